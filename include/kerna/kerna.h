@@ -1,0 +1,824 @@
+/**
+ * @file kerna.h
+ * @brief Kerna's C ABI: load GPU kernels and run them, on CUDA and OpenCL.
+ *
+ * These rules hold for every function here.
+ *
+ * - **Errors.** A function returns a #kerna_status and gives its results through out parameters,
+ *   which it leaves alone when it fails. kerna_last_error() then says what was asked, why it failed
+ *   and what to do. Nothing aborts, prints or throws.
+ * - **Handles.** A handle that a function gives out is the caller's to release, once. Devices are
+ *   the exception: they last as long as the process. A null, released or foreign handle is an
+ *   error, never a crash. Objects keep alive what they need, so any order of release is safe, and
+ *   a release never waits for the device.
+ * - **Structs** that may grow start with `struct_size`, which the caller sets to their `sizeof`.
+ *   A null pointer or an all-zero struct of options means the defaults.
+ * - **Streams.** A null stream means the default stream of the context that made the function,
+ *   array, texture or graph in question. Work on one stream runs in order. Work on different
+ *   streams may overlap, except that two uses of the same bytes, one of them a write, keep the
+ *   order of their calls.
+ * - **Threads.** Every function may be called from any thread. There is no current context, and
+ *   the thread's CUDA context is left as it was found.
+ * - **Fork.** In a child forked after a driver started, releases do nothing and other calls fail.
+ * - **Text** is UTF-8 and ends in a NUL. A string that Kerna gives out lasts as long as the handle
+ *   it came from.
+ */
+#ifndef KERNA_KERNA_H
+#define KERNA_KERNA_H
+
+#include <stdint.h>
+
+/** Marks a function that the library exports. */
+#define KERNA_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** @defgroup library Library and errors
+ *  @{ */
+
+#define KERNA_VERSION_MAJOR 0 /**< Major version of this header. */
+#define KERNA_VERSION_MINOR 1 /**< Minor version of this header. */
+#define KERNA_VERSION_PATCH 0 /**< Patch version of this header. */
+
+#define KERNA_MAX_DIMS 16  /**< The most dimensions that an array can have. */
+#define KERNA_MAX_ARGS 256 /**< The most arguments that a launch can have. */
+#define KERNA_FOREVER (-1) /**< A timeout that never ends. */
+
+/** How a call ended: one of #kerna_status_value. */
+typedef int32_t kerna_status;
+
+/** The values of #kerna_status. */
+enum kerna_status_value {
+  KERNA_OK = 0,                  /**< Success. */
+  KERNA_ERROR_VALUE = 1,         /**< An argument has the right kind but a wrong value. */
+  KERNA_ERROR_TYPE = 2,          /**< The kind, type or number of arguments is wrong. */
+  KERNA_ERROR_INDEX = 3,         /**< An index or axis is out of range. */
+  KERNA_ERROR_HANDLE = 4,        /**< A handle is null, released or of another kind. */
+  KERNA_ERROR_NOT_FOUND = 5,     /**< No device, kernel or variable has that name. */
+  KERNA_ERROR_FILE = 6,          /**< A file cannot be read. */
+  KERNA_ERROR_COMPILE = 7,       /**< A module cannot be compiled or loaded. */
+  KERNA_ERROR_OUT_OF_MEMORY = 8, /**< Device or host memory has run out. */
+  KERNA_ERROR_UNAVAILABLE = 9,   /**< A driver or library is missing or does not start. */
+  KERNA_ERROR_UNSUPPORTED = 10,  /**< The device or its driver cannot do this. */
+  KERNA_ERROR_STATE = 11,        /**< Not now: for instance, while the stream records a graph. */
+  KERNA_ERROR_TIMEOUT = 12,      /**< The wait ran out first. The call may be repeated. */
+  KERNA_ERROR_DRIVER = 13,       /**< The driver refused a call. */
+  KERNA_ERROR_FAULT = 14,        /**< A kernel faulted. The process must restart. */
+  KERNA_ERROR_FORKED = 15,       /**< The process was forked after a driver started. */
+  KERNA_ERROR_INTERNAL = 16      /**< A bug in Kerna. */
+};
+
+/** A driver API: one of #kerna_backend_value. */
+typedef int32_t kerna_backend;
+
+/** The values of #kerna_backend. */
+enum kerna_backend_value {
+  KERNA_BACKEND_CUDA = 1,  /**< The CUDA Driver API. */
+  KERNA_BACKEND_OPENCL = 2 /**< OpenCL 1.2 or later, through the ICD loader. */
+};
+
+/** The version of the library that is loaded, as "major.minor.patch". */
+KERNA_API const char* kerna_version(void);
+
+/** The message of this thread's last failed call. It lasts until the thread's next failure. */
+KERNA_API const char* kerna_last_error(void);
+
+/** The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none. */
+KERNA_API int32_t kerna_last_driver_code(void);
+
+/** The name of a status, such as "KERNA_ERROR_TYPE". */
+KERNA_API const char* kerna_status_name(kerna_status status);
+
+/** Starts a back end. Fails with #KERNA_ERROR_UNAVAILABLE, and the reason, if it has no device. */
+KERNA_API kerna_status kerna_backend_check(kerna_backend backend);
+
+/**
+ * Adds a folder under which to look for NVRTC, cuBLAS and CUDA's headers, in `lib`, `lib64` and
+ * `include`. These are searched in the order added, before `CUDA_HOME` and the usual places.
+ */
+KERNA_API kerna_status kerna_add_cuda_root(const char* folder);
+
+/** Opens a named NVTX range on this thread, for profilers. Without NVTX, nobody is told. */
+KERNA_API kerna_status kerna_range_push(const char* name);
+
+/** Closes this thread's innermost range. */
+KERNA_API kerna_status kerna_range_pop(void);
+
+/** @} */
+
+typedef struct kerna_device_handle* kerna_device;     /**< A GPU or CPU that runs kernels. */
+typedef struct kerna_context_handle* kerna_context;   /**< Streams and modules on one device. */
+typedef struct kerna_stream_handle* kerna_stream;     /**< A queue of work that runs in order. */
+typedef struct kerna_event_handle* kerna_event;       /**< A point in a stream's work. */
+typedef struct kerna_graph_handle* kerna_graph;       /**< Recorded work, ready to replay. */
+typedef struct kerna_module_handle* kerna_module;     /**< Compiled kernels, loaded on a device. */
+typedef struct kerna_function_handle* kerna_function; /**< One kernel, with its signature. */
+typedef struct kerna_array_handle* kerna_array;       /**< A typed, strided view of memory. */
+typedef struct kerna_texture_handle* kerna_texture;   /**< An image that kernels sample. */
+
+/** @defgroup devices Devices
+ *  One list: CUDA GPUs, then OpenCL GPUs, then CPUs, so number 0 is the best.
+ *  @{ */
+
+/** What a device is and what it allows. */
+typedef struct kerna_device_info {
+  uint64_t struct_size;          /**< Set this to `sizeof(kerna_device_info)`. */
+  const char* id;                /**< Such as "cuda:0" or "opencl:1". */
+  const char* name;              /**< The maker's name for it. */
+  const char* driver;            /**< Its driver's name and version. */
+  kerna_backend backend;         /**< The API that drives it. */
+  uint32_t ordinal;              /**< Its number within that back end, as in `id`. */
+  uint32_t is_cpu;               /**< 1 for a CPU. */
+  uint32_t shares_host_memory;   /**< 1 if all its arrays are plain host memory. */
+  uint32_t has_float64;          /**< 1 if kernels can use `double`. */
+  uint32_t capability_major;     /**< Compute capability on CUDA; the version on OpenCL. */
+  uint32_t capability_minor;     /**< The minor part of that. */
+  uint32_t compute_units;        /**< Multiprocessors or cores. */
+  uint32_t warp_size;            /**< Threads that run in step; 1 where the driver names none. */
+  uint32_t formats;              /**< Bit `1 << format` for each #kerna_format that it loads. */
+  uint64_t memory_bytes;         /**< All its memory. */
+  uint64_t max_allocation_bytes; /**< The largest single array. */
+  uint64_t max_shared_bytes;     /**< Shared (`__local`) memory for one block. */
+  uint64_t max_constant_bytes;   /**< Constant memory. */
+  uint64_t max_block_threads;    /**< Threads in one block. */
+  uint64_t max_block[3];         /**< A block's size along x, y and z. */
+  uint64_t max_grid[3];          /**< A grid's size along x, y and z, in blocks. */
+  uint64_t max_texture[3];       /**< A side of a texture of 1, 2 and 3 dimensions; 0 for none. */
+  void* native;                  /**< The `CUdevice`, widened, or the `cl_device_id`. */
+} kerna_device_info;
+
+/** How much of a device's memory Kerna holds. */
+typedef struct kerna_memory_info {
+  uint64_t struct_size;   /**< Set this to `sizeof(kerna_memory_info)`. */
+  uint64_t used_bytes;    /**< Held by device and managed arrays. */
+  uint64_t pooled_bytes;  /**< Released by such arrays, and kept for the next. */
+  uint64_t limit_bytes;   /**< The most that those two may add up to. */
+  uint64_t pinned_bytes;  /**< Host memory held by pinned arrays, or pooled for them. */
+  uint64_t staging_bytes; /**< Host memory pinned to speed up large copies. */
+} kerna_memory_info;
+
+/** Counts the devices of every back end. With no driver installed, the count is 0. */
+KERNA_API kerna_status kerna_device_count(uint32_t* out);
+
+/** Gets a device by its place in the list. */
+KERNA_API kerna_status kerna_device_get(uint32_t index, kerna_device* out);
+
+/**
+ * Gets a device by name: "cuda:0", "opencl:1", "cuda", "opencl", "cpu" or a number. Null means the
+ * default: what `KERNA_DEVICE` names, or else number 0. Finding a CUDA device never opens OpenCL.
+ */
+KERNA_API kerna_status kerna_device_find(const char* name, kerna_device* out);
+
+/** Describes a device. */
+KERNA_API kerna_status kerna_device_get_info(kerna_device device, kerna_device_info* out);
+
+/** Reads a numeric attribute by the driver's code: a `CUdevice_attribute` or `cl_device_info`. */
+KERNA_API kerna_status kerna_device_get_attribute(kerna_device device, int32_t code, int64_t* out);
+
+/** Gets a new handle to the device's default context. */
+KERNA_API kerna_status kerna_device_get_context(kerna_device device, kerna_context* out);
+
+/** Reports the memory in use and pooled, over all the device's contexts. */
+KERNA_API kerna_status kerna_device_get_memory(kerna_device device, kerna_memory_info* out);
+
+/** Limits the memory that arrays may take. 0 means all that the device has. */
+KERNA_API kerna_status kerna_device_set_memory_limit(kerna_device device, uint64_t bytes);
+
+/** Gives pooled memory back to the driver. Waits for work that still uses it. */
+KERNA_API kerna_status kerna_device_trim_memory(kerna_device device);
+
+/** @} */
+
+/** @defgroup contexts Contexts
+ *  All contexts of a device share one native context and one pool, so an array, function or stream
+ *  of one works with those of another.
+ *  @{ */
+
+/** Makes a context, with a default stream of its own. */
+KERNA_API kerna_status kerna_context_create(kerna_device device, kerna_context* out);
+
+/** Ends a handle to a context. */
+KERNA_API kerna_status kerna_context_release(kerna_context context);
+
+/** Gets the context's device. */
+KERNA_API kerna_status kerna_context_get_device(kerna_context context, kerna_device* out);
+
+/** Gets a new handle to the default stream. On CUDA it keeps order with the legacy stream. */
+KERNA_API kerna_status kerna_context_get_stream(kerna_context context, kerna_stream* out);
+
+/** Gets the `CUcontext`, which is the device's primary context, or the `cl_context`. */
+KERNA_API kerna_status kerna_context_get_native(kerna_context context, void** out);
+
+/** Waits for the work of all the context's streams. */
+KERNA_API kerna_status kerna_context_synchronize(kerna_context context);
+
+/** Waits likewise, but fails with #KERNA_ERROR_TIMEOUT after that many nanoseconds. */
+KERNA_API kerna_status kerna_context_synchronize_for(kerna_context context, int64_t timeout_ns);
+
+/** @} */
+
+/** @defgroup streams Streams, events and graphs
+ *  @{ */
+
+/** Makes a stream. On CUDA it is non-blocking: it keeps no order with the legacy stream. */
+KERNA_API kerna_status kerna_stream_create(kerna_context context, kerna_stream* out);
+
+/**
+ * Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the
+ * native context. It stays the caller's, and must outlive the handle and the arrays at home on it.
+ */
+KERNA_API kerna_status kerna_stream_wrap(kerna_context context, void* native, kerna_stream* out);
+
+/** Ends a handle to a stream. Its work runs on. */
+KERNA_API kerna_status kerna_stream_release(kerna_stream stream);
+
+/** Gets the `CUstream` or `cl_command_queue`. */
+KERNA_API kerna_status kerna_stream_get_native(kerna_stream stream, void** out);
+
+/** Waits for the stream's work. What its kernels printed is then on standard output. */
+KERNA_API kerna_status kerna_stream_synchronize(kerna_stream stream);
+
+/** Waits likewise, but fails with #KERNA_ERROR_TIMEOUT after that many nanoseconds. */
+KERNA_API kerna_status kerna_stream_synchronize_for(kerna_stream stream, int64_t timeout_ns);
+
+/** Makes the stream's later work wait for all that `other` has been given so far. */
+KERNA_API kerna_status kerna_stream_wait_stream(kerna_stream stream, kerna_stream other);
+
+/** Makes the stream's later work wait for an event. */
+KERNA_API kerna_status kerna_stream_wait_event(kerna_stream stream, kerna_event event);
+
+/**
+ * Counts as a write to the array on this stream, for work that Kerna cannot see. Call it before
+ * giving the native stream such work, which then follows Kerna's; and after, for Kerna's to follow.
+ */
+KERNA_API kerna_status kerna_stream_use_array(kerna_stream stream, kerna_array array);
+
+/** Makes an event that happens when the work given to the stream so far has ended. */
+KERNA_API kerna_status kerna_event_record(kerna_stream stream, kerna_event* out);
+
+/** Ends a handle to an event. */
+KERNA_API kerna_status kerna_event_release(kerna_event event);
+
+/** Waits for an event. */
+KERNA_API kerna_status kerna_event_synchronize(kerna_event event);
+
+/** Waits likewise, but fails with #KERNA_ERROR_TIMEOUT after that many nanoseconds. */
+KERNA_API kerna_status kerna_event_synchronize_for(kerna_event event, int64_t timeout_ns);
+
+/** Waits for two events of one device, and gives the seconds from the first to the second. */
+KERNA_API kerna_status kerna_event_elapsed(kerna_event start, kerna_event end, double* out);
+
+/**
+ * Starts recording. Launches, fills, copies between arrays, texture fills, BLAS calls and other
+ * graphs given to the stream are now checked and kept, not run. Whatever would wait for the stream
+ * or touch ordinary memory on it fails with #KERNA_ERROR_STATE, and the recording goes on.
+ */
+KERNA_API kerna_status kerna_graph_begin(kerna_stream stream);
+
+/** Ends the recording, even if it fails. The graph keeps alive all that it uses. */
+KERNA_API kerna_status kerna_graph_end(kerna_stream stream, kerna_graph* out);
+
+/** Replays a graph on any stream of its device. */
+KERNA_API kerna_status kerna_graph_launch(kerna_graph graph, kerna_stream stream);
+
+/** Ends a handle to a graph. */
+KERNA_API kerna_status kerna_graph_release(kerna_graph graph);
+
+/** @} */
+
+/** @defgroup values Types and values
+ *  @{ */
+
+/** The type of an element or a number: one of #kerna_dtype_value. */
+typedef int32_t kerna_dtype;
+
+/** The values of #kerna_dtype. */
+enum kerna_dtype_value {
+  KERNA_UNKNOWN = 0,     /**< No type is stated or known. No array has this. */
+  KERNA_BOOL = 1,        /**< One byte, 0 or 1. */
+  KERNA_INT8 = 2,        /**< `int8_t`. */
+  KERNA_INT16 = 3,       /**< `int16_t`. */
+  KERNA_INT32 = 4,       /**< `int32_t`. */
+  KERNA_INT64 = 5,       /**< `int64_t`. */
+  KERNA_UINT8 = 6,       /**< `uint8_t`. */
+  KERNA_UINT16 = 7,      /**< `uint16_t`. */
+  KERNA_UINT32 = 8,      /**< `uint32_t`. */
+  KERNA_UINT64 = 9,      /**< `uint64_t`. */
+  KERNA_FLOAT16 = 10,    /**< IEEE half precision. */
+  KERNA_BFLOAT16 = 11,   /**< The upper half of a `float`. */
+  KERNA_FLOAT32 = 12,    /**< `float`. */
+  KERNA_FLOAT64 = 13,    /**< `double`. */
+  KERNA_COMPLEX64 = 14,  /**< Two `float`, the real part first. */
+  KERNA_COMPLEX128 = 15, /**< Two `double`, the real part first. */
+  KERNA_RECORD = 16      /**< Raw bytes, such as a struct. The size is given beside the type. */
+};
+
+/** NumPy's name for a type, such as "float32". */
+KERNA_API const char* kerna_dtype_name(kerna_dtype dtype);
+
+/** What a #kerna_arg holds: one of #kerna_arg_kind_value. */
+typedef int32_t kerna_arg_kind;
+
+/** The values of #kerna_arg_kind. A bare number takes the type that the parameter declares. */
+enum kerna_arg_kind_value {
+  KERNA_ARG_NULL = 0,      /**< A null pointer. */
+  KERNA_ARG_ARRAY = 1,     /**< `pointer` is a #kerna_array. */
+  KERNA_ARG_INT = 2,       /**< `bits` is a bare `int64_t`. */
+  KERNA_ARG_UINT = 3,      /**< `bits` is a bare `uint64_t`. */
+  KERNA_ARG_FLOAT = 4,     /**< `bits` holds the bytes of a bare `double`. */
+  KERNA_ARG_VALUE = 5,     /**< `pointer` leads to `bits` bytes: a `dtype` number, or a record. */
+  KERNA_ARG_LOCAL = 6,     /**< `bits` is the size in bytes of an OpenCL `__local` parameter. */
+  KERNA_ARG_TEXTURE = 7,   /**< `pointer` is a #kerna_texture. */
+  KERNA_ARG_UNCHECKED = 8, /**< `pointer` is a #kerna_array, of any type and layout. */
+  KERNA_ARG_ADDRESS = 9    /**< `bits` is a device address, which nothing checks or orders. */
+};
+
+/** One argument of a kernel. The `kerna_arg_*` functions make them. */
+typedef struct kerna_arg {
+  kerna_arg_kind kind; /**< Says what the other fields mean. */
+  kerna_dtype dtype;   /**< The type of a #KERNA_ARG_VALUE. */
+  uint64_t bits;       /**< A number, size or address. */
+  const void* pointer; /**< A handle, or a value that is read before the call returns. */
+} kerna_arg;
+
+/** An array, checked against the parameter. */
+static inline kerna_arg kerna_arg_array(kerna_array array) {
+  const kerna_arg arg = {KERNA_ARG_ARRAY, KERNA_UNKNOWN, 0, array};
+  return arg;
+}
+
+/** An array of any type and layout, as a pointer to its first element. */
+static inline kerna_arg kerna_arg_unchecked(kerna_array array) {
+  const kerna_arg arg = {KERNA_ARG_UNCHECKED, KERNA_UNKNOWN, 0, array};
+  return arg;
+}
+
+/** A texture. On OpenCL it fills an image parameter, and a `sampler_t` that follows it. */
+static inline kerna_arg kerna_arg_texture(kerna_texture texture) {
+  const kerna_arg arg = {KERNA_ARG_TEXTURE, KERNA_UNKNOWN, 0, texture};
+  return arg;
+}
+
+/** A number of a stated type, or with #KERNA_RECORD a struct or vector by value. */
+static inline kerna_arg kerna_arg_value(kerna_dtype dtype, const void* value, uint64_t bytes) {
+  const kerna_arg arg = {KERNA_ARG_VALUE, dtype, bytes, value};
+  return arg;
+}
+
+/** An argument of any kind that `bits` alone describes. */
+static inline kerna_arg kerna_arg_bits(kerna_arg_kind kind, uint64_t bits) {
+  const kerna_arg arg = {kind, KERNA_UNKNOWN, bits, 0};
+  return arg;
+}
+
+/** A null pointer. */
+static inline kerna_arg kerna_arg_null(void) { return kerna_arg_bits(KERNA_ARG_NULL, 0); }
+
+/** A signed integer, converted to the parameter's type if it fits. */
+static inline kerna_arg kerna_arg_int(int64_t value) {
+  return kerna_arg_bits(KERNA_ARG_INT, (uint64_t)value);
+}
+
+/** An unsigned integer, converted to the parameter's type if it fits. */
+static inline kerna_arg kerna_arg_uint(uint64_t value) {
+  return kerna_arg_bits(KERNA_ARG_UINT, value);
+}
+
+/** A real number, converted to the parameter's type if it fits. */
+static inline kerna_arg kerna_arg_float(double value) {
+  uint64_t bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof bits);
+  return kerna_arg_bits(KERNA_ARG_FLOAT, bits);
+}
+
+/** The size of an OpenCL `__local` parameter. */
+static inline kerna_arg kerna_arg_local(uint64_t bytes) {
+  return kerna_arg_bits(KERNA_ARG_LOCAL, bytes);
+}
+
+/** A raw device address. */
+static inline kerna_arg kerna_arg_address(uint64_t address) {
+  return kerna_arg_bits(KERNA_ARG_ADDRESS, address);
+}
+
+/** @} */
+
+/** @defgroup arrays Arrays
+ *  Strides count bytes, and may be negative or zero. Views share their array's memory and keep it
+ *  alive.
+ *  @{ */
+
+/** The order of a dense array's elements: one of #kerna_order_value. */
+typedef int32_t kerna_order;
+
+/** The values of #kerna_order. */
+enum kerna_order_value {
+  KERNA_ROW_MAJOR = 0,   /**< The last index changes fastest, as in C. */
+  KERNA_COLUMN_MAJOR = 1 /**< The first index changes fastest, as in Julia and Fortran. */
+};
+
+/** Where an array lives: one of #kerna_memory_value. Kernels take arrays of each kind. */
+typedef int32_t kerna_memory;
+
+/** The values of #kerna_memory. */
+enum kerna_memory_value {
+  KERNA_MEMORY_DEVICE = 0, /**< The device's own memory. */
+  KERNA_MEMORY_PINNED = 1, /**< Page-locked host memory, mapped for the device. */
+  KERNA_MEMORY_MANAGED = 2 /**< Memory that moves to whichever side uses it. */
+};
+
+/** Options for a new array. */
+typedef struct kerna_array_options {
+  uint64_t struct_size; /**< Set this to `sizeof(kerna_array_options)`. */
+  kerna_order order;    /**< Row-major by default. */
+  kerna_memory memory;  /**< Device memory by default. */
+  uint64_t item_bytes;  /**< The size of a #KERNA_RECORD. For other types, 0 or their size. */
+} kerna_array_options;
+
+/** What an array is. */
+typedef struct kerna_array_info {
+  uint64_t struct_size;            /**< Set this to `sizeof(kerna_array_info)`. */
+  kerna_device device;             /**< Its device. */
+  kerna_dtype dtype;               /**< The type of its elements. */
+  kerna_memory memory;             /**< Where it lives. */
+  kerna_order order;               /**< Column-major if its strides grow, first axis to last. */
+  uint32_t is_contiguous;          /**< 1 if it is dense in that order. */
+  uint32_t is_read_only;           /**< 1 if it may not be written. */
+  uint32_t ndim;                   /**< The number of dimensions. */
+  uint64_t item_bytes;             /**< The size of an element. */
+  uint64_t count;                  /**< The number of elements. */
+  int64_t shape[KERNA_MAX_DIMS];   /**< The extent of each dimension. */
+  int64_t strides[KERNA_MAX_DIMS]; /**< Bytes from one index to the next. */
+} kerna_array_info;
+
+/** Where an array's first element is, in the driver's terms. All zero if it has no elements. */
+typedef struct kerna_native_memory {
+  uint64_t struct_size; /**< Set this to `sizeof(kerna_native_memory)`. */
+  uint64_t address;     /**< The `CUdeviceptr` or shared virtual address; 0 for a `cl_mem`. */
+  void* buffer;         /**< The `cl_mem`, or null. */
+  uint64_t offset;      /**< The element's offset in `buffer`, in bytes. */
+  void* host;           /**< Its address on the host, or null if the host cannot reach it. */
+} kerna_native_memory;
+
+/**
+ * Frees wrapped memory. It runs once, after Kerna's work on that memory has ended, inside a later
+ * release, allocation or wait, on that caller's thread and with no lock held.
+ */
+typedef void (*kerna_deleter)(void* owner);
+
+/** Memory that the caller owns. Give `address`, or `buffer` and `offset`. */
+typedef struct kerna_foreign_memory {
+  uint64_t struct_size;   /**< Set this to `sizeof(kerna_foreign_memory)`. */
+  uint64_t address;       /**< The first element: a `CUdeviceptr`, or host memory on a CPU. */
+  void* buffer;           /**< A `cl_mem` of the native context. */
+  uint64_t offset;        /**< The first element's offset in `buffer`, in bytes. */
+  const int64_t* strides; /**< One for each dimension, or null for dense memory. */
+  kerna_order order;      /**< The order of dense memory. */
+  uint32_t is_read_only;  /**< 1 to refuse writes. */
+  uint64_t item_bytes;    /**< The size of a #KERNA_RECORD. For other types, 0 or their size. */
+  kerna_stream home;      /**< If set, each use waits for this stream, which then waits for it. */
+  kerna_deleter deleter;  /**< May be null. It is not called if the wrapping fails. */
+  void* owner;            /**< Passed to `deleter`. */
+} kerna_foreign_memory;
+
+/** Makes an array whose elements are not set. Its memory comes from the device's pool. */
+KERNA_API kerna_status kerna_array_empty(kerna_context context, kerna_dtype dtype, uint32_t ndim,
+                                         const int64_t* shape, const kerna_array_options* options,
+                                         kerna_array* out);
+
+/** Makes an array of zeros. */
+KERNA_API kerna_status kerna_array_zeros(kerna_context context, kerna_dtype dtype, uint32_t ndim,
+                                         const int64_t* shape, const kerna_array_options* options,
+                                         kerna_array* out);
+
+/** Makes an array over the caller's memory, without a copy. */
+KERNA_API kerna_status kerna_array_wrap(kerna_context context, kerna_dtype dtype, uint32_t ndim,
+                                        const int64_t* shape, const kerna_foreign_memory* memory,
+                                        kerna_array* out);
+
+/** Ends a handle to an array. Views, graphs and pending work keep the memory. */
+KERNA_API kerna_status kerna_array_release(kerna_array array);
+
+/** Gets another handle to the same array, to be released on its own. */
+KERNA_API kerna_status kerna_array_retain(kerna_array array, kerna_array* out);
+
+/** Describes an array. */
+KERNA_API kerna_status kerna_array_get_info(kerna_array array, kerna_array_info* out);
+
+/**
+ * Gets an array's native memory, which lasts as long as the handle. This waits only for work left
+ * by the memory's previous array; see kerna_stream_use_array() for the order of other work.
+ */
+KERNA_API kerna_status kerna_array_get_native(kerna_array array, kerna_native_memory* out);
+
+/** Waits for all work on the array, on any stream, so that the host may touch its memory. */
+KERNA_API kerna_status kerna_array_synchronize(kerna_array array);
+
+/** Waits likewise, but fails with #KERNA_ERROR_TIMEOUT after that many nanoseconds. */
+KERNA_API kerna_status kerna_array_synchronize_for(kerna_array array, int64_t timeout_ns);
+
+/** Copies all the elements from dense host memory, in the array's order. Returns when done. */
+KERNA_API kerna_status kerna_array_upload(kerna_array array, const void* host, uint64_t bytes);
+
+/** Copies all the elements to dense host memory, in the array's order. Returns when done. */
+KERNA_API kerna_status kerna_array_to_host(kerna_array array, void* host, uint64_t bytes);
+
+/**
+ * Copies from host elements of the array's shape and type, with strides of their own (null: dense,
+ * in the array's order), after the stream's earlier work. Returns when done. If that earlier work
+ * outlasts the timeout, nothing is copied and the call fails with #KERNA_ERROR_TIMEOUT.
+ */
+KERNA_API kerna_status kerna_array_write(kerna_array array, const void* host,
+                                         const int64_t* host_strides, kerna_stream stream,
+                                         int64_t timeout_ns);
+
+/** The reverse of kerna_array_write(). Host bytes between the elements are left alone. */
+KERNA_API kerna_status kerna_array_read(kerna_array array, void* host, const int64_t* host_strides,
+                                        kerna_stream stream, int64_t timeout_ns);
+
+/**
+ * Copies between arrays of one device, shape and type, index by index, without waiting. They may
+ * overlap. With a pinned array on one side, this is an asynchronous upload or download.
+ */
+KERNA_API kerna_status kerna_array_copy(kerna_array destination, kerna_array source,
+                                        kerna_stream stream);
+
+/** Sets every element to a number, which must fit, or to a record, without waiting. */
+KERNA_API kerna_status kerna_array_fill(kerna_array array, kerna_arg value, kerna_stream stream);
+
+/** Views `count` indices of one axis: `start`, `start + step`, and so on. */
+KERNA_API kerna_status kerna_array_slice(kerna_array array, uint32_t axis, int64_t start,
+                                         int64_t count, int64_t step, kerna_array* out);
+
+/** Views one index of one axis, and drops that axis. */
+KERNA_API kerna_status kerna_array_select(kerna_array array, uint32_t axis, int64_t index,
+                                          kerna_array* out);
+
+/** Views the array with axis `axes[i]` as axis `i`. Null reverses the axes. */
+KERNA_API kerna_status kerna_array_transpose(kerna_array array, const uint32_t* axes,
+                                             kerna_array* out);
+
+/**
+ * Views the elements, taken in `order`, in another shape. One extent may be -1: what is left.
+ * Fails with #KERNA_ERROR_UNSUPPORTED if only a copy could have that shape.
+ */
+KERNA_API kerna_status kerna_array_reshape(kerna_array array, uint32_t ndim, const int64_t* shape,
+                                           kerna_order order, kerna_array* out);
+
+/** Views the array repeated to a larger shape, by NumPy's rule. The view is read-only. */
+KERNA_API kerna_status kerna_array_broadcast(kerna_array array, uint32_t ndim, const int64_t* shape,
+                                             kerna_array* out);
+
+/**
+ * Views the bytes as another type (`item_bytes` is for records). If the size differs, the axis that
+ * changes fastest in `order` must be dense, and grows or shrinks.
+ */
+KERNA_API kerna_status kerna_array_reinterpret(kerna_array array, kerna_dtype dtype,
+                                               uint64_t item_bytes, kerna_order order,
+                                               kerna_array* out);
+
+/** @} */
+
+/** @defgroup textures Textures
+ *  @{ */
+
+/** How a texture is sampled between texels: one of #kerna_filter_value. */
+typedef int32_t kerna_filter;
+
+/** The values of #kerna_filter. */
+enum kerna_filter_value {
+  KERNA_FILTER_NEAREST = 0, /**< The texel that holds the point. */
+  KERNA_FILTER_LINEAR = 1   /**< A blend of the texels around it. Takes floating-point texels. */
+};
+
+/** What lies past a texture's edge: one of #kerna_edge_value. */
+typedef int32_t kerna_edge;
+
+/** The values of #kerna_edge. */
+enum kerna_edge_value {
+  KERNA_EDGE_CLAMP = 0,  /**< The nearest texel. */
+  KERNA_EDGE_BORDER = 1, /**< Zero. */
+  KERNA_EDGE_WRAP = 2,   /**< The texture again. Takes normalized coordinates. */
+  KERNA_EDGE_MIRROR = 3  /**< Its mirror image. Takes normalized coordinates. */
+};
+
+/** Options for a new texture. */
+typedef struct kerna_texture_options {
+  uint64_t struct_size;   /**< Set this to `sizeof(kerna_texture_options)`. */
+  uint32_t channels;      /**< 1, the default; or 2 or 4, the extent of the array's last axis. */
+  kerna_filter filter;    /**< Nearest by default. */
+  kerna_edge edge;        /**< Clamp by default. */
+  uint32_t is_normalized; /**< 1 for coordinates from 0 to 1, not from 0 to the size. */
+} kerna_texture_options;
+
+/**
+ * Makes a texture from a copy of an array of shape (x), (y, x) or (z, y, x), with one more axis for
+ * several channels. Elements are float32, float16, or integers of up to 32 bits.
+ */
+KERNA_API kerna_status kerna_texture_create(kerna_array source,
+                                            const kerna_texture_options* options,
+                                            kerna_texture* out);
+
+/** Refills a texture from an array of the same shape and type, without waiting. */
+KERNA_API kerna_status kerna_texture_fill(kerna_texture texture, kerna_array source,
+                                          kerna_stream stream);
+
+/** Ends a handle to a texture. */
+KERNA_API kerna_status kerna_texture_release(kerna_texture texture);
+
+/** @} */
+
+/** @defgroup modules Modules and functions
+ *  What is compiled goes to a disk cache: `KERNA_CACHE_DIR`, or `kerna` in the XDG cache folder.
+ *  @{ */
+
+/** The language of a module: one of #kerna_format_value. */
+typedef int32_t kerna_format;
+
+/** The values of #kerna_format. */
+enum kerna_format_value {
+  KERNA_FORMAT_AUTO = 0,   /**< By the name's extension, or else by the content. */
+  KERNA_FORMAT_PTX = 1,    /**< PTX text. */
+  KERNA_FORMAT_CUBIN = 2,  /**< Machine code for one NVIDIA architecture. */
+  KERNA_FORMAT_FATBIN = 3, /**< A bundle of cubins and PTX. */
+  KERNA_FORMAT_CUDA = 4,   /**< CUDA C or C++. */
+  KERNA_FORMAT_OPENCL = 5  /**< OpenCL C. */
+};
+
+/** Options for a new module. Each list is null, or ends in a null pointer. */
+typedef struct kerna_module_options {
+  uint64_t struct_size;            /**< Set this to `sizeof(kerna_module_options)`. */
+  kerna_format format;             /**< The source's language. */
+  uint32_t skip_cache;             /**< 1 to neither read nor write the disk cache. */
+  const char* name;                /**< What messages call a source that comes from memory. */
+  const char* const* include_dirs; /**< Searched after the source file's own folder. */
+  const char* const* defines;      /**< Each "NAME" or "NAME=text". */
+  const char* const* options;      /**< The compiler's own options, one in each string. */
+  const char* const* instances;    /**< Template kernels to compile, such as "scale<float>". */
+} kerna_module_options;
+
+/** What a module is. */
+typedef struct kerna_module_info {
+  uint64_t struct_size;    /**< Set this to `sizeof(kerna_module_info)`. */
+  const char* name;        /**< Its file, or the name it was given. */
+  const char* log;         /**< The compiler's warnings; often empty. */
+  kerna_format format;     /**< The language that it came in. */
+  uint32_t from_cache;     /**< 1 if the disk cache supplied it. */
+  uint32_t function_count; /**< The number of its kernels. */
+} kerna_module_info;
+
+/** What a parameter takes: one of #kerna_param_kind_value. */
+typedef int32_t kerna_param_kind;
+
+/** The values of #kerna_param_kind. */
+enum kerna_param_kind_value {
+  KERNA_PARAM_OPAQUE = 0,  /**< Only its size is known. */
+  KERNA_PARAM_POINTER = 1, /**< An array. */
+  KERNA_PARAM_SCALAR = 2,  /**< A number. */
+  KERNA_PARAM_STRUCT = 3,  /**< A struct or vector by value. */
+  KERNA_PARAM_LOCAL = 4,   /**< The size of OpenCL `__local` memory. */
+  KERNA_PARAM_TEXTURE = 5  /**< A texture. */
+};
+
+/** What is known of one parameter. */
+typedef struct kerna_param_info {
+  uint64_t struct_size;  /**< Set this to `sizeof(kerna_param_info)`. */
+  const char* name;      /**< Its name; empty if unknown. */
+  const char* type;      /**< Its type, such as "const float*". */
+  kerna_param_kind kind; /**< What it takes. */
+  kerna_dtype dtype;     /**< The type of the number, or of the elements pointed to. */
+  uint64_t bytes;        /**< The size of the parameter itself. */
+  uint32_t is_const;     /**< 1 if the kernel is known not to write through it. */
+} kerna_param_info;
+
+/** What a kernel is and what it allows. */
+typedef struct kerna_function_info {
+  uint64_t struct_size;              /**< Set this to `sizeof(kerna_function_info)`. */
+  const char* name;                  /**< Its plain name. */
+  const char* signature;             /**< Such as "vadd(const float* a, float* b, int n)". */
+  uint32_t param_count;              /**< The number of arguments that a launch takes. */
+  uint32_t registers;                /**< For each thread; 0 where the driver does not say. */
+  uint64_t max_block_threads;        /**< The largest block that it can run in. */
+  uint64_t static_shared_bytes;      /**< The shared memory that it declares. */
+  uint64_t max_dynamic_shared_bytes; /**< The shared memory that a launch may add. */
+  uint64_t private_bytes;            /**< Stack and spills, for each thread. */
+} kerna_function_info;
+
+/** Loads a module from a file: PTX, cubin, fatbin, CUDA C or OpenCL C. */
+KERNA_API kerna_status kerna_module_load(kerna_context context, const char* path,
+                                         const kerna_module_options* options, kerna_module* out);
+
+/** Loads a module from `bytes` bytes of text or binary. Text needs no NUL at its end. */
+KERNA_API kerna_status kerna_module_compile(kerna_context context, const void* source,
+                                            uint64_t bytes, const kerna_module_options* options,
+                                            kerna_module* out);
+
+/** Ends a handle to a module. Its functions and variables go on working. */
+KERNA_API kerna_status kerna_module_release(kerna_module module);
+
+/** Describes a module. */
+KERNA_API kerna_status kerna_module_get_info(kerna_module module, kerna_module_info* out);
+
+/** Gets the name of kernel number `index`, in a form that kerna_module_get_function() takes. */
+KERNA_API kerna_status kerna_module_get_function_name(kerna_module module, uint32_t index,
+                                                      const char** out);
+
+/** Finds a kernel by its plain name ("vadd", "ns::vadd", "scale<float>") or its mangled one. */
+KERNA_API kerna_status kerna_module_get_function(kerna_module module, const char* name,
+                                                 kerna_function* out);
+
+/**
+ * Finds a kernel and declares its parameters in C, as in "const float* a, float* b, int n", so that
+ * launches from PTX or a cubin are checked in full. They must agree with what the module knows.
+ */
+KERNA_API kerna_status kerna_module_declare_function(kerna_module module, const char* name,
+                                                     const char* parameters, kerna_function* out);
+
+/**
+ * Gets a `__constant__` or `__device__` variable as an array of one dimension (`item_bytes` is for
+ * records). OpenCL has no such variables: pass an array to a `__constant` parameter.
+ */
+KERNA_API kerna_status kerna_module_get_variable(kerna_module module, const char* name,
+                                                 kerna_dtype dtype, uint64_t item_bytes,
+                                                 kerna_array* out);
+
+/** Ends a handle to a function. */
+KERNA_API kerna_status kerna_function_release(kerna_function function);
+
+/** Describes a kernel. */
+KERNA_API kerna_status kerna_function_get_info(kerna_function function, kerna_function_info* out);
+
+/** Describes parameter number `index`, from 0. */
+KERNA_API kerna_status kerna_function_get_param(kerna_function function, uint32_t index,
+                                                kerna_param_info* out);
+
+/**
+ * Gets how many such blocks one compute unit can hold at once; 0 if they cannot run. OpenCL has no
+ * such query, so there it is what the limits on threads and shared memory allow.
+ */
+KERNA_API kerna_status kerna_function_get_occupancy(kerna_function function, uint64_t block_threads,
+                                                    uint64_t shared_bytes, uint32_t* out);
+
+/** @} */
+
+/** @defgroup launch Launching
+ *  Each launch is checked against the kernel's signature and limits before anything is enqueued.
+ *  @{ */
+
+/** The size of a launch. Extents past `ndim` must be 0 or 1. */
+typedef struct kerna_launch_config {
+  uint64_t struct_size;   /**< Set this to `sizeof(kerna_launch_config)`. */
+  uint32_t ndim;          /**< 1, the default, 2 or 3. */
+  uint32_t may_overshoot; /**< 1 lets kerna_launch_threads() round up to whole blocks. */
+  uint64_t grid[3];       /**< Blocks along x, y and z; for kerna_launch_threads(), threads. */
+  uint64_t block[3];      /**< Threads in a block along x, y and z. */
+  uint64_t shared_bytes;  /**< Dynamic shared memory; on OpenCL, the one `__local` parameter. */
+  kerna_stream stream;    /**< Where the launch goes. */
+} kerna_launch_config;
+
+/** Enqueues a kernel over a grid of blocks, and does not wait. An empty grid does nothing. */
+KERNA_API kerna_status kerna_launch(kerna_function function, const kerna_launch_config* config,
+                                    const kerna_arg* args, uint32_t arg_count);
+
+/**
+ * Enqueues a kernel over exactly `config->grid` threads, unless it `may_overshoot`. If the block is
+ * all zero, Kerna picks one. An exact count needs a block that divides it, so a large prime runs
+ * slowly: let a kernel that checks its own bounds overshoot.
+ */
+KERNA_API kerna_status kerna_launch_threads(kerna_function function,
+                                            const kerna_launch_config* config,
+                                            const kerna_arg* args, uint32_t arg_count);
+
+/** @} */
+
+/** @defgroup blas BLAS
+ *  Through cuBLAS or CLBlast, opened on first use. Operands are all float32 or all float64, in any
+ *  layout. The result may overlap an operand. With `beta` 0, its old values are not read. No call
+ *  waits.
+ *  @{ */
+
+/** Sets the matrix `c` to `alpha * a @ b + beta * c`. */
+KERNA_API kerna_status kerna_blas_matmul(double alpha, kerna_array a, kerna_array b, double beta,
+                                         kerna_array c, kerna_stream stream);
+
+/** Sets the vector `y` to `alpha * a @ x + beta * y`. */
+KERNA_API kerna_status kerna_blas_gemv(double alpha, kerna_array a, kerna_array x, double beta,
+                                       kerna_array y, kerna_stream stream);
+
+/** Sets the one element of `result` to the dot product of the vectors `x` and `y`. */
+KERNA_API kerna_status kerna_blas_dot(kerna_array x, kerna_array y, kerna_array result,
+                                      kerna_stream stream);
+
+/** Adds `alpha * x` to `y`, an array of the same shape. */
+KERNA_API kerna_status kerna_blas_axpy(double alpha, kerna_array x, kerna_array y,
+                                       kerna_stream stream);
+
+/** @} */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,33 @@
+# Finds a header that is compiled in, or says which package has it.
+function(kerna_require_header variable header package)
+  find_path(${variable} ${header})
+  if(NOT ${variable})
+    message(FATAL_ERROR "Kerna needs <${header}> to build. On Debian, install ${package}.")
+  endif()
+endfunction()
+
+kerna_require_header(KERNA_FMT_INCLUDE fmt/core.h libfmt-dev)
+kerna_require_header(KERNA_XXHASH_INCLUDE xxhash.h libxxhash-dev)
+kerna_require_header(KERNA_OPENCL_INCLUDE CL/cl.h opencl-c-headers)
+find_package(Threads REQUIRED)
+
+# A static library, so that tests of the inner layers link only what they use.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(kerna_internal STATIC ${sources})
+target_include_directories(kerna_internal PUBLIC . ../include)
+target_include_directories(kerna_internal SYSTEM PUBLIC ${KERNA_FMT_INCLUDE}
+                           ${KERNA_XXHASH_INCLUDE} ${KERNA_OPENCL_INCLUDE})
+target_compile_options(kerna_internal PRIVATE -Wshadow -Wconversion)
+target_link_libraries(kerna_internal PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(kerna_internal PROPERTIES POSITION_INDEPENDENT_CODE ON
+                      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+add_library(kerna SHARED $<TARGET_OBJECTS:kerna_internal>)
+add_library(kerna::kerna ALIAS kerna)
+target_include_directories(kerna INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(kerna PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# nodelete: staging threads and exit handlers outlive a dlclose.
+target_link_options(kerna PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                    LINKER:-z,nodelete LINKER:-z,defs)
+set_target_properties(kerna PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      LINKER_LANGUAGE CXX)

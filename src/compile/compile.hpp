@@ -1,0 +1,53 @@
+// Source and target in; an image that the driver loads, and its signatures, out.
+#pragma once
+
+#include <kerna/kerna.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compile/signature.hpp"
+
+namespace kerna::compile {
+
+struct Source {
+  std::string name;    // for messages
+  std::string folder;  // the file's own, searched first for includes; empty for memory
+  kerna_format format = KERNA_FORMAT_AUTO;
+  std::string bytes;
+};
+
+// Both settle the format and check that the content is plausible for it.
+Source read_source(const std::string& path, kerna_format format);
+Source make_source(std::string_view bytes, const std::string& name, kerna_format format);
+
+// "PTX", "CUDA C".
+const char* format_name(kerna_format format);
+
+struct Options {
+  std::vector<std::string> include_dirs;
+  std::vector<std::string> defines;
+  std::vector<std::string> flags;
+  std::vector<std::string> instances;
+  bool skip_cache = false;
+};
+
+struct Compiled {
+  std::string image;                // PTX, a cubin, a fatbin or an OpenCL binary
+  std::vector<Signature> kernels;   // empty for a binary that only the driver can list
+  std::vector<Variable> variables;  // likewise
+  std::string log;
+  bool from_cache = false;
+};
+
+struct CudaTarget {
+  int architecture;    // 90 for sm_90
+  int driver_version;  // 13000 for CUDA 13.0
+};
+
+// Takes PTX, a cubin, a fatbin or CUDA C.
+Compiled for_cuda(const Source& source, const Options& options, const CudaTarget& target);
+
+}  // namespace kerna::compile

@@ -1,0 +1,30 @@
+#include "support/library.hpp"
+
+#include <dlfcn.h>
+
+#include "support/error.hpp"
+
+namespace kerna {
+
+Library::Library(const std::vector<std::string>& candidates, const std::string& what,
+                 const std::string& advice) {
+  std::string reason;
+  for (const std::string& candidate : candidates) {
+    handle_ = dlopen(candidate.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle_) {
+      path_ = candidate;
+      return;
+    }
+    if (reason.empty()) reason = text(" ({})", dlerror());
+  }
+  fail(KERNA_ERROR_UNAVAILABLE, "cannot load {}{}. {}", what, reason, advice);
+}
+
+void* Library::find(const char* name) const { return dlsym(handle_, name); }
+
+void* Library::require(const char* name) const {
+  if (void* symbol = find(name)) return symbol;
+  fail(KERNA_ERROR_UNAVAILABLE, "{} lacks the function {}; install a newer version.", path_, name);
+}
+
+}  // namespace kerna

@@ -1,0 +1,51 @@
+// State of the whole process that drivers disturb: signal handlers, the locale, fork and exit.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstddef>
+#include <optional>
+#include <string>
+
+namespace kerna {
+
+// An environment variable's value; nothing if it is unset or empty.
+std::optional<std::string> environment(const char* name);
+
+// The cores that this process may run on.
+unsigned usable_cores();
+
+// Asks for huge pages, which makes first touching new memory several times faster.
+void advise_huge_pages(void* memory, size_t bytes);
+
+// Call before starting a driver. From then on, a forked child knows that it is one.
+void watch_for_fork();
+
+extern std::atomic<bool> is_forked_child;
+
+// Runs `action` when the process exits, before the static destructors of libraries loaded so far.
+// The process has one such action.
+void run_before_exit(void (*action)());
+
+// Puts back the signal handlers and locale that vendor code changes while this lives. Python and
+// Julia rely on theirs.
+class ProcessStateGuard {
+ public:
+  ProcessStateGuard();
+  ProcessStateGuard(const ProcessStateGuard&) = delete;
+  ProcessStateGuard& operator=(const ProcessStateGuard&) = delete;
+  ~ProcessStateGuard();
+
+  // The handler that vendor code has installed for `signal`, if it has.
+  std::optional<struct sigaction> replacement(int signal) const;
+
+ private:
+  std::array<struct sigaction, 32> handlers_{};
+  stack_t signal_stack_{};
+  std::string locale_;
+};
+
+void install_handler(int signal, const struct sigaction& handler);
+
+}  // namespace kerna
