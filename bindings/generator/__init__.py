@@ -1,0 +1,1 @@
+"""Writes the raw ctypes, Cython and Julia layers from kerna.h."""

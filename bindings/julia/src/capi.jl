@@ -1,0 +1,1339 @@
+# Generated from kerna.h by `python -m bindings.generator`. Do not edit.
+
+"""
+Kerna's C ABI through `ccall`. The names are those of kerna.h, and so are the rules, but for these:
+
+- A failed call throws a `KernaError`. A last parameter named `out` is the return value.
+- A struct takes its fields as keywords, starts as zeros, and sets its own `struct_size`.
+- Other threads may collect garbage during any call.
+- The keyword `retry` takes a function of a failed status and the number of attempts so far. While
+  it returns `true`, the call is made again. It may switch tasks only if it does return `true`,
+  because the error's message belongs to the thread.
+"""
+module CAPI
+
+using Libdl: dlopen, dlsym
+
+"""
+    KernaError <: Exception
+
+A failed call into Kerna. `status` is one of the `CAPI.KERNA_ERROR_*` constants, `code` is the
+driver's `CUresult` or `cl_int` (0 if the driver had no part), and `message` says what to do.
+"""
+struct KernaError <: Exception
+    status::Int32
+    code::Int32
+    message::String
+end
+
+Base.showerror(io::IO, error::KernaError) = print(io, "KernaError: ", error.message)
+
+@noinline function throw_last_error(status)
+    throw(KernaError(status, kerna_last_driver_code(), kerna_last_error()))
+end
+
+never(status, attempts) = false
+
+"""`KERNA_LIBRARY`, else the library that was installed with this package, else the loader's."""
+function library_path()
+    named = get(ENV, "KERNA_LIBRARY", "")
+    isempty(named) || return named
+    # `cmake --install` writes this file, with the way from its folder to the library.
+    note = joinpath(dirname(@__DIR__), "library_path")
+    return isfile(note) ? normpath(dirname(realpath(note)), readchomp(note)) : SONAME
+end
+
+const library = Ref(C_NULL)
+
+@noinline function look_up(name::Symbol)
+    if library[] == C_NULL
+        try
+            library[] = dlopen(library_path())
+        catch reason
+            reason isa ErrorException || rethrow()
+            advice = "Install Kerna with `cmake --install`, or set KERNA_LIBRARY to libkerna.so."
+            throw(KernaError(KERNA_ERROR_UNAVAILABLE, 0, "$(reason.msg)\n$advice"))
+        end
+    end
+    return dlsym(library[], name)::Ptr{Cvoid}
+end
+
+# Like `@ccall`, for a function of the library, but the thread is marked as one that the collector
+# need not wait for. No Julia code may run while it is, so all is looked up and converted before.
+macro call(expression)
+    call, result = expression.args
+    name, parameters = call.args[1], call.args[2:end]
+    types = [esc(parameter.args[2]) for parameter in parameters]
+    roots = [gensym() for _ in parameters]
+    raws = [gensym() for _ in parameters]
+    values = [esc(parameter.args[1]) for parameter in parameters]
+    rooting = map((r, T, value) -> :($r = Base.cconvert($T, $value)), roots, types, values)
+    converting = map((raw, T, r) -> :($raw = Base.unsafe_convert($T, $r)), raws, types, roots)
+    symbol = Ref(C_NULL)
+    return quote
+        $symbol[] == C_NULL && ($symbol[] = look_up($(QuoteNode(name))))
+        address = $symbol[]
+        $(rooting...)
+        GC.@preserve $(roots...) begin
+            $(converting...)
+            state = ccall(:jl_gc_safe_enter, Int8, ())
+            value = ccall(address, $(esc(result)), ($(types...),), $(raws...))
+            ccall(:jl_gc_safe_leave, Cvoid, (Int8,), state)
+            value
+        end
+    end
+end
+
+# `@call` for a function that returns a status.
+macro checked(retry, call)
+    @gensym attempts status
+    return esc(quote
+        $attempts = 0
+        while ($status = @call $call::Int32) != KERNA_OK
+            $retry($status, $attempts += 1) || throw_last_error($status)
+        end
+    end)
+end
+
+const SONAME = "libkerna.so.0"
+
+"""Major version of this header."""
+const KERNA_VERSION_MAJOR = 0
+"""Minor version of this header."""
+const KERNA_VERSION_MINOR = 1
+"""Patch version of this header."""
+const KERNA_VERSION_PATCH = 0
+"""The most dimensions that an array can have."""
+const KERNA_MAX_DIMS = 16
+"""The most arguments that a launch can have."""
+const KERNA_MAX_ARGS = 256
+"""A timeout that never ends."""
+const KERNA_FOREVER = -1
+"""Success."""
+const KERNA_OK = 0
+"""An argument has the right kind but a wrong value."""
+const KERNA_ERROR_VALUE = 1
+"""The kind, type or number of arguments is wrong."""
+const KERNA_ERROR_TYPE = 2
+"""An index or axis is out of range."""
+const KERNA_ERROR_INDEX = 3
+"""A handle is null, released or of another kind."""
+const KERNA_ERROR_HANDLE = 4
+"""No device, kernel or variable has that name."""
+const KERNA_ERROR_NOT_FOUND = 5
+"""A file cannot be read."""
+const KERNA_ERROR_FILE = 6
+"""A module cannot be compiled or loaded."""
+const KERNA_ERROR_COMPILE = 7
+"""Device or host memory has run out."""
+const KERNA_ERROR_OUT_OF_MEMORY = 8
+"""A driver or library is missing or does not start."""
+const KERNA_ERROR_UNAVAILABLE = 9
+"""The device or its driver cannot do this."""
+const KERNA_ERROR_UNSUPPORTED = 10
+"""Not now: for instance, while the stream records a graph."""
+const KERNA_ERROR_STATE = 11
+"""The wait ran out first. The call may be repeated."""
+const KERNA_ERROR_TIMEOUT = 12
+"""The driver refused a call."""
+const KERNA_ERROR_DRIVER = 13
+"""A kernel faulted. The process must restart."""
+const KERNA_ERROR_FAULT = 14
+"""The process was forked after a driver started."""
+const KERNA_ERROR_FORKED = 15
+"""A bug in Kerna."""
+const KERNA_ERROR_INTERNAL = 16
+"""The CUDA Driver API."""
+const KERNA_BACKEND_CUDA = 1
+"""OpenCL 1.2 or later, through the ICD loader."""
+const KERNA_BACKEND_OPENCL = 2
+"""No type is stated or known. No array has this."""
+const KERNA_UNKNOWN = 0
+"""One byte, 0 or 1."""
+const KERNA_BOOL = 1
+"""`int8_t`."""
+const KERNA_INT8 = 2
+"""`int16_t`."""
+const KERNA_INT16 = 3
+"""`int32_t`."""
+const KERNA_INT32 = 4
+"""`int64_t`."""
+const KERNA_INT64 = 5
+"""`uint8_t`."""
+const KERNA_UINT8 = 6
+"""`uint16_t`."""
+const KERNA_UINT16 = 7
+"""`uint32_t`."""
+const KERNA_UINT32 = 8
+"""`uint64_t`."""
+const KERNA_UINT64 = 9
+"""IEEE half precision."""
+const KERNA_FLOAT16 = 10
+"""The upper half of a `float`."""
+const KERNA_BFLOAT16 = 11
+"""`float`."""
+const KERNA_FLOAT32 = 12
+"""`double`."""
+const KERNA_FLOAT64 = 13
+"""Two `float`, the real part first."""
+const KERNA_COMPLEX64 = 14
+"""Two `double`, the real part first."""
+const KERNA_COMPLEX128 = 15
+"""Raw bytes, such as a struct. The size is given beside the type."""
+const KERNA_RECORD = 16
+"""A null pointer."""
+const KERNA_ARG_NULL = 0
+"""`pointer` is a `kerna_array`."""
+const KERNA_ARG_ARRAY = 1
+"""`bits` is a bare `int64_t`."""
+const KERNA_ARG_INT = 2
+"""`bits` is a bare `uint64_t`."""
+const KERNA_ARG_UINT = 3
+"""`bits` holds the bytes of a bare `double`."""
+const KERNA_ARG_FLOAT = 4
+"""`pointer` leads to `bits` bytes: a `dtype` number, or a record."""
+const KERNA_ARG_VALUE = 5
+"""`bits` is the size in bytes of an OpenCL `__local` parameter."""
+const KERNA_ARG_LOCAL = 6
+"""`pointer` is a `kerna_texture`."""
+const KERNA_ARG_TEXTURE = 7
+"""`pointer` is a `kerna_array`, of any type and layout."""
+const KERNA_ARG_UNCHECKED = 8
+"""`bits` is a device address, which nothing checks or orders."""
+const KERNA_ARG_ADDRESS = 9
+"""The last index changes fastest, as in C."""
+const KERNA_ROW_MAJOR = 0
+"""The first index changes fastest, as in Julia and Fortran."""
+const KERNA_COLUMN_MAJOR = 1
+"""The device's own memory."""
+const KERNA_MEMORY_DEVICE = 0
+"""Page-locked host memory, mapped for the device."""
+const KERNA_MEMORY_PINNED = 1
+"""Memory that moves to whichever side uses it."""
+const KERNA_MEMORY_MANAGED = 2
+"""The texel that holds the point."""
+const KERNA_FILTER_NEAREST = 0
+"""A blend of the texels around it. Takes floating-point texels."""
+const KERNA_FILTER_LINEAR = 1
+"""The nearest texel."""
+const KERNA_EDGE_CLAMP = 0
+"""Zero."""
+const KERNA_EDGE_BORDER = 1
+"""The texture again. Takes normalized coordinates."""
+const KERNA_EDGE_WRAP = 2
+"""Its mirror image. Takes normalized coordinates."""
+const KERNA_EDGE_MIRROR = 3
+"""By the name's extension, or else by the content."""
+const KERNA_FORMAT_AUTO = 0
+"""PTX text."""
+const KERNA_FORMAT_PTX = 1
+"""Machine code for one NVIDIA architecture."""
+const KERNA_FORMAT_CUBIN = 2
+"""A bundle of cubins and PTX."""
+const KERNA_FORMAT_FATBIN = 3
+"""CUDA C or C++."""
+const KERNA_FORMAT_CUDA = 4
+"""OpenCL C."""
+const KERNA_FORMAT_OPENCL = 5
+"""Only its size is known."""
+const KERNA_PARAM_OPAQUE = 0
+"""An array."""
+const KERNA_PARAM_POINTER = 1
+"""A number."""
+const KERNA_PARAM_SCALAR = 2
+"""A struct or vector by value."""
+const KERNA_PARAM_STRUCT = 3
+"""The size of OpenCL `__local` memory."""
+const KERNA_PARAM_LOCAL = 4
+"""A texture."""
+const KERNA_PARAM_TEXTURE = 5
+
+"""How a call ended: one of `kerna_status_value`."""
+const kerna_status = Int32
+
+"""A driver API: one of `kerna_backend_value`."""
+const kerna_backend = Int32
+
+struct kerna_device_handle end
+"""@}"""
+const kerna_device = Ptr{kerna_device_handle}
+
+struct kerna_context_handle end
+const kerna_context = Ptr{kerna_context_handle}
+
+struct kerna_stream_handle end
+const kerna_stream = Ptr{kerna_stream_handle}
+
+struct kerna_event_handle end
+const kerna_event = Ptr{kerna_event_handle}
+
+struct kerna_graph_handle end
+const kerna_graph = Ptr{kerna_graph_handle}
+
+struct kerna_module_handle end
+const kerna_module = Ptr{kerna_module_handle}
+
+struct kerna_function_handle end
+const kerna_function = Ptr{kerna_function_handle}
+
+struct kerna_array_handle end
+const kerna_array = Ptr{kerna_array_handle}
+
+struct kerna_texture_handle end
+const kerna_texture = Ptr{kerna_texture_handle}
+
+"""The type of an element or a number: one of `kerna_dtype_value`."""
+const kerna_dtype = Int32
+
+"""What a `kerna_arg` holds: one of `kerna_arg_kind_value`."""
+const kerna_arg_kind = Int32
+
+"""The order of a dense array's elements: one of `kerna_order_value`."""
+const kerna_order = Int32
+
+"""Where an array lives: one of `kerna_memory_value`. Kernels take arrays of each kind."""
+const kerna_memory = Int32
+
+"""How a texture is sampled between texels: one of `kerna_filter_value`."""
+const kerna_filter = Int32
+
+"""What lies past a texture's edge: one of `kerna_edge_value`."""
+const kerna_edge = Int32
+
+"""The language of a module: one of `kerna_format_value`."""
+const kerna_format = Int32
+
+"""What a parameter takes: one of `kerna_param_kind_value`."""
+const kerna_param_kind = Int32
+
+"""
+Frees wrapped memory. It runs once, after Kerna's work on that memory has ended, inside a later
+release, allocation or wait, on that caller's thread and with no lock held.
+"""
+const kerna_deleter = Ptr{Cvoid}
+
+"""What a device is and what it allows."""
+Base.@kwdef struct kerna_device_info
+    """Set this to `sizeof(kerna_device_info)`."""
+    struct_size::UInt64 = sizeof(kerna_device_info)
+    """Such as "cuda:0" or "opencl:1"."""
+    id::Cstring = C_NULL
+    """The maker's name for it."""
+    name::Cstring = C_NULL
+    """Its driver's name and version."""
+    driver::Cstring = C_NULL
+    """The API that drives it."""
+    backend::kerna_backend = 0
+    """Its number within that back end, as in `id`."""
+    ordinal::UInt32 = 0
+    """1 for a CPU."""
+    is_cpu::UInt32 = 0
+    """1 if all its arrays are plain host memory."""
+    shares_host_memory::UInt32 = 0
+    """1 if kernels can use `double`."""
+    has_float64::UInt32 = 0
+    """Compute capability on CUDA; the version on OpenCL."""
+    capability_major::UInt32 = 0
+    """The minor part of that."""
+    capability_minor::UInt32 = 0
+    """Multiprocessors or cores."""
+    compute_units::UInt32 = 0
+    """Threads that run in step; 1 where the driver names none."""
+    warp_size::UInt32 = 0
+    """Bit `1 << format` for each `kerna_format` that it loads."""
+    formats::UInt32 = 0
+    """All its memory."""
+    memory_bytes::UInt64 = 0
+    """The largest single array."""
+    max_allocation_bytes::UInt64 = 0
+    """Shared (`__local`) memory for one block."""
+    max_shared_bytes::UInt64 = 0
+    """Constant memory."""
+    max_constant_bytes::UInt64 = 0
+    """Threads in one block."""
+    max_block_threads::UInt64 = 0
+    """A block's size along x, y and z."""
+    max_block::NTuple{3,UInt64} = ntuple(_ -> 0, Val(3))
+    """A grid's size along x, y and z, in blocks."""
+    max_grid::NTuple{3,UInt64} = ntuple(_ -> 0, Val(3))
+    """A side of a texture of 1, 2 and 3 dimensions; 0 for none."""
+    max_texture::NTuple{3,UInt64} = ntuple(_ -> 0, Val(3))
+    """The `CUdevice`, widened, or the `cl_device_id`."""
+    native::Ptr{Cvoid} = C_NULL
+end
+
+"""How much of a device's memory Kerna holds."""
+Base.@kwdef struct kerna_memory_info
+    """Set this to `sizeof(kerna_memory_info)`."""
+    struct_size::UInt64 = sizeof(kerna_memory_info)
+    """Held by device and managed arrays."""
+    used_bytes::UInt64 = 0
+    """Released by such arrays, and kept for the next."""
+    pooled_bytes::UInt64 = 0
+    """The most that those two may add up to."""
+    limit_bytes::UInt64 = 0
+    """Host memory held by pinned arrays, or pooled for them."""
+    pinned_bytes::UInt64 = 0
+    """Host memory pinned to speed up large copies."""
+    staging_bytes::UInt64 = 0
+end
+
+"""One argument of a kernel. The `kerna_arg_*` functions make them."""
+Base.@kwdef struct kerna_arg
+    """Says what the other fields mean."""
+    kind::kerna_arg_kind = 0
+    """The type of a `KERNA_ARG_VALUE`."""
+    dtype::kerna_dtype = 0
+    """A number, size or address."""
+    bits::UInt64 = 0
+    """A handle, or a value that is read before the call returns."""
+    pointer::Ptr{Cvoid} = C_NULL
+end
+
+"""Options for a new array."""
+Base.@kwdef struct kerna_array_options
+    """Set this to `sizeof(kerna_array_options)`."""
+    struct_size::UInt64 = sizeof(kerna_array_options)
+    """Row-major by default."""
+    order::kerna_order = 0
+    """Device memory by default."""
+    memory::kerna_memory = 0
+    """The size of a `KERNA_RECORD`. For other types, 0 or their size."""
+    item_bytes::UInt64 = 0
+end
+
+"""What an array is."""
+Base.@kwdef struct kerna_array_info
+    """Set this to `sizeof(kerna_array_info)`."""
+    struct_size::UInt64 = sizeof(kerna_array_info)
+    """Its device."""
+    device::kerna_device = C_NULL
+    """The type of its elements."""
+    dtype::kerna_dtype = 0
+    """Where it lives."""
+    memory::kerna_memory = 0
+    """Column-major if its strides grow, first axis to last."""
+    order::kerna_order = 0
+    """1 if it is dense in that order."""
+    is_contiguous::UInt32 = 0
+    """1 if it may not be written."""
+    is_read_only::UInt32 = 0
+    """The number of dimensions."""
+    ndim::UInt32 = 0
+    """The size of an element."""
+    item_bytes::UInt64 = 0
+    """The number of elements."""
+    count::UInt64 = 0
+    """The extent of each dimension."""
+    shape::NTuple{16,Int64} = ntuple(_ -> 0, Val(16))
+    """Bytes from one index to the next."""
+    strides::NTuple{16,Int64} = ntuple(_ -> 0, Val(16))
+end
+
+"""Where an array's first element is, in the driver's terms. All zero if it has no elements."""
+Base.@kwdef struct kerna_native_memory
+    """Set this to `sizeof(kerna_native_memory)`."""
+    struct_size::UInt64 = sizeof(kerna_native_memory)
+    """The `CUdeviceptr` or shared virtual address; 0 for a `cl_mem`."""
+    address::UInt64 = 0
+    """The `cl_mem`, or null."""
+    buffer::Ptr{Cvoid} = C_NULL
+    """The element's offset in `buffer`, in bytes."""
+    offset::UInt64 = 0
+    """Its address on the host, or null if the host cannot reach it."""
+    host::Ptr{Cvoid} = C_NULL
+end
+
+"""Memory that the caller owns. Give `address`, or `buffer` and `offset`."""
+Base.@kwdef struct kerna_foreign_memory
+    """Set this to `sizeof(kerna_foreign_memory)`."""
+    struct_size::UInt64 = sizeof(kerna_foreign_memory)
+    """The first element: a `CUdeviceptr`, or host memory on a CPU."""
+    address::UInt64 = 0
+    """A `cl_mem` of the native context."""
+    buffer::Ptr{Cvoid} = C_NULL
+    """The first element's offset in `buffer`, in bytes."""
+    offset::UInt64 = 0
+    """One for each dimension, or null for dense memory."""
+    strides::Ptr{Int64} = C_NULL
+    """The order of dense memory."""
+    order::kerna_order = 0
+    """1 to refuse writes."""
+    is_read_only::UInt32 = 0
+    """The size of a `KERNA_RECORD`. For other types, 0 or their size."""
+    item_bytes::UInt64 = 0
+    """If set, each use waits for this stream, which then waits for it."""
+    home::kerna_stream = C_NULL
+    """May be null. It is not called if the wrapping fails."""
+    deleter::kerna_deleter = C_NULL
+    """Passed to `deleter`."""
+    owner::Ptr{Cvoid} = C_NULL
+end
+
+"""Options for a new texture."""
+Base.@kwdef struct kerna_texture_options
+    """Set this to `sizeof(kerna_texture_options)`."""
+    struct_size::UInt64 = sizeof(kerna_texture_options)
+    """1, the default; or 2 or 4, the extent of the array's last axis."""
+    channels::UInt32 = 0
+    """Nearest by default."""
+    filter::kerna_filter = 0
+    """Clamp by default."""
+    edge::kerna_edge = 0
+    """1 for coordinates from 0 to 1, not from 0 to the size."""
+    is_normalized::UInt32 = 0
+end
+
+"""Options for a new module. Each list is null, or ends in a null pointer."""
+Base.@kwdef struct kerna_module_options
+    """Set this to `sizeof(kerna_module_options)`."""
+    struct_size::UInt64 = sizeof(kerna_module_options)
+    """The source's language."""
+    format::kerna_format = 0
+    """1 to neither read nor write the disk cache."""
+    skip_cache::UInt32 = 0
+    """What messages call a source that comes from memory."""
+    name::Cstring = C_NULL
+    """Searched after the source file's own folder."""
+    include_dirs::Ptr{Cstring} = C_NULL
+    """Each "NAME" or "NAME=text"."""
+    defines::Ptr{Cstring} = C_NULL
+    """The compiler's own options, one in each string."""
+    options::Ptr{Cstring} = C_NULL
+    """Template kernels to compile, such as "scale<float>"."""
+    instances::Ptr{Cstring} = C_NULL
+end
+
+"""What a module is."""
+Base.@kwdef struct kerna_module_info
+    """Set this to `sizeof(kerna_module_info)`."""
+    struct_size::UInt64 = sizeof(kerna_module_info)
+    """Its file, or the name it was given."""
+    name::Cstring = C_NULL
+    """The compiler's warnings; often empty."""
+    log::Cstring = C_NULL
+    """The language that it came in."""
+    format::kerna_format = 0
+    """1 if the disk cache supplied it."""
+    from_cache::UInt32 = 0
+    """The number of its kernels."""
+    function_count::UInt32 = 0
+end
+
+"""What is known of one parameter."""
+Base.@kwdef struct kerna_param_info
+    """Set this to `sizeof(kerna_param_info)`."""
+    struct_size::UInt64 = sizeof(kerna_param_info)
+    """Its name; empty if unknown."""
+    name::Cstring = C_NULL
+    """Its type, such as "const float*"."""
+    type::Cstring = C_NULL
+    """What it takes."""
+    kind::kerna_param_kind = 0
+    """The type of the number, or of the elements pointed to."""
+    dtype::kerna_dtype = 0
+    """The size of the parameter itself."""
+    bytes::UInt64 = 0
+    """1 if the kernel is known not to write through it."""
+    is_const::UInt32 = 0
+end
+
+"""What a kernel is and what it allows."""
+Base.@kwdef struct kerna_function_info
+    """Set this to `sizeof(kerna_function_info)`."""
+    struct_size::UInt64 = sizeof(kerna_function_info)
+    """Its plain name."""
+    name::Cstring = C_NULL
+    """Such as "vadd(const float* a, float* b, int n)"."""
+    signature::Cstring = C_NULL
+    """The number of arguments that a launch takes."""
+    param_count::UInt32 = 0
+    """For each thread; 0 where the driver does not say."""
+    registers::UInt32 = 0
+    """The largest block that it can run in."""
+    max_block_threads::UInt64 = 0
+    """The shared memory that it declares."""
+    static_shared_bytes::UInt64 = 0
+    """The shared memory that a launch may add."""
+    max_dynamic_shared_bytes::UInt64 = 0
+    """Stack and spills, for each thread."""
+    private_bytes::UInt64 = 0
+end
+
+"""The size of a launch. Extents past `ndim` must be 0 or 1."""
+Base.@kwdef struct kerna_launch_config
+    """Set this to `sizeof(kerna_launch_config)`."""
+    struct_size::UInt64 = sizeof(kerna_launch_config)
+    """1, the default, 2 or 3."""
+    ndim::UInt32 = 0
+    """1 lets kerna_launch_threads() round up to whole blocks."""
+    may_overshoot::UInt32 = 0
+    """Blocks along x, y and z; for kerna_launch_threads(), threads."""
+    grid::NTuple{3,UInt64} = ntuple(_ -> 0, Val(3))
+    """Threads in a block along x, y and z."""
+    block::NTuple{3,UInt64} = ntuple(_ -> 0, Val(3))
+    """Dynamic shared memory; on OpenCL, the one `__local` parameter."""
+    shared_bytes::UInt64 = 0
+    """Where the launch goes."""
+    stream::kerna_stream = C_NULL
+end
+
+"""The version of the library that is loaded, as "major.minor.patch"."""
+@inline function kerna_version()
+    out = @call kerna_version()::Cstring
+    return unsafe_string(out)
+end
+
+"""The message of this thread's last failed call. It lasts until the thread's next failure."""
+@inline function kerna_last_error()
+    out = @call kerna_last_error()::Cstring
+    return unsafe_string(out)
+end
+
+"""The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none."""
+@inline function kerna_last_driver_code()
+    out = @call kerna_last_driver_code()::Int32
+    return out
+end
+
+"""The name of a status, such as "KERNA_ERROR_TYPE"."""
+@inline function kerna_status_name(status)
+    out = @call kerna_status_name(status::kerna_status)::Cstring
+    return unsafe_string(out)
+end
+
+"""Starts a back end. Fails with `KERNA_ERROR_UNAVAILABLE`, and the reason, if it has no device."""
+@inline function kerna_backend_check(backend; retry = never)
+    @checked retry kerna_backend_check(backend::kerna_backend)
+    return nothing
+end
+
+"""
+Adds a folder under which to look for NVRTC, cuBLAS and CUDA's headers, in `lib`, `lib64` and
+`include`. These are searched in the order added, before `CUDA_HOME` and the usual places.
+"""
+@inline function kerna_add_cuda_root(folder; retry = never)
+    @checked retry kerna_add_cuda_root(folder::Cstring)
+    return nothing
+end
+
+"""Opens a named NVTX range on this thread, for profilers. Without NVTX, nobody is told."""
+@inline function kerna_range_push(name; retry = never)
+    @checked retry kerna_range_push(name::Cstring)
+    return nothing
+end
+
+"""Closes this thread's innermost range."""
+@inline function kerna_range_pop(; retry = never)
+    @checked retry kerna_range_pop()
+    return nothing
+end
+
+"""Counts the devices of every back end. With no driver installed, the count is 0."""
+@inline function kerna_device_count(; retry = never)
+    out = Ref{UInt32}(0)
+    @checked retry kerna_device_count(out::Ptr{UInt32})
+    return out[]
+end
+
+"""Gets a device by its place in the list."""
+@inline function kerna_device_get(index; retry = never)
+    out = Ref{kerna_device}(C_NULL)
+    @checked retry kerna_device_get(index::UInt32, out::Ptr{kerna_device})
+    return out[]
+end
+
+"""
+Gets a device by name: "cuda:0", "opencl:1", "cuda", "opencl", "cpu" or a number. Null means the
+default: what `KERNA_DEVICE` names, or else number 0. Finding a CUDA device never opens OpenCL.
+"""
+@inline function kerna_device_find(name; retry = never)
+    out = Ref{kerna_device}(C_NULL)
+    @checked retry kerna_device_find(name::Cstring, out::Ptr{kerna_device})
+    return out[]
+end
+
+"""Describes a device."""
+@inline function kerna_device_get_info(device; retry = never)
+    out = Ref{kerna_device_info}(kerna_device_info())
+    @checked retry kerna_device_get_info(device::kerna_device, out::Ptr{kerna_device_info})
+    return out[]
+end
+
+"""Reads a numeric attribute by the driver's code: a `CUdevice_attribute` or `cl_device_info`."""
+@inline function kerna_device_get_attribute(device, code; retry = never)
+    out = Ref{Int64}(0)
+    @checked retry kerna_device_get_attribute(device::kerna_device, code::Int32, out::Ptr{Int64})
+    return out[]
+end
+
+"""Gets a new handle to the device's default context."""
+@inline function kerna_device_get_context(device; retry = never)
+    out = Ref{kerna_context}(C_NULL)
+    @checked retry kerna_device_get_context(device::kerna_device, out::Ptr{kerna_context})
+    return out[]
+end
+
+"""Reports the memory in use and pooled, over all the device's contexts."""
+@inline function kerna_device_get_memory(device; retry = never)
+    out = Ref{kerna_memory_info}(kerna_memory_info())
+    @checked retry kerna_device_get_memory(device::kerna_device, out::Ptr{kerna_memory_info})
+    return out[]
+end
+
+"""Limits the memory that arrays may take. 0 means all that the device has."""
+@inline function kerna_device_set_memory_limit(device, bytes; retry = never)
+    @checked retry kerna_device_set_memory_limit(device::kerna_device, bytes::UInt64)
+    return nothing
+end
+
+"""Gives pooled memory back to the driver. Waits for work that still uses it."""
+@inline function kerna_device_trim_memory(device; retry = never)
+    @checked retry kerna_device_trim_memory(device::kerna_device)
+    return nothing
+end
+
+"""Makes a context, with a default stream of its own."""
+@inline function kerna_context_create(device; retry = never)
+    out = Ref{kerna_context}(C_NULL)
+    @checked retry kerna_context_create(device::kerna_device, out::Ptr{kerna_context})
+    return out[]
+end
+
+"""Ends a handle to a context."""
+@inline function kerna_context_release(context; retry = never)
+    @checked retry kerna_context_release(context::kerna_context)
+    return nothing
+end
+
+"""Gets the context's device."""
+@inline function kerna_context_get_device(context; retry = never)
+    out = Ref{kerna_device}(C_NULL)
+    @checked retry kerna_context_get_device(context::kerna_context, out::Ptr{kerna_device})
+    return out[]
+end
+
+"""Gets a new handle to the default stream. On CUDA it keeps order with the legacy stream."""
+@inline function kerna_context_get_stream(context; retry = never)
+    out = Ref{kerna_stream}(C_NULL)
+    @checked retry kerna_context_get_stream(context::kerna_context, out::Ptr{kerna_stream})
+    return out[]
+end
+
+"""Gets the `CUcontext`, which is the device's primary context, or the `cl_context`."""
+@inline function kerna_context_get_native(context; retry = never)
+    out = Ref{Ptr{Cvoid}}(C_NULL)
+    @checked retry kerna_context_get_native(context::kerna_context, out::Ptr{Ptr{Cvoid}})
+    return out[]
+end
+
+"""Waits for the work of all the context's streams."""
+@inline function kerna_context_synchronize(context; retry = never)
+    @checked retry kerna_context_synchronize(context::kerna_context)
+    return nothing
+end
+
+"""Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds."""
+@inline function kerna_context_synchronize_for(context, timeout_ns; retry = never)
+    @checked retry kerna_context_synchronize_for(context::kerna_context, timeout_ns::Int64)
+    return nothing
+end
+
+"""Makes a stream. On CUDA it is non-blocking: it keeps no order with the legacy stream."""
+@inline function kerna_stream_create(context; retry = never)
+    out = Ref{kerna_stream}(C_NULL)
+    @checked retry kerna_stream_create(context::kerna_context, out::Ptr{kerna_stream})
+    return out[]
+end
+
+"""
+Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the native
+context. It stays the caller's, and must outlive the handle and the arrays at home on it.
+"""
+@inline function kerna_stream_wrap(context, native; retry = never)
+    out = Ref{kerna_stream}(C_NULL)
+    @checked retry kerna_stream_wrap(
+        context::kerna_context,
+        native::Ptr{Cvoid},
+        out::Ptr{kerna_stream},
+    )
+    return out[]
+end
+
+"""Ends a handle to a stream. Its work runs on."""
+@inline function kerna_stream_release(stream; retry = never)
+    @checked retry kerna_stream_release(stream::kerna_stream)
+    return nothing
+end
+
+"""Gets the `CUstream` or `cl_command_queue`."""
+@inline function kerna_stream_get_native(stream; retry = never)
+    out = Ref{Ptr{Cvoid}}(C_NULL)
+    @checked retry kerna_stream_get_native(stream::kerna_stream, out::Ptr{Ptr{Cvoid}})
+    return out[]
+end
+
+"""Waits for the stream's work. What its kernels printed is then on standard output."""
+@inline function kerna_stream_synchronize(stream; retry = never)
+    @checked retry kerna_stream_synchronize(stream::kerna_stream)
+    return nothing
+end
+
+"""Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds."""
+@inline function kerna_stream_synchronize_for(stream, timeout_ns; retry = never)
+    @checked retry kerna_stream_synchronize_for(stream::kerna_stream, timeout_ns::Int64)
+    return nothing
+end
+
+"""Makes the stream's later work wait for all that `other` has been given so far."""
+@inline function kerna_stream_wait_stream(stream, other; retry = never)
+    @checked retry kerna_stream_wait_stream(stream::kerna_stream, other::kerna_stream)
+    return nothing
+end
+
+"""Makes the stream's later work wait for an event."""
+@inline function kerna_stream_wait_event(stream, event; retry = never)
+    @checked retry kerna_stream_wait_event(stream::kerna_stream, event::kerna_event)
+    return nothing
+end
+
+"""
+Counts as a write to the array on this stream, for work that Kerna cannot see. Call it before giving
+the native stream such work, which then follows Kerna's; and after, for Kerna's to follow.
+"""
+@inline function kerna_stream_use_array(stream, array; retry = never)
+    @checked retry kerna_stream_use_array(stream::kerna_stream, array::kerna_array)
+    return nothing
+end
+
+"""Makes an event that happens when the work given to the stream so far has ended."""
+@inline function kerna_event_record(stream; retry = never)
+    out = Ref{kerna_event}(C_NULL)
+    @checked retry kerna_event_record(stream::kerna_stream, out::Ptr{kerna_event})
+    return out[]
+end
+
+"""Ends a handle to an event."""
+@inline function kerna_event_release(event; retry = never)
+    @checked retry kerna_event_release(event::kerna_event)
+    return nothing
+end
+
+"""Waits for an event."""
+@inline function kerna_event_synchronize(event; retry = never)
+    @checked retry kerna_event_synchronize(event::kerna_event)
+    return nothing
+end
+
+"""Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds."""
+@inline function kerna_event_synchronize_for(event, timeout_ns; retry = never)
+    @checked retry kerna_event_synchronize_for(event::kerna_event, timeout_ns::Int64)
+    return nothing
+end
+
+"""Waits for two events of one device, and gives the seconds from the first to the second."""
+@inline function kerna_event_elapsed(start, end_; retry = never)
+    out = Ref{Float64}(0)
+    @checked retry kerna_event_elapsed(start::kerna_event, end_::kerna_event, out::Ptr{Float64})
+    return out[]
+end
+
+"""
+Starts recording. Launches, fills, copies between arrays, texture fills, BLAS calls and other graphs
+given to the stream are now checked and kept, not run. Whatever would wait for the stream or touch
+ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording goes on.
+"""
+@inline function kerna_graph_begin(stream; retry = never)
+    @checked retry kerna_graph_begin(stream::kerna_stream)
+    return nothing
+end
+
+"""Ends the recording, even if it fails. The graph keeps alive all that it uses."""
+@inline function kerna_graph_end(stream; retry = never)
+    out = Ref{kerna_graph}(C_NULL)
+    @checked retry kerna_graph_end(stream::kerna_stream, out::Ptr{kerna_graph})
+    return out[]
+end
+
+"""Replays a graph on any stream of its device."""
+@inline function kerna_graph_launch(graph, stream; retry = never)
+    @checked retry kerna_graph_launch(graph::kerna_graph, stream::kerna_stream)
+    return nothing
+end
+
+"""Ends a handle to a graph."""
+@inline function kerna_graph_release(graph; retry = never)
+    @checked retry kerna_graph_release(graph::kerna_graph)
+    return nothing
+end
+
+"""NumPy's name for a type, such as "float32"."""
+@inline function kerna_dtype_name(dtype)
+    out = @call kerna_dtype_name(dtype::kerna_dtype)::Cstring
+    return unsafe_string(out)
+end
+
+"""Makes an array whose elements are not set. Its memory comes from the device's pool."""
+@inline function kerna_array_empty(context, dtype, ndim, shape, options; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_empty(
+        context::kerna_context,
+        dtype::kerna_dtype,
+        ndim::UInt32,
+        shape::Ptr{Int64},
+        options::Ptr{kerna_array_options},
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""Makes an array of zeros."""
+@inline function kerna_array_zeros(context, dtype, ndim, shape, options; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_zeros(
+        context::kerna_context,
+        dtype::kerna_dtype,
+        ndim::UInt32,
+        shape::Ptr{Int64},
+        options::Ptr{kerna_array_options},
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""Makes an array over the caller's memory, without a copy."""
+@inline function kerna_array_wrap(context, dtype, ndim, shape, memory; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_wrap(
+        context::kerna_context,
+        dtype::kerna_dtype,
+        ndim::UInt32,
+        shape::Ptr{Int64},
+        memory::Ptr{kerna_foreign_memory},
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""Ends a handle to an array. Views, graphs and pending work keep the memory."""
+@inline function kerna_array_release(array; retry = never)
+    @checked retry kerna_array_release(array::kerna_array)
+    return nothing
+end
+
+"""Gets another handle to the same array, to be released on its own."""
+@inline function kerna_array_retain(array; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_retain(array::kerna_array, out::Ptr{kerna_array})
+    return out[]
+end
+
+"""Describes an array."""
+@inline function kerna_array_get_info(array; retry = never)
+    out = Ref{kerna_array_info}(kerna_array_info())
+    @checked retry kerna_array_get_info(array::kerna_array, out::Ptr{kerna_array_info})
+    return out[]
+end
+
+"""
+Gets an array's native memory, which lasts as long as the handle. This waits only for work left by
+the memory's previous array; see kerna_stream_use_array() for the order of other work.
+"""
+@inline function kerna_array_get_native(array; retry = never)
+    out = Ref{kerna_native_memory}(kerna_native_memory())
+    @checked retry kerna_array_get_native(array::kerna_array, out::Ptr{kerna_native_memory})
+    return out[]
+end
+
+"""Waits for all work on the array, on any stream, so that the host may touch its memory."""
+@inline function kerna_array_synchronize(array; retry = never)
+    @checked retry kerna_array_synchronize(array::kerna_array)
+    return nothing
+end
+
+"""Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds."""
+@inline function kerna_array_synchronize_for(array, timeout_ns; retry = never)
+    @checked retry kerna_array_synchronize_for(array::kerna_array, timeout_ns::Int64)
+    return nothing
+end
+
+"""Copies all the elements from dense host memory, in the array's order. Returns when done."""
+@inline function kerna_array_upload(array, host, bytes; retry = never)
+    @checked retry kerna_array_upload(array::kerna_array, host::Ptr{Cvoid}, bytes::UInt64)
+    return nothing
+end
+
+"""Copies all the elements to dense host memory, in the array's order. Returns when done."""
+@inline function kerna_array_to_host(array, host, bytes; retry = never)
+    @checked retry kerna_array_to_host(array::kerna_array, host::Ptr{Cvoid}, bytes::UInt64)
+    return nothing
+end
+
+"""
+Copies from host elements of the array's shape and type, with strides of their own (null: dense, in
+the array's order), after the stream's earlier work. Returns when done. If that earlier work
+outlasts the timeout, nothing is copied and the call fails with `KERNA_ERROR_TIMEOUT`.
+"""
+@inline function kerna_array_write(array, host, host_strides, stream, timeout_ns; retry = never)
+    @checked retry kerna_array_write(
+        array::kerna_array,
+        host::Ptr{Cvoid},
+        host_strides::Ptr{Int64},
+        stream::kerna_stream,
+        timeout_ns::Int64,
+    )
+    return nothing
+end
+
+"""The reverse of kerna_array_write(). Host bytes between the elements are left alone."""
+@inline function kerna_array_read(array, host, host_strides, stream, timeout_ns; retry = never)
+    @checked retry kerna_array_read(
+        array::kerna_array,
+        host::Ptr{Cvoid},
+        host_strides::Ptr{Int64},
+        stream::kerna_stream,
+        timeout_ns::Int64,
+    )
+    return nothing
+end
+
+"""
+Copies between arrays of one device, shape and type, index by index, without waiting. They may
+overlap. With a pinned array on one side, this is an asynchronous upload or download.
+"""
+@inline function kerna_array_copy(destination, source, stream; retry = never)
+    @checked retry kerna_array_copy(
+        destination::kerna_array,
+        source::kerna_array,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+"""Sets every element to a number, which must fit, or to a record, without waiting."""
+@inline function kerna_array_fill(array, value, stream; retry = never)
+    @checked retry kerna_array_fill(array::kerna_array, value::kerna_arg, stream::kerna_stream)
+    return nothing
+end
+
+"""Views `count` indices of one axis: `start`, `start + step`, and so on."""
+@inline function kerna_array_slice(array, axis, start, count, step; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_slice(
+        array::kerna_array,
+        axis::UInt32,
+        start::Int64,
+        count::Int64,
+        step::Int64,
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""Views one index of one axis, and drops that axis."""
+@inline function kerna_array_select(array, axis, index; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_select(
+        array::kerna_array,
+        axis::UInt32,
+        index::Int64,
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""Views the array with axis `axes[i]` as axis `i`. Null reverses the axes."""
+@inline function kerna_array_transpose(array, axes; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_transpose(
+        array::kerna_array,
+        axes::Ptr{UInt32},
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""
+Views the elements, taken in `order`, in another shape. One extent may be -1: what is left. Fails
+with `KERNA_ERROR_UNSUPPORTED` if only a copy could have that shape.
+"""
+@inline function kerna_array_reshape(array, ndim, shape, order; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_reshape(
+        array::kerna_array,
+        ndim::UInt32,
+        shape::Ptr{Int64},
+        order::kerna_order,
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""Views the array repeated to a larger shape, by NumPy's rule. The view is read-only."""
+@inline function kerna_array_broadcast(array, ndim, shape; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_broadcast(
+        array::kerna_array,
+        ndim::UInt32,
+        shape::Ptr{Int64},
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""
+Views the bytes as another type (`item_bytes` is for records). If the size differs, the axis that
+changes fastest in `order` must be dense, and grows or shrinks.
+"""
+@inline function kerna_array_reinterpret(array, dtype, item_bytes, order; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_reinterpret(
+        array::kerna_array,
+        dtype::kerna_dtype,
+        item_bytes::UInt64,
+        order::kerna_order,
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""
+Makes a texture from a copy of an array of shape (x), (y, x) or (z, y, x), with one more axis for
+several channels. Elements are float32, float16, or integers of up to 32 bits.
+"""
+@inline function kerna_texture_create(source, options; retry = never)
+    out = Ref{kerna_texture}(C_NULL)
+    @checked retry kerna_texture_create(
+        source::kerna_array,
+        options::Ptr{kerna_texture_options},
+        out::Ptr{kerna_texture},
+    )
+    return out[]
+end
+
+"""Refills a texture from an array of the same shape and type, without waiting."""
+@inline function kerna_texture_fill(texture, source, stream; retry = never)
+    @checked retry kerna_texture_fill(
+        texture::kerna_texture,
+        source::kerna_array,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+"""Ends a handle to a texture."""
+@inline function kerna_texture_release(texture; retry = never)
+    @checked retry kerna_texture_release(texture::kerna_texture)
+    return nothing
+end
+
+"""Loads a module from a file: PTX, cubin, fatbin, CUDA C or OpenCL C."""
+@inline function kerna_module_load(context, path, options; retry = never)
+    out = Ref{kerna_module}(C_NULL)
+    @checked retry kerna_module_load(
+        context::kerna_context,
+        path::Cstring,
+        options::Ptr{kerna_module_options},
+        out::Ptr{kerna_module},
+    )
+    return out[]
+end
+
+"""Loads a module from `bytes` bytes of text or binary. Text needs no NUL at its end."""
+@inline function kerna_module_compile(context, source, bytes, options; retry = never)
+    out = Ref{kerna_module}(C_NULL)
+    @checked retry kerna_module_compile(
+        context::kerna_context,
+        source::Ptr{Cvoid},
+        bytes::UInt64,
+        options::Ptr{kerna_module_options},
+        out::Ptr{kerna_module},
+    )
+    return out[]
+end
+
+"""Ends a handle to a module. Its functions and variables go on working."""
+@inline function kerna_module_release(module_; retry = never)
+    @checked retry kerna_module_release(module_::kerna_module)
+    return nothing
+end
+
+"""Describes a module."""
+@inline function kerna_module_get_info(module_; retry = never)
+    out = Ref{kerna_module_info}(kerna_module_info())
+    @checked retry kerna_module_get_info(module_::kerna_module, out::Ptr{kerna_module_info})
+    return out[]
+end
+
+"""Gets the name of kernel number `index`, in a form that kerna_module_get_function() takes."""
+@inline function kerna_module_get_function_name(module_, index; retry = never)
+    out = Ref{Cstring}(C_NULL)
+    @checked retry kerna_module_get_function_name(
+        module_::kerna_module,
+        index::UInt32,
+        out::Ptr{Cstring},
+    )
+    return unsafe_string(out[])
+end
+
+"""Finds a kernel by its plain name ("vadd", "ns::vadd", "scale<float>") or its mangled one."""
+@inline function kerna_module_get_function(module_, name; retry = never)
+    out = Ref{kerna_function}(C_NULL)
+    @checked retry kerna_module_get_function(
+        module_::kerna_module,
+        name::Cstring,
+        out::Ptr{kerna_function},
+    )
+    return out[]
+end
+
+"""
+Finds a kernel and declares its parameters in C, as in "const float* a, float* b, int n", so that
+launches from PTX or a cubin are checked in full. They must agree with what the module knows.
+"""
+@inline function kerna_module_declare_function(module_, name, parameters; retry = never)
+    out = Ref{kerna_function}(C_NULL)
+    @checked retry kerna_module_declare_function(
+        module_::kerna_module,
+        name::Cstring,
+        parameters::Cstring,
+        out::Ptr{kerna_function},
+    )
+    return out[]
+end
+
+"""
+Gets a `__constant__` or `__device__` variable as an array of one dimension (`item_bytes` is for
+records). OpenCL has no such variables: pass an array to a `__constant` parameter.
+"""
+@inline function kerna_module_get_variable(module_, name, dtype, item_bytes; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_module_get_variable(
+        module_::kerna_module,
+        name::Cstring,
+        dtype::kerna_dtype,
+        item_bytes::UInt64,
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""Ends a handle to a function."""
+@inline function kerna_function_release(function_; retry = never)
+    @checked retry kerna_function_release(function_::kerna_function)
+    return nothing
+end
+
+"""Describes a kernel."""
+@inline function kerna_function_get_info(function_; retry = never)
+    out = Ref{kerna_function_info}(kerna_function_info())
+    @checked retry kerna_function_get_info(function_::kerna_function, out::Ptr{kerna_function_info})
+    return out[]
+end
+
+"""Describes parameter number `index`, from 0."""
+@inline function kerna_function_get_param(function_, index; retry = never)
+    out = Ref{kerna_param_info}(kerna_param_info())
+    @checked retry kerna_function_get_param(
+        function_::kerna_function,
+        index::UInt32,
+        out::Ptr{kerna_param_info},
+    )
+    return out[]
+end
+
+"""
+Gets how many such blocks one compute unit can hold at once; 0 if they cannot run. OpenCL has no
+such query, so there it is what the limits on threads and shared memory allow.
+"""
+@inline function kerna_function_get_occupancy(function_, block_threads, shared_bytes; retry = never)
+    out = Ref{UInt32}(0)
+    @checked retry kerna_function_get_occupancy(
+        function_::kerna_function,
+        block_threads::UInt64,
+        shared_bytes::UInt64,
+        out::Ptr{UInt32},
+    )
+    return out[]
+end
+
+"""Enqueues a kernel over a grid of blocks, and does not wait. An empty grid does nothing."""
+@inline function kerna_launch(function_, config, args, arg_count; retry = never)
+    @checked retry kerna_launch(
+        function_::kerna_function,
+        config::Ptr{kerna_launch_config},
+        args::Ptr{kerna_arg},
+        arg_count::UInt32,
+    )
+    return nothing
+end
+
+"""
+Enqueues a kernel over exactly `config->grid` threads, unless it `may_overshoot`. If the block is
+all zero, Kerna picks one. An exact count needs a block that divides it, so a large prime runs
+slowly: let a kernel that checks its own bounds overshoot.
+"""
+@inline function kerna_launch_threads(function_, config, args, arg_count; retry = never)
+    @checked retry kerna_launch_threads(
+        function_::kerna_function,
+        config::Ptr{kerna_launch_config},
+        args::Ptr{kerna_arg},
+        arg_count::UInt32,
+    )
+    return nothing
+end
+
+"""Sets the matrix `c` to `alpha * a @ b + beta * c`."""
+@inline function kerna_blas_matmul(alpha, a, b, beta, c, stream; retry = never)
+    @checked retry kerna_blas_matmul(
+        alpha::Float64,
+        a::kerna_array,
+        b::kerna_array,
+        beta::Float64,
+        c::kerna_array,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+"""Sets the vector `y` to `alpha * a @ x + beta * y`."""
+@inline function kerna_blas_gemv(alpha, a, x, beta, y, stream; retry = never)
+    @checked retry kerna_blas_gemv(
+        alpha::Float64,
+        a::kerna_array,
+        x::kerna_array,
+        beta::Float64,
+        y::kerna_array,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+"""Sets the one element of `result` to the dot product of the vectors `x` and `y`."""
+@inline function kerna_blas_dot(x, y, result, stream; retry = never)
+    @checked retry kerna_blas_dot(
+        x::kerna_array,
+        y::kerna_array,
+        result::kerna_array,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+"""Adds `alpha * x` to `y`, an array of the same shape."""
+@inline function kerna_blas_axpy(alpha, x, y, stream; retry = never)
+    @checked retry kerna_blas_axpy(
+        alpha::Float64,
+        x::kerna_array,
+        y::kerna_array,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+for name in names(@__MODULE__; all = true)
+    startswith(String(name), r"kerna_|KERNA_") && @eval export $name
+end
+export KernaError
+
+end

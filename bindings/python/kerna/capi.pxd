@@ -1,0 +1,933 @@
+# Generated from kerna.h by `python -m bindings.generator`. Do not edit.
+#
+# Kerna's C ABI for Cython. Nothing here needs the GIL. Functions return their status, as in C;
+# `check(status)` turns a failure into the exception that kerna.capi would raise.
+
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+cdef extern from "kerna/kerna.h" nogil:
+    enum:
+        # Major version of this header.
+        KERNA_VERSION_MAJOR
+        # Minor version of this header.
+        KERNA_VERSION_MINOR
+        # Patch version of this header.
+        KERNA_VERSION_PATCH
+        # The most dimensions that an array can have.
+        KERNA_MAX_DIMS
+        # The most arguments that a launch can have.
+        KERNA_MAX_ARGS
+        # A timeout that never ends.
+        KERNA_FOREVER
+        # Success.
+        KERNA_OK
+        # An argument has the right kind but a wrong value.
+        KERNA_ERROR_VALUE
+        # The kind, type or number of arguments is wrong.
+        KERNA_ERROR_TYPE
+        # An index or axis is out of range.
+        KERNA_ERROR_INDEX
+        # A handle is null, released or of another kind.
+        KERNA_ERROR_HANDLE
+        # No device, kernel or variable has that name.
+        KERNA_ERROR_NOT_FOUND
+        # A file cannot be read.
+        KERNA_ERROR_FILE
+        # A module cannot be compiled or loaded.
+        KERNA_ERROR_COMPILE
+        # Device or host memory has run out.
+        KERNA_ERROR_OUT_OF_MEMORY
+        # A driver or library is missing or does not start.
+        KERNA_ERROR_UNAVAILABLE
+        # The device or its driver cannot do this.
+        KERNA_ERROR_UNSUPPORTED
+        # Not now: for instance, while the stream records a graph.
+        KERNA_ERROR_STATE
+        # The wait ran out first. The call may be repeated.
+        KERNA_ERROR_TIMEOUT
+        # The driver refused a call.
+        KERNA_ERROR_DRIVER
+        # A kernel faulted. The process must restart.
+        KERNA_ERROR_FAULT
+        # The process was forked after a driver started.
+        KERNA_ERROR_FORKED
+        # A bug in Kerna.
+        KERNA_ERROR_INTERNAL
+        # The CUDA Driver API.
+        KERNA_BACKEND_CUDA
+        # OpenCL 1.2 or later, through the ICD loader.
+        KERNA_BACKEND_OPENCL
+        # No type is stated or known. No array has this.
+        KERNA_UNKNOWN
+        # One byte, 0 or 1.
+        KERNA_BOOL
+        # `int8_t`.
+        KERNA_INT8
+        # `int16_t`.
+        KERNA_INT16
+        # `int32_t`.
+        KERNA_INT32
+        # `int64_t`.
+        KERNA_INT64
+        # `uint8_t`.
+        KERNA_UINT8
+        # `uint16_t`.
+        KERNA_UINT16
+        # `uint32_t`.
+        KERNA_UINT32
+        # `uint64_t`.
+        KERNA_UINT64
+        # IEEE half precision.
+        KERNA_FLOAT16
+        # The upper half of a `float`.
+        KERNA_BFLOAT16
+        # `float`.
+        KERNA_FLOAT32
+        # `double`.
+        KERNA_FLOAT64
+        # Two `float`, the real part first.
+        KERNA_COMPLEX64
+        # Two `double`, the real part first.
+        KERNA_COMPLEX128
+        # Raw bytes, such as a struct. The size is given beside the type.
+        KERNA_RECORD
+        # A null pointer.
+        KERNA_ARG_NULL
+        # `pointer` is a `kerna_array`.
+        KERNA_ARG_ARRAY
+        # `bits` is a bare `int64_t`.
+        KERNA_ARG_INT
+        # `bits` is a bare `uint64_t`.
+        KERNA_ARG_UINT
+        # `bits` holds the bytes of a bare `double`.
+        KERNA_ARG_FLOAT
+        # `pointer` leads to `bits` bytes: a `dtype` number, or a record.
+        KERNA_ARG_VALUE
+        # `bits` is the size in bytes of an OpenCL `__local` parameter.
+        KERNA_ARG_LOCAL
+        # `pointer` is a `kerna_texture`.
+        KERNA_ARG_TEXTURE
+        # `pointer` is a `kerna_array`, of any type and layout.
+        KERNA_ARG_UNCHECKED
+        # `bits` is a device address, which nothing checks or orders.
+        KERNA_ARG_ADDRESS
+        # The last index changes fastest, as in C.
+        KERNA_ROW_MAJOR
+        # The first index changes fastest, as in Julia and Fortran.
+        KERNA_COLUMN_MAJOR
+        # The device's own memory.
+        KERNA_MEMORY_DEVICE
+        # Page-locked host memory, mapped for the device.
+        KERNA_MEMORY_PINNED
+        # Memory that moves to whichever side uses it.
+        KERNA_MEMORY_MANAGED
+        # The texel that holds the point.
+        KERNA_FILTER_NEAREST
+        # A blend of the texels around it. Takes floating-point texels.
+        KERNA_FILTER_LINEAR
+        # The nearest texel.
+        KERNA_EDGE_CLAMP
+        # Zero.
+        KERNA_EDGE_BORDER
+        # The texture again. Takes normalized coordinates.
+        KERNA_EDGE_WRAP
+        # Its mirror image. Takes normalized coordinates.
+        KERNA_EDGE_MIRROR
+        # By the name's extension, or else by the content.
+        KERNA_FORMAT_AUTO
+        # PTX text.
+        KERNA_FORMAT_PTX
+        # Machine code for one NVIDIA architecture.
+        KERNA_FORMAT_CUBIN
+        # A bundle of cubins and PTX.
+        KERNA_FORMAT_FATBIN
+        # CUDA C or C++.
+        KERNA_FORMAT_CUDA
+        # OpenCL C.
+        KERNA_FORMAT_OPENCL
+        # Only its size is known.
+        KERNA_PARAM_OPAQUE
+        # An array.
+        KERNA_PARAM_POINTER
+        # A number.
+        KERNA_PARAM_SCALAR
+        # A struct or vector by value.
+        KERNA_PARAM_STRUCT
+        # The size of OpenCL `__local` memory.
+        KERNA_PARAM_LOCAL
+        # A texture.
+        KERNA_PARAM_TEXTURE
+
+    # How a call ended: one of `kerna_status_value`.
+    ctypedef int32_t kerna_status
+
+    # A driver API: one of `kerna_backend_value`.
+    ctypedef int32_t kerna_backend
+
+    # @}
+    struct kerna_device_handle
+    ctypedef kerna_device_handle* kerna_device
+
+    struct kerna_context_handle
+    ctypedef kerna_context_handle* kerna_context
+
+    struct kerna_stream_handle
+    ctypedef kerna_stream_handle* kerna_stream
+
+    struct kerna_event_handle
+    ctypedef kerna_event_handle* kerna_event
+
+    struct kerna_graph_handle
+    ctypedef kerna_graph_handle* kerna_graph
+
+    struct kerna_module_handle
+    ctypedef kerna_module_handle* kerna_module
+
+    struct kerna_function_handle
+    ctypedef kerna_function_handle* kerna_function
+
+    struct kerna_array_handle
+    ctypedef kerna_array_handle* kerna_array
+
+    struct kerna_texture_handle
+    ctypedef kerna_texture_handle* kerna_texture
+
+    # The type of an element or a number: one of `kerna_dtype_value`.
+    ctypedef int32_t kerna_dtype
+
+    # What a `kerna_arg` holds: one of `kerna_arg_kind_value`.
+    ctypedef int32_t kerna_arg_kind
+
+    # The order of a dense array's elements: one of `kerna_order_value`.
+    ctypedef int32_t kerna_order
+
+    # Where an array lives: one of `kerna_memory_value`. Kernels take arrays of each kind.
+    ctypedef int32_t kerna_memory
+
+    # How a texture is sampled between texels: one of `kerna_filter_value`.
+    ctypedef int32_t kerna_filter
+
+    # What lies past a texture's edge: one of `kerna_edge_value`.
+    ctypedef int32_t kerna_edge
+
+    # The language of a module: one of `kerna_format_value`.
+    ctypedef int32_t kerna_format
+
+    # What a parameter takes: one of `kerna_param_kind_value`.
+    ctypedef int32_t kerna_param_kind
+
+    # Frees wrapped memory. It runs once, after Kerna's work on that memory has ended, inside a
+    # later release, allocation or wait, on that caller's thread and with no lock held.
+    ctypedef void (*kerna_deleter)(void* owner) noexcept
+
+    # What a device is and what it allows.
+    ctypedef struct kerna_device_info:
+        # Set this to `sizeof(kerna_device_info)`.
+        uint64_t struct_size
+        # Such as "cuda:0" or "opencl:1".
+        const char* id
+        # The maker's name for it.
+        const char* name
+        # Its driver's name and version.
+        const char* driver
+        # The API that drives it.
+        kerna_backend backend
+        # Its number within that back end, as in `id`.
+        uint32_t ordinal
+        # 1 for a CPU.
+        uint32_t is_cpu
+        # 1 if all its arrays are plain host memory.
+        uint32_t shares_host_memory
+        # 1 if kernels can use `double`.
+        uint32_t has_float64
+        # Compute capability on CUDA; the version on OpenCL.
+        uint32_t capability_major
+        # The minor part of that.
+        uint32_t capability_minor
+        # Multiprocessors or cores.
+        uint32_t compute_units
+        # Threads that run in step; 1 where the driver names none.
+        uint32_t warp_size
+        # Bit `1 << format` for each `kerna_format` that it loads.
+        uint32_t formats
+        # All its memory.
+        uint64_t memory_bytes
+        # The largest single array.
+        uint64_t max_allocation_bytes
+        # Shared (`__local`) memory for one block.
+        uint64_t max_shared_bytes
+        # Constant memory.
+        uint64_t max_constant_bytes
+        # Threads in one block.
+        uint64_t max_block_threads
+        # A block's size along x, y and z.
+        uint64_t max_block[3]
+        # A grid's size along x, y and z, in blocks.
+        uint64_t max_grid[3]
+        # A side of a texture of 1, 2 and 3 dimensions; 0 for none.
+        uint64_t max_texture[3]
+        # The `CUdevice`, widened, or the `cl_device_id`.
+        void* native
+
+    # How much of a device's memory Kerna holds.
+    ctypedef struct kerna_memory_info:
+        # Set this to `sizeof(kerna_memory_info)`.
+        uint64_t struct_size
+        # Held by device and managed arrays.
+        uint64_t used_bytes
+        # Released by such arrays, and kept for the next.
+        uint64_t pooled_bytes
+        # The most that those two may add up to.
+        uint64_t limit_bytes
+        # Host memory held by pinned arrays, or pooled for them.
+        uint64_t pinned_bytes
+        # Host memory pinned to speed up large copies.
+        uint64_t staging_bytes
+
+    # One argument of a kernel. The `kerna_arg_*` functions make them.
+    ctypedef struct kerna_arg:
+        # Says what the other fields mean.
+        kerna_arg_kind kind
+        # The type of a `KERNA_ARG_VALUE`.
+        kerna_dtype dtype
+        # A number, size or address.
+        uint64_t bits
+        # A handle, or a value that is read before the call returns.
+        const void* pointer
+
+    # Options for a new array.
+    ctypedef struct kerna_array_options:
+        # Set this to `sizeof(kerna_array_options)`.
+        uint64_t struct_size
+        # Row-major by default.
+        kerna_order order
+        # Device memory by default.
+        kerna_memory memory
+        # The size of a `KERNA_RECORD`. For other types, 0 or their size.
+        uint64_t item_bytes
+
+    # What an array is.
+    ctypedef struct kerna_array_info:
+        # Set this to `sizeof(kerna_array_info)`.
+        uint64_t struct_size
+        # Its device.
+        kerna_device device
+        # The type of its elements.
+        kerna_dtype dtype
+        # Where it lives.
+        kerna_memory memory
+        # Column-major if its strides grow, first axis to last.
+        kerna_order order
+        # 1 if it is dense in that order.
+        uint32_t is_contiguous
+        # 1 if it may not be written.
+        uint32_t is_read_only
+        # The number of dimensions.
+        uint32_t ndim
+        # The size of an element.
+        uint64_t item_bytes
+        # The number of elements.
+        uint64_t count
+        # The extent of each dimension.
+        int64_t shape[16]
+        # Bytes from one index to the next.
+        int64_t strides[16]
+
+    # Where an array's first element is, in the driver's terms. All zero if it has no elements.
+    ctypedef struct kerna_native_memory:
+        # Set this to `sizeof(kerna_native_memory)`.
+        uint64_t struct_size
+        # The `CUdeviceptr` or shared virtual address; 0 for a `cl_mem`.
+        uint64_t address
+        # The `cl_mem`, or null.
+        void* buffer
+        # The element's offset in `buffer`, in bytes.
+        uint64_t offset
+        # Its address on the host, or null if the host cannot reach it.
+        void* host
+
+    # Memory that the caller owns. Give `address`, or `buffer` and `offset`.
+    ctypedef struct kerna_foreign_memory:
+        # Set this to `sizeof(kerna_foreign_memory)`.
+        uint64_t struct_size
+        # The first element: a `CUdeviceptr`, or host memory on a CPU.
+        uint64_t address
+        # A `cl_mem` of the native context.
+        void* buffer
+        # The first element's offset in `buffer`, in bytes.
+        uint64_t offset
+        # One for each dimension, or null for dense memory.
+        const int64_t* strides
+        # The order of dense memory.
+        kerna_order order
+        # 1 to refuse writes.
+        uint32_t is_read_only
+        # The size of a `KERNA_RECORD`. For other types, 0 or their size.
+        uint64_t item_bytes
+        # If set, each use waits for this stream, which then waits for it.
+        kerna_stream home
+        # May be null. It is not called if the wrapping fails.
+        kerna_deleter deleter
+        # Passed to `deleter`.
+        void* owner
+
+    # Options for a new texture.
+    ctypedef struct kerna_texture_options:
+        # Set this to `sizeof(kerna_texture_options)`.
+        uint64_t struct_size
+        # 1, the default; or 2 or 4, the extent of the array's last axis.
+        uint32_t channels
+        # Nearest by default.
+        kerna_filter filter
+        # Clamp by default.
+        kerna_edge edge
+        # 1 for coordinates from 0 to 1, not from 0 to the size.
+        uint32_t is_normalized
+
+    # Options for a new module. Each list is null, or ends in a null pointer.
+    ctypedef struct kerna_module_options:
+        # Set this to `sizeof(kerna_module_options)`.
+        uint64_t struct_size
+        # The source's language.
+        kerna_format format
+        # 1 to neither read nor write the disk cache.
+        uint32_t skip_cache
+        # What messages call a source that comes from memory.
+        const char* name
+        # Searched after the source file's own folder.
+        const char* const* include_dirs
+        # Each "NAME" or "NAME=text".
+        const char* const* defines
+        # The compiler's own options, one in each string.
+        const char* const* options
+        # Template kernels to compile, such as "scale<float>".
+        const char* const* instances
+
+    # What a module is.
+    ctypedef struct kerna_module_info:
+        # Set this to `sizeof(kerna_module_info)`.
+        uint64_t struct_size
+        # Its file, or the name it was given.
+        const char* name
+        # The compiler's warnings; often empty.
+        const char* log
+        # The language that it came in.
+        kerna_format format
+        # 1 if the disk cache supplied it.
+        uint32_t from_cache
+        # The number of its kernels.
+        uint32_t function_count
+
+    # What is known of one parameter.
+    ctypedef struct kerna_param_info:
+        # Set this to `sizeof(kerna_param_info)`.
+        uint64_t struct_size
+        # Its name; empty if unknown.
+        const char* name
+        # Its type, such as "const float*".
+        const char* type
+        # What it takes.
+        kerna_param_kind kind
+        # The type of the number, or of the elements pointed to.
+        kerna_dtype dtype
+        # The size of the parameter itself.
+        uint64_t bytes
+        # 1 if the kernel is known not to write through it.
+        uint32_t is_const
+
+    # What a kernel is and what it allows.
+    ctypedef struct kerna_function_info:
+        # Set this to `sizeof(kerna_function_info)`.
+        uint64_t struct_size
+        # Its plain name.
+        const char* name
+        # Such as "vadd(const float* a, float* b, int n)".
+        const char* signature
+        # The number of arguments that a launch takes.
+        uint32_t param_count
+        # For each thread; 0 where the driver does not say.
+        uint32_t registers
+        # The largest block that it can run in.
+        uint64_t max_block_threads
+        # The shared memory that it declares.
+        uint64_t static_shared_bytes
+        # The shared memory that a launch may add.
+        uint64_t max_dynamic_shared_bytes
+        # Stack and spills, for each thread.
+        uint64_t private_bytes
+
+    # The size of a launch. Extents past `ndim` must be 0 or 1.
+    ctypedef struct kerna_launch_config:
+        # Set this to `sizeof(kerna_launch_config)`.
+        uint64_t struct_size
+        # 1, the default, 2 or 3.
+        uint32_t ndim
+        # 1 lets kerna_launch_threads() round up to whole blocks.
+        uint32_t may_overshoot
+        # Blocks along x, y and z; for kerna_launch_threads(), threads.
+        uint64_t grid[3]
+        # Threads in a block along x, y and z.
+        uint64_t block[3]
+        # Dynamic shared memory; on OpenCL, the one `__local` parameter.
+        uint64_t shared_bytes
+        # Where the launch goes.
+        kerna_stream stream
+
+    # The version of the library that is loaded, as "major.minor.patch".
+    const char* kerna_version()
+
+    # The message of this thread's last failed call. It lasts until the thread's next failure.
+    const char* kerna_last_error()
+
+    # The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none.
+    int32_t kerna_last_driver_code()
+
+    # The name of a status, such as "KERNA_ERROR_TYPE".
+    const char* kerna_status_name(kerna_status status)
+
+    # Starts a back end. Fails with `KERNA_ERROR_UNAVAILABLE`, and the reason, if it has no device.
+    kerna_status kerna_backend_check(kerna_backend backend)
+
+    # Adds a folder under which to look for NVRTC, cuBLAS and CUDA's headers, in `lib`, `lib64` and
+    # `include`. These are searched in the order added, before `CUDA_HOME` and the usual places.
+    kerna_status kerna_add_cuda_root(const char* folder)
+
+    # Opens a named NVTX range on this thread, for profilers. Without NVTX, nobody is told.
+    kerna_status kerna_range_push(const char* name)
+
+    # Closes this thread's innermost range.
+    kerna_status kerna_range_pop()
+
+    # Counts the devices of every back end. With no driver installed, the count is 0.
+    kerna_status kerna_device_count(uint32_t* out)
+
+    # Gets a device by its place in the list.
+    kerna_status kerna_device_get(uint32_t index, kerna_device* out)
+
+    # Gets a device by name: "cuda:0", "opencl:1", "cuda", "opencl", "cpu" or a number. Null means
+    # the default: what `KERNA_DEVICE` names, or else number 0. Finding a CUDA device never opens
+    # OpenCL.
+    kerna_status kerna_device_find(const char* name, kerna_device* out)
+
+    # Describes a device.
+    kerna_status kerna_device_get_info(kerna_device device, kerna_device_info* out)
+
+    # Reads a numeric attribute by the driver's code: a `CUdevice_attribute` or `cl_device_info`.
+    kerna_status kerna_device_get_attribute(kerna_device device, int32_t code, int64_t* out)
+
+    # Gets a new handle to the device's default context.
+    kerna_status kerna_device_get_context(kerna_device device, kerna_context* out)
+
+    # Reports the memory in use and pooled, over all the device's contexts.
+    kerna_status kerna_device_get_memory(kerna_device device, kerna_memory_info* out)
+
+    # Limits the memory that arrays may take. 0 means all that the device has.
+    kerna_status kerna_device_set_memory_limit(kerna_device device, uint64_t bytes)
+
+    # Gives pooled memory back to the driver. Waits for work that still uses it.
+    kerna_status kerna_device_trim_memory(kerna_device device)
+
+    # Makes a context, with a default stream of its own.
+    kerna_status kerna_context_create(kerna_device device, kerna_context* out)
+
+    # Ends a handle to a context.
+    kerna_status kerna_context_release(kerna_context context)
+
+    # Gets the context's device.
+    kerna_status kerna_context_get_device(kerna_context context, kerna_device* out)
+
+    # Gets a new handle to the default stream. On CUDA it keeps order with the legacy stream.
+    kerna_status kerna_context_get_stream(kerna_context context, kerna_stream* out)
+
+    # Gets the `CUcontext`, which is the device's primary context, or the `cl_context`.
+    kerna_status kerna_context_get_native(kerna_context context, void** out)
+
+    # Waits for the work of all the context's streams.
+    kerna_status kerna_context_synchronize(kerna_context context)
+
+    # Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds.
+    kerna_status kerna_context_synchronize_for(kerna_context context, int64_t timeout_ns)
+
+    # Makes a stream. On CUDA it is non-blocking: it keeps no order with the legacy stream.
+    kerna_status kerna_stream_create(kerna_context context, kerna_stream* out)
+
+    # Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the
+    # native context. It stays the caller's, and must outlive the handle and the arrays at home on
+    # it.
+    kerna_status kerna_stream_wrap(kerna_context context, void* native, kerna_stream* out)
+
+    # Ends a handle to a stream. Its work runs on.
+    kerna_status kerna_stream_release(kerna_stream stream)
+
+    # Gets the `CUstream` or `cl_command_queue`.
+    kerna_status kerna_stream_get_native(kerna_stream stream, void** out)
+
+    # Waits for the stream's work. What its kernels printed is then on standard output.
+    kerna_status kerna_stream_synchronize(kerna_stream stream)
+
+    # Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds.
+    kerna_status kerna_stream_synchronize_for(kerna_stream stream, int64_t timeout_ns)
+
+    # Makes the stream's later work wait for all that `other` has been given so far.
+    kerna_status kerna_stream_wait_stream(kerna_stream stream, kerna_stream other)
+
+    # Makes the stream's later work wait for an event.
+    kerna_status kerna_stream_wait_event(kerna_stream stream, kerna_event event)
+
+    # Counts as a write to the array on this stream, for work that Kerna cannot see. Call it before
+    # giving the native stream such work, which then follows Kerna's; and after, for Kerna's to
+    # follow.
+    kerna_status kerna_stream_use_array(kerna_stream stream, kerna_array array)
+
+    # Makes an event that happens when the work given to the stream so far has ended.
+    kerna_status kerna_event_record(kerna_stream stream, kerna_event* out)
+
+    # Ends a handle to an event.
+    kerna_status kerna_event_release(kerna_event event)
+
+    # Waits for an event.
+    kerna_status kerna_event_synchronize(kerna_event event)
+
+    # Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds.
+    kerna_status kerna_event_synchronize_for(kerna_event event, int64_t timeout_ns)
+
+    # Waits for two events of one device, and gives the seconds from the first to the second.
+    kerna_status kerna_event_elapsed(kerna_event start, kerna_event end, double* out)
+
+    # Starts recording. Launches, fills, copies between arrays, texture fills, BLAS calls and other
+    # graphs given to the stream are now checked and kept, not run. Whatever would wait for the
+    # stream or touch ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording goes
+    # on.
+    kerna_status kerna_graph_begin(kerna_stream stream)
+
+    # Ends the recording, even if it fails. The graph keeps alive all that it uses.
+    kerna_status kerna_graph_end(kerna_stream stream, kerna_graph* out)
+
+    # Replays a graph on any stream of its device.
+    kerna_status kerna_graph_launch(kerna_graph graph, kerna_stream stream)
+
+    # Ends a handle to a graph.
+    kerna_status kerna_graph_release(kerna_graph graph)
+
+    # NumPy's name for a type, such as "float32".
+    const char* kerna_dtype_name(kerna_dtype dtype)
+
+    # An array, checked against the parameter.
+    kerna_arg kerna_arg_array(kerna_array array)
+
+    # An array of any type and layout, as a pointer to its first element.
+    kerna_arg kerna_arg_unchecked(kerna_array array)
+
+    # A texture. On OpenCL it fills an image parameter, and a `sampler_t` that follows it.
+    kerna_arg kerna_arg_texture(kerna_texture texture)
+
+    # A number of a stated type, or with `KERNA_RECORD` a struct or vector by value.
+    kerna_arg kerna_arg_value(kerna_dtype dtype, const void* value, uint64_t bytes)
+
+    # An argument of any kind that `bits` alone describes.
+    kerna_arg kerna_arg_bits(kerna_arg_kind kind, uint64_t bits)
+
+    # A null pointer.
+    kerna_arg kerna_arg_null()
+
+    # A signed integer, converted to the parameter's type if it fits.
+    kerna_arg kerna_arg_int(int64_t value)
+
+    # An unsigned integer, converted to the parameter's type if it fits.
+    kerna_arg kerna_arg_uint(uint64_t value)
+
+    # A real number, converted to the parameter's type if it fits.
+    kerna_arg kerna_arg_float(double value)
+
+    # The size of an OpenCL `__local` parameter.
+    kerna_arg kerna_arg_local(uint64_t bytes)
+
+    # A raw device address.
+    kerna_arg kerna_arg_address(uint64_t address)
+
+    # Makes an array whose elements are not set. Its memory comes from the device's pool.
+    kerna_status kerna_array_empty(
+        kerna_context context,
+        kerna_dtype dtype,
+        uint32_t ndim,
+        const int64_t* shape,
+        const kerna_array_options* options,
+        kerna_array* out,
+    )
+
+    # Makes an array of zeros.
+    kerna_status kerna_array_zeros(
+        kerna_context context,
+        kerna_dtype dtype,
+        uint32_t ndim,
+        const int64_t* shape,
+        const kerna_array_options* options,
+        kerna_array* out,
+    )
+
+    # Makes an array over the caller's memory, without a copy.
+    kerna_status kerna_array_wrap(
+        kerna_context context,
+        kerna_dtype dtype,
+        uint32_t ndim,
+        const int64_t* shape,
+        const kerna_foreign_memory* memory,
+        kerna_array* out,
+    )
+
+    # Ends a handle to an array. Views, graphs and pending work keep the memory.
+    kerna_status kerna_array_release(kerna_array array)
+
+    # Gets another handle to the same array, to be released on its own.
+    kerna_status kerna_array_retain(kerna_array array, kerna_array* out)
+
+    # Describes an array.
+    kerna_status kerna_array_get_info(kerna_array array, kerna_array_info* out)
+
+    # Gets an array's native memory, which lasts as long as the handle. This waits only for work
+    # left by the memory's previous array; see kerna_stream_use_array() for the order of other work.
+    kerna_status kerna_array_get_native(kerna_array array, kerna_native_memory* out)
+
+    # Waits for all work on the array, on any stream, so that the host may touch its memory.
+    kerna_status kerna_array_synchronize(kerna_array array)
+
+    # Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds.
+    kerna_status kerna_array_synchronize_for(kerna_array array, int64_t timeout_ns)
+
+    # Copies all the elements from dense host memory, in the array's order. Returns when done.
+    kerna_status kerna_array_upload(kerna_array array, const void* host, uint64_t bytes)
+
+    # Copies all the elements to dense host memory, in the array's order. Returns when done.
+    kerna_status kerna_array_to_host(kerna_array array, void* host, uint64_t bytes)
+
+    # Copies from host elements of the array's shape and type, with strides of their own (null:
+    # dense, in the array's order), after the stream's earlier work. Returns when done. If that
+    # earlier work outlasts the timeout, nothing is copied and the call fails with
+    # `KERNA_ERROR_TIMEOUT`.
+    kerna_status kerna_array_write(
+        kerna_array array,
+        const void* host,
+        const int64_t* host_strides,
+        kerna_stream stream,
+        int64_t timeout_ns,
+    )
+
+    # The reverse of kerna_array_write(). Host bytes between the elements are left alone.
+    kerna_status kerna_array_read(
+        kerna_array array,
+        void* host,
+        const int64_t* host_strides,
+        kerna_stream stream,
+        int64_t timeout_ns,
+    )
+
+    # Copies between arrays of one device, shape and type, index by index, without waiting. They may
+    # overlap. With a pinned array on one side, this is an asynchronous upload or download.
+    kerna_status kerna_array_copy(kerna_array destination, kerna_array source, kerna_stream stream)
+
+    # Sets every element to a number, which must fit, or to a record, without waiting.
+    kerna_status kerna_array_fill(kerna_array array, kerna_arg value, kerna_stream stream)
+
+    # Views `count` indices of one axis: `start`, `start + step`, and so on.
+    kerna_status kerna_array_slice(
+        kerna_array array,
+        uint32_t axis,
+        int64_t start,
+        int64_t count,
+        int64_t step,
+        kerna_array* out,
+    )
+
+    # Views one index of one axis, and drops that axis.
+    kerna_status kerna_array_select(
+        kerna_array array,
+        uint32_t axis,
+        int64_t index,
+        kerna_array* out,
+    )
+
+    # Views the array with axis `axes[i]` as axis `i`. Null reverses the axes.
+    kerna_status kerna_array_transpose(kerna_array array, const uint32_t* axes, kerna_array* out)
+
+    # Views the elements, taken in `order`, in another shape. One extent may be -1: what is left.
+    # Fails with `KERNA_ERROR_UNSUPPORTED` if only a copy could have that shape.
+    kerna_status kerna_array_reshape(
+        kerna_array array,
+        uint32_t ndim,
+        const int64_t* shape,
+        kerna_order order,
+        kerna_array* out,
+    )
+
+    # Views the array repeated to a larger shape, by NumPy's rule. The view is read-only.
+    kerna_status kerna_array_broadcast(
+        kerna_array array,
+        uint32_t ndim,
+        const int64_t* shape,
+        kerna_array* out,
+    )
+
+    # Views the bytes as another type (`item_bytes` is for records). If the size differs, the axis
+    # that changes fastest in `order` must be dense, and grows or shrinks.
+    kerna_status kerna_array_reinterpret(
+        kerna_array array,
+        kerna_dtype dtype,
+        uint64_t item_bytes,
+        kerna_order order,
+        kerna_array* out,
+    )
+
+    # Makes a texture from a copy of an array of shape (x), (y, x) or (z, y, x), with one more axis
+    # for several channels. Elements are float32, float16, or integers of up to 32 bits.
+    kerna_status kerna_texture_create(
+        kerna_array source,
+        const kerna_texture_options* options,
+        kerna_texture* out,
+    )
+
+    # Refills a texture from an array of the same shape and type, without waiting.
+    kerna_status kerna_texture_fill(kerna_texture texture, kerna_array source, kerna_stream stream)
+
+    # Ends a handle to a texture.
+    kerna_status kerna_texture_release(kerna_texture texture)
+
+    # Loads a module from a file: PTX, cubin, fatbin, CUDA C or OpenCL C.
+    kerna_status kerna_module_load(
+        kerna_context context,
+        const char* path,
+        const kerna_module_options* options,
+        kerna_module* out,
+    )
+
+    # Loads a module from `bytes` bytes of text or binary. Text needs no NUL at its end.
+    kerna_status kerna_module_compile(
+        kerna_context context,
+        const void* source,
+        uint64_t bytes,
+        const kerna_module_options* options,
+        kerna_module* out,
+    )
+
+    # Ends a handle to a module. Its functions and variables go on working.
+    kerna_status kerna_module_release(kerna_module module)
+
+    # Describes a module.
+    kerna_status kerna_module_get_info(kerna_module module, kerna_module_info* out)
+
+    # Gets the name of kernel number `index`, in a form that kerna_module_get_function() takes.
+    kerna_status kerna_module_get_function_name(
+        kerna_module module,
+        uint32_t index,
+        const char** out,
+    )
+
+    # Finds a kernel by its plain name ("vadd", "ns::vadd", "scale<float>") or its mangled one.
+    kerna_status kerna_module_get_function(
+        kerna_module module,
+        const char* name,
+        kerna_function* out,
+    )
+
+    # Finds a kernel and declares its parameters in C, as in "const float* a, float* b, int n", so
+    # that launches from PTX or a cubin are checked in full. They must agree with what the module
+    # knows.
+    kerna_status kerna_module_declare_function(
+        kerna_module module,
+        const char* name,
+        const char* parameters,
+        kerna_function* out,
+    )
+
+    # Gets a `__constant__` or `__device__` variable as an array of one dimension (`item_bytes` is
+    # for records). OpenCL has no such variables: pass an array to a `__constant` parameter.
+    kerna_status kerna_module_get_variable(
+        kerna_module module,
+        const char* name,
+        kerna_dtype dtype,
+        uint64_t item_bytes,
+        kerna_array* out,
+    )
+
+    # Ends a handle to a function.
+    kerna_status kerna_function_release(kerna_function function)
+
+    # Describes a kernel.
+    kerna_status kerna_function_get_info(kerna_function function, kerna_function_info* out)
+
+    # Describes parameter number `index`, from 0.
+    kerna_status kerna_function_get_param(
+        kerna_function function,
+        uint32_t index,
+        kerna_param_info* out,
+    )
+
+    # Gets how many such blocks one compute unit can hold at once; 0 if they cannot run. OpenCL has
+    # no such query, so there it is what the limits on threads and shared memory allow.
+    kerna_status kerna_function_get_occupancy(
+        kerna_function function,
+        uint64_t block_threads,
+        uint64_t shared_bytes,
+        uint32_t* out,
+    )
+
+    # Enqueues a kernel over a grid of blocks, and does not wait. An empty grid does nothing.
+    kerna_status kerna_launch(
+        kerna_function function,
+        const kerna_launch_config* config,
+        const kerna_arg* args,
+        uint32_t arg_count,
+    )
+
+    # Enqueues a kernel over exactly `config->grid` threads, unless it `may_overshoot`. If the block
+    # is all zero, Kerna picks one. An exact count needs a block that divides it, so a large prime
+    # runs slowly: let a kernel that checks its own bounds overshoot.
+    kerna_status kerna_launch_threads(
+        kerna_function function,
+        const kerna_launch_config* config,
+        const kerna_arg* args,
+        uint32_t arg_count,
+    )
+
+    # Sets the matrix `c` to `alpha * a @ b + beta * c`.
+    kerna_status kerna_blas_matmul(
+        double alpha,
+        kerna_array a,
+        kerna_array b,
+        double beta,
+        kerna_array c,
+        kerna_stream stream,
+    )
+
+    # Sets the vector `y` to `alpha * a @ x + beta * y`.
+    kerna_status kerna_blas_gemv(
+        double alpha,
+        kerna_array a,
+        kerna_array x,
+        double beta,
+        kerna_array y,
+        kerna_stream stream,
+    )
+
+    # Sets the one element of `result` to the dot product of the vectors `x` and `y`.
+    kerna_status kerna_blas_dot(
+        kerna_array x,
+        kerna_array y,
+        kerna_array result,
+        kerna_stream stream,
+    )
+
+    # Adds `alpha * x` to `y`, an array of the same shape.
+    kerna_status kerna_blas_axpy(double alpha, kerna_array x, kerna_array y, kerna_stream stream)
+
+
+# Raises the error of a call on this thread that has just returned `status`, unless it is KERNA_OK.
+cdef inline int check(kerna_status status) except -1 nogil:
+    if status == KERNA_OK:
+        return 0
+    return _raise_error(status)
+
+
+# Apart from `check`, so that success never takes the GIL.
+cdef inline int _raise_error(kerna_status status) except -1 with gil:
+    from kerna.capi import error
+    raise error(status)

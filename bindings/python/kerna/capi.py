@@ -1,0 +1,1915 @@
+# Generated from kerna.h by `python -m bindings.generator`. Do not edit.
+"""Kerna's C ABI through ctypes. This file needs only the standard library and libkerna.so.
+
+The names are those of kerna.h, and so are the rules, but for these:
+
+- A failed call raises a subclass of `Error`. A last parameter named `out` is the return value.
+- Handles and addresses are integers. None or 0 is null.
+- `const char*` takes a str or a path, and gives a str.
+- A pointer to numbers, strings or structs takes a sequence of them; to structs, also just one.
+- `void*` takes an address, a ctypes pointer or a contiguous buffer.
+- A struct takes its fields as keywords, starts as zeros, and sets its own `struct_size`.
+- An integer that does not fit its C type is refused, and so is text with a NUL in it.
+"""
+
+import ctypes
+import operator
+import os
+from collections.abc import Sequence
+from typing import Any, ClassVar, Final, TypeAlias, TypeVar
+
+_S = TypeVar("_S", bound="_Struct")
+_Structs: TypeAlias = _S | Sequence[_S] | ctypes.Array[_S] | None
+_Text: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+_Address = ctypes.c_size_t  # c_void_p would read null as None.
+
+_error_classes: dict[int, type["Error"]] = {}
+
+
+class Error(Exception):
+    """The base of Kerna's errors. Each status has a subclass."""
+
+    status: int = -1
+    """The `kerna_status` of the call that failed."""
+    driver_code: int
+    """The `CUresult` or `cl_int` behind the failure, or 0."""
+
+    def __init__(self, message: str = "", driver_code: int = 0) -> None:
+        super().__init__(message)
+        self.driver_code = driver_code
+
+    def __init_subclass__(cls) -> None:
+        _error_classes.setdefault(cls.status, cls)
+
+
+def error(status: int) -> Error:
+    """The exception for a call on this thread that has just returned `status`."""
+    exception = _error_classes.get(status, Error)(kerna_last_error(), kerna_last_driver_code())
+    exception.status = status
+    return exception
+
+
+def check(status: int) -> None:
+    """Raises `error(status)`, unless the status is `KERNA_OK`."""
+    if status != KERNA_OK:
+        raise error(status)
+
+
+def _load(soname: str) -> ctypes.CDLL:
+    folder = os.path.dirname(os.path.abspath(__file__))
+    beside = (os.path.join(folder, name) for name in ("libkerna.so", soname))
+    path = next(filter(os.path.exists, beside), os.environ.get("KERNA_LIBRARY") or soname)
+    try:
+        return ctypes.CDLL(path)
+    except OSError as reason:
+        raise ImportError(
+            f"cannot load Kerna's library: {reason}. "
+            f"Put libkerna.so in {folder}, or set KERNA_LIBRARY to its path."
+        ) from None
+
+
+def _wrong_type(value: object, name: str, wanted: str) -> Error:
+    return KernaTypeError(f"{name} takes {wanted}, but got {type(value).__name__}.")
+
+
+def _decode(text: bytes | None) -> str:
+    return (text or b"").decode(errors="surrogateescape")
+
+
+def _encode(value: object, name: str) -> bytes | None:
+    if value is None:
+        return None
+    if not isinstance(value, str | bytes | os.PathLike):
+        raise _wrong_type(value, name, "a str or a path")
+    try:
+        # surrogateescape gives back the bytes of a file name that was not UTF-8.
+        is_text = isinstance(value, str)
+        text = str(value).encode(errors="surrogateescape") if is_text else os.fsencode(value)
+    except UnicodeEncodeError:
+        raise KernaValueError(f"{name} is not valid Unicode: {value!a}.") from None
+    if b"\0" in text:
+        raise KernaValueError(f"{name} cannot hold a NUL character, but got {value!r}.")
+    return text
+
+
+def _integer(value: Any, name: str, ctype: Any) -> Any:
+    try:
+        number = operator.index(0 if value is None and ctype is _Address else value)
+    except TypeError:
+        raise _wrong_type(value, name, "an integer") from None
+    converted = ctype(number)
+    if converted.value != number:
+        kind = "int" if ctype(-1).value < 0 else "uint"
+        raise KernaValueError(f"{name} must fit {kind}{8 * ctypes.sizeof(ctype)}, but is {number}.")
+    return converted
+
+
+def _items(values: Any, name: str, item: Any) -> list[Any]:
+    if isinstance(values, str) or not hasattr(values, "__iter__"):
+        raise _wrong_type(values, name, "a sequence")
+    return [_convert(value, f"an item of {name}", item) for value in values]
+
+
+def _pointer(value: Any, name: str, ctype: Any) -> Any:
+    item = ctype._type_
+    if value is None:
+        return ctype()
+    if isinstance(value, item):
+        return ctype(value)
+    if not (isinstance(value, ctypes.Array) and value._type_ is item):
+        items = _items(value, name, item)
+        value = (item * (len(items) + 1))(*items)  # A list of strings ends in a null.
+    return ctypes.cast(value, ctype)
+
+
+def _convert(value: Any, name: str, ctype: Any) -> Any:
+    """`value` as a `ctype`, which keeps alive what it points to."""
+    if isinstance(value, ctype):
+        return value
+    if ctype is ctypes.c_char_p:
+        return ctype(_encode(value, name))
+    if ctype is ctypes.c_double or ctype is ctypes.c_float:
+        if not hasattr(value, "__float__"):
+            raise _wrong_type(value, name, "a real number")
+        return ctype(value)
+    if issubclass(ctype, ctypes._SimpleCData):
+        return _integer(value, name, ctype)
+    if issubclass(ctype, ctypes._Pointer):
+        return _pointer(value, name, ctype)
+    if issubclass(ctype, ctypes.Array):
+        items = _items(value, name, ctype._type_)
+        if len(items) > ctypes.sizeof(ctype) // ctypes.sizeof(ctype._type_):
+            raise KernaValueError(f"{name} has room for {ctype._length_} items, not {len(items)}.")
+        return ctype(*items)
+    if issubclass(ctype, ctypes.Structure):
+        raise _wrong_type(value, name, f"a {ctype.__name__}")
+    return ctype(value or 0)  # A callback, from a callable or an address.
+
+
+def _memory(value: Any, name: str, *, writable: bool) -> Any:
+    """A `void*` argument. The library never gets to write to a read-only buffer."""
+    if isinstance(value, ctypes.c_void_p | ctypes._Pointer) or type(value).__name__ == "CArgObject":
+        return value
+    if value is None or (hasattr(value, "__index__") and not hasattr(value, "__len__")):
+        return _integer(value, name, _Address)
+    try:
+        view = memoryview(value)
+    except TypeError:
+        raise _wrong_type(value, name, "an address or a buffer") from None
+    if not view.contiguous:
+        raise KernaValueError(f"{name} must be contiguous; pass its address to use strides.")
+    if view.readonly and writable:
+        raise KernaValueError(f"{name} is written to, but the buffer is read-only.")
+    if view.c_contiguous and not view.readonly:
+        return (ctypes.c_char * view.nbytes).from_buffer(view)
+    if writable:
+        raise KernaValueError(f"{name} is column-major; pass its transpose or its address.")
+    return value if isinstance(value, bytes) else view.tobytes("A")
+
+
+class _TextField:
+    """A `const char*` field, as a str. The pointer itself is the field `_<name>`."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.pointer = f"_{name}"
+
+    def __get__(self, struct: object, owner: type) -> str:
+        return _decode(getattr(struct, self.pointer)) if struct is not None else ""
+
+    def __set__(self, struct: object, value: _Text | None) -> None:
+        setattr(struct, self.pointer, value)
+
+
+class _Struct(ctypes.Structure):
+    _ctypes: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls) -> None:
+        cls._ctypes = {field[0]: field[1] for field in cls._fields_}
+
+    def __init__(self, **fields: Any) -> None:
+        if "struct_size" in self._ctypes:
+            fields.setdefault("struct_size", ctypes.sizeof(self))
+        super().__init__(**fields)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        field = name if name in self._ctypes else f"_{name}"
+        if field not in self._ctypes:
+            raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+        super().__setattr__(field, _convert(value, field.lstrip("_"), self._ctypes[field]))
+
+
+def _with_own_text(struct: _S) -> _S:
+    """Copies a struct's strings, which would otherwise last only as long as their handle."""
+    for name, ctype in struct._ctypes.items():
+        if ctype is ctypes.c_char_p:
+            setattr(struct, name, getattr(struct, name))
+    return struct
+
+
+library = _load("libkerna.so.0")
+"""The loaded library."""
+
+
+KERNA_VERSION_MAJOR: Final = 0
+"""Major version of this header."""
+KERNA_VERSION_MINOR: Final = 1
+"""Minor version of this header."""
+KERNA_VERSION_PATCH: Final = 0
+"""Patch version of this header."""
+KERNA_MAX_DIMS: Final = 16
+"""The most dimensions that an array can have."""
+KERNA_MAX_ARGS: Final = 256
+"""The most arguments that a launch can have."""
+KERNA_FOREVER: Final = -1
+"""A timeout that never ends."""
+KERNA_OK: Final = 0
+"""Success."""
+KERNA_ERROR_VALUE: Final = 1
+"""An argument has the right kind but a wrong value."""
+KERNA_ERROR_TYPE: Final = 2
+"""The kind, type or number of arguments is wrong."""
+KERNA_ERROR_INDEX: Final = 3
+"""An index or axis is out of range."""
+KERNA_ERROR_HANDLE: Final = 4
+"""A handle is null, released or of another kind."""
+KERNA_ERROR_NOT_FOUND: Final = 5
+"""No device, kernel or variable has that name."""
+KERNA_ERROR_FILE: Final = 6
+"""A file cannot be read."""
+KERNA_ERROR_COMPILE: Final = 7
+"""A module cannot be compiled or loaded."""
+KERNA_ERROR_OUT_OF_MEMORY: Final = 8
+"""Device or host memory has run out."""
+KERNA_ERROR_UNAVAILABLE: Final = 9
+"""A driver or library is missing or does not start."""
+KERNA_ERROR_UNSUPPORTED: Final = 10
+"""The device or its driver cannot do this."""
+KERNA_ERROR_STATE: Final = 11
+"""Not now: for instance, while the stream records a graph."""
+KERNA_ERROR_TIMEOUT: Final = 12
+"""The wait ran out first. The call may be repeated."""
+KERNA_ERROR_DRIVER: Final = 13
+"""The driver refused a call."""
+KERNA_ERROR_FAULT: Final = 14
+"""A kernel faulted. The process must restart."""
+KERNA_ERROR_FORKED: Final = 15
+"""The process was forked after a driver started."""
+KERNA_ERROR_INTERNAL: Final = 16
+"""A bug in Kerna."""
+KERNA_BACKEND_CUDA: Final = 1
+"""The CUDA Driver API."""
+KERNA_BACKEND_OPENCL: Final = 2
+"""OpenCL 1.2 or later, through the ICD loader."""
+KERNA_UNKNOWN: Final = 0
+"""No type is stated or known. No array has this."""
+KERNA_BOOL: Final = 1
+"""One byte, 0 or 1."""
+KERNA_INT8: Final = 2
+"""`int8_t`."""
+KERNA_INT16: Final = 3
+"""`int16_t`."""
+KERNA_INT32: Final = 4
+"""`int32_t`."""
+KERNA_INT64: Final = 5
+"""`int64_t`."""
+KERNA_UINT8: Final = 6
+"""`uint8_t`."""
+KERNA_UINT16: Final = 7
+"""`uint16_t`."""
+KERNA_UINT32: Final = 8
+"""`uint32_t`."""
+KERNA_UINT64: Final = 9
+"""`uint64_t`."""
+KERNA_FLOAT16: Final = 10
+"""IEEE half precision."""
+KERNA_BFLOAT16: Final = 11
+"""The upper half of a `float`."""
+KERNA_FLOAT32: Final = 12
+"""`float`."""
+KERNA_FLOAT64: Final = 13
+"""`double`."""
+KERNA_COMPLEX64: Final = 14
+"""Two `float`, the real part first."""
+KERNA_COMPLEX128: Final = 15
+"""Two `double`, the real part first."""
+KERNA_RECORD: Final = 16
+"""Raw bytes, such as a struct. The size is given beside the type."""
+KERNA_ARG_NULL: Final = 0
+"""A null pointer."""
+KERNA_ARG_ARRAY: Final = 1
+"""`pointer` is a `kerna_array`."""
+KERNA_ARG_INT: Final = 2
+"""`bits` is a bare `int64_t`."""
+KERNA_ARG_UINT: Final = 3
+"""`bits` is a bare `uint64_t`."""
+KERNA_ARG_FLOAT: Final = 4
+"""`bits` holds the bytes of a bare `double`."""
+KERNA_ARG_VALUE: Final = 5
+"""`pointer` leads to `bits` bytes: a `dtype` number, or a record."""
+KERNA_ARG_LOCAL: Final = 6
+"""`bits` is the size in bytes of an OpenCL `__local` parameter."""
+KERNA_ARG_TEXTURE: Final = 7
+"""`pointer` is a `kerna_texture`."""
+KERNA_ARG_UNCHECKED: Final = 8
+"""`pointer` is a `kerna_array`, of any type and layout."""
+KERNA_ARG_ADDRESS: Final = 9
+"""`bits` is a device address, which nothing checks or orders."""
+KERNA_ROW_MAJOR: Final = 0
+"""The last index changes fastest, as in C."""
+KERNA_COLUMN_MAJOR: Final = 1
+"""The first index changes fastest, as in Julia and Fortran."""
+KERNA_MEMORY_DEVICE: Final = 0
+"""The device's own memory."""
+KERNA_MEMORY_PINNED: Final = 1
+"""Page-locked host memory, mapped for the device."""
+KERNA_MEMORY_MANAGED: Final = 2
+"""Memory that moves to whichever side uses it."""
+KERNA_FILTER_NEAREST: Final = 0
+"""The texel that holds the point."""
+KERNA_FILTER_LINEAR: Final = 1
+"""A blend of the texels around it. Takes floating-point texels."""
+KERNA_EDGE_CLAMP: Final = 0
+"""The nearest texel."""
+KERNA_EDGE_BORDER: Final = 1
+"""Zero."""
+KERNA_EDGE_WRAP: Final = 2
+"""The texture again. Takes normalized coordinates."""
+KERNA_EDGE_MIRROR: Final = 3
+"""Its mirror image. Takes normalized coordinates."""
+KERNA_FORMAT_AUTO: Final = 0
+"""By the name's extension, or else by the content."""
+KERNA_FORMAT_PTX: Final = 1
+"""PTX text."""
+KERNA_FORMAT_CUBIN: Final = 2
+"""Machine code for one NVIDIA architecture."""
+KERNA_FORMAT_FATBIN: Final = 3
+"""A bundle of cubins and PTX."""
+KERNA_FORMAT_CUDA: Final = 4
+"""CUDA C or C++."""
+KERNA_FORMAT_OPENCL: Final = 5
+"""OpenCL C."""
+KERNA_PARAM_OPAQUE: Final = 0
+"""Only its size is known."""
+KERNA_PARAM_POINTER: Final = 1
+"""An array."""
+KERNA_PARAM_SCALAR: Final = 2
+"""A number."""
+KERNA_PARAM_STRUCT: Final = 3
+"""A struct or vector by value."""
+KERNA_PARAM_LOCAL: Final = 4
+"""The size of OpenCL `__local` memory."""
+KERNA_PARAM_TEXTURE: Final = 5
+"""A texture."""
+
+
+class KernaValueError(Error, ValueError):
+    """An argument has the right kind but a wrong value."""
+
+    status = KERNA_ERROR_VALUE
+
+
+class KernaTypeError(Error, TypeError):
+    """The kind, type or number of arguments is wrong."""
+
+    status = KERNA_ERROR_TYPE
+
+
+class KernaIndexError(Error, IndexError):
+    """An index or axis is out of range."""
+
+    status = KERNA_ERROR_INDEX
+
+
+class HandleError(Error, ValueError):
+    """A handle is null, released or of another kind."""
+
+    status = KERNA_ERROR_HANDLE
+
+
+class NotFoundError(Error, LookupError):
+    """No device, kernel or variable has that name."""
+
+    status = KERNA_ERROR_NOT_FOUND
+
+
+class FileError(Error, OSError):
+    """A file cannot be read."""
+
+    status = KERNA_ERROR_FILE
+
+
+class CompileError(Error):
+    """A module cannot be compiled or loaded."""
+
+    status = KERNA_ERROR_COMPILE
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """Device or host memory has run out."""
+
+    status = KERNA_ERROR_OUT_OF_MEMORY
+
+
+class UnavailableError(Error, RuntimeError):
+    """A driver or library is missing or does not start."""
+
+    status = KERNA_ERROR_UNAVAILABLE
+
+
+class UnsupportedError(Error, NotImplementedError):
+    """The device or its driver cannot do this."""
+
+    status = KERNA_ERROR_UNSUPPORTED
+
+
+class StateError(Error, RuntimeError):
+    """Not now: for instance, while the stream records a graph."""
+
+    status = KERNA_ERROR_STATE
+
+
+class KernaTimeoutError(Error, TimeoutError):
+    """The wait ran out first. The call may be repeated."""
+
+    status = KERNA_ERROR_TIMEOUT
+
+
+class DriverError(Error):
+    """The driver refused a call."""
+
+    status = KERNA_ERROR_DRIVER
+
+
+class FaultError(Error):
+    """A kernel faulted. The process must restart."""
+
+    status = KERNA_ERROR_FAULT
+
+
+class ForkedError(Error, RuntimeError):
+    """The process was forked after a driver started."""
+
+    status = KERNA_ERROR_FORKED
+
+
+class InternalError(Error):
+    """A bug in Kerna."""
+
+    status = KERNA_ERROR_INTERNAL
+
+
+kerna_status: TypeAlias = int
+"""How a call ended: one of `kerna_status_value`."""
+kerna_backend: TypeAlias = int
+"""A driver API: one of `kerna_backend_value`."""
+kerna_device: TypeAlias = int
+"""@}"""
+kerna_context: TypeAlias = int
+kerna_stream: TypeAlias = int
+kerna_event: TypeAlias = int
+kerna_graph: TypeAlias = int
+kerna_module: TypeAlias = int
+kerna_function: TypeAlias = int
+kerna_array: TypeAlias = int
+kerna_texture: TypeAlias = int
+kerna_dtype: TypeAlias = int
+"""The type of an element or a number: one of `kerna_dtype_value`."""
+kerna_arg_kind: TypeAlias = int
+"""What a `kerna_arg` holds: one of `kerna_arg_kind_value`."""
+kerna_order: TypeAlias = int
+"""The order of a dense array's elements: one of `kerna_order_value`."""
+kerna_memory: TypeAlias = int
+"""Where an array lives: one of `kerna_memory_value`. Kernels take arrays of each kind."""
+kerna_filter: TypeAlias = int
+"""How a texture is sampled between texels: one of `kerna_filter_value`."""
+kerna_edge: TypeAlias = int
+"""What lies past a texture's edge: one of `kerna_edge_value`."""
+kerna_format: TypeAlias = int
+"""The language of a module: one of `kerna_format_value`."""
+kerna_param_kind: TypeAlias = int
+"""What a parameter takes: one of `kerna_param_kind_value`."""
+
+
+kerna_deleter = ctypes.CFUNCTYPE(None, _Address)
+"""
+Frees wrapped memory. It runs once, after Kerna's work on that memory has ended, inside a later
+release, allocation or wait, on that caller's thread and with no lock held.
+"""
+
+
+class kerna_device_info(_Struct):
+    """What a device is and what it allows."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_device_info)`."""
+    id = _TextField()
+    """Such as "cuda:0" or "opencl:1"."""
+    name = _TextField()
+    """The maker's name for it."""
+    driver = _TextField()
+    """Its driver's name and version."""
+    backend: kerna_backend
+    """The API that drives it."""
+    ordinal: int
+    """Its number within that back end, as in `id`."""
+    is_cpu: int
+    """1 for a CPU."""
+    shares_host_memory: int
+    """1 if all its arrays are plain host memory."""
+    has_float64: int
+    """1 if kernels can use `double`."""
+    capability_major: int
+    """Compute capability on CUDA; the version on OpenCL."""
+    capability_minor: int
+    """The minor part of that."""
+    compute_units: int
+    """Multiprocessors or cores."""
+    warp_size: int
+    """Threads that run in step; 1 where the driver names none."""
+    formats: int
+    """Bit `1 << format` for each `kerna_format` that it loads."""
+    memory_bytes: int
+    """All its memory."""
+    max_allocation_bytes: int
+    """The largest single array."""
+    max_shared_bytes: int
+    """Shared (`__local`) memory for one block."""
+    max_constant_bytes: int
+    """Constant memory."""
+    max_block_threads: int
+    """Threads in one block."""
+    max_block: Sequence[int]
+    """A block's size along x, y and z."""
+    max_grid: Sequence[int]
+    """A grid's size along x, y and z, in blocks."""
+    max_texture: Sequence[int]
+    """A side of a texture of 1, 2 and 3 dimensions; 0 for none."""
+    native: int
+    """The `CUdevice`, widened, or the `cl_device_id`."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("_id", ctypes.c_char_p),
+        ("_name", ctypes.c_char_p),
+        ("_driver", ctypes.c_char_p),
+        ("backend", ctypes.c_int32),
+        ("ordinal", ctypes.c_uint32),
+        ("is_cpu", ctypes.c_uint32),
+        ("shares_host_memory", ctypes.c_uint32),
+        ("has_float64", ctypes.c_uint32),
+        ("capability_major", ctypes.c_uint32),
+        ("capability_minor", ctypes.c_uint32),
+        ("compute_units", ctypes.c_uint32),
+        ("warp_size", ctypes.c_uint32),
+        ("formats", ctypes.c_uint32),
+        ("memory_bytes", ctypes.c_uint64),
+        ("max_allocation_bytes", ctypes.c_uint64),
+        ("max_shared_bytes", ctypes.c_uint64),
+        ("max_constant_bytes", ctypes.c_uint64),
+        ("max_block_threads", ctypes.c_uint64),
+        ("max_block", ctypes.c_uint64 * 3),
+        ("max_grid", ctypes.c_uint64 * 3),
+        ("max_texture", ctypes.c_uint64 * 3),
+        ("native", _Address),
+    )
+
+
+class kerna_memory_info(_Struct):
+    """How much of a device's memory Kerna holds."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_memory_info)`."""
+    used_bytes: int
+    """Held by device and managed arrays."""
+    pooled_bytes: int
+    """Released by such arrays, and kept for the next."""
+    limit_bytes: int
+    """The most that those two may add up to."""
+    pinned_bytes: int
+    """Host memory held by pinned arrays, or pooled for them."""
+    staging_bytes: int
+    """Host memory pinned to speed up large copies."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("used_bytes", ctypes.c_uint64),
+        ("pooled_bytes", ctypes.c_uint64),
+        ("limit_bytes", ctypes.c_uint64),
+        ("pinned_bytes", ctypes.c_uint64),
+        ("staging_bytes", ctypes.c_uint64),
+    )
+
+
+class kerna_arg(_Struct):
+    """One argument of a kernel. The `kerna_arg_*` functions make them."""
+
+    kind: kerna_arg_kind
+    """Says what the other fields mean."""
+    dtype: kerna_dtype
+    """The type of a `KERNA_ARG_VALUE`."""
+    bits: int
+    """A number, size or address."""
+    pointer: int
+    """A handle, or a value that is read before the call returns."""
+
+    _fields_ = (
+        ("kind", ctypes.c_int32),
+        ("dtype", ctypes.c_int32),
+        ("bits", ctypes.c_uint64),
+        ("pointer", _Address),
+    )
+
+
+class kerna_array_options(_Struct):
+    """Options for a new array."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_array_options)`."""
+    order: kerna_order
+    """Row-major by default."""
+    memory: kerna_memory
+    """Device memory by default."""
+    item_bytes: int
+    """The size of a `KERNA_RECORD`. For other types, 0 or their size."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("order", ctypes.c_int32),
+        ("memory", ctypes.c_int32),
+        ("item_bytes", ctypes.c_uint64),
+    )
+
+
+class kerna_array_info(_Struct):
+    """What an array is."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_array_info)`."""
+    device: kerna_device
+    """Its device."""
+    dtype: kerna_dtype
+    """The type of its elements."""
+    memory: kerna_memory
+    """Where it lives."""
+    order: kerna_order
+    """Column-major if its strides grow, first axis to last."""
+    is_contiguous: int
+    """1 if it is dense in that order."""
+    is_read_only: int
+    """1 if it may not be written."""
+    ndim: int
+    """The number of dimensions."""
+    item_bytes: int
+    """The size of an element."""
+    count: int
+    """The number of elements."""
+    shape: Sequence[int]
+    """The extent of each dimension."""
+    strides: Sequence[int]
+    """Bytes from one index to the next."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("device", _Address),
+        ("dtype", ctypes.c_int32),
+        ("memory", ctypes.c_int32),
+        ("order", ctypes.c_int32),
+        ("is_contiguous", ctypes.c_uint32),
+        ("is_read_only", ctypes.c_uint32),
+        ("ndim", ctypes.c_uint32),
+        ("item_bytes", ctypes.c_uint64),
+        ("count", ctypes.c_uint64),
+        ("shape", ctypes.c_int64 * 16),
+        ("strides", ctypes.c_int64 * 16),
+    )
+
+
+class kerna_native_memory(_Struct):
+    """Where an array's first element is, in the driver's terms. All zero if it has no elements."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_native_memory)`."""
+    address: int
+    """The `CUdeviceptr` or shared virtual address; 0 for a `cl_mem`."""
+    buffer: int
+    """The `cl_mem`, or null."""
+    offset: int
+    """The element's offset in `buffer`, in bytes."""
+    host: int
+    """Its address on the host, or null if the host cannot reach it."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("address", ctypes.c_uint64),
+        ("buffer", _Address),
+        ("offset", ctypes.c_uint64),
+        ("host", _Address),
+    )
+
+
+class kerna_foreign_memory(_Struct):
+    """Memory that the caller owns. Give `address`, or `buffer` and `offset`."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_foreign_memory)`."""
+    address: int
+    """The first element: a `CUdeviceptr`, or host memory on a CPU."""
+    buffer: int
+    """A `cl_mem` of the native context."""
+    offset: int
+    """The first element's offset in `buffer`, in bytes."""
+    strides: Any
+    """One for each dimension, or null for dense memory."""
+    order: kerna_order
+    """The order of dense memory."""
+    is_read_only: int
+    """1 to refuse writes."""
+    item_bytes: int
+    """The size of a `KERNA_RECORD`. For other types, 0 or their size."""
+    home: kerna_stream
+    """If set, each use waits for this stream, which then waits for it."""
+    deleter: Any
+    """May be null. It is not called if the wrapping fails."""
+    owner: int
+    """Passed to `deleter`."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("address", ctypes.c_uint64),
+        ("buffer", _Address),
+        ("offset", ctypes.c_uint64),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("order", ctypes.c_int32),
+        ("is_read_only", ctypes.c_uint32),
+        ("item_bytes", ctypes.c_uint64),
+        ("home", _Address),
+        ("deleter", kerna_deleter),
+        ("owner", _Address),
+    )
+
+
+class kerna_texture_options(_Struct):
+    """Options for a new texture."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_texture_options)`."""
+    channels: int
+    """1, the default; or 2 or 4, the extent of the array's last axis."""
+    filter: kerna_filter
+    """Nearest by default."""
+    edge: kerna_edge
+    """Clamp by default."""
+    is_normalized: int
+    """1 for coordinates from 0 to 1, not from 0 to the size."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("channels", ctypes.c_uint32),
+        ("filter", ctypes.c_int32),
+        ("edge", ctypes.c_int32),
+        ("is_normalized", ctypes.c_uint32),
+    )
+
+
+class kerna_module_options(_Struct):
+    """Options for a new module. Each list is null, or ends in a null pointer."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_module_options)`."""
+    format: kerna_format
+    """The source's language."""
+    skip_cache: int
+    """1 to neither read nor write the disk cache."""
+    name = _TextField()
+    """What messages call a source that comes from memory."""
+    include_dirs: Any
+    """Searched after the source file's own folder."""
+    defines: Any
+    """Each "NAME" or "NAME=text"."""
+    options: Any
+    """The compiler's own options, one in each string."""
+    instances: Any
+    """Template kernels to compile, such as "scale<float>"."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("format", ctypes.c_int32),
+        ("skip_cache", ctypes.c_uint32),
+        ("_name", ctypes.c_char_p),
+        ("include_dirs", ctypes.POINTER(ctypes.c_char_p)),
+        ("defines", ctypes.POINTER(ctypes.c_char_p)),
+        ("options", ctypes.POINTER(ctypes.c_char_p)),
+        ("instances", ctypes.POINTER(ctypes.c_char_p)),
+    )
+
+
+class kerna_module_info(_Struct):
+    """What a module is."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_module_info)`."""
+    name = _TextField()
+    """Its file, or the name it was given."""
+    log = _TextField()
+    """The compiler's warnings; often empty."""
+    format: kerna_format
+    """The language that it came in."""
+    from_cache: int
+    """1 if the disk cache supplied it."""
+    function_count: int
+    """The number of its kernels."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("_name", ctypes.c_char_p),
+        ("_log", ctypes.c_char_p),
+        ("format", ctypes.c_int32),
+        ("from_cache", ctypes.c_uint32),
+        ("function_count", ctypes.c_uint32),
+    )
+
+
+class kerna_param_info(_Struct):
+    """What is known of one parameter."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_param_info)`."""
+    name = _TextField()
+    """Its name; empty if unknown."""
+    type = _TextField()
+    """Its type, such as "const float*"."""
+    kind: kerna_param_kind
+    """What it takes."""
+    dtype: kerna_dtype
+    """The type of the number, or of the elements pointed to."""
+    bytes: int
+    """The size of the parameter itself."""
+    is_const: int
+    """1 if the kernel is known not to write through it."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("_name", ctypes.c_char_p),
+        ("_type", ctypes.c_char_p),
+        ("kind", ctypes.c_int32),
+        ("dtype", ctypes.c_int32),
+        ("bytes", ctypes.c_uint64),
+        ("is_const", ctypes.c_uint32),
+    )
+
+
+class kerna_function_info(_Struct):
+    """What a kernel is and what it allows."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_function_info)`."""
+    name = _TextField()
+    """Its plain name."""
+    signature = _TextField()
+    """Such as "vadd(const float* a, float* b, int n)"."""
+    param_count: int
+    """The number of arguments that a launch takes."""
+    registers: int
+    """For each thread; 0 where the driver does not say."""
+    max_block_threads: int
+    """The largest block that it can run in."""
+    static_shared_bytes: int
+    """The shared memory that it declares."""
+    max_dynamic_shared_bytes: int
+    """The shared memory that a launch may add."""
+    private_bytes: int
+    """Stack and spills, for each thread."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("_name", ctypes.c_char_p),
+        ("_signature", ctypes.c_char_p),
+        ("param_count", ctypes.c_uint32),
+        ("registers", ctypes.c_uint32),
+        ("max_block_threads", ctypes.c_uint64),
+        ("static_shared_bytes", ctypes.c_uint64),
+        ("max_dynamic_shared_bytes", ctypes.c_uint64),
+        ("private_bytes", ctypes.c_uint64),
+    )
+
+
+class kerna_launch_config(_Struct):
+    """The size of a launch. Extents past `ndim` must be 0 or 1."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_launch_config)`."""
+    ndim: int
+    """1, the default, 2 or 3."""
+    may_overshoot: int
+    """1 lets kerna_launch_threads() round up to whole blocks."""
+    grid: Sequence[int]
+    """Blocks along x, y and z; for kerna_launch_threads(), threads."""
+    block: Sequence[int]
+    """Threads in a block along x, y and z."""
+    shared_bytes: int
+    """Dynamic shared memory; on OpenCL, the one `__local` parameter."""
+    stream: kerna_stream
+    """Where the launch goes."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("ndim", ctypes.c_uint32),
+        ("may_overshoot", ctypes.c_uint32),
+        ("grid", ctypes.c_uint64 * 3),
+        ("block", ctypes.c_uint64 * 3),
+        ("shared_bytes", ctypes.c_uint64),
+        ("stream", _Address),
+    )
+
+
+def kerna_version() -> str:
+    """The version of the library that is loaded, as "major.minor.patch"."""
+    library.kerna_version.restype = ctypes.c_char_p
+    out = library.kerna_version()
+    return _decode(out)
+
+
+def kerna_last_error() -> str:
+    """The message of this thread's last failed call. It lasts until the thread's next failure."""
+    library.kerna_last_error.restype = ctypes.c_char_p
+    out = library.kerna_last_error()
+    return _decode(out)
+
+
+def kerna_last_driver_code() -> int:
+    """The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none."""
+    library.kerna_last_driver_code.restype = ctypes.c_int32
+    out = library.kerna_last_driver_code()
+    return int(out)
+
+
+def kerna_status_name(status: kerna_status) -> str:
+    """The name of a status, such as "KERNA_ERROR_TYPE"."""
+    library.kerna_status_name.restype = ctypes.c_char_p
+    out = library.kerna_status_name(_convert(status, "status", ctypes.c_int32))
+    return _decode(out)
+
+
+def kerna_backend_check(backend: kerna_backend) -> None:
+    """
+    Starts a back end. Fails with `KERNA_ERROR_UNAVAILABLE`, and the reason, if it has no device.
+    """
+    status = library.kerna_backend_check(_convert(backend, "backend", ctypes.c_int32))
+    check(status)
+
+
+def kerna_add_cuda_root(folder: _Text | None) -> None:
+    """
+    Adds a folder under which to look for NVRTC, cuBLAS and CUDA's headers, in `lib`, `lib64` and
+    `include`. These are searched in the order added, before `CUDA_HOME` and the usual places.
+    """
+    status = library.kerna_add_cuda_root(_convert(folder, "folder", ctypes.c_char_p))
+    check(status)
+
+
+def kerna_range_push(name: _Text | None) -> None:
+    """Opens a named NVTX range on this thread, for profilers. Without NVTX, nobody is told."""
+    status = library.kerna_range_push(_convert(name, "name", ctypes.c_char_p))
+    check(status)
+
+
+def kerna_range_pop() -> None:
+    """Closes this thread's innermost range."""
+    status = library.kerna_range_pop()
+    check(status)
+
+
+def kerna_device_count() -> int:
+    """Counts the devices of every back end. With no driver installed, the count is 0."""
+    out = ctypes.c_uint32()
+    status = library.kerna_device_count(ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+def kerna_device_get(index: int) -> kerna_device:
+    """Gets a device by its place in the list."""
+    out = _Address()
+    status = library.kerna_device_get(_convert(index, "index", ctypes.c_uint32), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+def kerna_device_find(name: _Text | None) -> kerna_device:
+    """
+    Gets a device by name: "cuda:0", "opencl:1", "cuda", "opencl", "cpu" or a number. Null means the
+    default: what `KERNA_DEVICE` names, or else number 0. Finding a CUDA device never opens OpenCL.
+    """
+    out = _Address()
+    status = library.kerna_device_find(_convert(name, "name", ctypes.c_char_p), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+def kerna_device_get_info(device: kerna_device | None) -> kerna_device_info:
+    """Describes a device."""
+    out = kerna_device_info()
+    status = library.kerna_device_get_info(_convert(device, "device", _Address), ctypes.byref(out))
+    check(status)
+    return _with_own_text(out)
+
+
+def kerna_device_get_attribute(device: kerna_device | None, code: int) -> int:
+    """
+    Reads a numeric attribute by the driver's code: a `CUdevice_attribute` or `cl_device_info`.
+    """
+    out = ctypes.c_int64()
+    status = library.kerna_device_get_attribute(
+        _convert(device, "device", _Address),
+        _convert(code, "code", ctypes.c_int32),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_device_get_context(device: kerna_device | None) -> kerna_context:
+    """Gets a new handle to the device's default context."""
+    out = _Address()
+    status = library.kerna_device_get_context(
+        _convert(device, "device", _Address),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_device_get_memory(device: kerna_device | None) -> kerna_memory_info:
+    """Reports the memory in use and pooled, over all the device's contexts."""
+    out = kerna_memory_info()
+    status = library.kerna_device_get_memory(
+        _convert(device, "device", _Address),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out
+
+
+def kerna_device_set_memory_limit(device: kerna_device | None, bytes: int) -> None:
+    """Limits the memory that arrays may take. 0 means all that the device has."""
+    status = library.kerna_device_set_memory_limit(
+        _convert(device, "device", _Address),
+        _convert(bytes, "bytes", ctypes.c_uint64),
+    )
+    check(status)
+
+
+def kerna_device_trim_memory(device: kerna_device | None) -> None:
+    """Gives pooled memory back to the driver. Waits for work that still uses it."""
+    status = library.kerna_device_trim_memory(_convert(device, "device", _Address))
+    check(status)
+
+
+def kerna_context_create(device: kerna_device | None) -> kerna_context:
+    """Makes a context, with a default stream of its own."""
+    out = _Address()
+    status = library.kerna_context_create(_convert(device, "device", _Address), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+def kerna_context_release(context: kerna_context | None) -> None:
+    """Ends a handle to a context."""
+    status = library.kerna_context_release(_convert(context, "context", _Address))
+    check(status)
+
+
+def kerna_context_get_device(context: kerna_context | None) -> kerna_device:
+    """Gets the context's device."""
+    out = _Address()
+    status = library.kerna_context_get_device(
+        _convert(context, "context", _Address),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_context_get_stream(context: kerna_context | None) -> kerna_stream:
+    """Gets a new handle to the default stream. On CUDA it keeps order with the legacy stream."""
+    out = _Address()
+    status = library.kerna_context_get_stream(
+        _convert(context, "context", _Address),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_context_get_native(context: kerna_context | None) -> int:
+    """Gets the `CUcontext`, which is the device's primary context, or the `cl_context`."""
+    out = _Address()
+    status = library.kerna_context_get_native(
+        _convert(context, "context", _Address),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_context_synchronize(context: kerna_context | None) -> None:
+    """Waits for the work of all the context's streams."""
+    status = library.kerna_context_synchronize(_convert(context, "context", _Address))
+    check(status)
+
+
+def kerna_context_synchronize_for(context: kerna_context | None, timeout_ns: int) -> None:
+    """Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds."""
+    status = library.kerna_context_synchronize_for(
+        _convert(context, "context", _Address),
+        _convert(timeout_ns, "timeout_ns", ctypes.c_int64),
+    )
+    check(status)
+
+
+def kerna_stream_create(context: kerna_context | None) -> kerna_stream:
+    """Makes a stream. On CUDA it is non-blocking: it keeps no order with the legacy stream."""
+    out = _Address()
+    status = library.kerna_stream_create(_convert(context, "context", _Address), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+def kerna_stream_wrap(context: kerna_context | None, native: object) -> kerna_stream:
+    """
+    Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the
+    native context. It stays the caller's, and must outlive the handle and the arrays at home on it.
+    """
+    out = _Address()
+    status = library.kerna_stream_wrap(
+        _convert(context, "context", _Address),
+        _memory(native, "native", writable=True),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_stream_release(stream: kerna_stream | None) -> None:
+    """Ends a handle to a stream. Its work runs on."""
+    status = library.kerna_stream_release(_convert(stream, "stream", _Address))
+    check(status)
+
+
+def kerna_stream_get_native(stream: kerna_stream | None) -> int:
+    """Gets the `CUstream` or `cl_command_queue`."""
+    out = _Address()
+    status = library.kerna_stream_get_native(
+        _convert(stream, "stream", _Address),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_stream_synchronize(stream: kerna_stream | None) -> None:
+    """Waits for the stream's work. What its kernels printed is then on standard output."""
+    status = library.kerna_stream_synchronize(_convert(stream, "stream", _Address))
+    check(status)
+
+
+def kerna_stream_synchronize_for(stream: kerna_stream | None, timeout_ns: int) -> None:
+    """Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds."""
+    status = library.kerna_stream_synchronize_for(
+        _convert(stream, "stream", _Address),
+        _convert(timeout_ns, "timeout_ns", ctypes.c_int64),
+    )
+    check(status)
+
+
+def kerna_stream_wait_stream(stream: kerna_stream | None, other: kerna_stream | None) -> None:
+    """Makes the stream's later work wait for all that `other` has been given so far."""
+    status = library.kerna_stream_wait_stream(
+        _convert(stream, "stream", _Address),
+        _convert(other, "other", _Address),
+    )
+    check(status)
+
+
+def kerna_stream_wait_event(stream: kerna_stream | None, event: kerna_event | None) -> None:
+    """Makes the stream's later work wait for an event."""
+    status = library.kerna_stream_wait_event(
+        _convert(stream, "stream", _Address),
+        _convert(event, "event", _Address),
+    )
+    check(status)
+
+
+def kerna_stream_use_array(stream: kerna_stream | None, array: kerna_array | None) -> None:
+    """
+    Counts as a write to the array on this stream, for work that Kerna cannot see. Call it before
+    giving the native stream such work, which then follows Kerna's; and after, for Kerna's to
+    follow.
+    """
+    status = library.kerna_stream_use_array(
+        _convert(stream, "stream", _Address),
+        _convert(array, "array", _Address),
+    )
+    check(status)
+
+
+def kerna_event_record(stream: kerna_stream | None) -> kerna_event:
+    """Makes an event that happens when the work given to the stream so far has ended."""
+    out = _Address()
+    status = library.kerna_event_record(_convert(stream, "stream", _Address), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+def kerna_event_release(event: kerna_event | None) -> None:
+    """Ends a handle to an event."""
+    status = library.kerna_event_release(_convert(event, "event", _Address))
+    check(status)
+
+
+def kerna_event_synchronize(event: kerna_event | None) -> None:
+    """Waits for an event."""
+    status = library.kerna_event_synchronize(_convert(event, "event", _Address))
+    check(status)
+
+
+def kerna_event_synchronize_for(event: kerna_event | None, timeout_ns: int) -> None:
+    """Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds."""
+    status = library.kerna_event_synchronize_for(
+        _convert(event, "event", _Address),
+        _convert(timeout_ns, "timeout_ns", ctypes.c_int64),
+    )
+    check(status)
+
+
+def kerna_event_elapsed(start: kerna_event | None, end: kerna_event | None) -> float:
+    """Waits for two events of one device, and gives the seconds from the first to the second."""
+    out = ctypes.c_double()
+    status = library.kerna_event_elapsed(
+        _convert(start, "start", _Address),
+        _convert(end, "end", _Address),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_graph_begin(stream: kerna_stream | None) -> None:
+    """
+    Starts recording. Launches, fills, copies between arrays, texture fills, BLAS calls and other
+    graphs given to the stream are now checked and kept, not run. Whatever would wait for the stream
+    or touch ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording goes on.
+    """
+    status = library.kerna_graph_begin(_convert(stream, "stream", _Address))
+    check(status)
+
+
+def kerna_graph_end(stream: kerna_stream | None) -> kerna_graph:
+    """Ends the recording, even if it fails. The graph keeps alive all that it uses."""
+    out = _Address()
+    status = library.kerna_graph_end(_convert(stream, "stream", _Address), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+def kerna_graph_launch(graph: kerna_graph | None, stream: kerna_stream | None) -> None:
+    """Replays a graph on any stream of its device."""
+    status = library.kerna_graph_launch(
+        _convert(graph, "graph", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_graph_release(graph: kerna_graph | None) -> None:
+    """Ends a handle to a graph."""
+    status = library.kerna_graph_release(_convert(graph, "graph", _Address))
+    check(status)
+
+
+def kerna_dtype_name(dtype: kerna_dtype) -> str:
+    """NumPy's name for a type, such as "float32"."""
+    library.kerna_dtype_name.restype = ctypes.c_char_p
+    out = library.kerna_dtype_name(_convert(dtype, "dtype", ctypes.c_int32))
+    return _decode(out)
+
+
+def kerna_array_empty(
+    context: kerna_context | None,
+    dtype: kerna_dtype,
+    ndim: int,
+    shape: Sequence[int] | None,
+    options: _Structs[kerna_array_options],
+) -> kerna_array:
+    """Makes an array whose elements are not set. Its memory comes from the device's pool."""
+    out = _Address()
+    status = library.kerna_array_empty(
+        _convert(context, "context", _Address),
+        _convert(dtype, "dtype", ctypes.c_int32),
+        _convert(ndim, "ndim", ctypes.c_uint32),
+        _convert(shape, "shape", ctypes.POINTER(ctypes.c_int64)),
+        _convert(options, "options", ctypes.POINTER(kerna_array_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_array_zeros(
+    context: kerna_context | None,
+    dtype: kerna_dtype,
+    ndim: int,
+    shape: Sequence[int] | None,
+    options: _Structs[kerna_array_options],
+) -> kerna_array:
+    """Makes an array of zeros."""
+    out = _Address()
+    status = library.kerna_array_zeros(
+        _convert(context, "context", _Address),
+        _convert(dtype, "dtype", ctypes.c_int32),
+        _convert(ndim, "ndim", ctypes.c_uint32),
+        _convert(shape, "shape", ctypes.POINTER(ctypes.c_int64)),
+        _convert(options, "options", ctypes.POINTER(kerna_array_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_array_wrap(
+    context: kerna_context | None,
+    dtype: kerna_dtype,
+    ndim: int,
+    shape: Sequence[int] | None,
+    memory: _Structs[kerna_foreign_memory],
+) -> kerna_array:
+    """Makes an array over the caller's memory, without a copy."""
+    out = _Address()
+    status = library.kerna_array_wrap(
+        _convert(context, "context", _Address),
+        _convert(dtype, "dtype", ctypes.c_int32),
+        _convert(ndim, "ndim", ctypes.c_uint32),
+        _convert(shape, "shape", ctypes.POINTER(ctypes.c_int64)),
+        _convert(memory, "memory", ctypes.POINTER(kerna_foreign_memory)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_array_release(array: kerna_array | None) -> None:
+    """Ends a handle to an array. Views, graphs and pending work keep the memory."""
+    status = library.kerna_array_release(_convert(array, "array", _Address))
+    check(status)
+
+
+def kerna_array_retain(array: kerna_array | None) -> kerna_array:
+    """Gets another handle to the same array, to be released on its own."""
+    out = _Address()
+    status = library.kerna_array_retain(_convert(array, "array", _Address), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+def kerna_array_get_info(array: kerna_array | None) -> kerna_array_info:
+    """Describes an array."""
+    out = kerna_array_info()
+    status = library.kerna_array_get_info(_convert(array, "array", _Address), ctypes.byref(out))
+    check(status)
+    return out
+
+
+def kerna_array_get_native(array: kerna_array | None) -> kerna_native_memory:
+    """
+    Gets an array's native memory, which lasts as long as the handle. This waits only for work left
+    by the memory's previous array; see kerna_stream_use_array() for the order of other work.
+    """
+    out = kerna_native_memory()
+    status = library.kerna_array_get_native(_convert(array, "array", _Address), ctypes.byref(out))
+    check(status)
+    return out
+
+
+def kerna_array_synchronize(array: kerna_array | None) -> None:
+    """Waits for all work on the array, on any stream, so that the host may touch its memory."""
+    status = library.kerna_array_synchronize(_convert(array, "array", _Address))
+    check(status)
+
+
+def kerna_array_synchronize_for(array: kerna_array | None, timeout_ns: int) -> None:
+    """Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds."""
+    status = library.kerna_array_synchronize_for(
+        _convert(array, "array", _Address),
+        _convert(timeout_ns, "timeout_ns", ctypes.c_int64),
+    )
+    check(status)
+
+
+def kerna_array_upload(array: kerna_array | None, host: object, bytes: int) -> None:
+    """Copies all the elements from dense host memory, in the array's order. Returns when done."""
+    status = library.kerna_array_upload(
+        _convert(array, "array", _Address),
+        _memory(host, "host", writable=False),
+        _convert(bytes, "bytes", ctypes.c_uint64),
+    )
+    check(status)
+
+
+def kerna_array_to_host(array: kerna_array | None, host: object, bytes: int) -> None:
+    """Copies all the elements to dense host memory, in the array's order. Returns when done."""
+    status = library.kerna_array_to_host(
+        _convert(array, "array", _Address),
+        _memory(host, "host", writable=True),
+        _convert(bytes, "bytes", ctypes.c_uint64),
+    )
+    check(status)
+
+
+def kerna_array_write(
+    array: kerna_array | None,
+    host: object,
+    host_strides: Sequence[int] | None,
+    stream: kerna_stream | None,
+    timeout_ns: int,
+) -> None:
+    """
+    Copies from host elements of the array's shape and type, with strides of their own (null: dense,
+    in the array's order), after the stream's earlier work. Returns when done. If that earlier work
+    outlasts the timeout, nothing is copied and the call fails with `KERNA_ERROR_TIMEOUT`.
+    """
+    status = library.kerna_array_write(
+        _convert(array, "array", _Address),
+        _memory(host, "host", writable=False),
+        _convert(host_strides, "host_strides", ctypes.POINTER(ctypes.c_int64)),
+        _convert(stream, "stream", _Address),
+        _convert(timeout_ns, "timeout_ns", ctypes.c_int64),
+    )
+    check(status)
+
+
+def kerna_array_read(
+    array: kerna_array | None,
+    host: object,
+    host_strides: Sequence[int] | None,
+    stream: kerna_stream | None,
+    timeout_ns: int,
+) -> None:
+    """The reverse of kerna_array_write(). Host bytes between the elements are left alone."""
+    status = library.kerna_array_read(
+        _convert(array, "array", _Address),
+        _memory(host, "host", writable=True),
+        _convert(host_strides, "host_strides", ctypes.POINTER(ctypes.c_int64)),
+        _convert(stream, "stream", _Address),
+        _convert(timeout_ns, "timeout_ns", ctypes.c_int64),
+    )
+    check(status)
+
+
+def kerna_array_copy(
+    destination: kerna_array | None,
+    source: kerna_array | None,
+    stream: kerna_stream | None,
+) -> None:
+    """
+    Copies between arrays of one device, shape and type, index by index, without waiting. They may
+    overlap. With a pinned array on one side, this is an asynchronous upload or download.
+    """
+    status = library.kerna_array_copy(
+        _convert(destination, "destination", _Address),
+        _convert(source, "source", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_array_fill(
+    array: kerna_array | None,
+    value: kerna_arg,
+    stream: kerna_stream | None,
+) -> None:
+    """Sets every element to a number, which must fit, or to a record, without waiting."""
+    status = library.kerna_array_fill(
+        _convert(array, "array", _Address),
+        _convert(value, "value", kerna_arg),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_array_slice(
+    array: kerna_array | None,
+    axis: int,
+    start: int,
+    count: int,
+    step: int,
+) -> kerna_array:
+    """Views `count` indices of one axis: `start`, `start + step`, and so on."""
+    out = _Address()
+    status = library.kerna_array_slice(
+        _convert(array, "array", _Address),
+        _convert(axis, "axis", ctypes.c_uint32),
+        _convert(start, "start", ctypes.c_int64),
+        _convert(count, "count", ctypes.c_int64),
+        _convert(step, "step", ctypes.c_int64),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_array_select(array: kerna_array | None, axis: int, index: int) -> kerna_array:
+    """Views one index of one axis, and drops that axis."""
+    out = _Address()
+    status = library.kerna_array_select(
+        _convert(array, "array", _Address),
+        _convert(axis, "axis", ctypes.c_uint32),
+        _convert(index, "index", ctypes.c_int64),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_array_transpose(array: kerna_array | None, axes: Sequence[int] | None) -> kerna_array:
+    """Views the array with axis `axes[i]` as axis `i`. Null reverses the axes."""
+    out = _Address()
+    status = library.kerna_array_transpose(
+        _convert(array, "array", _Address),
+        _convert(axes, "axes", ctypes.POINTER(ctypes.c_uint32)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_array_reshape(
+    array: kerna_array | None,
+    ndim: int,
+    shape: Sequence[int] | None,
+    order: kerna_order,
+) -> kerna_array:
+    """
+    Views the elements, taken in `order`, in another shape. One extent may be -1: what is left.
+    Fails with `KERNA_ERROR_UNSUPPORTED` if only a copy could have that shape.
+    """
+    out = _Address()
+    status = library.kerna_array_reshape(
+        _convert(array, "array", _Address),
+        _convert(ndim, "ndim", ctypes.c_uint32),
+        _convert(shape, "shape", ctypes.POINTER(ctypes.c_int64)),
+        _convert(order, "order", ctypes.c_int32),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_array_broadcast(
+    array: kerna_array | None,
+    ndim: int,
+    shape: Sequence[int] | None,
+) -> kerna_array:
+    """Views the array repeated to a larger shape, by NumPy's rule. The view is read-only."""
+    out = _Address()
+    status = library.kerna_array_broadcast(
+        _convert(array, "array", _Address),
+        _convert(ndim, "ndim", ctypes.c_uint32),
+        _convert(shape, "shape", ctypes.POINTER(ctypes.c_int64)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_array_reinterpret(
+    array: kerna_array | None,
+    dtype: kerna_dtype,
+    item_bytes: int,
+    order: kerna_order,
+) -> kerna_array:
+    """
+    Views the bytes as another type (`item_bytes` is for records). If the size differs, the axis
+    that changes fastest in `order` must be dense, and grows or shrinks.
+    """
+    out = _Address()
+    status = library.kerna_array_reinterpret(
+        _convert(array, "array", _Address),
+        _convert(dtype, "dtype", ctypes.c_int32),
+        _convert(item_bytes, "item_bytes", ctypes.c_uint64),
+        _convert(order, "order", ctypes.c_int32),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_texture_create(
+    source: kerna_array | None,
+    options: _Structs[kerna_texture_options],
+) -> kerna_texture:
+    """
+    Makes a texture from a copy of an array of shape (x), (y, x) or (z, y, x), with one more axis
+    for several channels. Elements are float32, float16, or integers of up to 32 bits.
+    """
+    out = _Address()
+    status = library.kerna_texture_create(
+        _convert(source, "source", _Address),
+        _convert(options, "options", ctypes.POINTER(kerna_texture_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_texture_fill(
+    texture: kerna_texture | None,
+    source: kerna_array | None,
+    stream: kerna_stream | None,
+) -> None:
+    """Refills a texture from an array of the same shape and type, without waiting."""
+    status = library.kerna_texture_fill(
+        _convert(texture, "texture", _Address),
+        _convert(source, "source", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_texture_release(texture: kerna_texture | None) -> None:
+    """Ends a handle to a texture."""
+    status = library.kerna_texture_release(_convert(texture, "texture", _Address))
+    check(status)
+
+
+def kerna_module_load(
+    context: kerna_context | None,
+    path: _Text | None,
+    options: _Structs[kerna_module_options],
+) -> kerna_module:
+    """Loads a module from a file: PTX, cubin, fatbin, CUDA C or OpenCL C."""
+    out = _Address()
+    status = library.kerna_module_load(
+        _convert(context, "context", _Address),
+        _convert(path, "path", ctypes.c_char_p),
+        _convert(options, "options", ctypes.POINTER(kerna_module_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_module_compile(
+    context: kerna_context | None,
+    source: object,
+    bytes: int,
+    options: _Structs[kerna_module_options],
+) -> kerna_module:
+    """Loads a module from `bytes` bytes of text or binary. Text needs no NUL at its end."""
+    out = _Address()
+    status = library.kerna_module_compile(
+        _convert(context, "context", _Address),
+        _memory(source, "source", writable=False),
+        _convert(bytes, "bytes", ctypes.c_uint64),
+        _convert(options, "options", ctypes.POINTER(kerna_module_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_module_release(module: kerna_module | None) -> None:
+    """Ends a handle to a module. Its functions and variables go on working."""
+    status = library.kerna_module_release(_convert(module, "module", _Address))
+    check(status)
+
+
+def kerna_module_get_info(module: kerna_module | None) -> kerna_module_info:
+    """Describes a module."""
+    out = kerna_module_info()
+    status = library.kerna_module_get_info(_convert(module, "module", _Address), ctypes.byref(out))
+    check(status)
+    return _with_own_text(out)
+
+
+def kerna_module_get_function_name(module: kerna_module | None, index: int) -> str:
+    """Gets the name of kernel number `index`, in a form that kerna_module_get_function() takes."""
+    out = ctypes.c_char_p()
+    status = library.kerna_module_get_function_name(
+        _convert(module, "module", _Address),
+        _convert(index, "index", ctypes.c_uint32),
+        ctypes.byref(out),
+    )
+    check(status)
+    return _decode(out.value)
+
+
+def kerna_module_get_function(module: kerna_module | None, name: _Text | None) -> kerna_function:
+    """Finds a kernel by its plain name ("vadd", "ns::vadd", "scale<float>") or its mangled one."""
+    out = _Address()
+    status = library.kerna_module_get_function(
+        _convert(module, "module", _Address),
+        _convert(name, "name", ctypes.c_char_p),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_module_declare_function(
+    module: kerna_module | None,
+    name: _Text | None,
+    parameters: _Text | None,
+) -> kerna_function:
+    """
+    Finds a kernel and declares its parameters in C, as in "const float* a, float* b, int n", so
+    that launches from PTX or a cubin are checked in full. They must agree with what the module
+    knows.
+    """
+    out = _Address()
+    status = library.kerna_module_declare_function(
+        _convert(module, "module", _Address),
+        _convert(name, "name", ctypes.c_char_p),
+        _convert(parameters, "parameters", ctypes.c_char_p),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_module_get_variable(
+    module: kerna_module | None,
+    name: _Text | None,
+    dtype: kerna_dtype,
+    item_bytes: int,
+) -> kerna_array:
+    """
+    Gets a `__constant__` or `__device__` variable as an array of one dimension (`item_bytes` is for
+    records). OpenCL has no such variables: pass an array to a `__constant` parameter.
+    """
+    out = _Address()
+    status = library.kerna_module_get_variable(
+        _convert(module, "module", _Address),
+        _convert(name, "name", ctypes.c_char_p),
+        _convert(dtype, "dtype", ctypes.c_int32),
+        _convert(item_bytes, "item_bytes", ctypes.c_uint64),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_function_release(function: kerna_function | None) -> None:
+    """Ends a handle to a function."""
+    status = library.kerna_function_release(_convert(function, "function", _Address))
+    check(status)
+
+
+def kerna_function_get_info(function: kerna_function | None) -> kerna_function_info:
+    """Describes a kernel."""
+    out = kerna_function_info()
+    status = library.kerna_function_get_info(
+        _convert(function, "function", _Address),
+        ctypes.byref(out),
+    )
+    check(status)
+    return _with_own_text(out)
+
+
+def kerna_function_get_param(function: kerna_function | None, index: int) -> kerna_param_info:
+    """Describes parameter number `index`, from 0."""
+    out = kerna_param_info()
+    status = library.kerna_function_get_param(
+        _convert(function, "function", _Address),
+        _convert(index, "index", ctypes.c_uint32),
+        ctypes.byref(out),
+    )
+    check(status)
+    return _with_own_text(out)
+
+
+def kerna_function_get_occupancy(
+    function: kerna_function | None,
+    block_threads: int,
+    shared_bytes: int,
+) -> int:
+    """
+    Gets how many such blocks one compute unit can hold at once; 0 if they cannot run. OpenCL has no
+    such query, so there it is what the limits on threads and shared memory allow.
+    """
+    out = ctypes.c_uint32()
+    status = library.kerna_function_get_occupancy(
+        _convert(function, "function", _Address),
+        _convert(block_threads, "block_threads", ctypes.c_uint64),
+        _convert(shared_bytes, "shared_bytes", ctypes.c_uint64),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_launch(
+    function: kerna_function | None,
+    config: _Structs[kerna_launch_config],
+    args: _Structs[kerna_arg],
+    arg_count: int,
+) -> None:
+    """Enqueues a kernel over a grid of blocks, and does not wait. An empty grid does nothing."""
+    status = library.kerna_launch(
+        _convert(function, "function", _Address),
+        _convert(config, "config", ctypes.POINTER(kerna_launch_config)),
+        _convert(args, "args", ctypes.POINTER(kerna_arg)),
+        _convert(arg_count, "arg_count", ctypes.c_uint32),
+    )
+    check(status)
+
+
+def kerna_launch_threads(
+    function: kerna_function | None,
+    config: _Structs[kerna_launch_config],
+    args: _Structs[kerna_arg],
+    arg_count: int,
+) -> None:
+    """
+    Enqueues a kernel over exactly `config->grid` threads, unless it `may_overshoot`. If the block
+    is all zero, Kerna picks one. An exact count needs a block that divides it, so a large prime
+    runs slowly: let a kernel that checks its own bounds overshoot.
+    """
+    status = library.kerna_launch_threads(
+        _convert(function, "function", _Address),
+        _convert(config, "config", ctypes.POINTER(kerna_launch_config)),
+        _convert(args, "args", ctypes.POINTER(kerna_arg)),
+        _convert(arg_count, "arg_count", ctypes.c_uint32),
+    )
+    check(status)
+
+
+def kerna_blas_matmul(
+    alpha: float,
+    a: kerna_array | None,
+    b: kerna_array | None,
+    beta: float,
+    c: kerna_array | None,
+    stream: kerna_stream | None,
+) -> None:
+    """Sets the matrix `c` to `alpha * a @ b + beta * c`."""
+    status = library.kerna_blas_matmul(
+        _convert(alpha, "alpha", ctypes.c_double),
+        _convert(a, "a", _Address),
+        _convert(b, "b", _Address),
+        _convert(beta, "beta", ctypes.c_double),
+        _convert(c, "c", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_blas_gemv(
+    alpha: float,
+    a: kerna_array | None,
+    x: kerna_array | None,
+    beta: float,
+    y: kerna_array | None,
+    stream: kerna_stream | None,
+) -> None:
+    """Sets the vector `y` to `alpha * a @ x + beta * y`."""
+    status = library.kerna_blas_gemv(
+        _convert(alpha, "alpha", ctypes.c_double),
+        _convert(a, "a", _Address),
+        _convert(x, "x", _Address),
+        _convert(beta, "beta", ctypes.c_double),
+        _convert(y, "y", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_blas_dot(
+    x: kerna_array | None,
+    y: kerna_array | None,
+    result: kerna_array | None,
+    stream: kerna_stream | None,
+) -> None:
+    """Sets the one element of `result` to the dot product of the vectors `x` and `y`."""
+    status = library.kerna_blas_dot(
+        _convert(x, "x", _Address),
+        _convert(y, "y", _Address),
+        _convert(result, "result", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_blas_axpy(
+    alpha: float,
+    x: kerna_array | None,
+    y: kerna_array | None,
+    stream: kerna_stream | None,
+) -> None:
+    """Adds `alpha * x` to `y`, an array of the same shape."""
+    status = library.kerna_blas_axpy(
+        _convert(alpha, "alpha", ctypes.c_double),
+        _convert(x, "x", _Address),
+        _convert(y, "y", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
