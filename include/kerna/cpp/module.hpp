@@ -1,0 +1,102 @@
+/**
+ * @file module.hpp
+ * @brief Loading and compiling kernels.
+ */
+#ifndef KERNA_CPP_MODULE_HPP
+#define KERNA_CPP_MODULE_HPP
+
+#include <kerna/cpp/function.hpp>
+#include <string_view>
+
+namespace kerna {
+
+/** Options for a new module. */
+struct ModuleOptions {
+  Format format = Format::automatic;       /**< The source's language. */
+  std::string name{};                      /**< What messages call a source from memory. */
+  std::vector<std::string> include_dirs{}; /**< Searched after the source file's own folder. */
+  std::vector<std::string> defines{};      /**< Each "NAME" or "NAME=text". */
+  std::vector<std::string> options{};      /**< The compiler's own options, one in each string. */
+  std::vector<std::string> instances{};    /**< Template kernels, such as "scale<float>". */
+  bool skip_cache = false;                 /**< Neither read nor write the disk cache. */
+};
+
+/** Compiled kernels, loaded on a device. Its functions and variables may outlive it. */
+class Module : public Handle<kerna_module, kerna_module_release> {
+ public:
+  using Handle::Handle;
+
+  /** Loads a file: PTX, cubin, fatbin, CUDA C or OpenCL C. */
+  static Module load(const Context& context, const std::string& path,
+                     const ModuleOptions& options = {}) {
+    return create(options, kerna_module_load, context.get(), path.c_str());
+  }
+
+  /** Loads text or a binary from memory. */
+  static Module compile(const Context& context, std::string_view source,
+                        const ModuleOptions& options = {}) {
+    return create(options, kerna_module_compile, context.get(), source.data(), source.size());
+  }
+
+  /** Its name, format and compiler's log. The strings last as long as this object. */
+  kerna_module_info info() const {
+    return detail::describe<kerna_module_info>(kerna_module_get_info, get());
+  }
+
+  /** The names of its kernels. */
+  std::vector<std::string> function_names() const {
+    std::vector<std::string> names(info().function_count);
+    for (uint32_t index = 0; index < names.size(); ++index) {
+      names[index] = detail::fetch<const char*>(kerna_module_get_function_name, get(), index);
+    }
+    return names;
+  }
+
+  /** Finds a kernel by its plain name ("vadd", "ns::vadd", "scale<float>") or its mangled one. */
+  Function operator[](const std::string& name) const {
+    return Function(detail::fetch<kerna_function>(kerna_module_get_function, get(), name.c_str()));
+  }
+
+  /** Finds a kernel and declares its parameters, as in "const float* a, float* b, int n". */
+  Function declare(const std::string& name, const std::string& parameters) const {
+    return Function(detail::fetch<kerna_function>(kerna_module_declare_function, get(),
+                                                  name.c_str(), parameters.c_str()));
+  }
+
+  /** A `__constant__` or `__device__` variable, as an array of one dimension. */
+  template <class T>
+  Array<T> variable(const std::string& name) const {
+    return Array<T>(detail::fetch<kerna_array>(kerna_module_get_variable, get(), name.c_str(),
+                                               dtype_of<T>, sizeof(T)));
+  }
+
+ private:
+  static std::vector<const char*> null_terminated(const std::vector<std::string>& strings) {
+    std::vector<const char*> pointers(strings.size() + 1, nullptr);
+    for (size_t index = 0; index < strings.size(); ++index)
+      pointers[index] = strings[index].c_str();
+    return pointers;
+  }
+
+  template <class Create, class... Args>
+  static Module create(const ModuleOptions& options, Create function, Args... args) {
+    const auto include_dirs = null_terminated(options.include_dirs);
+    const auto defines = null_terminated(options.defines);
+    const auto flags = null_terminated(options.options);
+    const auto instances = null_terminated(options.instances);
+    kerna_module_options raw{};
+    raw.struct_size = sizeof raw;
+    raw.format = static_cast<kerna_format>(options.format);
+    raw.skip_cache = options.skip_cache;
+    raw.name = options.name.empty() ? nullptr : options.name.c_str();
+    raw.include_dirs = include_dirs.data();
+    raw.defines = defines.data();
+    raw.options = flags.data();
+    raw.instances = instances.data();
+    return Module(detail::fetch<kerna_module>(function, args..., &raw));
+  }
+};
+
+}  // namespace kerna
+
+#endif

@@ -1,0 +1,100 @@
+/**
+ * @file stream.hpp
+ * @brief Streams, events and graphs.
+ */
+#ifndef KERNA_CPP_STREAM_HPP
+#define KERNA_CPP_STREAM_HPP
+
+#include <kerna/cpp/device.hpp>
+
+namespace kerna {
+
+/** A point in a stream's work. Stream::record() makes one. */
+class Event : public Handle<kerna_event, kerna_event_release> {
+ public:
+  using Handle::Handle;
+
+  /** Waits for the event. */
+  void synchronize() const { check(kerna_event_synchronize(get())); }
+
+  /** Waits likewise, but returns false if the timeout comes first. */
+  [[nodiscard]] bool synchronize_for(std::chrono::nanoseconds timeout) const {
+    return detail::in_time(kerna_event_synchronize_for(get(), detail::timeout_ns(timeout)));
+  }
+};
+
+/** Waits for two events of one device, and gives the time from the first to the second. */
+inline std::chrono::duration<double> elapsed(const Event& start, const Event& end) {
+  return std::chrono::duration<double>(
+      detail::fetch<double>(kerna_event_elapsed, start.get(), end.get()));
+}
+
+/** A queue of work that runs in order. Where one is optional, empty means the default stream. */
+class Stream : public Handle<kerna_stream, kerna_stream_release> {
+ public:
+  using Handle::Handle;
+
+  /** Makes a stream. */
+  explicit Stream(const Context& context)
+      : Handle(detail::fetch<kerna_stream>(kerna_stream_create, context.get())) {}
+
+  /** Adopts a `CUstream` or `cl_command_queue`, which stays the caller's and must outlive this. */
+  static Stream wrap(const Context& context, void* native) {
+    return Stream(detail::fetch<kerna_stream>(kerna_stream_wrap, context.get(), native));
+  }
+
+  /** The `CUstream` or `cl_command_queue`. */
+  void* native() const { return detail::fetch<void*>(kerna_stream_get_native, get()); }
+
+  /** An event that happens when the work given so far has ended. */
+  Event record() const { return Event(detail::fetch<kerna_event>(kerna_event_record, get())); }
+
+  /** Makes later work wait for an event. */
+  void wait(const Event& event) const { check(kerna_stream_wait_event(get(), event.get())); }
+
+  /** Makes later work wait for all that `other` has been given so far. */
+  void wait(const Stream& other) const { check(kerna_stream_wait_stream(get(), other.get())); }
+
+  /** Waits for its work. */
+  void synchronize() const { check(kerna_stream_synchronize(get())); }
+
+  /** Waits likewise, but returns false if the timeout comes first. */
+  [[nodiscard]] bool synchronize_for(std::chrono::nanoseconds timeout) const {
+    return detail::in_time(kerna_stream_synchronize_for(get(), detail::timeout_ns(timeout)));
+  }
+};
+
+/** The stream that a context's work goes to unless another is named. */
+inline Stream default_stream(const Context& context) {
+  return Stream(detail::fetch<kerna_stream>(kerna_context_get_stream, context.get()));
+}
+
+/** Recorded work, ready to replay. It keeps alive all that it uses. */
+class Graph : public Handle<kerna_graph, kerna_graph_release> {
+ public:
+  using Handle::Handle;
+
+  /**
+   * Calls `enqueue()`, and keeps what it gives to `stream` without running it. If `enqueue` throws,
+   * the recording is dropped and the stream works as before.
+   */
+  template <class Enqueue>
+  static Graph record(const Stream& stream, Enqueue&& enqueue) {
+    check(kerna_graph_begin(stream.get()));
+    try {
+      std::forward<Enqueue>(enqueue)();
+    } catch (...) {
+      kerna_graph partial = nullptr;
+      if (kerna_graph_end(stream.get(), &partial) == KERNA_OK) kerna_graph_release(partial);
+      throw;
+    }
+    return Graph(detail::fetch<kerna_graph>(kerna_graph_end, stream.get()));
+  }
+
+  /** Replays the work on any stream of its device, and does not wait. */
+  void launch(const Stream& stream = {}) const { check(kerna_graph_launch(get(), stream.get())); }
+};
+
+}  // namespace kerna
+
+#endif
