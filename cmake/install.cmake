@@ -1,0 +1,17 @@
+# Installs the library and its headers, with a CMake package and a pkg-config file. Both find the
+# rest by their own place, so the prefix can be moved.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/kerna)
+install(TARGETS kerna EXPORT kerna INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/kerna TYPE INCLUDE)
+install(EXPORT kerna NAMESPACE kerna:: FILE kerna-config.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/kerna-config-version.cmake
+                                 COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/kerna-config-version.cmake DESTINATION ${package_dir})
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
+           BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig OUTPUT_VARIABLE to_includedir)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/kerna.pc.in ${PROJECT_BINARY_DIR}/kerna.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/kerna.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
