@@ -12,11 +12,13 @@
 
 namespace kerna::compile {
 
+constexpr uint64_t max_source_bytes = uint64_t{256} << 20;
+
 struct Source {
   std::string name;    // for messages
   std::string folder;  // the file's own, searched first for includes; empty for memory
   kerna_format format = KERNA_FORMAT_AUTO;
-  std::string bytes;
+  std::string bytes;  // if text, then with LF line ends and no byte order mark
 };
 
 // Both settle the format and check that the content is plausible for it.

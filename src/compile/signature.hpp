@@ -47,10 +47,15 @@ struct Parameter {
   bool is_sampler = false;
 };
 
+// The two languages differ in their types: float3 is 12 bytes in one and 16 in the other.
+enum class Dialect : uint8_t { cuda, opencl };
+
 struct Signature {
   std::string symbol;  // as the driver knows it
   std::string name;    // as the user wrote it: "vadd", "ns::vadd", "scale<float>"
   std::vector<Parameter> parameters;
+  std::vector<std::string> aliases;  // other spellings of a template's instance
+  Dialect dialect = Dialect::cuda;
 };
 
 // A __constant__ or __device__ variable.

@@ -1,0 +1,235 @@
+#include "backends/opencl/build.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <deque>
+#include <sstream>
+
+#include "compile/cache.hpp"
+#include "compile/opencl_types.hpp"
+#include "compile/tokens.hpp"
+#include "support/error.hpp"
+#include "support/file.hpp"
+#include "support/process.hpp"
+
+namespace kerna::opencl {
+namespace {
+
+using compile::ProgramText;
+
+// One program's options, and the builds that use them.
+class Builder {
+ public:
+  Builder(cl_context context, cl_device_id device, const ProgramText& program)
+      : context_(context), device_(device), program_(program) {
+    options_ = "-cl-kernel-arg-info " + join(program.flags, " ");
+  }
+
+  // Drivers keep caches too, and some do not look at included files; so the options must differ
+  // whenever those do.
+  void add_includes(const std::string& identity) {
+    options_ += " -DKERNA_INCLUDES_" + identity;
+    for (const std::string& folder : program_.folders) {
+      if (!is_folder(folder)) continue;
+      // Drivers split their options at spaces, and each has its own idea of quotes.
+      const bool is_plain = std::ranges::all_of(folder, [](char c) {
+        return c > ' ' && std::string_view("\"'\\").find(c) == std::string_view::npos;
+      });
+      if (!is_plain) aliases_.emplace_back(folder);
+      options_ += " -I" + (is_plain ? folder : aliases_.back().alias.path());
+    }
+  }
+
+  Owned<cl_program> from_source() const {
+    Owned<cl_program> program = with_source(program_.text);
+    const cl_int code = run_compiler(program.get(), options_);
+    if (code == CL_INVALID_BUILD_OPTIONS) {
+      throw Error(KERNA_ERROR_COMPILE,
+                  text("cannot compile {}: the OpenCL compiler refuses the options \"{}\". {}",
+                       program_.name, join(program_.flags, " "), log(program.get())),
+                  code);
+    }
+    if (code == CL_BUILD_PROGRAM_FAILURE)
+      compile::fail_to_compile(program_.name, log(program.get()));
+    check(code, "build the OpenCL program");
+    return program;
+  }
+
+  // Null if the driver no longer takes it.
+  Owned<cl_program> from_binary(const std::string& binary) const {
+    const size_t size = binary.size();
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+    Owned<cl_program> program(
+        cl.clCreateProgramWithBinary(context_, 1, &device_, &size, &bytes, nullptr, nullptr));
+    if (!program || run_compiler(program.get(), options_) != CL_SUCCESS) return nullptr;
+    return program;
+  }
+
+  std::vector<std::array<uint64_t, 3>> probe(const std::string& probe_text,
+                                             const std::vector<std::string>& kernels) const {
+    std::vector<std::array<uint64_t, 3>> answers;
+    const Owned<cl_program> program = with_source(program_.text + probe_text);
+    if (run_compiler(program.get(), options_ + " -w") != CL_SUCCESS) return answers;
+    for (const std::string& name : kernels) {
+      const Owned<cl_kernel> kernel(
+          create("read a kernel's types", cl.clCreateKernel, program.get(), name.c_str()));
+      answers.push_back(query<std::array<uint64_t, 3>>(cl.clGetKernelWorkGroupInfo, kernel.get(),
+                                                       device_, CL_KERNEL_COMPILE_WORK_GROUP_SIZE));
+    }
+    return answers;
+  }
+
+  std::string log(cl_program program) const {
+    auto log = query<std::string>(cl.clGetProgramBuildInfo, program, device_, CL_PROGRAM_BUILD_LOG);
+    for (const auto& [folder, alias] : aliases_) {
+      compile::replace_all(log, alias.path() + "/", folder + "/");
+    }
+    return compile::tidy_log(log);
+  }
+
+ private:
+  struct AliasedFolder {
+    explicit AliasedFolder(const std::string& path) : folder(path), alias(path) {}
+    std::string folder;
+    FolderAlias alias;
+  };
+
+  Owned<cl_program> with_source(const std::string& source) const {
+    const char* characters = source.c_str();
+    const size_t length = source.size();
+    return Owned<cl_program>(create("make an OpenCL program", cl.clCreateProgramWithSource,
+                                    context_, 1U, &characters, &length));
+  }
+
+  cl_int run_compiler(cl_program program, const std::string& options) const {
+    const ProcessStateGuard guard;
+    return cl.clBuildProgram(program, 1, &device_, options.c_str(), nullptr, nullptr);
+  }
+
+  cl_context context_;
+  cl_device_id device_;
+  const ProgramText& program_;
+  std::string options_;
+  std::deque<AliasedFolder> aliases_;
+};
+
+compile::ReportedArgument report_argument(cl_kernel kernel, cl_uint index) {
+  compile::ReportedArgument argument;
+  cl_kernel_arg_address_qualifier space = 0;
+  if (cl.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space,
+                            nullptr) != CL_SUCCESS) {
+    return argument;
+  }
+  if (space == CL_KERNEL_ARG_ADDRESS_GLOBAL) argument.space = compile::AddressSpace::global;
+  if (space == CL_KERNEL_ARG_ADDRESS_CONSTANT) argument.space = compile::AddressSpace::constant;
+  if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) argument.space = compile::AddressSpace::local;
+  argument.name = query<std::string>(cl.clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME);
+  argument.type = query<std::string>(cl.clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
+  argument.is_const = (query<cl_kernel_arg_type_qualifier>(cl.clGetKernelArgInfo, kernel, index,
+                                                           CL_KERNEL_ARG_TYPE_QUALIFIER) &
+                       CL_KERNEL_ARG_TYPE_CONST) != 0;
+  const auto access = query<cl_kernel_arg_access_qualifier>(cl.clGetKernelArgInfo, kernel, index,
+                                                            CL_KERNEL_ARG_ACCESS_QUALIFIER);
+  if (access != CL_KERNEL_ARG_ACCESS_NONE && !argument.type.ends_with('*')) {
+    argument.image_access = access == CL_KERNEL_ARG_ACCESS_READ_ONLY ? compile::Access::read_only
+                                                                     : compile::Access::writable;
+  }
+  return argument;
+}
+
+std::vector<compile::ReportedKernel> report_kernels(cl_program program) {
+  std::vector<compile::ReportedKernel> kernels;
+  if (query<size_t>(cl.clGetProgramInfo, program, CL_PROGRAM_NUM_KERNELS) == 0) return kernels;
+  std::istringstream names(
+      query<std::string>(cl.clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES));
+  for (std::string name; std::getline(names, name, ';');) {
+    const Owned<cl_kernel> kernel(
+        create("read a kernel", cl.clCreateKernel, program, name.c_str()));
+    compile::ReportedKernel& reported = kernels.emplace_back(compile::ReportedKernel{name});
+    const auto count = query<cl_uint>(cl.clGetKernelInfo, kernel.get(), CL_KERNEL_NUM_ARGS);
+    for (cl_uint i = 0; i < count; ++i)
+      reported.arguments.push_back(report_argument(kernel.get(), i));
+  }
+  return kernels;
+}
+
+// Empty if the driver has none to give.
+std::string binary_of(cl_program program) {
+  size_t size = 0;
+  if (cl.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr) != 0) {
+    return "";
+  }
+  std::string binary(size, '\0');
+  char* bytes = binary.data();
+  const cl_int code =
+      cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, nullptr);
+  return code == CL_SUCCESS ? binary : "";
+}
+
+std::vector<std::string> compiler_identity(cl_device_id device) {
+  auto* const platform = query<cl_platform_id>(cl.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+  return {query<std::string>(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME),
+          query<std::string>(cl.clGetPlatformInfo, platform, CL_PLATFORM_VERSION),
+          query<std::string>(cl.clGetDeviceInfo, device, CL_DEVICE_NAME),
+          query<std::string>(cl.clGetDeviceInfo, device, CL_DEVICE_VERSION),
+          query<std::string>(cl.clGetDeviceInfo, device, CL_DRIVER_VERSION),
+          environment("POCL_EXTRA_BUILD_FLAGS").value_or("")};
+}
+
+std::string identity_of(const compile::Includes& includes) {
+  std::string identity;
+  for (const compile::Dependency& file : includes.dependencies) {
+    identity += text("{} {}\n", file.fingerprint, file.path);
+  }
+  if (!includes.are_complete) {
+    identity += text("{}", std::chrono::system_clock::now().time_since_epoch().count());
+  }
+  return compile::hash(identity).hex();
+}
+
+}  // namespace
+
+Built build(cl_context context, cl_device_id device, const compile::Source& source,
+            const compile::Options& options) {
+  if (!options.instances.empty()) {
+    fail(KERNA_ERROR_VALUE, "cannot compile the instance \"{}\" of {}: OpenCL C has no templates.",
+         options.instances[0], source.name);
+  }
+  const ProgramText program = compile::prepare_program(source, options);
+  const std::vector<std::string> compiler = compiler_identity(device);
+  const compile::CacheSlot slot(program, compiler, options.skip_cache);
+  Builder builder(context, device, program);
+
+  std::optional<compile::Compiled> cached = slot.load();
+  if (cached && !cached->image.empty()) {
+    if (auto loaded = builder.from_binary(cached->image)) return {std::move(loaded), *cached};
+    cached.reset();
+  }
+
+  // Drivers also search the working folder.
+  ProgramText searched = program;
+  searched.folders.emplace_back(".");
+  const compile::Includes includes = compile::find_includes(searched, {});
+  if (!includes.dependencies.empty() || !includes.are_complete) {
+    builder.add_includes(identity_of(includes));
+  }
+  Built built{builder.from_source()};
+  if (cached) {
+    built.compiled = std::move(*cached);
+    return built;
+  }
+
+  built.compiled.log = builder.log(built.program.get());
+  built.compiled.kernels = compile::opencl_signatures(
+      report_kernels(built.program.get()), program, includes,
+      [&](const auto& probe, const auto& kernels) { return builder.probe(probe, kernels); });
+  // Asking PoCL for a binary compiles every kernel, in a form that launches do not use. Its own
+  // cache has the code, so ours keeps only the signatures.
+  if (!options.skip_cache && compiler[0] != "Portable Computing Language") {
+    built.compiled.image = binary_of(built.program.get());
+  }
+  slot.store(built.compiled, includes);
+  return built;
+}
+
+}  // namespace kerna::opencl

@@ -1,0 +1,18 @@
+// Cubins and fatbins. The driver takes them with no size, and would read past a truncated one.
+#pragma once
+
+#include <kerna/kerna.h>
+
+#include <string_view>
+
+#include "compile/compile.hpp"
+
+namespace kerna::compile {
+
+// KERNA_FORMAT_CUBIN or KERNA_FORMAT_FATBIN by the first bytes, or else KERNA_FORMAT_AUTO.
+kerna_format binary_format(std::string_view bytes);
+
+// Fails unless all that the binary's headers describe lies within it.
+void check_binary(const Source& source);
+
+}  // namespace kerna::compile

@@ -1,0 +1,19 @@
+#include "compile/compile.hpp"
+
+#include "compile/from_ptx.hpp"
+#include "support/error.hpp"
+
+namespace kerna::compile {
+
+Compiled for_cuda(const Source& source, const Options&, const CudaTarget&) {
+  switch (source.format) {
+    case KERNA_FORMAT_PTX: return from_ptx(source.bytes, source.name);
+    case KERNA_FORMAT_CUBIN:
+    case KERNA_FORMAT_FATBIN: return {.image = source.bytes};
+    default:
+      fail(KERNA_ERROR_UNSUPPORTED, "{} is {}, which a CUDA device does not load.", source.name,
+           format_name(source.format));
+  }
+}
+
+}  // namespace kerna::compile

@@ -1,0 +1,42 @@
+// The files on which a compiled result depends, for the cache to tell when it is stale.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compile/program_text.hpp"
+
+namespace kerna::compile {
+
+struct Dependency {
+  std::string path;
+  // Installed files are many and do not change in place, so their size and time stand for them.
+  bool is_installed = false;
+  uint64_t fingerprint = 0;  // 0 if there is no such file, since one that appears changes things
+};
+
+Dependency installed_file(const std::string& path);
+
+bool are_current(const std::vector<Dependency>& dependencies);
+
+// A header of the user's own.
+struct Header {
+  std::string path;
+  std::vector<std::string> names;  // as #include lines spell it
+  std::string text;
+};
+
+struct Includes {
+  std::vector<Dependency> dependencies;
+  std::vector<Header> headers;
+  // False if the text alone does not say what is compiled: "#include MACRO", or __TIME__.
+  bool are_complete = true;
+};
+
+// No compiler here reports what it read. So this follows every #include, whatever condition it
+// stands under, into every folder that might supply it: it may list too much, never too little.
+Includes find_includes(const ProgramText& program,
+                       const std::vector<std::string>& installed_folders);
+
+}  // namespace kerna::compile

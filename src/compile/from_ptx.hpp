@@ -1,0 +1,13 @@
+// Signatures and variables from PTX.
+#pragma once
+
+#include <string>
+
+#include "compile/compile.hpp"
+
+namespace kerna::compile {
+
+// The image is the text, made fit for the driver line for line.
+Compiled from_ptx(std::string ptx, const std::string& name);
+
+}  // namespace kerna::compile

@@ -1,0 +1,143 @@
+#include "compile/program_text.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "compile/tokens.hpp"
+#include "support/error.hpp"
+#include "support/file.hpp"
+
+namespace kerna::compile {
+namespace {
+
+// Whether the compiler would take what follows this line as part of it.
+bool runs_on(const std::string& line) {
+  const std::string followed = line + "\n#";
+  const std::vector<Token> tokens = tokenize(followed);
+  return tokens.empty() || !tokens.back().starts_directive() || line.ends_with('\\');
+}
+
+std::string define_line(const std::string& define) {
+  const size_t equals = std::min(define.find('='), define.size());
+  const std::string name = define.substr(0, equals);
+  std::string value = equals == define.size() ? "1" : define.substr(equals + 1);
+  const std::vector<Token> head = tokenize(name);
+  if (head.empty() || !head[0].is_name() ||
+      (head.size() > 1 && (head[1] != "(" || closing_bracket(head, 1) != head.size() - 1))) {
+    fail(KERNA_ERROR_VALUE, "the define \"{}\" is not of the form NAME or NAME=text.", define);
+  }
+  value.erase(value.find_last_not_of(" \t") + 1);
+  const std::string line = text("#define {} {}", name, value);
+  if (line.find_first_of("\r\n") != std::string::npos || runs_on(line)) {
+    fail(KERNA_ERROR_VALUE,
+         "the define \"{}\" must stay on one line: it has a line break, an open comment or a "
+         "final backslash.",
+         head[0].text);
+  }
+  return text("#undef {}\n{}\n", head[0].text, line);
+}
+
+std::string line_directive(const std::string& name) {
+  std::string literal;
+  for (const char c : name) {
+    if (c == '"' || c == '\\') literal += '\\';
+    literal += static_cast<unsigned char>(c) < ' ' ? '?' : c;
+  }
+  return text("#line 1 \"{}\"\n", literal);
+}
+
+// The value of a flag written as "-Ix", "-I x", "--long=x" or as two flags; moves past it.
+std::optional<std::string> take_value(const std::vector<std::string>& flags, size_t& index,
+                                      std::string_view short_name, std::string_view long_name) {
+  const std::string& flag = flags[index];
+  if (!flag.starts_with(short_name) && !flag.starts_with(long_name)) return std::nullopt;
+  const size_t name_length = (flag.starts_with(long_name) ? long_name : short_name).size();
+  const size_t start = flag.find_first_not_of(" =", name_length);
+  if (start != std::string::npos) return flag.substr(start);
+  if (++index == flags.size()) fail(KERNA_ERROR_VALUE, "the option {} lacks its value.", flag);
+  return flags[index];
+}
+
+size_t utf8_length(std::string_view bytes) {
+  const auto byte = [&](size_t i) { return i < bytes.size() ? bytes[i] & 0xFF : 0; };
+  const int lead = byte(0);
+  if (lead < 0x80) return 1;
+  if (lead < 0xC2 || lead > 0xF4) return 0;
+  const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  // These bounds rule out long forms, surrogates and what lies past U+10FFFF.
+  const int lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+  const int highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+  if (byte(1) < lowest || byte(1) > highest) return 0;
+  for (size_t i = 2; i < length; ++i) {
+    if ((byte(i) & 0xC0) != 0x80) return 0;
+  }
+  return length;
+}
+
+}  // namespace
+
+ProgramText prepare_program(const Source& source, const Options& options) {
+  ProgramText program{.name = source.name};
+  const auto add_folder = [&](const std::string& folder) {
+    program.folders.push_back(real_path(folder.empty() ? "." : folder));
+  };
+  if (!source.folder.empty()) add_folder(source.folder);
+  for (const std::string& folder : options.include_dirs) add_folder(folder);
+
+  std::string lines;
+  std::string includes;
+  for (const std::string& define : options.defines) lines += define_line(define);
+  const std::vector<std::string>& flags = options.flags;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    if (const auto folder = take_value(flags, i, "-I", "--include-path")) {
+      add_folder(*folder);
+    } else if (const auto define = take_value(flags, i, "-D", "--define-macro")) {
+      lines += define_line(*define);
+    } else if (const auto macro = take_value(flags, i, "-U", "--undefine-macro")) {
+      const std::string line = define_line(*macro);
+      lines += line.substr(0, line.find('\n') + 1);
+    } else if (const auto header = take_value(flags, i, "-include", "--pre-include")) {
+      if (header->find_first_of("\"\r\n") != std::string::npos) {
+        fail(KERNA_ERROR_VALUE, "cannot include {}: its name has a quote or line break.", *header);
+      }
+      includes +=
+          text("#include \"{}\"\n", file_status(*header) ? absolute_path(*header) : *header);
+    } else if (!flags[i].empty()) {
+      program.flags.push_back(flags[i]);
+    }
+  }
+  // The blank line ends a last line that has a backslash.
+  program.text = line_directive("<options>") + lines + includes + line_directive(source.name) +
+                 source.bytes + "\n\n";
+  return program;
+}
+
+void normalize_text(std::string& text) {
+  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  replace_all(text, "\r\n", "\n");
+  std::ranges::replace(text, '\r', '\n');
+}
+
+std::string valid_utf8(std::string_view bytes) {
+  std::string valid;
+  while (!bytes.empty()) {
+    const size_t length = utf8_length(bytes);
+    valid += length == 0 ? "?" : bytes.substr(0, length);
+    bytes.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return valid;
+}
+
+std::string tidy_log(std::string_view log) {
+  constexpr size_t most = 64 << 10;
+  log.remove_prefix(std::min(log.find_first_not_of(" \n"), log.size()));
+  log = log.substr(0, log.find_last_not_of(std::string_view(" \n\0", 3)) + 1);
+  return valid_utf8(log.substr(0, most)) + (log.size() > most ? "\n(the rest is left out)" : "");
+}
+
+void fail_to_compile(const std::string& name, std::string_view log, std::string_view advice) {
+  fail(KERNA_ERROR_COMPILE, "cannot compile {}:\n{}{}{}", name, tidy_log(log),
+       advice.empty() ? "" : "\n", advice);
+}
+
+}  // namespace kerna::compile

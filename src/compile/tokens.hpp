@@ -1,0 +1,52 @@
+// Splits C, C++ and OpenCL C into tokens, closely enough to find declarations and directives.
+// It never fails: judging the text is the compiler's job.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kerna::compile {
+
+struct Token {
+  std::string_view text;  // empty at the end
+  bool starts_line = false;
+
+  bool operator==(std::string_view other) const { return text == other; }
+  bool is_name() const;
+  bool starts_directive() const { return starts_line && text == "#"; }
+};
+
+using Tokens = std::span<const Token>;
+
+class Tokenizer {
+ public:
+  explicit Tokenizer(std::string_view text) : rest_(text) {}
+
+  Token next();
+
+ private:
+  void skip_blanks_and_comments();
+  size_t token_length() const;
+
+  std::string_view rest_;
+  bool at_line_start_ = true;
+};
+
+std::vector<Token> tokenize(std::string_view text);
+
+// The index of the bracket that closes the "(", "[", "{" or "<" at `open`; the size if none does.
+size_t closing_bracket(Tokens tokens, size_t open);
+
+// The parts between separators that no bracket encloses.
+std::vector<Tokens> split(Tokens tokens, std::string_view separator);
+
+// The tokens as text, spaced as people write types: "Pair<unsigned int, 4>".
+std::string spell(Tokens tokens);
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
+
+void replace_all(std::string& text, std::string_view from, std::string_view to);
+
+}  // namespace kerna::compile

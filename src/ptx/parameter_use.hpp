@@ -1,0 +1,23 @@
+// What a kernel's code shows of its 64-bit parameters, which PTX declares as mere integers.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ptx/module.hpp"
+
+namespace kerna::ptx {
+
+// Each field is set only where the code leaves no doubt.
+struct ParameterUse {
+  enum class Role : uint8_t { unknown, pointer, number, texture };
+
+  Role role = Role::unknown;
+  bool is_written_through = false;
+  bool is_never_written_through = false;
+};
+
+// One for each parameter, in time linear in the body for each.
+std::vector<ParameterUse> find_parameter_uses(const Function& kernel);
+
+}  // namespace kerna::ptx
