@@ -1,0 +1,334 @@
+"""Arrays on a device."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import numpy as np
+
+from kerna import _dtypes, _host, _indexing, _interop, _native, capi
+from kerna._dtypes import DType
+from kerna._host import HostArray
+from kerna._stream import handle_of
+
+if TYPE_CHECKING:
+    from kerna._device import Device
+    from kerna._stream import StreamLike
+
+Order = Literal["C", "F"]
+Memory = Literal["device", "pinned", "managed"]
+
+_MEMORY_NAMES: dict[int, Memory] = {
+    capi.KERNA_MEMORY_DEVICE: "device",
+    capi.KERNA_MEMORY_PINNED: "pinned",
+    capi.KERNA_MEMORY_MANAGED: "managed",
+}
+
+
+class Array(_native.ArrayHandle):
+    """A typed, strided view of memory that kernels can use. A `Context` makes them."""
+
+    __slots__ = ("__weakref__", "_loan")
+    _loan: object
+
+    def _info(self) -> capi.kerna_array_info:
+        return capi.kerna_array_get_info(self.handle)
+
+    def _derive(self, handle: int, dtype: DType | None = None) -> Array:
+        return Array(handle, self.context, self.dtype if dtype is None else dtype)
+
+    @property
+    def device(self) -> Device:
+        return self.context.device
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The bytes from one index to the next, along each axis."""
+        info = self._info()
+        return tuple(info.strides[: info.ndim])
+
+    @property
+    def order(self) -> Order:
+        """ "F" if the strides grow from the first axis to the last, else "C"."""
+        return "F" if self._info().order == capi.KERNA_COLUMN_MAJOR else "C"
+
+    @property
+    def is_contiguous(self) -> bool:
+        """Whether the array is dense in its `order`, as a kernel's pointer needs."""
+        return bool(self._info().is_contiguous)
+
+    @property
+    def is_read_only(self) -> bool:
+        return bool(self._info().is_read_only)
+
+    @property
+    def memory(self) -> Memory:
+        return _MEMORY_NAMES[self._info().memory]
+
+    @property
+    def ptr(self) -> int:
+        """The first element's address on the device; 0 if there are no elements."""
+        native = capi.kerna_array_get_native(self.handle)
+        if native.buffer:
+            raise capi.UnsupportedError(
+                f"arrays on {self.device.id} are OpenCL buffers, which have no address; "
+                "capi.kerna_array_get_native(array.handle) gives the cl_mem and the offset."
+            )
+        return native.address
+
+    def __len__(self) -> int:
+        if not (shape := self.shape):
+            raise capi.KernaTypeError("an array of no dimensions has no length; use .item().")
+        return shape[0]
+
+    def __repr__(self) -> str:
+        if self._closed:
+            return "<kerna.Array, freed>"
+        notes = "" if self.memory == "device" else f", {self.memory}"
+        notes += ", strided" if not self.is_contiguous else ", order F" * (self.order == "F")
+        return f"<kerna.Array {self.shape} {self.dtype} on {self.device.id}{notes}>"
+
+    def free(self) -> None:
+        """Lets go now, without waiting. Views, graphs, exports and pending work keep the memory."""
+        self.close()
+
+    # Copies
+
+    @overload
+    def to_host(self, out: HostArray | None = ..., stream: StreamLike = ...) -> HostArray: ...
+    @overload
+    def to_host(self, out: Array, stream: StreamLike = ...) -> Array: ...
+    def to_host(self, out: Any = None, stream: StreamLike = None) -> Any:
+        """Waits for the elements, and returns them in a new NumPy array or in `out`.
+
+        `out` is a NumPy array of this shape and type, in any layout, or a pinned array.
+        """
+        queue = None if stream is None else self.context._stream_or_default(stream)
+        if out is None:
+            return self._read_new(queue)
+        if isinstance(out, Array) and out.memory != "device":
+            out.copy_from(self, queue)
+            out.synchronize()
+            return out
+        _host.check_destination(out, "out")
+        self._check_match(out, "out")
+        if type(out) is np.ndarray and out.dtype == self.dtype and not _host.has_gaps(out.dtype):
+            self._read(out, queue)
+        else:
+            out[...] = self._read_new(queue)
+        return out
+
+    def copy_from(self, source: Any, stream: StreamLike = None) -> None:
+        """Copies from an array of the same shape and type, index by index.
+
+        From a device or pinned array, this does not wait. From ordinary memory, the source may be
+        changed as soon as this returns.
+        """
+        queue = None if stream is None else self.context._stream_or_default(stream)
+        if type(source) is np.ndarray and source.dtype == self.dtype:
+            host = source
+        elif (shared := self.context._device_source(source, queue)) is not None:
+            capi.kerna_array_copy(self.handle, shared.handle, handle_of(queue))
+            return
+        elif hasattr(source, "dtype"):
+            host = _host.as_source(source)
+        else:
+            host = _host.converted(source, self.dtype)
+        self._check_match(host, "the source")
+        self._write(host, queue)
+
+    def _check_match(self, host: HostArray, what: str) -> None:
+        if host.shape != self.shape:
+            raise capi.KernaValueError(
+                f"{what} has the shape {host.shape}, but the device array has {self.shape}; "
+                "reshape or slice one of them."
+            )
+        if host.dtype != self.dtype and _dtypes.resolve(host.dtype)[0] != self.dtype:
+            raise capi.KernaTypeError(
+                f"{what} holds {host.dtype}, but the device array holds {self.dtype}; "
+                "convert on the host, with .astype()."
+            )
+
+    def fill(self, value: Any, stream: StreamLike = None) -> None:
+        """Sets every element to a number, which must fit, or to a record. Does not wait."""
+        queue = self.context._stream_or_default(stream)
+        if type(value) not in (bool, int, float) or not self._fill(value, queue):
+            element = _host.converted(value, self.dtype)
+            if element.ndim:
+                raise capi.KernaValueError(
+                    f"fill takes one value, not the shape {element.shape}; use array[...] = values."
+                )
+            self._fill(_host.by_value(element), queue)
+
+    def copy(self, order: Order = "C", stream: StreamLike = None) -> Array:
+        """A dense copy in the same kind of memory. Does not wait."""
+        result = self.context._allocate(self.shape, self.dtype, order, self.memory)
+        result.copy_from(self, stream)
+        return result
+
+    def __copy__(self) -> Array:
+        return self.copy(self.order)
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy(self.order)
+
+    def numpy(self) -> HostArray:
+        """Waits for the array's work, and returns a NumPy view of a pinned or managed array."""
+        if self.memory == "device":
+            raise capi.KernaValueError(
+                'only an array made with memory="pinned" or "managed" has a NumPy view; '
+                "to_host() copies any array."
+            )
+        self.synchronize()
+        if self.size == 0:
+            return np.empty(self.shape, self.dtype)
+        interface = {
+            "version": 3,
+            "shape": self.shape,
+            "strides": self.strides,
+            "typestr": f"|V{self.itemsize}",
+            "data": (capi.kerna_array_get_native(self.handle).host, self.is_read_only),
+        }
+        owner = SimpleNamespace(__array_interface__=interface, memory=self.view())
+        return np.asarray(owner).view(self.dtype)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
+        shares = copy is False or (copy is None and self.memory != "device")
+        return (
+            np.asarray(self.numpy(), dtype, copy=copy)
+            if shares
+            else np.asarray(self.to_host(), dtype)
+        )
+
+    def item(self) -> Any:
+        """Waits for an array of one element, and returns that as a Python value."""
+        if self.size != 1:
+            raise capi.KernaValueError(
+                f"an array of the shape {self.shape} is not one value; use to_host()."
+            )
+        return self.to_host().item()
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    # Views
+
+    def __getitem__(self, key: Any) -> Any:
+        """A view, by NumPy's basic indexing. An integer for each axis reads that element."""
+        view, is_element = _indexing.view(self, key)
+        return view.to_host()[()] if is_element else view
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """Assigns a number, a host array or a device array, broadcast as in NumPy."""
+        target, _ = _indexing.view(self, key)
+        source = self.context._device_source(value, None)
+        if source is not None:
+            target.copy_from(source.broadcast_to(target.shape))
+            return
+        host = value if type(value) in (bool, int, float) else _host.converted(value, target.dtype)
+        if np.ndim(host) == 0:
+            target.fill(host)
+            return
+        try:
+            host = np.broadcast_to(host, target.shape)
+        except ValueError:
+            raise capi.KernaValueError(
+                f"cannot assign values of the shape {host.shape} to the shape {target.shape}."
+            ) from None
+        target._write(host, None)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.to_host()) if self.ndim == 1 else map(self.__getitem__, range(len(self)))
+
+    def reshape(self, *shape: Any, order: Order = "C") -> Array:
+        """The elements in another shape: a view where one is possible, as in NumPy, else a copy."""
+        extents = _native.plain_extents(shape[0] if len(shape) == 1 else shape, "shape")
+        code = _native.order_code(order)
+        try:
+            return self._derive(capi.kerna_array_reshape(self.handle, len(extents), extents, code))
+        except capi.UnsupportedError:
+            dense = self.copy(order)
+        return dense._derive(capi.kerna_array_reshape(dense.handle, len(extents), extents, code))
+
+    def ravel(self, order: Order = "C") -> Array:
+        """The elements, dense in one dimension: a view where one is possible, else a copy."""
+        flat = self.reshape(self.size, order=order)
+        return flat if flat.is_contiguous else flat.copy()
+
+    def transpose(self, *axes: Any) -> Array:
+        """A view with the axes in this order; with none given, reversed."""
+        if not axes or axes[0] is None:
+            return self._derive(capi.kerna_array_transpose(self.handle, None))
+        given = _native.plain_extents(axes[0] if len(axes) == 1 else axes, "list of axes")
+        order = [axis + self.ndim if axis < 0 else axis for axis in given]
+        if sorted(order) != list(range(self.ndim)):
+            raise capi.KernaValueError(f"{given} must name each axis of {self.shape} once.")
+        return self._derive(capi.kerna_array_transpose(self.handle, order))
+
+    @property
+    def T(self) -> Array:
+        return self.transpose()
+
+    def view(self, dtype: Any = None) -> Array:
+        """The same bytes, perhaps as another type. If sizes differ, the last axis changes."""
+        if dtype is None:
+            return self._derive(capi.kerna_array_retain(self.handle))
+        element, code = _dtypes.resolve(dtype)
+        if code != capi.KERNA_BFLOAT16 and np.dtype(dtype) != element:
+            raise capi.KernaTypeError(f"a device has one byte order, and {dtype} is not in it.")
+        handle = capi.kerna_array_reinterpret(
+            self.handle, code, element.itemsize, capi.KERNA_ROW_MAJOR
+        )
+        return self._derive(handle, element)
+
+    def broadcast_to(self, shape: Any) -> Array:
+        """A read-only view, repeated to a larger shape by NumPy's rule."""
+        extents = _native.plain_extents(shape, "shape")
+        return self._derive(capi.kerna_array_broadcast(self.handle, len(extents), extents))
+
+    # Sharing
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _interop.dlpack_device(self)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return _interop.to_dlpack(self, stream, max_version, dl_device, copy)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return _interop.to_cuda_array_interface(self)
+
+
+_native.set_array_type(Array)

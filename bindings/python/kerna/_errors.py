@@ -1,0 +1,22 @@
+"""Errors that only Python can have, and checks of Python's own values."""
+
+from collections.abc import Mapping
+
+from kerna.capi import KernaValueError, UnsupportedError
+
+
+class SharingError(UnsupportedError, BufferError):
+    """An array cannot be shared with another library in the way that was asked."""
+
+
+def choose(what: str, name: object, codes: Mapping[str, int]) -> int:
+    """The code of one of a few names."""
+    if isinstance(name, str) and name in codes:
+        return codes[name]
+    raise KernaValueError(f"{what} is one of {', '.join(map(repr, codes))}, not {name!r}.")
+
+
+def type_name(value: object) -> str:
+    kind = type(value)
+    package = kind.__module__.partition(".")[0]
+    return kind.__name__ if package == "builtins" else f"{package}.{kind.__name__}"

@@ -1,0 +1,87 @@
+"""Turns what users call an array into a NumPy array whose bytes can be copied as they are."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from kerna import _dtypes, capi
+from kerna._dtypes import DType
+from kerna._errors import type_name
+from kerna._native import Argument
+
+HostArray: TypeAlias = "np.ndarray[Any, Any]"
+
+
+def _as_numpy(value: Any, dtype: DType | None = None) -> HostArray:
+    is_masked_array = isinstance(value, np.ndarray) and isinstance(value, np.ma.MaskedArray)
+    if is_masked_array and np.ascontiguousarray(value.mask).view(bool).any():
+        raise capi.KernaValueError(
+            "the array has masked elements, which a device cannot hold; pass array.filled(value)."
+        )
+    try:
+        return np.asarray(memoryview(value) if isinstance(value, bytes) else value, dtype)
+    except (TypeError, ValueError, OverflowError) as reason:
+        kind = capi.KernaTypeError if isinstance(reason, TypeError) else capi.KernaValueError
+        raise kind(f"cannot make an array of this {type_name(value)}: {reason}") from reason
+
+
+def as_source(value: Any) -> HostArray:
+    """`value` in its own type and the device's byte order."""
+    host = value if type(value) is np.ndarray else _as_numpy(value)
+    dtype, _ = _dtypes.resolve(host.dtype)
+    return host if host.dtype == dtype else host.astype(dtype)
+
+
+def converted(value: Any, dtype: DType) -> HostArray:
+    """`value` as `dtype`. Floats may round; no other change of value is allowed."""
+    if dtype == _dtypes.BFLOAT16_BITS and getattr(value, "dtype", None) != dtype:
+        raise capi.KernaTypeError("converting to bfloat16 takes the package ml_dtypes.")
+    if issubclass(dtype.type, np.void):
+        return _as_numpy(value, dtype)
+    source = as_source(value)
+    if source.dtype == dtype:
+        return source
+    if issubclass(source.dtype.type, np.void) or (source.dtype.kind == "c" != dtype.kind):
+        raise capi.KernaTypeError(f"cannot convert {source.dtype} to {dtype}.")
+    with np.errstate(all="ignore"):
+        result = source.astype(dtype)
+    lost = result != source if dtype.kind in "biu" else np.isinf(result) & ~np.isinf(source)
+    if lost.any():
+        raise capi.KernaValueError(
+            f"{source[lost].flat[0]} does not fit {dtype}; "
+            f"if that loss is meant, convert with .astype('{dtype}') first."
+        )
+    return result
+
+
+def check_destination(host: object, what: str) -> None:
+    if not isinstance(host, np.ndarray):
+        raise capi.KernaTypeError(
+            f"{what} must be a NumPy array to write into, not a {type_name(host)}."
+        )
+    if not host.flags.writeable:
+        raise capi.KernaValueError(f"{what} is read-only; pass a writable array, such as a copy.")
+
+
+def has_gaps(dtype: DType) -> bool:
+    """Whether a record has bytes outside its fields, which may belong to a wider record."""
+    if dtype.names is None:
+        return False
+    fields = [dtype[name] for name in dtype.names]
+    return sum(field.itemsize for field in fields) != dtype.itemsize or any(
+        has_gaps(field.base) for field in fields
+    )
+
+
+def by_value(value: Any) -> Argument | None:
+    """`value` as an argument, if it is one number or one struct."""
+    if isinstance(value, (bytes, ctypes.Structure, ctypes.Union, ctypes.Array)):
+        return Argument(capi.KERNA_ARG_VALUE, 0, bytes(value), capi.KERNA_RECORD)
+    is_number = isinstance(value, (int, float, complex, np.generic, ctypes._SimpleCData))
+    if not (is_number or (isinstance(value, np.ndarray) and value.ndim == 0)):
+        return None
+    host = as_source(value)
+    return Argument(capi.KERNA_ARG_VALUE, 0, host.tobytes(), _dtypes.resolve(host.dtype)[1])

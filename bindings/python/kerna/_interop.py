@@ -1,0 +1,220 @@
+"""Sharing arrays without copies, by DLPack and `__cuda_array_interface__`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kerna import _native, capi
+from kerna._errors import SharingError, type_name
+from kerna._stream import LEGACY_STREAM, Stream
+
+if TYPE_CHECKING:
+    from kerna._array import Array
+    from kerna._context import Context
+
+# DLPack's kinds of device.
+CPU, CUDA, CUDA_HOST, OPENCL, CUDA_MANAGED = 1, 2, 3, 4, 13
+HOST_KINDS = (CPU, CUDA_HOST)
+_NO_ORDERING = -1
+
+
+def device_name(device: tuple[int, int]) -> str:
+    """Kerna's name for a DLPack device."""
+    kind, number = device
+    if kind in HOST_KINDS:
+        return "cpu"
+    if kind not in (CUDA, CUDA_MANAGED, OPENCL):
+        raise SharingError(f"Kerna cannot use memory on DLPack's device type {int(kind)}.")
+    return f"{'opencl' if kind == OPENCL else 'cuda'}:{number}"
+
+
+def _check_device(context: Context, device: tuple[int, int]) -> None:
+    name, ours = device_name(device), context.device
+    if name == "cpu" and not ours.shares_host_memory:
+        raise capi.KernaTypeError(
+            f"the array is in host memory, which {ours.id} cannot use; "
+            "upload it with context.to_device(array)."
+        )
+    if name not in ("cpu", ours.id) and not (device[0] == CUDA_MANAGED and ours.backend == "cuda"):
+        raise capi.KernaValueError(f"the array is on {name}, but this context is on {ours.id}.")
+
+
+def is_on_host(value: Any) -> bool:
+    if hasattr(value, "__dlpack_device__"):
+        return value.__dlpack_device__()[0] in HOST_KINDS
+    return not hasattr(value, "__cuda_array_interface__")
+
+
+# Importing
+
+
+def borrow(context: Context, value: Any, stream: Stream | None) -> Array | None:
+    """Another library's array, in order with that library's stream. None if `value` is no array."""
+    table = getattr(type(value), "__dlpack_c_exchange_api__", None)
+    if table is not None and (tensor := _native.Tensor.exchange(table, value)) is not None:
+        _check_resolved(value)
+        _check_device(context, tensor.device)
+        home = None if tensor.stream is None else context._foreign_stream(tensor.stream)
+        return tensor.wrap(context, home)
+    interface = getattr(value, "__cuda_array_interface__", None)
+    # Before version 3 the interface names no stream, so DLPack orders more.
+    if interface is not None and ("stream" in interface or not hasattr(value, "__dlpack__")):
+        return from_cuda_array_interface(context, value, interface)
+    return from_dlpack(context, value, stream) if hasattr(value, "__dlpack__") else None
+
+
+def _check_resolved(value: Any) -> None:
+    if hasattr(value, "is_neg") and (value.is_conj() or value.is_neg()):
+        raise SharingError(
+            "the tensor is conjugated or negated by a flag, so its memory holds other values; "
+            "pass tensor.resolve_conj().resolve_neg()."
+        )
+
+
+def from_dlpack(context: Context, value: Any, stream: Stream | None) -> Array:
+    queue = stream or context._own_stream()
+    capsule = value
+    if hasattr(value, "__dlpack__"):
+        _check_resolved(value)
+        device = value.__dlpack_device__()
+        _check_device(context, device)
+        is_cuda = device[0] in (CUDA, CUDA_MANAGED)
+        ordering = {"stream": queue.native or LEGACY_STREAM} if is_cuda else {}
+        try:
+            capsule = value.__dlpack__(max_version=(1, 0), **ordering)
+        except TypeError:
+            capsule = value.__dlpack__(**ordering)
+    tensor = _native.Tensor(capsule)
+    _check_device(context, tensor.device)
+    array = tensor.wrap(context, None)
+    if context.device.backend == "cuda":
+        # The producer made only this stream wait. Now the others follow it.
+        capi.kerna_stream_use_array(queue.handle, array.handle)
+    return array
+
+
+def from_cuda_array_interface(context: Context, value: Any, interface: Any) -> Array:
+    if context.device.backend != "cuda":
+        raise capi.KernaValueError(
+            f"this {type_name(value)} is on a CUDA device, but the context is on "
+            f"{context.device.id}."
+        )
+    try:
+        address, read_only = interface["data"]
+        shape, typestr = interface["shape"], interface["typestr"]
+        dtype = np.dtype(typestr)
+    except (KeyError, TypeError, ValueError) as reason:
+        raise SharingError(f"cannot read this __cuda_array_interface__: {reason!r}.") from None
+    if dtype.kind == "V":
+        dtype = _record_type(value, interface, dtype)
+    if not dtype.isnative:
+        raise SharingError(f"the array's type, {dtype}, is not in the device's byte order.")
+    if interface.get("mask") is not None:
+        raise SharingError("the array has a mask, which Kerna's arrays cannot hold.")
+    stream = interface.get("stream")
+    if stream == 0:
+        raise SharingError("__cuda_array_interface__ forbids stream 0; the legacy stream is 1.")
+    home = None if stream is None else context._foreign_stream(stream, keep=True)
+    return context._wrap(address, shape, dtype, interface.get("strides"), read_only, home, value)
+
+
+def _record_type(value: Any, interface: Any, raw: np.dtype[Any]) -> np.dtype[Any]:
+    # `descr` cannot tell padding from fields, nor name bfloat16.
+    own = getattr(value, "dtype", None)
+    if isinstance(own, np.dtype):
+        return own
+    descr = interface.get("descr") or []
+    return np.lib.format.descr_to_dtype(descr) if any(field[0] for field in descr) else raw
+
+
+# Exporting
+
+
+def dlpack_device(array: Array) -> tuple[int, int]:
+    device, memory = array.device, array.memory
+    if device.backend == "cuda" and memory != "pinned":
+        return (CUDA if memory == "device" else CUDA_MANAGED), device.ordinal
+    if memory != "device" or device.shares_host_memory:
+        return CPU, 0
+    return OPENCL, device.ordinal
+
+
+def to_dlpack(
+    array: Array,
+    stream: int | None,
+    max_version: tuple[int, int] | None,
+    dl_device: tuple[int, int] | None,
+    copy: bool | None,
+) -> Any:
+    if array._info().dtype == capi.KERNA_RECORD:
+        raise SharingError("DLPack has no records; export one field, or array.view('uint8').")
+    own = dlpack_device(array)
+    device = own if dl_device is None else (int(dl_device[0]), dl_device[1])
+    if device not in (own, (CPU, 0)):
+        raise SharingError(f"the array is on DLPack's device {own}, and cannot move to {device}.")
+    moves = device != own and own[0] != CUDA_MANAGED
+    if moves and copy is False:
+        raise SharingError(f"the host cannot reach an array on {array.device.id} without a copy.")
+    if moves or copy:
+        source, memory = array, "pinned" if moves else array.memory
+        array = array.context._allocate(array.shape, array.dtype, "C", memory)
+        array.copy_from(source)
+
+    versioned = max_version is not None and max_version[0] >= 1
+    if array.is_read_only and not versioned:
+        raise SharingError("only DLPack 1.0 can mark an array as read-only; export array.copy().")
+    axes = zip(array.shape, array.strides, strict=True)
+    if any(extent > 1 and stride % array.itemsize for extent, stride in axes):
+        raise SharingError("DLPack's strides are whole elements; export array.copy().")
+
+    consumer = _order_for_consumer(array, device[0], stream)
+    native = capi.kerna_array_get_native(array.handle)
+    data = {CPU: native.host, OPENCL: native.buffer}.get(device[0], native.address)
+    offset = native.offset if device[0] == OPENCL else 0
+    return _native.export_dlpack(
+        array, consumer, device, data, offset, versioned, moves or bool(copy)
+    )
+
+
+def _order_for_consumer(array: Array, kind: int, stream: int | None) -> Stream | None:
+    """Makes the array ready on `stream`. Returns the stream that its memory's reuse must follow."""
+    if kind not in (CUDA, CUDA_MANAGED):
+        if stream not in (None, _NO_ORDERING):
+            raise capi.KernaValueError(f"this array is exported with stream=None, not {stream!r}.")
+        array.synchronize()
+        return None
+    if stream is not None and (not isinstance(stream, int) or stream == 0 or stream < -1):
+        raise capi.KernaValueError(
+            f"DLPack's stream is None, -1, 1, 2 or a CUstream as an int, not {stream!r}."
+        )
+    legacy = array.context._foreign_stream(LEGACY_STREAM)
+    if stream == _NO_ORDERING:
+        return legacy
+    if stream is None and kind == CUDA_MANAGED:
+        array.synchronize()  # The consumer may be NumPy.
+    consumer = array.context._foreign_stream(stream or LEGACY_STREAM, keep=True)
+    capi.kerna_stream_use_array(consumer.handle, array.handle)
+    # A stream whose owner is unknown may be destroyed before the loan ends.
+    return legacy if consumer._owner is None else consumer
+
+
+def to_cuda_array_interface(array: Array) -> dict[str, Any]:
+    if array.device.backend != "cuda":
+        raise AttributeError(f"an array on {array.device.id} has no __cuda_array_interface__")
+    info, stream = array._info(), array.context._own_stream()
+    capi.kerna_stream_use_array(stream.handle, array.handle)
+    # The consumer holds only this object, which free() would otherwise leave without memory.
+    if not hasattr(array, "_loan"):
+        array._loan = _native.lend(array, stream)
+    is_dense = info.is_contiguous and info.order == capi.KERNA_ROW_MAJOR
+    return {
+        "version": 3,
+        "shape": array.shape,
+        "typestr": array.dtype.str,
+        "descr": array.dtype.descr,
+        "strides": None if is_dense else array.strides,
+        "data": (array.ptr, bool(info.is_read_only)),
+        "stream": stream.native,
+    }

@@ -1,0 +1,139 @@
+from collections.abc import Sequence
+from typing import Any, Self, SupportsIndex, TypeAlias, final
+
+import numpy as np
+
+from kerna._array import Array, Memory, Order
+from kerna._context import Context
+from kerna._host import HostArray
+from kerna._stream import Stream, StreamLike
+
+Extents: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+
+class Handle:
+    _owner: object
+    _closed: bool
+    def __init__(self, handle: int, owner: object = None) -> None: ...
+    @property
+    def handle(self) -> int: ...
+    def close(self) -> None: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *error: object) -> None: ...
+
+class Waitable(Handle):
+    def synchronize(self, timeout: float | None = None) -> None: ...
+    @property
+    def done(self) -> bool: ...
+
+class StreamHandle(Waitable): ...
+class EventHandle(Waitable): ...
+class GraphHandle(Handle): ...
+class ModuleHandle(Handle): ...
+class TextureHandle(Handle): ...
+
+class ArrayHandle(Waitable):
+    def __init__(self, handle: int, context: Context, dtype: np.dtype[Any]) -> None: ...
+    @property
+    def context(self) -> Context: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def _read_new(self, stream: Stream | None) -> HostArray: ...
+    def _read(self, host: HostArray, stream: Stream | None) -> None: ...
+    def _write(self, host: HostArray, stream: Stream | None) -> None: ...
+    def _fill(self, value: object, stream: Stream | None) -> bool: ...
+
+class ContextHandle(Waitable):
+    def empty(
+        self,
+        shape: Extents,
+        dtype: Any = "float64",
+        *,
+        order: Order = "C",
+        memory: Memory = "device",
+    ) -> Array: ...
+    def zeros(
+        self,
+        shape: Extents,
+        dtype: Any = "float64",
+        *,
+        order: Order = "C",
+        memory: Memory = "device",
+    ) -> Array: ...
+    def _check_open(self) -> None: ...
+    def _allocate(
+        self,
+        shape: Extents,
+        dtype: Any,
+        order: str = "C",
+        memory: str = "device",
+        zeroed: bool = False,
+    ) -> Array: ...
+    def _wrap(
+        self,
+        address: int,
+        shape: Extents,
+        dtype: Any,
+        strides: Extents | None,
+        read_only: bool,
+        home: Stream | None,
+        owner: object,
+    ) -> Array: ...
+
+@final
+class Argument:
+    def __init__(
+        self, kind: int, bits: int = 0, payload: object = None, dtype: int = 0
+    ) -> None: ...
+
+@final
+class Launcher:
+    _stream: Stream | None
+    def __call__(self, *arguments: object) -> None: ...
+
+class FunctionHandle(Handle):
+    def __init__(self, handle: int, context: Context) -> None: ...
+    @property
+    def context(self) -> Context: ...
+    def __getitem__(
+        self,
+        key: tuple[Extents, Extents]
+        | tuple[Extents, Extents, StreamLike | int]
+        | tuple[Extents, Extents, StreamLike | int, int],
+    ) -> Launcher: ...
+    def for_threads(
+        self,
+        threads: Extents,
+        block: Extents | None = None,
+        stream: StreamLike = None,
+        shared_bytes: int = 0,
+        *,
+        may_overshoot: bool = False,
+    ) -> Launcher: ...
+
+@final
+class Tensor:
+    stream: int | None
+    def __init__(self, capsule: object) -> None: ...
+    @staticmethod
+    def exchange(table: object, value: object) -> Tensor | None: ...
+    @property
+    def device(self) -> tuple[int, int]: ...
+    def wrap(self, context: Context, home: Stream | None) -> Array: ...
+
+def set_array_type(subclass: type[ArrayHandle]) -> None: ...
+def plain_extents(extents: object, what: str) -> tuple[int, ...]: ...
+def order_code(order: object) -> int: ...
+def read_size(value: object, what: str) -> int: ...
+def needs_converting(value: object) -> bool: ...
+def lend(array: Array, stream: Stream | None) -> object: ...
+def export_dlpack(
+    array: Array,
+    stream: Stream | None,
+    device: tuple[int, int],
+    data: int,
+    offset: int,
+    versioned: bool,
+    copied: bool,
+) -> object: ...

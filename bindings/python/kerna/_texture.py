@@ -1,0 +1,52 @@
+"""Textures."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from kerna import _native, capi
+from kerna._errors import choose
+from kerna._stream import handle_of
+
+if TYPE_CHECKING:
+    from kerna._array import Array
+    from kerna._stream import StreamLike
+
+Filter = Literal["nearest", "linear"]
+Edge = Literal["clamp", "border", "wrap", "mirror"]
+
+_FILTERS = {"nearest": capi.KERNA_FILTER_NEAREST, "linear": capi.KERNA_FILTER_LINEAR}
+_EDGES = {
+    "clamp": capi.KERNA_EDGE_CLAMP,
+    "border": capi.KERNA_EDGE_BORDER,
+    "wrap": capi.KERNA_EDGE_WRAP,
+    "mirror": capi.KERNA_EDGE_MIRROR,
+}
+
+
+class Texture(_native.TextureHandle):
+    """An image that kernels sample. `Context.texture` makes them."""
+
+    __slots__ = ("__weakref__", "context", "dtype", "shape")
+
+    def __init__(
+        self, source: Array, channels: int, filter: Filter, edge: Edge, normalized: bool
+    ) -> None:
+        options = capi.kerna_texture_options(
+            channels=channels,
+            filter=choose("filter", filter, _FILTERS),
+            edge=choose("edge", edge, _EDGES),
+            is_normalized=bool(normalized),
+        )
+        super().__init__(capi.kerna_texture_create(source.handle, options))
+        self.context, self.shape, self.dtype = source.context, source.shape, source.dtype
+
+    def copy_from(self, source: Any, stream: StreamLike = None) -> None:
+        """Refills the texture from an array of its shape and type. Does not wait for a device's."""
+        queue = self.context._stream_or_default(stream)
+        array = self.context._on_device(source, queue)
+        capi.kerna_texture_fill(self.handle, array.handle, handle_of(queue))
+
+    def __repr__(self) -> str:
+        state = ", closed" * self._closed
+        return f"<kerna.Texture {self.shape} {self.dtype} on {self.context.device.id}{state}>"

@@ -1,0 +1,95 @@
+"""Linear algebra through cuBLAS or CLBlast.
+
+Operands are device arrays, Kerna's or another library's, all float32 or all float64, in any layout.
+Only `dot` without `out` waits.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from kerna import _interop, capi
+from kerna._array import Array
+from kerna._device import context_of
+from kerna._errors import type_name
+from kerna._stream import StreamLike, handle_of
+
+__all__ = ["axpy", "dot", "gemv", "matmul"]
+
+
+class _Call:
+    """The context, stream and operands of one call."""
+
+    def __init__(self, name: str, stream: StreamLike, *operands: Any) -> None:
+        self.name = name
+        self.context = context_of(*operands)
+        self.stream = self.context._stream_or_default(stream)
+        self.shared_with_host: list[Array] = []
+
+    def operand(self, value: Any) -> Array:
+        if isinstance(value, Array):
+            return value
+        is_host = isinstance(value, np.ndarray)
+        array = None if is_host else _interop.borrow(self.context, value, self.stream)
+        if array is None:
+            raise capi.KernaTypeError(
+                f"{self.name} takes device arrays, not a {type_name(value)}; "
+                "upload it with context.to_device(array)."
+            )
+        if self.context.device.backend != "cuda":
+            self.shared_with_host.append(array)
+        return array
+
+    def result(self, out: Any, beta: float, shape: tuple[int, ...], like: Array) -> Array:
+        if out is not None:
+            return self.operand(out)
+        if beta != 0:
+            raise capi.KernaValueError(f"{self.name}: beta scales `out`, so it needs one.")
+        return self.context._allocate(shape, like.dtype)
+
+    def run(self, function: Any, *arguments: Any) -> None:
+        plain = (value.handle if isinstance(value, Array) else value for value in arguments)
+        function(*plain, handle_of(self.stream))
+        for array in self.shared_with_host:
+            array.synchronize()
+
+
+def matmul(
+    a: Any, b: Any, out: Any = None, *, alpha: float = 1, beta: float = 0, stream: StreamLike = None
+) -> Array:
+    """The matrix `alpha * a @ b + beta * out`, in `out` or in a new row-major array."""
+    call = _Call("matmul", stream, a, b, out)
+    left, right = call.operand(a), call.operand(b)
+    result = call.result(out, beta, left.shape[:1] + right.shape[1:], left)
+    call.run(capi.kerna_blas_matmul, alpha, left, right, beta, result)
+    return result
+
+
+def gemv(
+    a: Any, x: Any, out: Any = None, *, alpha: float = 1, beta: float = 0, stream: StreamLike = None
+) -> Array:
+    """The vector `alpha * a @ x + beta * out`, in `out` or in a new array."""
+    call = _Call("gemv", stream, a, x, out)
+    matrix, vector = call.operand(a), call.operand(x)
+    result = call.result(out, beta, matrix.shape[:1], matrix)
+    call.run(capi.kerna_blas_gemv, alpha, matrix, vector, beta, result)
+    return result
+
+
+def dot(x: Any, y: Any, out: Any = None, *, stream: StreamLike = None) -> Any:
+    """The dot product of two vectors: a NumPy number, or `out`, an array of one element."""
+    call = _Call("dot", stream, x, y, out)
+    left, right = call.operand(x), call.operand(y)
+    result = call.result(out, 0, (), left)
+    call.run(capi.kerna_blas_dot, left, right, result)
+    return result.to_host(stream=call.stream)[()] if out is None else result
+
+
+def axpy(alpha: float, x: Any, y: Any, *, stream: StreamLike = None) -> Array:
+    """Adds `alpha * x` to `y`, an array of the same shape, and returns that."""
+    call = _Call("axpy", stream, x, y)
+    result = call.operand(y)
+    call.run(capi.kerna_blas_axpy, alpha, call.operand(x), result)
+    return result

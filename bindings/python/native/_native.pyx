@@ -1,0 +1,35 @@
+# cython: auto_pickle=False, binding=False, boundscheck=False, wraparound=False
+"""What is too hot for ctypes, or cannot be written in Python. `_native.pyi` has the types."""
+
+cimport cython
+from cpython.buffer cimport (
+    PyBUF_SIMPLE, PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer,
+)
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.float cimport PyFloat_AsDouble
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.pycapsule cimport (
+    PyCapsule_GetPointer, PyCapsule_IsValid, PyCapsule_New, PyCapsule_SetName,
+)
+from cpython.ref cimport Py_DECREF, Py_INCREF, PyObject
+from libc.stdint cimport (
+    int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t,
+)
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memcpy, memset
+
+from kerna.capi cimport *
+
+from operator import index
+
+import numpy
+
+from kerna import _dtypes
+from kerna._errors import SharingError
+from kerna.capi import HandleError, KernaTypeError, KernaValueError
+
+include "owners.pxi"
+include "handles.pxi"
+include "arrays.pxi"
+include "launch.pxi"
+include "dlpack.pxi"
