@@ -1,12 +1,14 @@
 #include "compile/compile.hpp"
 
+#include "compile/cuda/cuda_c.hpp"
 #include "compile/from_ptx.hpp"
 #include "support/error.hpp"
 
 namespace kerna::compile {
 
-Compiled for_cuda(const Source& source, const Options&, const CudaTarget&) {
+Compiled for_cuda(const Source& source, const Options& options, const CudaTarget& target) {
   switch (source.format) {
+    case KERNA_FORMAT_CUDA: return compile_cuda_c(source, options, target);
     case KERNA_FORMAT_PTX: return from_ptx(source.bytes, source.name);
     case KERNA_FORMAT_CUBIN:
     case KERNA_FORMAT_FATBIN: return {.image = source.bytes};

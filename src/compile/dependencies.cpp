@@ -19,7 +19,7 @@ uint64_t fingerprint(const std::optional<std::string>& content) {
 }
 
 struct Mention {
-  std::string name;
+  std::string_view name;
   bool is_quoted;
 };
 
@@ -35,8 +35,8 @@ struct Mentions {
     const std::string_view rest =
         text.substr(static_cast<size_t>(token.text.data() - text.data()) + 1, 4096);
     const size_t end = rest.find_first_of(token == "<" ? ">\n" : "\"\n");
-    if (end != npos && end != 0)
-      headers.push_back({std::string(rest.substr(0, end)), token != "<"});
+    if (end != npos && end != 0 && rest[end] != '\n')
+      headers.push_back({rest.substr(0, end), token != "<"});
   }
 };
 
@@ -93,7 +93,9 @@ class IncludeWalker {
                                file.text.find("__DATE__") != npos)) {
       includes_.are_complete = false;
     }
-    for (const auto& [name, is_quoted] : mentions.headers) {
+    includes_.has_any |= mentions.has_computed || !mentions.headers.empty();
+    for (const auto& [spelled, is_quoted] : mentions.headers) {
+      const std::string name(spelled);
       if (name.starts_with('/')) {
         visit(name, name, false);
         continue;
@@ -157,6 +159,24 @@ bool are_current(const std::vector<Dependency>& dependencies) {
 Includes find_includes(const ProgramText& program,
                        const std::vector<std::string>& installed_folders) {
   return IncludeWalker(program, installed_folders).walk();
+}
+
+std::string pin_includes(std::string_view text, const std::vector<std::string>& folders) {
+  std::string pinned;
+  const char* copied = text.data();
+  for (const auto& [name, is_quoted] : find_mentions(text).headers) {
+    if (name.data() <= copied || name.starts_with('/')) continue;
+    for (const std::string& folder : folders) {
+      const std::string path = kerna::text("{}/{}", folder, name);
+      if (!file_status(path)) continue;
+      if (path.find_first_of("\"\n") != npos) break;
+      pinned.append(copied, name.data() - 1);
+      pinned += kerna::text("\"{}\"", path);
+      copied = name.end() + 1;
+      break;
+    }
+  }
+  return pinned.append(copied, text.end());
 }
 
 }  // namespace kerna::compile

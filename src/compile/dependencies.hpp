@@ -30,6 +30,7 @@ struct Header {
 struct Includes {
   std::vector<Dependency> dependencies;
   std::vector<Header> headers;
+  bool has_any = false;
   // False if the text alone does not say what is compiled: "#include MACRO", or __TIME__.
   bool are_complete = true;
 };
@@ -38,5 +39,8 @@ struct Includes {
 // stands under, into every folder that might supply it: it may list too much, never too little.
 Includes find_includes(const ProgramText& program,
                        const std::vector<std::string>& installed_folders);
+
+// The text, with the full path in each #include that one of the folders supplies.
+std::string pin_includes(std::string_view text, const std::vector<std::string>& folders);
 
 }  // namespace kerna::compile

@@ -139,7 +139,7 @@ class TypeResolver {
   }
 
   std::optional<Type> type_of(const std::string& name) const {
-    if (name == "*") return Type{.scalar = KERNA_RECORD};
+    if (name == "*") return address_type();
     const auto answer = answers_.find(name);
     return answer != answers_.end() ? answer->second : builtin_type(name, Dialect::opencl);
   }

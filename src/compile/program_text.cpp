@@ -37,15 +37,6 @@ std::string define_line(const std::string& define) {
   return text("#undef {}\n{}\n", head[0].text, line);
 }
 
-std::string line_directive(const std::string& name) {
-  std::string literal;
-  for (const char c : name) {
-    if (c == '"' || c == '\\') literal += '\\';
-    literal += static_cast<unsigned char>(c) < ' ' ? '?' : c;
-  }
-  return text("#line 1 \"{}\"\n", literal);
-}
-
 // The value of a flag written as "-Ix", "-I x", "--long=x" or as two flags; moves past it.
 std::optional<std::string> take_value(const std::vector<std::string>& flags, size_t& index,
                                       std::string_view short_name, std::string_view long_name) {
@@ -110,6 +101,15 @@ ProgramText prepare_program(const Source& source, const Options& options) {
   program.text = line_directive("<options>") + lines + includes + line_directive(source.name) +
                  source.bytes + "\n\n";
   return program;
+}
+
+std::string line_directive(const std::string& name) {
+  std::string literal;
+  for (const char c : name) {
+    if (c == '"' || c == '\\') literal += '\\';
+    literal += static_cast<unsigned char>(c) < ' ' ? '?' : c;
+  }
+  return text("#line 1 \"{}\"\n", literal);
 }
 
 void normalize_text(std::string& text) {

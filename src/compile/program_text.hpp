@@ -20,6 +20,9 @@ struct ProgramText {
 
 ProgramText prepare_program(const Source& source, const Options& options);
 
+// Has the compiler call the next line "line 1 of `name`".
+std::string line_directive(const std::string& name);
+
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 // Drops a byte order mark, and makes each line end in LF.

@@ -1,6 +1,7 @@
 #include "support/file.hpp"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -87,6 +88,11 @@ std::string parent_folder(const std::string& path) {
   const size_t slash = path.rfind('/');
   if (slash == std::string::npos) return ".";
   return slash == 0 ? "/" : path.substr(0, slash);
+}
+
+std::string file_holding(const void* function) {
+  Dl_info found{};
+  return dladdr(function, &found) != 0 ? real_path(found.dli_fname) : "";
 }
 
 std::string read_file(const std::string& path, uint64_t max_bytes) {

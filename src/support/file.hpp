@@ -31,6 +31,9 @@ std::string absolute_path(const std::string& path);
 // "a/b" for "a/b/c", and "." for "c".
 std::string parent_folder(const std::string& path);
 
+// The program or shared library that holds a function.
+std::string file_holding(const void* function);
+
 // Reads a regular file. A pipe, a device or a file of more than `max_bytes` is refused unread.
 std::string read_file(const std::string& path, uint64_t max_bytes);
 std::optional<std::string> try_read_file(const std::string& path, uint64_t max_bytes);

@@ -195,7 +195,9 @@ Built build(cl_context context, cl_device_id device, const compile::Source& sour
     fail(KERNA_ERROR_VALUE, "cannot compile the instance \"{}\" of {}: OpenCL C has no templates.",
          options.instances[0], source.name);
   }
-  const ProgramText program = compile::prepare_program(source, options);
+  ProgramText program = compile::prepare_program(source, options);
+  // PoCL would look in the working folder before the source's own.
+  program.text = compile::pin_includes(program.text, program.folders);
   const std::vector<std::string> compiler = compiler_identity(device);
   const compile::CacheSlot slot(program, compiler, options.skip_cache);
   Builder builder(context, device, program);
@@ -210,7 +212,7 @@ Built build(cl_context context, cl_device_id device, const compile::Source& sour
   ProgramText searched = program;
   searched.folders.emplace_back(".");
   const compile::Includes includes = compile::find_includes(searched, {});
-  if (!includes.dependencies.empty() || !includes.are_complete) {
+  if (includes.has_any || !includes.are_complete) {
     builder.add_includes(identity_of(includes));
   }
   Built built{builder.from_source()};

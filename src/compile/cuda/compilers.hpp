@@ -1,0 +1,58 @@
+// NVRTC and nvcc, behind one kind of request.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compile/compile.hpp"
+#include "compile/dependencies.hpp"
+#include "compile/program_text.hpp"
+
+namespace kerna::compile {
+
+// Where CUDA's parts are, as found without opening any of them.
+struct Toolkit {
+  std::string nvrtc;  // a path; empty if only the dynamic loader could find it
+  std::vector<std::string> include_folders;
+};
+
+Toolkit find_toolkit(const CudaTarget& target);
+
+// Empty if there is none.
+std::string find_nvcc();
+
+struct CudaRequest {
+  const ProgramText& program;
+  const Includes& includes;
+  CudaTarget target;
+  std::string prelude;                   // goes before the program's text
+  std::vector<std::string> expressions;  // addresses of kernels, such as "&scale<float>"
+  bool wants_code = true;
+};
+
+struct CudaResult {
+  bool succeeded = false;
+  std::string log;
+  std::string ptx;
+  std::string cubin;                 // empty if the compiler is older than the GPU
+  std::vector<std::string> symbols;  // one for each expression
+};
+
+// Opens the library, and returns the path of its file.
+std::string open_nvrtc(const Toolkit& toolkit);
+
+CudaResult run_nvrtc(const Toolkit& toolkit, const CudaRequest& request);
+CudaResult run_nvcc(const std::string& nvcc, const CudaRequest& request);
+
+struct Architecture {
+  int number;
+  bool is_native;  // false if the driver must finish the job from PTX
+};
+
+// The best that a compiler which knows these architectures can do. Nothing if the flags choose.
+std::optional<Architecture> choose_architecture(const CudaRequest& request,
+                                                const std::vector<int>& known,
+                                                const std::string& compiler);
+
+}  // namespace kerna::compile

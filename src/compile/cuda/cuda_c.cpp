@@ -1,0 +1,286 @@
+#include "compile/cuda/cuda_c.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "compile/cache.hpp"
+#include "compile/cuda/compilers.hpp"
+#include "compile/cuda/declarations.hpp"
+#include "compile/cuda/probe.hpp"
+#include "compile/from_ptx.hpp"
+#include "compile/symbols.hpp"
+#include "support/error.hpp"
+#include "support/process.hpp"
+#include "support/subprocess.hpp"
+
+namespace kerna::compile {
+namespace {
+
+using Compiler = std::function<CudaResult(const CudaRequest&)>;
+
+bool mentions(const std::string& log, std::string_view words) {
+  return log.find(words) != std::string::npos;
+}
+
+bool has_host_code(const std::string& nvrtc_log) { return mentions(nvrtc_log, "in JIT mode"); }
+
+bool lacks_header(const std::string& nvrtc_log) {
+  return mentions(nvrtc_log, "open source file") && mentions(nvrtc_log, "catastrophic error");
+}
+
+void check_instance(const std::string& instance) {
+  const std::vector<Token> tokens = tokenize(instance);
+  const bool is_name = !tokens.empty() && (tokens[0].is_name() || tokens[0] == "::") &&
+                       instance.find_first_of(";#\"\\\r\n") == std::string::npos &&
+                       !mentions(instance, "//") && !mentions(instance, "/*");
+  if (!is_name) {
+    fail(KERNA_ERROR_VALUE, "the instance \"{}\" is not a kernel's name, such as scale<float>.",
+         instance);
+  }
+}
+
+bool lacks_types(const Signature& kernel) {
+  const std::optional<std::string> list = demangle(kernel.symbol).parameters;
+  const auto declarations = list ? parse_parameters(tokenize(*list)) : std::nullopt;
+  if (!declarations) return !kernel.parameters.empty();
+  return std::ranges::any_of(*declarations, [](const Declaration& declaration) {
+    return !builtin_type(declaration.base, Dialect::cuda);
+  });
+}
+
+// Adds what only the text has: names, and typedefs such as size_t and cudaTextureObject_t.
+void apply_declarations(Signature& kernel, const std::vector<const DeclaredKernel*>& namesakes) {
+  for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+    Parameter& parameter = kernel.parameters[i];
+    std::vector<const Declaration*> declarations;
+    for (const DeclaredKernel* declared : namesakes) {
+      if (declared->parameters && declared->parameters->size() == kernel.parameters.size()) {
+        declarations.push_back(&(*declared->parameters)[i]);
+      }
+    }
+    // Overloads and the branches of an #if may differ.
+    const auto all_agree = [&](auto part) {
+      return !declarations.empty() && std::ranges::all_of(declarations, [&](const auto* other) {
+        return std::invoke(part, *other) == std::invoke(part, *declarations[0]);
+      });
+    };
+    if (all_agree(&Declaration::name)) parameter.name = declarations[0]->name;
+    if (!all_agree(&Declaration::spelling)) continue;
+    const Parameter written =
+        make_parameter(*declarations[0], builtin_type(declarations[0]->base, Dialect::cuda));
+    if (written.kind == KERNA_PARAM_TEXTURE && parameter.type.scalar == KERNA_UINT64 &&
+        parameter.kind == KERNA_PARAM_SCALAR) {
+      parameter = refine(parameter, written);
+    } else if (written.kind == parameter.kind && written.type.bytes != 0 &&
+               written.type.bytes == parameter.type.bytes &&
+               written.type.scalar == parameter.type.scalar) {
+      parameter.spelling = written.spelling;
+    }
+  }
+}
+
+// One program on its way through one compiler.
+class Compilation {
+ public:
+  Compilation(Compiler compiler, const CudaRequest& plain,
+              const std::vector<std::string>& instances)
+      : compiler_(std::move(compiler)), plain_(plain), instances_(instances) {}
+
+  // Compiles, with a probe for each kernel that the text seems to have.
+  const CudaResult& run() {
+    declared_ = find_declared_kernels(plain_.program.text);
+    CudaRequest request = plain_;
+    request.prelude = probe_prelude;
+    std::vector<std::string> names = instances_;
+    for (const std::string& name : guess_names()) names.push_back(name);
+    for (const std::string& name : names) request.expressions.push_back("&" + name);
+    for (const std::string& name : names) add_probe(request, text("decltype(&{})", name));
+    result_ = compiler_(request);
+
+    for (size_t i = 0; result_.succeeded && i < names.size(); ++i) {
+      probes_[result_.symbols[i]] = probe_symbols(result_, names.size() + 2 * i);
+    }
+    // The user must see only the errors that are the user's.
+    const std::string& log = result_.log;
+    const bool may_be_ours =
+        mentions(log, "__nv_name_map") || mentions(log, "__kerna") || mentions(log, "<probe>");
+    if (!result_.succeeded && may_be_ours && !has_host_code(log)) {
+      request.prelude.clear();
+      request.expressions.resize(instances_.size());
+      result_ = compiler_(request);
+    }
+    return result_;
+  }
+
+  Compiled finish() {
+    const std::string& name = plain_.program.name;
+    if (!result_.succeeded) fail_to_compile(name, result_.log);
+    if (result_.ptx.empty())
+      fail_to_compile(name, result_.log, "With these options there is no PTX.");
+    Compiled compiled = from_ptx(std::move(result_.ptx), "the PTX of " + name);
+    if (!result_.cubin.empty()) compiled.image = std::move(result_.cubin);
+    compiled.log = tidy_log(result_.log);
+    std::erase_if(compiled.kernels, [](const Signature& kernel) {
+      return kernel.name.starts_with("cub::") && kernel.name.ends_with("EmptyKernel<void>");
+    });
+    probe_the_rest(compiled.kernels);
+    name_parameters(compiled.kernels);
+    name_instances(compiled.kernels);
+    return compiled;
+  }
+
+ private:
+  std::vector<std::string> guess_names() const {
+    std::map<std::string, size_t> counts;
+    for (const DeclaredKernel& kernel : declared_) ++counts[kernel.name];
+    std::vector<std::string> names;
+    for (const DeclaredKernel& kernel : declared_) {
+      if (!kernel.is_template && !kernel.is_conditional && counts[kernel.name] == 1) {
+        names.push_back(kernel.name);
+      }
+    }
+    return names;
+  }
+
+  static void add_probe(CudaRequest& request, const std::string& pointer_type) {
+    for (std::string& expression : probe_expressions(pointer_type)) {
+      request.expressions.push_back(std::move(expression));
+    }
+  }
+
+  static ProbeStrings probe_symbols(const CudaResult& result, size_t first) {
+    return {result.symbols[first], result.symbols[first + 1]};
+  }
+
+  // The kernels that were not guessed are now known by name. They need only the front end.
+  void probe_the_rest(std::vector<Signature>& kernels) {
+    CudaRequest request = plain_;
+    request.prelude = probe_prelude;
+    request.wants_code = false;
+    std::vector<std::string> symbols;
+    for (const Signature& kernel : kernels) {
+      if (probes_.contains(kernel.symbol) || !lacks_types(kernel)) continue;
+      symbols.push_back(kernel.symbol);
+      const std::optional<std::string> list = demangle(kernel.symbol).parameters;
+      add_probe(request, list ? text("void (*)({})", *list)
+                              : text("decltype(&{})", qualified_c_name(kernel.symbol)));
+    }
+    // Should this fail, what the PTX tells still holds.
+    const CudaResult result = symbols.empty() ? CudaResult{} : compiler_(request);
+    for (size_t i = 0; result.succeeded && i < symbols.size(); ++i) {
+      probes_[symbols[i]] = probe_symbols(result, 2 * i);
+    }
+    for (Signature& kernel : kernels) {
+      const auto probe = probes_.find(kernel.symbol);
+      if (probe != probes_.end()) apply_probe(kernel, probe->second);
+    }
+  }
+
+  // An extern "C" kernel may stand in a namespace, of which its symbol says nothing.
+  std::string qualified_c_name(const std::string& symbol) const {
+    std::string found = symbol;
+    for (const DeclaredKernel& kernel : declared_) {
+      if (kernel.name == symbol) return symbol;
+      if (kernel.name.ends_with("::" + symbol)) found = kernel.name;
+    }
+    return found;
+  }
+
+  void name_parameters(std::vector<Signature>& kernels) {
+    for (const Header& header : plain_.includes.headers) {
+      if (!mentions(header.text, "__global__")) continue;
+      for (DeclaredKernel& kernel : find_declared_kernels(header.text)) {
+        declared_.push_back(std::move(kernel));
+      }
+    }
+    std::map<std::string, std::vector<const DeclaredKernel*>, std::less<>> by_name;
+    for (const DeclaredKernel& kernel : declared_) by_name[kernel.name].push_back(&kernel);
+    for (Signature& kernel : kernels) {
+      auto namesakes = by_name.find(without_template_arguments(kernel.name));
+      if (namesakes == by_name.end()) namesakes = by_name.find(qualified_c_name(kernel.symbol));
+      if (namesakes != by_name.end()) apply_declarations(kernel, namesakes->second);
+    }
+  }
+
+  void name_instances(std::vector<Signature>& kernels) const {
+    for (size_t i = 0; i < instances_.size(); ++i) {
+      const auto kernel = std::ranges::find(kernels, result_.symbols[i], &Signature::symbol);
+      if (kernel == kernels.end()) continue;
+      if (kernel->aliases.empty()) kernel->name = instances_[i];
+      kernel->aliases.push_back(instances_[i]);
+    }
+  }
+
+  Compiler compiler_;
+  const CudaRequest& plain_;
+  const std::vector<std::string>& instances_;
+  std::vector<DeclaredKernel> declared_;
+  std::map<std::string, ProbeStrings> probes_;  // by the kernel's symbol
+  CudaResult result_;
+};
+
+std::vector<std::string> cache_setting(const Toolkit& toolkit, const Options& options,
+                                       const CudaTarget& target) {
+  std::vector<std::string> setting{
+      text("sm_{} CUDA {}", target.architecture, target.driver_version / 1000), toolkit.nvrtc,
+      join(toolkit.include_folders, "\n")};
+  for (const char* variable :
+       {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"}) {
+    setting.push_back(environment(variable).value_or(""));
+  }
+  setting.insert(setting.end(), options.instances.begin(), options.instances.end());
+  return setting;
+}
+
+Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const Options& options,
+                      const CudaTarget& target, Includes& includes) {
+  const CudaRequest plain{program, includes, target};
+  const std::string nvcc = find_nvcc();
+  try {
+    includes.dependencies.push_back(installed_file(open_nvrtc(toolkit)));
+    Compilation compilation([&](const CudaRequest& request) { return run_nvrtc(toolkit, request); },
+                            plain, options.instances);
+    const CudaResult& result = compilation.run();
+    if (result.succeeded || !(has_host_code(result.log) || lacks_header(result.log))) {
+      return compilation.finish();
+    }
+    if (nvcc.empty()) {
+      fail_to_compile(program.name, result.log,
+                      has_host_code(result.log)
+                          ? "This file has host code, which only nvcc can read. Install nvcc, or "
+                            "take the host code out."
+                          : "Add that header's folder to the include folders. If it is for host "
+                            "code, install nvcc, or take the host code out.");
+    }
+  } catch (const Error& error) {
+    if (error.status() != KERNA_ERROR_UNAVAILABLE || nvcc.empty()) throw;
+  }
+  includes.dependencies.push_back(installed_file(nvcc));
+  Compilation compilation([&](const CudaRequest& request) { return run_nvcc(nvcc, request); },
+                          plain, options.instances);
+  compilation.run();
+  return compilation.finish();
+}
+
+}  // namespace
+
+Compiled compile_cuda_c(const Source& source, const Options& options, const CudaTarget& target) {
+  std::ranges::for_each(options.instances, check_instance);
+  const ProgramText program = prepare_program(source, options);
+  const Toolkit toolkit = find_toolkit(target);
+  const CacheSlot slot(program, cache_setting(toolkit, options, target), options.skip_cache);
+  if (std::optional<Compiled> cached = slot.load()) return std::move(*cached);
+
+  // The host compiler searches the last two for nvcc.
+  std::vector<std::string> installed = toolkit.include_folders;
+  for (const char* variable : {"CPATH", "CPLUS_INCLUDE_PATH"}) {
+    for (std::string& folder : search_path(variable)) installed.push_back(std::move(folder));
+  }
+  Includes includes = find_includes(program, installed);
+  Compiled compiled = compile_anew(program, toolkit, options, target, includes);
+  slot.store(compiled, includes);
+  return compiled;
+}
+
+}  // namespace kerna::compile

@@ -1,0 +1,158 @@
+#include "compile/cuda/declarations.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <utility>
+
+#include "support/text.hpp"
+
+namespace kerna::compile {
+namespace {
+
+// Stands where an #if starts or ends, once directives are gone.
+constexpr std::string_view condition_start = "#if";
+constexpr std::string_view condition_end = "#endif";
+
+// Drops directives, and expands the macros that lead to a __global__.
+class KernelMacros {
+ public:
+  std::vector<Token> expand_file(Tokens tokens) {
+    budget_ = 16 * tokens.size() + (1 << 20);
+    size_t start = 0;
+    for (size_t i = 0; i < tokens.size(); ++i) {
+      if (!tokens[i].starts_directive()) continue;
+      expand(tokens.subspan(start, i - start), 0);
+      for (start = i + 1; start < tokens.size() && !tokens[start].starts_line;) ++start;
+      read_directive(tokens.subspan(i + 1, start - i - 1));
+    }
+    expand(tokens.subspan(start), 0);
+    return std::move(output_);
+  }
+
+ private:
+  struct Macro {
+    std::optional<std::vector<Tokens>> parameters;
+    Tokens body;
+  };
+
+  void read_directive(Tokens line) {
+    if (line.empty()) return;
+    if (line[0].text.starts_with("if")) output_.push_back({condition_start});
+    if (line[0] == "endif") output_.push_back({condition_end});
+    if (line[0] != "define" || line.size() < 3) return;
+    Macro macro{.body = line.subspan(2)};
+    if (line[2] == "(" && line[2].text.begin() == line[1].text.end()) {
+      const size_t close = closing_bracket(line, 2);
+      if (close == line.size()) return;
+      macro = {split(line.subspan(3, close - 3), ","), line.subspan(close + 1)};
+    }
+    if (std::ranges::any_of(macro.body, [&](const Token& token) {
+          return token == "__global__" || macros_.contains(token.text);
+        })) {
+      macros_[line[1].text] = macro;
+    }
+  }
+
+  void expand(Tokens tokens, unsigned depth) {
+    constexpr unsigned max_depth = 8;
+    for (size_t i = 0; i < tokens.size() && budget_ != 0; ++i, budget_ -= budget_ != 0) {
+      const auto found = depth < max_depth ? macros_.find(tokens[i].text) : macros_.end();
+      const bool is_call = i + 1 < tokens.size() && tokens[i + 1] == "(";
+      if (found == macros_.end() || (found->second.parameters && !is_call)) {
+        output_.push_back(tokens[i]);
+      } else if (!found->second.parameters) {
+        expand(found->second.body, depth + 1);
+      } else {
+        const size_t first = i + 2;
+        i = closing_bracket(tokens, i + 1);
+        expand(substitute(found->second, split(tokens.subspan(first, i - first), ",")), depth + 1);
+      }
+    }
+  }
+
+  std::vector<Token> substitute(const Macro& macro, const std::vector<Tokens>& arguments) {
+    std::vector<Token> result;
+    bool is_pasting = false;
+    for (const Token& token : macro.body) {
+      if (token == "##") {
+        is_pasting = !result.empty();
+        continue;
+      }
+      Tokens value(&token, 1);
+      for (size_t i = 0; i < std::min(arguments.size(), macro.parameters->size()); ++i) {
+        const Tokens parameter = (*macro.parameters)[i];
+        if (!parameter.empty() && parameter[0] == token.text) value = arguments[i];
+      }
+      if (std::exchange(is_pasting, false) && !value.empty()) {
+        result.back().text = pasted_.emplace_back(text("{}{}", result.back().text, value[0].text));
+        value = value.subspan(1);
+      }
+      if (result.size() + value.size() > budget_) return {};
+      result.insert(result.end(), value.begin(), value.end());
+    }
+    return result;
+  }
+
+  std::map<std::string_view, Macro> macros_;
+  std::deque<std::string> pasted_;
+  std::vector<Token> output_;
+  size_t budget_ = 0;  // tokens left, for macros that multiply without end
+};
+
+// Reads on from a __global__. Returns the index of the last token read.
+size_t read_kernel(Tokens tokens, size_t i, DeclaredKernel kernel,
+                   std::vector<DeclaredKernel>& kernels) {
+  for (; i + 1 < tokens.size() && !is_one_of(tokens[i + 1].text, {";", "{", "}", "<"}); ++i) {
+    if (tokens[i + 1].text.starts_with('#')) break;
+    if (tokens[i + 1] != "(") continue;
+    const size_t close = closing_bracket(tokens, i + 1);
+    if (close + 1 < tokens.size() && tokens[close + 1] == "{") {
+      kernel.name += tokens[i].text;
+      kernel.parameters = parse_parameters(tokens.subspan(i + 2, close - i - 2));
+      kernels.push_back(std::move(kernel));
+      return close;
+    }
+    i = close - 1;  // That was __launch_bounds__ or the like, or a prototype.
+  }
+  return i;
+}
+
+}  // namespace
+
+std::vector<DeclaredKernel> find_declared_kernels(std::string_view source) {
+  const std::vector<Token> raw = tokenize(source);
+  KernelMacros macros;
+  const std::vector<Token> tokens = macros.expand_file(raw);
+
+  std::vector<DeclaredKernel> kernels;
+  std::string prefix;                  // "a::b::"
+  std::vector<size_t> outer_prefixes;  // its length at each open brace
+  size_t statement = 0;
+  int conditions = 0;
+  bool is_template = false;
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    const std::string_view word = tokens[i].text;
+    conditions += word == condition_start ? 1 : word == condition_end ? -1 : 0;
+    is_template |= word == "template";
+    if (word == "namespace") statement = i;
+    if (word == "__global__") {
+      i = read_kernel(tokens, i, {prefix, is_template, conditions != 0}, kernels);
+    } else if (word == "{") {
+      outer_prefixes.push_back(prefix.size());
+      if (tokens[statement] == "namespace" && i > statement + 1) {
+        prefix += spell(Tokens(tokens).subspan(statement + 1, i - statement - 1)) + "::";
+      }
+    } else if (word == "}" && !outer_prefixes.empty()) {
+      prefix.resize(outer_prefixes.back());
+      outer_prefixes.pop_back();
+    }
+    if (is_one_of(word, {";", "{", "}"})) {
+      statement = i;
+      is_template = false;
+    }
+  }
+  return kernels;
+}
+
+}  // namespace kerna::compile

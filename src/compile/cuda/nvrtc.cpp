@@ -1,0 +1,223 @@
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "compile/cuda/compilers.hpp"
+#include "compile/cuda/host_headers.hpp"
+#include "compile/tokens.hpp"
+#include "support/error.hpp"
+#include "support/file.hpp"
+#include "support/library.hpp"
+#include "support/process.hpp"
+
+// clang-format off
+#define KERNA_NVRTC_FUNCTIONS(entry) \
+  entry(nvrtcAddNameExpression, Program, const char*) \
+  entry(nvrtcCompileProgram, Program, int, const char* const*) \
+  entry(nvrtcCreateProgram, Program*, const char*, const char*, int, const char* const*, \
+        const char* const*) \
+  entry(nvrtcDestroyProgram, Program*) \
+  entry(nvrtcGetCUBIN, Program, char*) \
+  entry(nvrtcGetCUBINSize, Program, size_t*) \
+  entry(nvrtcGetLoweredName, Program, const char*, const char**) \
+  entry(nvrtcGetNumSupportedArchs, int*) \
+  entry(nvrtcGetPTX, Program, char*) \
+  entry(nvrtcGetPTXSize, Program, size_t*) \
+  entry(nvrtcGetProgramLog, Program, char*) \
+  entry(nvrtcGetProgramLogSize, Program, size_t*) \
+  entry(nvrtcGetSupportedArchs, int*) \
+  entry(nvrtcVersion, int*, int*)
+// clang-format on
+
+namespace kerna::compile {
+namespace {
+
+using Program = struct NvrtcProgram*;
+
+// NVRTC searches the folder of the program's name, so that must not be one that exists.
+constexpr const char* program_name = "/nonexistent/source.cu";
+
+void check(int result) {
+  constexpr int out_of_memory = 1;
+  if (result == 0) return;
+  fail(result == out_of_memory ? KERNA_ERROR_OUT_OF_MEMORY : KERNA_ERROR_DRIVER,
+       "NVRTC failed with nvrtcResult {}.", result);
+}
+
+struct Nvrtc {
+#define KERNA_DECLARE(name, ...) int (*name)(__VA_ARGS__) = nullptr;
+  KERNA_NVRTC_FUNCTIONS(KERNA_DECLARE)
+#undef KERNA_DECLARE
+
+  std::string path;
+  int major = 0;
+  int minor = 0;
+  std::vector<int> architectures;
+
+  explicit Nvrtc(const std::string& found) {
+    const ProcessStateGuard guard;
+    const Library library(
+        found.empty() ? std::vector<std::string>{"libnvrtc.so.13", "libnvrtc.so.12"}
+                      : std::vector{found},
+        "NVRTC, which compiles CUDA C",
+        "Install the CUDA toolkit and set CUDA_HOME, or pip install \"kerna[cuda]\"; or load PTX.");
+#define KERNA_BIND(name, ...) library.bind(name, #name);
+    KERNA_NVRTC_FUNCTIONS(KERNA_BIND)
+#undef KERNA_BIND
+    path = file_holding(reinterpret_cast<const void*>(nvrtcVersion));
+    check(nvrtcVersion(&major, &minor));
+    int count = 0;
+    check(nvrtcGetNumSupportedArchs(&count));
+    architectures.resize(static_cast<size_t>(count));
+    check(nvrtcGetSupportedArchs(architectures.data()));
+    // NVRTC opens this by name alone, and the loader may not know the folder.
+    const std::string builtins =
+        text("{}/libnvrtc-builtins.so.{}.{}", parent_folder(path), major, minor);
+    if (file_status(builtins)) Library({builtins}, "NVRTC's built-in headers", "Reinstall NVRTC.");
+  }
+
+  bool is_at_least(int wanted_major, int wanted_minor) const {
+    return std::pair(major, minor) >= std::pair(wanted_major, wanted_minor);
+  }
+};
+
+const Nvrtc& nvrtc_of(const Toolkit& toolkit) {
+  static std::mutex mutex;
+  static auto& opened = *new std::map<std::string, Nvrtc>;
+  const std::lock_guard lock(mutex);
+  return opened.try_emplace(toolkit.nvrtc, toolkit.nvrtc).first->second;
+}
+
+std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers(strings.size());
+  std::ranges::transform(strings, pointers.begin(), &std::string::c_str);
+  return pointers;
+}
+
+// Headers that NVRTC gets from memory. These win over any file of the same name.
+struct MemoryHeaders {
+  std::vector<std::string> names;
+  std::vector<std::string> texts;
+
+  explicit MemoryHeaders(const CudaRequest& request) {
+    std::map<std::string_view, size_t> files_named;
+    for (const Header& header : request.includes.headers) {
+      for (const std::string& name : header.names) ++files_named[name];
+    }
+    if (request.includes.has_any) {
+      for (const auto& [name, content] : host_headers()) {
+        if (!files_named.contains(name)) add(name, content);
+      }
+    }
+    // NVRTC refuses a byte order mark, so such a file is replaced by a clean copy.
+    for (const Header& header : request.includes.headers) {
+      if (!header.text.starts_with(byte_order_mark)) continue;
+      std::string clean = header.text;
+      normalize_text(clean);
+      add(header.path,
+          line_directive(header.path) + pin_includes(clean, {parent_folder(header.path)}));
+      for (const std::string& name : header.names) {
+        if (name != header.path && files_named[name] == 1) {
+          add(name, text("#include \"{}\"\n", header.path));
+        }
+      }
+    }
+  }
+
+  void add(const std::string& name, const std::string& content) {
+    names.push_back(name);
+    texts.push_back(content);
+  }
+};
+
+// Whether the program can do without textures and the runtime API, whose declarations take NVRTC
+// longer to read than a small kernel takes to compile.
+bool is_self_contained(const CudaRequest& request) {
+  if (request.includes.has_any) return false;
+  Tokenizer tokenizer(request.program.text);
+  for (Token token = tokenizer.next(); !token.text.empty(); token = tokenizer.next()) {
+    for (const std::string_view prefix : {"tex", "surf", "cuda", "CU", "__CUDART", "##"}) {
+      if (token.text.starts_with(prefix)) return false;
+    }
+  }
+  return true;
+}
+
+std::vector<std::string> options_for(const Nvrtc& nvrtc, const Toolkit& toolkit,
+                                     const CudaRequest& request) {
+  const std::string name = text("NVRTC {}.{}", nvrtc.major, nvrtc.minor);
+  std::vector<std::string> options = request.program.flags;
+  if (const auto chosen = choose_architecture(request, nvrtc.architectures, name)) {
+    const bool wants_cubin = chosen->is_native && request.wants_code;
+    options.push_back(text("-arch={}_{}", wants_cubin ? "sm" : "compute", chosen->number));
+  }
+  if (const int driver_major = request.target.driver_version / 1000; nvrtc.major > driver_major) {
+    fail(KERNA_ERROR_UNAVAILABLE,
+         "cannot compile {}: {} is too new for a driver of CUDA {}. Update the driver, or install "
+         "NVRTC {}.",
+         request.program.name, name, driver_major, driver_major);
+  }
+  for (const std::string& folder : request.program.folders) options.push_back("-I" + folder);
+  for (const std::string& folder : toolkit.include_folders) options.push_back("-I" + folder);
+  if (nvrtc.is_at_least(12, 4) && is_self_contained(request)) options.emplace_back("--minimal");
+  // Its cache would only repeat ours.
+  if (nvrtc.is_at_least(12, 9)) options.emplace_back("--no-cache");
+  if (nvrtc.is_at_least(12, 9) && !request.wants_code) options.emplace_back("-fdevice-syntax-only");
+  return options;
+}
+
+std::string fetch(Program program, int (*get_size)(Program, size_t*), int (*get)(Program, char*)) {
+  size_t size = 0;
+  check(get_size(program, &size));
+  std::string bytes(size, '\0');
+  if (size != 0) check(get(program, bytes.data()));
+  return bytes;
+}
+
+std::string up_to_nul(std::string bytes) {
+  bytes.resize(std::min(bytes.find('\0'), bytes.size()));
+  return bytes;
+}
+
+}  // namespace
+
+std::string open_nvrtc(const Toolkit& toolkit) { return nvrtc_of(toolkit).path; }
+
+CudaResult run_nvrtc(const Toolkit& toolkit, const CudaRequest& request) {
+  const Nvrtc& nvrtc = nvrtc_of(toolkit);
+  const std::vector<std::string> options = options_for(nvrtc, toolkit, request);
+  const MemoryHeaders headers(request);
+  const std::string source = request.prelude + request.program.text;
+  Program program = nullptr;
+  check(nvrtc.nvrtcCreateProgram(&program, source.c_str(), program_name,
+                                 static_cast<int>(headers.names.size()),
+                                 c_strings(headers.texts).data(), c_strings(headers.names).data()));
+  const auto destroy = [&](Program done) { nvrtc.nvrtcDestroyProgram(&done); };
+  const std::unique_ptr<NvrtcProgram, decltype(destroy)> owner(program, destroy);
+  for (const std::string& expression : request.expressions) {
+    check(nvrtc.nvrtcAddNameExpression(program, expression.c_str()));
+  }
+
+  CudaResult result;
+  {
+    const ProcessStateGuard guard;
+    result.succeeded = nvrtc.nvrtcCompileProgram(program, static_cast<int>(options.size()),
+                                                 c_strings(options).data()) == 0;
+  }
+  result.log = up_to_nul(fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog));
+  replace_all(result.log, program_name, request.program.name);
+  if (!result.succeeded) return result;
+  for (const std::string& expression : request.expressions) {
+    const char* symbol = nullptr;
+    check(nvrtc.nvrtcGetLoweredName(program, expression.c_str(), &symbol));
+    result.symbols.emplace_back(symbol);
+  }
+  if (request.wants_code) {
+    result.ptx = up_to_nul(fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX));
+    result.cubin = fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
+  }
+  return result;
+}
+
+}  // namespace kerna::compile

@@ -1,0 +1,86 @@
+#include <algorithm>
+
+#include "compile/cuda/compilers.hpp"
+#include "support/cuda_toolkit.hpp"
+#include "support/error.hpp"
+#include "support/file.hpp"
+#include "support/subprocess.hpp"
+
+namespace kerna::compile {
+namespace {
+
+std::string find_nvrtc(const CudaTarget& target) {
+  // A driver loads nothing from a later major release, and CUDA 13 dropped the older GPUs.
+  std::vector<std::string> names{"libnvrtc.so.12", "libnvrtc.so.11.2"};
+  if (target.driver_version >= 13000 && target.architecture >= 75) {
+    names.insert(names.begin(), "libnvrtc.so.13");
+  }
+  const std::vector<std::string> found = find_cuda_libraries(names);
+  if (!found.empty()) return real_path(found[0]);
+  for (const std::string& folder : search_path("LD_LIBRARY_PATH")) {
+    for (const std::string& name : names) {
+      const std::string path = text("{}/{}", folder, name);
+      if (file_status(path)) return real_path(path);
+    }
+  }
+  return "";
+}
+
+// NVIDIA's wheels for CUDA 12 spread the headers over several roots.
+bool has_cuda_headers(const std::string& folder) {
+  return file_status(folder + "/cuda_fp16.h") || file_status(folder + "/curand_kernel.h") ||
+         file_status(folder + "/crt/host_defines.h") || file_status(folder + "/nv/target");
+}
+
+}  // namespace
+
+Toolkit find_toolkit(const CudaTarget& target) {
+  Toolkit toolkit{find_nvrtc(target)};
+  std::vector<std::string> roots = cuda_roots();
+  if (!toolkit.nvrtc.empty()) {
+    roots.insert(roots.begin(), parent_folder(parent_folder(toolkit.nvrtc)));
+  }
+  std::vector<std::string>& folders = toolkit.include_folders;
+  for (const std::string& root : roots) {
+    for (const char* place : {"/include", "/targets/x86_64-linux/include"}) {
+      if (!has_cuda_headers(root + place)) continue;
+      const std::string folder = real_path(root + place);
+      if (std::ranges::find(folders, folder) != folders.end()) continue;
+      folders.push_back(folder);
+      if (is_folder(folder + "/cccl")) folders.push_back(folder + "/cccl");
+    }
+  }
+  return toolkit;
+}
+
+std::string find_nvcc() {
+  std::vector<std::string> folders;
+  for (const std::string& root : cuda_roots()) folders.push_back(root + "/bin");
+  for (const std::string& folder : search_path("PATH")) folders.push_back(folder);
+  for (const std::string& folder : folders) {
+    if (file_status(folder + "/nvcc")) return absolute_path(folder + "/nvcc");
+  }
+  return "";
+}
+
+std::optional<Architecture> choose_architecture(const CudaRequest& request,
+                                                const std::vector<int>& known,
+                                                const std::string& compiler) {
+  for (const std::string& flag : request.program.flags) {
+    if (flag.starts_with("-arch") || flag.starts_with("--gpu-architecture")) return std::nullopt;
+  }
+  const int wanted = request.target.architecture;
+  int best = 0;
+  for (const int number : known) {
+    if (number <= wanted) best = std::max(best, number);
+  }
+  if (best == 0) {
+    fail(KERNA_ERROR_UNSUPPORTED,
+         "cannot compile {}: {} does not support this GPU (sm_{}). Install an older CUDA, and set "
+         "CUDA_HOME to it.",
+         request.program.name, compiler, wanted);
+  }
+  return Architecture{best, best == wanted};
+}
+
+}  // namespace kerna::compile
