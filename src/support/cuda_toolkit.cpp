@@ -62,4 +62,10 @@ std::vector<std::string> find_cuda_libraries(const std::vector<std::string>& nam
   return found;
 }
 
+std::vector<std::string> cuda_library_candidates(const std::vector<std::string>& names) {
+  std::vector<std::string> candidates = find_cuda_libraries(names);
+  candidates.insert(candidates.end(), names.begin(), names.end());
+  return candidates;
+}
+
 }  // namespace kerna

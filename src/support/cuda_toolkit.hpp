@@ -14,4 +14,7 @@ std::vector<std::string> cuda_roots();
 // The files with one of these names in each root's library folders, best first.
 std::vector<std::string> find_cuda_libraries(const std::vector<std::string>& names);
 
+// Those files, then the bare names for the system's loader to find.
+std::vector<std::string> cuda_library_candidates(const std::vector<std::string>& names);
+
 }  // namespace kerna

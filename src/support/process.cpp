@@ -8,6 +8,7 @@
 #include <clocale>
 #include <cstdint>
 #include <cstdlib>
+#include <thread>
 
 namespace kerna {
 namespace {
@@ -41,6 +42,15 @@ void advise_huge_pages(void* memory, size_t bytes) {
   const uintptr_t first = (start + huge_page - 1) & ~(huge_page - 1);
   const uintptr_t last = (start + bytes) & ~(huge_page - 1);
   if (first < last) madvise(reinterpret_cast<void*>(first), last - first, MADV_HUGEPAGE);
+}
+
+void start_background_thread(std::function<void()> body) {
+  std::thread([body = std::move(body)] {
+    sigset_t signals;
+    sigfillset(&signals);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    body();
+  }).detach();
 }
 
 void watch_for_fork() {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,9 @@ unsigned usable_cores();
 
 // Asks for huge pages, which makes first touching new memory several times faster.
 void advise_huge_pages(void* memory, size_t bytes);
+
+// Starts a thread that takes no signals and is never joined.
+void start_background_thread(std::function<void()> body);
 
 // Call before starting a driver. From then on, a forked child knows that it is one.
 void watch_for_fork();

@@ -1,0 +1,77 @@
+// An array: a layout over an allocation. It never changes, so threads share it freely.
+#pragma once
+
+#include <memory>
+
+#include "core/context.hpp"
+#include "core/layout.hpp"
+
+namespace kerna {
+
+class Array {
+ public:
+  // `layout` is dense. `stream` is the one that is likely to use it first.
+  static Array empty(const std::shared_ptr<Context>& context, const Layout& layout,
+                     kerna_memory kind, const Stream& stream);
+
+  static Array wrap(const std::shared_ptr<Context>& context, const Layout& layout,
+                    const kerna_foreign_memory& foreign, std::shared_ptr<Stream> home);
+
+  Array(std::shared_ptr<Context> context, std::shared_ptr<Allocation> allocation,
+        const Layout& layout, uint64_t offset, kerna_memory kind, bool is_read_only);
+
+  Array view(const View& view, bool is_read_only = false) const;
+
+  // A new array of this one's context, for work on `stream`.
+  Array scratch(const Layout& layout, const Stream& stream) const {
+    return empty(context_, layout, KERNA_MEMORY_DEVICE, stream);
+  }
+
+  const std::shared_ptr<Context>& context() const { return context_; }
+  Device& device() const { return context_->device(); }
+  const Layout& layout() const { return layout_; }
+  const Element& element() const { return layout_.element; }
+  Shape shape() const { return layout_.shape(); }
+  bool is_empty() const { return span_.size() == 0; }
+  bool is_contiguous() const { return is_contiguous_; }
+  bool is_read_only() const { return is_read_only_; }
+  kerna_array_info info() const;
+  std::string describe() const;  // "float32 array of shape (3, 4)"
+  void require_writable() const;
+
+  kerna_native_memory native() const;
+  // Waits for all work on it.
+  void synchronize(const Deadline& deadline) const;
+  // Notes a write by work that the caller gives the stream's native queue.
+  void lend(Stream& stream) const;
+
+  // The rest is for arrays with elements.
+
+  const backend::Memory& memory() const { return *allocation_->memory; }
+  backend::Place place() const { return {allocation_->memory.get(), offset_}; }
+  // The first element's address, or its offset in a buffer: either tells its alignment.
+  uint64_t position() const { return memory().address + offset_; }
+  const Span& span() const { return span_; }
+  bool may_overlap(const Array& other) const;
+  // Waits until the host could make such an access, but not for work on `skipped`.
+  void await_access(bool writes, const Deadline& deadline, const Stream* skipped) const;
+
+  Access access(bool writes) const {
+    if (allocation_->parent) return {allocation_->parent.get(), all_bytes, true};
+    // To the end means to the end of the pooled block, so that it covers a former array's uses.
+    const uint64_t last = span_.last == allocation_->bytes ? UINT64_MAX : span_.last;
+    return {allocation_.get(), {span_.first, last}, writes};
+  }
+
+ private:
+  std::shared_ptr<Context> context_;
+  std::shared_ptr<Allocation> allocation_;  // may be null if there are no elements
+  uint64_t offset_;
+  Span span_;
+  kerna_memory kind_;
+  bool is_contiguous_;
+  bool is_read_only_;
+  Layout layout_;
+};
+
+}  // namespace kerna

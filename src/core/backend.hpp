@@ -1,0 +1,252 @@
+// What a back end gives core. Core has checked every request before it arrives here, and never asks
+// which back end it has. Every operation is thread-safe, and fails by throwing Error.
+#pragma once
+
+#include <kerna/kerna.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compile/compile.hpp"
+
+namespace kerna::backend {
+
+// Owns something of the driver's.
+class Object {
+ public:
+  Object() = default;
+  Object(const Object&) = delete;
+  Object& operator=(const Object&) = delete;
+  virtual ~Object() = default;
+};
+
+using Dim3 = std::array<uint64_t, 3>;
+
+// Kernels reach it by `address`, or else through `buffer`.
+struct Memory : Object {
+  uint64_t bytes = 0;
+  uint64_t address = 0;
+  void* buffer = nullptr;
+  std::byte* host = nullptr;      // where the host can reach it
+  bool is_host_resident = false;  // so a plain memcpy is the best copy
+  uint32_t max_fill_bytes = 0;    // the widest pattern that Queue::fill takes for it
+};
+
+struct Place {
+  const Memory* memory = nullptr;
+  uint64_t offset = 0;
+
+  Place operator+(uint64_t bytes) const { return {memory, offset + bytes}; }
+};
+
+// The bytes from `first` up to `last`.
+struct Span {
+  uint64_t first = 0;
+  uint64_t last = 0;
+
+  uint64_t size() const { return last - first; }
+  bool overlaps(const Span& other) const { return first < other.last && other.first < last; }
+  bool covers(const Span& other) const { return first <= other.first && other.last <= last; }
+  bool operator==(const Span&) const = default;
+};
+
+struct TextureShape {
+  kerna_dtype dtype;
+  uint32_t channels;
+  uint32_t ndim;
+  Dim3 size;  // x first; 1 past ndim
+  kerna_filter filter;
+  kerna_edge edge;
+  bool is_normalized;
+};
+
+struct Texture : Object {
+  uint64_t handle = 0;  // if kernels take it as a 64-bit integer
+};
+
+// One for each of the kernel's own parameters.
+struct Argument {
+  enum class Kind : uint8_t { value, memory, address, local, texture, sampler };
+
+  // Values live in `immediate` when they fit. For memory, that holds its address, if it has one.
+  const void* data() const { return external ? external : immediate; }
+
+  Kind kind;
+  bool is_written;
+  uint64_t bytes;  // of a value, or of __local memory
+  const void* external;
+  uint64_t immediate[2];
+  Place place;  // where a pointer points
+  Span span;    // the bytes of that memory that the kernel may touch
+  const Texture* texture;
+};
+
+struct KernelLimits {
+  uint32_t registers = 0;
+  uint64_t max_block_threads = 0;
+  Dim3 required_block{};  // all zero if any will do
+  uint64_t static_shared_bytes = 0;
+  uint64_t max_dynamic_shared_bytes = 0;
+  uint64_t private_bytes = 0;
+};
+
+class Kernel : public Object {
+ public:
+  virtual uint32_t occupancy(uint64_t block_threads, uint64_t shared_bytes) const = 0;
+
+  KernelLimits limits;
+};
+
+struct Geometry {
+  uint32_t ndim;
+  Dim3 grid;
+  Dim3 block;
+  uint64_t shared_bytes;
+};
+
+struct Launch {
+  Kernel* kernel;
+  Geometry geometry;
+  std::span<const Argument> arguments;
+};
+
+class Program : public Object {
+ public:
+  virtual std::unique_ptr<Kernel> kernel(const compile::Signature& signature) = 0;
+
+  // Null if there is no such variable.
+  virtual std::unique_ptr<Memory> variable(const std::string& /*symbol*/) { return nullptr; }
+
+  compile::Compiled compiled;
+};
+
+// A column-major matrix with its leading dimension, or a vector with its increment, in elements.
+struct BlasOperand {
+  Place place;
+  Span span;
+  int64_t stride = 1;
+  bool is_transposed = false;
+};
+
+// gemm: c(m, n) = alpha a(m, k) b(k, n) + beta c     dot:  c = a(k) . b(k)
+// gemv: c(m) = alpha a(m, k) b(k) + beta c           axpy: c(m) += alpha a(m)
+struct BlasCall {
+  enum class Routine { gemm, gemv, dot, axpy };
+
+  // The size of `a` before it is transposed, which is how gemv wants it.
+  int64_t stored_rows() const { return a.is_transposed ? k : m; }
+  int64_t stored_columns() const { return a.is_transposed ? m : k; }
+
+  Routine routine;
+  kerna_dtype dtype;
+  int64_t m, n, k;
+  double alpha, beta;
+  BlasOperand a, b, c;
+};
+
+class Event : public Object {
+ public:
+  virtual bool has_happened() const = 0;
+  virtual void wait() const = 0;
+  // Both are timed, and have happened.
+  virtual double seconds_since(const Event& start) const = 0;
+};
+
+// Runs its work in order. Only finish() waits for it.
+class Queue : public Object {
+ public:
+  virtual void* native() const = 0;
+  virtual void launch(const Launch& launch) = 0;
+  virtual void copy(Place to, Place from, uint64_t bytes) = 0;
+  // The host memory must be left alone until finish().
+  virtual void write(Place to, const void* from, uint64_t bytes) = 0;
+  virtual void read(void* to, Place from, uint64_t bytes) = 0;
+  virtual void fill(Place to, std::span<const std::byte> pattern, uint64_t bytes) = 0;
+  virtual void fill_texture(const Texture& to, Place from) = 0;
+  virtual void blas(const BlasCall& call) = 0;
+  virtual std::unique_ptr<Event> record(bool is_timed) = 0;
+  virtual void wait(const Event& event) = 0;
+  virtual void finish() = 0;
+
+  // Whether the driver itself runs the two queues' work in the order given.
+  virtual bool keeps_order_with(const Queue& other) const { return native() == other.native(); }
+};
+
+class Graph : public Object {
+ public:
+  virtual void launch(Queue& queue) = 0;
+};
+
+// Someone else's memory, of which an array uses the bytes from `before` its first element to
+// `after` that element's start.
+struct ForeignMemory {
+  uint64_t address;
+  void* buffer;
+  uint64_t offset;
+  uint64_t before;
+  uint64_t after;
+};
+
+struct WrappedMemory {
+  std::unique_ptr<Memory> memory;
+  uint64_t offset;  // of the first element
+  kerna_memory kind = KERNA_MEMORY_DEVICE;
+};
+
+// A device's one native context. It lasts as long as the process.
+class Context : public Object {
+ public:
+  virtual void* native() const = 0;
+  virtual std::unique_ptr<Memory> allocate(uint64_t bytes, kerna_memory kind) = 0;
+  virtual WrappedMemory wrap(const ForeignMemory& foreign) = 0;
+  virtual std::unique_ptr<Queue> create_queue(bool is_default) = 0;
+  virtual std::unique_ptr<Queue> wrap_queue(void* native) = 0;
+  virtual std::unique_ptr<Program> load(const compile::Source& source,
+                                        const compile::Options& options) = 0;
+  virtual std::unique_ptr<Texture> create_texture(const TextureShape& shape) = 0;
+  // Must succeed before Queue::blas is called.
+  virtual void open_blas() = 0;
+
+  // The rest is optional.
+
+  // Turns what `enqueue` gives a queue into one driver object. If null, core replays the list.
+  virtual std::unique_ptr<Graph> capture(const std::function<void(Queue&)>& /*enqueue*/) {
+    return nullptr;
+  }
+  // Waits for the work of other libraries too.
+  virtual void synchronize() {}
+  // Whether the driver can already copy this host memory at full speed.
+  virtual bool is_pinned(const void* /*host*/) { return false; }
+};
+
+struct Description {
+  kerna_device_info info{};  // core fills in the strings, the back end and the ordinal
+  std::string name;
+  std::string driver;
+  uint64_t max_blocks = UINT64_MAX;  // in a whole grid
+  uint64_t buffer_alignment = 1;     // a kernel's pointer into a `buffer` is a multiple of this
+  bool has_addresses = true;         // kernels take raw addresses
+  bool compiles_at_launch = false;   // so the driver's threads must be idle before exit
+  bool blas_reads_result = false;    // even when beta is 0
+  uint64_t max_blas_elements = UINT64_MAX;
+};
+
+class Device : public Object {
+ public:
+  virtual int64_t attribute(int32_t code) const = 0;
+  virtual std::unique_ptr<Context> open() const = 0;
+
+  Description description;
+};
+
+// Each starts its driver and lists its devices, best first. With none, it fails and says why.
+std::vector<std::unique_ptr<Device>> find_cuda_devices();
+std::vector<std::unique_ptr<Device>> find_opencl_devices();
+
+}  // namespace kerna::backend

@@ -1,0 +1,33 @@
+#include "core/context.hpp"
+
+#include "core/device_list.hpp"
+
+namespace kerna {
+
+Context::Context(Device& device)
+    : device_(device),
+      default_stream_(add(device.native().create_queue(true), Stream::Origin::context_default)) {
+  settle_before_exit(device);
+}
+
+std::shared_ptr<Stream> Context::create_stream() {
+  return add(device_.native().create_queue(false), Stream::Origin::created);
+}
+
+std::shared_ptr<Stream> Context::adopt_stream(void* native) {
+  return add(device_.native().wrap_queue(native), Stream::Origin::adopted);
+}
+
+std::shared_ptr<Stream> Context::add(std::unique_ptr<backend::Queue> queue, Stream::Origin origin) {
+  auto stream = std::make_shared<Stream>(device_, std::move(queue), origin);
+  streams_.add(stream);
+  timelines_.add(stream->timeline());
+  return stream;
+}
+
+void Context::synchronize(const Deadline& deadline) const {
+  for (const auto& stream : streams_.alive()) stream->synchronize(deadline);
+  for (const auto& timeline : timelines_.alive()) timeline->wait_until_idle(deadline);
+}
+
+}  // namespace kerna

@@ -1,0 +1,16 @@
+// Copies and fills on the device. None of them waits.
+#pragma once
+
+#include "core/array.hpp"
+
+namespace kerna {
+
+void copy(const Array& to, const Array& from, Stream& stream);
+
+// A copy in new memory, with this layout.
+Array copied(const Array& from, const Layout& layout, Stream& stream);
+
+void fill(const Array& to, const kerna_arg& value, Stream& stream);
+void fill_zeros(const Array& to, Stream& stream);
+
+}  // namespace kerna

@@ -1,0 +1,56 @@
+#include "core/device.hpp"
+
+#include <algorithm>
+
+#include "core/context.hpp"
+#include "support/error.hpp"
+
+namespace kerna {
+
+Device::Device(std::unique_ptr<backend::Device> native, kerna_backend backend, uint32_t ordinal,
+               std::string id)
+    : native_(std::move(native)), id_(std::move(id)) {
+  backend::Description& description = native_->description;
+  description.info.id = id_.c_str();
+  description.info.name = description.name.c_str();
+  description.info.driver = description.driver.c_str();
+  description.info.backend = backend;
+  description.info.ordinal = ordinal;
+}
+
+Device::Opened::Opened(const backend::Device& device)
+    : native(device.open()), pool(*native, device.description.info), stager(*native) {}
+
+const WalkKernel& Device::walk_kernel() {
+  return *walk_kernel_.get([&] { return std::make_unique<WalkKernel>(*this); });
+}
+
+const std::shared_ptr<Context>& Device::default_context() {
+  return default_context_.get([&] { return std::make_shared<Context>(*this); });
+}
+
+kerna_memory_info Device::memory() {
+  kerna_memory_info memory = pool().statistics();
+  memory.staging_bytes = stager().pinned_bytes();
+  return memory;
+}
+
+std::shared_ptr<Timeline> Device::add_timeline(std::unique_ptr<backend::Queue> queue) {
+  auto timeline = std::make_shared<Timeline>(std::move(queue));
+  timelines_.add(timeline);
+  return timeline;
+}
+
+bool Device::is_idle() const { return std::ranges::all_of(timelines_.alive(), &Timeline::is_idle); }
+
+void Device::wait_until_idle(const Deadline& deadline) const {
+  for (const auto& timeline : timelines_.alive()) timeline->wait_until_idle(deadline);
+}
+
+void require_device(const Device& actual, const Device& expected, const char* what) {
+  if (&actual == &expected) return;
+  fail(KERNA_ERROR_VALUE, "{} is of another device: it is on {}, and the work is on {}.", what,
+       actual.info().id, expected.info().id);
+}
+
+}  // namespace kerna

@@ -1,0 +1,65 @@
+// A device, and what all its contexts share. Devices are never destroyed, so nothing here runs at
+// exit, when the driver may have gone.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/pool.hpp"
+#include "core/stager.hpp"
+#include "core/walk_kernel.hpp"
+#include "support/lazy.hpp"
+#include "support/weak_list.hpp"
+
+namespace kerna {
+
+class Context;
+
+class Device {
+ public:
+  Device(std::unique_ptr<backend::Device> native, kerna_backend backend, uint32_t ordinal,
+         std::string id);
+
+  const kerna_device_info& info() const { return description().info; }
+  const backend::Description& description() const { return native_->description; }
+  int64_t attribute(int32_t code) const { return native_->attribute(code); }
+  bool loads(kerna_format format) const { return (info().formats >> format & 1) != 0; }
+
+  // These start the native context.
+  backend::Context& native() { return *open().native; }
+  Pool& pool() { return open().pool; }
+  Stager& stager() { return open().stager; }
+  const WalkKernel& walk_kernel();
+  const std::shared_ptr<Context>& default_context();
+  kerna_memory_info memory();
+
+  std::shared_ptr<Timeline> add_timeline(std::unique_ptr<backend::Queue> queue);
+  // Whether all the work given to it is known to have ended. Makes no driver call.
+  bool is_idle() const;
+  void wait_until_idle(const Deadline& deadline) const;
+
+ private:
+  struct Opened {
+    explicit Opened(const backend::Device& device);
+
+    std::unique_ptr<backend::Context> native;
+    Pool pool;
+    Stager stager;
+  };
+
+  Opened& open() {
+    return *opened_.get([&] { return std::make_unique<Opened>(*native_); });
+  }
+
+  const std::unique_ptr<backend::Device> native_;
+  const std::string id_;
+  Lazy<Opened> opened_;
+  Lazy<WalkKernel> walk_kernel_;
+  Lazy<Context> default_context_;
+  WeakList<Timeline> timelines_;
+};
+
+// Refuses `what`, such as "the stream", unless its device is the one expected.
+void require_device(const Device& actual, const Device& expected, const char* what);
+
+}  // namespace kerna

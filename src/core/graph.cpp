@@ -1,0 +1,19 @@
+#include "core/graph.hpp"
+
+namespace kerna {
+
+Graph::Graph(std::shared_ptr<Context> context, Stream& stream)
+    : context_(std::move(context)), recording_(stream.end_recording()) {
+  if (recording_->is_empty()) return;
+  native_ =
+      stream.device().native().capture([&](backend::Queue& queue) { recording_->enqueue(queue); });
+}
+
+void Graph::launch(Stream* stream) const {
+  context_->choose(stream).submit(
+      recording_->accesses(),
+      [&](backend::Queue& queue) { native_ ? native_->launch(queue) : recording_->enqueue(queue); },
+      [&] { return [inner = recording_](backend::Queue& queue) { inner->enqueue(queue); }; });
+}
+
+}  // namespace kerna

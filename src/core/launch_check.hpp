@@ -1,0 +1,19 @@
+// Holds one argument against its parameter. It refuses only what is surely wrong.
+#pragma once
+
+#include "core/texture.hpp"
+
+namespace kerna {
+
+// An argument whose handle, if it has one, has been looked up. A bad handle leaves both null.
+struct Given {
+  const kerna_arg& raw;
+  const Array* array;
+  const Texture* texture;
+};
+
+// Fills in `out`, which starts as zeros. A refusal continues the sentence "argument 2 (b) ".
+void check_argument(const compile::Parameter& parameter, const Given& given, const Device& device,
+                    backend::Argument& out);
+
+}  // namespace kerna

@@ -1,0 +1,158 @@
+#include "core/module.hpp"
+
+#include "core/device_list.hpp"
+#include "core/retire.hpp"
+#include "support/error.hpp"
+
+namespace kerna {
+namespace {
+
+void require_format(const Device& device, const compile::Source& source) {
+  if (device.loads(source.format)) return;
+  std::vector<const char*> formats;
+  for (kerna_format format = KERNA_FORMAT_PTX; format <= KERNA_FORMAT_OPENCL; ++format) {
+    if (device.loads(format)) formats.push_back(compile::format_name(format));
+  }
+  fail(KERNA_ERROR_UNSUPPORTED, "cannot load {}: it is {}, and {} ({}) takes {}.", source.name,
+       compile::format_name(source.format), device.info().id, device.info().name, join(formats));
+}
+
+}  // namespace
+
+backend::Kernel& Program::kernel(const compile::Signature& signature) {
+  const std::lock_guard lock(mutex_);
+  std::unique_ptr<backend::Kernel>& kernel = kernels_[signature.symbol];
+  if (!kernel) kernel = native_->kernel(signature);
+  return *kernel;
+}
+
+const backend::Memory* Program::variable(const std::string& symbol) {
+  const std::lock_guard lock(mutex_);
+  if (!variables_.contains(symbol)) {
+    auto memory = native_->variable(symbol);
+    if (!memory) return nullptr;
+    variables_[symbol] = std::move(memory);
+  }
+  return variables_[symbol].get();
+}
+
+Function::Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code,
+                   compile::Signature known)
+    : context(std::move(owner)),
+      program(std::move(code)),
+      signature(std::move(known)),
+      description(compile::describe(signature)),
+      kernel(program->kernel(signature)) {
+  if (signature.parameters.size() > KERNA_MAX_ARGS) {
+    fail(KERNA_ERROR_UNSUPPORTED, "{} has {} parameters, and the limit is {}; pass a struct.",
+         signature.name, signature.parameters.size(), KERNA_MAX_ARGS);
+  }
+  for (const compile::Parameter& parameter : signature.parameters) {
+    if (!parameter.is_sampler) visible.push_back(&parameter);
+    if (parameter.kind == KERNA_PARAM_LOCAL) ++local_count;
+  }
+}
+
+kerna_function_info Function::info() const {
+  const backend::KernelLimits& limits = kernel.limits;
+  return {.name = signature.name.c_str(),
+          .signature = description.c_str(),
+          .param_count = static_cast<uint32_t>(visible.size()),
+          .registers = limits.registers,
+          .max_block_threads = limits.max_block_threads,
+          .static_shared_bytes = limits.static_shared_bytes,
+          .max_dynamic_shared_bytes = limits.max_dynamic_shared_bytes,
+          .private_bytes = limits.private_bytes};
+}
+
+kerna_param_info Function::parameter(uint32_t index) const {
+  if (index >= visible.size()) {
+    fail(KERNA_ERROR_INDEX, "parameter {} is out of range for {}.", index, description);
+  }
+  const compile::Parameter& known = *visible[index];
+  return {.name = known.name.c_str(),
+          .type = known.spelling.c_str(),
+          .kind = known.kind,
+          .dtype = known.type.scalar,
+          .bytes = known.bytes,
+          .is_const = known.access == compile::Access::read_only};
+}
+
+uint32_t Function::occupancy(uint64_t block_threads, uint64_t shared_bytes) const {
+  if (block_threads == 0) fail(KERNA_ERROR_VALUE, "a block has at least 1 thread, not 0.");
+  const backend::KernelLimits& limits = kernel.limits;
+  const bool can_run =
+      block_threads <= limits.max_block_threads && shared_bytes <= limits.max_dynamic_shared_bytes;
+  return can_run ? kernel.occupancy(block_threads, shared_bytes) : 0;
+}
+
+Module::Module(std::shared_ptr<Context> context, const compile::Source& source,
+               const compile::Options& options)
+    : context_(std::move(context)), name_(source.name), format_(source.format) {
+  Device& device = context_->device();
+  require_format(device, source);
+  settle_before_exit(device);
+  destroy_retired(Sweep::stalling);
+  program_ = retiring(std::make_unique<Program>(device.native().load(source, options)), &device);
+}
+
+kerna_module_info Module::info() const {
+  const compile::Compiled& compiled = program_->compiled();
+  return {.name = name_.c_str(),
+          .log = compiled.log.c_str(),
+          .format = format_,
+          .from_cache = compiled.from_cache,
+          .function_count = static_cast<uint32_t>(kernels().size())};
+}
+
+const std::string& Module::function_name(uint32_t index) const {
+  if (index >= kernels().size()) {
+    fail(KERNA_ERROR_INDEX, "kernel number {} is out of range: {} has {}.", index, name_,
+         counted(kernels().size(), "kernel"));
+  }
+  return compile::lookup_name(kernels(), kernels()[index]);
+}
+
+std::shared_ptr<Function> Module::function(std::string_view name) const {
+  return std::make_shared<Function>(context_, program_,
+                                    compile::find_kernel(kernels(), name, name_));
+}
+
+std::shared_ptr<Function> Module::function(std::string_view name,
+                                           std::string_view parameters) const {
+  return std::make_shared<Function>(
+      context_, program_,
+      compile::declare(compile::find_kernel(kernels(), name, name_), parameters));
+}
+
+Array Module::variable(const std::string& name, Element element) const {
+  std::string symbol = name;
+  std::vector<std::string> names;
+  for (const compile::Variable& known : program_->compiled().variables) {
+    if (known.name == name) symbol = known.symbol;
+    names.push_back(known.name);
+  }
+  const backend::Memory* memory = program_->variable(symbol);
+  if (!memory && format_ == KERNA_FORMAT_OPENCL) {
+    fail(KERNA_ERROR_UNSUPPORTED,
+         "no variable \"{}\" in {}: the host cannot reach an OpenCL C program's variables. Pass an "
+         "array to a __constant parameter instead.",
+         name, name_);
+  }
+  if (!memory) {
+    fail(KERNA_ERROR_NOT_FOUND, "no variable \"{}\" in {}{}.", name, name_,
+         names.empty() ? "" : "; it has: " + join(names));
+  }
+  if (memory->bytes % element.bytes != 0) {
+    fail(KERNA_ERROR_VALUE, "cannot view the variable \"{}\" as {}: it has {}.", name,
+         element.name(), counted(memory->bytes, "byte"));
+  }
+  auto allocation = std::make_shared<Allocation>();
+  allocation->memory = {program_, memory};
+  allocation->parent = program_;
+  const auto count = static_cast<int64_t>(memory->bytes / element.bytes);
+  return {context_, std::move(allocation), Layout::dense(element, {&count, 1}, KERNA_ROW_MAJOR),
+          0,        KERNA_MEMORY_DEVICE,   false};
+}
+
+}  // namespace kerna

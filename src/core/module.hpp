@@ -1,0 +1,67 @@
+// Modules, and the functions and variables in them.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "core/array.hpp"
+
+namespace kerna {
+
+// The loaded code. Launches note their use of it, so it is never unloaded under one.
+class Program : public Resource {
+ public:
+  explicit Program(std::unique_ptr<backend::Program> native) : native_(std::move(native)) {}
+
+  const compile::Compiled& compiled() const { return native_->compiled; }
+  backend::Kernel& kernel(const compile::Signature& signature);
+  const backend::Memory* variable(const std::string& symbol);
+
+ private:
+  const std::unique_ptr<backend::Program> native_;
+  std::mutex mutex_;
+  std::map<std::string, std::unique_ptr<backend::Kernel>> kernels_;
+  std::map<std::string, std::unique_ptr<backend::Memory>> variables_;
+};
+
+struct Function {
+  Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code, compile::Signature known);
+
+  kerna_function_info info() const;
+  kerna_param_info parameter(uint32_t index) const;
+  uint32_t occupancy(uint64_t block_threads, uint64_t shared_bytes) const;
+
+  const std::shared_ptr<Context> context;
+  const std::shared_ptr<Program> program;
+  const compile::Signature signature;
+  const std::string description;
+  backend::Kernel& kernel;
+  // The parameters that take an argument: all but OpenCL's samplers.
+  std::vector<const compile::Parameter*> visible;
+  uint32_t local_count = 0;
+};
+
+class Module {
+ public:
+  Module(std::shared_ptr<Context> context, const compile::Source& source,
+         const compile::Options& options);
+
+  kerna_module_info info() const;
+  const std::string& function_name(uint32_t index) const;
+  std::shared_ptr<Function> function(std::string_view name) const;
+  std::shared_ptr<Function> function(std::string_view name, std::string_view parameters) const;
+  Array variable(const std::string& name, Element element) const;
+
+ private:
+  const std::vector<compile::Signature>& kernels() const { return program_->compiled().kernels; }
+
+  const std::shared_ptr<Context> context_;
+  const std::string name_;
+  const kerna_format format_;
+  std::shared_ptr<Program> program_;
+};
+
+}  // namespace kerna

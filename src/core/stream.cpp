@@ -1,0 +1,116 @@
+#include "core/stream.hpp"
+
+#include "support/error.hpp"
+
+namespace kerna {
+
+double seconds_between(const Event& start, const Event& end) {
+  require_device(end.device, start.device, "the second event");
+  start.mark.wait({});
+  end.mark.wait({});
+  return end.mark.event->seconds_since(*start.mark.event);
+}
+
+// A GPU's default stream may keep order with other libraries' default stream, and so wait for work
+// that Kerna never saw.
+Stream::Stream(Device& device, std::unique_ptr<backend::Queue> queue, Origin origin)
+    : device_(device),
+      timeline_(device.add_timeline(std::move(queue))),
+      origin_(origin),
+      may_hold_unseen_work_(origin == Origin::adopted ||
+                            (origin == Origin::context_default && !device.info().is_cpu)) {}
+
+Stream::~Stream() {
+  if (is_adopted()) timeline_->close(timeline_.use_count() > 1);
+}
+
+void* Stream::native() {
+  may_hold_unseen_work_ = true;
+  return timeline_->queue().native();
+}
+
+bool Stream::order(std::span<const Access> accesses) {
+  bool has_homes = false;
+  for (const Access& access : accesses) {
+    access.resource->usage.order(*timeline_, access.span, access.writes);
+    if (Stream* home = distant_home(access)) {
+      timeline_->queue().wait(*home->timeline_->mark_now().event);
+      has_homes = true;
+    }
+  }
+  return has_homes;
+}
+
+void Stream::hold_homes(std::span<const Access> accesses) {
+  const std::unique_ptr<backend::Event> done = timeline_->queue().record(false);
+  for (const Access& access : accesses) {
+    if (Stream* home = distant_home(access)) home->timeline_->queue().wait(*done);
+  }
+}
+
+// The resource's home stream, unless the driver keeps that in order with this one anyway.
+Stream* Stream::distant_home(const Access& access) const {
+  Stream* home = access.resource->home.get();
+  return home && !timeline_->queue().keeps_order_with(home->timeline_->queue()) ? home : nullptr;
+}
+
+void Stream::synchronize(const Deadline& deadline) {
+  refuse_if_recording("wait for a stream");
+  if (!deadline.is_never()) return timeline_->mark_now().wait(deadline);
+  const uint64_t ticket = timeline_->issued();
+  timeline_->queue().finish();
+  timeline_->note_finished(ticket);
+}
+
+void Stream::drain(const Deadline& deadline) {
+  if (may_hold_unseen_work_) return timeline_->mark_now().wait(deadline);
+  if (!timeline_->is_idle()) synchronize(deadline);
+}
+
+Event Stream::record_event() {
+  refuse_if_recording("record an event on a stream");
+  const uint64_t ticket = timeline_->issued();
+  return {device_, {timeline_, timeline_->queue().record(true), ticket}};
+}
+
+void Stream::wait_for(const Event& event) {
+  require_device(event.device, device_, "what the stream should wait for");
+  const std::lock_guard lock(mutex_);
+  refuse_if_recording("make a stream wait for other work");
+  const Ticket ticket{*timeline_};
+  timeline_->queue().wait(*event.mark.event);
+}
+
+void Stream::wait_for(Stream& other) {
+  other.refuse_if_recording("wait for a stream");
+  wait_for(Event{other.device_, other.timeline_->mark_now()});
+}
+
+void Stream::note(const Access& access) {
+  refuse_if_recording("give outside work to a stream");
+  submit({access}, [](backend::Queue&) {});
+}
+
+void Stream::begin_recording() {
+  const std::lock_guard lock(mutex_);
+  if (recording_) fail(KERNA_ERROR_STATE, "the stream is already recording a graph.");
+  recording_ = std::make_unique<Recording>();
+  is_recording_ = true;
+}
+
+std::unique_ptr<Recording> Stream::end_recording() {
+  const std::lock_guard lock(mutex_);
+  if (!recording_) fail(KERNA_ERROR_STATE, "cannot end a graph: the stream is not recording one.");
+  is_recording_ = false;
+  return std::move(recording_);
+}
+
+void Stream::refuse_if_recording(const char* action) const {
+  if (!is_recording_) return;
+  fail(KERNA_ERROR_STATE,
+       "cannot {} while it is recording a graph. A graph holds launches, fills, BLAS calls and "
+       "copies between arrays (pinned ones too); do this before or after the recording.",
+       action);
+}
+
+}  // namespace kerna

@@ -1,0 +1,92 @@
+// A stream: the one door through which work reaches a device, in order with all that it touches.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "core/device.hpp"
+#include "core/recording.hpp"
+
+namespace kerna {
+
+// A timed point in a stream's work.
+struct Event {
+  Device& device;
+  Mark mark;
+};
+
+double seconds_between(const Event& start, const Event& end);
+
+class Stream {
+ public:
+  enum class Origin { context_default, created, adopted };
+
+  Stream(Device& device, std::unique_ptr<backend::Queue> queue, Origin origin);
+  ~Stream();
+
+  Device& device() const { return device_; }
+  const std::shared_ptr<Timeline>& timeline() const { return timeline_; }
+  bool is_adopted() const { return origin_ == Origin::adopted; }
+  void* native();
+
+  // Calls `work` with the queue; or, while recording, keeps the Command that `keep` returns.
+  template <class Work, class Keep>
+  void submit(std::span<const Access> accesses, const Work& work, const Keep& keep) {
+    const std::lock_guard lock(mutex_);
+    if (recording_) return recording_->add(accesses, keep());
+    const Ticket ticket{*timeline_};
+    const bool has_homes = order(accesses);
+    work(timeline_->queue());
+    if (has_homes) hold_homes(accesses);
+  }
+
+  // For work that owns all that it needs.
+  template <class Work>
+  void submit(std::initializer_list<Access> accesses, const Work& work) {
+    submit({accesses.begin(), accesses.size()}, work, [&] { return work; });
+  }
+
+  void launch(std::span<const Access> accesses, const backend::Launch& launch) {
+    submit(
+        accesses, [&](backend::Queue& queue) { queue.launch(launch); },
+        [&] { return owning(launch); });
+  }
+
+  void synchronize(const Deadline& deadline);
+  // Waits likewise, but makes no driver call if there can be nothing to wait for.
+  void drain(const Deadline& deadline);
+
+  Event record_event();
+  void wait_for(const Event& event);
+  void wait_for(Stream& other);
+  // Notes an access by work that the caller gives the native queue.
+  void note(const Access& access);
+
+  void begin_recording();
+  std::unique_ptr<Recording> end_recording();
+  // `action` completes "cannot ...".
+  void refuse_if_recording(const char* action) const;
+
+ private:
+  // Issued even if the work fails, since uses may already have been noted under it.
+  struct Ticket {
+    ~Ticket() { timeline.issue(); }
+    Timeline& timeline;
+  };
+
+  bool order(std::span<const Access> accesses);
+  void hold_homes(std::span<const Access> accesses);
+  Stream* distant_home(const Access& access) const;
+
+  Device& device_;
+  const std::shared_ptr<Timeline> timeline_;
+  const Origin origin_;
+  std::atomic<bool> may_hold_unseen_work_;
+  std::atomic<bool> is_recording_ = false;  // for those who must not wait for the lock
+
+  std::mutex mutex_;
+  std::unique_ptr<Recording> recording_;
+};
+
+}  // namespace kerna

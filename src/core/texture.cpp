@@ -1,0 +1,109 @@
+#include "core/texture.hpp"
+
+#include <algorithm>
+
+#include "core/copy.hpp"
+#include "core/retire.hpp"
+#include "support/dtype.hpp"
+#include "support/error.hpp"
+
+namespace kerna {
+namespace {
+
+void check_sampling(const backend::TextureShape& shape) {
+  if (shape.filter != KERNA_FILTER_NEAREST && shape.filter != KERNA_FILTER_LINEAR) {
+    fail(KERNA_ERROR_VALUE, "{} is no filter; see kerna_filter.", shape.filter);
+  }
+  if (shape.edge < KERNA_EDGE_CLAMP || shape.edge > KERNA_EDGE_MIRROR) {
+    fail(KERNA_ERROR_VALUE, "{} is no edge mode; see kerna_edge.", shape.edge);
+  }
+  if (shape.filter == KERNA_FILTER_LINEAR && is_integer(shape.dtype)) {
+    fail(KERNA_ERROR_VALUE, "linear filtering needs float32 or float16 texels, not {}.",
+         traits(shape.dtype).name);
+  }
+  // Without them CUDA silently clamps, and OpenCL's result is undefined.
+  if (shape.edge >= KERNA_EDGE_WRAP && !shape.is_normalized) {
+    fail(KERNA_ERROR_VALUE, "edges that wrap or mirror need normalized coordinates.");
+  }
+}
+
+backend::TextureShape shape_of(const Array& source, const kerna_texture_options& options) {
+  const auto refuse = [&](kerna_status status, const std::string& why) {
+    fail(status, "cannot make a texture from a {}: {}.", source.describe(), why);
+  };
+  const kerna_dtype dtype = source.element().dtype;
+  if (dtype != KERNA_FLOAT32 && dtype != KERNA_FLOAT16 &&
+      !(is_integer(dtype) && traits(dtype).bytes <= 4)) {
+    refuse(KERNA_ERROR_TYPE, "texels are float32, float16, or integers of up to 32 bits");
+  }
+  const uint32_t channels = std::max(options.channels, 1U);
+  if (channels != 1 && channels != 2 && channels != 4) {
+    refuse(KERNA_ERROR_VALUE, text("a texture has 1, 2 or 4 channels, not {}", channels));
+  }
+  Shape sides = source.shape();
+  if (channels > 1) {
+    if (sides.empty() || sides.back() != channels) {
+      refuse(KERNA_ERROR_VALUE, text("its last axis must hold the {} channels", channels));
+    }
+    sides = sides.first(sides.size() - 1);
+  }
+  if (sides.empty() || sides.size() > 3) {
+    refuse(KERNA_ERROR_VALUE, "a texture has 1 to 3 dimensions, beside its channels");
+  }
+  if (source.is_empty()) refuse(KERNA_ERROR_VALUE, "it has no elements");
+
+  const kerna_device_info& device = source.device().info();
+  const uint64_t max_side = device.max_texture[sides.size() - 1];
+  if (max_side == 0) refuse(KERNA_ERROR_UNSUPPORTED, text("{} has no textures", device.id));
+  backend::Dim3 size{1, 1, 1};
+  std::copy(sides.rbegin(), sides.rend(), size.begin());
+  if (std::ranges::max(size) > max_side) {
+    refuse(KERNA_ERROR_VALUE, text("the limit on {} is {} texels a side", device.id, max_side));
+  }
+  if (source.layout().bytes() > device.max_allocation_bytes) {
+    refuse(KERNA_ERROR_OUT_OF_MEMORY, text("that would put {} out of memory", device.id));
+  }
+  return {dtype,          channels,     static_cast<uint32_t>(sides.size()), size,
+          options.filter, options.edge, options.is_normalized != 0};
+}
+
+}  // namespace
+
+Texture::Texture(const Array& source, const kerna_texture_options& options)
+    : context_(source.context()),
+      layout_(Layout::dense(source.element(), source.shape(), KERNA_ROW_MAJOR)) {
+  const backend::TextureShape shape = shape_of(source, options);
+  check_sampling(shape);
+  ndim_ = shape.ndim;
+  destroy_retired(Sweep::stalling);
+  auto storage = std::make_unique<Storage>();
+  try {
+    storage->native = device().native().create_texture(shape);
+  } catch (const Error& error) {
+    if (error.status() != KERNA_ERROR_OUT_OF_MEMORY) throw;
+    device().pool().trim();
+    storage->native = device().native().create_texture(shape);
+  }
+  storage_ = retiring(std::move(storage), &device());
+  fill(source, nullptr);
+}
+
+void Texture::fill(const Array& source, Stream* stream) const {
+  require_device(source.device(), device(), "the array");
+  const bool is_same_type = source.element() == layout_.element;
+  if (!is_same_type || !std::ranges::equal(source.shape(), layout_.shape())) {
+    fail(is_same_type ? KERNA_ERROR_VALUE : KERNA_ERROR_TYPE,
+         "cannot fill a {} texture of shape {} from a {}.", layout_.element.name(),
+         describe(layout_.shape()), source.describe());
+  }
+  Stream& chosen = context_->choose(stream);
+  if (!source.is_contiguous() || source.layout().order() != KERNA_ROW_MAJOR) {
+    return fill(copied(source, layout_, chosen), &chosen);
+  }
+  chosen.submit({access(true), source.access(false)},
+                [to = &native(), from = source.place()](backend::Queue& queue) {
+                  queue.fill_texture(*to, from);
+                });
+}
+
+}  // namespace kerna

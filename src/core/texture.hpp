@@ -1,0 +1,30 @@
+// A texture: an image that kernels sample, filled from arrays.
+#pragma once
+
+#include "core/array.hpp"
+
+namespace kerna {
+
+class Texture {
+ public:
+  Texture(const Array& source, const kerna_texture_options& options);
+
+  void fill(const Array& source, Stream* stream) const;
+
+  Device& device() const { return context_->device(); }
+  uint32_t ndim() const { return ndim_; }
+  const backend::Texture& native() const { return *storage_->native; }
+  Access access(bool writes) const { return {storage_.get(), all_bytes, writes}; }
+
+ private:
+  struct Storage : Resource {
+    std::unique_ptr<backend::Texture> native;
+  };
+
+  const std::shared_ptr<Context> context_;
+  const Layout layout_;  // of the array that fills it as it lies
+  uint32_t ndim_;
+  std::shared_ptr<Storage> storage_;
+};
+
+}  // namespace kerna
