@@ -1,0 +1,229 @@
+// Entry points for arrays, and for what is made from them: textures and BLAS.
+#include "api/handles.hpp"
+#include "core/blas.hpp"
+#include "core/copy.hpp"
+#include "core/texture.hpp"
+#include "core/transfer.hpp"
+
+using namespace kerna;
+using namespace kerna::api;
+
+namespace {
+
+Shape shape_of(uint32_t ndim, const int64_t* shape) {
+  return ndim == 0 ? Shape() : Shape(&required(shape, "shape"), ndim);
+}
+
+std::shared_ptr<Array> new_array(kerna_context context, kerna_dtype dtype, Shape shape,
+                                 const kerna_array_options* given) {
+  const auto owner = resolve(context);
+  const kerna_array_options options = read_options(given);
+  const Layout layout = Layout::dense(Element::of(dtype, options.item_bytes), shape, options.order);
+  destroy_retired(Sweep::oldest);
+  return std::make_shared<Array>(
+      Array::empty(owner.share(), layout, options.memory, *owner->default_stream()));
+}
+
+// Runs `work` on an array and the stream that is meant for it.
+template <class Work>
+void with_stream(kerna_array array, kerna_stream stream, const Work& work) {
+  const auto pinned = resolve(array);
+  work(*pinned, pinned->context()->choose(OptionalStream(stream).get()));
+}
+
+kerna_status transfer_strided(Direction direction, kerna_array array, const void* host,
+                              const int64_t* strides, kerna_stream stream, int64_t timeout_ns) {
+  return wait_for(timeout_ns, [&](const Deadline& end) {
+    with_stream(array, stream, [&](const Array& on_device, Stream& chosen) {
+      transfer(direction, on_device, static_cast<std::byte*>(const_cast<void*>(host)), strides,
+               chosen, end);
+    });
+  });
+}
+
+kerna_status transfer_dense(Direction direction, kerna_array array, const void* host,
+                            uint64_t bytes) {
+  return wait_for(KERNA_FOREVER, [&](const Deadline&) {
+    transfer_whole(direction, *resolve(array), static_cast<std::byte*>(const_cast<void*>(host)),
+                   bytes);
+  });
+}
+
+template <class Make>
+kerna_status publish_view(kerna_array array, kerna_array* out, const Make& make,
+                          bool is_read_only = false) {
+  return publish(out, [&] {
+    const auto base = resolve(array);
+    return std::make_shared<Array>(base->view(make(base->layout()), is_read_only));
+  });
+}
+
+}  // namespace
+
+kerna_status kerna_array_empty(kerna_context context, kerna_dtype dtype, uint32_t ndim,
+                               const int64_t* shape, const kerna_array_options* options,
+                               kerna_array* out) {
+  return publish(out, [&] { return new_array(context, dtype, shape_of(ndim, shape), options); });
+}
+
+kerna_status kerna_array_zeros(kerna_context context, kerna_dtype dtype, uint32_t ndim,
+                               const int64_t* shape, const kerna_array_options* options,
+                               kerna_array* out) {
+  return publish(out, [&] {
+    auto array = new_array(context, dtype, shape_of(ndim, shape), options);
+    fill_zeros(*array, *array->context()->default_stream());
+    return array;
+  });
+}
+
+kerna_status kerna_array_wrap(kerna_context context, kerna_dtype dtype, uint32_t ndim,
+                              const int64_t* shape, const kerna_foreign_memory* memory,
+                              kerna_array* out) {
+  return publish(out, [&] {
+    const kerna_foreign_memory foreign = read_options(&required(memory, "memory"));
+    const Element element = Element::of(dtype, foreign.item_bytes);
+    const Layout layout = foreign.strides
+                              ? Layout::strided(element, shape_of(ndim, shape), foreign.strides)
+                              : Layout::dense(element, shape_of(ndim, shape), foreign.order);
+    return std::make_shared<Array>(Array::wrap(resolve(context).share(), layout, foreign,
+                                               OptionalStream(foreign.home).share()));
+  });
+}
+
+kerna_status kerna_array_release(kerna_array array) { return release(array); }
+
+kerna_status kerna_array_retain(kerna_array array, kerna_array* out) {
+  return publish(out, [&] { return resolve(array).share(); });
+}
+
+kerna_status kerna_array_get_info(kerna_array array, kerna_array_info* out) {
+  return give_info(out, [&] {
+    const auto pinned = resolve(array);
+    kerna_array_info info = pinned->info();
+    info.device = handle_of(pinned->device());
+    return info;
+  });
+}
+
+kerna_status kerna_array_get_native(kerna_array array, kerna_native_memory* out) {
+  return give_info(out, [&] { return resolve(array)->native(); });
+}
+
+kerna_status kerna_array_synchronize(kerna_array array) {
+  return kerna_array_synchronize_for(array, KERNA_FOREVER);
+}
+
+kerna_status kerna_array_synchronize_for(kerna_array array, int64_t timeout_ns) {
+  return wait_for(timeout_ns, [&](const Deadline& end) { resolve(array)->synchronize(end); });
+}
+
+kerna_status kerna_array_upload(kerna_array array, const void* host, uint64_t bytes) {
+  return transfer_dense(Direction::up, array, host, bytes);
+}
+
+kerna_status kerna_array_to_host(kerna_array array, void* host, uint64_t bytes) {
+  return transfer_dense(Direction::down, array, host, bytes);
+}
+
+kerna_status kerna_array_write(kerna_array array, const void* host, const int64_t* host_strides,
+                               kerna_stream stream, int64_t timeout_ns) {
+  return transfer_strided(Direction::up, array, host, host_strides, stream, timeout_ns);
+}
+
+kerna_status kerna_array_read(kerna_array array, void* host, const int64_t* host_strides,
+                              kerna_stream stream, int64_t timeout_ns) {
+  return transfer_strided(Direction::down, array, host, host_strides, stream, timeout_ns);
+}
+
+kerna_status kerna_array_copy(kerna_array destination, kerna_array source, kerna_stream stream) {
+  return guarded([&] {
+    with_stream(destination, stream,
+                [&](const Array& to, Stream& chosen) { copy(to, *resolve(source), chosen); });
+  });
+}
+
+kerna_status kerna_array_fill(kerna_array array, kerna_arg value, kerna_stream stream) {
+  return guarded([&] {
+    with_stream(array, stream, [&](const Array& to, Stream& chosen) { fill(to, value, chosen); });
+  });
+}
+
+kerna_status kerna_array_slice(kerna_array array, uint32_t axis, int64_t start, int64_t count,
+                               int64_t step, kerna_array* out) {
+  return publish_view(array, out,
+                      [&](const Layout& base) { return slice(base, axis, start, count, step); });
+}
+
+kerna_status kerna_array_select(kerna_array array, uint32_t axis, int64_t index, kerna_array* out) {
+  return publish_view(array, out,
+                      [&](const Layout& base) { return kerna::select(base, axis, index); });
+}
+
+kerna_status kerna_array_transpose(kerna_array array, const uint32_t* axes, kerna_array* out) {
+  return publish_view(array, out, [&](const Layout& base) { return transpose(base, axes); });
+}
+
+kerna_status kerna_array_reshape(kerna_array array, uint32_t ndim, const int64_t* shape,
+                                 kerna_order order, kerna_array* out) {
+  return publish_view(
+      array, out, [&](const Layout& base) { return reshape(base, shape_of(ndim, shape), order); });
+}
+
+kerna_status kerna_array_broadcast(kerna_array array, uint32_t ndim, const int64_t* shape,
+                                   kerna_array* out) {
+  return publish_view(
+      array, out, [&](const Layout& base) { return broadcast(base, shape_of(ndim, shape)); }, true);
+}
+
+kerna_status kerna_array_reinterpret(kerna_array array, kerna_dtype dtype, uint64_t item_bytes,
+                                     kerna_order order, kerna_array* out) {
+  return publish_view(array, out, [&](const Layout& base) {
+    return reinterpret(base, Element::of(dtype, item_bytes), order);
+  });
+}
+
+kerna_status kerna_texture_create(kerna_array source, const kerna_texture_options* options,
+                                  kerna_texture* out) {
+  return publish(
+      out, [&] { return std::make_shared<Texture>(*resolve(source), read_options(options)); });
+}
+
+kerna_status kerna_texture_fill(kerna_texture texture, kerna_array source, kerna_stream stream) {
+  return guarded([&] { resolve(texture)->fill(*resolve(source), OptionalStream(stream).get()); });
+}
+
+kerna_status kerna_texture_release(kerna_texture texture) { return release(texture); }
+
+kerna_status kerna_blas_matmul(double alpha, kerna_array a, kerna_array b, double beta,
+                               kerna_array c, kerna_stream stream) {
+  return guarded([&] {
+    with_stream(c, stream, [&](const Array& result, Stream& chosen) {
+      blas::matmul(alpha, *resolve(a), *resolve(b), beta, result, chosen);
+    });
+  });
+}
+
+kerna_status kerna_blas_gemv(double alpha, kerna_array a, kerna_array x, double beta, kerna_array y,
+                             kerna_stream stream) {
+  return guarded([&] {
+    with_stream(y, stream, [&](const Array& result, Stream& chosen) {
+      blas::gemv(alpha, *resolve(a), *resolve(x), beta, result, chosen);
+    });
+  });
+}
+
+kerna_status kerna_blas_dot(kerna_array x, kerna_array y, kerna_array result, kerna_stream stream) {
+  return guarded([&] {
+    with_stream(result, stream, [&](const Array& sum, Stream& chosen) {
+      blas::dot(*resolve(x), *resolve(y), sum, chosen);
+    });
+  });
+}
+
+kerna_status kerna_blas_axpy(double alpha, kerna_array x, kerna_array y, kerna_stream stream) {
+  return guarded([&] {
+    with_stream(y, stream, [&](const Array& result, Stream& chosen) {
+      blas::axpy(alpha, *resolve(x), result, chosen);
+    });
+  });
+}

@@ -1,0 +1,128 @@
+// Entry points for modules, functions and launches.
+#include "api/handles.hpp"
+#include "core/launch.hpp"
+#include "support/inline_vector.hpp"
+
+using namespace kerna;
+using namespace kerna::api;
+
+namespace {
+
+std::vector<std::string> list_of(const char* const* items) {
+  std::vector<std::string> list;
+  for (; items && *items; ++items) list.emplace_back(*items);
+  return list;
+}
+
+template <class Read>
+kerna_status publish_module(kerna_context context, const kerna_module_options* given,
+                            kerna_module* out, const Read& read) {
+  return publish(out, [&] {
+    const auto owner = resolve(context);
+    const kerna_module_options options = read_options(given);
+    return std::make_shared<Module>(
+        owner.share(), read(options),
+        compile::Options{list_of(options.include_dirs), list_of(options.defines),
+                         list_of(options.options), list_of(options.instances),
+                         options.skip_cache != 0});
+  });
+}
+
+// A bad handle among the arguments is left for the launch check, which can name its parameter.
+kerna_status launch_over(GridUnit unit, kerna_function function, const kerna_launch_config* given,
+                         const kerna_arg* args, uint32_t count) {
+  return guarded([&] {
+    const auto kernel = resolve(function);
+    const kerna_launch_config config = read_options(&required(given, "config"));
+    if (count > KERNA_MAX_ARGS) {
+      fail(KERNA_ERROR_TYPE, "{}: got {} arguments, and the limit is {}.", kernel->description,
+           count, KERNA_MAX_ARGS);
+    }
+    InlineVector<Pin, KERNA_MAX_ARGS> pins;
+    InlineVector<Given, KERNA_MAX_ARGS> arguments;
+    for (const kerna_arg& arg : std::span(count == 0 ? nullptr : &required(args, "args"), count)) {
+      Given& argument = arguments.emplace_back(arg, nullptr, nullptr);
+      if (arg.kind == KERNA_ARG_ARRAY || arg.kind == KERNA_ARG_UNCHECKED) {
+        argument.array = static_cast<Array*>(pins.emplace_back(Kind::array, arg.pointer).object());
+      } else if (arg.kind == KERNA_ARG_TEXTURE) {
+        argument.texture =
+            static_cast<Texture*>(pins.emplace_back(Kind::texture, arg.pointer).object());
+      }
+    }
+    launch(*kernel, config, unit, OptionalStream(config.stream).get(), arguments.items());
+  });
+}
+
+}  // namespace
+
+kerna_status kerna_module_load(kerna_context context, const char* path,
+                               const kerna_module_options* options, kerna_module* out) {
+  return publish_module(context, options, out, [&](const kerna_module_options& chosen) {
+    return compile::read_source(required_text(path, "path"), chosen.format);
+  });
+}
+
+kerna_status kerna_module_compile(kerna_context context, const void* source, uint64_t bytes,
+                                  const kerna_module_options* options, kerna_module* out) {
+  return publish_module(context, options, out, [&](const kerna_module_options& chosen) {
+    return compile::make_source({required_text(static_cast<const char*>(source), "source"), bytes},
+                                chosen.name ? chosen.name : "<source>", chosen.format);
+  });
+}
+
+kerna_status kerna_module_release(kerna_module module) { return release(module); }
+
+kerna_status kerna_module_get_info(kerna_module module, kerna_module_info* out) {
+  return give_info(out, [&] { return resolve(module)->info(); });
+}
+
+kerna_status kerna_module_get_function_name(kerna_module module, uint32_t index, const char** out) {
+  return give(out, [&] { return resolve(module)->function_name(index).c_str(); });
+}
+
+kerna_status kerna_module_get_function(kerna_module module, const char* name, kerna_function* out) {
+  return publish(out, [&] { return resolve(module)->function(required_text(name, "name")); });
+}
+
+kerna_status kerna_module_declare_function(kerna_module module, const char* name,
+                                           const char* parameters, kerna_function* out) {
+  return publish(out, [&] {
+    return resolve(module)->function(required_text(name, "name"),
+                                     required_text(parameters, "parameters"));
+  });
+}
+
+kerna_status kerna_module_get_variable(kerna_module module, const char* name, kerna_dtype dtype,
+                                       uint64_t item_bytes, kerna_array* out) {
+  return publish(out, [&] {
+    const auto owner = resolve(module);
+    return std::make_shared<Array>(
+        owner->variable(required_text(name, "name"), Element::of(dtype, item_bytes)));
+  });
+}
+
+kerna_status kerna_function_release(kerna_function function) { return release(function); }
+
+kerna_status kerna_function_get_info(kerna_function function, kerna_function_info* out) {
+  return give_info(out, [&] { return resolve(function)->info(); });
+}
+
+kerna_status kerna_function_get_param(kerna_function function, uint32_t index,
+                                      kerna_param_info* out) {
+  return give_info(out, [&] { return resolve(function)->parameter(index); });
+}
+
+kerna_status kerna_function_get_occupancy(kerna_function function, uint64_t block_threads,
+                                          uint64_t shared_bytes, uint32_t* out) {
+  return give(out, [&] { return resolve(function)->occupancy(block_threads, shared_bytes); });
+}
+
+kerna_status kerna_launch(kerna_function function, const kerna_launch_config* config,
+                          const kerna_arg* args, uint32_t arg_count) {
+  return launch_over(GridUnit::blocks, function, config, args, arg_count);
+}
+
+kerna_status kerna_launch_threads(kerna_function function, const kerna_launch_config* config,
+                                  const kerna_arg* args, uint32_t arg_count) {
+  return launch_over(GridUnit::threads, function, config, args, arg_count);
+}

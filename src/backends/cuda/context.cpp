@@ -1,0 +1,158 @@
+// A device's primary context, and its memory.
+#include <shared_mutex>
+
+#include "backends/cuda/objects.hpp"
+#include "support/error.hpp"
+
+namespace kerna::cuda {
+namespace {
+
+class DeviceMemory : public Memory {
+ public:
+  DeviceMemory(ContextHandle context, uint64_t size, bool is_managed)
+      : Memory(0, size), owned_(context) {
+    check(is_managed ? cu.cuMemAllocManaged(owned_.out(), size, CU_MEM_ATTACH_GLOBAL)
+                     : cu.cuMemAlloc(owned_.out(), size),
+          "allocate device memory");
+    address = owned_.get();
+    if (is_managed) host = reinterpret_cast<std::byte*>(address);
+  }
+
+ private:
+  Owned<Address, &Driver::cuMemFree> owned_;
+};
+
+class PinnedMemory : public Memory {
+ public:
+  PinnedMemory(ContextHandle context, uint64_t size) : Memory(0, size), owned_(context) {
+    check(
+        cu.cuMemHostAlloc(owned_.out(), size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
+        "pin host memory");
+    host = static_cast<std::byte*>(owned_.get());
+    address = reinterpret_cast<Address>(host);  // 64-bit Linux has one address space for both.
+    is_host_resident = true;
+  }
+
+ private:
+  Owned<void*, &Driver::cuMemFreeHost> owned_;
+};
+
+// All zero for memory that the driver does not know.
+struct PointerFacts {
+  explicit PointerFacts(Address address) {
+    std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                          CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                          CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    std::array<void*, 5> values{&memory_type, &is_managed, &ordinal, &start, &bytes};
+    check(cu.cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), address),
+          "look up an address");
+  }
+
+  unsigned memory_type = 0;
+  unsigned is_managed = 0;
+  int ordinal = 0;
+  Address start = 0;
+  size_t bytes = 0;
+};
+
+class Context : public backend::Context {
+ public:
+  Context(ContextHandle context, int ordinal, compile::CudaTarget target, uint64_t max_shared_bytes)
+      : gpu_{context, ordinal, target, max_shared_bytes} {}
+
+  void* native() const override { return gpu_.context; }
+
+  std::unique_ptr<backend::Memory> allocate(uint64_t bytes, kerna_memory kind) override {
+    const Current current(gpu_.context);
+    if (kind == KERNA_MEMORY_PINNED) return std::make_unique<PinnedMemory>(gpu_.context, bytes);
+    return std::make_unique<DeviceMemory>(gpu_.context, bytes, kind == KERNA_MEMORY_MANAGED);
+  }
+
+  backend::WrappedMemory wrap(const backend::ForeignMemory& foreign) override {
+    if (foreign.buffer) fail(KERNA_ERROR_VALUE, "cannot wrap a cl_mem on a CUDA device.");
+    const Current current(gpu_.context);
+    const PointerFacts facts(foreign.address);
+    if (facts.memory_type == 0) {
+      fail(KERNA_ERROR_VALUE, "cannot wrap the address {:#x}: it is not CUDA memory.",
+           foreign.address);
+    }
+    const bool is_pinned = facts.memory_type == CU_MEMORYTYPE_HOST && !facts.is_managed;
+    if (!is_pinned && !facts.is_managed && facts.ordinal != gpu_.ordinal) {
+      fail(KERNA_ERROR_VALUE,
+           "cannot wrap memory of another device: it is on cuda:{}, not cuda:{}.", facts.ordinal,
+           gpu_.ordinal);
+    }
+    // Allocators built on virtual memory join ranges, so an end outside this one may still be good.
+    for (const Address end :
+         {foreign.address - foreign.before, foreign.address + foreign.after - 1}) {
+      if (end - facts.start >= facts.bytes && PointerFacts(end).memory_type == 0) {
+        fail(KERNA_ERROR_VALUE,
+             "cannot wrap the address {:#x}: the array reaches outside its allocation of {} bytes.",
+             foreign.address, facts.bytes);
+      }
+    }
+
+    auto memory =
+        std::make_unique<Memory>(foreign.address - foreign.before, foreign.before + foreign.after);
+    if (is_pinned || facts.is_managed) memory->host = reinterpret_cast<std::byte*>(memory->address);
+    memory->is_host_resident = is_pinned;
+    const kerna_memory unpinned = facts.is_managed ? KERNA_MEMORY_MANAGED : KERNA_MEMORY_DEVICE;
+    return {std::move(memory), foreign.before, is_pinned ? KERNA_MEMORY_PINNED : unpinned};
+  }
+
+  // A default stream is a blocking one, so that PyTorch's and CuPy's default work keeps order with
+  // it.
+  std::unique_ptr<backend::Queue> create_queue(bool is_default) override {
+    return cuda::create_queue(gpu_, is_default ? 0 : CU_STREAM_NON_BLOCKING);
+  }
+
+  std::unique_ptr<backend::Queue> wrap_queue(void* native) override {
+    return cuda::wrap_queue(gpu_, static_cast<StreamHandle>(native));
+  }
+
+  std::unique_ptr<backend::Program> load(const compile::Source& source,
+                                         const compile::Options& options) override {
+    return cuda::load(gpu_, source, options);
+  }
+
+  std::unique_ptr<backend::Texture> create_texture(const backend::TextureShape& shape) override {
+    return std::make_unique<Texture>(gpu_, shape);
+  }
+
+  void open_blas() override { open_cublas(gpu_); }
+
+  std::unique_ptr<backend::Graph> capture(
+      const std::function<void(backend::Queue&)>& enqueue) override {
+    const std::lock_guard lock(capturing_);
+    return cuda::capture(gpu_, enqueue);
+  }
+
+  void synchronize() override {
+    const std::shared_lock lock(capturing_);
+    const Current current(gpu_.context);
+    check(cu.cuCtxSynchronize(), "wait for the device");
+  }
+
+  bool is_pinned(const void* host) override {
+    const Current current(gpu_.context);
+    return PointerFacts(reinterpret_cast<Address>(host)).memory_type != 0;
+  }
+
+ private:
+  Gpu gpu_;
+  std::shared_mutex capturing_;  // Waiting for the whole device would break a capture.
+};
+
+}  // namespace
+
+std::unique_ptr<backend::Context> open_context(int device, int ordinal,
+                                               const kerna_device_info& info, int driver_version) {
+  // Never released: the last release would reset it, and other libraries' memory with it.
+  ContextHandle context = nullptr;
+  check(cu.cuDevicePrimaryCtxRetain(&context, device), "open the device's primary context");
+  const auto architecture = static_cast<int>(10 * info.capability_major + info.capability_minor);
+  return std::make_unique<Context>(
+      context, ordinal, compile::CudaTarget{architecture, driver_version}, info.max_shared_bytes);
+}
+
+}  // namespace kerna::cuda

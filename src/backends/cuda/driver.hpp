@@ -1,0 +1,256 @@
+// The part of the CUDA Driver API that Kerna calls, declared here so that building needs no
+// toolkit. A test holds every name, number and layout against cuda.h.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace kerna::cuda {
+
+using Result = int;
+using Address = unsigned long long;
+using ContextHandle = struct ContextTag*;
+using StreamHandle = struct StreamTag*;
+using EventHandle = struct EventTag*;
+using ModuleHandle = struct ModuleTag*;
+using FunctionHandle = struct FunctionTag*;
+using GraphHandle = struct GraphTag*;
+using GraphExecHandle = struct GraphExecTag*;
+using ArrayHandle = struct ArrayTag*;
+
+// clang-format off
+#define KERNA_CUDA_CONSTANTS(X) \
+  X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
+  X(CUDA_ERROR_STUB_LIBRARY, 34) \
+  X(CUDA_ERROR_NO_DEVICE, 100) \
+  X(CUDA_ERROR_INVALID_CONTEXT, 201) \
+  X(CUDA_ERROR_NO_BINARY_FOR_GPU, 209) \
+  X(CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222) \
+  X(CUDA_ERROR_INVALID_HANDLE, 400) \
+  X(CUDA_ERROR_NOT_FOUND, 500) \
+  X(CUDA_ERROR_NOT_READY, 600) \
+  X(CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
+  X(CUDA_ERROR_LAUNCH_TIMEOUT, 702) \
+  X(CUDA_ERROR_ASSERT, 710) \
+  X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714) \
+  X(CUDA_ERROR_LAUNCH_FAILED, 719) \
+  X(CUDA_ERROR_NOT_SUPPORTED, 801) \
+  X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1) \
+  X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2) \
+  X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5) \
+  X(CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY, 9) \
+  X(CU_DEVICE_ATTRIBUTE_WARP_SIZE, 10) \
+  X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH, 21) \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT, 23) \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH, 26) \
+  X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
+  X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
+  X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
+  X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
+  X(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3) \
+  X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4) \
+  X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+  X(CU_JIT_ERROR_LOG_BUFFER, 5) \
+  X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6) \
+  X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
+  X(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8) \
+  X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
+  X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
+  X(CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12) \
+  X(CU_MEMORYTYPE_HOST, 1) \
+  X(CU_MEMORYTYPE_ARRAY, 3) \
+  X(CU_MEMORYTYPE_UNIFIED, 4) \
+  X(CU_MEMHOSTALLOC_PORTABLE, 1) \
+  X(CU_MEMHOSTALLOC_DEVICEMAP, 2) \
+  X(CU_MEM_ATTACH_GLOBAL, 1) \
+  X(CU_STREAM_NON_BLOCKING, 1) \
+  X(CU_STREAM_CAPTURE_MODE_RELAXED, 2) \
+  X(CU_EVENT_DISABLE_TIMING, 2) \
+  X(CU_AD_FORMAT_UNSIGNED_INT8, 0x01) \
+  X(CU_AD_FORMAT_UNSIGNED_INT16, 0x02) \
+  X(CU_AD_FORMAT_UNSIGNED_INT32, 0x03) \
+  X(CU_AD_FORMAT_SIGNED_INT8, 0x08) \
+  X(CU_AD_FORMAT_SIGNED_INT16, 0x09) \
+  X(CU_AD_FORMAT_SIGNED_INT32, 0x0a) \
+  X(CU_AD_FORMAT_HALF, 0x10) \
+  X(CU_AD_FORMAT_FLOAT, 0x20) \
+  X(CU_RESOURCE_TYPE_ARRAY, 0) \
+  X(CU_TR_ADDRESS_MODE_WRAP, 0) \
+  X(CU_TR_ADDRESS_MODE_CLAMP, 1) \
+  X(CU_TR_ADDRESS_MODE_MIRROR, 2) \
+  X(CU_TR_ADDRESS_MODE_BORDER, 3) \
+  X(CU_TR_FILTER_MODE_POINT, 0) \
+  X(CU_TR_FILTER_MODE_LINEAR, 1) \
+  X(CU_TRSF_READ_AS_INTEGER, 1) \
+  X(CU_TRSF_NORMALIZED_COORDINATES, 2)
+// clang-format on
+
+#define KERNA_DEFINE(name, value) inline constexpr int name = value;
+KERNA_CUDA_CONSTANTS(KERNA_DEFINE)
+#undef KERNA_DEFINE
+
+// CUDA_ARRAY3D_DESCRIPTOR
+struct ArrayDescriptor {
+  size_t width, height, depth;
+  int format;
+  unsigned channels;
+  unsigned flags;
+};
+
+// CUDA_MEMCPY3D
+struct Copy3D {
+  struct Side {
+    size_t x_bytes, y, z, level;
+    int memory_type;
+    const void* host;
+    Address address;
+    ArrayHandle array;
+    void* reserved;
+    size_t pitch, height;
+  };
+
+  Side from, to;
+  size_t width_bytes, height, depth;
+};
+
+// CUDA_RESOURCE_DESC
+struct ResourceDescriptor {
+  int type;
+  ArrayHandle array;
+  int reserved[30];
+  unsigned flags;
+};
+
+// CUDA_TEXTURE_DESC
+struct TextureDescriptor {
+  int address_modes[3];
+  int filter_mode;
+  unsigned flags;
+  int unused[21];
+};
+
+// Each row is a name, the suffix of its exported symbol, and its parameters. All return a Result.
+// Those that are required date from CUDA 11.4 or earlier.
+// clang-format off
+#define KERNA_CUDA_FUNCTIONS(required, optional) \
+  required(cuInit, , (unsigned)) \
+  required(cuDriverGetVersion, , (int*)) \
+  required(cuGetErrorName, , (Result, const char**)) \
+  required(cuGetErrorString, , (Result, const char**)) \
+  required(cuDeviceGetCount, , (int*)) \
+  required(cuDeviceGet, , (int*, int)) \
+  required(cuDeviceGetName, , (char*, int, int)) \
+  required(cuDeviceGetAttribute, , (int*, int, int)) \
+  required(cuDeviceTotalMem, _v2, (size_t*, int)) \
+  required(cuDevicePrimaryCtxRetain, , (ContextHandle*, int)) \
+  required(cuCtxPushCurrent, _v2, (ContextHandle)) \
+  required(cuCtxPopCurrent, _v2, (ContextHandle*)) \
+  required(cuCtxSynchronize, , ()) \
+  required(cuMemAlloc, _v2, (Address*, size_t)) \
+  required(cuMemAllocManaged, , (Address*, size_t, unsigned)) \
+  required(cuMemFree, _v2, (Address)) \
+  required(cuMemHostAlloc, , (void**, size_t, unsigned)) \
+  required(cuMemFreeHost, , (void*)) \
+  required(cuPointerGetAttributes, , (unsigned, int*, void**, Address)) \
+  required(cuMemcpyAsync, , (Address, Address, size_t, StreamHandle)) \
+  required(cuMemcpy3DAsync, _v2, (const Copy3D*, StreamHandle)) \
+  required(cuMemsetD8Async, , (Address, unsigned char, size_t, StreamHandle)) \
+  required(cuMemsetD16Async, , (Address, unsigned short, size_t, StreamHandle)) \
+  required(cuMemsetD32Async, , (Address, unsigned, size_t, StreamHandle)) \
+  required(cuStreamCreate, , (StreamHandle*, unsigned)) \
+  required(cuStreamDestroy, _v2, (StreamHandle)) \
+  required(cuStreamGetCtx, , (StreamHandle, ContextHandle*)) \
+  required(cuStreamGetFlags, , (StreamHandle, unsigned*)) \
+  required(cuStreamSynchronize, , (StreamHandle)) \
+  required(cuStreamWaitEvent, , (StreamHandle, EventHandle, unsigned)) \
+  required(cuStreamBeginCapture, _v2, (StreamHandle, int)) \
+  required(cuStreamEndCapture, , (StreamHandle, GraphHandle*)) \
+  required(cuEventCreate, , (EventHandle*, unsigned)) \
+  required(cuEventDestroy, _v2, (EventHandle)) \
+  required(cuEventRecord, , (EventHandle, StreamHandle)) \
+  required(cuEventQuery, , (EventHandle)) \
+  required(cuEventSynchronize, , (EventHandle)) \
+  required(cuEventElapsedTime, , (float*, EventHandle, EventHandle)) \
+  required(cuGraphInstantiateWithFlags, , (GraphExecHandle*, GraphHandle, unsigned long long)) \
+  required(cuGraphLaunch, , (GraphExecHandle, StreamHandle)) \
+  required(cuGraphDestroy, , (GraphHandle)) \
+  required(cuGraphExecDestroy, , (GraphExecHandle)) \
+  required(cuModuleLoadDataEx, , (ModuleHandle*, const void*, unsigned, int*, void**)) \
+  required(cuModuleUnload, , (ModuleHandle)) \
+  required(cuModuleGetFunction, , (FunctionHandle*, ModuleHandle, const char*)) \
+  required(cuModuleGetGlobal, _v2, (Address*, size_t*, ModuleHandle, const char*)) \
+  required(cuFuncGetAttribute, , (int*, int, FunctionHandle)) \
+  required(cuFuncSetAttribute, , (FunctionHandle, int, int)) \
+  required(cuOccupancyMaxActiveBlocksPerMultiprocessor, , (int*, FunctionHandle, int, size_t)) \
+  required(cuLaunchKernel, , (FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, \
+                              unsigned, unsigned, StreamHandle, void**, void**)) \
+  required(cuArray3DCreate, _v2, (ArrayHandle*, const ArrayDescriptor*)) \
+  required(cuArrayDestroy, , (ArrayHandle)) \
+  required(cuTexObjectCreate, , (unsigned long long*, const ResourceDescriptor*, \
+                                 const TextureDescriptor*, const void*)) \
+  required(cuTexObjectDestroy, , (unsigned long long)) \
+  optional(cuModuleGetFunctionCount, , (unsigned*, ModuleHandle)) \
+  optional(cuModuleEnumerateFunctions, , (FunctionHandle*, unsigned, ModuleHandle)) \
+  optional(cuFuncLoad, , (FunctionHandle)) \
+  optional(cuFuncGetName, , (const char**, FunctionHandle)) \
+  optional(cuFuncGetParamInfo, , (FunctionHandle, size_t, size_t*, size_t*))
+// clang-format on
+
+struct Driver {
+#define KERNA_DECLARE(name, suffix, parameters) Result(*name) parameters = nullptr;
+  KERNA_CUDA_FUNCTIONS(KERNA_DECLARE, KERNA_DECLARE)
+#undef KERNA_DECLARE
+};
+
+// Filled by open_driver(), which runs before any device exists.
+extern Driver cu;
+
+void open_driver();
+
+[[noreturn]] void fail_call(Result code, const char* doing);
+
+// `doing` completes "cannot ...".
+inline void check(Result code, const char* doing) {
+  if (code != 0) fail_call(code, doing);
+}
+
+// Makes a context current while it lives. If that fails, so does the next call, which says why.
+class Current {
+ public:
+  explicit Current(ContextHandle context) : is_pushed_(cu.cuCtxPushCurrent(context) == 0) {}
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+  ~Current() {
+    ContextHandle popped = nullptr;
+    if (is_pushed_) cu.cuCtxPopCurrent(&popped);
+  }
+
+ private:
+  bool is_pushed_;
+};
+
+// Owns a handle, and destroys it in its context with that member of the Driver.
+template <class Handle, auto destroy>
+class Owned {
+ public:
+  explicit Owned(ContextHandle context) : context_(context) {}
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() {
+    if (!handle_) return;
+    const Current current(context_);
+    (cu.*destroy)(handle_);
+  }
+
+  Handle get() const { return handle_; }
+  Handle* out() { return &handle_; }
+  ContextHandle context() const { return context_; }
+
+ private:
+  ContextHandle context_;
+  Handle handle_{};
+};
+
+}  // namespace kerna::cuda

@@ -1,0 +1,80 @@
+// What the parts of the CUDA back end know of one another.
+#pragma once
+
+#include <memory>
+
+#include "backends/cuda/driver.hpp"
+#include "core/backend.hpp"
+#include "support/lazy.hpp"
+
+namespace kerna::cuda {
+
+class Cublas;
+
+// What all of a device's objects share. It lasts as long as the process.
+struct Gpu {
+  ContextHandle context;
+  int ordinal;
+  compile::CudaTarget target;
+  uint64_t max_shared_bytes;
+  Lazy<Cublas> cublas;
+};
+
+// Memory that Kerna does not own.
+struct Memory : backend::Memory {
+  Memory(Address start, uint64_t size) {
+    address = start;
+    bytes = size;
+    max_fill_bytes = 4;
+  }
+};
+
+inline Address address_of(const backend::Place& place) {
+  return place.memory->address + place.offset;
+}
+
+class Kernel : public backend::Kernel {
+ public:
+  Kernel(const Gpu& gpu, FunctionHandle function);
+
+  uint32_t occupancy(uint64_t block_threads, uint64_t shared_bytes) const override;
+  FunctionHandle handle() const { return handle_; }
+
+ private:
+  const ContextHandle context_;
+  const FunctionHandle handle_;
+};
+
+class Texture : public backend::Texture {
+ public:
+  Texture(const Gpu& gpu, const backend::TextureShape& shape);
+
+  // Needs the context to be current.
+  void fill(Address from, StreamHandle stream) const;
+
+ private:
+  Owned<ArrayHandle, &Driver::cuArrayDestroy> array_;
+  Owned<unsigned long long, &Driver::cuTexObjectDestroy> object_;
+  const backend::TextureShape shape_;
+};
+
+std::unique_ptr<backend::Context> open_context(int device, int ordinal,
+                                               const kerna_device_info& info, int driver_version);
+
+std::unique_ptr<backend::Queue> create_queue(Gpu& gpu, unsigned flags);
+std::unique_ptr<backend::Queue> wrap_queue(Gpu& gpu, StreamHandle stream);
+
+std::unique_ptr<backend::Graph> capture(Gpu& gpu,
+                                        const std::function<void(backend::Queue&)>& enqueue);
+
+std::unique_ptr<backend::Program> load(const Gpu& gpu, const compile::Source& source,
+                                       const compile::Options& options);
+
+void open_cublas(Gpu& gpu);
+// Needs the context to be current.
+void run_cublas(Gpu& gpu, StreamHandle stream, const backend::BlasCall& call);
+
+// "13.0" for 13000.
+std::string version_name(int driver_version);
+
+}  // namespace kerna::cuda

@@ -1,0 +1,138 @@
+// Modules and their kernels.
+#include <algorithm>
+
+#include "backends/cuda/objects.hpp"
+#include "support/error.hpp"
+
+namespace kerna::cuda {
+namespace {
+
+class Program : public backend::Program {
+ public:
+  Program(const Gpu& gpu, const compile::Source& source, const compile::Options& options)
+      : gpu_(gpu), module_(gpu.context) {
+    compiled = compile::for_cuda(source, options, gpu.target);
+    const Current current(gpu.context);
+    load_image(source);
+    compiled.image = std::string();
+    const bool is_binary =
+        source.format == KERNA_FORMAT_CUBIN || source.format == KERNA_FORMAT_FATBIN;
+    if (is_binary && compiled.kernels.empty()) list_kernels(source);
+  }
+
+  std::unique_ptr<backend::Kernel> kernel(const compile::Signature& signature) override {
+    const Current current(gpu_.context);
+    FunctionHandle function = nullptr;
+    check(cu.cuModuleGetFunction(&function, module_.get(), signature.symbol.c_str()),
+          "load the kernel");
+    return std::make_unique<Kernel>(gpu_, function);
+  }
+
+  std::unique_ptr<backend::Memory> variable(const std::string& symbol) override {
+    const Current current(gpu_.context);
+    Address address = 0;
+    size_t bytes = 0;
+    const Result result = cu.cuModuleGetGlobal(&address, &bytes, module_.get(), symbol.c_str());
+    if (result == CUDA_ERROR_NOT_FOUND) return nullptr;
+    check(result, "find the variable");
+    return std::make_unique<Memory>(address, bytes);
+  }
+
+ private:
+  void load_image(const compile::Source& source) {
+    std::string log(16384, '\0');
+    std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+    const Result result = cu.cuModuleLoadDataEx(module_.out(), compiled.image.c_str(),
+                                                options.size(), options.data(), values.data());
+    try {
+      check(result, text("load {}", source.name).c_str());
+    } catch (const Error& error) {
+      if (error.status() != KERNA_ERROR_DRIVER) throw;
+      throw Error(
+          KERNA_ERROR_COMPILE,
+          text("{}{}{}{}", error.what(), advice_for(result), log[0] ? "\n" : "", log.c_str()),
+          result);
+    }
+  }
+
+  std::string advice_for(Result result) const {
+    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+      return text(
+          " Its PTX version is too new for this driver, which is for CUDA {}. Update the driver, "
+          "or load the CUDA C source or a cubin.",
+          version_name(gpu_.target.driver_version));
+    }
+    if (result != CUDA_ERROR_NO_BINARY_FOR_GPU) return "";
+    return text(" This GPU needs code for sm_{}, or PTX.", gpu_.target.architecture);
+  }
+
+  // A fatbin is compressed, and may hold PTX, so only the driver knows what is in it.
+  void list_kernels(const compile::Source& source) {
+    if (!cu.cuModuleGetFunctionCount || !cu.cuModuleEnumerateFunctions || !cu.cuFuncLoad ||
+        !cu.cuFuncGetName || !cu.cuFuncGetParamInfo) {
+      fail(KERNA_ERROR_UNSUPPORTED,
+           "cannot load {}: checking a binary's kernels takes a driver for CUDA 12.4, and this one "
+           "is for {}. Update it, or load PTX or the source.",
+           source.name, version_name(gpu_.target.driver_version));
+    }
+    constexpr const char* doing = "list the module's kernels";
+    unsigned count = 0;
+    check(cu.cuModuleGetFunctionCount(&count, module_.get()), doing);
+    if (count == 0) return;
+    std::vector<FunctionHandle> functions(count);
+    check(cu.cuModuleEnumerateFunctions(functions.data(), count, module_.get()), doing);
+    for (const FunctionHandle function : functions) {
+      const char* symbol = nullptr;
+      check(cu.cuFuncLoad(function), doing);
+      check(cu.cuFuncGetName(&symbol, function), doing);
+      std::vector<uint64_t> sizes;
+      size_t offset = 0;
+      size_t bytes = 0;
+      // The first index that fails is the count.
+      while (cu.cuFuncGetParamInfo(function, sizes.size(), &offset, &bytes) == 0) {
+        sizes.push_back(bytes);
+      }
+      compiled.kernels.push_back(compile::signature_from_symbol(symbol, sizes));
+    }
+    std::ranges::sort(compiled.kernels, {}, &compile::Signature::name);
+  }
+
+  const Gpu& gpu_;
+  Owned<ModuleHandle, &Driver::cuModuleUnload> module_;
+};
+
+}  // namespace
+
+Kernel::Kernel(const Gpu& gpu, FunctionHandle function) : context_(gpu.context), handle_(function) {
+  const auto get = [&](int attribute) {
+    int value = 0;
+    check(cu.cuFuncGetAttribute(&value, attribute, function), "describe the kernel");
+    return static_cast<uint32_t>(value);
+  };
+  limits.registers = get(CU_FUNC_ATTRIBUTE_NUM_REGS);
+  limits.max_block_threads = get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  limits.static_shared_bytes = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  limits.private_bytes = get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+  // Opting in past 48 KiB here, once, keeps it off the launch path. It only raises a limit, and if
+  // the driver declines, the old limit is what we read back.
+  cu.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                        static_cast<int>(gpu.max_shared_bytes - limits.static_shared_bytes));
+  limits.max_dynamic_shared_bytes = get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+}
+
+uint32_t Kernel::occupancy(uint64_t block_threads, uint64_t shared_bytes) const {
+  const Current current(context_);
+  int blocks = 0;
+  check(cu.cuOccupancyMaxActiveBlocksPerMultiprocessor(
+            &blocks, handle_, static_cast<int>(block_threads), shared_bytes),
+        "work out the occupancy");
+  return static_cast<uint32_t>(blocks);
+}
+
+std::unique_ptr<backend::Program> load(const Gpu& gpu, const compile::Source& source,
+                                       const compile::Options& options) {
+  return std::make_unique<Program>(gpu, source, options);
+}
+
+}  // namespace kerna::cuda

@@ -1,0 +1,174 @@
+// Streams and events.
+#include <cstring>
+
+#include "backends/cuda/objects.hpp"
+#include "support/error.hpp"
+
+namespace kerna::cuda {
+namespace {
+
+// 0 and 1 name the current context's legacy stream, and 2 the calling thread's own.
+const auto legacy_stream = reinterpret_cast<StreamHandle>(1);
+const auto per_thread_stream = reinterpret_cast<StreamHandle>(2);
+
+class Event : public backend::Event {
+ public:
+  Event(ContextHandle context, StreamHandle stream, bool is_timed) : owned_(context) {
+    const Current current(context);
+    check(cu.cuEventCreate(owned_.out(), is_timed ? 0 : CU_EVENT_DISABLE_TIMING), "make an event");
+    check(cu.cuEventRecord(handle(), stream), "record an event");
+  }
+
+  EventHandle handle() const { return owned_.get(); }
+
+  bool has_happened() const override {
+    const Current current(owned_.context());
+    const Result result = cu.cuEventQuery(handle());
+    if (result != CUDA_ERROR_NOT_READY) check(result, "wait for the device");
+    return result == 0;
+  }
+
+  void wait() const override {
+    const Current current(owned_.context());
+    check(cu.cuEventSynchronize(handle()), "wait for the device");
+  }
+
+  double seconds_since(const backend::Event& start) const override {
+    const Current current(owned_.context());
+    float milliseconds = 0;
+    check(cu.cuEventElapsedTime(&milliseconds, static_cast<const Event&>(start).handle(), handle()),
+          "time two events");
+    return milliseconds / 1e3;
+  }
+
+ private:
+  Owned<EventHandle, &Driver::cuEventDestroy> owned_;
+};
+
+class Queue : public backend::Queue {
+ public:
+  Queue(Gpu& gpu, unsigned flags) : gpu_(gpu), owned_(gpu.context), flags_(flags) {
+    const Current current(gpu.context);
+    check(cu.cuStreamCreate(owned_.out(), flags), "make a stream");
+    stream_ = owned_.get();
+  }
+
+  Queue(Gpu& gpu, StreamHandle adopted) : gpu_(gpu), owned_(gpu.context), stream_(adopted) {
+    if (is_named_by_number()) return;
+    const Current current(gpu.context);
+    ContextHandle context = nullptr;
+    check(cu.cuStreamGetCtx(adopted, &context), "adopt the stream");
+    check(cu.cuStreamGetFlags(adopted, &flags_), "adopt the stream");
+    if (context == gpu.context) return;
+    fail(KERNA_ERROR_VALUE, "cannot adopt the stream: it is not of cuda:{}'s primary context.",
+         gpu.ordinal);
+  }
+
+  void* native() const override { return stream_; }
+
+  void launch(const backend::Launch& launch) override {
+    std::array<void*, KERNA_MAX_ARGS> values;
+    for (size_t i = 0; i < launch.arguments.size(); ++i) {
+      values[i] = const_cast<void*>(launch.arguments[i].data());
+    }
+    const auto enqueue = [&, &geometry = launch.geometry] {
+      const auto narrow = [](uint64_t checked) { return static_cast<unsigned>(checked); };
+      return cu.cuLaunchKernel(static_cast<const Kernel*>(launch.kernel)->handle(),
+                               narrow(geometry.grid[0]), narrow(geometry.grid[1]),
+                               narrow(geometry.grid[2]), narrow(geometry.block[0]),
+                               narrow(geometry.block[1]), narrow(geometry.block[2]),
+                               narrow(geometry.shared_bytes), stream_, values.data(), nullptr);
+    };
+    // Today's drivers take the context from the stream, which saves 100 ns; older ones refuse.
+    Result result = is_named_by_number() ? CUDA_ERROR_INVALID_CONTEXT : enqueue();
+    if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_INVALID_HANDLE) {
+      const Current current(gpu_.context);
+      result = enqueue();
+    }
+    check(result, "launch");
+  }
+
+  void copy(backend::Place to, backend::Place from, uint64_t bytes) override {
+    copy_addresses(address_of(to), address_of(from), bytes);
+  }
+
+  void write(backend::Place to, const void* from, uint64_t bytes) override {
+    copy_addresses(address_of(to), reinterpret_cast<Address>(from), bytes);
+  }
+
+  void read(void* to, backend::Place from, uint64_t bytes) override {
+    copy_addresses(reinterpret_cast<Address>(to), address_of(from), bytes);
+  }
+
+  void fill(backend::Place to, std::span<const std::byte> pattern, uint64_t bytes) override {
+    unsigned value = 0;
+    std::memcpy(&value, pattern.data(), pattern.size());
+    const Address start = address_of(to);
+    const Current current(gpu_.context);
+    if (pattern.size() == 1) {
+      check(cu.cuMemsetD8Async(start, static_cast<uint8_t>(value), bytes, stream_), "fill");
+    } else if (pattern.size() == 2) {
+      check(cu.cuMemsetD16Async(start, static_cast<uint16_t>(value), bytes / 2, stream_), "fill");
+    } else {
+      check(cu.cuMemsetD32Async(start, value, bytes / 4, stream_), "fill");
+    }
+  }
+
+  void fill_texture(const backend::Texture& to, backend::Place from) override {
+    const Current current(gpu_.context);
+    static_cast<const Texture&>(to).fill(address_of(from), stream_);
+  }
+
+  void blas(const backend::BlasCall& call) override {
+    const Current current(gpu_.context);
+    run_cublas(gpu_, stream_, call);
+  }
+
+  std::unique_ptr<backend::Event> record(bool is_timed) override {
+    return std::make_unique<Event>(gpu_.context, stream_, is_timed);
+  }
+
+  void wait(const backend::Event& event) override {
+    const Current current(gpu_.context);
+    check(cu.cuStreamWaitEvent(stream_, static_cast<const Event&>(event).handle(), 0),
+          "order two streams");
+  }
+
+  void finish() override {
+    const Current current(gpu_.context);
+    check(cu.cuStreamSynchronize(stream_), "wait for the device");
+  }
+
+  bool keeps_order_with(const backend::Queue& queue) const override {
+    const auto& other = static_cast<const Queue&>(queue);
+    return stream_ == other.stream_ || (is_legacy() && other.is_blocking()) ||
+           (is_blocking() && other.is_legacy());
+  }
+
+ private:
+  bool is_legacy() const { return stream_ == nullptr || stream_ == legacy_stream; }
+  bool is_named_by_number() const { return is_legacy() || stream_ == per_thread_stream; }
+  bool is_blocking() const { return (flags_ & CU_STREAM_NON_BLOCKING) == 0; }
+
+  void copy_addresses(Address to, Address from, uint64_t bytes) {
+    const Current current(gpu_.context);
+    check(cu.cuMemcpyAsync(to, from, bytes, stream_), "copy");
+  }
+
+  Gpu& gpu_;
+  Owned<StreamHandle, &Driver::cuStreamDestroy> owned_;
+  StreamHandle stream_ = nullptr;
+  unsigned flags_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<backend::Queue> create_queue(Gpu& gpu, unsigned flags) {
+  return std::make_unique<Queue>(gpu, flags);
+}
+
+std::unique_ptr<backend::Queue> wrap_queue(Gpu& gpu, StreamHandle stream) {
+  return std::make_unique<Queue>(gpu, stream);
+}
+
+}  // namespace kerna::cuda

@@ -1,0 +1,85 @@
+// A device's one cl_context.
+#include "backends/opencl/objects.hpp"
+#include "support/error.hpp"
+
+namespace kerna::opencl {
+namespace {
+
+Owned<cl_context> create_context(cl_device_id device) {
+  const auto platform = query<cl_platform_id>(cl.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
+  const std::array<cl_context_properties, 3> properties{
+      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
+  return Owned<cl_context>(create("open the device", cl.clCreateContext, properties.data(), 1U,
+                                  &device, nullptr, nullptr));
+}
+
+class Context : public backend::Context {
+ public:
+  Context(cl_device_id device, const backend::Description& description)
+      : target_(device, description) {}
+
+  void* native() const override { return target_.context.get(); }
+
+  std::unique_ptr<backend::Memory> allocate(uint64_t bytes, kerna_memory kind) override {
+    return opencl::allocate(target_, bytes, kind);
+  }
+
+  backend::WrappedMemory wrap(const backend::ForeignMemory& foreign) override {
+    return opencl::wrap(target_, foreign);
+  }
+
+  std::unique_ptr<backend::Queue> create_queue(bool /*is_default*/) override {
+    return opencl::create_queue(target_, nullptr);
+  }
+
+  std::unique_ptr<backend::Queue> wrap_queue(void* native) override {
+    const auto queue = static_cast<cl_command_queue>(native);
+    const auto refuse = [](const char* why) {
+      fail(KERNA_ERROR_VALUE, "cannot adopt the cl_command_queue: {}.", why);
+    };
+    // CUDA's numbers for its default streams are the likeliest mistake.
+    if (reinterpret_cast<uintptr_t>(queue) <= 2) refuse("it is null, or names a CUDA stream");
+    if (query<cl_context>(cl.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT) != this->native()) {
+      refuse("it is not of this device's native context");
+    }
+    if (query<cl_bitfield>(cl.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES) &
+        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) {
+      refuse("it runs out of order");
+    }
+    return opencl::create_queue(target_, queue);
+  }
+
+  std::unique_ptr<backend::Program> load(const compile::Source& source,
+                                         const compile::Options& options) override {
+    return opencl::load(target_, source, options);
+  }
+
+  std::unique_ptr<backend::Texture> create_texture(const backend::TextureShape& shape) override {
+    return std::make_unique<Texture>(target_, shape);
+  }
+
+  void open_blas() override { open_clblast(); }
+
+ private:
+  const Target target_;
+};
+
+}  // namespace
+
+Target::Target(cl_device_id id, const backend::Description& described)
+    : device(id),
+      description(described),
+      context(create_context(id)),
+      mapping_queue(create_queue()) {}
+
+Owned<cl_command_queue> Target::create_queue(cl_command_queue_properties properties) const {
+  return Owned<cl_command_queue>(
+      create("make a queue", cl.clCreateCommandQueue, context.get(), device, properties));
+}
+
+std::unique_ptr<backend::Context> open_context(cl_device_id device,
+                                               const backend::Description& description) {
+  return std::make_unique<Context>(device, description);
+}
+
+}  // namespace kerna::opencl

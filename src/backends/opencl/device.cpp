@@ -1,0 +1,150 @@
+// Finds and describes OpenCL devices.
+#include <algorithm>
+#include <cstdio>
+
+#include "backends/opencl/objects.hpp"
+#include "support/error.hpp"
+#include "support/process.hpp"
+
+namespace kerna::opencl {
+namespace {
+
+constexpr cl_device_info warp_size_nv = 0x4003;
+constexpr cl_int platform_not_found = -1001;
+
+class Device : public backend::Device {
+ public:
+  Device(cl_platform_id platform, cl_device_id id, std::optional<struct sigaction> division_handler)
+      : id_(id), division_handler_(division_handler) {
+    description.name = get<std::string>(CL_DEVICE_NAME);
+    description.driver =
+        text("{} {}", query<std::string>(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME),
+             get<std::string>(CL_DRIVER_VERSION));
+    kerna_device_info& info = description.info;
+    std::sscanf(get<std::string>(CL_DEVICE_VERSION).c_str(), "OpenCL %u.%u", &info.capability_major,
+                &info.capability_minor);
+    info.is_cpu = (get<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+    info.shares_host_memory =
+        info.is_cpu && has_fine_grained_memory() && environment("KERNA_OPENCL_BUFFERS") != "1";
+    const auto extensions = get<std::string>(CL_DEVICE_EXTENSIONS);
+    info.has_float64 = extensions.find("cl_khr_fp64") != std::string::npos;
+    const bool has_warps = extensions.find("cl_nv_device_attribute_query") != std::string::npos;
+    info.warp_size = has_warps ? get<cl_uint>(warp_size_nv) : 1;
+    info.compute_units = get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS);
+    info.formats = 1 << KERNA_FORMAT_OPENCL;
+    info.native = id;
+    describe_limits();
+
+    description.has_addresses = info.shares_host_memory != 0;
+    description.compiles_at_launch = info.is_cpu != 0;
+    description.blas_reads_result = true;
+    description.max_blas_elements = INT32_MAX;  // CLBlast's kernels index with int.
+  }
+
+  int64_t attribute(int32_t code) const override {
+    const auto name = static_cast<cl_device_info>(code);
+    constexpr std::array texts{CL_DEVICE_NAME,    CL_DEVICE_VENDOR,     CL_DRIVER_VERSION,
+                               CL_DEVICE_PROFILE, CL_DEVICE_EXTENSIONS, CL_DEVICE_VERSION};
+    size_t bytes = 0;
+    int64_t value = 0;
+    cl_int result = cl.clGetDeviceInfo(id_, name, 0, nullptr, &bytes);
+    const bool is_number = (bytes == 4 || bytes == 8) && std::ranges::count(texts, code) == 0;
+    if (result == CL_SUCCESS && is_number) {
+      result = cl.clGetDeviceInfo(id_, name, bytes, &value, nullptr);
+    }
+    if (result == CL_SUCCESS && is_number) return value;
+    throw Error(KERNA_ERROR_VALUE, text("the driver knows no numeric device attribute {}.", code),
+                result);
+  }
+
+  std::unique_ptr<backend::Context> open() const override {
+    auto context = open_context(id_, description);
+    // Without PoCL's handler, a kernel that divides an integer by zero ends the process.
+    if (description.info.is_cpu && division_handler_) install_handler(SIGFPE, *division_handler_);
+    return context;
+  }
+
+ private:
+  template <class Value>
+  Value get(cl_device_info name) const {
+    return query<Value>(cl.clGetDeviceInfo, id_, name);
+  }
+
+  bool has_fine_grained_memory() const {
+    return cl.clSVMAlloc && description.info.capability_major >= 2 &&
+           (get<cl_bitfield>(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0;
+  }
+
+  void describe_limits() {
+    kerna_device_info& info = description.info;
+    info.memory_bytes = get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
+    info.max_allocation_bytes = get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    info.max_shared_bytes = get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
+    info.max_constant_bytes = get<cl_ulong>(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    info.max_block_threads = get<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    const auto block = get<std::array<size_t, 8>>(CL_DEVICE_MAX_WORK_ITEM_SIZES);
+    std::copy_n(block.begin(), 3, info.max_block);
+    // OpenCL states no limit on a grid, but drivers count blocks in 32 bits.
+    std::ranges::fill(info.max_grid, INT32_MAX);
+    description.max_blocks = UINT32_MAX;
+    description.buffer_alignment = get<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
+    if (!get<cl_bool>(CL_DEVICE_IMAGE_SUPPORT)) return;
+    info.max_texture[0] = get<size_t>(CL_DEVICE_IMAGE2D_MAX_WIDTH);
+    info.max_texture[1] = std::min(info.max_texture[0], get<size_t>(CL_DEVICE_IMAGE2D_MAX_HEIGHT));
+    info.max_texture[2] = std::min({get<size_t>(CL_DEVICE_IMAGE3D_MAX_WIDTH),
+                                    get<size_t>(CL_DEVICE_IMAGE3D_MAX_HEIGHT),
+                                    get<size_t>(CL_DEVICE_IMAGE3D_MAX_DEPTH)});
+  }
+
+  const cl_device_id id_;
+  const std::optional<struct sigaction> division_handler_;
+};
+
+// Calls clGetPlatformIDs or clGetDeviceIDs, for which finding none is an error of its own.
+template <class Id, class Function, class... Args>
+std::vector<Id> list(Function function, Args... args) {
+  cl_uint count = 0;
+  const cl_int result = function(args..., 0, nullptr, &count);
+  if (result == platform_not_found || result == CL_DEVICE_NOT_FOUND) return {};
+  check(result, "list OpenCL devices");
+  std::vector<Id> ids(count);
+  if (count != 0) check(function(args..., count, ids.data(), nullptr), "list OpenCL devices");
+  return ids;
+}
+
+bool is_usable(const backend::Device& device) {
+  const kerna_device_info& info = device.description.info;
+  return std::pair(info.capability_major, info.capability_minor) >= std::pair(1U, 2U) &&
+         device.attribute(CL_DEVICE_AVAILABLE) && device.attribute(CL_DEVICE_COMPILER_AVAILABLE);
+}
+
+}  // namespace
+}  // namespace kerna::opencl
+
+std::vector<std::unique_ptr<kerna::backend::Device>> kerna::backend::find_opencl_devices() {
+  using namespace opencl;
+  const ProcessStateGuard guard;
+  open_driver();
+  std::vector<std::unique_ptr<backend::Device>> devices;
+  std::string problem;
+  for (const cl_platform_id platform : list<cl_platform_id>(cl.clGetPlatformIDs)) {
+    try {
+      for (const cl_device_id id :
+           list<cl_device_id>(cl.clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL})) {
+        auto device = std::make_unique<opencl::Device>(platform, id, guard.replacement(SIGFPE));
+        if (is_usable(*device)) devices.push_back(std::move(device));
+      }
+    } catch (const Error& error) {
+      problem = text(" One driver failed: {}", error.what());  // The others may still work.
+    }
+  }
+  if (devices.empty()) {
+    fail(KERNA_ERROR_UNAVAILABLE,
+         "no driver has a device for OpenCL 1.2 or later. Install your GPU's driver or, for the "
+         "CPU, PoCL (on Debian, pocl-opencl-icd).{}",
+         problem);
+  }
+  std::ranges::stable_partition(
+      devices, [](const auto& device) { return !device->description.info.is_cpu; });
+  return devices;
+}

@@ -1,0 +1,143 @@
+// The three forms of OpenCL memory. A GPU never uses shared virtual memory: on NVIDIA's driver a
+// buffer made over it is silently a different copy, and launches with it are slower.
+#include "backends/opencl/objects.hpp"
+#include "support/error.hpp"
+#include "support/process.hpp"
+
+namespace kerna::opencl {
+namespace {
+
+constexpr uint32_t max_pattern_bytes = 16;
+
+Owned<cl_mem> create_buffer(const Target& target, cl_mem_flags flags, uint64_t bytes,
+                            void* host = nullptr) {
+  return Owned<cl_mem>(create("allocate a buffer", cl.clCreateBuffer, target.context.get(),
+                              CL_MEM_READ_WRITE | flags, bytes, host));
+}
+
+void place_on_host(Memory& memory, void* start, uint64_t bytes) {
+  memory.host = static_cast<std::byte*>(start);
+  memory.bytes = bytes;
+  memory.is_host_resident = true;
+}
+
+class SharedMemory : public Memory {
+ public:
+  SharedMemory(const Target& target, uint64_t size) : Memory(target) {
+    void* start = cl.clSVMAlloc(target.context.get(),
+                                CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, size, 0);
+    if (!start) fail_call(CL_MEM_OBJECT_ALLOCATION_FAILURE, "allocate shared memory");
+    advise_huge_pages(start, size);
+    place_on_host(*this, start, size);
+    address = reinterpret_cast<uintptr_t>(start);
+    max_fill_bytes = max_pattern_bytes;
+  }
+
+  ~SharedMemory() override {
+    drop_stand_in();
+    cl.clSVMFree(target_.context.get(), host);
+  }
+};
+
+class BufferMemory : public Memory {
+ public:
+  BufferMemory(const Target& target, uint64_t size)
+      : Memory(target), owned_(create_buffer(target, 0, size)) {
+    bytes = size;
+    buffer = owned_.get();
+    max_fill_bytes = max_pattern_bytes;
+  }
+
+ private:
+  const Owned<cl_mem> owned_;
+};
+
+// Mapping a buffer that was allocated on the host is OpenCL's way to pin memory.
+class MirroredMemory : public Memory {
+ public:
+  MirroredMemory(const Target& target, uint64_t size)
+      : Memory(target), pinned_(create_buffer(target, CL_MEM_ALLOC_HOST_PTR, size)) {
+    void* start = create("pin host memory", cl.clEnqueueMapBuffer, target.mapping_queue.get(),
+                         pinned_.get(), cl_bool{CL_TRUE}, cl_map_flags{CL_MAP_READ | CL_MAP_WRITE},
+                         size_t{0}, size, 0U, nullptr, nullptr);
+    place_on_host(*this, start, size);
+  }
+
+  ~MirroredMemory() override {
+    cl.clEnqueueUnmapMemObject(target_.mapping_queue.get(), pinned_.get(), host, 0, nullptr,
+                               nullptr);
+    cl.clFinish(target_.mapping_queue.get());
+  }
+
+ private:
+  const Owned<cl_mem> pinned_;
+};
+
+backend::WrappedMemory wrap_buffer(const Target& target, const backend::ForeignMemory& foreign) {
+  const auto buffer = static_cast<cl_mem>(foreign.buffer);
+  if (query<cl_context>(cl.clGetMemObjectInfo, buffer, CL_MEM_CONTEXT) != target.context.get()) {
+    fail(KERNA_ERROR_VALUE, "cannot wrap the cl_mem: it is not of this device's native context.");
+  }
+  const auto bytes = query<size_t>(cl.clGetMemObjectInfo, buffer, CL_MEM_SIZE);
+  if (foreign.offset < foreign.before || foreign.offset > bytes ||
+      foreign.after > bytes - foreign.offset) {
+    fail(KERNA_ERROR_VALUE, "cannot wrap the cl_mem: the array reaches outside its {} bytes.",
+         bytes);
+  }
+  // A sub-buffer can have none of its own, so views are taken from its parent.
+  const auto parent = query<cl_mem>(cl.clGetMemObjectInfo, buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
+  const auto origin = query<size_t>(cl.clGetMemObjectInfo, buffer, CL_MEM_OFFSET);
+  auto memory = std::make_unique<Memory>(target);
+  memory->buffer = parent ? parent : buffer;
+  memory->bytes = origin + bytes;
+  memory->max_fill_bytes = max_pattern_bytes;
+  return {std::move(memory), origin + foreign.offset};
+}
+
+}  // namespace
+
+cl_mem Memory::as_buffer() const {
+  if (buffer) return static_cast<cl_mem>(buffer);
+  const std::lock_guard lock(mutex_);
+  if (!stand_in_) {
+    stand_in_ = is_mirrored() ? create_buffer(target_, 0, bytes)
+                              : create_buffer(target_, CL_MEM_USE_HOST_PTR, bytes, host);
+  }
+  return stand_in_.get();
+}
+
+std::unique_ptr<Memory> allocate(const Target& target, uint64_t bytes, kerna_memory kind) {
+  if (target.description.info.shares_host_memory)
+    return std::make_unique<SharedMemory>(target, bytes);
+  if (kind == KERNA_MEMORY_DEVICE) return std::make_unique<BufferMemory>(target, bytes);
+  return std::make_unique<MirroredMemory>(target, bytes);
+}
+
+backend::WrappedMemory wrap(const Target& target, const backend::ForeignMemory& foreign) {
+  if (foreign.buffer) return wrap_buffer(target, foreign);
+  if (!target.description.info.shares_host_memory) {
+    fail(KERNA_ERROR_UNSUPPORTED, "cannot wrap an address: memory on {} is a cl_mem.",
+         target.description.info.id);
+  }
+  // A CPU's kernels reach any host memory. Only the driver's fill insists on its own.
+  auto memory = std::make_unique<Memory>(target);
+  memory->address = foreign.address - foreign.before;
+  place_on_host(*memory, reinterpret_cast<void*>(memory->address), foreign.before + foreign.after);
+  return {std::move(memory), foreign.before};
+}
+
+void update_mirror(cl_command_queue queue, const Memory& memory, const backend::Span& span) {
+  if (!memory.is_mirrored()) return;
+  check(cl.clEnqueueWriteBuffer(queue, memory.as_buffer(), CL_FALSE, span.first, span.size(),
+                                memory.host + span.first, 0, nullptr, nullptr),
+        "copy pinned memory to the device");
+}
+
+void update_from_mirror(cl_command_queue queue, const Memory& memory, const backend::Span& span) {
+  if (!memory.is_mirrored()) return;
+  check(cl.clEnqueueReadBuffer(queue, memory.as_buffer(), CL_FALSE, span.first, span.size(),
+                               memory.host + span.first, 0, nullptr, nullptr),
+        "copy to pinned memory");
+}
+
+}  // namespace kerna::opencl

@@ -1,0 +1,100 @@
+// What the parts of the OpenCL back end know of one another.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "backends/opencl/driver.hpp"
+#include "core/backend.hpp"
+
+namespace kerna::opencl {
+
+// What all of a device's objects share. It lasts as long as the process.
+struct Target {
+  Target(cl_device_id id, const backend::Description& described);
+
+  Owned<cl_command_queue> create_queue(cl_command_queue_properties properties = 0) const;
+
+  const cl_device_id device;
+  const backend::Description& description;
+  const Owned<cl_context> context;
+  const Owned<cl_command_queue> mapping_queue;  // never behind a kernel
+};
+
+// Memory comes in three forms:
+//   shared    an `address`, which is also `host`: all of a CPU's memory
+//   buffer    a `buffer`: a GPU's own memory
+//   mirrored  only `host`: a GPU's pinned and managed memory. OpenCL cannot let a kernel and the
+//             host use it at once, so commands work on a mirror that is copied around them.
+class Memory : public backend::Memory {
+ public:
+  explicit Memory(const Target& target) : target_(target) {}
+
+  bool is_mirrored() const { return address == 0 && !buffer; }
+
+  // A buffer with the same offsets as this memory: its own, its mirror, or one made over it.
+  cl_mem as_buffer() const;
+
+ protected:
+  void drop_stand_in() { stand_in_.reset(); }
+
+  const Target& target_;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable Owned<cl_mem> stand_in_;
+};
+
+inline const Memory& memory_of(const backend::Place& place) {
+  return static_cast<const Memory&>(*place.memory);
+}
+
+std::unique_ptr<Memory> allocate(const Target& target, uint64_t bytes, kerna_memory kind);
+backend::WrappedMemory wrap(const Target& target, const backend::ForeignMemory& foreign);
+
+// Bring a span of mirrored memory to its mirror before a command, and back after one that writes.
+// For other memory they do nothing.
+void update_mirror(cl_command_queue queue, const Memory& memory, const backend::Span& span);
+void update_from_mirror(cl_command_queue queue, const Memory& memory, const backend::Span& span);
+
+class Kernel : public backend::Kernel {
+ public:
+  Kernel(const Target& target, cl_program program, const compile::Signature& signature);
+
+  uint32_t occupancy(uint64_t block_threads, uint64_t shared_bytes) const override;
+  void launch(cl_command_queue queue, const backend::Launch& launch);
+
+ private:
+  Owned<cl_mem> set_memory(cl_command_queue queue, cl_uint index,
+                           const backend::Argument& argument);
+
+  const Target& target_;
+  const Owned<cl_kernel> kernel_;
+  std::vector<bool> is_constant_;
+  std::mutex mutex_;  // A kernel object holds its arguments until they are enqueued.
+};
+
+struct Texture : backend::Texture {
+  Texture(const Target& target, const backend::TextureShape& shape);
+
+  void fill(cl_command_queue queue, backend::Place from) const;
+
+  Owned<cl_mem> image;
+  Owned<cl_sampler> sampler;
+  backend::Dim3 size;
+};
+
+std::unique_ptr<backend::Context> open_context(cl_device_id device,
+                                               const backend::Description& description);
+
+// Adopts `native`, or with null makes a new queue.
+std::unique_ptr<backend::Queue> create_queue(const Target& target, cl_command_queue native);
+
+std::unique_ptr<backend::Program> load(const Target& target, const compile::Source& source,
+                                       const compile::Options& options);
+
+void open_clblast();
+void run_clblast(cl_command_queue queue, const backend::BlasCall& call);
+
+}  // namespace kerna::opencl

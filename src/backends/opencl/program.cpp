@@ -1,0 +1,131 @@
+// Programs, their kernels, and the launch.
+#include <algorithm>
+
+#include "backends/opencl/build.hpp"
+#include "backends/opencl/objects.hpp"
+#include "support/inline_vector.hpp"
+
+namespace kerna::opencl {
+namespace {
+
+using backend::Argument;
+
+class Program : public backend::Program {
+ public:
+  Program(const Target& target, Built built) : target_(target), program_(std::move(built.program)) {
+    compiled = std::move(built.compiled);
+    compiled.image = std::string();
+  }
+
+  std::unique_ptr<backend::Kernel> kernel(const compile::Signature& signature) override {
+    return std::make_unique<Kernel>(target_, program_.get(), signature);
+  }
+
+ private:
+  const Target& target_;
+  const Owned<cl_program> program_;
+};
+
+constexpr const char* setting = "set a kernel's argument";
+
+template <class Handle>
+void set_handle(cl_kernel kernel, cl_uint index, Handle handle) {
+  check(cl.clSetKernelArg(kernel, index, sizeof(void*), &handle), setting);
+}
+
+}  // namespace
+
+Kernel::Kernel(const Target& target, cl_program program, const compile::Signature& signature)
+    : target_(target),
+      kernel_(create("load the kernel", cl.clCreateKernel, program, signature.symbol.c_str())) {
+  const auto get = [&]<class Value>(Value& value, cl_kernel_work_group_info name) {
+    value = query<Value>(cl.clGetKernelWorkGroupInfo, kernel_.get(), target.device, name);
+  };
+  get(limits.max_block_threads, CL_KERNEL_WORK_GROUP_SIZE);
+  get(limits.required_block, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+  get(limits.static_shared_bytes, CL_KERNEL_LOCAL_MEM_SIZE);
+  get(limits.private_bytes, CL_KERNEL_PRIVATE_MEM_SIZE);
+  const uint64_t all_shared = target.description.info.max_shared_bytes;
+  limits.max_dynamic_shared_bytes = all_shared - std::min(all_shared, limits.static_shared_bytes);
+  for (const compile::Parameter& parameter : signature.parameters) {
+    is_constant_.push_back(parameter.is_constant_memory);
+  }
+}
+
+uint32_t Kernel::occupancy(uint64_t block_threads, uint64_t shared_bytes) const {
+  const kerna_device_info& device = target_.description.info;
+  const uint64_t shared = std::max<uint64_t>(limits.static_shared_bytes + shared_bytes, 1);
+  return static_cast<uint32_t>(
+      std::min(device.max_block_threads / block_threads, device.max_shared_bytes / shared));
+}
+
+// Returns the sub-buffer, if it needs one, which must last until the launch is enqueued.
+Owned<cl_mem> Kernel::set_memory(cl_command_queue queue, cl_uint index, const Argument& argument) {
+  const Memory& memory = memory_of(argument.place);
+  const uint64_t offset = argument.place.offset;
+  if (memory.address != 0) {
+    check(cl.clSetKernelArgSVMPointer(kernel_.get(), index, memory.host + offset), setting);
+    return nullptr;
+  }
+  update_mirror(queue, memory, argument.span);
+  Owned<cl_mem> part;
+  // The limit on __constant applies to the buffer's size, which the pool may have rounded up.
+  if (offset != 0 ||
+      (is_constant_[index] && memory.bytes > target_.description.info.max_constant_bytes)) {
+    const cl_buffer_region region{offset, argument.span.last - offset};
+    part.reset(create("pass a view", cl.clCreateSubBuffer, memory.as_buffer(), cl_mem_flags{0},
+                      cl_buffer_create_type{CL_BUFFER_CREATE_TYPE_REGION}, &region));
+  }
+  set_handle(kernel_.get(), index, part ? part.get() : memory.as_buffer());
+  return part;
+}
+
+void Kernel::launch(cl_command_queue queue, const backend::Launch& launch) {
+  const cl_kernel kernel = kernel_.get();
+  InlineVector<Owned<cl_mem>, KERNA_MAX_ARGS> parts;
+  const std::lock_guard lock(mutex_);
+  cl_uint index = 0;
+  for (const Argument& argument : launch.arguments) {
+    const auto* texture = static_cast<const Texture*>(argument.texture);
+    switch (argument.kind) {
+      case Argument::Kind::value:
+        check(cl.clSetKernelArg(kernel, index, argument.bytes, argument.data()), setting);
+        break;
+      case Argument::Kind::memory:
+        if (auto part = set_memory(queue, index, argument)) parts.emplace_back(std::move(part));
+        break;
+      case Argument::Kind::address:
+        if (const auto* address = reinterpret_cast<const void*>(argument.immediate[0])) {
+          check(cl.clSetKernelArgSVMPointer(kernel, index, address), setting);
+        } else {
+          set_handle(kernel, index, cl_mem{});
+        }
+        break;
+      case Argument::Kind::local:
+        check(cl.clSetKernelArg(kernel, index, argument.bytes, nullptr), setting);
+        break;
+      case Argument::Kind::texture: set_handle(kernel, index, texture->image.get()); break;
+      case Argument::Kind::sampler: set_handle(kernel, index, texture->sampler.get()); break;
+    }
+    ++index;
+  }
+
+  const auto& [ndim, grid, block, shared_bytes] = launch.geometry;
+  const backend::Dim3 threads{grid[0] * block[0], grid[1] * block[1], grid[2] * block[2]};
+  check(cl.clEnqueueNDRangeKernel(queue, kernel, ndim, nullptr, threads.data(), block.data(), 0,
+                                  nullptr, nullptr),
+        "launch");
+  for (const Argument& argument : launch.arguments) {
+    if (argument.kind == Argument::Kind::memory && argument.is_written) {
+      update_from_mirror(queue, memory_of(argument.place), argument.span);
+    }
+  }
+}
+
+std::unique_ptr<backend::Program> load(const Target& target, const compile::Source& source,
+                                       const compile::Options& options) {
+  return std::make_unique<Program>(target,
+                                   build(target.context.get(), target.device, source, options));
+}
+
+}  // namespace kerna::opencl

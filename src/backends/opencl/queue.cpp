@@ -1,0 +1,158 @@
+// Command queues and events.
+#include "backends/opencl/objects.hpp"
+#include "support/error.hpp"
+#include "support/lazy.hpp"
+
+namespace kerna::opencl {
+namespace {
+
+// OpenCL has no code for a kernel's fault. A wait that fails for any reason but memory is one.
+[[noreturn]] void fail_work(cl_int code) {
+  try {
+    fail_call(code, "wait for the device");
+  } catch (const Error& error) {
+    if (error.status() != KERNA_ERROR_DRIVER) throw;
+    throw Error(KERNA_ERROR_FAULT,
+                text("{} A kernel faulted, perhaps in an earlier launch, and the device may now "
+                     "refuse all work in this process: restart it. To find the faulty line, run it "
+                     "under Oclgrind.",
+                     error.what()),
+                code);
+  }
+}
+
+class Event : public backend::Event {
+ public:
+  // A marker on `queue`, which also waits for `after` if there is one.
+  explicit Event(cl_command_queue queue, const Event* after = nullptr) {
+    cl_event event = nullptr;
+    const cl_event earlier = after ? after->handle() : nullptr;
+    check(cl.clEnqueueMarkerWithWaitList(queue, after ? 1 : 0, after ? &earlier : nullptr, &event),
+          "record an event");
+    event_.reset(event);
+    // Nothing need start before a flush, so a poll or another queue could wait for ever.
+    check(cl.clFlush(queue), "record an event");
+  }
+
+  cl_event handle() const { return event_.get(); }
+
+  bool has_happened() const override {
+    const auto status =
+        query<cl_int>(cl.clGetEventInfo, handle(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+    if (status < 0) fail_work(status);
+    return status == CL_COMPLETE;
+  }
+
+  void wait() const override {
+    const cl_event event = handle();
+    if (const cl_int code = cl.clWaitForEvents(1, &event)) fail_work(code);
+  }
+
+  double seconds_since(const backend::Event& start) const override {
+    return static_cast<double>(time_ns() - static_cast<const Event&>(start).time_ns()) / 1e9;
+  }
+
+ private:
+  int64_t time_ns() const {
+    return query<int64_t>(cl.clGetEventProfilingInfo, handle(), CL_PROFILING_COMMAND_END);
+  }
+
+  Owned<cl_event> event_;
+};
+
+class Queue : public backend::Queue {
+ public:
+  Queue(const Target& target, Owned<cl_command_queue> queue)
+      : target_(target), owned_(std::move(queue)), queue_(owned_.get()) {}
+
+  void* native() const override { return queue_; }
+
+  void launch(const backend::Launch& launch) override {
+    static_cast<Kernel*>(launch.kernel)->launch(queue_, launch);
+  }
+
+  void copy(backend::Place to, backend::Place from, uint64_t bytes) override {
+    const Memory& target = memory_of(to);
+    const Memory& source = memory_of(from);
+    if (source.host && !target.is_mirrored()) return write(to, source.host + from.offset, bytes);
+    if (source.host) {
+      // OpenCL 1.2 has no copy from host to host, so this one goes by way of the source's mirror.
+      update_mirror(queue_, source, {from.offset, from.offset + bytes});
+    }
+    if (target.host) return read(target.host + to.offset, from, bytes);
+    check(cl.clEnqueueCopyBuffer(queue_, source.as_buffer(), target.as_buffer(), from.offset,
+                                 to.offset, bytes, 0, nullptr, nullptr),
+          "copy");
+  }
+
+  void write(backend::Place to, const void* from, uint64_t bytes) override {
+    const Memory& target = memory_of(to);
+    if (target.address != 0) return copy_shared(target.host + to.offset, from, bytes);
+    check(cl.clEnqueueWriteBuffer(queue_, target.as_buffer(), CL_FALSE, to.offset, bytes, from, 0,
+                                  nullptr, nullptr),
+          "copy to the device");
+  }
+
+  void read(void* to, backend::Place from, uint64_t bytes) override {
+    const Memory& source = memory_of(from);
+    if (source.address != 0) return copy_shared(to, source.host + from.offset, bytes);
+    check(cl.clEnqueueReadBuffer(queue_, source.as_buffer(), CL_FALSE, from.offset, bytes, to, 0,
+                                 nullptr, nullptr),
+          "copy from the device");
+  }
+
+  void fill(backend::Place to, std::span<const std::byte> pattern, uint64_t bytes) override {
+    const Memory& target = memory_of(to);
+    check(target.buffer
+              ? cl.clEnqueueFillBuffer(queue_, target.as_buffer(), pattern.data(), pattern.size(),
+                                       to.offset, bytes, 0, nullptr, nullptr)
+              : cl.clEnqueueSVMMemFill(queue_, target.host + to.offset, pattern.data(),
+                                       pattern.size(), bytes, 0, nullptr, nullptr),
+          "fill");
+  }
+
+  void fill_texture(const backend::Texture& to, backend::Place from) override {
+    static_cast<const Texture&>(to).fill(queue_, from);
+  }
+
+  void blas(const backend::BlasCall& call) override { run_clblast(queue_, call); }
+
+  // Profiling slows every command of a queue, so the time is taken on a second one, in step.
+  std::unique_ptr<backend::Event> record(bool is_timed) override {
+    auto reached = std::make_unique<Event>(queue_);
+    if (!is_timed) return reached;
+    const auto& clock = clock_.get([&] { return target_.create_queue(CL_QUEUE_PROFILING_ENABLE); });
+    auto timed = std::make_unique<Event>(clock.get(), reached.get());
+    wait(*timed);
+    return timed;
+  }
+
+  void wait(const backend::Event& event) override {
+    const cl_event handle = static_cast<const Event&>(event).handle();
+    check(cl.clEnqueueBarrierWithWaitList(queue_, 1, &handle, nullptr), "order two streams");
+  }
+
+  void finish() override {
+    if (const cl_int code = cl.clFinish(queue_)) fail_work(code);
+  }
+
+ private:
+  void copy_shared(void* to, const void* from, uint64_t bytes) {
+    check(cl.clEnqueueSVMMemcpy(queue_, CL_FALSE, to, from, bytes, 0, nullptr, nullptr), "copy");
+  }
+
+  const Target& target_;
+  const Owned<cl_command_queue> owned_;
+  const cl_command_queue queue_;
+  Lazy<std::remove_pointer_t<cl_command_queue>> clock_;
+};
+
+}  // namespace
+
+std::unique_ptr<backend::Queue> create_queue(const Target& target, cl_command_queue native) {
+  if (!native) return std::make_unique<Queue>(target, target.create_queue());
+  check(cl.clRetainCommandQueue(native), "adopt the queue");
+  return std::make_unique<Queue>(target, Owned<cl_command_queue>(native));
+}
+
+}  // namespace kerna::opencl

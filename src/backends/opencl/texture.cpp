@@ -1,0 +1,61 @@
+// Textures, each an image and its sampler.
+#include "backends/opencl/objects.hpp"
+
+namespace kerna::opencl {
+namespace {
+
+cl_channel_type channel_type_of(kerna_dtype dtype) {
+  switch (dtype) {
+    case KERNA_INT8: return CL_SIGNED_INT8;
+    case KERNA_INT16: return CL_SIGNED_INT16;
+    case KERNA_INT32: return CL_SIGNED_INT32;
+    case KERNA_UINT8: return CL_UNSIGNED_INT8;
+    case KERNA_UINT16: return CL_UNSIGNED_INT16;
+    case KERNA_UINT32: return CL_UNSIGNED_INT32;
+    case KERNA_FLOAT16: return CL_HALF_FLOAT;
+    default: return CL_FLOAT;
+  }
+}
+
+cl_channel_order channel_order_of(uint32_t channels) {
+  if (channels == 1) return CL_R;
+  return channels == 2 ? CL_RG : CL_RGBA;
+}
+
+cl_addressing_mode addressing_of(kerna_edge edge) {
+  switch (edge) {
+    case KERNA_EDGE_BORDER: return CL_ADDRESS_CLAMP;
+    case KERNA_EDGE_WRAP: return CL_ADDRESS_REPEAT;
+    case KERNA_EDGE_MIRROR: return CL_ADDRESS_MIRRORED_REPEAT;
+    default: return CL_ADDRESS_CLAMP_TO_EDGE;
+  }
+}
+
+}  // namespace
+
+Texture::Texture(const Target& target, const backend::TextureShape& shape) : size(shape.size) {
+  constexpr std::array<cl_mem_object_type, 3> types{CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE2D,
+                                                    CL_MEM_OBJECT_IMAGE3D};
+  const cl_image_format format{channel_order_of(shape.channels), channel_type_of(shape.dtype)};
+  const cl_image_desc layout{types[shape.ndim - 1], size[0], size[1], size[2]};
+  image.reset(create("make a texture of that type and number of channels", cl.clCreateImage,
+                     target.context.get(), cl_mem_flags{CL_MEM_READ_WRITE}, &format, &layout,
+                     nullptr));
+  const cl_filter_mode filter =
+      shape.filter == KERNA_FILTER_LINEAR ? CL_FILTER_LINEAR : CL_FILTER_NEAREST;
+  sampler.reset(create("make a sampler", cl.clCreateSampler, target.context.get(),
+                       cl_bool{shape.is_normalized}, addressing_of(shape.edge), filter));
+}
+
+void Texture::fill(cl_command_queue queue, backend::Place from) const {
+  const Memory& source = memory_of(from);
+  constexpr backend::Dim3 origin{};
+  check(source.host
+            ? cl.clEnqueueWriteImage(queue, image.get(), CL_FALSE, origin.data(), size.data(), 0, 0,
+                                     source.host + from.offset, 0, nullptr, nullptr)
+            : cl.clEnqueueCopyBufferToImage(queue, source.as_buffer(), image.get(), from.offset,
+                                            origin.data(), size.data(), 0, nullptr, nullptr),
+        "fill the texture");
+}
+
+}  // namespace kerna::opencl
