@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import numpy as np
-
 import kerna
+import numpy as np
 
 KERNELS = Path(__file__).resolve().parents[2] / "ptx"
 

@@ -1,0 +1,64 @@
+"""Installs into fresh environments outside the checkout, and adds two arrays there."""
+
+import shutil
+import sys
+import venv
+import zipfile
+
+import pytest
+
+from support import ROOT, run
+
+pytestmark = [pytest.mark.packaging, pytest.mark.timeout(900)]
+
+
+def run_outside(command, folder):
+    """Runs with nothing that points at this build. ccache sees the paths that it saw here."""
+    return run(
+        command,
+        cwd=folder,
+        PYTHONPATH="",
+        KERNA_LIBRARY="",
+        TMPDIR=folder,
+        CCACHE_BASEDIR=folder,
+        SKBUILD_BUILD_DIR="build/wheel",
+    )
+
+
+def install(requirement, folder):
+    venv.create(folder / "env", symlinks=True)
+    python = folder / "env/bin/python"
+    pip = [sys.executable, "-m", "pip", "--python", python]
+    run_outside([*pip, "install", "--no-compile", requirement], folder)
+    return python
+
+
+def assert_adds(python, folder):
+    shutil.copytree(ROOT / "ptx", folder / "ptx")
+    shutil.copytree(ROOT / "examples/python", folder / "examples/python")
+    assert "a + b is right" in run_outside([python, "examples/python/vadd.py"], folder).stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built from the sdist, which is what `build` does by default."""
+    folder = tmp_path_factory.mktemp("dist")
+    run_outside([sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT], folder)
+    (path,) = folder.glob("*.whl")
+    return path
+
+
+def test_one_wheel_serves_every_python_and_extensions(wheel):
+    assert "-cp311-abi3-" in wheel.name
+    names = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    needed = ["libkerna.so.0", "capi.py", "capi.pxd", "include/kerna/kerna.h", "py.typed"]
+    assert {f"kerna/{name}" for name in needed} <= names
+    assert all(name.startswith("kerna/") for name in names)
+
+
+def test_the_wheel_installs_and_runs(wheel, tmp_path):
+    assert_adds(install(wheel, tmp_path), tmp_path)
+
+
+def test_a_git_url_installs_and_runs(tmp_path):
+    assert_adds(install(f"git+{ROOT.as_uri()}", tmp_path), tmp_path)

@@ -1,0 +1,216 @@
+"""Sharing with the real PyTorch and CuPy, on a CUDA device."""
+
+import gc
+import weakref
+
+import kerna
+import numpy as np
+import pytest
+
+from support import assert_holds, random_array
+
+HOST = random_array((10, 10))
+
+
+class Torch:
+    def __init__(self, ordinal):
+        self.module = pytest.importorskip("torch")
+        self.module.cuda.set_device(ordinal)
+
+    def array(self, host):
+        return self.module.tensor(host, device="cuda")
+
+    def host(self, array):
+        return array.cpu().numpy()
+
+    def address(self, array):
+        return array.data_ptr()
+
+    def from_interface(self, array):
+        return self.module.as_tensor(array, device="cuda")
+
+    def stream(self):
+        return self.module.cuda.Stream()
+
+    def on(self, stream):
+        return self.module.cuda.stream(stream)
+
+
+class CuPy:
+    def __init__(self, ordinal):
+        self.module = pytest.importorskip("cupy")
+        self.module.cuda.Device(ordinal).use()
+
+    def array(self, host):
+        return self.module.array(host)
+
+    def host(self, array):
+        return array.get()
+
+    def address(self, array):
+        return array.data.ptr
+
+    def from_interface(self, array):
+        return self.module.asarray(array)
+
+    def stream(self):
+        return self.module.cuda.Stream(non_blocking=True)
+
+    def on(self, stream):
+        return stream
+
+
+@pytest.fixture(params=[Torch, CuPy])
+def peer(request, device, cuda):
+    peer = request.param(device.ordinal)
+    # Compiling or loading a kernel takes long enough to hide a missing wait.
+    warm = peer.array(np.zeros(64, "int32"))
+    warm *= 2
+    peer.host(warm + 0)
+    return peer
+
+
+@pytest.fixture
+def delay(ctx, slow_add):
+    """delay(stream) keeps a peer's stream busy, in a way that no shared array can tell."""
+    return lambda stream: slow_add(ctx.zeros(1, "int32"), 1, stream, seconds=0.1)
+
+
+def test_their_arrays_go_straight_to_a_kernel(ctx, kernels, peer):
+    a, c = peer.array(HOST), peer.array(np.zeros_like(HOST))
+    kernels["add"][4, 32](a, ctx.to_device(HOST), c, 100)
+    np.testing.assert_array_equal(peer.host(c), HOST + HOST)
+    empty = peer.array(HOST[:0])
+    kernels["add"][0, 32](empty, empty, empty, 0)
+
+
+def test_their_arrays_are_checked_like_our_own(kernels, peer):
+    a, add = peer.array(HOST), kernels["add"][4, 32]
+    with pytest.raises(TypeError, match=r"argument 2.*float32.*float64"):
+        add(a, peer.array(HOST.astype("float64")), a, 100)
+    with pytest.raises(kerna.Error, match="contiguous"):
+        add(a, a[:, :2], a, 20)
+    with pytest.raises(TypeError, match="argument 4"):
+        add(a, a, a, a)
+
+
+@pytest.mark.parametrize("own_stream", [False, True], ids=["default", "side"])
+@pytest.mark.parametrize("our_stream", [False, True], ids=["default", "side"])
+def test_a_launch_keeps_order_with_their_current_stream(
+    ctx, slow_add, delay, peer, own_stream, our_stream
+):
+    stream = peer.stream() if own_stream else ctx.adopt_stream(0)
+    array = peer.array(np.ones(64, "int32"))
+    peer.host(array)
+
+    def work():
+        nonlocal array
+        delay(stream)
+        array *= 2
+        slow_add(array, 1, ctx.stream() if our_stream else None)
+        array *= 2
+        return peer.host(array)
+
+    if own_stream:
+        with peer.on(stream):
+            result = work()
+    else:
+        result = work()
+    assert result.tolist() == [6] * 64
+
+
+def test_dlpack_shares_memory_both_ways(ctx, peer):
+    theirs = peer.array(HOST)[2:, ::2]
+    ours = kerna.from_dlpack(theirs)
+    assert ours.ptr == peer.address(theirs)
+    assert_holds(ours, HOST[2:, ::2])
+    assert_holds(ctx.to_device(theirs), HOST[2:, ::2])
+
+    array = ctx.to_device(HOST).T[1:]
+    for shared in [peer.module.from_dlpack(array), peer.from_interface(array)]:
+        assert peer.address(shared) == array.ptr
+        np.testing.assert_array_equal(peer.host(shared), HOST.T[1:])
+
+
+def test_an_import_follows_their_pending_work(ctx, delay, peer):
+    array, stream = peer.array(np.ones(64, "int32")), peer.stream()
+    peer.host(array)
+    with peer.on(stream):
+        delay(stream)
+        array *= 2
+        ours = ctx.from_dlpack(array)
+    assert ours.to_host(stream=ctx.stream()).tolist() == [2] * 64
+
+
+def test_an_export_follows_our_pending_work(ctx, slow_add, peer):
+    array = ctx.zeros(64, "int32")
+    slow_add(array, 7, ctx.stream())
+    with peer.on(peer.stream()):
+        assert peer.host(peer.module.from_dlpack(array)).tolist() == [7] * 64
+    slow_add(array, 1, ctx.stream())
+    assert peer.host(peer.from_interface(array)).tolist() == [8] * 64
+
+
+def test_exported_memory_is_not_reused_under_their_work(ctx, delay, peer):
+    stream = peer.stream()
+    with peer.on(stream):
+        peer.host(peer.array(np.zeros(64, "int32")) + 0)
+        shared = peer.module.from_dlpack(ctx.to_device(np.full(64, 7, "int32")))
+        delay(stream)
+        copied = shared + 0
+        del shared
+        successors = [ctx.to_device(np.zeros(64, "int32")) for _ in range(4)]
+        assert peer.host(copied).tolist() == [7] * 64
+    assert not successors[0].to_host().any()
+
+
+def test_their_streams_are_adopted(ctx, slow_add, peer):
+    stream, array = peer.stream(), ctx.zeros(64, "int32")
+    shared = peer.module.from_dlpack(array)
+    ctx.synchronize()
+    adopted = ctx.adopt_stream(stream)
+    slow_add(array, 7, adopted)
+    with peer.on(stream):
+        assert peer.host(shared).tolist() == [7] * 64
+    assert adopted.done
+
+
+def test_blas_takes_their_arrays(peer):
+    product = kerna.blas.matmul(peer.array(HOST), peer.array(HOST).T)
+    np.testing.assert_allclose(product.to_host(), HOST @ HOST.T, rtol=1e-5)
+
+
+def test_the_cuda_interface_orders_every_use_and_outlives_the_stream(ctx, cuda, slow_add, delay):
+    peer = CuPy(ctx.device.ordinal)
+    array = peer.array(np.ones(64, "int32"))
+    array *= 1
+    peer.host(array)
+    with peer.stream() as stream:
+        ours = ctx.from_cuda_array(array)
+        delay(stream)
+        array *= 2
+        slow_add(ours, 1, ctx.stream())
+        array *= 2
+    owner = weakref.ref(array)
+    del stream, array
+    gc.collect()
+    assert ours.to_host().tolist() == [6] * 64
+    ours.free()
+    ctx.synchronize()
+    assert owner() is None
+
+
+def test_tensors_with_pytorchs_own_features(ctx, cuda, kernels):
+    torch = Torch(ctx.device.ordinal).module
+    weight = torch.nn.Parameter(torch.tensor(HOST, device="cuda"))
+    out, add = torch.zeros(100, device="cuda"), kernels["add"][4, 32]
+    add(weight, weight, out, 100)
+    np.testing.assert_array_equal(out.cpu().numpy(), 2 * HOST.ravel())
+    with pytest.raises(TypeError, match="to_device"):
+        add(out.cpu(), out, out, 100)
+    with pytest.raises(TypeError, match="bfloat16"):
+        add(out.bfloat16(), out, out, 100)
+    with pytest.raises(BufferError, match="resolve_conj"):
+        add(torch.complex(out, out).conj(), out, out, 100)
+    halves = torch.from_dlpack(kerna.from_dlpack(out.bfloat16()))
+    assert torch.equal(halves, out.bfloat16())
