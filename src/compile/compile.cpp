@@ -8,7 +8,7 @@ namespace kerna::compile {
 
 Compiled for_cuda(const Source& source, const Options& options, const CudaTarget& target) {
   switch (source.format) {
-    case KERNA_FORMAT_CUDA: return compile_cuda_c(source, options, target);
+    case KERNA_FORMAT_CUDA: return compile_cuda_c(source, options, target, find_toolkit(target));
     case KERNA_FORMAT_PTX: return from_ptx(source.bytes, source.name);
     case KERNA_FORMAT_CUBIN:
     case KERNA_FORMAT_FATBIN: return {.image = source.bytes};

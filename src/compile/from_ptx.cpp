@@ -75,6 +75,13 @@ Signature signature_of(const ptx::Function& kernel) {
   return signature;
 }
 
+// The compiler's strings and tables, and the thousand constants of NVIDIA's headers.
+bool is_internal(std::string_view variable) {
+  return std::ranges::any_of(std::initializer_list<std::string_view>{"$", "__unnamed_", "__cudart_",
+                                                                     "cuda::", "cub::", "thrust::"},
+                             [&](std::string_view prefix) { return variable.starts_with(prefix); });
+}
+
 }  // namespace
 
 Compiled from_ptx(std::string ptx, const std::string& name) {
@@ -88,7 +95,8 @@ Compiled from_ptx(std::string ptx, const std::string& name) {
     const bool is_constant = variable.space == ".const";
     if ((is_constant || variable.space == ".global") && !ptx::has(variable.modifiers, ".extern")) {
       const std::string symbol(variable.name);
-      compiled.variables.push_back({symbol, demangle(symbol).name, is_constant});
+      const std::string plain = demangle(symbol).name;
+      if (!is_internal(plain)) compiled.variables.push_back({symbol, plain, is_constant});
     }
   }
   // These can only be in comments and file names, but the driver refuses them even there.

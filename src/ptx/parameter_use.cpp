@@ -16,9 +16,9 @@ using Kind = Operand::Kind;
 using Name = uint32_t;  // a register, parameter or variable
 
 enum class Effect : uint8_t {
-  copy,        // the result is an input, unchanged
-  to_generic,  // the same, and that input is an address
-  pack,        // puts a value together from halves
+  copy,       // the result is an input, unchanged
+  to_global,  // the same, and that input is an address
+  conjure,    // may make an address of inputs that are none, such as two halves
   add,
   arithmetic,  // makes sense for numbers only
   compare,     // orders two values
@@ -58,8 +58,8 @@ Effect effect_of(const Instruction& instruction) {
   };
   const bool is_plain = is_kind(0, Kind::name) && is_kind(1, Kind::name);
   if (opcode == "mov" && is_plain) return Effect::copy;
-  if (opcode == "cvta" && is_plain && has_any(instruction, {".global"})) return Effect::to_generic;
-  if (opcode == "mov" && is_kind(1, Kind::vector)) return Effect::pack;
+  if (opcode == "cvta" && is_plain && has_any(instruction, {".global"})) return Effect::to_global;
+  if (opcode == "cvta" || (opcode == "mov" && is_kind(1, Kind::vector))) return Effect::conjure;
   if (opcode == "add") return Effect::add;
   if (is_among(opcode, {"mul", "div", "neg", "abs"})) return Effect::arithmetic;
   if (opcode == "shl" && is_kind(1, Kind::name)) return Effect::arithmetic;
@@ -71,6 +71,12 @@ Effect effect_of(const Instruction& instruction) {
   const bool has_address = std::ranges::any_of(
       operands, [](const Operand& operand) { return operand.kind == Kind::address; });
   return has_address || opcode == "call" ? Effect::escape : Effect::other;
+}
+
+bool is_narrow(const Instruction& instruction) {
+  if (instruction.opcode == "call") return false;
+  return !has_any(instruction, {".u64", ".s64", ".b64", ".b128", ".wide"}) ||
+         (instruction.opcode == "cvt" && type_bytes(instruction.modifiers.back()) < 8);
 }
 
 class DataFlow {
@@ -98,24 +104,26 @@ class DataFlow {
     walk(parameter, [&](const Step& step, Name name) {
       const bool is_base = !step.address.empty() && step.address[0] == name;
       const bool is_access = step.effect == Effect::load || step.effect == Effect::store;
-      if (step.effect == Effect::to_generic || (is_base && is_access && step.is_global)) {
+      if (step.effect == Effect::to_global || (is_base && is_access && step.is_global)) {
         use.role = ParameterUse::Role::pointer;
       }
       if (is_base && step.effect == Effect::sample) use.role = ParameterUse::Role::texture;
       use.is_written_through |= is_base && step.effect == Effect::store && step.is_global;
-      const bool others_are_numbers = std::ranges::all_of(
-          step.inputs, [&](Name input) { return input == name || !may_be_address_[input]; });
+      const bool others_are_numbers =
+          step.inputs.size() <= 3 && std::ranges::all_of(step.inputs, [&](Name input) {
+            return input == name || !may_be_address_[input];
+          });
       is_used_as_number |=
           step.effect == Effect::arithmetic ||
           (step.effect == Effect::compare && (step.is_signed || others_are_numbers));
-      const bool keeps_value = step.effect == Effect::copy || step.effect == Effect::to_generic ||
+      const bool keeps_value = step.effect == Effect::copy || step.effect == Effect::to_global ||
                                (step.effect == Effect::add && others_are_numbers);
       return keeps_value && step.results.size() == 1 && origins_[step.results[0]] <= 1;
     });
 
     // All that might still be that address.
     walk(parameter, [&](const Step& step, Name name) {
-      may_be_address |= step.effect == Effect::to_generic || step.effect == Effect::escape ||
+      may_be_address |= step.effect == Effect::to_global || step.effect == Effect::escape ||
                         (!step.address.empty() && step.address[0] == name);
       return passes_addresses_on(step);
     });
@@ -149,8 +157,7 @@ class DataFlow {
     step.effect = effect_of(instruction);
     step.is_signed = has_any(instruction, {".s64"});
     step.is_global = !has_any(instruction, {".shared", ".local", ".const", ".param"});
-    step.is_narrow = !has_any(instruction, {".u64", ".s64", ".b64", ".b128"}) ||
-                     (instruction.opcode == "cvt" && type_bytes(instruction.modifiers.back()) < 8);
+    step.is_narrow = is_narrow(instruction);
     for (const Operand& operand : instruction.operands) {
       const bool is_first = &operand == instruction.operands.data();
       collect(operand, operand.kind == Kind::address ? step.address
@@ -190,8 +197,9 @@ class DataFlow {
   }
 
   static bool passes_addresses_on(const Step& step) {
-    return !step.is_narrow && (step.effect == Effect::copy || step.effect == Effect::to_generic ||
-                               step.effect == Effect::add || step.effect == Effect::other);
+    return !step.is_narrow && (step.effect == Effect::copy || step.effect == Effect::to_global ||
+                               step.effect == Effect::add || step.effect == Effect::conjure ||
+                               step.effect == Effect::other);
   }
 
   // What is left over is surely a number.
@@ -206,9 +214,8 @@ class DataFlow {
       if (origins_[name] == 0) mark(name);  // a parameter or variable
     }
     for (const Step& step : steps_) {
-      // Loads bring in anything, and so does a value put together from halves.
       const bool is_opaque =
-          !step.address.empty() || step.effect == Effect::escape || step.effect == Effect::pack;
+          !step.address.empty() || step.effect == Effect::escape || step.effect == Effect::conjure;
       if (is_opaque && !step.is_narrow) std::ranges::for_each(step.results, mark);
     }
     while (!pending.empty()) {

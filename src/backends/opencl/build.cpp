@@ -102,7 +102,6 @@ class Builder {
   }
 
   cl_int run_compiler(cl_program program, const std::string& options) const {
-    const ProcessStateGuard guard;
     return cl.clBuildProgram(program, 1, &device_, options.c_str(), nullptr, nullptr);
   }
 

@@ -6,21 +6,11 @@
 #include <vector>
 
 #include "compile/compile.hpp"
+#include "compile/cuda/toolkit.hpp"
 #include "compile/dependencies.hpp"
 #include "compile/program_text.hpp"
 
 namespace kerna::compile {
-
-// Where CUDA's parts are, as found without opening any of them.
-struct Toolkit {
-  std::string nvrtc;  // a path; empty if only the dynamic loader could find it
-  std::vector<std::string> include_folders;
-};
-
-Toolkit find_toolkit(const CudaTarget& target);
-
-// Empty if there is none.
-std::string find_nvcc();
 
 struct CudaRequest {
   const ProgramText& program;

@@ -236,7 +236,7 @@ std::vector<std::string> cache_setting(const Toolkit& toolkit, const Options& op
 Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const Options& options,
                       const CudaTarget& target, Includes& includes) {
   const CudaRequest plain{program, includes, target};
-  const std::string nvcc = find_nvcc();
+  const std::string& nvcc = toolkit.nvcc;
   try {
     includes.dependencies.push_back(installed_file(open_nvrtc(toolkit)));
     Compilation compilation([&](const CudaRequest& request) { return run_nvrtc(toolkit, request); },
@@ -265,10 +265,8 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
 
 }  // namespace
 
-Compiled compile_cuda_c(const Source& source, const Options& options, const CudaTarget& target) {
-  std::ranges::for_each(options.instances, check_instance);
+Compiled compile_cuda_c(const Source& source, const Options& options, const CudaTarget& target, const Toolkit& toolkit) { std::ranges::for_each(options.instances, check_instance);
   const ProgramText program = prepare_program(source, options);
-  const Toolkit toolkit = find_toolkit(target);
   const CacheSlot slot(program, cache_setting(toolkit, options, target), options.skip_cache);
   if (std::optional<Compiled> cached = slot.load()) return std::move(*cached);
 

@@ -68,10 +68,10 @@ void add_stdint(Headers& headers) {
 void add_math(Headers& headers) {
   add_c_header(
       headers, "math",
-      defines({{"INFINITY", "__builtin_huge_valf()"},
-               {"NAN", "__builtin_nanf(\"\")"},
-               {"HUGE_VAL", "__builtin_huge_val()"},
-               {"HUGE_VALF", "__builtin_huge_valf()"},
+      defines({{"INFINITY", "(1.0F / 0.0F)"},
+               {"NAN", "__builtin_bit_cast(float, 0x7FC00000)"},
+               {"HUGE_VAL", "(1.0 / 0.0)"},
+               {"HUGE_VALF", "(1.0F / 0.0F)"},
                {"M_E", "2.71828182845904523536"},
                {"M_LOG2E", "1.44269504088896340736"},
                {"M_LOG10E", "0.434294481903251827651"},

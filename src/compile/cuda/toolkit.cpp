@@ -1,10 +1,11 @@
+#include "compile/cuda/toolkit.hpp"
+
 #include <algorithm>
 
-#include "compile/cuda/compilers.hpp"
 #include "support/cuda_toolkit.hpp"
-#include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/subprocess.hpp"
+#include "support/text.hpp"
 
 namespace kerna::compile {
 namespace {
@@ -26,6 +27,16 @@ std::string find_nvrtc(const CudaTarget& target) {
   return "";
 }
 
+std::string find_nvcc() {
+  std::vector<std::string> folders;
+  for (const std::string& root : cuda_roots()) folders.push_back(root + "/bin");
+  for (const std::string& folder : search_path("PATH")) folders.push_back(folder);
+  for (const std::string& folder : folders) {
+    if (file_status(folder + "/nvcc")) return absolute_path(folder + "/nvcc");
+  }
+  return "";
+}
+
 // NVIDIA's wheels for CUDA 12 spread the headers over several roots.
 bool has_cuda_headers(const std::string& folder) {
   return file_status(folder + "/cuda_fp16.h") || file_status(folder + "/curand_kernel.h") ||
@@ -35,7 +46,7 @@ bool has_cuda_headers(const std::string& folder) {
 }  // namespace
 
 Toolkit find_toolkit(const CudaTarget& target) {
-  Toolkit toolkit{find_nvrtc(target)};
+  Toolkit toolkit{find_nvrtc(target), find_nvcc()};
   std::vector<std::string> roots = cuda_roots();
   if (!toolkit.nvrtc.empty()) {
     roots.insert(roots.begin(), parent_folder(parent_folder(toolkit.nvrtc)));
@@ -51,36 +62,6 @@ Toolkit find_toolkit(const CudaTarget& target) {
     }
   }
   return toolkit;
-}
-
-std::string find_nvcc() {
-  std::vector<std::string> folders;
-  for (const std::string& root : cuda_roots()) folders.push_back(root + "/bin");
-  for (const std::string& folder : search_path("PATH")) folders.push_back(folder);
-  for (const std::string& folder : folders) {
-    if (file_status(folder + "/nvcc")) return absolute_path(folder + "/nvcc");
-  }
-  return "";
-}
-
-std::optional<Architecture> choose_architecture(const CudaRequest& request,
-                                                const std::vector<int>& known,
-                                                const std::string& compiler) {
-  for (const std::string& flag : request.program.flags) {
-    if (flag.starts_with("-arch") || flag.starts_with("--gpu-architecture")) return std::nullopt;
-  }
-  const int wanted = request.target.architecture;
-  int best = 0;
-  for (const int number : known) {
-    if (number <= wanted) best = std::max(best, number);
-  }
-  if (best == 0) {
-    fail(KERNA_ERROR_UNSUPPORTED,
-         "cannot compile {}: {} does not support this GPU (sm_{}). Install an older CUDA, and set "
-         "CUDA_HOME to it.",
-         request.program.name, compiler, wanted);
-  }
-  return Architecture{best, best == wanted};
 }
 
 }  // namespace kerna::compile
