@@ -29,6 +29,7 @@ if(KERNA_SANITIZE)
 endif()
 
 add_subdirectory(src)
+add_subdirectory(bindings/julia)
 if(KERNA_BUILD_PYTHON)
   add_subdirectory(bindings/python)
 endif()

@@ -1,0 +1,42 @@
+"""
+Loads GPU kernels and runs them, on CUDA and OpenCL, with every launch checked.
+
+    vadd = CuModule("vadd.ptx")["vadd"]
+    a, b = CuArray(rand(Float32, 12)), CuArray(rand(Float32, 12))
+    c = similar(a)
+    launch(vadd, 12, 1, (a, b, c))
+    Array(c)
+
+The `Cu` names serve OpenCL devices too. `Kerna.CAPI` is the raw C interface.
+"""
+module Kerna
+
+using LinearAlgebra: LinearAlgebra, Adjoint, Transpose
+
+include("capi.jl")
+using .CAPI
+
+export KernaError, CuDriverError, description
+export CuDevice, CuCapability, devcount, devices, list_devices
+export name, totalmem, attribute, capability
+export CuContext, create_context, destroy, push, pop, context, context!, device, device!
+export CuStream, CuEvent, CuGraph, synchronize, wait_for, elapsed, capture
+export CuArray, CuVector, CuMatrix, CuPtr, CuTexture, to_host, host_view, free
+export CuModule, CuFunction, unload, launch, launch_threads, unchecked, LocalMemory
+
+include("objects.jl")
+include("waiting.jl")
+include("devices.jl")
+include("memory.jl")
+include("contexts.jl")
+include("streams.jl")
+include("arrays.jl")
+include("views.jl")
+include("copies.jl")
+include("pointers.jl")
+include("textures.jl")
+include("modules.jl")
+include("launch.jl")
+include("blas.jl")
+
+end

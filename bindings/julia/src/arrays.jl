@@ -1,0 +1,199 @@
+"""
+    CuArray(host)
+    CuArray{T}(undef, dims...; memory = :device)
+    CuArray(T, dims)
+
+An array on the device of this task's context: a copy of `host`, or one whose elements are not set.
+`T` is a number or any other bits type. `memory` is `:device`, `:pinned` (host memory that copies
+without waiting) or `:managed`; kernels take all three. `CuArray(f, host)` frees the copy after
+`f(array)`.
+
+`view`, `reshape`, `reinterpret` and `transpose` give `CuArray`s over the same memory.
+"""
+mutable struct CuArray{T,N} <: AbstractArray{T,N}
+    const handle::kerna_array
+    const dims::Dims{N}
+    const context::CuContext
+    const claim::Union{HostClaim,Nothing}
+    @atomic is_freed::Bool
+
+    function CuArray{T,N}(handle::kerna_array, dims::Dims{N}, ctx::CuContext, claim) where {T,N}
+        return owned(new{T,N}(handle, dims, ctx, claim, false))
+    end
+end
+@owns CuArray array
+
+released(a::CuArray) = drop(a.claim)
+duplicate(a::CuArray) = copy(a)
+
+"""A [`CuArray`](@ref) of one dimension."""
+const CuVector{T} = CuArray{T,1}
+"""A [`CuArray`](@ref) of two dimensions."""
+const CuMatrix{T} = CuArray{T,2}
+
+for (T, code) in (
+    Bool => KERNA_BOOL,
+    Int8 => KERNA_INT8, Int16 => KERNA_INT16, Int32 => KERNA_INT32, Int64 => KERNA_INT64,
+    UInt8 => KERNA_UINT8, UInt16 => KERNA_UINT16, UInt32 => KERNA_UINT32, UInt64 => KERNA_UINT64,
+    Float16 => KERNA_FLOAT16, Float32 => KERNA_FLOAT32, Float64 => KERNA_FLOAT64,
+    ComplexF32 => KERNA_COMPLEX64, ComplexF64 => KERNA_COMPLEX128,
+)
+    @eval dtype(::Type{$T}) = $code
+end
+isdefined(Core, :BFloat16) && @eval dtype(::Type{Core.BFloat16}) = KERNA_BFLOAT16
+
+function dtype(::Type{T}) where {T}
+    isbitstype(T) && return KERNA_RECORD
+    throw(ArgumentError("a device holds only numbers and immutable structs of them, not $T"))
+end
+
+item_bytes(::Type{T}) where {T} = Base.elsize(Vector{T})
+
+const MEMORIES =
+    (device = KERNA_MEMORY_DEVICE, pinned = KERNA_MEMORY_PINNED, managed = KERNA_MEMORY_MANAGED)
+
+function allocate(create, ::Type{T}, dims::Dims{N}, memory, ctx::CuContext) where {T,N}
+    code, kind = dtype(T), choose(:memory, MEMORIES, memory)
+    options = kerna_array_options(
+        order = KERNA_COLUMN_MAJOR, memory = kind, item_bytes = item_bytes(T)
+    )
+    handle = create(ctx, code, N, shape_argument(dims), Ref(options); retry = collect_garbage)
+    is_on_host = ctx.shares_host_memory || kind != KERNA_MEMORY_DEVICE
+    claim = is_on_host ? claim_host_memory(prod(dims) * item_bytes(T)) : nothing
+    return CuArray{T,N}(handle, dims, ctx, claim)
+end
+
+shape_argument(dims::Dims) = Ref(dims)
+shape_argument(::Tuple{}) = C_NULL
+
+const Extents{N} = NTuple{N,Integer}
+
+function CuArray{T,N}(::UndefInitializer, dims::Extents{N}; memory = :device) where {T,N}
+    return allocate(kerna_array_empty, T, Dims(dims), memory, context())
+end
+function CuArray{T,N}(::UndefInitializer, dims::Vararg{Integer,N}; options...) where {T,N}
+    return CuArray{T,N}(undef, dims; options...)
+end
+function CuArray{T}(::UndefInitializer, dims::Extents{N}; options...) where {T,N}
+    return CuArray{T,N}(undef, dims; options...)
+end
+function CuArray{T}(::UndefInitializer, dims::Integer...; options...) where {T}
+    return CuArray{T}(undef, dims; options...)
+end
+CuArray(::Type{T}, dims...; options...) where {T} = CuArray{T}(undef, dims...; options...)
+
+function CuArray{T,N}(source::AbstractArray{<:Any,N}; options...) where {T,N}
+    return assign!(CuArray{T,N}(undef, size(source); options...), source, nothing)
+end
+function CuArray{T}(source::AbstractArray; options...) where {T}
+    return CuArray{T,ndims(source)}(source; options...)
+end
+CuArray(source::AbstractArray; options...) = CuArray{eltype(source)}(source; options...)
+function (::Type{CuArray{T,N} where T})(source::AbstractArray{<:Any,N}; options...) where {N}
+    return CuArray(source; options...)
+end
+CuArray(f::Function, arguments...; options...) = freeing(f, CuArray(arguments...; options...))
+function Base.convert(::Type{A}, source::AbstractArray) where {A<:CuArray}
+    return source isa A ? source : A(source)
+end
+
+"""
+    Kerna.zeros([T = Float32], dims...; memory = :device)
+
+A [`CuArray`](@ref) of zeros.
+"""
+function zeros(::Type{T}, dims::Extents; memory = :device) where {T}
+    return allocate(kerna_array_zeros, T, Dims(dims), memory, context())
+end
+zeros(::Type{T}, dims::Integer...; options...) where {T} = zeros(T, dims; options...)
+zeros(dims::Union{Integer,Extents}...; options...) = zeros(Float32, dims...; options...)
+
+"""
+    Kerna.fill(value, dims...; memory = :device)
+
+A [`CuArray`](@ref) with `value` in every element.
+"""
+fill(value, dims...; options...) = fill!(CuArray{typeof(value)}(undef, dims...; options...), value)
+
+function Base.fill!(a::CuArray{T}, value; stream::OptionalStream = nothing) where {T}
+    element = Ref{T}(value)
+    GC.@preserve element begin
+        kerna_array_fill(a, value_argument(T, pointer_from_objref(element)), or_default(stream))
+    end
+    return a
+end
+
+function value_argument(::Type{T}, at::Ptr) where {T}
+    return kerna_arg(KERNA_ARG_VALUE, dtype(T), item_bytes(T), at)
+end
+
+function Base.similar(a::CuArray, ::Type{T}, dims::Dims) where {T}
+    memory = findfirst(==(kerna_array_get_info(a).memory), MEMORIES)
+    return allocate(kerna_array_empty, T, dims, memory, home(a))
+end
+
+"""The context for arrays that are made from `a`."""
+home(a::CuArray) = (@atomic a.context.is_freed) ? default_context(device(a)) : a.context
+
+device(a::CuArray) = device(a.context)
+synchronize_for(a::CuArray, ns, retry) = kerna_array_synchronize_for(a, ns; retry)
+
+Base.size(a::CuArray) = a.dims
+Base.sizeof(a::CuArray{T}) where {T} = length(a) * item_bytes(T)
+Base.elsize(::Type{<:CuArray{T}}) where {T} = item_bytes(T)
+function Base.strides(a::CuArray{T,N}) where {T,N}
+    bytes = kerna_array_get_info(a).strides
+    return ntuple(axis -> bytes[axis] ÷ item_bytes(T), Val(N))
+end
+
+"""Whether the elements lie in memory as those of an `Array` do."""
+function is_dense(a::CuArray)
+    steps, dense = strides(a), Base.size_to_strides(1, size(a)...)
+    return all(axis -> size(a, axis) == 1 || steps[axis] == dense[axis], 1:ndims(a))
+end
+
+# Base's versions of these would make a round trip to the device for each element.
+
+function Base.iterate(a::CuArray, (host, i) = (Array(a), 1))
+    return i > length(host) ? nothing : (host[i], (host, i + 1))
+end
+Base.mapreduce(f, op, a::CuArray; options...) = mapreduce(f, op, Array(a); options...)
+
+@noinline function refuse_elementwise()
+    throw(ArgumentError("Kerna does not compile Julia code, so it cannot map or broadcast over a " *
+                        "CuArray. Launch a kernel, or work on the host with Array(a)."))
+end
+
+struct DeviceStyle <: Broadcast.AbstractArrayStyle{Any} end
+Broadcast.BroadcastStyle(::Type{<:CuArray}) = DeviceStyle()
+Base.copy(::Broadcast.Broadcasted{DeviceStyle}) = refuse_elementwise()
+Base.map(f, ::CuArray, ::CuArray...) = refuse_elementwise()
+
+# `a .= value` and `a .= b` are a fill and a copy.
+function Broadcast.materialize!(::DeviceStyle, destination, call::Broadcast.Broadcasted)
+    source = call.f === identity ? only(call.args) : refuse_elementwise()
+    source isa Broadcast.Broadcasted && refuse_elementwise()
+    if destination isa CuArray && !(source isa CuArray) && ndims(typeof(source)) == 0
+        return fill!(destination, source[])
+    end
+    Broadcast.check_broadcast_axes(axes(destination), source)
+    source isa CuArray || return assign!(destination, repeated(source, size(destination)), nothing)
+    return freeing(view -> assign!(destination, view, nothing), repeated(source, size(destination)))
+end
+
+function Base.show(io::IO, a::CuArray)
+    (@atomic a.is_freed) ? print(io, summary(a), ", freed") : print(io, "CuArray(", Array(a), ")")
+    return nothing
+end
+
+"""Larger arrays are displayed by fetching just the elements that fit the screen."""
+const MAX_DISPLAYED_WHOLE = 1 << 20
+
+function Base.show(io::IO, ::MIME"text/plain", a::CuArray)
+    print(io, summary(a), " on ", id(device(a)), freed_note(a))
+    ((@atomic a.is_freed) || isempty(a)) && return nothing
+    println(io, ":")
+    is_cut = get(io, :limit, false) && length(a) > MAX_DISPLAYED_WHOLE
+    io = IOContext(io, :typeinfo => eltype(a), :compact => get(io, :compact, size(a, 2) > 1))
+    return Base.print_array(io, is_cut ? a : Array(a))
+end

@@ -1,0 +1,77 @@
+"""
+    CuDevice(number)
+    CuDevice(name)
+    CuDevice()
+
+A GPU or CPU. Numbers start at 0, which is the best: CUDA GPUs come first, then OpenCL GPUs, then
+CPUs. A name is like `"cuda:0"`, `"opencl:1"` or `"cpu"`. With neither, it is the default device:
+the one that `KERNA_DEVICE` names, or else number 0.
+"""
+struct CuDevice
+    handle::kerna_device
+    CuDevice(handle::kerna_device) = new(handle)
+end
+
+CuDevice() = CuDevice(without_collections(() -> kerna_device_find(C_NULL)))
+CuDevice(name::AbstractString) = CuDevice(without_collections(() -> kerna_device_find(name)))
+CuDevice(number::Integer) = CuDevice(string(number))
+
+Base.cconvert(::Type{kerna_device}, device::CuDevice) = device.handle
+Base.broadcastable(device::CuDevice) = Ref(device)
+
+"""The number of devices, of CUDA and OpenCL together."""
+devcount() = Int(without_collections(kerna_device_count))
+
+"""All the devices, the best first."""
+devices() = CuDevice[CuDevice(kerna_device_get(number)) for number in 0:devcount()-1]
+
+"""Prints a line for each device, or the reasons why there is none."""
+function list_devices(io::IO = stdout)
+    for (index, device) in enumerate(devices())
+        memory = Base.format_bytes(totalmem(device))
+        println(io, "$(index - 1): $(name(device)) ($(id(device))), ",
+                "capability $(capability(device)), $memory")
+    end
+    devcount() == 0 && for backend in (KERNA_BACKEND_CUDA, KERNA_BACKEND_OPENCL)
+        try
+            kerna_backend_check(backend)
+        catch error
+            error isa KernaError ? println(io, error.message) : rethrow()
+        end
+    end
+    return nothing
+end
+
+function info(device::CuDevice)
+    raw = kerna_device_get_info(device)
+    return (; named_tuple(raw)..., backend = raw.backend == KERNA_BACKEND_CUDA ? :cuda : :opencl)
+end
+
+id(device::CuDevice) = unsafe_string(kerna_device_get_info(device).id)
+
+"""The name of a device, module or function."""
+name(device::CuDevice) = unsafe_string(kerna_device_get_info(device).name)
+
+"""All the device's memory, in bytes."""
+totalmem(device::CuDevice) = Int(kerna_device_get_info(device).memory_bytes)
+
+"""A numeric attribute, by the driver's code: a `CUdevice_attribute` or a `cl_device_info`."""
+attribute(device::CuDevice, code::Integer) = kerna_device_get_attribute(device, code)
+
+"""A compute capability on CUDA, or a version of OpenCL. They can be compared."""
+struct CuCapability
+    major::Int
+    minor::Int
+end
+
+Base.isless(a::CuCapability, b::CuCapability) = (a.major, a.minor) < (b.major, b.minor)
+Base.print(io::IO, capability::CuCapability) = print(io, capability.major, '.', capability.minor)
+
+"""The device's [`CuCapability`](@ref)."""
+function capability(device::CuDevice)
+    raw = kerna_device_get_info(device)
+    return CuCapability(raw.capability_major, raw.capability_minor)
+end
+
+Base.show(io::IO, device::CuDevice) = print(io, "CuDevice(", repr(id(device)), ")")
+Base.show(io::IO, ::MIME"text/plain", device::CuDevice) = print(io, device, ": ", name(device))

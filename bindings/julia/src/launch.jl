@@ -1,0 +1,160 @@
+"""
+    LocalMemory(bytes)
+    LocalMemory(T, count)
+
+The argument for an OpenCL `__local` parameter.
+"""
+struct LocalMemory
+    bytes::UInt64
+end
+function LocalMemory(::Type{T}, count::Integer) where {T}
+    return LocalMemory(Base.checked_mul(item_bytes(T), count))
+end
+
+struct Unchecked{A<:CuArray}
+    array::A
+end
+
+"""Passes an array of any type and layout, or an address, to a kernel as a plain pointer."""
+unchecked(array::CuArray) = Unchecked(array)
+unchecked(address::Union{Integer,Ptr,CuPtr}) = CuPtr{Cvoid}(address)
+
+struct Typed{T}
+    value::T
+end
+
+"""
+    Kerna.typed(number)
+
+Says that an `Int64` or `Float64` is meant as just that, for a parameter of which only the size is
+known. Otherwise these two types, being Julia's literals, take the parameter's type.
+"""
+typed(number::Number) = Typed(number)
+
+# `argument(x, at)` describes `x` to the library, given the address of a copy of `bytes_of(x)`.
+
+bits_argument(kind, bits) = kerna_arg(kind, KERNA_UNKNOWN, bits, C_NULL)
+handle_argument(kind, object) = kerna_arg(kind, KERNA_UNKNOWN, 0, object.handle)
+
+argument(array::CuArray, at) = handle_argument(KERNA_ARG_ARRAY, array)
+argument(x::Unchecked, at) = handle_argument(KERNA_ARG_UNCHECKED, x.array)
+argument(texture::CuTexture, at) = handle_argument(KERNA_ARG_TEXTURE, texture)
+argument(x::LocalMemory, at) = bits_argument(KERNA_ARG_LOCAL, x.bytes)
+argument(::Nothing, at) = bits_argument(KERNA_ARG_NULL, 0)
+function argument(x::CuPtr, at)
+    return bits_argument(x.address == 0 ? KERNA_ARG_NULL : KERNA_ARG_ADDRESS, x.address)
+end
+argument(x::Ptr, at) = x == C_NULL ? argument(nothing, at) : REFUSED
+argument(x::Int64, at) = bits_argument(KERNA_ARG_INT, x % UInt64)
+argument(x::Float64, at) = bits_argument(KERNA_ARG_FLOAT, reinterpret(UInt64, x))
+argument(x::Union{Rational,AbstractIrrational,BigFloat}, at) = argument(Float64(x), at)
+argument(x::Enum, at) = argument(Int64(x), at)
+argument(::Typed{T}, at) where {T} = value_argument(T, at)
+argument(x::T, at) where {T} = isbitstype(T) ? value_argument(T, at) : REFUSED
+
+function argument(x::Union{Int128,UInt128,BigInt}, at)
+    typemin(Int64) <= x < 0 && return argument(Int64(x), at)
+    return 0 <= x <= typemax(UInt64) ? bits_argument(KERNA_ARG_UINT, UInt64(x)) : REFUSED
+end
+
+bytes_of(x) = isbits(x) ? x : nothing
+
+"""Stands for an argument that has no form in the C interface."""
+const REFUSED = kerna_arg(kind = -1)
+
+@noinline function refuse_argument(f::CuFunction, index::Int, @nospecialize(x))
+    problem =
+        x isa Integer ? "is $x, which does not fit 64 bits" :
+        x isa Ptr ? "is a host pointer. Pass a CuArray, or unchecked(pointer)" :
+        x isa AbstractArray ? "is a $(typeof(x)), not a CuArray. Upload it with CuArray(x)" :
+        "is a $(typeof(x)). Only numbers and immutable structs of them go by value"
+    throw(KernaError(KERNA_ERROR_TYPE, 0, "$(info(f).signature): argument $index $problem."))
+end
+
+"""A grid or block: an integer, or a tuple of up to three."""
+const Size = Union{Integer,Tuple{Vararg{Integer}}}
+
+is_size(n::Integer) = 0 <= n <= typemax(UInt64)
+
+@inline function extents(size::Size, what::String)
+    if !(1 <= length(size) <= 3 && all(is_size, size))
+        refuse_size(what, "1 to 3 extents, none negative", size)
+    end
+    return ntuple(axis -> axis <= length(size) ? UInt64(size[axis]) : UInt64(1), Val(3))
+end
+extents(::Nothing, what::String) = UInt64.((0, 0, 0))
+
+@noinline function refuse_size(what::String, wanted::String, size)
+    throw(KernaError(KERNA_ERROR_VALUE, 0, "$what takes $wanted, but is $size."))
+end
+
+@inline function configuration(grid, block, may_overshoot, shared_bytes, stream)
+    is_size(shared_bytes) || refuse_size("shared memory", "a size in bytes", shared_bytes)
+    return kerna_launch_config(;
+        ndim = max(length(grid), length(something(block, 1))), may_overshoot, shared_bytes,
+        grid = extents(grid, "a grid"), block = extents(block, "a block"),
+        stream = Base.unsafe_convert(kerna_stream, or_default(stream)),
+    )
+end
+
+# Everything here lives on the stack, so a launch allocates nothing.
+function enqueue(call::F, f::CuFunction, config, args::NTuple{N,Any}, stream) where {F,N}
+    values = Ref(ntuple(i -> bytes_of(args[i]), Val(N)))
+    GC.@preserve args values stream begin
+        start = pointer_from_objref(values)
+        raw = ntuple(Val(N)) do i
+            @inline
+            described = argument(args[i], start + fieldoffset(eltype(values), i))
+            described.kind == REFUSED.kind ? refuse_argument(f, i, args[i]) : described
+        end
+        call(f, Ref(config), N == 0 ? C_NULL : Ref(raw), N)
+    end
+end
+
+"""
+    launch(f::CuFunction, grid, block, args::Tuple; shmem_bytes = 0, stream = nothing)
+
+Checks the arguments against the kernel's signature, and enqueues it over `grid` blocks of `block`
+threads, without waiting. Each is an integer or a tuple of up to three.
+
+An argument is a [`CuArray`](@ref), a number, an immutable struct or tuple (by value), a
+[`CuTexture`](@ref), [`LocalMemory`](@ref), a [`CuPtr`](@ref), `nothing` for a null pointer, or
+[`unchecked`](@ref)`(array)`. A number is converted to the parameter's type, if it fits.
+"""
+@inline function launch(
+    f::CuFunction, grid::Size, block::Size, args::Tuple;
+    shmem_bytes::Integer = 0, stream::OptionalStream = nothing,
+)
+    config = configuration(grid, block, false, shmem_bytes, stream)
+    return enqueue(kerna_launch, f, config, args, stream)
+end
+
+@inline function (f::CuFunction)(
+    args::Vararg{Any,N}; blocks::Size = 1, threads::Size = 1, shmem::Integer = 0,
+    stream::OptionalStream = nothing,
+) where {N}
+    return launch(f, blocks, threads, args; shmem_bytes = shmem, stream)
+end
+
+"""
+    launch_threads(f, threads, args; block, overshoot = false, shmem_bytes = 0, stream = nothing)
+
+Like [`launch`](@ref), over exactly that many threads in all. Kerna picks the block, unless it is
+given. A kernel that checks its own bounds should `overshoot`, which rounds up to whole blocks.
+"""
+@inline function launch_threads(
+    f::CuFunction, threads::Size, args::Tuple; block::Union{Size,Nothing} = nothing,
+    overshoot::Bool = false, shmem_bytes::Integer = 0, stream::OptionalStream = nothing,
+)
+    config = configuration(threads, block, overshoot, shmem_bytes, stream)
+    return enqueue(kerna_launch_threads, f, config, args, stream)
+end
+
+"""
+    launch(graph::CuGraph; stream = nothing)
+
+Replays recorded work, without waiting.
+"""
+function launch(graph::CuGraph; stream::OptionalStream = nothing)
+    return kerna_graph_launch(graph, or_default(stream))
+end

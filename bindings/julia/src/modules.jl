@@ -1,0 +1,152 @@
+"""
+    CuModule(path; include_dirs, defines, options, instances, language = :auto, cache = true)
+    CuModule(f, path; ...)
+
+Loads PTX, a cubin, a fatbin, CUDA C or OpenCL C into this task's context. With `f`, the module
+lasts while `f(module)` runs. `keys(md)` lists its kernels, and `md["name"]` gets one.
+
+- `defines` holds names and their values, as in `(N = 4,)` or `Dict("N" => 4)`.
+- `options` holds the compiler's own options, one in each string.
+- `instances` names the templates to compile, as in `["scale<float>"]`.
+- `language` is `:auto`, `:ptx`, `:cubin`, `:fatbin`, `:cuda` or `:opencl`.
+"""
+mutable struct CuModule
+    const handle::kerna_module
+    const context::CuContext
+    @atomic is_freed::Bool
+    CuModule(handle::kerna_module, ctx::CuContext) = owned(new(handle, ctx, false))
+end
+@owns CuModule var"module"
+
+function CuModule(path::AbstractString; options...)
+    return build((ctx, settings) -> kerna_module_load(ctx, path, settings); options...)
+end
+CuModule(f::Function, path::AbstractString; options...) = freeing(f, CuModule(path; options...))
+
+"""
+    Kerna.compile(source; name, ...) -> CuModule
+
+Like [`CuModule`](@ref), from a string or bytes. `name` is what messages call the source.
+"""
+function compile(source::Union{AbstractString,AbstractVector{UInt8}}; options...)
+    bytes = Vector{UInt8}(source isa AbstractString ? String(source) : source)
+    return build(; options...) do ctx, settings
+        kerna_module_compile(ctx, bytes, length(bytes), settings)
+    end
+end
+
+const LANGUAGES = (
+    auto = KERNA_FORMAT_AUTO, ptx = KERNA_FORMAT_PTX, cubin = KERNA_FORMAT_CUBIN,
+    fatbin = KERNA_FORMAT_FATBIN, cuda = KERNA_FORMAT_CUDA, opencl = KERNA_FORMAT_OPENCL,
+)
+
+const has_built_opencl = Threads.Atomic{Bool}(false)
+
+function build(
+    @nospecialize(load); language = :auto, cache::Bool = true, name = nothing,
+    include_dirs = (), defines = (), options = (), instances = (),
+)
+    ctx = context()
+    format = choose(:language, LANGUAGES, language)
+    defines = definitions(defines)
+    texts = map(strings, (; name = something(name, ()), include_dirs, defines, options, instances))
+    function load_module()
+        lists = map(list -> Cstring[Base.unsafe_convert.(Cstring, list); C_NULL], texts)
+        GC.@preserve texts lists begin
+            fields = (; map(pointer, lists)..., name = first(lists.name))
+            settings = kerna_module_options(; fields..., format, skip_cache = !cache)
+            CuModule(load(ctx, Ref(settings)), ctx)
+        end
+    end
+    is_opencl = kerna_device_get_info(device(ctx)).backend == KERNA_BACKEND_OPENCL
+    (is_opencl && !has_built_opencl[]) || return interruptibly(load_module)::CuModule
+    md = interruptibly(() -> without_collections(load_module))::CuModule
+    kerna_module_get_info(md).from_cache == 0 && (has_built_opencl[] = true)
+    return md
+end
+
+strings(text::AbstractString) = String[text]
+strings(texts) = String[text for text in texts]
+
+definitions(defines::Union{NamedTuple,AbstractDict}) = definitions(collect(pairs(defines)))
+definitions(define::Union{AbstractString,Pair}) = definitions([define])
+definitions(defines) = String[definition(define) for define in defines]
+
+definition(text::AbstractString) = text
+definition((name, value)::Pair) = "$name=$(c_literal(value))"
+
+c_literal(value) = string(value)
+c_literal(value::Bool) = string(Int(value))
+function c_literal(value::Union{Float32,Float64})
+    suffix = value isa Float32 ? "f" : ""
+    isfinite(value) && return "$(Float64(value))$suffix"
+    return "($(isnan(value) ? 0 : Int(sign(value)))/0.0$suffix)"
+end
+
+"""Frees a module. Its functions and variables go on working."""
+unload(md::CuModule) = free(md)
+
+function info(md::CuModule)
+    raw = kerna_module_get_info(md)
+    return GC.@preserve md (; named_tuple(raw)..., format = findfirst(==(raw.format), LANGUAGES))
+end
+
+name(md::CuModule) = GC.@preserve md unsafe_string(kerna_module_get_info(md).name)
+
+function Base.keys(md::CuModule)
+    count = Int(kerna_module_get_info(md).function_count)
+    return GC.@preserve md String[kerna_module_get_function_name(md, index) for index in 0:count-1]
+end
+
+function Base.show(io::IO, md::CuModule)
+    print(io, "CuModule(", (@atomic md.is_freed) ? "freed" : repr(name(md)), ")")
+end
+
+"""
+    Kerna.variable(md, name, T) -> CuVector{T}
+
+A CUDA module's `__constant__` or `__device__` variable. OpenCL has none: pass an array to a
+`__constant` parameter.
+"""
+function variable(md::CuModule, name::AbstractString, ::Type{T}) where {T}
+    handle = kerna_module_get_variable(md, name, dtype(T), item_bytes(T))
+    return CuVector{T}(handle, (Int(kerna_array_get_info(handle).count),), md.context, nothing)
+end
+
+"""
+    CuFunction(md, name)
+    CuFunction(md, name, parameters)
+
+A kernel, by its plain or mangled name. `parameters` declares them in C, as in
+`"const float* a, int n"`, so that launches from PTX or a cubin are checked in full.
+
+Run it with [`launch`](@ref), or as `f(args...; blocks = 1, threads = 1, shmem = 0, stream)`.
+"""
+mutable struct CuFunction
+    const handle::kerna_function
+    @atomic is_freed::Bool
+    CuFunction(handle::kerna_function) = owned(new(handle, false))
+end
+@owns CuFunction var"function"
+
+CuFunction(md::CuModule, name::AbstractString) = CuFunction(kerna_module_get_function(md, name))
+function CuFunction(md::CuModule, name::AbstractString, parameters::AbstractString)
+    return CuFunction(kerna_module_declare_function(md, name, parameters))
+end
+Base.getindex(md::CuModule, name::AbstractString) = CuFunction(md, name)
+
+info(f::CuFunction) = GC.@preserve f named_tuple(kerna_function_get_info(f))
+name(f::CuFunction) = GC.@preserve f unsafe_string(kerna_function_get_info(f).name)
+
+function Base.show(io::IO, f::CuFunction)
+    print(io, "CuFunction(", (@atomic f.is_freed) ? "freed" : info(f).signature, ")")
+end
+
+"""
+    Kerna.occupancy(f, block; shmem_bytes = 0)
+
+How many such blocks one compute unit can hold at once; 0 if they cannot run.
+"""
+function occupancy(f::CuFunction, block; shmem_bytes::Integer = 0)
+    return Int(kerna_function_get_occupancy(f, prod(block), shmem_bytes))
+end

@@ -1,0 +1,83 @@
+# What all wrappers of a handle share.
+
+"""The early CUDA.jl's name for [`KernaError`](@ref)."""
+const CuDriverError = KernaError
+
+"""What was asked, why it failed and what to do."""
+description(error::KernaError) = error.message
+
+"""Lets the mutable type `T`, with fields `handle` and `is_freed`, own a handle of a `kind`."""
+macro owns(T, kind)
+    Handle, release = Symbol(:kerna_, kind), Symbol(:kerna_, kind, :_release)
+    return esc(quote
+        # Passing the wrapper, not its handle, keeps it from being finalized during a call.
+        Base.cconvert(::Type{$Handle}, object::$T) = object
+        Base.unsafe_convert(::Type{$Handle}, object::$T) = object.handle
+        # A copy of the handle would be released behind the original's back.
+        function Base.deepcopy_internal(object::$T, seen::IdDict)
+            return get!(() -> duplicate(object), seen, object)
+        end
+
+        # The handle stays in place, so the library can tell a later use that it was released.
+        function free(object::$T)
+            (@atomicswap object.is_freed = true) && return nothing
+            $release(object.handle)
+            released(object)
+            return nothing
+        end
+    end)
+end
+
+"""
+    free(object)
+
+Releases an array, texture, module, function, stream, event, graph or context now, which otherwise
+happens when it is collected. It never waits, and a second call does nothing. Views, graphs and
+pending work keep what they need, so any order is safe.
+"""
+function free end
+
+released(object) = nothing
+duplicate(object) = object
+
+owned(object) = finalizer(free, object)
+
+"""Calls `f(object)`, and then frees the object."""
+function freeing(f, object)
+    try
+        return f(object)
+    finally
+        free(object)
+    end
+end
+
+"""
+    Kerna.info(device | module | function) -> NamedTuple
+
+What the library knows of it, such as a device's limits, a module's compiler log, or a function's
+registers and shared memory. The fields are those of the `kerna_*_info` structs.
+"""
+function info end
+
+"""An info struct with Julia's types. Its handle must still be alive, because of the strings."""
+function named_tuple(raw)
+    entries = Pair{Symbol,Any}[]
+    for field in fieldnames(typeof(raw))[2:end]
+        value = getfield(raw, field)
+        is_flag = startswith(String(field), r"(is|has|shares|from)_")
+        push!(entries, field => is_flag ? value != 0 : plain(value))
+    end
+    return (; entries...)
+end
+
+plain(value) = value
+plain(text::Cstring) = unsafe_string(text)
+plain(number::Integer) = Int(min(number, typemax(Int)))
+plain(numbers::Tuple) = map(plain, numbers)
+
+"""The constant that the keyword `name` chooses."""
+function choose(name::Symbol, choices::NamedTuple, choice)
+    haskey(choices, Symbol(choice)) && return choices[Symbol(choice)]
+    known = join(repr.(keys(choices)), ", ", " or ")
+    throw(ArgumentError("$name must be $known, but is $(repr(choice))"))
+end

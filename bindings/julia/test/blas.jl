@@ -1,0 +1,26 @@
+a, b, x, y = rand(Float32, 4, 3), rand(Float32, 3, 5), rand(Float32, 3), rand(Float32, 4)
+ga, gb, gx, gy = CuArray(a), CuArray(b), CuArray(x), CuArray(y)
+
+if status_of(() -> dot(gx, gx)) == KERNA_ERROR_UNAVAILABLE
+    skip("$(device()) has no BLAS: $(kerna_last_error())")
+else
+    @testset "matrices multiply in any layout" begin
+        @test Array(ga * gb) ≈ a * b
+        @test Array(gb' * ga') ≈ b' * a'
+        @test Array(mul!(poisoned(2, 5), view(ga, 2:3, :), gb; stream = CuStream())) ≈ a[2:3, :] * b
+        @test Array(mul!(Kerna.fill(1f0, 4, 5), ga, gb, 2, 3)) ≈ 2a * b .+ 3
+    end
+
+    @testset "gemv, dot and axpy agree with LinearAlgebra's" begin
+        @test Array(ga * gx) ≈ a * x
+        @test Array(mul!(copy(gy), ga, gx, 2, 3)) ≈ 2a * x + 3y
+        @test dot(gx, gx)::Float32 ≈ gx' * gx ≈ dot(x, x)
+        @test dot(ga, ga) ≈ dot(a, a)
+        @test Array(axpy!(2, gx, copy(gx))) ≈ 3x
+    end
+
+    @testset "wrong shapes and types are refused, with both shown" begin
+        @test_throws r"4\D+3.*4\D+3" ga * ga
+        @test_throws "float64" ga * CuArray{Float64}(b)
+    end
+end

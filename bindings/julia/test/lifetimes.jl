@@ -1,0 +1,75 @@
+add = kernels()["add"]
+
+@testset "objects may be finalized in any order, on any thread" begin
+    path = joinpath(@__DIR__, is_cuda() ? "kernels.cu" : "kernels.cl")
+    for order in filter(isperm, vec(collect(Iterators.product(fill(1:4, 4)...))))
+        ctx = CuContext()
+        stream, md, a = context!(() -> (CuStream(), CuModule(path), CuArray(Float32[1, 2])), ctx)
+        f, survivor = md["add"], view(a, :)
+        fill!(a, 3; stream)
+        for object in (ctx, stream, md, a)[collect(order)]
+            wait(Threads.@spawn finalize(object))
+        end
+        @test status_of(() -> Array(a)) == KERNA_ERROR_HANDLE
+        @test (name(f), Array(copy(survivor))) == ("add", [3, 3])
+    end
+end
+
+@testset "memory is freed once, however many ask" begin
+    GC.gc()
+    before = Kerna.memory_info().used_bytes
+    a = CuArray{UInt8}(undef, 1 << 20)
+    @test Kerna.memory_info().used_bytes >= before + 1 << 20
+    foreach(wait, [Threads.@spawn free(a) for _ in 1:4])
+    finalize(a)
+    @test Kerna.memory_info().used_bytes <= before
+    Kerna.reclaim()
+    @test Kerna.memory_info().pooled_bytes == 0
+end
+
+@testset "dropped arrays are collected when device memory runs out" begin
+    Kerna.memory_limit!(100 << 20)
+    try
+        @test Compiled.drop_arrays(1000, 8 << 20) > 0
+        @test status_of(() -> CuArray{UInt8}(undef, 200 << 20)) == KERNA_ERROR_OUT_OF_MEMORY
+        @test Array(CuArray(Float32[1])) == [1]
+    finally
+        Kerna.memory_limit!(0)
+    end
+end
+
+@testset "dropped arrays do not pile up in host memory" begin
+    memory = Kerna.info(device()).is_cpu ? :device : :pinned
+    @test Compiled.drop_arrays(100, 32 << 20; memory) < 1 << 30
+end
+
+@testset "a host view outlives its array and its own reshaping" begin
+    matrix = reshape(host_view(CuArray(collect(1f0:1024); memory = :pinned)), 32, 32)
+    GC.gc()
+    GC.gc()
+    others = [host_view(Kerna.zeros(1024; memory = :pinned)) for _ in 1:8]
+    @test vec(matrix) == 1:1024
+    @test all(iszero, others)
+end
+
+@testset "temporaries survive their calls while another thread collects" begin
+    dev = device()
+    workers = [Threads.@spawn device!(() -> Compiled.add_temporaries(add, 50), dev) for _ in 1:8]
+    while !all(istaskdone, workers)
+        GC.gc(false)
+        sleep(0.001)
+    end
+    @test all(fetch, workers)
+end
+
+@testset "each task gets its own error" begin
+    md = kernels()
+    @test all(fetch, [Threads.@spawn Compiled.errors_stay_apart(md, "missing$i") for i in 1:8])
+end
+
+@testset "an array copies to another device" begin
+    a = CuArray(Float32[1, 2, 3])
+    b = device!(() -> poisoned(3), last(devices()))
+    @test Array(copyto!(b, a)) == 1:3
+    device(a) == device(b) || @test_throws "argument 2" launch(add, 1, 64, (a, b, a, 3))
+end

@@ -1,0 +1,123 @@
+const PACKAGE = dirname(@__DIR__)
+const ROOT = dirname(dirname(PACKAGE))
+const LIBRARY = CAPI.library_path()
+
+is_cuda() = Kerna.info(device()).backend == :cuda
+has_addresses() = is_cuda() || Kerna.info(device()).shares_host_memory
+
+const modules = Dict{CuDevice,CuModule}()
+function kernels()
+    path = joinpath(@__DIR__, is_cuda() ? "kernels.cu" : "kernels.cl")
+    return get!(() -> CuModule(path), modules, device())
+end
+
+poisoned(dims...) = Kerna.fill(NaN32, dims...)
+
+function skip(reason)
+    println("skipped: ", reason)
+    @test_skip reason
+end
+
+"""The status of the KernaError that `f()` throws."""
+function status_of(f)
+    try
+        f()
+        return KERNA_OK
+    catch error
+        return error isa KernaError ? error.status : rethrow()
+    end
+end
+
+struct Particle
+    tag::Int8
+    id::Int64
+    velocity::NTuple{3,Float32}
+end
+
+# Code that must be compiled as a user's is.
+module Compiled
+
+Base.Experimental.@compiler_options optimize = 2 compile = yes infer = true
+
+using Kerna
+
+function launch_allocations(f, args, stream)
+    return @allocated begin
+        launch(f, 1, 1, args)
+        launch(f, (1, 1), (1, 1), args; stream, shmem_bytes = 0)
+        launch_threads(f, 1, args; block = 1)
+        f(args...; threads = 1, stream)
+    end
+end
+
+function drop_arrays(count, bytes; options...)
+    peak = 0
+    for _ in 1:count
+        CuArray{UInt8}(undef, bytes; options...)
+        memory = Kerna.memory_info()
+        peak = max(peak, memory.used_bytes + memory.pinned_bytes)
+    end
+    return peak
+end
+
+"""Whether launches on temporaries, and uploads from them, all give the right sums."""
+function add_temporaries(add, rounds)
+    stream = CuStream()
+    return all(1:rounds) do _
+        a, b = rand(Float32, 64), rand(Float32, 64)
+        gb, gc = CuArray{Float32}(undef, 64), Kerna.fill(NaN32, 64)
+        copyto!(gb, CuArray(b; memory = :pinned); stream)
+        launch(add, 1, 64, (CuArray(a), gb, gc, 64); stream)
+        Array(gc) == a + b
+    end
+end
+
+"""Whether each failure is reported with its own message, across changes of thread."""
+function errors_stay_apart(md, name)
+    return all(1:200) do _
+        yield()
+        try
+            md[name]
+            false
+        catch error
+            occursin("\"$name\"", error.message)
+        end
+    end
+end
+
+end
+
+# Fresh processes are slow to start, so they run beside the other suites.
+
+const processes = Dict{String,Task}()
+
+function julia(arguments...; environment...)
+    command = `$(Base.julia_cmd()) --startup-file=no $arguments`
+    settings = (; JULIA_LOAD_PATH = "$PACKAGE:@stdlib", environment...)
+    return addenv(command, (String(name) => value for (name, value) in pairs(settings))...)
+end
+
+"""The exit code, output and errors of a command, which is killed if it hangs."""
+function outcome(command)
+    out, err = tempname(), tempname()
+    process = run(pipeline(command; stdout = out, stderr = err); wait = false)
+    timer = Timer(_ -> kill(process, Base.SIGKILL), 300)
+    wait(process)
+    close(timer)
+    code = process.termsignal == 0 ? process.exitcode : -process.termsignal
+    return (; code, out = read(out, String), err = read(err, String))
+end
+
+script(name) = joinpath(@__DIR__, "scripts", "$name.jl")
+
+function start_processes()
+    for dev in devices()
+        id = Kerna.info(dev).id
+        command = julia("--threads=4", "-O0", script("busy_start"); KERNA_DEVICE = id)
+        processes["busy_start $id"] = @async outcome(command)
+    end
+    for name in ["interrupts", "missing_parts", "buffers"]
+        processes[name] = @async outcome(julia("--threads=1", "-O0", script(name)))
+    end
+    yield()
+end
