@@ -1,10 +1,13 @@
 # Runs every suite, or those named as arguments, such as `arrays launches`.
+include("compiled.jl")
+
 module KernaTests
 
 # The tests run once each, so compiling them would take far longer than running them.
 Base.Experimental.@compiler_options optimize = 0 compile = min infer = false
 
 using Kerna, Kerna.CAPI, LinearAlgebra, Random, Test
+import ..Compiled
 
 ENV["KERNA_CACHE_DIR"] = mktempdir()
 Random.seed!(1)
