@@ -1,0 +1,10 @@
+function(kerna_example name source)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE kerna::kerna)
+  set_target_properties(example_${name} PROPERTIES CXX_STANDARD 17)
+endfunction()
+
+kerna_example(c_vadd c/vadd.c)
+kerna_example(cpp_vadd cpp/vadd.cpp)
+kerna_example(c_dot gallery/dot.c)
+kerna_example(cpp_streams gallery/streams.cpp)

@@ -1,0 +1,7 @@
+# A sanitized library loads only into a sanitized program.
+if(NOT KERNA_SANITIZE)
+  add_test(NAME an_installed_library_is_found_by_cmake_and_pkg_config
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${PROJECT_BINARY_DIR}
+                   ${PROJECT_VERSION}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endif()
