@@ -21,7 +21,8 @@ constexpr const char* kChildFlag = "--load-once";
 void load_once(const fs::path& cache, const fs::path& report) {
   setenv("KERNA_CACHE_DIR", cache.c_str(), 1);
   setenv("CUDA_CACHE_DISABLE", "1", 1);
-  setenv("POCL_KERNEL_CACHE", "0", 1);
+  // Kerna leaves PoCL's code in PoCL's own cache, so the two are emptied together.
+  setenv("POCL_CACHE_DIR", (cache / "pocl").c_str(), 1);
   const kerna::Context context(kerna::device());
   const char* path = is_cuda(context) ? "ptx/vadd.cu" : "ptx/vadd.cl";
   const auto a = kerna::to_device(context, std::vector{1.5F, 2.0F});
@@ -82,6 +83,7 @@ void load_again(const Suite& suite) {
   Comparison comparison = {.contenders = {{"first compile", [&] { return children.load(false); }},
                                           {"kerna", [&] { return children.load(true); }}}};
   if (is_cuda(context)) comparison.targets = {{"first compile", 0.15}};
+  if (context.device().info().is_cpu) comparison.note = "with the OpenCL driver's own cache";
   suite.compare(comparison);
 }
 
