@@ -39,4 +39,16 @@ include("modules.jl")
 include("launch.jl")
 include("blas.jl")
 
+# What nearly every program calls is compiled with the package, so that its first launch comes soon.
+for (f, types...) in (
+    (CuDevice,), (CuDevice, Int), (CuDevice, String), (devices,), (device,), (info, CuDevice),
+    (create_context, CuDevice), (destroy, CuContext), (synchronize,), (CuStream,),
+    (CuModule, String), (serve, Ptr{Cvoid}), (getindex, CuModule, String),
+    (CuArray, Vector{Float32}), (CuArray, Matrix{Float32}),
+    (Array, CuVector{Float32}), (Array, CuMatrix{Float32}),
+)
+    precompile(f, types)
+end
+precompile(Tuple{Build})
+
 end

@@ -97,17 +97,20 @@ end
     )
 end
 
-# Everything here lives on the stack, so a launch allocates nothing.
-function enqueue(call::F, f::CuFunction, config, args::NTuple{N,Any}, stream) where {F,N}
-    values = Ref(ntuple(i -> bytes_of(args[i]), Val(N)))
-    GC.@preserve args values stream begin
-        start = pointer_from_objref(values)
-        raw = ntuple(Val(N)) do i
-            @inline
-            described = argument(args[i], start + fieldoffset(eltype(values), i))
-            described.kind == REFUSED.kind ? refuse_argument(f, i, args[i]) : described
+@inline function accepted_argument(f::CuFunction, index::Int, x::T, at::Ptr) where {T}
+    described = argument(x, at)
+    return described.kind == REFUSED.kind ? refuse_argument(f, index, x) : described
+end
+
+# Unrolled, so that each argument has a known type, and nothing needs the heap.
+@generated function enqueue(call, f::CuFunction, config, args::NTuple{N,Any}, stream) where {N}
+    return quote
+        values = Ref(Base.@ntuple $N i -> bytes_of(args[i]))
+        GC.@preserve args values stream begin
+            at = Base.@ntuple $N i -> pointer_from_objref(values) + fieldoffset(eltype(values), i)
+            described = Base.@ntuple $N i -> accepted_argument(f, i, args[i], at[i])
+            call(f, Ref(config), array_argument(described), N)
         end
-        call(f, Ref(config), N == 0 ? C_NULL : Ref(raw), N)
     end
 end
 

@@ -18,9 +18,7 @@ mutable struct CuModule
 end
 @owns CuModule var"module"
 
-function CuModule(path::AbstractString; options...)
-    return build((ctx, settings) -> kerna_module_load(ctx, path, settings); options...)
-end
+CuModule(path::AbstractString; options...) = build(String(path); options...)
 CuModule(f::Function, path::AbstractString; options...) = freeing(f, CuModule(path; options...))
 
 """
@@ -29,10 +27,7 @@ CuModule(f::Function, path::AbstractString; options...) = freeing(f, CuModule(pa
 Like [`CuModule`](@ref), from a string or bytes. `name` is what messages call the source.
 """
 function compile(source::Union{AbstractString,AbstractVector{UInt8}}; options...)
-    bytes = Vector{UInt8}(source isa AbstractString ? String(source) : source)
-    return build(; options...) do ctx, settings
-        kerna_module_compile(ctx, bytes, length(bytes), settings)
-    end
+    return build(Vector{UInt8}(source isa AbstractString ? String(source) : source); options...)
 end
 
 const LANGUAGES = (
@@ -40,30 +35,51 @@ const LANGUAGES = (
     fatbin = KERNA_FORMAT_FATBIN, cuda = KERNA_FORMAT_CUDA, opencl = KERNA_FORMAT_OPENCL,
 )
 
-const has_built_opencl = Threads.Atomic{Bool}(false)
+const TEXT_OPTIONS = (:name, :include_dirs, :defines, :options, :instances)
+
+"""The making of a module, as a job for another thread."""
+struct Build <: Function
+    context::CuContext
+    source::Union{String,Vector{UInt8}}  # A path, or the content.
+    format::kerna_format
+    skip_cache::Bool
+    texts::NamedTuple{TEXT_OPTIONS,NTuple{5,Vector{String}}}
+end
 
 function build(
-    @nospecialize(load); language = :auto, cache::Bool = true, name = nothing,
+    source; language = :auto, cache::Bool = true, name = nothing,
     include_dirs = (), defines = (), options = (), instances = (),
 )
-    ctx = context()
-    format = choose(:language, LANGUAGES, language)
-    defines = definitions(defines)
-    texts = map(strings, (; name = something(name, ()), include_dirs, defines, options, instances))
-    function load_module()
-        lists = map(list -> Cstring[Base.unsafe_convert.(Cstring, list); C_NULL], texts)
-        GC.@preserve texts lists begin
-            fields = (; map(pointer, lists)..., name = first(lists.name))
-            settings = kerna_module_options(; fields..., format, skip_cache = !cache)
-            CuModule(load(ctx, Ref(settings)), ctx)
-        end
-    end
-    is_opencl = kerna_device_get_info(device(ctx)).backend == KERNA_BACKEND_OPENCL
-    (is_opencl && !has_built_opencl[]) || return interruptibly(load_module)::CuModule
-    md = interruptibly(() -> without_collections(load_module))::CuModule
+    texts = (;
+        name = strings(something(name, ())), include_dirs = strings(include_dirs),
+        defines = definitions(defines), options = strings(options), instances = strings(instances),
+    )
+    job = Build(context(), source, choose(:language, LANGUAGES, language), !cache, texts)
+    return interruptibly(job)::CuModule
+end
+
+const has_built_opencl = Threads.Atomic{Bool}(false)
+
+function (job::Build)()
+    is_opencl = kerna_device_get_info(device(job.context)).backend == KERNA_BACKEND_OPENCL
+    (is_opencl && !has_built_opencl[]) || return load(job)
+    md = without_collections(() -> load(job))
     kerna_module_get_info(md).from_cache == 0 && (has_built_opencl[] = true)
     return md
 end
+
+function load((; context, source, format, skip_cache, texts)::Build)
+    lists = map(c_strings, texts)
+    GC.@preserve texts lists begin
+        fields = (; map(pointer, lists)..., name = first(lists.name))
+        options = Ref(kerna_module_options(; fields..., format, skip_cache))
+        handle = source isa String ? kerna_module_load(context, source, options) :
+                 kerna_module_compile(context, source, length(source), options)
+    end
+    return CuModule(handle, context)
+end
+
+c_strings(texts) = push!(Cstring[Base.unsafe_convert(Cstring, text) for text in texts], C_NULL)
 
 strings(text::AbstractString) = String[text]
 strings(texts) = String[text for text in texts]

@@ -60,20 +60,22 @@ registers and shared memory. The fields are those of the `kerna_*_info` structs.
 function info end
 
 """An info struct with Julia's types. Its handle must still be alive, because of the strings."""
-function named_tuple(raw)
-    entries = Pair{Symbol,Any}[]
-    for field in fieldnames(typeof(raw))[2:end]
-        value = getfield(raw, field)
+@generated function named_tuple(raw)
+    entries = map(fieldnames(raw)[2:end]) do field
         is_flag = startswith(String(field), r"(is|has|shares|from)_")
-        push!(entries, field => is_flag ? value != 0 : plain(value))
+        Expr(:kw, field, is_flag ? :(raw.$field != 0) : :(plain(raw.$field)))
     end
-    return (; entries...)
+    return :((; $(entries...)))
 end
 
 plain(value) = value
 plain(text::Cstring) = unsafe_string(text)
 plain(number::Integer) = Int(min(number, typemax(Int)))
 plain(numbers::Tuple) = map(plain, numbers)
+
+"""A tuple, for a parameter that points to its items."""
+array_argument(items::Tuple) = Ref(items)
+array_argument(::Tuple{}) = C_NULL
 
 """The constant that the keyword `name` chooses."""
 function choose(name::Symbol, choices::NamedTuple, choice)

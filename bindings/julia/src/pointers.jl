@@ -41,7 +41,7 @@ function Base.unsafe_wrap(
     memory = kerna_foreign_memory(
         address = pointer.address, order = KERNA_COLUMN_MAJOR, item_bytes = item_bytes(T)
     )
-    handle = kerna_array_wrap(ctx, dtype(T), length(dims), shape_argument(dims), Ref(memory))
+    handle = kerna_array_wrap(ctx, dtype(T), length(dims), array_argument(dims), Ref(memory))
     return CuArray{T,length(dims)}(handle, dims, ctx, nothing)
 end
 

@@ -44,7 +44,7 @@ function narrowed(handle, axis, range::AbstractRange)
 end
 
 function reshaped(a::CuArray, dims::Dims)
-    return kerna_array_reshape(a, length(dims), shape_argument(dims), KERNA_COLUMN_MAJOR)
+    return kerna_array_reshape(a, length(dims), array_argument(dims), KERNA_COLUMN_MAJOR)
 end
 
 function Base.reshape(a::CuArray{T}, dims::Dims{N}) where {T,N}
@@ -79,7 +79,7 @@ end
 function repeated(a::CuArray{T}, dims::Dims{N}) where {T,N}
     # The library lines up the last axes, as NumPy does, so first make them as many.
     return freeing(reshape(a, ntuple(axis -> size(a, axis), Val(N)))) do padded
-        view_of(a, T, Val(N), kerna_array_broadcast(padded, N, shape_argument(dims)))
+        view_of(a, T, Val(N), kerna_array_broadcast(padded, N, array_argument(dims)))
     end
 end
 

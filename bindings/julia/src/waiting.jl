@@ -21,11 +21,24 @@ end
 # A compile cannot be cut into slices, so it runs on a thread outside Julia's pools, of which there
 # may be just one. `@threadcall` would lose the error's message, and is not safe to interrupt.
 # Julia never forgets a thread that it has met, so workers are kept for the next job.
-const jobs = Channel{Function}(Inf)
+struct Job
+    work::Function
+    outcome::Channel{Any}  # Gets `Some(result)`, or an exception.
+end
+
+const jobs = Channel{Job}(Inf)
 const idle_workers = Threads.Atomic{Int}(0)
 
 function serve(::Ptr{Cvoid})
-    foreach(invokelatest, jobs)
+    for job in jobs
+        result = try
+            Some{Any}(invokelatest(job.work))
+        catch error
+            error
+        end
+        Threads.atomic_add!(idle_workers, 1)
+        put!(job.outcome, result)
+    end
     return C_NULL
 end
 
@@ -44,15 +57,7 @@ end
 """Calls `f`. If the caller is interrupted, `f` runs on, and its result is dropped."""
 function interruptibly(@nospecialize(f))
     outcome = Channel{Any}(1)
-    function job()
-        result = try
-            Some(invokelatest(f))
-        catch error
-            error
-        end
-        Threads.atomic_add!(idle_workers, 1)
-        put!(outcome, result)
-    end
+    job = Job(f, outcome)
     disable_sigint() do
         reserve_worker()
         put!(jobs, job)

@@ -19,7 +19,7 @@ about.backend == :cuda || about.shares_host_memory || device!("cpu")
 is_cuda = Kerna.info(device()).backend == :cuda
 
 ticks = 0
-timer = Timer(_ -> global ticks += 1, 0.001; interval = 0.001)
+timer = Timer(_ -> (global ticks += 1), 0.001; interval = 0.001)
 md = CuModule(joinpath(@__DIR__, "..", is_cuda ? "kernels.cu" : "kernels.cl"); cache = false)
 close(timer)
 println("tasks ran during a compile: ", ticks > 1)
