@@ -679,7 +679,8 @@ enum kerna_param_kind_value {
   KERNA_PARAM_SCALAR = 2,  /**< A number. */
   KERNA_PARAM_STRUCT = 3,  /**< A struct or vector by value. */
   KERNA_PARAM_LOCAL = 4,   /**< The size of OpenCL `__local` memory. */
-  KERNA_PARAM_TEXTURE = 5  /**< A texture. */
+  KERNA_PARAM_TEXTURE = 5, /**< A texture. */
+  KERNA_PARAM_STRIDED = 6  /**< An array of any strides; see kerna_module_declare_function(). */
 };
 
 /** What is known of one parameter. */
@@ -691,6 +692,7 @@ typedef struct kerna_param_info {
   kerna_dtype dtype;     /**< The type of the number, or of the elements pointed to. */
   uint64_t bytes;        /**< The size of the parameter itself. */
   uint32_t is_const;     /**< 1 if the kernel is known not to write through it. */
+  uint32_t ndim;         /**< The dimensions of a #KERNA_PARAM_STRIDED. */
 } kerna_param_info;
 
 /** What a kernel is and what it allows. */
@@ -732,6 +734,11 @@ KERNA_API kerna_status kerna_module_get_function(kerna_module module, const char
 /**
  * Finds a kernel and declares its parameters in C, as in "const float* a, float* b, int n", so that
  * launches from PTX or a cubin are checked in full. They must agree with what the module knows.
+ *
+ * "const float a[:, :]" declares a strided array, here of two dimensions (`a[()]` has none). It
+ * takes one array of any layout, and stands for these parameters of the kernel: a pointer; the
+ * first element's offset from it; an extent for each axis; a stride for each axis. All but the
+ * pointer are 64-bit integers, and the offset and strides count bytes.
  */
 KERNA_API kerna_status kerna_module_declare_function(kerna_module module, const char* name,
                                                      const char* parameters, kerna_function* out);

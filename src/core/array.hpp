@@ -56,6 +56,16 @@ class Array {
   // Waits until the host could make such an access, but not for work on `skipped`.
   void await_access(bool writes, const Deadline& deadline, const Stream* skipped) const;
 
+  // A pointer to its memory's start, for a kernel that adds the offset itself: that way a view at
+  // any offset needs no sub-buffer.
+  backend::Argument whole_memory(bool is_written) const {
+    return {.kind = backend::Argument::Kind::memory,
+            .is_written = is_written,
+            .immediate = {memory().address},
+            .place = {&memory(), 0},
+            .span = span_};
+  }
+
   Access access(bool writes) const {
     if (allocation_->parent) return {allocation_->parent.get(), all_bytes, true};
     // To the end means to the end of the pooled block, so that it covers a former array's uses.

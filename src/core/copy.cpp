@@ -12,11 +12,8 @@ namespace {
 
 // The largest power of two, up to `most`, that divides every element's address and size.
 uint64_t common_unit(const Array& array, uint64_t most) {
-  uint64_t steps = most | array.element().bytes | array.position();
-  const Layout& layout = array.layout();
-  for (uint32_t axis = 0; axis < layout.ndim; ++axis) {
-    if (layout.extents[axis] > 1) steps |= static_cast<uint64_t>(layout.strides[axis]);
-  }
+  const uint64_t steps =
+      most | array.element().bytes | array.position() | array.layout().stride_bits();
   return steps & -steps;
 }
 

@@ -11,41 +11,33 @@ using backend::Argument;
 // Turns the caller's arguments into the back end's, one for each of the kernel's parameters.
 class BoundArguments {
  public:
-  BoundArguments(const Function& function, std::span<const Given> given, uint64_t shared_bytes) {
+  BoundArguments(const Function& function, std::span<const Given> given, uint64_t shared_bytes)
+      : device_(function.context->device()) {
     // A CUDA program gives the size of its shared memory with the grid, and may do so here too.
-    const bool is_local_implied = function.local_count == 1 && shared_bytes != 0 &&
-                                  given.size() + 1 == function.visible.size();
-    if (given.size() != function.visible.size() && !is_local_implied) {
-      fail(KERNA_ERROR_TYPE, "takes {}, but got {}.{}",
-           counted(function.visible.size(), "argument"), given.size(),
-           function.local_count == 1 && given.size() + 1 == function.visible.size()
-               ? " Its __local parameter takes a size, or the launch's shared bytes."
-               : "");
+    const bool lacks_local =
+        function.local_count == 1 && given.size() + 1 == function.inputs.size();
+    if (given.size() != function.inputs.size() && !(lacks_local && shared_bytes != 0)) {
+      fail(KERNA_ERROR_TYPE, "takes {}, but got {}.{}", counted(function.inputs.size(), "argument"),
+           given.size(),
+           lacks_local ? " Its __local parameter takes a size, or the launch's shared bytes." : "");
     }
 
-    const Device& device = function.context->device();
-    const backend::Texture* last_texture = nullptr;
+    const std::vector<compile::Parameter>& parameters = function.signature.parameters;
+    const Function::Input* input = function.inputs.data();
     size_t next = 0;
-    for (const compile::Parameter& parameter : function.signature.parameters) {
-      Argument& argument = arguments_.emplace_back();
+    while (arguments().size() < parameters.size()) {
+      const compile::Parameter& parameter = parameters[arguments().size()];
       if (parameter.is_sampler) {
-        if (!last_texture) {
-          fail(KERNA_ERROR_UNSUPPORTED,
-               "the sampler {} must follow the image that it samples, whose texture then fills it.",
-               parameter.name);
-        }
-        argument = {.kind = Argument::Kind::sampler, .texture = last_texture};
-      } else if (is_local_implied && parameter.kind == KERNA_PARAM_LOCAL) {
-        argument = {.kind = Argument::Kind::local, .bytes = shared_bytes};
+        add_sampler(parameter);
+        continue;
+      }
+      if (lacks_local && parameter.kind == KERNA_PARAM_LOCAL) {
+        arguments_.emplace_back(Argument{.kind = Argument::Kind::local, .bytes = shared_bytes});
       } else {
-        bind(parameter, given[next], next, device, argument);
+        add(*input, given[next], next);
         ++next;
       }
-      if (argument.kind == Argument::Kind::texture) last_texture = argument.texture;
-      if (argument.kind == Argument::Kind::local &&
-          __builtin_add_overflow(local_bytes_, argument.bytes, &local_bytes_)) {
-        local_bytes_ = UINT64_MAX;
-      }
+      ++input;
     }
     accesses_.emplace_back(function.program.get(), all_bytes, false);
   }
@@ -55,10 +47,16 @@ class BoundArguments {
   uint64_t local_bytes() const { return local_bytes_; }
 
  private:
-  void bind(const compile::Parameter& parameter, const Given& given, size_t index,
-            const Device& device, Argument& argument) {
+  void add(const Function::Input& input, const Given& given, size_t index) {
+    const compile::Parameter& parameter = *input.parameter;
+    Argument& argument = arguments_.emplace_back();
     try {
-      check_argument(parameter, given, device, argument);
+      if (input.strided_ndim) {
+        check_strided(parameter, *input.strided_ndim, given, device_, argument);
+        add_layout(*given.array);
+      } else {
+        check_argument(parameter, given, device_, argument);
+      }
     } catch (const Error& error) {
       throw error.prefixed(parameter.name.empty()
                                ? text("argument {} ", index + 1)
@@ -68,9 +66,34 @@ class BoundArguments {
       accesses_.emplace_back(given.array->access(argument.is_written));
     } else if (argument.kind == Argument::Kind::texture) {
       accesses_.emplace_back(given.texture->access(argument.is_written));
+      last_texture_ = argument.texture;
+    } else if (argument.kind == Argument::Kind::local &&
+               __builtin_add_overflow(local_bytes_, argument.bytes, &local_bytes_)) {
+      local_bytes_ = UINT64_MAX;
     }
   }
 
+  void add_layout(const Array& array) {
+    const auto add_integer = [&](auto value) {
+      arguments_.emplace_back(Argument{.bytes = 8, .immediate = {static_cast<uint64_t>(value)}});
+    };
+    const Layout& layout = array.layout();
+    add_integer(array.is_empty() ? 0 : array.place().offset);
+    for (uint32_t axis = 0; axis < layout.ndim; ++axis) add_integer(layout.extents[axis]);
+    for (uint32_t axis = 0; axis < layout.ndim; ++axis) add_integer(layout.strides[axis]);
+  }
+
+  void add_sampler(const compile::Parameter& parameter) {
+    if (!last_texture_) {
+      fail(KERNA_ERROR_UNSUPPORTED,
+           "the sampler {} must follow the image that it samples, whose texture then fills it.",
+           parameter.name);
+    }
+    arguments_.emplace_back(Argument{.kind = Argument::Kind::sampler, .texture = last_texture_});
+  }
+
+  const Device& device_;
+  const backend::Texture* last_texture_ = nullptr;
   InlineVector<Argument, KERNA_MAX_ARGS> arguments_;
   InlineVector<Access, KERNA_MAX_ARGS + 1> accesses_;
   uint64_t local_bytes_ = 0;

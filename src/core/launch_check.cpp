@@ -77,6 +77,23 @@ void check_elements(const Type& type, const Array& array) {
   }
 }
 
+void check_writable(const Parameter& parameter, const Array& array) {
+  if (array.is_read_only() && parameter.access == compile::Access::writable) {
+    fail(KERNA_ERROR_VALUE, "is not const, but the array is read-only; copy it first. {}",
+         way_round);
+  }
+}
+
+// `offsets` has the bits of the array's position, and of its strides if they are not dense.
+void check_alignment(const Parameter& parameter, const Array& array, uint64_t offsets) {
+  const uint64_t alignment =
+      parameter.type.alignment != 0 ? parameter.type.alignment : array.element().alignment();
+  if ((offsets & (alignment - 1)) == 0) return;
+  fail(KERNA_ERROR_VALUE,
+       "must be aligned to {} bytes, but the array is misaligned; copy it first. {}", alignment,
+       way_round);
+}
+
 void check_layout(const Parameter& parameter, const Array& array) {
   if (!array.is_contiguous()) {
     const Layout& layout = array.layout();
@@ -85,36 +102,31 @@ void check_layout(const Parameter& parameter, const Array& array) {
          "contiguous; copy it first. {}",
          describe(layout.shape()), describe({layout.strides.data(), layout.ndim}), way_round);
   }
-  if (array.is_read_only() && parameter.access == compile::Access::writable) {
-    fail(KERNA_ERROR_VALUE, "is not const, but the array is read-only; copy it first. {}",
-         way_round);
-  }
-  const uint64_t alignment =
-      parameter.type.alignment != 0 ? parameter.type.alignment : array.element().alignment();
-  if (!array.is_empty() && (array.position() & (alignment - 1)) != 0) {
-    fail(KERNA_ERROR_VALUE,
-         "must be aligned to {} bytes, but the array is misaligned by {}; copy it first. {}",
-         alignment, array.position() % alignment, way_round);
-  }
+  check_writable(parameter, array);
+  if (!array.is_empty()) check_alignment(parameter, array, array.position());
 }
 
-void check_array(const Parameter& parameter, const Given& given, const Device& device,
-                 Argument& out) {
+const Array& usable_array(const Given& given, const Device& device) {
   if (!given.array) {
     fail(KERNA_ERROR_HANDLE,
          "got an array handle that is null, was released (freed), or is no array's.");
   }
-  const Array& array = *given.array;
+  if (&given.array->device() != &device) {
+    fail(KERNA_ERROR_VALUE, "got an array of another device: it is on {}, and the kernel on {}.",
+         given.array->device().info().id, device.info().id);
+  }
+  return *given.array;
+}
+
+void check_array(const Parameter& parameter, const Given& given, const Device& device,
+                 Argument& out) {
+  const Array& array = usable_array(given, device);
   const backend::Description& limits = device.description();
   const bool is_checked = given.raw.kind == KERNA_ARG_ARRAY;
   if (!may_be_pointer(parameter)) {
     const bool could_take_address = is_plain_word(parameter) && limits.has_addresses;
     if (!could_take_address) refuse_kind(parameter, given);
     if (is_checked) refuse_kind(parameter, given, text(" {}", way_round));
-  }
-  if (&array.device() != &device) {
-    fail(KERNA_ERROR_VALUE, "got an array of another device: it is on {}, and the kernel on {}.",
-         array.device().info().id, limits.info.id);
   }
   if (is_checked) {
     if (parameter.kind == KERNA_PARAM_POINTER) check_elements(parameter.type, array);
@@ -253,6 +265,32 @@ void check_argument(const Parameter& parameter, const Given& given, const Device
       return;
     default: fail(KERNA_ERROR_VALUE, "got {}.", describe(given.raw));
   }
+}
+
+void check_strided(const Parameter& parameter, uint32_t ndim, const Given& given,
+                   const Device& device, Argument& out) {
+  const bool is_checked = given.raw.kind == KERNA_ARG_ARRAY;
+  if (!is_checked && given.raw.kind != KERNA_ARG_UNCHECKED) {
+    check_value(given.raw);
+    refuse_kind(parameter, given);
+  }
+  const Array& array = usable_array(given, device);
+  const Layout& layout = array.layout();
+  // The kernel takes one whole element at each index, so its size must be the same too.
+  const bool is_resized = parameter.type.bytes != 0 && parameter.type.bytes != layout.element.bytes;
+  if (layout.ndim != ndim || (is_checked && is_resized)) {
+    fail(KERNA_ERROR_TYPE, "takes an array of {}{}, but got a {}.", counted(ndim, "dimension"),
+         is_resized ? text(" and {} elements", describe_elements(parameter.type)) : "",
+         array.describe());
+  }
+  if (is_checked) {
+    check_elements(parameter.type, array);
+    check_writable(parameter, array);
+  }
+  out.kind = Argument::Kind::address;
+  if (array.is_empty()) return;
+  if (is_checked) check_alignment(parameter, array, array.position() | layout.stride_bits());
+  out = array.whole_memory(parameter.access != compile::Access::read_only);
 }
 
 }  // namespace kerna

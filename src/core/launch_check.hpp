@@ -16,4 +16,8 @@ struct Given {
 void check_argument(const compile::Parameter& parameter, const Given& given, const Device& device,
                     backend::Argument& out);
 
+// The same for the pointer of a strided array, which is to the start of the array's memory.
+void check_strided(const compile::Parameter& parameter, uint32_t ndim, const Given& given,
+                   const Device& device, backend::Argument& out);
+
 }  // namespace kerna

@@ -148,6 +148,14 @@ Reach Layout::reach() const {
   return reach;
 }
 
+uint64_t Layout::stride_bits() const {
+  uint64_t bits = 0;
+  for (uint32_t axis = 0; axis < ndim; ++axis) {
+    if (extents[axis] > 1) bits |= static_cast<uint64_t>(strides[axis]);
+  }
+  return bits;
+}
+
 kerna_order Layout::order() const {
   uint32_t long_axes = 0;
   int64_t previous = 0;

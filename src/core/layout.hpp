@@ -42,6 +42,8 @@ struct Layout {
   uint64_t count() const;
   uint64_t bytes() const { return count() * element.bytes; }
   Reach reach() const;
+  // The bits of all the strides that are followed, whose lowest tells the elements' alignment.
+  uint64_t stride_bits() const;
   kerna_order order() const;
   bool is_contiguous() const;  // dense, in row- or column-major order
   bool is_packed() const;      // dense, with its axes in any order

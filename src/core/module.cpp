@@ -37,19 +37,25 @@ const backend::Memory* Program::variable(const std::string& symbol) {
 }
 
 Function::Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code,
-                   compile::Signature known)
+                   const compile::Declared& declared)
     : context(std::move(owner)),
       program(std::move(code)),
-      signature(std::move(known)),
-      description(compile::describe(signature)),
+      signature(declared.signature),
+      description(compile::describe(declared)),
       kernel(program->kernel(signature)) {
   if (signature.parameters.size() > KERNA_MAX_ARGS) {
     fail(KERNA_ERROR_UNSUPPORTED, "{} has {} parameters, and the limit is {}; pass a struct.",
          signature.name, signature.parameters.size(), KERNA_MAX_ARGS);
   }
-  for (const compile::Parameter& parameter : signature.parameters) {
-    if (!parameter.is_sampler) visible.push_back(&parameter);
+  for (size_t index = 0; index < signature.parameters.size(); ++index) {
+    const compile::Parameter& parameter = signature.parameters[index];
+    if (parameter.is_sampler) continue;
     if (parameter.kind == KERNA_PARAM_LOCAL) ++local_count;
+    inputs.push_back({&parameter});
+    if (const auto entry = declared.strided.find(index); entry != declared.strided.end()) {
+      inputs.back().strided_ndim = entry->second;
+      index += compile::implied_by_strided(entry->second);
+    }
   }
 }
 
@@ -57,7 +63,7 @@ kerna_function_info Function::info() const {
   const backend::KernelLimits& limits = kernel.limits;
   return {.name = signature.name.c_str(),
           .signature = description.c_str(),
-          .param_count = static_cast<uint32_t>(visible.size()),
+          .param_count = static_cast<uint32_t>(inputs.size()),
           .registers = limits.registers,
           .max_block_threads = limits.max_block_threads,
           .static_shared_bytes = limits.static_shared_bytes,
@@ -66,16 +72,18 @@ kerna_function_info Function::info() const {
 }
 
 kerna_param_info Function::parameter(uint32_t index) const {
-  if (index >= visible.size()) {
+  if (index >= inputs.size()) {
     fail(KERNA_ERROR_INDEX, "parameter {} is out of range for {}.", index, description);
   }
-  const compile::Parameter& known = *visible[index];
+  const compile::Parameter& known = *inputs[index].parameter;
+  const std::optional<uint32_t>& strided_ndim = inputs[index].strided_ndim;
   return {.name = known.name.c_str(),
           .type = known.spelling.c_str(),
-          .kind = known.kind,
+          .kind = strided_ndim ? KERNA_PARAM_STRIDED : known.kind,
           .dtype = known.type.scalar,
           .bytes = known.bytes,
-          .is_const = known.access == compile::Access::read_only};
+          .is_const = known.access == compile::Access::read_only,
+          .ndim = strided_ndim.value_or(0)};
 }
 
 uint32_t Function::occupancy(uint64_t block_threads, uint64_t shared_bytes) const {
@@ -114,15 +122,15 @@ const std::string& Module::function_name(uint32_t index) const {
 }
 
 std::shared_ptr<Function> Module::function(std::string_view name) const {
-  return std::make_shared<Function>(context_, program_,
-                                    compile::find_kernel(kernels(), name, name_));
+  return std::make_shared<Function>(
+      context_, program_, compile::Declared{compile::find_kernel(kernels(), name, name_)});
 }
 
 std::shared_ptr<Function> Module::function(std::string_view name,
                                            std::string_view parameters) const {
   return std::make_shared<Function>(
       context_, program_,
-      compile::declare(compile::find_kernel(kernels(), name, name_), parameters));
+      compile::declare_strided(compile::find_kernel(kernels(), name, name_), parameters));
 }
 
 Array Module::variable(const std::string& name, Element element) const {

@@ -4,9 +4,11 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "compile/strided.hpp"
 #include "core/array.hpp"
 
 namespace kerna {
@@ -28,7 +30,15 @@ class Program : public Resource {
 };
 
 struct Function {
-  Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code, compile::Signature known);
+  // A parameter that takes an argument. The others are filled from the argument before them: a
+  // sampler from its texture, and a strided array's offset, shape and strides from the array.
+  struct Input {
+    const compile::Parameter* parameter;
+    std::optional<uint32_t> strided_ndim;
+  };
+
+  Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code,
+           const compile::Declared& declared);
 
   kerna_function_info info() const;
   kerna_param_info parameter(uint32_t index) const;
@@ -39,8 +49,7 @@ struct Function {
   const compile::Signature signature;
   const std::string description;
   backend::Kernel& kernel;
-  // The parameters that take an argument: all but OpenCL's samplers.
-  std::vector<const compile::Parameter*> visible;
+  std::vector<Input> inputs;
   uint32_t local_count = 0;
 };
 

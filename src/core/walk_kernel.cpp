@@ -132,15 +132,6 @@ store:
 }
 )";
 
-// The memory's start, so that a view at any offset needs no sub-buffer.
-backend::Argument whole_memory(const Array& array, bool is_written) {
-  return {.kind = backend::Argument::Kind::memory,
-          .is_written = is_written,
-          .immediate = {array.memory().address},
-          .place = {&array.memory(), 0},
-          .span = array.span()};
-}
-
 }  // namespace
 
 WalkKernel::Plan::Plan(const Walk& walk, uint64_t unit, const Array& to, const Array& from)
@@ -191,7 +182,7 @@ void WalkKernel::launch(const Plan& plan, const Array& to, const Array& from,
   const uint64_t block = std::min<uint64_t>(256, kernel_->limits.max_block_threads);
   const uint64_t blocks = std::min((plan.units + block - 1) / block, max_blocks);
   const std::array arguments{
-      whole_memory(to, true), whole_memory(from, false),
+      to.whole_memory(true), from.whole_memory(false),
       backend::Argument{
           .kind = backend::Argument::Kind::value, .bytes = sizeof plan, .external = &plan}};
   const std::array accesses{to.access(true), from.access(false)};

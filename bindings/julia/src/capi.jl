@@ -247,6 +247,8 @@ const KERNA_PARAM_STRUCT = 3
 const KERNA_PARAM_LOCAL = 4
 """A texture."""
 const KERNA_PARAM_TEXTURE = 5
+"""An array of any strides; see kerna_module_declare_function()."""
+const KERNA_PARAM_STRIDED = 6
 
 """How a call ended: one of `kerna_status_value`."""
 const kerna_status = Int32
@@ -536,6 +538,8 @@ Base.@kwdef struct kerna_param_info
     bytes::UInt64 = 0
     """1 if the kernel is known not to write through it."""
     is_const::UInt32 = 0
+    """The dimensions of a `KERNA_PARAM_STRIDED`."""
+    ndim::UInt32 = 0
 end
 
 """What a kernel is and what it allows."""
@@ -1189,7 +1193,11 @@ end
 
 """
 Finds a kernel and declares its parameters in C, as in "const float* a, float* b, int n", so that
-launches from PTX or a cubin are checked in full. They must agree with what the module knows.
+launches from PTX or a cubin are checked in full. They must agree with what the module knows. "const
+float a[:, :]" declares a strided array, here of two dimensions (`a[()]` has none). It takes one
+array of any layout, and stands for these parameters of the kernel: a pointer; the first element's
+offset from it; an extent for each axis; a stride for each axis. All but the pointer are 64-bit
+integers, and the offset and strides count bytes.
 """
 @inline function kerna_module_declare_function(module_, name, parameters; retry = never)
     out = Ref{kerna_function}(C_NULL)

@@ -157,6 +157,8 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_PARAM_LOCAL
         # A texture.
         KERNA_PARAM_TEXTURE
+        # An array of any strides; see kerna_module_declare_function().
+        KERNA_PARAM_STRIDED
 
     # How a call ended: one of `kerna_status_value`.
     ctypedef int32_t kerna_status
@@ -434,6 +436,8 @@ cdef extern from "kerna/kerna.h" nogil:
         uint64_t bytes
         # 1 if the kernel is known not to write through it.
         uint32_t is_const
+        # The dimensions of a `KERNA_PARAM_STRIDED`.
+        uint32_t ndim
 
     # What a kernel is and what it allows.
     ctypedef struct kerna_function_info:
@@ -830,7 +834,10 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # Finds a kernel and declares its parameters in C, as in "const float* a, float* b, int n", so
     # that launches from PTX or a cubin are checked in full. They must agree with what the module
-    # knows.
+    # knows. "const float a[:, :]" declares a strided array, here of two dimensions (`a[()]` has
+    # none). It takes one array of any layout, and stands for these parameters of the kernel: a
+    # pointer; the first element's offset from it; an extent for each axis; a stride for each axis.
+    # All but the pointer are 64-bit integers, and the offset and strides count bytes.
     kerna_status kerna_module_declare_function(
         kerna_module module,
         const char* name,

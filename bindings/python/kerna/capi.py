@@ -360,6 +360,8 @@ KERNA_PARAM_LOCAL: Final = 4
 """The size of OpenCL `__local` memory."""
 KERNA_PARAM_TEXTURE: Final = 5
 """A texture."""
+KERNA_PARAM_STRIDED: Final = 6
+"""An array of any strides; see kerna_module_declare_function()."""
 
 
 class KernaValueError(Error, ValueError):
@@ -846,6 +848,8 @@ class kerna_param_info(_Struct):
     """The size of the parameter itself."""
     is_const: int
     """1 if the kernel is known not to write through it."""
+    ndim: int
+    """The dimensions of a `KERNA_PARAM_STRIDED`."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -855,6 +859,7 @@ class kerna_param_info(_Struct):
         ("dtype", ctypes.c_int32),
         ("bytes", ctypes.c_uint64),
         ("is_const", ctypes.c_uint32),
+        ("ndim", ctypes.c_uint32),
     )
 
 
@@ -1723,7 +1728,10 @@ def kerna_module_declare_function(
     """
     Finds a kernel and declares its parameters in C, as in "const float* a, float* b, int n", so
     that launches from PTX or a cubin are checked in full. They must agree with what the module
-    knows.
+    knows. "const float a[:, :]" declares a strided array, here of two dimensions (`a[()]` has
+    none). It takes one array of any layout, and stands for these parameters of the kernel: a
+    pointer; the first element's offset from it; an extent for each axis; a stride for each axis.
+    All but the pointer are 64-bit integers, and the offset and strides count bytes.
     """
     out = _Address()
     status = library.kerna_module_declare_function(
