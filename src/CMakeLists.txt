@@ -21,6 +21,17 @@ target_compile_options(kerna_internal PRIVATE -Wshadow -Wconversion)
 target_link_libraries(kerna_internal PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(kerna_internal PROPERTIES POSITION_INDEPENDENT_CODE ON
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+if(KERNA_UNITY)
+  set_target_properties(kerna_internal PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS sources)
+    file(RELATIVE_PATH path ${CMAKE_CURRENT_SOURCE_DIR} ${source})
+    cmake_path(GET path PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  # It alone compiles the body of fmt.
+  set_source_files_properties(support/text.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 
 add_library(kerna SHARED $<TARGET_OBJECTS:kerna_internal>)
 add_library(kerna::kerna ALIAS kerna)
