@@ -20,10 +20,10 @@ def assert_close(result, expected):
     np.testing.assert_allclose(np.asarray(result), expected, rtol=1e-5, strict=True)
 
 
-def test_matmul_is_right_in_any_layout(ctx):
-    a, b = ctx.to_device(A), ctx.to_device(B)
+def test_matmul_takes_views_and_adds_to_out(ctx):
+    # One layout, since CLBlast takes seconds to compile each. The C suite has the others.
+    a, b = ctx.to_device(A.T).T, ctx.to_device(B)
     assert_close(blas.matmul(a, b), A @ B)
-    assert_close(blas.matmul(ctx.to_device(A, order="F"), ctx.to_device(B.T).T), A @ B)
     out = ctx.to_device(np.ones((5, 3), "float32"))
     assert blas.matmul(a, b, out, alpha=2, beta=3, stream=ctx.stream()) is out
     assert_close(out, 2 * A @ B + 3)
