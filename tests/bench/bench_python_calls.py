@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib.util
+import os
 import subprocess
 import sys
 import time
@@ -225,7 +226,9 @@ def import_package(work: str, ctx: kerna.Context) -> Result:
             raise Skipped(f"{name} is not installed")
         clock = "time.perf_counter()"
         script = f"import numpy, time; start = {clock}; import {name}; print({clock} - start)"
-        return lambda: float(subprocess.check_output([sys.executable, "-c", script]))
+        # The first run leaves bytecode behind, as an install does.
+        env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        return lambda: float(subprocess.check_output([sys.executable, "-c", script], env=env))
 
     makers = {"kerna": lambda: imports("kerna"), "CuPy": lambda: imports("cupy")}
     return compare(work, makers, 5, {"CuPy": 0.2})

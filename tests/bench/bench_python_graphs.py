@@ -185,6 +185,8 @@ def cupy_heat(ctx: kerna.Context, plate: Plate, as_graph: bool) -> Contender:
 
 
 def heat(work: str, ctx: kerna.Context) -> Result:
+    if ctx.device.is_cpu:
+        raise Skipped("takes a GPU: sampling images on a CPU would take minutes")
     plate, is_cuda = Plate(), ctx.device.backend == "cuda"
     makers = {
         "kerna": lambda: kerna_heat(ctx, plate, as_graph=True),
@@ -194,7 +196,7 @@ def heat(work: str, ctx: kerna.Context) -> Result:
     }
     targets = {"CuPy, one by one": 0.5} if is_cuda else {}
     note = f"{SIDE}x{SIDE}; a step is a kernel and a texture refill; Kerna replays a graph"
-    return compare(work, makers, 1 if ctx.device.is_cpu else 15, targets, note=note)
+    return compare(work, makers, 15, targets, note=note)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,17 @@ from support import NUMBER_TYPES, PARTICLE, assert_holds, random_array
 
 SEVENS = np.full(64, 7, "int32")
 
-capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
+USED, TABLE = b"used_dltensor_versioned", b"dlpack_exchange_api"
+
+
+def python_api(name, result, *parameters):
+    return ctypes.PYFUNCTYPE(result, *parameters)((name, ctypes.pythonapi))
+
+
+OBJECT, POINTER, TEXT = ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p
+new_capsule = python_api("PyCapsule_New", OBJECT, POINTER, TEXT, POINTER)
+capsule_pointer = python_api("PyCapsule_GetPointer", POINTER, OBJECT, TEXT)
+rename_capsule = python_api("PyCapsule_SetName", ctypes.c_int, OBJECT, TEXT)
 
 
 class Producer:
@@ -34,6 +42,31 @@ class Producer:
 class LegacyProducer(Producer):
     def __dlpack__(self, stream=None):
         return self.array.__dlpack__(stream=stream)
+
+
+@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.POINTER(ctypes.c_void_p))
+def take_tensor(producer, out):
+    capsule = producer.array.__dlpack__(max_version=(1, 0))
+    out[0] = capsule_pointer(capsule, b"dltensor_versioned")
+    rename_capsule(capsule, USED)
+    return 0
+
+
+@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.POINTER(ctypes.c_void_p))
+def tell_stream(kind, number, out):
+    out[0] = None
+    return 0
+
+
+class TableProducer:
+    """Has only DLPack's table of C functions, through which PyTorch's tensors come."""
+
+    functions = (ctypes.cast(function, ctypes.c_void_p) for function in (take_tensor, tell_stream))
+    table = (ctypes.c_void_p * 7)(1, None, None, next(functions), None, None, next(functions))
+    __dlpack_c_exchange_api__ = new_capsule(table, TABLE, None)
+
+    def __init__(self, array):
+        self.array = array
 
 
 def interface_of(array, **changes):
@@ -96,15 +129,16 @@ def test_what_dlpack_cannot_say_is_a_buffer_error(ctx):
         ctx.zeros(2).__dlpack__(stream=0)
 
 
-def test_a_foreign_array_is_checked_like_our_own(ctx, kernels):
+@pytest.mark.parametrize("producer", [Producer, LegacyProducer, TableProducer])
+def test_a_foreign_array_is_checked_like_our_own(ctx, kernels, producer):
     host = random_array(100)
-    a, c = Producer(ctx.to_device(host)), Producer(ctx.zeros(100, "float32"))
+    a, c = producer(ctx.to_device(host)), producer(ctx.zeros(100, "float32"))
     add = kernels["add"][4, 32]
     with pytest.raises(TypeError, match=r"float32.*float64"):
-        add(a, Producer(ctx.zeros(100, "float64")), c, 100)
+        add(a, producer(ctx.zeros(100, "float64")), c, 100)
     with pytest.raises(kerna.Error, match="contiguous"):
-        add(a, Producer(a.array[::2]), c, 50)
-    add(a, kerna.unchecked(Producer(a.array.view("int32"))), c, 100)
+        add(a, producer(a.array[::2]), c, 50)
+    add(a, kerna.unchecked(producer(a.array.view("int32"))), c, 100)
     assert_holds(c.array, host + host)
 
 

@@ -12,7 +12,6 @@ import numpy as np
 from kerna import _dtypes, _host, _indexing, _interop, _native, capi
 from kerna._dtypes import DType
 from kerna._host import HostArray
-from kerna._stream import handle_of
 
 if TYPE_CHECKING:
     from kerna._device import Device
@@ -21,21 +20,12 @@ if TYPE_CHECKING:
 Order = Literal["C", "F"]
 Memory = Literal["device", "pinned", "managed"]
 
-_MEMORY_NAMES: dict[int, Memory] = {
-    capi.KERNA_MEMORY_DEVICE: "device",
-    capi.KERNA_MEMORY_PINNED: "pinned",
-    capi.KERNA_MEMORY_MANAGED: "managed",
-}
-
 
 class Array(_native.ArrayHandle):
     """A typed, strided view of memory that kernels can use. A `Context` makes them."""
 
     __slots__ = ("__weakref__", "_loan")
     _loan: object
-
-    def _info(self) -> capi.kerna_array_info:
-        return capi.kerna_array_get_info(self.handle)
 
     def _derive(self, handle: int, dtype: DType | None = None) -> Array:
         return Array(handle, self.context, self.dtype if dtype is None else dtype)
@@ -59,30 +49,6 @@ class Array(_native.ArrayHandle):
     @property
     def nbytes(self) -> int:
         return self.size * self.itemsize
-
-    @property
-    def strides(self) -> tuple[int, ...]:
-        """The bytes from one index to the next, along each axis."""
-        info = self._info()
-        return tuple(info.strides[: info.ndim])
-
-    @property
-    def order(self) -> Order:
-        """ "F" if the strides grow from the first axis to the last, else "C"."""
-        return "F" if self._info().order == capi.KERNA_COLUMN_MAJOR else "C"
-
-    @property
-    def is_contiguous(self) -> bool:
-        """Whether the array is dense in its `order`, as a kernel's pointer needs."""
-        return bool(self._info().is_contiguous)
-
-    @property
-    def is_read_only(self) -> bool:
-        return bool(self._info().is_read_only)
-
-    @property
-    def memory(self) -> Memory:
-        return _MEMORY_NAMES[self._info().memory]
 
     @property
     def ptr(self) -> int:
@@ -147,7 +113,7 @@ class Array(_native.ArrayHandle):
         if type(source) is np.ndarray and source.dtype == self.dtype:
             host = source
         elif (shared := self.context._device_source(source, queue)) is not None:
-            capi.kerna_array_copy(self.handle, shared.handle, handle_of(queue))
+            self._copy(shared, queue)
             return
         elif hasattr(source, "dtype"):
             host = _host.as_source(source)
@@ -251,7 +217,7 @@ class Array(_native.ArrayHandle):
             target.copy_from(source.broadcast_to(target.shape))
             return
         host = value if type(value) in (bool, int, float) else _host.converted(value, target.dtype)
-        if np.ndim(host) == 0:
+        if not isinstance(host, np.ndarray) or host.ndim == 0:
             target.fill(host)
             return
         try:

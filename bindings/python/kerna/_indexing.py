@@ -20,8 +20,10 @@ def view(array: Array, key: Any) -> tuple[Array, bool]:
         return _field(array, key), False
     parts = key if isinstance(key, tuple) else (key,)
     shape = array.shape
-    ellipses = sum(part is Ellipsis for part in parts)
-    indexed = len(parts) - ellipses - sum(part is None for part in parts)
+    ellipses = indexed = 0
+    for part in parts:
+        ellipses += part is Ellipsis
+        indexed += part is not Ellipsis and part is not None
     if ellipses > 1:
         raise capi.KernaIndexError("an index can have only one '...'.")
     if indexed > len(shape):
@@ -40,8 +42,7 @@ def view(array: Array, key: Any) -> tuple[Array, bool]:
             axis += 1
             source_axis += 1
         else:
-            position = _position(part, source_axis, shape)
-            result = result._derive(capi.kerna_array_select(result.handle, axis, position))
+            result = result._select(axis, _position(part, source_axis, shape))
             source_axis += 1
     is_element = not ellipses and axis == 0 and indexed == len(shape)
     return (array.view() if result is array else result), is_element
@@ -55,7 +56,7 @@ def _slice(array: Array, axis: int, part: slice, extent: int) -> Array:
         raise kind(f"cannot index with {part}: {reason}.") from None
     count = len(indices)
     start, step = (indices.start if count else 0), (indices.step if count > 1 else 1)
-    return array._derive(capi.kerna_array_slice(array.handle, axis, start, count, step))
+    return array._slice(axis, start, count, step)
 
 
 def _position(part: Any, axis: int, shape: tuple[int, ...]) -> int:

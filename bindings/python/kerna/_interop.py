@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kerna import _native, capi
+from kerna import _dtypes, _native, capi
 from kerna._errors import SharingError, type_name
 from kerna._stream import LEGACY_STREAM, Stream
 
@@ -148,7 +148,7 @@ def to_dlpack(
     dl_device: tuple[int, int] | None,
     copy: bool | None,
 ) -> Any:
-    if array._info().dtype == capi.KERNA_RECORD:
+    if _dtypes.resolve(array.dtype)[1] == capi.KERNA_RECORD:
         raise SharingError("DLPack has no records; export one field, or array.view('uint8').")
     own = dlpack_device(array)
     device = own if dl_device is None else (int(dl_device[0]), dl_device[1])
@@ -203,18 +203,18 @@ def _order_for_consumer(array: Array, kind: int, stream: int | None) -> Stream |
 def to_cuda_array_interface(array: Array) -> dict[str, Any]:
     if array.device.backend != "cuda":
         raise AttributeError(f"an array on {array.device.id} has no __cuda_array_interface__")
-    info, stream = array._info(), array.context._own_stream()
+    stream = array.context._own_stream()
     capi.kerna_stream_use_array(stream.handle, array.handle)
     # The consumer holds only this object, which free() would otherwise leave without memory.
     if not hasattr(array, "_loan"):
         array._loan = _native.lend(array, stream)
-    is_dense = info.is_contiguous and info.order == capi.KERNA_ROW_MAJOR
+    is_dense = array.is_contiguous and array.order == "C"
     return {
         "version": 3,
         "shape": array.shape,
         "typestr": array.dtype.str,
         "descr": array.dtype.descr,
         "strides": None if is_dense else array.strides,
-        "data": (array.ptr, bool(info.is_read_only)),
+        "data": (array.ptr, array.is_read_only),
         "stream": stream.native,
     }

@@ -30,6 +30,8 @@ from kerna.capi import HandleError, KernaTypeError, KernaValueError
 
 include "owners.pxi"
 include "handles.pxi"
+include "values.pxi"
 include "arrays.pxi"
+include "allocation.pxi"
 include "launch.pxi"
 include "dlpack.pxi"
