@@ -23,7 +23,12 @@ bool mentions(const std::string& log, std::string_view words) {
   return log.find(words) != std::string::npos;
 }
 
-bool has_host_code(const std::string& nvrtc_log) { return mentions(nvrtc_log, "in JIT mode"); }
+bool has_host_code(const std::string& nvrtc_log) {
+  // A kernel with a misspelt type is taken for a host variable too.
+  return mentions(nvrtc_log, "host functions are not allowed") ||
+         mentions(nvrtc_log, "__host__ function is not allowed") ||
+         (mentions(nvrtc_log, "host variables are not allowed") && !mentions(nvrtc_log, "does not apply here"));
+}
 
 bool lacks_header(const std::string& nvrtc_log) {
   return mentions(nvrtc_log, "open source file") && mentions(nvrtc_log, "catastrophic error");
@@ -105,7 +110,7 @@ class Compilation {
     const std::string& log = result_.log;
     const bool may_be_ours =
         mentions(log, "__nv_name_map") || mentions(log, "__kerna") || mentions(log, "<probe>");
-    if (!result_.succeeded && may_be_ours && !has_host_code(log)) {
+    if (!result_.succeeded  && may_be_ours) {
       request.prelude.clear();
       request.expressions.resize(instances_.size());
       result_ = compiler_(request);
@@ -265,7 +270,9 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
 
 }  // namespace
 
-Compiled compile_cuda_c(const Source& source, const Options& options, const CudaTarget& target, const Toolkit& toolkit) { std::ranges::for_each(options.instances, check_instance);
+Compiled compile_cuda_c(const Source& source, const Options& options, const CudaTarget& target,
+                        const Toolkit& toolkit) {
+  std::ranges::for_each(options.instances, check_instance);
   const ProgramText program = prepare_program(source, options);
   const CacheSlot slot(program, cache_setting(toolkit, options, target), options.skip_cache);
   if (std::optional<Compiled> cached = slot.load()) return std::move(*cached);

@@ -6,6 +6,7 @@
 
 namespace kerna::compile {
 
-Compiled compile_cuda_c(const Source& source, const Options& options, const CudaTarget& target, const Toolkit& toolkit);
+Compiled compile_cuda_c(const Source& source, const Options& options, const CudaTarget& target,
+                        const Toolkit& toolkit);
 
 }  // namespace kerna::compile

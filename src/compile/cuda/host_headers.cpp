@@ -68,7 +68,8 @@ void add_stdint(Headers& headers) {
 void add_math(Headers& headers) {
   add_c_header(
       headers, "math",
-      defines({{"INFINITY", "(1.0F / 0.0F)"},
+// libcu++ defines INFINITY and NAN again, in other words.
+"#pragma nv_diag_suppress 47\n" + defines({{"INFINITY", "(1.0F / 0.0F)"},
                {"NAN", "__builtin_bit_cast(float, 0x7FC00000)"},
                {"HUGE_VAL", "(1.0 / 0.0)"},
                {"HUGE_VALF", "(1.0F / 0.0F)"},
@@ -148,6 +149,17 @@ std::string cub_for_kernels() {
   return content;
 }
 
+// <cuda.h> is the driver's API, for the host; many files of kernels include it all the same.
+constexpr const char* cuda_h_for_kernels = R"(#pragma once
+#include <stdint.h>
+#include <stdlib.h>
+#define CUDA_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
+typedef unsigned long long CUdeviceptr, CUtexObject, CUsurfObject;
+typedef struct CUtensorMap_st {
+  alignas(CUDA_VERSION < 13000 ? 64 : 128) unsigned long long opaque[16];
+} CUtensorMap;
+)";
+
 Headers make_headers() {
   Headers headers;
   add_stdint(headers);
@@ -163,7 +175,13 @@ Headers make_headers() {
   add_c_header(headers, "time", "", "clock clock_t");
   add_c_header(headers, "assert", "");
   add_c_header(headers, "stdbool", "");
+  for (const char* name : {"limits", "type_traits"}) {
+    headers.emplace_back(
+        name,
+        text("#include <cuda/std/{}>\nnamespace std {{ using namespace cuda::std; }}\n", name));
+  }
   headers.emplace_back("cub/cub.cuh", cub_for_kernels());
+  headers.emplace_back("cuda.h", cuda_h_for_kernels);
   return headers;
 }
 

@@ -1,0 +1,7 @@
+# The .c files go through kerna.h, on each device. The .cpp files test the layers below it, which
+# need no device.
+file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
+add_executable(test_compile ${sources})
+# The shared library comes first, so that it supplies all of kerna.h.
+target_link_libraries(test_compile PRIVATE test_harness $<TARGET_LINKER_FILE:kerna> kerna_internal)
+add_test(NAME compile COMMAND test_compile WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
