@@ -59,7 +59,7 @@ def first_hit(spheres: Spheres, origin: Floats, ray: Floats) -> tuple[NDArray[np
 
 def trace_with_numpy(spheres: Spheres, x: NDArray[np.int64], y: NDArray[np.int64]) -> Floats:
     """The colours of some pixels, in float64."""
-    across, up = (x[:, None] + 0.5) / SIDE - 0.5, 0.5 - (y[:, None] + 0.5) / SIDE
+    across, up = (x[:, None] + 0.5) / SIDE - 0.5, 0.55 - (y[:, None] + 0.5) / SIDE
     ray = normalize([0, -0.96, 1.28] + across * [1, 0, 0] + up * [0, 0.8, 0.6])
     origin = np.broadcast_to([0.0, 8.0, -12.0], ray.shape)
     sun = normalize(np.array([-0.6, 0.7, -0.4]))

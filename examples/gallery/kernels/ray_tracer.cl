@@ -63,7 +63,7 @@ __kernel void render(__global uchar4* picture, int width, int height, __constant
   const int x = get_global_id(0), y = get_global_id(1);
   if (x >= width || y >= height) return;
 
-  const float across = (x + 0.5f - 0.5f * width) / height, up = 0.5f - (y + 0.5f) / height;
+  const float across = (x + 0.5f - 0.5f * width) / height, up = 0.55f - (y + 0.5f) / height;
   const float3 eye = (float3)(0, 8, -12), forward = (float3)(0, -0.96f, 1.28f);
   const float3 upward = (float3)(0, 0.8f, 0.6f);
   const float3 light =

@@ -74,7 +74,7 @@ extern "C" __global__ void render(uchar4* picture, int width, int height) {
   const int y = blockIdx.y * blockDim.y + threadIdx.y;
   if (x >= width || y >= height) return;
 
-  const float across = (x + 0.5f - 0.5f * width) / height, up = 0.5f - (y + 0.5f) / height;
+  const float across = (x + 0.5f - 0.5f * width) / height, up = 0.55f - (y + 0.5f) / height;
   const float3 eye = {0, 8, -12}, forward = {0, -0.96f, 1.28f}, upward = {0, 0.8f, 0.6f};
   const float3 light = trace(eye, normalize(forward + float3{across, 0, 0} + up * upward));
   picture[long{y} * width + x] = {to_byte(light.x), to_byte(light.y), to_byte(light.z), 255};
