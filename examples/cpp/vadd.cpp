@@ -1,4 +1,4 @@
-// Adds two arrays on the best device: from PTX on an NVIDIA GPU, from OpenCL C elsewhere.
+// Adds two arrays on the best device: from PTX if it takes that, or else from OpenCL C.
 #include <iostream>
 #include <kerna/kerna.hpp>
 #include <numeric>
