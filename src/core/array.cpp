@@ -134,7 +134,7 @@ void Array::await_access(bool writes, const Deadline& deadline, const Stream* sk
   for (const Mark& mark : wanted.resource->usage.conflicts(wanted.span, wanted.writes, timeline)) {
     mark.wait(deadline);
   }
-  if (const auto& home = wanted.resource->home) home->timeline()->mark_now().wait(deadline);
+  if (const auto& home = wanted.resource->home) home->drain(deadline);
 }
 
 }  // namespace kerna

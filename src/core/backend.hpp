@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -173,6 +174,9 @@ class Queue : public Object {
   virtual std::unique_ptr<Event> record(bool is_timed) = 0;
   virtual void wait(const Event& event) = 0;
   virtual void finish() = 0;
+
+  // Whether all its work has ended, where the driver can tell without an event.
+  virtual std::optional<bool> is_idle() { return std::nullopt; }
 
   // Whether the driver itself runs the two queues' work in the order given.
   virtual bool keeps_order_with(const Queue& other) const { return native() == other.native(); }

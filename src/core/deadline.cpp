@@ -23,9 +23,10 @@ Deadline::Deadline(int64_t timeout_ns) {
 
 // No driver has a wait with a timeout, so this polls: eagerly at first, since most waits are short,
 // and then with naps that stay small beside the time already spent.
-void Deadline::wait(const backend::Event& event) const {
+void Deadline::poll(const std::function<bool()>& is_ready) const {
+  if (!end_) return;
   const Clock::time_point start = Clock::now();
-  while (end_ && !event.has_happened()) {
+  while (!is_ready()) {
     const Clock::time_point now = Clock::now();
     if (now >= *end_) fail(KERNA_ERROR_TIMEOUT, "timed out: the device is still at work.");
     if (now - start < 2ms) {
@@ -34,7 +35,12 @@ void Deadline::wait(const backend::Event& event) const {
       std::this_thread::sleep_for(std::min<Clock::duration>({(now - start) / 128, *end_ - now}));
     }
   }
-  event.wait();  // Even after a poll: only a wait makes CUDA write out what kernels printed.
+}
+
+Deadline Deadline::with_grace() const {
+  Deadline later = *this;
+  if (end_) later.end_ = std::max(*end_, Clock::now() + 2ms);
+  return later;
 }
 
 }  // namespace kerna

@@ -3,9 +3,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
-
-#include "core/backend.hpp"
 
 namespace kerna {
 
@@ -16,8 +15,13 @@ class Deadline {
 
   bool is_never() const { return !end_; }
 
-  // Waits for the event, or fails with a timeout.
-  void wait(const backend::Event& event) const;
+  // Returns once `is_ready` says so, or fails with a timeout. With no deadline it returns at once,
+  // leaving the wait to the driver.
+  void poll(const std::function<bool()>& is_ready) const;
+
+  // For a wait on an event that was only just recorded, and so needs a moment even on an idle
+  // queue.
+  Deadline with_grace() const;
 
  private:
   std::optional<std::chrono::steady_clock::time_point> end_;

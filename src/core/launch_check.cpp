@@ -174,6 +174,10 @@ void check_texture(const Parameter& parameter, const Given& given, const Device&
   if (parameter.kind != KERNA_PARAM_TEXTURE && !(is_plain_word(parameter) && handle != 0)) {
     refuse_kind(parameter, given);
   }
+  if (parameter.texture_dims == 0 && handle == 0) {
+    fail(KERNA_ERROR_UNSUPPORTED, "is {}, and Kerna's textures are plain 1, 2 or 3-D images.",
+         parameter.spelling);
+  }
   if (parameter.texture_dims != 0 && parameter.texture_dims != texture.ndim()) {
     fail(KERNA_ERROR_TYPE, "takes a texture of {}, but got one of {}.",
          counted(parameter.texture_dims, "dimension"), texture.ndim());
@@ -187,7 +191,8 @@ void check_texture(const Parameter& parameter, const Given& given, const Device&
 void check_address(const Parameter& parameter, const Given& given, const Device& device,
                    Argument& out) {
   const bool is_null = given.raw.kind == KERNA_ARG_NULL;
-  const bool is_texture_word = parameter.kind == KERNA_PARAM_TEXTURE && parameter.texture_dims == 0;
+  const bool is_texture_word = parameter.kind == KERNA_PARAM_TEXTURE &&
+                               parameter.texture_dims == 0 && device.loads(KERNA_FORMAT_CUBIN);
   if (!may_be_pointer(parameter) && (is_null || !(is_plain_word(parameter) || is_texture_word))) {
     refuse_kind(parameter, given);
   }

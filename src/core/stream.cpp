@@ -56,15 +56,23 @@ Stream* Stream::distant_home(const Access& access) const {
 
 void Stream::synchronize(const Deadline& deadline) {
   refuse_if_recording("wait for a stream");
-  if (!deadline.is_never()) return timeline_->mark_now().wait(deadline);
   const uint64_t ticket = timeline_->issued();
-  timeline_->queue().finish();
+  backend::Queue& queue = timeline_->queue();
+  if (!deadline.is_never()) {
+    const std::optional<bool> is_idle = queue.is_idle();
+    if (!is_idle) return drain(deadline);
+    if (!*is_idle) deadline.poll([&] { return *queue.is_idle(); });
+  }
+  queue.finish();
   timeline_->note_finished(ticket);
 }
 
 void Stream::drain(const Deadline& deadline) {
-  if (may_hold_unseen_work_) return timeline_->mark_now().wait(deadline);
-  if (!timeline_->is_idle()) synchronize(deadline);
+  // Kerna's own work first, so that a caller who loops on a timeout waits on one event throughout.
+  if (!may_hold_unseen_work_ || !deadline.is_never()) {
+    timeline_->wait_until_idle(deadline);
+  }
+  if (may_hold_unseen_work_) timeline_->mark_now().wait(deadline.with_grace());
 }
 
 Event Stream::record_event() {

@@ -16,7 +16,8 @@ bool Mark::has_happened() const {
 }
 
 void Mark::wait(const Deadline& deadline) const {
-  deadline.wait(*event);
+  deadline.poll([&] { return event->has_happened(); });
+  event->wait();  // Even after a poll: only a wait makes CUDA write out what kernels printed.
   timeline->note_finished(ticket);
 }
 

@@ -1,7 +1,6 @@
 // State of the whole process that drivers disturb: signal handlers, the locale, fork and exit.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstddef>
@@ -33,7 +32,7 @@ extern std::atomic<bool> is_forked_child;
 void run_before_exit(void (*action)());
 
 // Puts back the signal handlers and locale that vendor code changes while this lives. Python and
-// Julia rely on theirs.
+// Julia rely on theirs. Of guards that overlap, the first saves them and the last restores them.
 class ProcessStateGuard {
  public:
   ProcessStateGuard();
@@ -45,11 +44,10 @@ class ProcessStateGuard {
   std::optional<struct sigaction> replacement(int signal) const;
 
  private:
-  std::array<struct sigaction, 32> handlers_{};
-  stack_t signal_stack_{};
-  std::string locale_;
+  stack_t signal_stack_{};  // this thread's
 };
 
+// Installs a handler that no guard takes away again.
 void install_handler(int signal, const struct sigaction& handler);
 
 }  // namespace kerna

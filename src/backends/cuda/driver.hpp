@@ -163,6 +163,7 @@ struct TextureDescriptor {
   required(cuStreamDestroy, _v2, (StreamHandle)) \
   required(cuStreamGetCtx, , (StreamHandle, ContextHandle*)) \
   required(cuStreamGetFlags, , (StreamHandle, unsigned*)) \
+  required(cuStreamQuery, , (StreamHandle)) \
   required(cuStreamSynchronize, , (StreamHandle)) \
   required(cuStreamWaitEvent, , (StreamHandle, EventHandle, unsigned)) \
   required(cuStreamBeginCapture, _v2, (StreamHandle, int)) \

@@ -11,6 +11,11 @@ namespace {
 const auto legacy_stream = reinterpret_cast<StreamHandle>(1);
 const auto per_thread_stream = reinterpret_cast<StreamHandle>(2);
 
+bool is_ready(Result result) {
+  if (result != CUDA_ERROR_NOT_READY) check(result, "wait for the device");
+  return result == 0;
+}
+
 class Event : public backend::Event {
  public:
   Event(ContextHandle context, StreamHandle stream, bool is_timed) : owned_(context) {
@@ -23,9 +28,7 @@ class Event : public backend::Event {
 
   bool has_happened() const override {
     const Current current(owned_.context());
-    const Result result = cu.cuEventQuery(handle());
-    if (result != CUDA_ERROR_NOT_READY) check(result, "wait for the device");
-    return result == 0;
+    return is_ready(cu.cuEventQuery(handle()));
   }
 
   void wait() const override {
@@ -137,6 +140,11 @@ class Queue : public backend::Queue {
   void finish() override {
     const Current current(gpu_.context);
     check(cu.cuStreamSynchronize(stream_), "wait for the device");
+  }
+
+  std::optional<bool> is_idle() override {
+    const Current current(gpu_.context);
+    return is_ready(cu.cuStreamQuery(stream_));
   }
 
   bool keeps_order_with(const backend::Queue& queue) const override {
