@@ -64,10 +64,19 @@ Mentions find_mentions(std::string_view text) {
   return mentions;
 }
 
+// Such as "-isystem", "-Xcompiler=-Ifolder" or "--options-file".
+bool may_lead_to_files(const std::string& flag) {
+  const std::string spaced = text(" {}", flag);
+  return std::ranges::any_of(std::initializer_list<std::string_view>{"-I", " -i", "=-i", "-include",
+                                                                     "-optf", "options-file"},
+                             [&](std::string_view sign) { return spaced.find(sign) != npos; });
+}
+
 class IncludeWalker {
  public:
   IncludeWalker(const ProgramText& program, const std::vector<std::string>& installed_folders)
       : folders_(program.folders), installed_folders_(installed_folders) {
+    includes_.are_complete = std::ranges::none_of(program.flags, may_lead_to_files);
     follow({"", program.text, false});
   }
 

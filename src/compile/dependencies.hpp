@@ -31,7 +31,7 @@ struct Includes {
   std::vector<Dependency> dependencies;
   std::vector<Header> headers;
   bool has_any = false;
-  // False if the text alone does not say what is compiled: "#include MACRO", or __TIME__.
+  // False if more may be compiled than can be followed: "#include MACRO", __TIME__, -isystem.
   bool are_complete = true;
 };
 

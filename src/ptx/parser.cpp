@@ -9,8 +9,6 @@
 namespace kerna::ptx {
 namespace {
 
-using Kind = Token::Kind;
-
 bool is_among(const Token& token, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, token.text) != words.end();
 }
@@ -37,7 +35,7 @@ class Parser {
       lexer_.refuse(peek().line, "this is not PTX, which starts with a .version directive");
     }
     module.version = lexer_.take().text;
-    while (peek().kind != Kind::end) {
+    while (peek().kind != Token::Kind::end) {
       const Modifiers linkage = parse_linkage();
       if (peek() == ".entry" || peek() == ".func") {
         module.functions.push_back(parse_function(linkage));
@@ -72,10 +70,10 @@ class Parser {
     const Token first = lexer_.take();
     for (size_t depth = is_opener(first) ? 1 : 0; depth != 0;) {
       const Token token = lexer_.take();
-      if (token.kind == Kind::end) {
+      if (token.kind == Token::Kind::end) {
         lexer_.refuse(first.line, text("this \"{}\" is never closed", first.text));
       }
-      if (token.kind != Kind::punctuation) continue;
+      if (token.kind != Token::Kind::punctuation) continue;
       if (is_opener(token)) ++depth;
       if (is_closer(token)) --depth;
     }
@@ -84,7 +82,8 @@ class Parser {
   // Takes tokens up to one of `ends`, or a bracket that was opened before them.
   std::string_view skip_until(std::initializer_list<std::string_view> ends) {
     const char* start = peek().text.data();
-    while (peek().kind != Kind::end && !is_closer(peek()) && !is_among(peek(), ends)) skip_group();
+    while (peek().kind != Token::Kind::end && !is_closer(peek()) && !is_among(peek(), ends))
+      skip_group();
     return lexer_.text_since(start);
   }
 
@@ -95,7 +94,7 @@ class Parser {
   // "256, 1, 1".
   std::string_view parse_list() {
     const char* start = peek().text.data();
-    if (peek().kind != Kind::dotted && peek().kind != Kind::punctuation) {
+    if (peek().kind != Token::Kind::dotted && peek().kind != Token::Kind::punctuation) {
       do {
         lexer_.take();
       } while (lexer_.take_if(","));
@@ -111,10 +110,11 @@ class Parser {
     skip_group();
     const char* start = peek().text.data();
     if (name == ".loc" || name == ".file") {
-      while (peek().kind == Kind::number || peek().kind == Kind::string) lexer_.take();
+      while (peek().kind == Token::Kind::number || peek().kind == Token::Kind::string)
+        lexer_.take();
       while (lexer_.take_if(",")) {  // "function_name label+4", "inlined_at 1 2 3"
         if (lexer_.take() == "function_name") lexer_.take();
-        while (peek().kind == Kind::number || peek() == "+") lexer_.take();
+        while (peek().kind == Token::Kind::number || peek() == "+") lexer_.take();
       }
     } else if (name == ".section") {
       skip_until({"{"});
@@ -123,7 +123,7 @@ class Parser {
                                ".callprototype"})) {
       skip_until({";"});
     } else {
-      while (peek().kind != Kind::end && peek() != ";" && !is_closer(peek()) &&
+      while (peek().kind != Token::Kind::end && peek() != ";" && !is_closer(peek()) &&
              (peek().line == lexer_.last().line || lexer_.last() == "," || is_opener(peek()))) {
         skip_group();
       }
@@ -136,7 +136,7 @@ class Parser {
   // All that stands before a variable's name.
   Variable parse_variable_type(const Modifiers& linkage) {
     Variable variable{.line = peek().line, .space = lexer_.take().text, .modifiers = linkage};
-    while (peek().kind == Kind::dotted) {
+    while (peek().kind == Token::Kind::dotted) {
       const Token word = lexer_.take();
       if (word == ".align") {
         variable.alignment = parse_count();
@@ -145,14 +145,16 @@ class Parser {
         variable.type = word.text;
       } else {
         variable.modifiers.push_back(word.text);
-        if (peek() == "(" || peek().kind == Kind::number) skip_group();  // .attribute(.managed)
+        if (peek() == "(" || peek().kind == Token::Kind::number)
+          skip_group();  // .attribute(.managed)
       }
     }
     return variable;
   }
 
   Variable parse_declarator(Variable variable) {
-    if (peek().kind != Kind::name) lexer_.refuse(peek().line, "this declaration lacks a name");
+    if (peek().kind != Token::Kind::name)
+      lexer_.refuse(peek().line, "this declaration lacks a name");
     variable.name = lexer_.take().text;
     if (lexer_.take_if("<")) {
       variable.register_count = parse_count();
@@ -185,7 +187,7 @@ class Parser {
     if (!lexer_.take_if("(")) return parameters;
     if (peek() != ")") {
       do {
-        if (peek().kind == Kind::dotted) {
+        if (peek().kind == Token::Kind::dotted) {
           parameters.push_back(parse_declarator(parse_variable_type({})));
         }
         skip_until({",", ";", ".param", "{"});
@@ -198,15 +200,16 @@ class Parser {
   Function parse_function(const Modifiers& linkage) {
     Function function{.line = peek().line, .modifiers = linkage};
     function.is_kernel = lexer_.take() == ".entry";
-    while (peek().kind == Kind::dotted) {
+    while (peek().kind == Token::Kind::dotted) {
       function.modifiers.push_back(lexer_.take().text);
       if (lexer_.last() == ".attribute") skip_group();
     }
     function.results = parse_parameters();
-    if (peek().kind != Kind::name) lexer_.refuse(function.line, "this function lacks a name");
+    if (peek().kind != Token::Kind::name)
+      lexer_.refuse(function.line, "this function lacks a name");
     function.name = lexer_.take().text;
     function.parameters = parse_parameters();
-    while (peek().kind == Kind::dotted && !starts_definition(peek())) {
+    while (peek().kind == Token::Kind::dotted && !starts_definition(peek())) {
       const Token name = lexer_.take();
       function.directives.push_back({name.line, name.text, parse_list()});
       if (name == ".pragma") lexer_.take_if(";");
@@ -226,22 +229,24 @@ class Parser {
     const uint32_t first_line = lexer_.last().line;
     std::vector<Statement> body;
     for (size_t depth = 1;;) {
-      if (peek().kind == Kind::name || peek() == "@") {
+      if (peek().kind == Token::Kind::name || peek() == "@") {
         body.push_back(parse_instruction_or_label());
       } else if (lexer_.take_if("{")) {
         ++depth;
         body.emplace_back(ScopeStart{});
       } else if (lexer_.take_if("}")) {
-        if (--depth == 0) return body;
+        if (--depth == 0) break;
         body.emplace_back(ScopeEnd{});
       } else if (is_space(peek()) || is_linkage(peek())) {
         parse_inner_declaration(body);
-      } else if (peek().kind == Kind::end) {
+      } else if (peek().kind == Token::Kind::end) {
         lexer_.refuse(first_line, "this \"{\" is never closed; the file may be truncated");
       } else if (!lexer_.take_if(";")) {
         body.emplace_back(parse_directive());
       }
     }
+    body.shrink_to_fit();
+    return body;
   }
 
   void parse_inner_declaration(std::vector<Statement>& body) {
@@ -262,7 +267,7 @@ class Parser {
     }
     instruction.opcode = lexer_.take().text;
     if (lexer_.take_if(":")) return Label{instruction.line, instruction.opcode};
-    while (peek().kind == Kind::dotted) instruction.modifiers.push_back(lexer_.take().text);
+    while (peek().kind == Token::Kind::dotted) instruction.modifiers.push_back(lexer_.take().text);
     instruction.operands = parse_operands(lexer_);
     return instruction;
   }

@@ -207,6 +207,10 @@ TEST_ONCE(a_result_is_not_kept_if_what_it_depends_on_is_in_doubt) {
     slot(1).store({}, find_includes({.text = source}, {}));
     EXPECT(!has(1), "%s was kept", source);
   }
+  for (const char* flag : {"-isystem", "-cl-mad-enable -I folder", "--options-file=flags.txt"}) {
+    slot(1).store({}, find_includes({.flags = {flag}}, {}));
+    EXPECT(!has(1), "a result of %s was kept", flag);
+  }
   const std::string folder = temp_folder();
   write_text(folder + "/a.h", "1");
   const Includes before = find_includes({.text = "#include <a.h>\n", .folders = {folder}}, {});

@@ -146,7 +146,8 @@ TEST_ONCE(an_error_names_the_users_line_and_nothing_of_the_probe) {
   const std::string failure = failure_of(
       [] { compile_text("// one\n__global__ void k(Unknown* x) {}\n", {.defines = {"A=1"}}); });
   EXPECT_WORDS(failure.c_str(), "ERROR_COMPILE", "mine.cu(2)", "\"Unknown\" is undefined");
-EXPECT(failure.find("__kerna") == failure.npos && failure.find("nvcc") == failure.npos, "%s", failure.c_str());
+  EXPECT(failure.find("__kerna") == failure.npos && failure.find("nvcc") == failure.npos, "%s",
+         failure.c_str());
 }
 
 TEST_ONCE(a_wrong_instance_or_option_is_named) {

@@ -203,7 +203,9 @@ Built build(cl_context context, cl_device_id device, const compile::Source& sour
 
   std::optional<compile::Compiled> cached = slot.load();
   if (cached && !cached->image.empty()) {
-    if (auto loaded = builder.from_binary(cached->image)) return {std::move(loaded), *cached};
+    if (auto loaded = builder.from_binary(cached->image)) {
+      return {std::move(loaded), std::move(*cached)};
+    }
     cached.reset();
   }
 

@@ -27,7 +27,8 @@ bool has_host_code(const std::string& nvrtc_log) {
   // A kernel with a misspelt type is taken for a host variable too.
   return mentions(nvrtc_log, "host functions are not allowed") ||
          mentions(nvrtc_log, "__host__ function is not allowed") ||
-         (mentions(nvrtc_log, "host variables are not allowed") && !mentions(nvrtc_log, "does not apply here"));
+         (mentions(nvrtc_log, "host variables are not allowed") &&
+          !mentions(nvrtc_log, "does not apply here"));
 }
 
 bool lacks_header(const std::string& nvrtc_log) {
@@ -110,7 +111,7 @@ class Compilation {
     const std::string& log = result_.log;
     const bool may_be_ours =
         mentions(log, "__nv_name_map") || mentions(log, "__kerna") || mentions(log, "<probe>");
-    if (!result_.succeeded  && may_be_ours) {
+    if (!result_.succeeded && may_be_ours) {
       request.prelude.clear();
       request.expressions.resize(instances_.size());
       result_ = compiler_(request);
@@ -229,7 +230,7 @@ std::vector<std::string> cache_setting(const Toolkit& toolkit, const Options& op
                                        const CudaTarget& target) {
   std::vector<std::string> setting{
       text("sm_{} CUDA {}", target.architecture, target.driver_version / 1000), toolkit.nvrtc,
-      join(toolkit.include_folders, "\n")};
+      toolkit.nvcc, join(toolkit.include_folders, "\n")};
   for (const char* variable :
        {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"}) {
     setting.push_back(environment(variable).value_or(""));

@@ -68,24 +68,24 @@ void add_stdint(Headers& headers) {
 void add_math(Headers& headers) {
   add_c_header(
       headers, "math",
-// libcu++ defines INFINITY and NAN again, in other words.
-"#pragma nv_diag_suppress 47\n" + defines({{"INFINITY", "(1.0F / 0.0F)"},
-               {"NAN", "__builtin_bit_cast(float, 0x7FC00000)"},
-               {"HUGE_VAL", "(1.0 / 0.0)"},
-               {"HUGE_VALF", "(1.0F / 0.0F)"},
-               {"M_E", "2.71828182845904523536"},
-               {"M_LOG2E", "1.44269504088896340736"},
-               {"M_LOG10E", "0.434294481903251827651"},
-               {"M_LN2", "0.693147180559945309417"},
-               {"M_LN10", "2.30258509299404568402"},
-               {"M_PI", "3.14159265358979323846"},
-               {"M_PI_2", "1.57079632679489661923"},
-               {"M_PI_4", "0.785398163397448309616"},
-               {"M_1_PI", "0.318309886183790671538"},
-               {"M_2_PI", "0.636619772367581343076"},
-               {"M_2_SQRTPI", "1.12837916709551257390"},
-               {"M_SQRT2", "1.41421356237309504880"},
-               {"M_SQRT1_2", "0.707106781186547524401"}}),
+      // libcu++ defines INFINITY and NAN again, in other words.
+      "#pragma nv_diag_suppress 47\n" + defines({{"INFINITY", "(1.0F / 0.0F)"},
+                                                 {"NAN", "__builtin_bit_cast(float, 0x7FC00000)"},
+                                                 {"HUGE_VAL", "(1.0 / 0.0)"},
+                                                 {"HUGE_VALF", "(1.0F / 0.0F)"},
+                                                 {"M_E", "2.71828182845904523536"},
+                                                 {"M_LOG2E", "1.44269504088896340736"},
+                                                 {"M_LOG10E", "0.434294481903251827651"},
+                                                 {"M_LN2", "0.693147180559945309417"},
+                                                 {"M_LN10", "2.30258509299404568402"},
+                                                 {"M_PI", "3.14159265358979323846"},
+                                                 {"M_PI_2", "1.57079632679489661923"},
+                                                 {"M_PI_4", "0.785398163397448309616"},
+                                                 {"M_1_PI", "0.318309886183790671538"},
+                                                 {"M_2_PI", "0.636619772367581343076"},
+                                                 {"M_2_SQRTPI", "1.12837916709551257390"},
+                                                 {"M_SQRT2", "1.41421356237309504880"},
+                                                 {"M_SQRT1_2", "0.707106781186547524401"}}),
       "abs acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 "
       "expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb isfinite isinf isnan ldexp "
       "lgamma llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter "

@@ -134,7 +134,7 @@ struct MemoryHeaders {
 // Whether the program can do without textures and the runtime API, whose declarations take NVRTC
 // longer to read than a small kernel takes to compile.
 bool is_self_contained(const CudaRequest& request) {
-  if (request.includes.has_any) return false;
+  if (request.includes.has_any || !request.includes.are_complete) return false;
   Tokenizer tokenizer(request.program.text);
   for (Token token = tokenizer.next(); !token.text.empty(); token = tokenizer.next()) {
     for (const std::string_view prefix : {"tex", "surf", "cuda", "CU", "__CUDART", "##"}) {

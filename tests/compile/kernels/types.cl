@@ -12,6 +12,7 @@ __kernel void structs(Pair pair, __global struct Mixed* mixed, __global const Ne
 
 __kernel void vectors(float3 point, Point named, __global const float4* rows) {}
 
-__kernel void spaces(__local float* scratch, __constant int* table, __global const void* anything) {}
+__kernel void spaces(__local float* scratch, __constant int* table, __global const void* anything) {
+}
 
 __kernel void images(__read_only image2d_t image, sampler_t sampler, __global float* out) {}
