@@ -162,7 +162,7 @@ class ConvertedLaunch:
                     f"{numbers}, but this is an array {source.shape} of {source.dtype}."
                 )
             return Argument(capi.KERNA_ARG_VALUE, 0, source.tobytes(), capi.KERNA_RECORD)
-        if kind == "pointer" or (argument := _host.by_value(host)) is None:
+        if kind in ("pointer", "strided") or (argument := _host.by_value(host)) is None:
             raise _host_array_error(host)
         return argument
 

@@ -35,6 +35,7 @@ _PARAMETER_KINDS = {
     capi.KERNA_PARAM_STRUCT: "struct",
     capi.KERNA_PARAM_LOCAL: "local",
     capi.KERNA_PARAM_TEXTURE: "texture",
+    capi.KERNA_PARAM_STRIDED: "strided",
 }
 
 
@@ -99,7 +100,7 @@ class Parameter(NamedTuple):
     type: str
     """Such as "const float*"."""
     kind: str
-    """One of "pointer", "scalar", "struct", "local", "texture" and "opaque"."""
+    """One of "pointer", "strided", "scalar", "struct", "local", "texture" and "opaque"."""
     dtype: str | None
     """NumPy's name for the number's type, or for that of the elements pointed to."""
     nbytes: int
