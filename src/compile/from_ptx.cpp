@@ -77,9 +77,10 @@ Signature signature_of(const ptx::Function& kernel) {
 
 // The compiler's strings and tables, and the thousand constants of NVIDIA's headers.
 bool is_internal(std::string_view variable) {
-  return std::ranges::any_of(std::initializer_list<std::string_view>{"$", "__unnamed_", "__cudart_",
-                                                                     "cuda::", "cub::", "thrust::"},
-                             [&](std::string_view prefix) { return variable.starts_with(prefix); });
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"$", "__unnamed_", "__cudart_", "__kerna_",
+                                              "cuda::", "cub::", "thrust::"},
+      [&](std::string_view prefix) { return variable.starts_with(prefix); });
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
 #include "compile/program_text.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <optional>
+#include <utility>
 
 #include "compile/tokens.hpp"
 #include "support/error.hpp"
@@ -97,9 +99,10 @@ ProgramText prepare_program(const Source& source, const Options& options) {
       program.flags.push_back(flags[i]);
     }
   }
-  // The blank line ends a last line that has a backslash.
-  program.text = line_directive("<options>") + lines + includes + line_directive(source.name) +
-                 source.bytes + "\n\n";
+  program.text = line_directive("<options>") + lines + includes + line_directive(source.name);
+  program.added_lines = static_cast<size_t>(std::ranges::count(program.text, '\n'));
+  program.text += source.bytes;
+  program.text += "\n\n";  // The blank line ends a last line that has a backslash.
   return program;
 }
 
@@ -126,6 +129,27 @@ std::string valid_utf8(std::string_view bytes) {
     bytes.remove_prefix(std::max<size_t>(length, 1));
   }
   return valid;
+}
+
+std::string with_source_lines(std::string_view log, const ProgramText& program) {
+  std::string mended(log);
+  for (const std::string_view alias : {"<kernel>:", "input.cl:"}) {
+    if (program.name.ends_with(alias.substr(0, alias.size() - 1))) continue;
+    const std::string before = std::exchange(mended, "");
+    size_t copied = 0;
+    for (size_t at = before.find(alias); at != std::string::npos; at = before.find(alias, at + 1)) {
+      size_t line = 0;
+      const char* end =
+          std::from_chars(&before[at + alias.size()], &before[before.size()], line).ptr;
+      const bool starts_word = at == 0 || before[at - 1] == '\n' || before[at - 1] == ' ';
+      if (!starts_word || line <= program.added_lines) continue;
+      mended += text("{}{}:{}", before.substr(copied, at - copied), program.name,
+                     line - program.added_lines);
+      copied = static_cast<size_t>(end - before.data());
+    }
+    mended.append(before, copied);
+  }
+  return mended;
 }
 
 std::string tidy_log(std::string_view log) {

@@ -16,6 +16,7 @@ struct ProgramText {
   std::string text;                  // those lines, then the source under its own name
   std::vector<std::string> folders;  // absolute, in the order searched; they may not exist
   std::vector<std::string> flags;    // the rest of the compiler's options
+  size_t added_lines = 0;            // before the source's first
 };
 
 ProgramText prepare_program(const Source& source, const Options& options);
@@ -30,6 +31,9 @@ void normalize_text(std::string& text);
 
 // With "?" for each byte that is not UTF-8.
 std::string valid_utf8(std::string_view bytes);
+
+// Some OpenCL compilers ignore #line in their messages, and call the text by a name of their own.
+std::string with_source_lines(std::string_view log, const ProgramText& program);
 
 // A compiler's output, fit to show: UTF-8, trimmed, and cut short if it is huge.
 std::string tidy_log(std::string_view log);

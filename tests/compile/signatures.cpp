@@ -1,4 +1,8 @@
+#include <algorithm>
+
+#include "compile/program_text.hpp"
 #include "layers.hpp"
+#include "support/text.hpp"
 
 using namespace kerna::compile;
 
@@ -112,4 +116,14 @@ TEST_ONCE(the_format_comes_from_the_option_then_the_name_then_the_content) {
   EXPECT_EQUAL(format_of("/* __global__ */ kernel void k();", ""), KERNA_FORMAT_OPENCL);
   EXPECT_EQUAL(format_of("// __global__\n.version 8.0", "a.cu/k"), KERNA_FORMAT_PTX);
   EXPECT_REFUSED(format_of("int x;", "k.txt"), "k.txt", "State its format");
+}
+
+TEST_ONCE(a_log_that_ignores_line_directives_gets_the_users_lines) {
+  const ProgramText program =
+      prepare_program(make_source("kernel void k();", "mine.cl", 0), {.defines = {"A", "B"}});
+  const size_t line =
+      1 + std::ranges::count(program.text.substr(0, program.text.find("kernel")), '\n');
+  const std::string log = kerna::text("<kernel>:{0}:8: error\nsub/input.cl:{0}:1: note", line);
+  EXPECT_TEXT(with_source_lines(log, program),
+              kerna::text("mine.cl:1:8: error\nsub/input.cl:{}:1: note", line));
 }

@@ -84,7 +84,7 @@ class Builder {
     for (const auto& [folder, alias] : aliases_) {
       compile::replace_all(log, alias.path() + "/", folder + "/");
     }
-    return compile::tidy_log(log);
+    return compile::tidy_log(compile::with_source_lines(log, program_));
   }
 
  private:
