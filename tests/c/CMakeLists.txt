@@ -9,3 +9,19 @@ target_compile_options(test_harness PUBLIC -fmacro-prefix-map=${PROJECT_SOURCE_D
 target_link_libraries(test_harness PUBLIC kerna PkgConfig::CMOCKA)
 # Nothing but the sanitizers' runtime refers to their settings.
 target_link_options(test_harness INTERFACE LINKER:--undefined=__lsan_default_suppressions)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(test_c ${sources})
+target_include_directories(test_c SYSTEM PRIVATE ${KERNA_OPENCL_INCLUDE})
+# Tests gain nothing from being optimised, and take twice as long to compile.
+target_compile_options(test_c PRIVATE -Og)
+find_package(Threads REQUIRED)
+target_link_libraries(test_c PRIVATE test_harness Threads::Threads m ${CMAKE_DL_LIBS})
+
+# The tests named large_* take gigabytes, so they run once.
+if(KERNA_SANITIZE)
+  set(leave_out -/large_)
+endif()
+add_test(NAME c COMMAND test_c ${leave_out} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME c_opencl_buffers COMMAND test_c -/large_ WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(c_opencl_buffers PROPERTIES ENVIRONMENT KERNA_OPENCL_BUFFERS=1)

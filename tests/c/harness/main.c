@@ -127,7 +127,7 @@ static int finish_test(void** state) {
 static bool is_selected(const struct test* test, bool is_first_device) {
   if (test->kind == HARNESS_CHILD || (test->kind == HARNESS_ONCE && !is_first_device)) return false;
   char path[256];
-  snprintf(path, sizeof path, "%s/%s", test->group, test->name);
+  snprintf(path, sizeof path, "%.32s/%s", test->group, test->name);
   bool is_limited = false;
   bool is_named = false;
   for (char** word = words; *word; ++word) {

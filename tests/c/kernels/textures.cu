@@ -1,0 +1,26 @@
+// Each samples a texture at one point for each thread. The CUDA C twin of textures.cl.
+
+extern "C" __global__ void sample_1d(cudaTextureObject_t image, const float4* points, float4* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = tex1D<float4>(image, points[i].x);
+}
+
+extern "C" __global__ void sample_2d(cudaTextureObject_t image, const float4* points, float4* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = tex2D<float4>(image, points[i].x, points[i].y);
+}
+
+extern "C" __global__ void sample_3d(cudaTextureObject_t image, const float4* points, float4* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = tex3D<float4>(image, points[i].x, points[i].y, points[i].z);
+}
+
+extern "C" __global__ void sample_integers(cudaTextureObject_t image, const float4* points,
+                                           int4* out, int is_signed) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (is_signed) {
+    out[i] = tex2D<int4>(image, points[i].x, points[i].y);
+  } else {
+    reinterpret_cast<uint4*>(out)[i] = tex2D<uint4>(image, points[i].x, points[i].y);
+  }
+}

@@ -1,0 +1,179 @@
+// Objects may be released in any order, or never.
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "raw_driver.h"
+
+static kerna_status double_in_place(kerna_function vadd, kerna_array array, kerna_stream stream) {
+  const kerna_arg arg = kerna_arg_array(array);
+  return kerna_launch(vadd, CONFIG(.grid = {1}, .block = {BLOCK}, .stream = stream),
+                      ARGS(arg, arg, arg));
+}
+
+TEST(context_stream_module_and_array_may_be_released_in_all_24_orders) {
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  const uint64_t used = memory_now().used_bytes;
+  for (int order = 0; order < 24; ++order) {
+    in_case("order %d", order);
+    kerna_context context = new_context();
+    kerna_stream stream = NULL;
+    kerna_module module = NULL;
+    kerna_array array = NULL;
+    ASSERT_OK(kerna_stream_create(context, &stream));
+    ASSERT_OK(kerna_module_load(context, vadd_path(), NULL, &module));
+    ASSERT_OK(kerna_array_empty(context, KERNA_FLOAT32, SHAPE(BLOCK), NULL, &array));
+    ASSERT_OK(kerna_array_fill(array, kerna_arg_int(1), stream));
+
+    // Before each release, whatever is left is used, and that work is left pending.
+    float expected = 1;
+    int remaining[] = {0, 1, 2, 3};
+    for (int left = 4, digits = order; left > 0; digits /= left--) {
+      if (module && array) {
+        kerna_function vadd = function_in(module, "vadd");
+        ASSERT_OK(double_in_place(vadd, array, stream));
+        ASSERT_OK(kerna_function_release(vadd));
+        expected *= 2;
+      } else if (array) {
+        EXPECT_EQUAL(((float*)downloaded(array))[BLOCK - 1], expected);
+      }
+      const int next = remaining[digits % left];
+      remaining[digits % left] = remaining[left - 1];
+      switch (next) {
+        case 0: ASSERT_OK(kerna_context_release(context)); break;
+        case 1: ASSERT_OK(kerna_stream_release(stream)), stream = NULL; break;
+        case 2: ASSERT_OK(kerna_module_release(module)), module = NULL; break;
+        default: ASSERT_OK(kerna_array_release(array)), array = NULL; break;
+      }
+    }
+  }
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  EXPECT_EQUAL(memory_now().used_bytes, used);
+}
+
+TEST(a_function_and_a_view_work_after_all_that_made_them_is_released) {
+  kerna_context context = new_context();
+  kerna_module module = NULL;
+  kerna_array array = NULL;
+  ASSERT_OK(kerna_module_load(context, vadd_path(), NULL, &module));
+  ASSERT_OK(kerna_array_empty(context, KERNA_FLOAT32, SHAPE(2, BLOCK), NULL, &array));
+  kerna_function vadd = function_in(module, "vadd");
+  kerna_array row = selected(array, 0, 0);
+  ASSERT_OK(kerna_context_release(context));
+  ASSERT_OK(kerna_module_release(module));
+  ASSERT_OK(kerna_array_release(array));
+
+  ASSERT_OK(kerna_array_fill(row, kerna_arg_int(3), NULL));
+  new_array(KERNA_FLOAT32, SHAPE(2, BLOCK));  // This would take the memory, were it free.
+  ASSERT_OK(double_in_place(vadd, row, NULL));
+  EXPECT_EQUAL(((float*)downloaded(row))[0], 6);
+  assert_string_equal(function_info_of(vadd).name, "vadd");
+}
+
+TEST(no_release_waits_and_the_work_runs_on) {
+  kerna_context context = new_context();
+  kerna_stream stream = NULL;
+  kerna_module module = NULL;
+  ASSERT_OK(kerna_stream_create(context, &stream));
+  ASSERT_OK(kerna_module_load(context, kernel_path("basic"), NULL, &module));
+  kerna_function function = function_in(module, "offset");
+  kerna_array in = new_ints(BLOCK, 1);
+  kerna_array out = new_ints(BLOCK, 0);
+  kerna_array pinned =
+      new_array_with(ARRAY_OPTIONS(.memory = KERNA_MEMORY_PINNED), KERNA_INT32, SHAPE(BLOCK));
+  kerna_texture texture = new_texture(in, NULL);
+  ASSERT_OK(kerna_graph_begin(stream));
+  ASSERT_OK(launch_offset(function, out, out, 10, stream));
+  kerna_graph graph = ended_graph(stream);
+  ASSERT_OK(kerna_graph_launch(graph, stream));
+  ASSERT_OK(kerna_stream_synchronize(stream));
+
+  struct gate* gate = close_gate(stream);
+#define PROMPTLY(call) (ASSERT_OK(call), ASSERT(is_closed(gate), "%s waited", #call))
+  PROMPTLY(launch_offset(function, in, out, 1, stream));
+  PROMPTLY(kerna_graph_launch(graph, stream));
+  PROMPTLY(kerna_array_copy(pinned, in, stream));
+  PROMPTLY(kerna_texture_fill(texture, in, stream));
+  PROMPTLY(kerna_event_release(recorded_event(stream)));
+  PROMPTLY(kerna_graph_release(graph));
+  PROMPTLY(kerna_texture_release(texture));
+  PROMPTLY(kerna_array_release(pinned));
+  PROMPTLY(kerna_array_release(in));
+  PROMPTLY(kerna_function_release(function));
+  PROMPTLY(kerna_module_release(module));
+  PROMPTLY(kerna_stream_release(stream));
+  PROMPTLY(kerna_context_release(context));
+  OPEN_GATE(gate);
+  EXPECT_ALL(out, 12);
+}
+
+static void leave_work_pending(void) {
+  open_tested_device();
+  kerna_stream stream = new_stream();
+  kerna_array array = new_array(KERNA_INT32, SHAPE(4 * MIB));  // Large copies start threads.
+  recorded_event(stream);
+  slow_store(array, 7, stream);
+  offset(array, array, 1, NULL);
+}
+
+CHILD(return_with_work_pending) { leave_work_pending(); }
+
+TEST(a_process_exits_cleanly_with_everything_alive_and_a_launch_pending) {
+  EXPECT_CLEAN(run_child("return_with_work_pending", NULL));
+}
+
+CHILD(return_while_the_driver_compiles) {
+  open_tested_device();
+  kerna_module module = NULL;
+  ASSERT_OK(kerna_module_load(tested.context, vadd_path(),
+                              SIZED(kerna_module_options, .skip_cache = 1), &module));
+  ASSERT_OK(double_in_place(function_in(module, "vadd"), new_array(KERNA_FLOAT32, SHAPE(BLOCK)), NULL));
+}
+
+// PoCL compiles on a thread of its own at the first launch, with statics that exit destroys.
+TEST(a_process_exits_cleanly_while_the_driver_still_compiles) {
+  need_opencl();
+  EXPECT_CLEAN(run_child("return_while_the_driver_compiles",
+                         LIST(formatted("POCL_CACHE_DIR=%s", temp_folder()))));
+}
+
+static kerna_array busy_array;
+static kerna_function busy_function;
+
+static void* stay_busy(void* unused) {
+  const kerna_arg array = kerna_arg_array(busy_array);
+  // Once exit has begun, a call may fail; it may not crash.
+  while (kerna_launch(busy_function, CONFIG(.grid = {1}, .block = {BLOCK}),
+                      ARGS(array, array, kerna_arg_int(1), kerna_arg_int(BLOCK))) == KERNA_OK &&
+         kerna_array_synchronize(busy_array) == KERNA_OK) {
+  }
+  pause();
+  return unused;
+}
+
+CHILD(return_while_a_thread_works) {
+  open_tested_device();
+  busy_array = new_ints(BLOCK, 0);
+  busy_function = kernel("basic", "offset");
+  pthread_t thread;
+  ASSERT_DRIVER(pthread_create(&thread, NULL, stay_busy, NULL));
+  while (*(int32_t*)downloaded(busy_array) < 10) usleep(1000);
+}
+
+TEST(a_process_exits_cleanly_while_another_thread_uses_the_device) {
+  EXPECT_CLEAN(run_child("return_while_a_thread_works", NULL));
+}
+
+static void release_late(void) {
+  end_owned();
+  if (kerna_context_release(tested.context) != KERNA_OK) _exit(3);
+}
+
+CHILD(release_in_an_exit_handler) {
+  atexit(release_late);  // First in, so it runs after every driver's own.
+  leave_work_pending();
+}
+
+TEST(objects_may_be_released_by_the_last_exit_handler) {
+  EXPECT_CLEAN(run_child("release_in_an_exit_handler", NULL));
+}
