@@ -173,6 +173,24 @@ def test_fields_of_records_are_views(ctx):
     assert_holds(array, host)
 
 
+def test_records_convert_field_by_field_and_lose_nothing(ctx):
+    dtype = np.dtype([("name", "S2"), ("particle", PARTICLE), ("counts", "u1", 2)])
+    array = ctx.to_device([(b"a", (1.5, 2, 3), [4, 5])] * 2, dtype)
+    for wrong in [(b"a", (1.5, 2.5, 3), [4, 5]), (b"a", (1, 2, 3), [4, 256]), (b"a",), np.ones(2)]:
+        with pytest.raises(kerna.Error):
+            array[:] = wrong
+    array["particle"][1] = np.array((6, 7, 8), "i8,i8,i8")
+    assert_holds(array, np.array([(b"a", (1.5, 2, 3), [4, 5]), (b"a", (6, 7, 8), [4, 5])], dtype))
+    array["particle"].fill(0)
+    assert_holds(array["particle"], np.zeros(2, PARTICLE))
+
+
+def test_assignment_drops_leading_axes_of_one(ctx):
+    array = ctx.zeros((2, 2))
+    array[0], array[1] = [[1, 2]], ctx.to_device([[[3.0, 4.0]]])
+    assert_holds(array, np.array([[1.0, 2], [3, 4]]))
+
+
 def test_one_element_acts_as_a_number_and_more_do_not(ctx):
     array = ctx.to_device([0.0, 2.5])
     assert (float(array[1:]), int(array[1:]), bool(array[:1]), array[1]) == (2.5, 2, False, 2.5)

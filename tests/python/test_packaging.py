@@ -25,11 +25,13 @@ def run_outside(command, folder):
     )
 
 
-def install(requirement, folder):
-    venv.create(folder / "env", symlinks=True)
+def install(folder, *arguments):
+    """Installs into the folder's own environment, and returns its Python."""
     python = folder / "env/bin/python"
+    if not python.exists():
+        venv.create(folder / "env", symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", python]
-    run_outside([*pip, "install", "--no-compile", requirement], folder)
+    run_outside([*pip, "install", "--no-compile", *arguments], folder)
     return python
 
 
@@ -56,9 +58,18 @@ def test_one_wheel_serves_every_python_and_extensions(wheel):
     assert all(name.startswith("kerna/") for name in names)
 
 
-def test_the_wheel_installs_and_runs(wheel, tmp_path):
-    assert_adds(install(wheel, tmp_path), tmp_path)
+def test_the_wheel_installs_and_runs_and_extensions_build_on_it(wheel, tmp_path):
+    python = install(tmp_path, wheel)
+    assert_adds(python, tmp_path)
+
+    gallery = shutil.copytree(ROOT / "examples/gallery", tmp_path / "gallery")
+    for source in gallery.glob("kerna_gallery/_*.pyx"):
+        if source.stem != "_vector_add":
+            source.unlink()  # One is enough here. ./dev examples builds them all.
+    install(tmp_path, "cython", "setuptools>=70.1", "pillow")
+    install(tmp_path, "--no-build-isolation", gallery)
+    run_outside([python, "-m", "kerna_gallery", "vector_add"], tmp_path)
 
 
 def test_a_git_url_installs_and_runs(tmp_path):
-    assert_adds(install(f"git+{ROOT.as_uri()}", tmp_path), tmp_path)
+    assert_adds(install(tmp_path, f"git+{ROOT.as_uri()}"), tmp_path)

@@ -108,6 +108,26 @@ def test_without_drivers_the_list_is_empty_and_requests_say_why(tmp_path):
     assert "install" in output.lower()
 
 
+def test_foreign_paths_and_printf_work_in_the_c_locale(device, tmp_path):
+    is_cuda = device.backend == "cuda"
+    path = tmp_path / "données 测试" / ("hello.cu" if is_cuda else "hello.cl")
+    path.parent.mkdir()
+    kernel = f'{"__global__" if is_cuda else "__kernel"} void f(int n) {{ printf("%d\\n", n); }}'
+    path.write_text(f"// é 测\n{kernel}\n", encoding="utf-8")
+    output = run_python(
+        f"""
+        import os, kerna
+        ctx = kerna.device("{device.id}").create_context()
+        ctx.load(os.fsdecode({bytes(path)!r}))["f"][1, 1](42)
+        ctx.synchronize()
+        """,
+        LC_ALL="C",
+        PYTHONUTF8=0,
+        KERNA_CACHE_DIR=path.parent,
+    )
+    assert output == "42\n"
+
+
 def test_a_fault_says_to_restart(device, cuda):
     output = run_on(
         device,

@@ -137,7 +137,8 @@ class Array(_native.ArrayHandle):
     def fill(self, value: Any, stream: StreamLike = None) -> None:
         """Sets every element to a number, which must fit, or to a record. Does not wait."""
         queue = self.context._stream_or_default(stream)
-        if type(value) not in (bool, int, float) or not self._fill(value, queue):
+        holds_numbers = self.dtype.names in (None, _dtypes.BFLOAT16_BITS.names)
+        if not (holds_numbers and type(value) in (bool, int, float) and self._fill(value, queue)):
             element = _host.converted(value, self.dtype)
             if element.ndim:
                 raise capi.KernaValueError(
@@ -212,21 +213,19 @@ class Array(_native.ArrayHandle):
     def __setitem__(self, key: Any, value: Any) -> None:
         """Assigns a number, a host array or a device array, broadcast as in NumPy."""
         target, _ = _indexing.view(self, key)
-        source = self.context._device_source(value, None)
-        if source is not None:
+        if type(value) in (bool, int, float):
+            target.fill(value)
+            return
+        shared = self.context._device_source(value, None)
+        source = _host.converted(value, target.dtype) if shared is None else shared
+        while source.ndim > target.ndim and source.shape[0] == 1:
+            source = source[0, ...]
+        if isinstance(source, Array):
             target.copy_from(source.broadcast_to(target.shape))
-            return
-        host = value if type(value) in (bool, int, float) else _host.converted(value, target.dtype)
-        if not isinstance(host, np.ndarray) or host.ndim == 0:
-            target.fill(host)
-            return
-        try:
-            host = np.broadcast_to(host, target.shape)
-        except ValueError:
-            raise capi.KernaValueError(
-                f"cannot assign values of the shape {host.shape} to the shape {target.shape}."
-            ) from None
-        target._write(host, None)
+        elif source.ndim == 0:
+            target.fill(source)
+        else:
+            target._write(_host.broadcast(source, target.shape), None)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.to_host()) if self.ndim == 1 else map(self.__getitem__, range(len(self)))

@@ -112,11 +112,13 @@ def devices() -> list[Device]:
     return [_device_of(capi.kerna_device_get(i)) for i in range(capi.kerna_device_count())]
 
 
-def device(which: int | str | None = None) -> Device:
+def device(which: int | str | Device | None = None) -> Device:
     """A device by its place in `devices()` or by name: "cuda:0", "opencl:1", "cuda" or "cpu".
 
     The default is what `KERNA_DEVICE` names, or else number 0, the best.
     """
+    if isinstance(which, Device):
+        return which
     if which is None or isinstance(which, str):
         return _device_of(capi.kerna_device_find(which))
     if not hasattr(which, "__index__"):

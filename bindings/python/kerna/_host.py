@@ -40,7 +40,7 @@ def converted(value: Any, dtype: DType) -> HostArray:
     if dtype == _dtypes.BFLOAT16_BITS and getattr(value, "dtype", None) != dtype:
         raise capi.KernaTypeError("converting to bfloat16 takes the package ml_dtypes.")
     if issubclass(dtype.type, np.void):
-        return _as_numpy(value, dtype)
+        return _as_records(value, dtype)
     source = as_source(value)
     if source.dtype == dtype:
         return source
@@ -55,6 +55,35 @@ def converted(value: Any, dtype: DType) -> HostArray:
             f"if that loss is meant, convert with .astype('{dtype}') first."
         )
     return result
+
+
+def _as_records(value: Any, dtype: DType) -> HostArray:
+    """Records or tuples, converted field by field, by position."""
+    own = getattr(value, "dtype", None)
+    if own == dtype or (dtype.names is None and own is None):
+        return _as_numpy(value, dtype)
+    if own is None:
+        value = _as_numpy(value, np.dtype([(n, object, dtype[n].shape) for n in dtype.names or ()]))
+    elif dtype.names is None or len(own.names or ()) != len(dtype.names):
+        raise capi.KernaTypeError(f"cannot convert {own} to the records {dtype}.")
+    source = _as_numpy(value)
+    result = np.zeros(source.shape, dtype)
+    for name, source_name in zip(dtype.names or (), source.dtype.names or (), strict=True):
+        field, values = result[name], source[source_name]
+        values = values.tolist() if own is None else values
+        if field.size:
+            is_text_or_time = field.dtype.kind in "SUMm"
+            field[...] = values if is_text_or_time else converted(values, field.dtype)
+    return result
+
+
+def broadcast(host: HostArray, shape: tuple[int, ...]) -> HostArray:
+    try:
+        return np.broadcast_to(host, shape)
+    except ValueError:
+        raise capi.KernaValueError(
+            f"cannot assign values of the shape {host.shape} to the shape {shape}."
+        ) from None
 
 
 def check_destination(host: object, what: str) -> None:

@@ -63,10 +63,12 @@ cdef class Waitable(Handle):
 
     def synchronize(self, timeout=None):
         """Waits for the work given so far. Raises TimeoutError after `timeout` seconds."""
-        cdef double left_ns = float("inf") if timeout is None else timeout * 1e9
+        cdef double left_ns = INFINITY
         cdef kerna_status status
-        if not left_ns >= 0:
-            raise KernaValueError(f"a timeout is None or at least 0 seconds, not {timeout!r}.")
+        if timeout is not None:
+            if not (hasattr(timeout, "__float__") and timeout >= 0):
+                raise KernaValueError(f"a timeout is None or at least 0 seconds, not {timeout!r}.")
+            left_ns = float(timeout) * 1e9
         while True:
             status = self.wait_for(WAIT_SLICE_NS if left_ns > WAIT_SLICE_NS else <int64_t>left_ns)
             left_ns -= WAIT_SLICE_NS
