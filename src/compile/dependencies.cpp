@@ -113,8 +113,9 @@ class IncludeWalker {
         visit(file.folder + "/" + name, name, file.is_installed);
       }
       if (!searched_names_.insert(name).second) continue;
-      for (const std::string& folder : folders_) visit(folder + "/" + name, name, false);
-      for (const std::string& folder : installed_folders_) visit(folder + "/" + name, name, true);
+      for (const std::string& folder : folders_) visit(text("{}/{}", folder, name), name, false);
+      for (const std::string& folder : installed_folders_)
+        visit(text("{}/{}", folder, name), name, true);
     }
   }
 

@@ -125,11 +125,11 @@ class TypeResolver {
         for (const std::string& member : definitions_[name]) ask(member);
       }
     }
-    if (!probe({questions_.begin(), questions_.end()}, run_probe)) {
+    if (!put_questions({questions_.begin(), questions_.end()}, run_probe)) {
       // One type that has no size, such as an opaque struct, must not cost the others theirs.
       constexpr size_t most_retries = 8;
       const size_t retries = questions_.size() == 1 ? 0 : std::min(asked.size(), most_retries);
-      for (size_t i = 0; i < retries; ++i) probe({asked[i]}, run_probe);
+      for (size_t i = 0; i < retries; ++i) put_questions({asked[i]}, run_probe);
     }
     for (size_t depth = 0; depth < max_struct_depth; ++depth) {
       for (auto& [name, type] : answers_) {
@@ -145,18 +145,13 @@ class TypeResolver {
   }
 
  private:
-  bool probe(const std::vector<std::string>& names, const ProbeRunner& run_probe) {
+  bool put_questions(const std::vector<std::string>& names, const ProbeRunner& run_probe) {
     const std::vector<std::string> candidates = candidate_types();
-    std::string source = probe_prelude(candidates);
-    std::vector<std::string> kernels;
+    Probe probe{probe_prelude(candidates)};
     for (const std::string& name : names) {
-      kernels.push_back(text("kerna_probe_{}", kernels.size()));
-      source += text(
-          "__kernel __attribute__((reqd_work_group_size(sizeof({0}), __alignof__({0}), "
-          "KERNA_WHICH({0})))) void {1}(void) {{}}\n",
-          name, kernels.back());
+      probe.questions.push_back(text("sizeof({0}), __alignof__({0}), KERNA_WHICH({0})", name));
     }
-    const std::vector<std::array<uint64_t, 3>> sizes = run_probe(source, kernels);
+    const ProbeAnswers sizes = run_probe(probe);
     for (size_t i = 0; i < sizes.size(); ++i) {
       const auto [bytes, alignment, which] = sizes[i];
       if (bytes == 0) continue;
@@ -247,6 +242,26 @@ Parameter to_parameter(const ReportedArgument& reported, const TypeResolver& res
 }
 
 }  // namespace
+
+std::string Probe::kernel_name(size_t index) { return text("kerna_probe_{}", index); }
+
+std::string Probe::as_work_group_sizes() const {
+  std::string source = prelude;
+  for (size_t i = 0; i < questions.size(); ++i) {
+    source += text("__kernel __attribute__((reqd_work_group_size({}))) void {}(void) {{}}\n",
+                   questions[i], kernel_name(i));
+  }
+  return source;
+}
+
+std::string Probe::as_one_kernel() const {
+  return text(
+      "{}__kernel void {}(__global ulong* kerna_out) {{\n"
+      "  const ulong kerna_answers[] = {{{}}};\n"
+      "  for (int kerna_i = 0; kerna_i < {}; ++kerna_i) kerna_out[kerna_i] = "
+      "kerna_answers[kerna_i];\n}}\n",
+      prelude, kernel_name(0), join(questions, ",\n"), 3 * questions.size());
+}
 
 std::vector<Signature> opencl_signatures(const std::vector<ReportedKernel>& kernels,
                                          const ProgramText& program, const Includes& includes,

@@ -1,6 +1,5 @@
 // Signatures of OpenCL C kernels. The driver gives each argument's type by name only, so typedefs
-// and structs are asked of the compiler, with a probe: more kernels, whose required work-group
-// sizes are the answers. Reading those takes no launch.
+// and structs are asked of the compiler, with a probe that is built after the program's text.
 #pragma once
 
 #include <array>
@@ -31,10 +30,24 @@ struct ReportedKernel {
   std::vector<ReportedArgument> arguments;
 };
 
-// Builds the program with `probe` after it, and gives the required work-group size of each kernel
-// named; none if it does not build.
-using ProbeRunner = std::function<std::vector<std::array<uint64_t, 3>>(
-    const std::string& probe, const std::vector<std::string>& kernels)>;
+// Questions, each of three constant expressions, in either of two forms.
+struct Probe {
+  std::string prelude;
+  std::vector<std::string> questions;
+
+  static std::string kernel_name(size_t index);
+
+  // A kernel for each question, with the answer as its required work-group size.
+  std::string as_work_group_sizes() const;
+
+  // Kernel 0, which writes all the answers to its buffer of ulong.
+  std::string as_one_kernel() const;
+};
+
+using ProbeAnswers = std::vector<std::array<uint64_t, 3>>;
+
+// Gives no answers if the probe does not build.
+using ProbeRunner = std::function<ProbeAnswers(const Probe&)>;
 
 std::vector<Signature> opencl_signatures(const std::vector<ReportedKernel>& kernels,
                                          const ProgramText& program, const Includes& includes,

@@ -8,11 +8,11 @@ static void require_opencl(void) {
 
 struct expected {
   const char* kernel;
-  uint32_t index;
+  size_t index;
   const char* name;
   kerna_param_kind kind;
   kerna_dtype dtype;
-  uint64_t bytes;
+  uint32_t bytes;
   uint32_t is_const;
 };
 
@@ -46,6 +46,7 @@ TEST(typedefs_structs_and_vectors_are_resolved_and_cached) {
     kerna_module module = load_file("tests/compile/kernels/types.cl", NULL);
     EXPECT_EQUAL(info_of(module).from_cache, is_second);
     EXPECT_EQUAL(info_of(module).function_count, 5);
+    EXPECT(strstr(info_of(module).log, "are unknown") == NULL, "%s", info_of(module).log);
     for (const struct expected* row = parameters; row < parameters + COUNT(parameters); ++row) {
       const kerna_param_info info = parameter_of(module, row->kernel, row->index);
       EXPECT(strcmp(info.name, row->name) == 0 && info.kind == row->kind &&
@@ -69,6 +70,7 @@ TEST(a_struct_that_has_no_size_costs_the_other_types_nothing) {
       NULL);
   EXPECT_EQUAL(parameter_of(module, "k", 0).kind, KERNA_PARAM_POINTER);
   EXPECT_EQUAL(parameter_of(module, "k", 1).dtype, KERNA_INT16);
+  EXPECT_WORDS(info_of(module).log, "launches check less", "Opaque");
 }
 
 TEST(members_that_depend_on_a_condition_are_not_guessed) {

@@ -17,6 +17,10 @@ namespace {
 
 using compile::ProgramText;
 
+Owned<cl_kernel> kernel_of(cl_program program, const std::string& name) {
+  return Owned<cl_kernel>(create("read a kernel", cl.clCreateKernel, program, name.c_str()));
+}
+
 // One program's options, and the builds that use them.
 class Builder {
  public:
@@ -65,22 +69,48 @@ class Builder {
     return program;
   }
 
-  std::vector<std::array<uint64_t, 3>> probe(const std::string& probe_text,
-                                             const std::vector<std::string>& kernels) const {
-    std::vector<std::array<uint64_t, 3>> answers;
-    const Owned<cl_program> program = with_source(program_.text + probe_text);
-    if (run_compiler(program.get(), options_ + " -w") != CL_SUCCESS) return answers;
-    for (const std::string& name : kernels) {
-      const Owned<cl_kernel> kernel(
-          create("read a kernel's types", cl.clCreateKernel, program.get(), name.c_str()));
+  // A first launch costs PoCL another compile, and this way needs none.
+  compile::ProbeAnswers probe_by_query(const compile::Probe& probe) {
+    compile::ProbeAnswers answers;
+    const Owned<cl_program> program = with_probe(probe.as_work_group_sizes());
+    for (size_t i = 0; program && i < probe.questions.size(); ++i) {
+      const Owned<cl_kernel> kernel = kernel_of(program.get(), compile::Probe::kernel_name(i));
       answers.push_back(query<std::array<uint64_t, 3>>(cl.clGetKernelWorkGroupInfo, kernel.get(),
-                                                       device_, CL_KERNEL_COMPILE_WORK_GROUP_SIZE));
+                                                       device_,
+                                                       cl_uint{CL_KERNEL_COMPILE_WORK_GROUP_SIZE}));
     }
     return answers;
   }
 
+  // Any driver can do this, and NVIDIA's gives no answers the other way.
+  compile::ProbeAnswers probe_by_launch(const compile::Probe& probe) {
+    constexpr const char* doing = "find the sizes of a kernel's types";
+    const Owned<cl_program> program = with_probe(probe.as_one_kernel());
+    if (!program) return {};
+    compile::ProbeAnswers answers(probe.questions.size());
+    const size_t bytes = answers.size() * sizeof answers[0];
+    const Owned<cl_kernel> kernel = kernel_of(program.get(), compile::Probe::kernel_name(0));
+    const Owned<cl_command_queue> queue(
+        create(doing, cl.clCreateCommandQueue, context_, device_, 0U));
+    const Owned<cl_mem> buffer(create(doing, cl.clCreateBuffer, context_,
+                                      cl_mem_flags{CL_MEM_WRITE_ONLY}, bytes, nullptr));
+    cl_mem handle = buffer.get();
+    const size_t one = 1;
+    check(cl.clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), &handle), doing);
+    check(cl.clEnqueueNDRangeKernel(queue.get(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr,
+                                    nullptr),
+          doing);
+    check(cl.clEnqueueReadBuffer(queue.get(), handle, CL_TRUE, 0, bytes, answers.data(), 0, nullptr,
+                                 nullptr),
+          doing);
+    return answers;
+  }
+
+  const std::string& probe_failure() const { return probe_failure_; }
+
   std::string log(cl_program program) const {
-    auto log = query<std::string>(cl.clGetProgramBuildInfo, program, device_, CL_PROGRAM_BUILD_LOG);
+    auto log = query<std::string>(cl.clGetProgramBuildInfo, program, device_,
+                                  cl_uint{CL_PROGRAM_BUILD_LOG});
     for (const auto& [folder, alias] : aliases_) {
       compile::replace_all(log, alias.path() + "/", folder + "/");
     }
@@ -101,6 +131,17 @@ class Builder {
                                     context_, 1U, &characters, &length));
   }
 
+  // Null if it does not build.
+  Owned<cl_program> with_probe(const std::string& probe) {
+    Owned<cl_program> program = with_source(program_.text + probe);
+    if (run_compiler(program.get(), options_ + " -w") == CL_SUCCESS) return program;
+    if (probe_failure_.empty()) {
+      probe_failure_ = "\nnote: some parameters' types are unknown, so launches check less:\n" +
+                       log(program.get());
+    }
+    return nullptr;
+  }
+
   cl_int run_compiler(cl_program program, const std::string& options) const {
     return cl.clBuildProgram(program, 1, &device_, options.c_str(), nullptr, nullptr);
   }
@@ -110,6 +151,7 @@ class Builder {
   const ProgramText& program_;
   std::string options_;
   std::deque<AliasedFolder> aliases_;
+  std::string probe_failure_;
 };
 
 compile::ReportedArgument report_argument(cl_kernel kernel, cl_uint index) {
@@ -122,13 +164,15 @@ compile::ReportedArgument report_argument(cl_kernel kernel, cl_uint index) {
   if (space == CL_KERNEL_ARG_ADDRESS_GLOBAL) argument.space = compile::AddressSpace::global;
   if (space == CL_KERNEL_ARG_ADDRESS_CONSTANT) argument.space = compile::AddressSpace::constant;
   if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) argument.space = compile::AddressSpace::local;
-  argument.name = query<std::string>(cl.clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME);
-  argument.type = query<std::string>(cl.clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
+  argument.name =
+      query<std::string>(cl.clGetKernelArgInfo, kernel, index, cl_uint{CL_KERNEL_ARG_NAME});
+  argument.type =
+      query<std::string>(cl.clGetKernelArgInfo, kernel, index, cl_uint{CL_KERNEL_ARG_TYPE_NAME});
   argument.is_const = (query<cl_kernel_arg_type_qualifier>(cl.clGetKernelArgInfo, kernel, index,
-                                                           CL_KERNEL_ARG_TYPE_QUALIFIER) &
+                                                           cl_uint{CL_KERNEL_ARG_TYPE_QUALIFIER}) &
                        CL_KERNEL_ARG_TYPE_CONST) != 0;
-  const auto access = query<cl_kernel_arg_access_qualifier>(cl.clGetKernelArgInfo, kernel, index,
-                                                            CL_KERNEL_ARG_ACCESS_QUALIFIER);
+  const auto access = query<cl_kernel_arg_access_qualifier>(
+      cl.clGetKernelArgInfo, kernel, index, cl_uint{CL_KERNEL_ARG_ACCESS_QUALIFIER});
   if (access != CL_KERNEL_ARG_ACCESS_NONE && !argument.type.ends_with('*')) {
     argument.image_access = access == CL_KERNEL_ARG_ACCESS_READ_ONLY ? compile::Access::read_only
                                                                      : compile::Access::writable;
@@ -138,14 +182,15 @@ compile::ReportedArgument report_argument(cl_kernel kernel, cl_uint index) {
 
 std::vector<compile::ReportedKernel> report_kernels(cl_program program) {
   std::vector<compile::ReportedKernel> kernels;
-  if (query<size_t>(cl.clGetProgramInfo, program, CL_PROGRAM_NUM_KERNELS) == 0) return kernels;
+  if (query<size_t>(cl.clGetProgramInfo, program, cl_uint{CL_PROGRAM_NUM_KERNELS}) == 0)
+    return kernels;
   std::istringstream names(
-      query<std::string>(cl.clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES));
+      query<std::string>(cl.clGetProgramInfo, program, cl_uint{CL_PROGRAM_KERNEL_NAMES}));
   for (std::string name; std::getline(names, name, ';');) {
-    const Owned<cl_kernel> kernel(
-        create("read a kernel", cl.clCreateKernel, program, name.c_str()));
+    const Owned<cl_kernel> kernel = kernel_of(program, name);
     compile::ReportedKernel& reported = kernels.emplace_back(compile::ReportedKernel{name});
-    const auto count = query<cl_uint>(cl.clGetKernelInfo, kernel.get(), CL_KERNEL_NUM_ARGS);
+    const auto count =
+        query<cl_uint>(cl.clGetKernelInfo, kernel.get(), cl_uint{CL_KERNEL_NUM_ARGS});
     for (cl_uint i = 0; i < count; ++i)
       reported.arguments.push_back(report_argument(kernel.get(), i));
   }
@@ -166,12 +211,13 @@ std::string binary_of(cl_program program) {
 }
 
 std::vector<std::string> compiler_identity(cl_device_id device) {
-  auto* const platform = query<cl_platform_id>(cl.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
-  return {query<std::string>(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME),
-          query<std::string>(cl.clGetPlatformInfo, platform, CL_PLATFORM_VERSION),
-          query<std::string>(cl.clGetDeviceInfo, device, CL_DEVICE_NAME),
-          query<std::string>(cl.clGetDeviceInfo, device, CL_DEVICE_VERSION),
-          query<std::string>(cl.clGetDeviceInfo, device, CL_DRIVER_VERSION),
+  auto* const platform =
+      query<cl_platform_id>(cl.clGetDeviceInfo, device, cl_uint{CL_DEVICE_PLATFORM});
+  return {query<std::string>(cl.clGetPlatformInfo, platform, cl_uint{CL_PLATFORM_NAME}),
+          query<std::string>(cl.clGetPlatformInfo, platform, cl_uint{CL_PLATFORM_VERSION}),
+          query<std::string>(cl.clGetDeviceInfo, device, cl_uint{CL_DEVICE_NAME}),
+          query<std::string>(cl.clGetDeviceInfo, device, cl_uint{CL_DEVICE_VERSION}),
+          query<std::string>(cl.clGetDeviceInfo, device, cl_uint{CL_DRIVER_VERSION}),
           environment("POCL_EXTRA_BUILD_FLAGS").value_or("")};
 }
 
@@ -222,13 +268,16 @@ Built build(cl_context context, cl_device_id device, const compile::Source& sour
     return built;
   }
 
-  built.compiled.log = builder.log(built.program.get());
+  const bool is_pocl = compiler[0] == "Portable Computing Language";
   built.compiled.kernels = compile::opencl_signatures(
-      report_kernels(built.program.get()), program, includes,
-      [&](const auto& probe, const auto& kernels) { return builder.probe(probe, kernels); });
+      report_kernels(built.program.get()), program, includes, [&](const compile::Probe& probe) {
+        return is_pocl ? builder.probe_by_query(probe) : builder.probe_by_launch(probe);
+      });
+  built.compiled.log =
+      compile::tidy_log(builder.log(built.program.get()) + builder.probe_failure());
   // Asking PoCL for a binary compiles every kernel, in a form that launches do not use. Its own
   // cache has the code, so ours keeps only the signatures.
-  if (!options.skip_cache && compiler[0] != "Portable Computing Language") {
+  if (!options.skip_cache && !is_pocl) {
     built.compiled.image = binary_of(built.program.get());
   }
   slot.store(built.compiled, includes);
