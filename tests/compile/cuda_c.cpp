@@ -170,6 +170,16 @@ TEST_ONCE(headers_may_have_a_byte_order_mark) {
   EXPECT_TEXT(summary(module, "k"), "{2 i16}");
 }
 
+TEST_ONCE(kernels_and_their_macros_may_stand_in_headers) {
+  const std::string folder = temp_folder();
+  write_text(folder + "/portable.h", "#define KERNEL extern \"C\" __global__\n");
+  write_text(folder + "/library.h", "#include \"portable.h\"\nKERNEL void theirs(int* a) {}\n");
+  const Compiled module = compile_text("#include \"library.h\"\nKERNEL void mine(float b) {}",
+                                       {.include_dirs = {folder}});
+  EXPECT_TEXT(description(module, "theirs"), "theirs(int* a)");
+  EXPECT_TEXT(description(module, "mine"), "mine(float b)");
+}
+
 TEST_ONCE(a_users_header_wins_over_a_stand_in) {
   const std::string folder = temp_folder();
   write_text(folder + "/math.h", "typedef double Mine;\n");

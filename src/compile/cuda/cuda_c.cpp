@@ -95,7 +95,7 @@ class Compilation {
 
   // Compiles, with a probe for each kernel that the text seems to have.
   const CudaResult& run() {
-    declared_ = find_declared_kernels(plain_.program.text);
+    declared_ = find_declared_kernels(plain_.program.text, plain_.includes.headers);
     CudaRequest request = plain_;
     request.prelude = probe_prelude;
     std::vector<std::string> names = instances_;
@@ -193,13 +193,7 @@ class Compilation {
     return found;
   }
 
-  void name_parameters(std::vector<Signature>& kernels) {
-    for (const Header& header : plain_.includes.headers) {
-      if (!mentions(header.text, "__global__")) continue;
-      for (DeclaredKernel& kernel : find_declared_kernels(header.text)) {
-        declared_.push_back(std::move(kernel));
-      }
-    }
+  void name_parameters(std::vector<Signature>& kernels) const {
     std::map<std::string, std::vector<const DeclaredKernel*>, std::less<>> by_name;
     for (const DeclaredKernel& kernel : declared_) by_name[kernel.name].push_back(&kernel);
     for (Signature& kernel : kernels) {

@@ -17,6 +17,8 @@ constexpr std::string_view condition_end = "#endif";
 // Drops directives, and expands the macros that lead to a __global__.
 class KernelMacros {
  public:
+  bool has_any() const { return !macros_.empty(); }
+
   std::vector<Token> expand_file(Tokens tokens) {
     budget_ = 16 * tokens.size() + (1 << 20);
     size_t start = 0;
@@ -27,7 +29,7 @@ class KernelMacros {
       read_directive(tokens.subspan(i + 1, start - i - 1));
     }
     expand(tokens.subspan(start), 0);
-    return std::move(output_);
+    return std::exchange(output_, {});
   }
 
  private:
@@ -118,14 +120,7 @@ size_t read_kernel(Tokens tokens, size_t i, DeclaredKernel kernel,
   return i;
 }
 
-}  // namespace
-
-std::vector<DeclaredKernel> find_declared_kernels(std::string_view source) {
-  const std::vector<Token> raw = tokenize(source);
-  KernelMacros macros;
-  const std::vector<Token> tokens = macros.expand_file(raw);
-
-  std::vector<DeclaredKernel> kernels;
+void add_kernels(Tokens tokens, bool is_header, std::vector<DeclaredKernel>& kernels) {
   std::string prefix;                  // "a::b::"
   std::vector<size_t> outer_prefixes;  // its length at each open brace
   size_t statement = 0;
@@ -137,11 +132,11 @@ std::vector<DeclaredKernel> find_declared_kernels(std::string_view source) {
     is_template |= word == "template";
     if (word == "namespace") statement = i;
     if (word == "__global__") {
-      i = read_kernel(tokens, i, {prefix, is_template, conditions != 0}, kernels);
+      i = read_kernel(tokens, i, {prefix, is_template, is_header || conditions != 0}, kernels);
     } else if (word == "{") {
       outer_prefixes.push_back(prefix.size());
       if (tokens[statement] == "namespace" && i > statement + 1) {
-        prefix += spell(Tokens(tokens).subspan(statement + 1, i - statement - 1)) + "::";
+        prefix += spell(tokens.subspan(statement + 1, i - statement - 1)) + "::";
       }
     } else if (word == "}" && !outer_prefixes.empty()) {
       prefix.resize(outer_prefixes.back());
@@ -152,6 +147,21 @@ std::vector<DeclaredKernel> find_declared_kernels(std::string_view source) {
       is_template = false;
     }
   }
+}
+
+}  // namespace
+
+std::vector<DeclaredKernel> find_declared_kernels(std::string_view program,
+                                                  const std::vector<Header>& headers) {
+  std::vector<DeclaredKernel> kernels;
+  KernelMacros macros;
+  std::deque<std::vector<Token>> files;  // The macros point into these.
+  // A header is listed before those that it includes, whose macros it may use.
+  for (auto header = headers.rbegin(); header != headers.rend(); ++header) {
+    if (!macros.has_any() && header->text.find("__global__") == std::string::npos) continue;
+    add_kernels(macros.expand_file(files.emplace_back(tokenize(header->text))), true, kernels);
+  }
+  add_kernels(macros.expand_file(files.emplace_back(tokenize(program))), false, kernels);
   return kernels;
 }
 

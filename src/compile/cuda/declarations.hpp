@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compile/dependencies.hpp"
 #include "compile/types.hpp"
 
 namespace kerna::compile {
@@ -14,11 +15,12 @@ namespace kerna::compile {
 struct DeclaredKernel {
   std::string name;  // "ns::vadd"
   bool is_template = false;
-  bool is_conditional = false;  // under an #if
+  bool is_conditional = false;  // under an #if, or in a header that may never be included
   std::optional<std::vector<Declaration>> parameters;
 };
 
-// The definitions in one file, with those that its own macros make.
-std::vector<DeclaredKernel> find_declared_kernels(std::string_view source);
+// The definitions in a program and its headers, with those that macros make.
+std::vector<DeclaredKernel> find_declared_kernels(std::string_view program,
+                                                  const std::vector<Header>& headers);
 
 }  // namespace kerna::compile
