@@ -1,4 +1,4 @@
-// Upload, kernel and download in chunks on several streams. A GPU has engines of its own for copies
+// Upload, kernel and download in chunks, on a stream each. A GPU has engines of its own for copies
 // in each direction, so one chunk goes up while another is computed and a third comes down.
 #include <algorithm>
 #include <chrono>
@@ -38,34 +38,29 @@ int main() try {
   const auto states = kerna::empty<uint32_t>(context, count);
   std::generate_n(input.host(), count, std::minstd_rand(std::random_device()()));
 
-  std::array<kerna::Stream, 4> streams;
-  for (kerna::Stream& stream : streams) stream = kerna::Stream(context);
-
-  const auto run_in_chunks = [&](int64_t chunks) {
+  // A chunk's three steps use the same bytes, so Kerna keeps their order. Nothing else waits.
+  const kerna::Stream up(context), compute(context), down(context);
+  const auto milliseconds_in = [&](int64_t chunks) {
+    const auto start = std::chrono::steady_clock::now();
     const int64_t size = count / chunks;
-    for (int64_t index = 0; index < chunks; ++index) {
-      const kerna::Stream& stream = streams[index % streams.size()];
-      const auto chunk = states.slice(0, index * size, size);
-      chunk.copy_from(input.slice(0, index * size, size), stream);
-      advance(kerna::threads(size, 256).on(stream), chunk, kFactor, kOffset, steps);
-      output.slice(0, index * size, size).copy_from(chunk, stream);
+    for (int64_t first = 0; first < count; first += size) {
+      const auto chunk = states.slice(0, first, size);
+      chunk.copy_from(input.slice(0, first, size), up);
+      advance(kerna::threads(size, 256).on(compute), chunk, kFactor, kOffset, steps);
+      output.slice(0, first, size).copy_from(chunk, down);
     }
     context.synchronize();
+    return 1e3 * std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
 
   for (const int chunks : {1, 16}) {
-    run_in_chunks(chunks);  // The first launch may still compile.
     states.fill(0);
-    std::fill_n(output.host(), count, 0);
-    context.synchronize();
-
-    const auto start = std::chrono::steady_clock::now();
-    run_in_chunks(chunks);
-    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-
-    std::printf("%d MiB up, through a kernel and down on %s, in %d %s: %.2f ms\n",
+    output.copy_from(states);
+    const double best =
+        std::min({milliseconds_in(chunks), milliseconds_in(chunks), milliseconds_in(chunks)});
+    std::printf("%d MiB up, through a kernel and down on %s, in %d %s: %.2f ms, the best of 3\n",
                 static_cast<int>(count >> 18), device.name, chunks,
-                chunks == 1 ? "piece" : "chunks", time.count());
+                chunks == 1 ? "piece" : "chunks", best);
     if (!is_right(input.host(), output.host(), count, steps)) {
       std::fputs("the result differs from a plain loop's\n", stderr);
       return 1;

@@ -154,7 +154,7 @@ void swept_copy(const Suite& suite, size_t bytes, Direction direction) {
   const kerna::Context context = context_for(bytes);
   Copies copies(context, bytes, direction);
   copies.comparison.targets = {{copies.driver(), 1.1}};
-  copies.comparison.budget_seconds = 0.15;
+  copies.comparison.budget_seconds = 0.08;
   suite.compare(copies.comparison);
 }
 

@@ -53,13 +53,18 @@ class Pipeline {
     context_.synchronize();
   }
 
-  void in_chunks() const {
+  // Kerna orders each chunk's three steps, since they use the same bytes.
+  void with_a_stream_for_each_stage() const {
+    for (int64_t index = 0; index < kChunks; ++index) {
+      enqueue_chunk(index, streams_[0], streams_[1], streams_[2]);
+    }
+    context_.synchronize();
+  }
+
+  void with_chunks_dealt_to_streams() const {
     for (int64_t index = 0; index < kChunks; ++index) {
       const kerna::Stream& stream = streams_[index % streams_.size()];
-      const auto chunk = data_.slice(0, index * kChunk, kChunk);
-      chunk.copy_from(input_.slice(0, index * kChunk, kChunk), stream);
-      scramble(chunk, stream);
-      output_.slice(0, index * kChunk, kChunk).copy_from(chunk, stream);
+      enqueue_chunk(index, stream, stream, stream);
     }
     context_.synchronize();
   }
@@ -83,6 +88,14 @@ class Pipeline {
   }
 
  private:
+  void enqueue_chunk(int64_t index, const kerna::Stream& up, const kerna::Stream& compute,
+                     const kerna::Stream& down) const {
+    const auto chunk = data_.slice(0, index * kChunk, kChunk);
+    chunk.copy_from(input_.slice(0, index * kChunk, kChunk), up);
+    scramble(chunk, compute);
+    output_.slice(0, index * kChunk, kChunk).copy_from(chunk, down);
+  }
+
   void scramble(const kerna::Array<uint32_t>& data, const kerna::Stream& stream) const {
     kernel_(kerna::threads(data.size(), 256).on(stream), data, kFactor, kOffset, steps_);
   }
@@ -114,7 +127,9 @@ void pipeline(const Suite& suite) {
   }
   Pipeline pipeline;
   const std::string stages = pipeline.calibrate();
-  suite.compare({.contenders = {pipeline.verified("kerna", &Pipeline::in_chunks),
+  suite.compare({.contenders = {pipeline.verified("kerna", &Pipeline::with_a_stream_for_each_stage),
+                                pipeline.verified("kerna, chunks dealt out",
+                                                  &Pipeline::with_chunks_dealt_to_streams),
                                 pipeline.verified("in sequence", &Pipeline::in_sequence)},
                  .targets = {{"in sequence", 0.5}},
                  .bytes = kGiB,

@@ -108,7 +108,7 @@ TEST(a_wrong_launch_throws_and_runs_nothing) {
   EXPECT_THROWS(store(kOneThread), KERNA_ERROR_TYPE, "store", "5");
   EXPECT_THROWS(store(kOneThread, k.counts, 1, 2, p, nullptr), KERNA_ERROR_TYPE, "float32",
                 "int32");
-  EXPECT_THROWS(store(kOneThread, k.out, 1, 1L << 40, p, nullptr), KERNA_ERROR_VALUE, "whole");
+  EXPECT_THROWS(store(kOneThread, k.out, 1, 1L << 40, p, nullptr), KERNA_ERROR_VALUE, "argument 3");
   EXPECT_THROWS(kerna::grid({1, -2}, 1), KERNA_ERROR_VALUE, "-2");
   EXPECT_THROWS(k.module["stor"], KERNA_ERROR_NOT_FOUND, "store");
   EXPECT_TRUE(k.out.to_host() == Floats(5, 99));
@@ -181,7 +181,9 @@ TEST(streams_wait_for_events_and_for_each_other) {
   count(kOneThread.on(adopted), k.counts);
   const kerna::Event end = adopted.record();
 
-  EXPECT_TRUE(end.synchronize_for(60s) && kerna::elapsed(start, end) > 0s);
+  EXPECT_TRUE(end.synchronize_for(60s));
+  const double seconds = kerna::elapsed(start, end).count();
+  EXPECT(seconds > 0 && seconds < 120, "three launches took %g s", seconds);
   EXPECT_TRUE(first.synchronize_for(60s) && k.counts.synchronize_for(60s));
   EXPECT_TRUE(k.context.synchronize_for(60s));
   EXPECT_EQUAL(k.counts.to_host()[0], 3);
