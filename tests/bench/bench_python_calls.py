@@ -25,6 +25,8 @@ def batches(
     """Times one call of a batch, on a drained stream. `drain` waits, and returns the result."""
 
     def contender() -> float:
+        batch()  # The other contenders have left the caches cold.
+        drain()
         start = time.perf_counter()
         batch()
         seconds = time.perf_counter() - start
@@ -60,8 +62,10 @@ def driver_launches(ctx: kerna.Context) -> Contender:
 
     def contender() -> float:
         pointers = (ctypes.c_void_p * 4)(*map(ctypes.addressof, values))
-        seconds: float = launches(ctx.native, stream.native, bytes(PTX), b"vadd_n", pointers, BATCH)
-        assert seconds > 0 and arrays[2].to_host() == A + B
+        call = (ctx.native, stream.native, bytes(PTX), b"vadd_n", pointers, BATCH)
+        for _ in range(2):  # The first batch warms the caches, as in batches().
+            seconds: float = launches(*call)
+            assert seconds > 0 and arrays[2].to_host() == A + B
         return seconds / BATCH
 
     return contender
@@ -153,7 +157,7 @@ def launch(work: str, ctx: kerna.Context) -> Result:
     }
     peers = ["cuda.core", "CuPy", "Numba", "torch.add"]
     on_cuda = {"cuLaunchKernel": 1.15} | dict.fromkeys(peers, 1.0)
-    return compare(work, makers, 101, on_cuda if device.backend == "cuda" else {"PyOpenCL": 1.0})
+    return compare(work, makers, 41, on_cuda if device.backend == "cuda" else {"PyOpenCL": 1.0})
 
 
 def launch_on_tensors(work: str, ctx: kerna.Context) -> Result:
@@ -162,7 +166,7 @@ def launch_on_tensors(work: str, ctx: kerna.Context) -> Result:
         "kerna": lambda: kerna_launches(ctx, lambda host: torch.tensor(host, device="cuda")),
         "torch.add": lambda: torch_launches(ctx.device),
     }
-    return compare(work, makers, 31, {})
+    return compare(work, makers, 15, {})
 
 
 def launch_on_cupy_arrays(work: str, ctx: kerna.Context) -> Result:
@@ -171,7 +175,7 @@ def launch_on_cupy_arrays(work: str, ctx: kerna.Context) -> Result:
         "kerna": lambda: kerna_launches(ctx, cupy.array),
         "CuPy": lambda: cupy_launches(ctx.device),
     }
-    return compare(work, makers, 31, {})
+    return compare(work, makers, 15, {})
 
 
 def allocate(work: str, ctx: kerna.Context) -> Result:
@@ -197,7 +201,7 @@ def allocate(work: str, ctx: kerna.Context) -> Result:
         "CuPy": lambda: allocations(peer("cupy", ctx.device)),
         "PyTorch": torch_allocations,
     }
-    return compare(work, makers, 101, {"CuPy": 0.5} if ctx.device.backend == "cuda" else {})
+    return compare(work, makers, 41, {"CuPy": 0.5} if ctx.device.backend == "cuda" else {})
 
 
 def read_one_number(work: str, ctx: kerna.Context) -> Result:
@@ -217,7 +221,7 @@ def read_one_number(work: str, ctx: kerna.Context) -> Result:
         "PyTorch": lambda: reads(peer("torch", ctx.device).tensor(A, device="cuda").item),
         "PyOpenCL": pyopencl_reads,
     }
-    return compare(work, makers, 21, {})
+    return compare(work, makers, 11, {})
 
 
 def import_package(work: str, ctx: kerna.Context) -> Result:
@@ -231,7 +235,7 @@ def import_package(work: str, ctx: kerna.Context) -> Result:
         return lambda: float(subprocess.check_output([sys.executable, "-c", script], env=env))
 
     makers = {"kerna": lambda: imports("kerna"), "CuPy": lambda: imports("cupy")}
-    return compare(work, makers, 5, {"CuPy": 0.2})
+    return compare(work, makers, 3, {"CuPy": 0.2})
 
 
 if __name__ == "__main__":

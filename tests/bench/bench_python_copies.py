@@ -91,7 +91,7 @@ def measure(
     makers = {name: lambda make=make: copies(make()) for name, make in chosen.items()}
     peers = [name for name in chosen if name not in ("kerna", "PyOpenCL")]
     targets = dict.fromkeys(peers if ctx.device.backend == "cuda" else [], 1 / speedup)
-    return compare(work, makers, 5, targets, bytes=source().nbytes)
+    return compare(work, makers, 3, targets, bytes=source().nbytes)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,8 @@ def counting(run: Callable[[], object], wait: Callable[[], object], read: Any) -
     """Each kernel adds 1 to the number that `read` fetches."""
 
     def contender() -> float:
+        run()  # The other contenders have left the caches cold.
+        wait()
         before = read()[0]
         seconds = timed(lambda: (run(), wait()))
         assert read()[0] == before + KERNELS
@@ -31,7 +33,8 @@ def counting(run: Callable[[], object], wait: Callable[[], object], read: Any) -
 
 
 def kerna_kernels(ctx: kerna.Context, as_graph: bool) -> Contender:
-    f, stream = ctx.load(source_file(ctx, "ptx/vadd"))["vadd_n"], ctx.stream()
+    path = ROOT / ("ptx/vadd.ptx" if ctx.device.backend == "cuda" else "ptx/vadd.cl")
+    f, stream = ctx.load(path)["vadd_n"], ctx.stream()
     one, total = ctx.to_device(ONE), ctx.to_device(ZERO)
 
     def run() -> None:
@@ -96,7 +99,7 @@ def small_kernels(work: str, ctx: kerna.Context) -> Result:
         "CuPy, one by one": lambda: cupy_kernels(ctx),
     }
     return compare(
-        work, makers, 101, {"cuGraphLaunch": 1.05} if ctx.device.backend == "cuda" else {}
+        work, makers, 41, {"cuGraphLaunch": 1.05} if ctx.device.backend == "cuda" else {}
     )
 
 

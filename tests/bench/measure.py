@@ -41,7 +41,7 @@ def peer(name: str, device: kerna.Device) -> Any:
         module.cuda.set_device(device.ordinal)
     elif name == "numba.cuda":
         module.select_device(device.ordinal)
-        warnings.filterwarnings("ignore", "Grid size")
+        warnings.filterwarnings("ignore", ".*Grid size")
     return module
 
 

@@ -6,7 +6,7 @@ import kerna
 import numpy as np
 import pytest
 
-from support import PARTICLE, assert_holds, random_array
+from support import PARTICLE, assert_holds, kernels_for, random_array
 
 A, B = random_array((2, 100))
 
@@ -115,6 +115,16 @@ def test_a_wrong_size_is_refused(kernels, operands, key, kind, words):
     with pytest.raises(kind, match=words) as caught:
         kernels["add"][key](*operands, 100)
     assert isinstance(caught.value, kerna.Error)
+
+
+def test_a_sized_kernel_may_be_kept_and_called_again(ctx, operands):
+    a, _, c = operands
+    launch = ctx.load(kernels_for(ctx.device))["add"][4, 32]
+    launch(*operands, 100)
+    launch.__call__(a, c, c, 100)
+    assert_holds(c, A + (A + B))
+    with pytest.raises(kerna.Error, match="by position, not as n="):
+        launch(*operands, n=100)
 
 
 def test_a_call_without_a_size_says_how_to_give_one(kernels, operands):

@@ -178,6 +178,21 @@ def test_their_streams_are_adopted(ctx, slow_add, peer):
 def test_blas_takes_their_arrays(peer):
     product = kerna.blas.matmul(peer.array(HOST), peer.array(HOST).T)
     np.testing.assert_allclose(product.to_host(), HOST @ HOST.T, rtol=1e-5)
+    total = peer.array(HOST)
+    assert kerna.blas.axpy(1, total, total) is total
+    np.testing.assert_array_equal(peer.host(total), 2 * HOST)
+
+
+def test_temporaries_outlast_their_launch_and_their_graph(ctx, kernels, slow_add, peer):
+    add, stream, out = kernels["add"], ctx.stream(), ctx.zeros((10, 10), "float32")
+    slow_add(ctx.zeros(1, "int32"), 1, stream)
+    add[4, 32, stream](peer.array(HOST), out, out, 100)
+    successors = [peer.array(-HOST)]
+    with stream.record_graph() as graph:
+        add[4, 32, stream](peer.array(HOST), out, out, 100)
+    successors.append(peer.array(-HOST))
+    graph.launch()
+    assert_holds(out, 2 * HOST)
 
 
 def test_the_cuda_interface_orders_every_use_and_outlives_the_stream(ctx, cuda, slow_add, delay):

@@ -74,7 +74,7 @@ class ConvertedLaunch:
         self.results: list[tuple[Array, HostArray]] = []
         self.shared_with_host: list[Array] = []
 
-    def run(self, launcher: _native.Launcher, values: tuple[Any, ...]) -> None:
+    def run(self, launcher: _native.Launcher, values: list[Any]) -> None:
         arguments = list(values)
         for position, value in enumerate(values):
             if _native.needs_converting(value):

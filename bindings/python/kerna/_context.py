@@ -33,13 +33,13 @@ class Context(_native.ContextHandle):
     All contexts of a device share its memory, so an array of one works in any other.
     """
 
-    __slots__ = ("__weakref__", "_default", "_legacy", "_own", "device")
+    __slots__ = ("__weakref__", "_default", "_own", "device")
 
     def __init__(self, handle: int, device: Device) -> None:
         super().__init__(handle)
         self.device = device
+        self._cuda_ordinal = device.ordinal if device.backend == "cuda" else -1
         self._default: Stream | None = None
-        self._legacy: Stream | None = None
         self._own: Stream | None = None
 
     @property
@@ -144,7 +144,7 @@ class Context(_native.ContextHandle):
                 f"this {type_name(source)} has no __cuda_array_interface__; "
                 "try from_dlpack(), or copy it with to_device()."
             )
-        return _interop.from_cuda_array_interface(self, source, interface)
+        return _native.from_interface(self, source, interface, True)
 
     def wrap(
         self,
@@ -176,6 +176,9 @@ class Context(_native.ContextHandle):
         """
         self._check_open()
         return Texture(self._on_device(source, None), channels, filter, edge, normalized)
+
+    def _check_device(self, device: tuple[int, int]) -> None:
+        _interop.check_device(self, device)
 
     def _device_source(self, value: Any, stream: Stream | None) -> Array | None:
         """`value` as an array of this device, if that takes no copy from the host."""

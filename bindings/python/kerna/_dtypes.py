@@ -73,3 +73,14 @@ def resolve(spec: Any) -> tuple[DType, int]:
             "numbers and records. Convert with .astype(), or keep the bits with .view()."
         )
     return dtype.newbyteorder("="), capi.KERNA_RECORD
+
+
+def record_of(array: Any, interface: Any) -> DType:
+    """The record type of an array with a `__cuda_array_interface__`."""
+    # `descr` cannot tell padding from fields, nor name bfloat16.
+    own = getattr(array, "dtype", None)
+    if isinstance(own, np.dtype):
+        return own
+    descr = interface.get("descr") or []
+    has_fields = any(field[0] for field in descr)
+    return np.lib.format.descr_to_dtype(descr if has_fields else interface["typestr"])

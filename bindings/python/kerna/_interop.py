@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from kerna import _dtypes, _native, capi
-from kerna._errors import SharingError, type_name
+from kerna._errors import SharingError
 from kerna._stream import LEGACY_STREAM, Stream
 
 if TYPE_CHECKING:
@@ -30,7 +28,7 @@ def device_name(device: tuple[int, int]) -> str:
     return f"{'opencl' if kind == OPENCL else 'cuda'}:{number}"
 
 
-def _check_device(context: Context, device: tuple[int, int]) -> None:
+def check_device(context: Context, device: tuple[int, int]) -> None:
     name, ours = device_name(device), context.device
     if name == "cpu" and not ours.shares_host_memory:
         raise capi.KernaTypeError(
@@ -51,35 +49,20 @@ def is_on_host(value: Any) -> bool:
 
 
 def borrow(context: Context, value: Any, stream: Stream | None) -> Array | None:
-    """Another library's array, in order with that library's stream. None if `value` is no array."""
-    table = getattr(type(value), "__dlpack_c_exchange_api__", None)
-    if table is not None and (tensor := _native.Tensor.exchange(table, value)) is not None:
-        _check_resolved(value)
-        _check_device(context, tensor.device)
-        home = None if tensor.stream is None else context._foreign_stream(tensor.stream)
-        return tensor.wrap(context, home)
-    interface = getattr(value, "__cuda_array_interface__", None)
-    # Before version 3 the interface names no stream, so DLPack orders more.
-    if interface is not None and ("stream" in interface or not hasattr(value, "__dlpack__")):
-        return from_cuda_array_interface(context, value, interface)
-    return from_dlpack(context, value, stream) if hasattr(value, "__dlpack__") else None
-
-
-def _check_resolved(value: Any) -> None:
-    if hasattr(value, "is_neg") and (value.is_conj() or value.is_neg()):
-        raise SharingError(
-            "the tensor is conjugated or negated by a flag, so its memory holds other values; "
-            "pass tensor.resolve_conj().resolve_neg()."
-        )
+    """Another library's array, for one call on `stream`. None if `value` is no array."""
+    array = _native.borrow(context, value)
+    if array is None and hasattr(value, "__dlpack__"):
+        return from_dlpack(context, value, stream)
+    return array
 
 
 def from_dlpack(context: Context, value: Any, stream: Stream | None) -> Array:
     queue = stream or context._own_stream()
     capsule = value
     if hasattr(value, "__dlpack__"):
-        _check_resolved(value)
+        _native.check_resolved(value)
         device = value.__dlpack_device__()
-        _check_device(context, device)
+        check_device(context, device)
         is_cuda = device[0] in (CUDA, CUDA_MANAGED)
         ordering = {"stream": queue.native or LEGACY_STREAM} if is_cuda else {}
         try:
@@ -87,46 +70,12 @@ def from_dlpack(context: Context, value: Any, stream: Stream | None) -> Array:
         except TypeError:
             capsule = value.__dlpack__(**ordering)
     tensor = _native.Tensor(capsule)
-    _check_device(context, tensor.device)
-    array = tensor.wrap(context, None)
+    check_device(context, tensor.device)
+    array = tensor.wrap(context)
     if context.device.backend == "cuda":
         # The producer made only this stream wait. Now the others follow it.
         capi.kerna_stream_use_array(queue.handle, array.handle)
     return array
-
-
-def from_cuda_array_interface(context: Context, value: Any, interface: Any) -> Array:
-    if context.device.backend != "cuda":
-        raise capi.KernaValueError(
-            f"this {type_name(value)} is on a CUDA device, but the context is on "
-            f"{context.device.id}."
-        )
-    try:
-        address, read_only = interface["data"]
-        shape, typestr = interface["shape"], interface["typestr"]
-        dtype = np.dtype(typestr)
-    except (KeyError, TypeError, ValueError) as reason:
-        raise SharingError(f"cannot read this __cuda_array_interface__: {reason!r}.") from None
-    if dtype.kind == "V":
-        dtype = _record_type(value, interface, dtype)
-    if not dtype.isnative:
-        raise SharingError(f"the array's type, {dtype}, is not in the device's byte order.")
-    if interface.get("mask") is not None:
-        raise SharingError("the array has a mask, which Kerna's arrays cannot hold.")
-    stream = interface.get("stream")
-    if stream == 0:
-        raise SharingError("__cuda_array_interface__ forbids stream 0; the legacy stream is 1.")
-    home = None if stream is None else context._foreign_stream(stream, keep=True)
-    return context._wrap(address, shape, dtype, interface.get("strides"), read_only, home, value)
-
-
-def _record_type(value: Any, interface: Any, raw: np.dtype[Any]) -> np.dtype[Any]:
-    # `descr` cannot tell padding from fields, nor name bfloat16.
-    own = getattr(value, "dtype", None)
-    if isinstance(own, np.dtype):
-        return own
-    descr = interface.get("descr") or []
-    return np.lib.format.descr_to_dtype(descr) if any(field[0] for field in descr) else raw
 
 
 # Exporting

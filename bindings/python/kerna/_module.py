@@ -17,6 +17,7 @@ from kerna._errors import choose, type_name
 
 if TYPE_CHECKING:
     from kerna._context import Context
+    from kerna._stream import Stream
 
 Path: TypeAlias = "str | os.PathLike[str]"
 Language = Literal["cuda", "opencl", "ptx", "cubin", "fatbin"]
@@ -144,8 +145,10 @@ class Function(_native.FunctionHandle):
         threads = math.prod(_native.plain_extents(block, "block"))
         return capi.kerna_function_get_occupancy(self.handle, threads, shared_bytes)
 
-    def _convert_and_launch(self, launcher: _native.Launcher, values: tuple[Any, ...]) -> None:
-        ConvertedLaunch(self, launcher._stream).run(launcher, values)
+    def _convert_and_launch(
+        self, launcher: _native.Launcher, stream: Stream | None, values: list[Any]
+    ) -> None:
+        ConvertedLaunch(self, stream).run(launcher, values)
 
     def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
         raise capi.KernaTypeError(

@@ -54,8 +54,7 @@ class Graph(_native.GraphHandle):
         """Replays the work, by default on its context's default stream. Does not wait."""
         if not self.handle:
             raise capi.StateError("a graph can be launched once its `with` block has ended well.")
-        queue = as_stream(self.device, stream)
-        capi.kerna_graph_launch(self.handle, handle_of(queue))
+        self._launch(as_stream(self.device, stream))
 
     def __repr__(self) -> str:
         return f"<kerna.Graph on {self.device.id}{', closed' * self._closed}>"
@@ -98,12 +97,15 @@ class Stream(_native.StreamHandle):
         """Inside this `with` block, work given to the stream is checked and kept, not run."""
         graph = Graph(self.device)
         capi.kerna_graph_begin(self.handle)
+        _native.count_recordings(+1)
         try:
             yield graph
         except BaseException:
             with contextlib.suppress(capi.Error):
                 capi.kerna_graph_release(capi.kerna_graph_end(self.handle))
             raise
+        finally:
+            _native.count_recordings(-1)
         _native.GraphHandle.__init__(graph, capi.kerna_graph_end(self.handle))
 
     def __repr__(self) -> str:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from kerna import _native, capi
 from kerna._errors import choose
-from kerna._stream import handle_of
 
 if TYPE_CHECKING:
     from kerna._array import Array
@@ -44,8 +43,7 @@ class Texture(_native.TextureHandle):
     def copy_from(self, source: Any, stream: StreamLike = None) -> None:
         """Refills the texture from an array of its shape and type. Does not wait for a device's."""
         queue = self.context._stream_or_default(stream)
-        array = self.context._on_device(source, queue)
-        capi.kerna_texture_fill(self.handle, array.handle, handle_of(queue))
+        self._fill(self.context._on_device(source, queue), queue)
 
     def __repr__(self) -> str:
         state = ", closed" * self._closed

@@ -58,24 +58,24 @@ class _Call:
 
 def matmul(
     a: Any, b: Any, out: Any = None, *, alpha: float = 1, beta: float = 0, stream: StreamLike = None
-) -> Array:
+) -> Any:
     """The matrix `alpha * a @ b + beta * out`, in `out` or in a new row-major array."""
     call = _Call("matmul", stream, a, b, out)
     left, right = call.operand(a), call.operand(b)
     result = call.result(out, beta, left.shape[:1] + right.shape[1:], left)
     call.run(capi.kerna_blas_matmul, alpha, left, right, beta, result)
-    return result
+    return result if out is None else out
 
 
 def gemv(
     a: Any, x: Any, out: Any = None, *, alpha: float = 1, beta: float = 0, stream: StreamLike = None
-) -> Array:
+) -> Any:
     """The vector `alpha * a @ x + beta * out`, in `out` or in a new array."""
     call = _Call("gemv", stream, a, x, out)
     matrix, vector = call.operand(a), call.operand(x)
     result = call.result(out, beta, matrix.shape[:1], matrix)
     call.run(capi.kerna_blas_gemv, alpha, matrix, vector, beta, result)
-    return result
+    return result if out is None else out
 
 
 def dot(x: Any, y: Any, out: Any = None, *, stream: StreamLike = None) -> Any:
@@ -84,12 +84,11 @@ def dot(x: Any, y: Any, out: Any = None, *, stream: StreamLike = None) -> Any:
     left, right = call.operand(x), call.operand(y)
     result = call.result(out, 0, (), left)
     call.run(capi.kerna_blas_dot, left, right, result)
-    return result.to_host(stream=call.stream)[()] if out is None else result
+    return result.to_host(stream=call.stream)[()] if out is None else out
 
 
-def axpy(alpha: float, x: Any, y: Any, *, stream: StreamLike = None) -> Array:
+def axpy(alpha: float, x: Any, y: Any, *, stream: StreamLike = None) -> Any:
     """Adds `alpha * x` to `y`, an array of the same shape, and returns that."""
     call = _Call("axpy", stream, x, y)
-    result = call.operand(y)
-    call.run(capi.kerna_blas_axpy, alpha, call.operand(x), result)
-    return result
+    call.run(capi.kerna_blas_axpy, alpha, call.operand(x), call.operand(y))
+    return y

@@ -6,7 +6,6 @@ from cpython.buffer cimport (
     PyBUF_SIMPLE, PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer,
 )
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.float cimport PyFloat_AsDouble
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.pycapsule cimport (
     PyCapsule_GetPointer, PyCapsule_IsValid, PyCapsule_New, PyCapsule_SetName,
@@ -26,13 +25,15 @@ from operator import index
 import numpy
 
 from kerna import _dtypes
-from kerna._errors import SharingError
-from kerna.capi import HandleError, KernaTypeError, KernaValueError
+from kerna._errors import SharingError, type_name
+from kerna.capi import Error, HandleError, KernaTypeError, KernaValueError
 
 include "owners.pxi"
 include "handles.pxi"
 include "values.pxi"
 include "arrays.pxi"
 include "allocation.pxi"
-include "launch.pxi"
 include "dlpack.pxi"
+include "borrow.pxi"
+include "arguments.pxi"
+include "launch.pxi"

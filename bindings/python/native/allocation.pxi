@@ -1,6 +1,10 @@
 # Makes arrays, over the pool's memory or the caller's.
 
 cdef class ContextHandle(Waitable):
+    # The device's number on CUDA, or -1, and CUDA's legacy stream once it has been needed.
+    cdef public int _cuda_ordinal
+    cdef public StreamHandle _legacy
+
     def __cinit__(self):
         self.release = <Release>kerna_context_release
         self.wait = <Wait>kerna_context_synchronize_for
@@ -66,7 +70,8 @@ cdef class ContextHandle(Waitable):
         drop_returned_owners()
         return array
 
-    def _wrap(self, address, shape, dtype, strides, bint read_only, StreamHandle home, owner):
+    cpdef ArrayHandle _wrap(self, address, shape, dtype, strides, bint read_only,
+                            StreamHandle home, owner):
         cdef int64_t[KERNA_MAX_DIMS] extents
         cdef int64_t[KERNA_MAX_DIMS] steps
         cdef int ndim = read_extents(shape, extents, KERNA_MAX_DIMS, "shape")
@@ -87,13 +92,15 @@ cdef class ContextHandle(Waitable):
         memory.struct_size = sizeof(kerna_foreign_memory)
         memory.item_bytes = element.size
         memory.home = raw_stream(home)
-        memory.deleter = return_owner
-        memory.owner = hold_owner((owner, home))
+        if owner is not None:
+            memory.deleter = return_owner
+            memory.owner = hold_owner((owner, home))
         try:
             check(kerna_array_wrap(<kerna_context>self.raw, element.code, ndim, shape, memory,
                                    <kerna_array*>&array.raw))
         except:
-            return_owner(memory.owner)
+            if owner is not None:
+                return_owner(memory.owner)
             raise
         finally:
             drop_returned_owners()

@@ -127,7 +127,7 @@ cdef class ArrayHandle(Waitable):
         cdef kerna_arg arg
         cdef Scalar scalar
         cdef kerna_stream queue = raw_stream(stream)
-        if not read_argument(value, &arg, &scalar):
+        if not read_argument(<PyObject*>value, &arg, &scalar):
             return False
         with nogil:
             check(kerna_array_fill(<kerna_array>self.raw, arg, queue))

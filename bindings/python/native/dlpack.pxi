@@ -51,7 +51,7 @@ cdef class Tensor:
     cdef DLManagedTensorVersioned* versioned
     cdef DLTensor* tensor
     # The stream on which the producer works now, if it has said.
-    cdef readonly object stream
+    cdef object stream
 
     def __dealloc__(self):
         if self.legacy != NULL and self.legacy.deleter != NULL:
@@ -80,30 +80,14 @@ cdef class Tensor:
         self.tensor = &self.versioned.dl_tensor
         return 0
 
-    @staticmethod
-    def exchange(table, value):
-        """Takes a tensor through its type's C table. None if that is of another version."""
-        if not PyCapsule_IsValid(table, "dlpack_exchange_api"):
-            return None
-        cdef DLPackExchangeAPI* api = <DLPackExchangeAPI*>PyCapsule_GetPointer(
-            table, "dlpack_exchange_api")
-        if api.version.major != 1:
-            return None
-        cdef Tensor taken = Tensor.__new__(Tensor)
-        cdef void* stream = NULL
-        api.managed_tensor_from_py_object_no_sync(<void*>value, &taken.versioned)
-        taken.open_versioned()
-        cdef DLDevice device = taken.tensor.device
-        if device.device_type == kDLCUDA or device.device_type == kDLCUDAManaged:
-            api.current_work_stream(device.device_type, device.device_id, &stream)
-            taken.stream = <uintptr_t>stream
-        return taken
-
     @property
     def device(self):
         return self.tensor.device.device_type, self.tensor.device.device_id
 
-    def wrap(self, ContextHandle context not None, StreamHandle home):
+    def wrap(self, ContextHandle context not None):
+        return self.wrap_in(context, None, True)
+
+    cdef ArrayHandle wrap_in(self, ContextHandle context, StreamHandle home, bint lasts):
         cdef DLTensor* tensor = self.tensor
         name = dlpack_names.get((tensor.dtype.code, tensor.dtype.bits))
         if name is None or tensor.dtype.lanes != 1:
@@ -128,7 +112,27 @@ cdef class Tensor:
                 strides[axis] = tensor.strides[axis] * <int64_t>element.size
             memory.strides = strides
         memory.is_read_only = self.versioned != NULL and self.versioned.flags & kDLReadOnly
-        return context.wrap_memory(element, tensor.ndim, tensor.shape, &memory, home, self)
+        return context.wrap_memory(element, tensor.ndim, tensor.shape, &memory, home,
+                                   self if lasts else None)
+
+
+cdef Tensor exchange(table, value):
+    """Takes a tensor through its type's C table. None if that is of another version."""
+    if not PyCapsule_IsValid(table, "dlpack_exchange_api"):
+        return None
+    cdef DLPackExchangeAPI* api = <DLPackExchangeAPI*>PyCapsule_GetPointer(
+        table, "dlpack_exchange_api")
+    if api.version.major != 1:
+        return None
+    cdef Tensor taken = Tensor.__new__(Tensor)
+    cdef void* stream = NULL
+    api.managed_tensor_from_py_object_no_sync(<void*>value, &taken.versioned)
+    taken.open_versioned()
+    cdef DLDevice device = taken.tensor.device
+    if device.device_type == kDLCUDA or device.device_type == kDLCUDAManaged:
+        api.current_work_stream(device.device_type, device.device_id, &stream)
+        taken.stream = <uintptr_t>stream
+    return taken
 
 
 # An array lent to another library. Ending a loan needs no GIL, so any thread may, at any time.

@@ -105,6 +105,11 @@ cdef class GraphHandle(Handle):
     def __cinit__(self):
         self.release = <Release>kerna_graph_release
 
+    def _launch(self, StreamHandle stream):
+        cdef kerna_stream queue = raw_stream(stream)
+        with nogil:
+            check(kerna_graph_launch(<kerna_graph>self.raw, queue))
+
 
 cdef class ModuleHandle(Handle):
     def __cinit__(self):
@@ -114,6 +119,11 @@ cdef class ModuleHandle(Handle):
 cdef class TextureHandle(Handle):
     def __cinit__(self):
         self.release = <Release>kerna_texture_release
+
+    def _fill(self, Handle array not None, StreamHandle stream):
+        cdef kerna_stream queue = raw_stream(stream)
+        with nogil:
+            check(kerna_texture_fill(<kerna_texture>self.raw, <kerna_array>array.raw, queue))
 
 
 cdef inline kerna_stream raw_stream(StreamHandle stream) noexcept:
