@@ -232,5 +232,6 @@ def export_dlpack(ArrayHandle array not None, StreamHandle stream, tuple device,
     loan.versioned.dl_tensor = tensor
     loan.versioned.manager_ctx = loan
     loan.versioned.deleter = delete_versioned
-    loan.versioned.flags = (kDLReadOnly if info.is_read_only else 0) | (kDLIsCopied if copied else 0)
+    loan.versioned.flags = kDLReadOnly if info.is_read_only else 0
+    loan.versioned.flags |= kDLIsCopied if copied else 0
     return as_capsule(loan, &loan.versioned, "dltensor_versioned")
