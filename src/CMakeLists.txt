@@ -17,7 +17,7 @@ add_library(kerna_internal STATIC ${sources})
 target_include_directories(kerna_internal PUBLIC . ../include)
 target_include_directories(kerna_internal SYSTEM PUBLIC ${KERNA_FMT_INCLUDE}
                            ${KERNA_XXHASH_INCLUDE} ${KERNA_OPENCL_INCLUDE})
-target_compile_options(kerna_internal PRIVATE -Wshadow -Wconversion)
+target_compile_options(kerna_internal PRIVATE -Wshadow -Wconversion -fno-plt)
 target_link_libraries(kerna_internal PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(kerna_internal PROPERTIES POSITION_INDEPENDENT_CODE ON
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

@@ -23,15 +23,28 @@ struct ForeignAllocation : Allocation {
 
 Array::Array(std::shared_ptr<Context> context, std::shared_ptr<Allocation> allocation,
              const Layout& layout, uint64_t offset, kerna_memory kind, bool is_read_only)
-    : context_(std::move(context)),
-      allocation_(std::move(allocation)),
-      offset_(offset),
-      kind_(kind),
-      is_contiguous_(layout.is_contiguous()),
+    : is_contiguous_(layout.is_contiguous()),
       is_read_only_(is_read_only),
+      device_(&context->device()),
+      place_{allocation ? allocation->memory.get() : nullptr, offset},
+      context_(std::move(context)),
+      allocation_(std::move(allocation)),
+      kind_(kind),
       layout_(layout) {
   const Reach reach = layout.reach();
   span_ = {offset + static_cast<uint64_t>(reach.low), offset + static_cast<uint64_t>(reach.high)};
+  if (is_empty()) return;
+
+  // To the end means to the end of the pooled block, so that it covers a former array's uses.
+  const uint64_t last = span_.last == allocation_->bytes ? UINT64_MAX : span_.last;
+  tracked_ = allocation_->parent ? Access{allocation_->parent.get(), all_bytes, true}
+                                 : Access{allocation_.get(), {span_.first, last}, false};
+  const uint64_t alignment =
+      memory().address != 0 ? element().bytes : device().description().buffer_alignment;
+  if (element().dtype != KERNA_RECORD && is_contiguous_ && !is_read_only &&
+      (position() & (alignment - 1)) == 0) {
+    plain_dtype_ = element().dtype;
+  }
 }
 
 Array Array::empty(const std::shared_ptr<Context>& context, const Layout& layout, kerna_memory kind,
@@ -59,18 +72,20 @@ Array Array::wrap(const std::shared_ptr<Context>& context, const Layout& layout,
                                                static_cast<uint64_t>(-reach.low),
                                                static_cast<uint64_t>(reach.high)});
   }
-  auto allocation = retiring(std::make_unique<ForeignAllocation>());
+  // With no deleter there is nothing to hold back until the work has ended.
+  const auto allocation = foreign.deleter ? retiring(std::make_unique<ForeignAllocation>())
+                                          : std::make_shared<ForeignAllocation>();
   allocation->memory = std::move(wrapped.memory);
   allocation->home = std::move(home);
   allocation->deleter = foreign.deleter;
   allocation->owner = foreign.owner;
   const bool is_read_only = foreign.is_read_only != 0 || layout.repeats_elements();
-  return {context, std::move(allocation), layout, wrapped.offset, wrapped.kind, is_read_only};
+  return {context, allocation, layout, wrapped.offset, wrapped.kind, is_read_only};
 }
 
 Array Array::view(const View& view, bool is_read_only) const {
   return {context_,    allocation_,
-          view.layout, offset_ + static_cast<uint64_t>(view.shift),
+          view.layout, place_.offset + static_cast<uint64_t>(view.shift),
           kind_,       is_read_only_ || is_read_only};
 }
 
@@ -101,10 +116,10 @@ kerna_native_memory Array::native() const {
   if (is_empty()) return {};
   for (const Mark& mark : allocation_->usage.inherited()) mark.wait({});
   const backend::Memory& whole = memory();
-  return {.address = whole.address ? whole.address + offset_ : 0,
+  return {.address = whole.address ? whole.address + place_.offset : 0,
           .buffer = whole.buffer,
-          .offset = whole.buffer ? offset_ : 0,
-          .host = whole.host ? whole.host + offset_ : nullptr};
+          .offset = whole.buffer ? place_.offset : 0,
+          .host = whole.host ? whole.host + place_.offset : nullptr};
 }
 
 void Array::synchronize(const Deadline& deadline) const {

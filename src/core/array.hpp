@@ -28,7 +28,7 @@ class Array {
   }
 
   const std::shared_ptr<Context>& context() const { return context_; }
-  Device& device() const { return context_->device(); }
+  Device& device() const { return *device_; }
   const Layout& layout() const { return layout_; }
   const Element& element() const { return layout_.element; }
   Shape shape() const { return layout_.shape(); }
@@ -47,10 +47,10 @@ class Array {
 
   // The rest is for arrays with elements.
 
-  const backend::Memory& memory() const { return *allocation_->memory; }
-  backend::Place place() const { return {allocation_->memory.get(), offset_}; }
+  const backend::Memory& memory() const { return *place_.memory; }
+  backend::Place place() const { return place_; }
   // The first element's address, or its offset in a buffer: either tells its alignment.
-  uint64_t position() const { return memory().address + offset_; }
+  uint64_t position() const { return memory().address + place_.offset; }
   const Span& span() const { return span_; }
   bool may_overlap(const Array& other) const;
   // Waits until the host could make such an access, but not for work on `skipped`.
@@ -67,20 +67,27 @@ class Array {
   }
 
   Access access(bool writes) const {
-    if (allocation_->parent) return {allocation_->parent.get(), all_bytes, true};
-    // To the end means to the end of the pooled block, so that it covers a former array's uses.
-    const uint64_t last = span_.last == allocation_->bytes ? UINT64_MAX : span_.last;
-    return {allocation_.get(), {span_.first, last}, writes};
+    return {tracked_.resource, tracked_.span, writes || tracked_.writes, &stamps_[writes]};
   }
 
+  // Its dtype if it is an everyday array, which every pointer to that type accepts: numbers that
+  // are contiguous, aligned and writable. Otherwise KERNA_UNKNOWN.
+  kerna_dtype plain_dtype() const { return plain_dtype_; }
+
  private:
-  std::shared_ptr<Context> context_;
-  std::shared_ptr<Allocation> allocation_;  // may be null if there are no elements
-  uint64_t offset_;
-  Span span_;
-  kerna_memory kind_;
+  // What a launch reads comes first, to share cache lines.
+  kerna_dtype plain_dtype_ = KERNA_UNKNOWN;
   bool is_contiguous_;
   bool is_read_only_;
+  Device* device_;
+  backend::Place place_;
+  Span span_;
+  Access tracked_{};
+  std::array<Stamp, 2> stamps_;  // for reads and for writes
+
+  std::shared_ptr<Context> context_;
+  std::shared_ptr<Allocation> allocation_;  // may be null if there are no elements
+  kerna_memory kind_;
   Layout layout_;
 };
 

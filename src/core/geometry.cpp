@@ -116,9 +116,9 @@ Dim3 blocks_for(const Dim3& threads, const Dim3& block, uint32_t ndim, bool may_
 
 }  // namespace
 
-backend::Geometry plan_geometry(const kerna_launch_config& config, GridUnit unit,
-                                const backend::KernelLimits& kernel,
-                                const backend::Description& device) {
+backend::Geometry plan_any_geometry(const kerna_launch_config& config, GridUnit unit,
+                                    const backend::KernelLimits& kernel,
+                                    const backend::Description& device) {
   if (config.ndim > 3) {
     fail(KERNA_ERROR_VALUE, "a launch has 1 to 3 dimensions, but ndim is {}.", config.ndim);
   }

@@ -22,24 +22,18 @@ class BoundArguments {
            lacks_local ? " Its __local parameter takes a size, or the launch's shared bytes." : "");
     }
 
-    const std::vector<compile::Parameter>& parameters = function.signature.parameters;
-    const Function::Input* input = function.inputs.data();
-    size_t next = 0;
-    while (arguments().size() < parameters.size()) {
-      const compile::Parameter& parameter = parameters[arguments().size()];
-      if (parameter.is_sampler) {
-        add_sampler(parameter);
+    const Given* next = given.data();
+    for (const Function::Input& input : function.inputs) {
+      if (lacks_local && input.parameter->kind == KERNA_PARAM_LOCAL) [[unlikely]] {
+        arguments_.emplace_back(Argument{.kind = Argument::Kind::local, .bytes = shared_bytes});
         continue;
       }
-      if (lacks_local && parameter.kind == KERNA_PARAM_LOCAL) {
-        arguments_.emplace_back(Argument{.kind = Argument::Kind::local, .bytes = shared_bytes});
-      } else {
-        add(*input, given[next], next);
-        ++next;
+      const Given& argument = *next++;
+      if (!add_everyday(input, argument)) [[unlikely]] {
+        add(function, input, argument, static_cast<size_t>(&argument - given.data()));
       }
-      ++input;
     }
-    accesses_.emplace_back(function.program.get(), all_bytes, false);
+    accesses_.emplace_back(function.program.get(), all_bytes, false, &function.program_stamp);
   }
 
   std::span<const Argument> arguments() { return arguments_.items(); }
@@ -47,7 +41,34 @@ class BoundArguments {
   uint64_t local_bytes() const { return local_bytes_; }
 
  private:
-  void add(const Function::Input& input, const Given& given, size_t index) {
+  bool add_everyday(const Function::Input& input, const Given& given) {
+    const Shortcut& shortcut = input.shortcut;
+    if (given.raw.kind != KERNA_ARG_ARRAY) {
+      uint64_t bits = 0;
+      if (!shortcut.takes_number(given.raw, bits)) return false;
+      arguments_.emplace_back(Argument::Kind::value, false, shortcut.bytes(), nullptr)
+          .immediate[0] = bits;
+      return true;
+    }
+    const Array* array = given.array;
+    if (!array || !shortcut.takes_array(*array)) return false;
+    const bool is_strided = input.strided_ndim.has_value();
+    if (is_strided && array->layout().ndim != *input.strided_ndim) return false;
+    const bool is_written = shortcut.is_written();
+    arguments_.emplace_back(array->whole_memory(is_written));
+    accesses_.emplace_back(array->access(is_written));
+    if (is_strided) {
+      add_layout(*array);
+    } else {
+      Argument& pointer = arguments_.items().back();
+      pointer.place = array->place();
+      pointer.immediate[0] += pointer.place.offset;
+    }
+    return true;
+  }
+
+  [[gnu::noinline]] void add(const Function& function, const Function::Input& input,
+                             const Given& given, size_t index) {
     const compile::Parameter& parameter = *input.parameter;
     Argument& argument = arguments_.emplace_back();
     try {
@@ -66,7 +87,7 @@ class BoundArguments {
       accesses_.emplace_back(given.array->access(argument.is_written));
     } else if (argument.kind == Argument::Kind::texture) {
       accesses_.emplace_back(given.texture->access(argument.is_written));
-      last_texture_ = argument.texture;
+      add_samplers(function.signature, *argument.texture);
     } else if (argument.kind == Argument::Kind::local &&
                __builtin_add_overflow(local_bytes_, argument.bytes, &local_bytes_)) {
       local_bytes_ = UINT64_MAX;
@@ -83,17 +104,15 @@ class BoundArguments {
     for (uint32_t axis = 0; axis < layout.ndim; ++axis) add_integer(layout.strides[axis]);
   }
 
-  void add_sampler(const compile::Parameter& parameter) {
-    if (!last_texture_) {
-      fail(KERNA_ERROR_UNSUPPORTED,
-           "the sampler {} must follow the image that it samples, whose texture then fills it.",
-           parameter.name);
+  void add_samplers(const compile::Signature& signature, const backend::Texture& texture) {
+    const std::vector<compile::Parameter>& parameters = signature.parameters;
+    while (arguments().size() < parameters.size() && parameters[arguments().size()].is_sampler) {
+      arguments_.emplace_back(Argument{.kind = Argument::Kind::sampler, .texture = &texture});
     }
-    arguments_.emplace_back(Argument{.kind = Argument::Kind::sampler, .texture = last_texture_});
   }
 
   const Device& device_;
-  const backend::Texture* last_texture_ = nullptr;
+
   InlineVector<Argument, KERNA_MAX_ARGS> arguments_;
   InlineVector<Access, KERNA_MAX_ARGS + 1> accesses_;
   uint64_t local_bytes_ = 0;

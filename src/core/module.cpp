@@ -49,9 +49,14 @@ Function::Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code
   }
   for (size_t index = 0; index < signature.parameters.size(); ++index) {
     const compile::Parameter& parameter = signature.parameters[index];
-    if (parameter.is_sampler) continue;
+    if (parameter.is_sampler) {
+      if (index > 0 && signature.parameters[index - 1].kind == KERNA_PARAM_TEXTURE) continue;
+      fail(KERNA_ERROR_UNSUPPORTED,
+           "{}: the sampler {} must come straight after an image, whose texture then fills it.",
+           description, parameter.name);
+    }
     if (parameter.kind == KERNA_PARAM_LOCAL) ++local_count;
-    inputs.push_back({&parameter});
+    inputs.push_back({&parameter, std::nullopt, Shortcut(parameter, context->device())});
     if (const auto entry = declared.strided.find(index); entry != declared.strided.end()) {
       inputs.back().strided_ndim = entry->second;
       index += compile::implied_by_strided(entry->second);

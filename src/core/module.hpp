@@ -10,6 +10,7 @@
 
 #include "compile/strided.hpp"
 #include "core/array.hpp"
+#include "core/shortcut.hpp"
 
 namespace kerna {
 
@@ -35,6 +36,7 @@ struct Function {
   struct Input {
     const compile::Parameter* parameter;
     std::optional<uint32_t> strided_ndim;
+    Shortcut shortcut;
   };
 
   Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code,
@@ -51,6 +53,7 @@ struct Function {
   backend::Kernel& kernel;
   std::vector<Input> inputs;
   uint32_t local_count = 0;
+  Stamp program_stamp;
 };
 
 class Module {

@@ -6,7 +6,9 @@ void Recording::add(std::span<const Access> accesses, Command command) {
   for (const Access& access : accesses) {
     const auto [entry, is_new] = access_index_.try_emplace(
         {access.resource->shared_from_this(), access.writes}, accesses_.size());
-    if (is_new) accesses_.push_back(access);
+    if (is_new) {
+      accesses_.push_back({access.resource, access.span, access.writes, &stamps_.emplace_back()});
+    }
     Span& span = accesses_[entry->second].span;
     span = hull(span, access.span);
   }

@@ -1,6 +1,7 @@
 // Work that was checked and kept instead of run.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <span>
@@ -25,6 +26,7 @@ class Recording {
  private:
   std::vector<Command> commands_;
   std::vector<Access> accesses_;
+  std::deque<Stamp> stamps_;
   std::map<std::pair<std::shared_ptr<Resource>, bool>, size_t> access_index_;
 };
 

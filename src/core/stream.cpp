@@ -29,23 +29,40 @@ void* Stream::native() {
   return timeline_->queue().native();
 }
 
-bool Stream::order(std::span<const Access> accesses) {
-  bool has_homes = false;
+void Stream::submit_in_order(std::span<const Access> accesses, const Command& work,
+                             const std::function<Command()>& keep) {
+  const std::lock_guard lock(mutex_);
+  if (recording_) return recording_->add(accesses, keep());
+  backend::Queue& queue = timeline_->queue();
+  std::vector<Timeline*> homes;
   for (const Access& access : accesses) {
-    access.resource->usage.order(*timeline_, access.span, access.writes);
-    if (Stream* home = distant_home(access)) {
-      timeline_->queue().wait(*home->timeline_->mark_now().event);
-      has_homes = true;
+    const Stream* home = distant_home(access);
+    if (home && std::ranges::count(homes, home->timeline_.get()) == 0) {
+      homes.push_back(home->timeline_.get());
     }
   }
-  return has_homes;
+  for (Timeline* home : homes) queue.wait(*home->mark_now().event);
+  const uint64_t ticket = order(accesses);
+  work(queue);
+  if (timeline_->open_ticket() != ticket) order(accesses);
+  for (Timeline* home : homes) home->queue().wait(*queue.record(false));
 }
 
-void Stream::hold_homes(std::span<const Access> accesses) {
-  const std::unique_ptr<backend::Event> done = timeline_->queue().record(false);
+uint64_t Stream::order(std::span<const Access> accesses) {
+  const uint64_t ticket = timeline_->issue();
   for (const Access& access : accesses) {
-    if (Stream* home = distant_home(access)) home->timeline_->queue().wait(*done);
+    const auto* stamp = distant_home(access) ? nullptr : access.stamp;
+    if (stamp && stamp->ticket.load(std::memory_order_acquire) == ticket) continue;
+    access.resource->usage.order(*timeline_, ticket, access.span, access.writes);
+    if (stamp) stamp->ticket.store(ticket, std::memory_order_release);
   }
+  return ticket;
+}
+
+// Another thread sealed the ticket while the work was on its way, so its wait may not cover it.
+void Stream::note_again(std::span<const Access> accesses) {
+  const std::lock_guard lock(mutex_);
+  order(accesses);
 }
 
 // The resource's home stream, unless the driver keeps that in order with this one anyway.
@@ -56,7 +73,7 @@ Stream* Stream::distant_home(const Access& access) const {
 
 void Stream::synchronize(const Deadline& deadline) {
   refuse_if_recording("wait for a stream");
-  const uint64_t ticket = timeline_->issued();
+  const uint64_t ticket = timeline_->seal();
   backend::Queue& queue = timeline_->queue();
   if (!deadline.is_never()) {
     const std::optional<bool> is_idle = queue.is_idle();
@@ -77,7 +94,7 @@ void Stream::drain(const Deadline& deadline) {
 
 Event Stream::record_event() {
   refuse_if_recording("record an event on a stream");
-  const uint64_t ticket = timeline_->issued();
+  const uint64_t ticket = timeline_->seal();
   return {device_, {timeline_, timeline_->queue().record(true), ticket}};
 }
 
@@ -85,8 +102,8 @@ void Stream::wait_for(const Event& event) {
   require_device(event.device, device_, "what the stream should wait for");
   const std::lock_guard lock(mutex_);
   refuse_if_recording("make a stream wait for other work");
-  const Ticket ticket{*timeline_};
   timeline_->queue().wait(*event.mark.event);
+  timeline_->issue();
 }
 
 void Stream::wait_for(Stream& other) {

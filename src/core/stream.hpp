@@ -1,6 +1,7 @@
 // A stream: the one door through which work reaches a device, in order with all that it touches.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -33,12 +34,18 @@ class Stream {
   // Calls `work` with the queue; or, while recording, keeps the Command that `keep` returns.
   template <class Work, class Keep>
   void submit(std::span<const Access> accesses, const Work& work, const Keep& keep) {
-    const std::lock_guard lock(mutex_);
-    if (recording_) return recording_->add(accesses, keep());
-    const Ticket ticket{*timeline_};
-    const bool has_homes = order(accesses);
-    work(timeline_->queue());
-    if (has_homes) hold_homes(accesses);
+    const uint64_t ticket = timeline_->open_ticket();
+    const auto is_noted = [&](const Access& access) {
+      return access.stamp && access.stamp->ticket.load(std::memory_order_acquire) == ticket;
+    };
+    // A loop of launches takes this way, which locks nothing and writes nothing.
+    if (!is_recording_ && std::ranges::all_of(accesses, is_noted)) [[likely]] {
+      work(timeline_->queue());
+      if (timeline_->open_ticket() != ticket) [[unlikely]]
+        note_again(accesses);
+      return;
+    }
+    submit_in_order(accesses, std::cref(work), std::cref(keep));
   }
 
   // For work that owns all that it needs.
@@ -69,14 +76,10 @@ class Stream {
   void refuse_if_recording(const char* action) const;
 
  private:
-  // Issued even if the work fails, since uses may already have been noted under it.
-  struct Ticket {
-    ~Ticket() { timeline.issue(); }
-    Timeline& timeline;
-  };
-
-  bool order(std::span<const Access> accesses);
-  void hold_homes(std::span<const Access> accesses);
+  void submit_in_order(std::span<const Access> accesses, const Command& work,
+                       const std::function<Command()>& keep);
+  uint64_t order(std::span<const Access> accesses);
+  void note_again(std::span<const Access> accesses);
   Stream* distant_home(const Access& access) const;
 
   Device& device_;

@@ -14,7 +14,7 @@ class Texture {
   Device& device() const { return context_->device(); }
   uint32_t ndim() const { return ndim_; }
   const backend::Texture& native() const { return *storage_->native; }
-  Access access(bool writes) const { return {storage_.get(), all_bytes, writes}; }
+  Access access(bool writes) const { return {storage_.get(), all_bytes, writes, &stamps_[writes]}; }
 
  private:
   struct Storage : Resource {
@@ -25,6 +25,7 @@ class Texture {
   const Layout layout_;  // of the array that fills it as it lies
   uint32_t ndim_;
   std::shared_ptr<Storage> storage_;
+  std::array<Stamp, 2> stamps_;  // for reads and for writes
 };
 
 }  // namespace kerna

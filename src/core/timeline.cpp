@@ -6,6 +6,7 @@ namespace kerna {
 namespace {
 
 std::atomic<uint64_t> next_timeline_id = 1;
+std::atomic<uint64_t> next_ticket = 1;
 
 }  // namespace
 
@@ -22,7 +23,14 @@ void Mark::wait(const Deadline& deadline) const {
 }
 
 Timeline::Timeline(std::unique_ptr<backend::Queue> queue)
-    : queue_(std::move(queue)), id_(next_timeline_id++) {}
+    : queue_(std::move(queue)), id_(next_timeline_id++), open_(next_ticket++) {}
+
+uint64_t Timeline::seal() {
+  uint64_t sealed = open_.load();
+  while (!open_.compare_exchange_weak(sealed, next_ticket++)) {
+  }
+  return sealed;
+}
 
 void Timeline::note_finished(uint64_t ticket) {
   uint64_t known = finished_.load();
@@ -33,7 +41,7 @@ void Timeline::note_finished(uint64_t ticket) {
 Mark Timeline::mark(uint64_t ticket) {
   const std::lock_guard lock(marking_);
   if (!is_closed_ && (!last_event_ || last_ticket_ < ticket)) {
-    const uint64_t covered = issued();  // Read first: the event then surely follows it.
+    const uint64_t covered = seal();
     last_event_ = queue_->record(false);
     last_ticket_ = covered;
   }

@@ -1,5 +1,6 @@
-// A queue, and a count of how far its work has got. Each piece of work has a ticket; tickets only
-// grow, so one number says all that has finished. A timeline outlives its stream for as long as
+// A queue, and how far its work has got. Work goes under the open ticket, which is sealed and
+// replaced whenever someone needs to wait for it. Tickets only grow, so one number says all that
+// has finished; and no two timelines share one. A timeline outlives its stream for as long as
 // anything remembers work on it.
 #pragma once
 
@@ -31,6 +32,10 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
 
   backend::Queue& queue() const { return *queue_; }
 
+  uint64_t open_ticket() const { return open_.load(std::memory_order_acquire); }
+  // Returns the ticket that was open. A wait that starts after this covers it.
+  uint64_t seal();
+  // The ticket of its latest work.
   uint64_t issued() const { return issued_.load(std::memory_order_acquire); }
   bool has_finished(uint64_t ticket) const {
     return ticket <= finished_.load(std::memory_order_acquire);
@@ -51,9 +56,12 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
 
   // The rest needs the stream's lock.
 
-  uint64_t next_ticket() const { return issued_.load(std::memory_order_relaxed) + 1; }
-  // Call once the work has been given to the queue.
-  void issue() { issued_.store(next_ticket(), std::memory_order_release); }
+  // The ticket for work that is about to be given to the queue.
+  uint64_t issue() {
+    const uint64_t ticket = open_ticket();
+    issued_.store(ticket, std::memory_order_release);
+    return ticket;
+  }
   // Makes later work wait for another timeline's ticket.
   void follow(Timeline& other, uint64_t ticket);
   bool follows(const Timeline& other, uint64_t ticket) const;
@@ -66,6 +74,7 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
 
   const std::unique_ptr<backend::Queue> queue_;
   const uint64_t id_;
+  std::atomic<uint64_t> open_;
   std::atomic<uint64_t> issued_ = 0;
   std::atomic<uint64_t> finished_ = 0;
   std::array<Followed, 16> followed_;  // a cache, by id

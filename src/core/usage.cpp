@@ -4,7 +4,7 @@
 
 namespace kerna {
 
-void Usage::order(Timeline& timeline, const Span& span, bool writes) {
+void Usage::order(Timeline& timeline, uint64_t ticket, const Span& span, bool writes) {
   const std::lock_guard lock(lock_);
   Use* repeated = nullptr;
   for (Use& use : uses_) {
@@ -14,12 +14,12 @@ void Usage::order(Timeline& timeline, const Span& span, bool writes) {
       repeated = &use;
     }
   }
-  if (!repeated) return add(timeline, span, writes);
-  repeated->ticket = timeline.next_ticket();
+  if (!repeated) return add(timeline, ticket, span, writes);
+  repeated->ticket = ticket;
   repeated->is_inherited = false;
 }
 
-void Usage::add(Timeline& timeline, const Span& span, bool writes) {
+void Usage::add(Timeline& timeline, uint64_t ticket, const Span& span, bool writes) {
   // Whatever would wait for a use that the new one covers and follows now waits for the new one.
   std::erase_if(uses_, [&](const Use& use) {
     return use.has_finished() || (span.covers(use.span) && (writes || !use.writes) &&
@@ -40,7 +40,7 @@ void Usage::add(Timeline& timeline, const Span& span, bool writes) {
       }
     }
   }
-  uses_.push_back({timeline.shared_from_this(), timeline.next_ticket(), span, writes, false});
+  uses_.push_back({timeline.shared_from_this(), ticket, span, writes, false});
 }
 
 template <class Predicate>

@@ -25,7 +25,7 @@ class Usage {
 
   // Orders the timeline's next work after each use that it conflicts with, and notes it.
   // Needs the lock of that timeline's stream.
-  void order(Timeline& timeline, const Span& span, bool writes);
+  void order(Timeline& timeline, uint64_t ticket, const Span& span, bool writes);
 
   // Marks for the unfinished uses that such a use would conflict with, but for those on `skipped`.
   std::vector<Mark> conflicts(const Span& span = all_bytes, bool writes = true,
@@ -55,7 +55,7 @@ class Usage {
     bool is_inherited;
   };
 
-  void add(Timeline& timeline, const Span& span, bool writes);
+  void add(Timeline& timeline, uint64_t ticket, const Span& span, bool writes);
 
   template <class Predicate>
   std::vector<Mark> marks(Predicate is_wanted);
@@ -75,10 +75,20 @@ struct Resource : std::enable_shared_from_this<Resource> {
   std::shared_ptr<Stream> home;
 };
 
+// The ticket under which one particular access was last noted. While that ticket is open, the same
+// access needs no ordering: any use that conflicts with it would have sealed the ticket.
+struct Stamp {
+  Stamp() = default;
+  Stamp(const Stamp&) {}
+
+  mutable std::atomic<uint64_t> ticket = 0;
+};
+
 struct Access {
   Resource* resource;
   Span span;
   bool writes;
+  const Stamp* stamp = nullptr;
 };
 
 }  // namespace kerna

@@ -20,7 +20,10 @@ Library::Library(const std::vector<std::string>& candidates, const std::string& 
   fail(KERNA_ERROR_UNAVAILABLE, "cannot load {}{}. {}", what, reason, advice);
 }
 
-void* Library::find(const char* name) const { return dlsym(handle_, name); }
+void* Library::find(const char* name) const {
+  void* interposed = honours_preloading_ ? dlsym(RTLD_DEFAULT, name) : nullptr;
+  return interposed ? interposed : dlsym(handle_, name);
+}
 
 void* Library::require(const char* name) const {
   if (void* symbol = find(name)) return symbol;

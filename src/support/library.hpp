@@ -13,6 +13,9 @@ class Library {
   Library(const std::vector<std::string>& candidates, const std::string& what,
           const std::string& advice);
 
+  // Prefers functions that the process already has under the same names.
+  void honour_preloading() { honours_preloading_ = true; }
+
   // Leaves `function` null if the library lacks it.
   template <class Function>
   void bind_optional(Function*& function, const char* name) const {
@@ -30,6 +33,7 @@ class Library {
 
   void* handle_ = nullptr;
   std::string path_;
+  bool honours_preloading_ = false;
 };
 
 }  // namespace kerna

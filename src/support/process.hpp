@@ -13,6 +13,8 @@ namespace kerna {
 // An environment variable's value; nothing if it is unset or empty.
 std::optional<std::string> environment(const char* name);
 
+void set_environment(const char* name, const std::string& value);
+
 // The cores that this process may run on.
 unsigned usable_cores();
 

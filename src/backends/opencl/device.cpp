@@ -112,6 +112,16 @@ std::vector<Id> list(Function function, Args... args) {
   return ids;
 }
 
+// Khronos's loader splits this variable in place, which hides all drivers but the first from the
+// processes that this one starts.
+std::vector<cl_platform_id> list_platforms() {
+  constexpr const char* variable = "OCL_ICD_FILENAMES";
+  const auto drivers = environment(variable);
+  auto platforms = list<cl_platform_id>(cl.clGetPlatformIDs);
+  if (drivers && environment(variable) != drivers) set_environment(variable, *drivers);
+  return platforms;
+}
+
 bool is_usable(const backend::Device& device) {
   const kerna_device_info& info = device.description.info;
   return std::pair(info.capability_major, info.capability_minor) >= std::pair(1U, 2U) &&
@@ -127,7 +137,7 @@ std::vector<std::unique_ptr<kerna::backend::Device>> kerna::backend::find_opencl
   open_driver();
   std::vector<std::unique_ptr<backend::Device>> devices;
   std::string problem;
-  for (const cl_platform_id platform : list<cl_platform_id>(cl.clGetPlatformIDs)) {
+  for (const cl_platform_id platform : list_platforms()) {
     try {
       for (const cl_device_id id :
            list<cl_device_id>(cl.clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL})) {

@@ -60,9 +60,10 @@ kerna_status status_of(cl_int code) {
 Driver cl;
 
 void open_driver() {
-  const Library loader({"libOpenCL.so.1"}, "the OpenCL loader",
-                       "Install it and a driver; on Debian, ocl-icd-libopencl1 and, for the CPU, "
-                       "pocl-opencl-icd.");
+  Library loader({"libOpenCL.so.1"}, "the OpenCL loader",
+                 "Install it and a driver; on Debian, ocl-icd-libopencl1 and, for the CPU, "
+                 "pocl-opencl-icd.");
+  loader.honour_preloading();  // That is how the oclgrind command works.
 #define KERNA_REQUIRED(name) loader.bind(cl.name, #name);
 #define KERNA_OPTIONAL(name) loader.bind_optional(cl.name, #name);
   KERNA_OPENCL_FUNCTIONS(KERNA_REQUIRED, KERNA_OPTIONAL)

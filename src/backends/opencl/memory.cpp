@@ -9,6 +9,11 @@ namespace {
 
 constexpr uint32_t max_pattern_bytes = 16;
 
+// NVIDIA's clEnqueueFillBuffer silently cuts its offset to 32 bits.
+uint32_t buffer_fill_bytes(uint64_t buffer_bytes) {
+  return buffer_bytes > INT32_MAX ? 0 : max_pattern_bytes;
+}
+
 Owned<cl_mem> create_buffer(const Target& target, cl_mem_flags flags, uint64_t bytes,
                             void* host = nullptr) {
   return Owned<cl_mem>(create("allocate a buffer", cl.clCreateBuffer, target.context.get(),
@@ -45,7 +50,7 @@ class BufferMemory : public Memory {
       : Memory(target), owned_(create_buffer(target, 0, size)) {
     bytes = size;
     buffer = owned_.get();
-    max_fill_bytes = max_pattern_bytes;
+    max_fill_bytes = buffer_fill_bytes(size);
   }
 
  private:
@@ -90,7 +95,7 @@ backend::WrappedMemory wrap_buffer(const Target& target, const backend::ForeignM
   auto memory = std::make_unique<Memory>(target);
   memory->buffer = parent ? parent : buffer;
   memory->bytes = origin + bytes;
-  memory->max_fill_bytes = max_pattern_bytes;
+  memory->max_fill_bytes = buffer_fill_bytes(memory->bytes);
   return {std::move(memory), origin + foreign.offset};
 }
 

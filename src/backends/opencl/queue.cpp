@@ -23,13 +23,8 @@ namespace {
 
 class Event : public backend::Event {
  public:
-  // A marker on `queue`, which also waits for `after` if there is one.
-  explicit Event(cl_command_queue queue, const Event* after = nullptr) {
-    cl_event event = nullptr;
-    const cl_event earlier = after ? after->handle() : nullptr;
-    check(cl.clEnqueueMarkerWithWaitList(queue, after ? 1 : 0, after ? &earlier : nullptr, &event),
-          "record an event");
-    event_.reset(event);
+  // Takes over the event of a command on `queue`.
+  Event(cl_command_queue queue, cl_event event) : event_(event) {
     // Nothing need start before a flush, so a poll or another queue could wait for ever.
     check(cl.clFlush(queue), "record an event");
   }
@@ -58,6 +53,30 @@ class Event : public backend::Event {
   }
 
   Owned<cl_event> event_;
+};
+
+// Profiling slows every command of a queue, so times are taken on one of their own. It fills a
+// word, since NVIDIA's driver gives a marker no time.
+class Clock {
+ public:
+  explicit Clock(const Target& target)
+      : queue_(target.create_queue(CL_QUEUE_PROFILING_ENABLE)),
+        word_(create("record an event", cl.clCreateBuffer, target.context.get(),
+                     cl_mem_flags{CL_MEM_READ_WRITE}, sizeof(cl_uint), nullptr)) {}
+
+  std::unique_ptr<Event> read_after(const Event& earlier) const {
+    const cl_uint zero = 0;
+    const cl_event awaited = earlier.handle();
+    cl_event event = nullptr;
+    check(cl.clEnqueueFillBuffer(queue_.get(), word_.get(), &zero, sizeof zero, 0, sizeof zero, 1,
+                                 &awaited, &event),
+          "record an event");
+    return std::make_unique<Event>(queue_.get(), event);
+  }
+
+ private:
+  const Owned<cl_command_queue> queue_;
+  const Owned<cl_mem> word_;
 };
 
 class Queue : public backend::Queue {
@@ -117,12 +136,12 @@ class Queue : public backend::Queue {
 
   void blas(const backend::BlasCall& call) override { run_clblast(queue_, call); }
 
-  // Profiling slows every command of a queue, so the time is taken on a second one, in step.
   std::unique_ptr<backend::Event> record(bool is_timed) override {
-    auto reached = std::make_unique<Event>(queue_);
+    cl_event event = nullptr;
+    check(cl.clEnqueueMarkerWithWaitList(queue_, 0, nullptr, &event), "record an event");
+    auto reached = std::make_unique<Event>(queue_, event);
     if (!is_timed) return reached;
-    const auto& clock = clock_.get([&] { return target_.create_queue(CL_QUEUE_PROFILING_ENABLE); });
-    auto timed = std::make_unique<Event>(clock.get(), reached.get());
+    auto timed = clock_.get([&] { return std::make_unique<Clock>(target_); })->read_after(*reached);
     wait(*timed);
     return timed;
   }
@@ -144,7 +163,7 @@ class Queue : public backend::Queue {
   const Target& target_;
   const Owned<cl_command_queue> owned_;
   const cl_command_queue queue_;
-  Lazy<std::remove_pointer_t<cl_command_queue>> clock_;
+  Lazy<Clock> clock_;
 };
 
 }  // namespace
