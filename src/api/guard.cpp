@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <span>
 #include <utility>
@@ -26,6 +27,20 @@ kerna_status keep(kerna_status status, const char* message, int32_t driver_code 
   return status;
 }
 
+constexpr size_t size_bytes = sizeof(uint64_t);
+
+uint64_t stated_size(const void* sized, size_t known) {
+  const uint64_t stated = *static_cast<const uint64_t*>(sized);
+  // A size of 8 is more likely a pointer's than a struct's.
+  if (stated > size_bytes && stated <= max_struct_bytes && stated % size_bytes == 0) return stated;
+  fail(KERNA_ERROR_VALUE, "the struct's struct_size is {}; set it to its sizeof, {}.", stated,
+       known);
+}
+
+bool is_all_zero(std::span<const char> bytes) {
+  return std::ranges::all_of(bytes, [](char byte) { return byte == 0; });
+}
+
 }  // namespace
 
 kerna_status report_exception() noexcept {
@@ -48,27 +63,24 @@ void fail_forked() {
        "child processes with spawn (or exec), or fork before the first use of a device.");
 }
 
-void check_options_size(const void* options, uint64_t stated, size_t known) {
-  const bool is_plausible = stated == 0 || (stated > known && stated <= max_struct_bytes);
-  // With no size, all must be zero; with a newer header's, all that this library does not know.
-  const auto* bytes = static_cast<const char*>(options);
-  const std::span rest = stated == 0 ? std::span(bytes, known)
-                                     : std::span(bytes + known, is_plausible ? stated - known : 0);
-  const bool is_rest_zero = std::ranges::all_of(rest, [](char byte) { return byte == 0; });
-  if (is_plausible && is_rest_zero) return;
-  if (stated > known && is_plausible) {
+void read_sized(void* to, const void* from, size_t known) {
+  const auto* bytes = static_cast<const char*>(from);
+  if (is_all_zero({bytes, size_bytes}) && is_all_zero({bytes, known})) return;
+  const uint64_t stated = stated_size(from, known);
+  if (stated > known && !is_all_zero({bytes + known, stated - known})) {
     fail(KERNA_ERROR_UNSUPPORTED,
          "the struct's struct_size is {}, and it sets options that need a newer Kerna than {}.",
          stated, kerna_version());
   }
-  fail(KERNA_ERROR_VALUE, "the struct's struct_size is {}; set it to its sizeof, {}.", stated,
-       known);
+  std::memcpy(to, from, std::min(stated, known));
 }
 
-void check_info_size(uint64_t stated, size_t known) {
-  if (stated >= known && stated <= max_struct_bytes) return;
-  fail(KERNA_ERROR_VALUE, "the struct's struct_size is {}; set it to its sizeof, {}.", stated,
-       known);
+void write_sized(void* to, const void* from, size_t known) {
+  const uint64_t stated = stated_size(to, known);
+  char* fields = static_cast<char*>(to) + size_bytes;
+  std::memset(fields, 0, stated - size_bytes);
+  std::memcpy(fields, static_cast<const char*>(from) + size_bytes,
+              std::min(stated, known) - size_bytes);
 }
 
 }  // namespace kerna::api

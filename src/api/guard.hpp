@@ -3,7 +3,7 @@
 
 #include <kerna/kerna.h>
 
-#include <cstring>
+#include <cstddef>
 
 #include "support/error.hpp"
 #include "support/process.hpp"
@@ -46,29 +46,26 @@ kerna_status give(T* out, const Get& get) {
   });
 }
 
-// The checks behind the next two. They take a struct's own `struct_size`, the size that this
-// library knows, and the struct's address.
-void check_options_size(const void* options, uint64_t stated, size_t known);
-void check_info_size(uint64_t stated, size_t known);
+// A caller's struct may come from an older or a newer header. Fields that one side lacks are zero.
+// `known` is the size in this library; each struct starts with its own.
+void read_sized(void* to, const void* from, size_t known);
+void write_sized(void* to, const void* from, size_t known);
 
 template <class Options>
-Options read_options(const Options* options) {
-  if (!options) return {};
-  if (options->struct_size != sizeof(Options)) {
-    check_options_size(options, options->struct_size, sizeof(Options));
-  }
-  return *options;
+Options read_options(const Options* given) {
+  if (given && given->struct_size == sizeof(Options)) return *given;
+  Options options{};
+  if (given) read_sized(&options, given, sizeof options);
+  return options;
 }
 
-// Like give(), for a struct whose size the caller states. What a newer header added is zeroed.
+// Like give(), for a struct whose size the caller states.
 template <class Info, class Get>
 kerna_status give_info(Info* out, const Get& get) {
   return guarded([&] {
-    const uint64_t stated = required(out, "out").struct_size;
-    check_info_size(stated, sizeof(Info));
-    *out = get();
-    out->struct_size = stated;
-    std::memset(static_cast<void*>(out + 1), 0, stated - sizeof(Info));
+    Info& result = required(out, "out");
+    const Info info = get();
+    write_sized(&result, &info, sizeof info);
   });
 }
 

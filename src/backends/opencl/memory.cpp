@@ -81,12 +81,12 @@ class MirroredMemory : public Memory {
 backend::WrappedMemory wrap_buffer(const Target& target, const backend::ForeignMemory& foreign) {
   const auto buffer = static_cast<cl_mem>(foreign.buffer);
   if (query<cl_context>(cl.clGetMemObjectInfo, buffer, CL_MEM_CONTEXT) != target.context.get()) {
-    fail(KERNA_ERROR_VALUE, "cannot wrap the cl_mem: it is not of this device's native context.");
+    fail(KERNA_ERROR_VALUE, "cannot wrap the buffer: it is not of this device's native context.");
   }
   const auto bytes = query<size_t>(cl.clGetMemObjectInfo, buffer, CL_MEM_SIZE);
   if (foreign.offset < foreign.before || foreign.offset > bytes ||
       foreign.after > bytes - foreign.offset) {
-    fail(KERNA_ERROR_VALUE, "cannot wrap the cl_mem: the array reaches outside its {} bytes.",
+    fail(KERNA_ERROR_VALUE, "cannot wrap the buffer: the array reaches outside its {} bytes.",
          bytes);
   }
   // A sub-buffer can have none of its own, so views are taken from its parent.
