@@ -155,6 +155,9 @@ function Base.iterate(a::CuArray, (host, i) = (Array(a), 1))
     return i > length(host) ? nothing : (host[i], (host, i + 1))
 end
 Base.mapreduce(f, op, a::CuArray; options...) = mapreduce(f, op, Array(a); options...)
+for (A, B) in ((CuArray, CuArray), (CuArray, Array), (Array, CuArray))
+    @eval Base.isapprox(a::$A, b::$B; options...) = isapprox(Array(a), Array(b); options...)
+end
 
 @noinline function refuse_elementwise()
     throw(ArgumentError("Kerna does not compile Julia code, so it cannot map or broadcast over a " *
@@ -170,12 +173,15 @@ Base.map(f, ::CuArray, ::CuArray...) = refuse_elementwise()
 function Broadcast.materialize!(::DeviceStyle, destination, call::Broadcast.Broadcasted)
     source = call.f === identity ? only(call.args) : refuse_elementwise()
     source isa Broadcast.Broadcasted && refuse_elementwise()
-    if destination isa CuArray && !(source isa CuArray) && ndims(typeof(source)) == 0
+    source isa Tuple && (source = collect(source))
+    if destination isa CuArray && !(source isa CuArray) && ndims(source) == 0
         return fill!(destination, source[])
     end
     Broadcast.check_broadcast_axes(axes(destination), source)
-    source isa CuArray || return assign!(destination, repeated(source, size(destination)), nothing)
-    return freeing(view -> assign!(destination, view, nothing), repeated(source, size(destination)))
+    whole = repeated(source, size(destination))
+    assign!(destination, whole, nothing)
+    whole isa CuArray && free(whole)
+    return destination
 end
 
 function Base.show(io::IO, a::CuArray)

@@ -1,5 +1,5 @@
-# LinearAlgebra's functions, through cuBLAS or CLBlast. They take every CuArray and leave the
-# checks to the library, so that no operand falls back to a generic loop over its elements.
+# LinearAlgebra's functions, through cuBLAS or CLBlast. They take every element type and leave
+# the checks to the library, so that none falls back to a generic loop over the elements.
 
 for (Operand, call) in ((CuMatrix, kerna_blas_matmul), (CuVector, kerna_blas_gemv))
     @eval begin
@@ -20,6 +20,12 @@ for (Operand, call) in ((CuMatrix, kerna_blas_matmul), (CuVector, kerna_blas_gem
         function Base.:*(a::CuMatrix, b::$Operand)
             return LinearAlgebra.mul!(similar(a, size(a, 1), Base.tail(size(b))...), a, b)
         end
+    end
+end
+
+for (A, B) in ((CuMatrix, Matrix), (CuMatrix, Vector), (Matrix, CuMatrix), (Matrix, CuVector))
+    @eval function Base.:*(::$A, ::$B)
+        throw(ArgumentError("one operand is on the host. Upload it with CuArray(x)."))
     end
 end
 

@@ -76,7 +76,7 @@ end
 
 # AbstractArray would be ambiguous with the methods of every package that defines an array.
 const HostDestination = Union{Array,SubArray,Base.ReshapedArray,Base.ReinterpretArray}
-const HostSource = Union{HostDestination,AbstractRange,BitArray}
+const HostSource = Union{HostDestination,AbstractRange,BitArray,Adjoint,Transpose}
 
 for (To, From) in ((CuArray, CuArray), (CuArray, HostSource), (HostDestination, CuArray))
     @eval begin
@@ -97,6 +97,13 @@ for (To, From) in ((CuArray, CuArray), (CuArray, HostSource), (HostDestination, 
             return copy_elements!(destination, source, stream)
         end
     end
+end
+
+# Without this, LinearAlgebra's method for a transposed source would fit as well as those above.
+function Base.copyto!(
+    destination::CuMatrix, source::LinearAlgebra.AdjOrTransAbsMat; stream::OptionalStream = nothing
+)
+    return copy_elements!(destination, source, stream)
 end
 
 Base.copy(a::CuArray) = assign!(similar(a), a, nothing)

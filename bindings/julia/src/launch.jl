@@ -109,7 +109,7 @@ end
         GC.@preserve args values stream begin
             at = Base.@ntuple $N i -> pointer_from_objref(values) + fieldoffset(eltype(values), i)
             described = Base.@ntuple $N i -> accepted_argument(f, i, args[i], at[i])
-            call(f, Ref(config), array_argument(described), N)
+            call(f, Ref(config), array_argument(described), N; retry = collect_garbage)
         end
     end
 end

@@ -73,8 +73,9 @@ function load((; context, source, format, skip_cache, texts)::Build)
     GC.@preserve texts lists begin
         fields = (; map(pointer, lists)..., name = first(lists.name))
         options = Ref(kerna_module_options(; fields..., format, skip_cache))
-        handle = source isa String ? kerna_module_load(context, source, options) :
-                 kerna_module_compile(context, source, length(source), options)
+        retry = collect_garbage
+        handle = source isa String ? kerna_module_load(context, source, options; retry) :
+                 kerna_module_compile(context, source, length(source), options; retry)
     end
     return CuModule(handle, context)
 end

@@ -85,6 +85,9 @@ end
 
 # One element is a round trip to the device. Anything more is a copy that stays there.
 function Base.getindex(a::CuArray, indices...)
+    if indices isa Tuple{Union{Colon,AbstractRange}} && ndims(a) > 1 && !is_dense(a)
+        return freeing(dense -> dense[indices...], copy(a))
+    end
     return freeing(part -> ndims(part) == 0 ? Array(part)[] : copy(part), indexed(a, indices))
 end
 

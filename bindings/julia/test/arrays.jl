@@ -68,6 +68,7 @@ end
     part, copied, deep = view(a, 2:4, :), copy(a), deepcopy(a)
     @test part isa CuMatrix{Float32}
     @test part[5] == host[2:4, :][5]
+    @test Array(part[2:5]) == host[2:4, :][2:5]
     part .= 0
     @test Array(a) == [i in 2:4 ? 0 : host[i, j] for i in 1:6, j in 1:5]
     free(a)
@@ -99,6 +100,7 @@ end
     @test isequal(Array(copyto!(flat, host)), [vec(host); NaN; NaN])
     @test Array(copyto!(poisoned(5, 6), CuArray(host))) == reshape(host, 5, 6)
     @test Array(copyto!(poisoned(30), view(CuArray(host), 6:-1:1, :))) == vec(host[6:-1:1, :])
+    @test Array(copyto!(poisoned(5, 6), host')) == host'
     @test copyto!(zeros(Float32, 4), 2, flat, 10, 2) == [0; host[10:11]; 0]
     @test_throws BoundsError copyto!(poisoned(29), host)
     @test_throws BoundsError copyto!(zeros(Float32, 29), CuArray(host))

@@ -5,7 +5,7 @@ if status_of(() -> dot(gx, gx)) == KERNA_ERROR_UNAVAILABLE
     skip("$(device()) has no BLAS: $(kerna_last_error())")
 else
     @testset "matrices multiply in any layout" begin
-        @test Array(ga * gb) ≈ a * b
+        @test (ga * gb)::CuMatrix ≈ a * b
         @test Array(gb' * ga') ≈ b' * a'
         @test Array(mul!(poisoned(2, 5), view(ga, 2:3, :), gb; stream = CuStream())) ≈ a[2:3, :] * b
         @test Array(mul!(Kerna.fill(1f0, 4, 5), ga, gb, 2, 3)) ≈ 2a * b .+ 3
@@ -21,6 +21,7 @@ else
 
     @testset "wrong shapes and types are refused, with both shown" begin
         @test_throws r"4\D+3.*4\D+3" ga * ga
+        @test_throws "on the host" ga * b
         @test_throws "float64" ga * CuArray{Float64}(b)
     end
 end
