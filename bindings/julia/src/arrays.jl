@@ -58,7 +58,7 @@ function allocate(create, ::Type{T}, dims::Dims{N}, memory, ctx::CuContext) wher
         order = KERNA_COLUMN_MAJOR, memory = kind, item_bytes = item_bytes(T)
     )
     handle = create(ctx, code, N, array_argument(dims), Ref(options); retry = collect_garbage)
-    is_on_host = ctx.shares_host_memory || kind != KERNA_MEMORY_DEVICE
+    is_on_host = ctx.uses_host_memory || kind != KERNA_MEMORY_DEVICE
     claim = is_on_host ? claim_host_memory(prod(dims) * item_bytes(T)) : nothing
     return CuArray{T,N}(handle, dims, ctx, claim)
 end

@@ -7,11 +7,12 @@ this does not select it. An array of one context works in every other of the sam
 mutable struct CuContext
     const handle::kerna_context
     const device::CuDevice
-    const shares_host_memory::Bool
+    const uses_host_memory::Bool
     @atomic is_freed::Bool
 
     function CuContext(handle::kerna_context, dev::CuDevice)
-        return owned(new(handle, dev, kerna_device_get_info(dev).shares_host_memory != 0, false))
+        raw = kerna_device_get_info(dev)
+        return owned(new(handle, dev, raw.is_cpu != 0 || raw.shares_host_memory != 0, false))
     end
 end
 @owns CuContext context

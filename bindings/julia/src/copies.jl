@@ -99,13 +99,6 @@ for (To, From) in ((CuArray, CuArray), (CuArray, HostSource), (HostDestination, 
     end
 end
 
-# Without this, LinearAlgebra's method for a transposed source would fit as well as those above.
-function Base.copyto!(
-    destination::CuMatrix, source::LinearAlgebra.AdjOrTransAbsMat; stream::OptionalStream = nothing
-)
-    return copy_elements!(destination, source, stream)
-end
-
 Base.copy(a::CuArray) = assign!(similar(a), a, nothing)
 
 function Base.Array{T,N}(a::CuArray{<:Any,N}) where {T,N}

@@ -34,7 +34,7 @@ function CuTexture(
     handle = freeing(reversed_axes(source)) do texels
         kerna_texture_create(texels, Ref(options); retry = collect_garbage)
     end
-    claim = source.context.shares_host_memory ? claim_host_memory(sizeof(source)) : nothing
+    claim = source.context.uses_host_memory ? claim_host_memory(sizeof(source)) : nothing
     return owned(CuTexture{T,N}(handle, size(source), claim, false))
 end
 

@@ -49,8 +49,8 @@ end
     @test_throws "-8" launch(add, 1, 64, args; shmem_bytes = -8)
     @test_throws KernaError launch(add, 1, 2^20, args)
     @test all(isnan, Array(c))
-    launch(add, 1, 64, (unchecked(reinterpret(Int32, a)), view(a, 2:3), c, 2))
-    @test isequal(Array(c), [3, 5, NaN])
+    launch(add, 1, 64, (unchecked(reinterpret(Int32, a)), view(a, 1:2), c, 2))
+    @test isequal(Array(c), [2, 4, NaN])
 end
 
 @testset "a declared signature checks PTX in full" begin
