@@ -174,10 +174,11 @@ TEST_ONCE(kernels_and_their_macros_may_stand_in_headers) {
   const std::string folder = temp_folder();
   write_text(folder + "/portable.h", "#define KERNEL extern \"C\" __global__\n");
   write_text(folder + "/library.h", "#include \"portable.h\"\nKERNEL void theirs(int* a) {}\n");
-  const Compiled module = compile_text("#include \"library.h\"\nKERNEL void mine(float b) {}",
-                                       {.include_dirs = {folder}});
+  const Compiled module =
+      compile_text("#include \"library.h\"\nKERNEL void mine(GLOBAL float* RESTRICT b, int n) {}",
+                   {.include_dirs = {folder}, .defines = {"GLOBAL=", "RESTRICT=__restrict__"}});
   EXPECT_TEXT(description(module, "theirs"), "theirs(int* a)");
-  EXPECT_TEXT(description(module, "mine"), "mine(float b)");
+  EXPECT_TEXT(description(module, "mine"), "mine(float* b, int n)");
 }
 
 TEST_ONCE(a_users_header_wins_over_a_stand_in) {

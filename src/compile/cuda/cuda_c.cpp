@@ -61,8 +61,8 @@ void apply_declarations(Signature& kernel, const std::vector<const DeclaredKerne
     Parameter& parameter = kernel.parameters[i];
     std::vector<const Declaration*> declarations;
     for (const DeclaredKernel* declared : namesakes) {
-      if (declared->parameters && declared->parameters->size() == kernel.parameters.size()) {
-        declarations.push_back(&(*declared->parameters)[i]);
+      if (declared->parameters.size() == kernel.parameters.size()) {
+        declarations.push_back(&declared->parameters[i]);
       }
     }
     // Overloads and the branches of an #if may differ.

@@ -102,6 +102,15 @@ class KernelMacros {
   size_t budget_ = 0;  // tokens left, for macros that multiply without end
 };
 
+// Macros may hide the type, as in "GLOBAL float* RESTRICT a", but the name still comes last.
+Declaration read_parameter(Tokens tokens) {
+  if (std::optional<Declaration> declaration = parse_declaration(tokens)) return *declaration;
+  const auto end =
+      std::ranges::find_if(tokens, [](const Token& token) { return token == "[" || token == "="; });
+  if (end == tokens.begin() || !end[-1].is_name()) return {};
+  return {.name = std::string(end[-1].text)};
+}
+
 // Reads on from a __global__. Returns the index of the last token read.
 size_t read_kernel(Tokens tokens, size_t i, DeclaredKernel kernel,
                    std::vector<DeclaredKernel>& kernels) {
@@ -111,7 +120,9 @@ size_t read_kernel(Tokens tokens, size_t i, DeclaredKernel kernel,
     const size_t close = closing_bracket(tokens, i + 1);
     if (close + 1 < tokens.size() && tokens[close + 1] == "{") {
       kernel.name += tokens[i].text;
-      kernel.parameters = parse_parameters(tokens.subspan(i + 2, close - i - 2));
+      for (const Tokens parameter : split(tokens.subspan(i + 2, close - i - 2), ",")) {
+        kernel.parameters.push_back(read_parameter(parameter));
+      }
       kernels.push_back(std::move(kernel));
       return close;
     }

@@ -2,7 +2,6 @@
 // is only a guess, which saves a second compile when it is right and costs one when it is not.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,7 +15,7 @@ struct DeclaredKernel {
   std::string name;  // "ns::vadd"
   bool is_template = false;
   bool is_conditional = false;  // under an #if, or in a header that may never be included
-  std::optional<std::vector<Declaration>> parameters;
+  std::vector<Declaration> parameters;
 };
 
 // The definitions in a program and its headers, with those that macros make.
