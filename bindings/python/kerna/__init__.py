@@ -9,7 +9,10 @@
 Importing this starts no driver.
 """
 
-from kerna import _library, blas, capi
+import importlib
+from typing import TYPE_CHECKING
+
+from kerna import _library, blas, capi, types
 from kerna._arguments import In, InOut, Out, local, unchecked
 from kerna._array import Array
 from kerna._context import Context
@@ -43,16 +46,51 @@ from kerna.capi import (
     UnavailableError,
     UnsupportedError,
 )
+from kerna.types import (
+    boolean,
+    complex64,
+    complex128,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    intp,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+    void,
+)  # fmt: skip
 
-__all__ = [
+if TYPE_CHECKING:
+    from kerna import cuda
+    from kerna.cuda import vectorize
+
+__all__ = [  # noqa: RUF022
     "Array", "CompileError", "Context", "Device", "DriverError", "Error", "Event", "FaultError",
     "FileError", "ForkedError", "Function", "Graph", "HandleError", "In", "InOut", "MemoryInfo",
     "Module", "NotFoundError", "Out", "OutOfMemoryError", "Parameter", "SharingError",
     "StateError", "Stream", "Texture", "UnavailableError", "UnsupportedError", "blas", "capi",
     "check_backend", "current_context", "device", "devices", "empty_like", "from_dlpack",
     "get_include", "get_library", "local", "nvtx_range", "unchecked", "zeros_like",
+    "boolean", "complex64", "complex128", "cuda", "float16", "float32", "float64", "int8", "int16",
+    "int32", "int64", "intp", "types", "uint8", "uint16", "uint32", "uint64", "vectorize", "void",
 ]  # fmt: skip
 
 __version__ = capi.kerna_version()
 
 _library.add_cuda_wheels()
+
+# The compiler is imported only by programs that use it.
+_LAZY = {"vectorize": "kerna.cuda"}
+
+
+def __getattr__(name: str) -> object:
+    if name == "cuda":
+        return importlib.import_module("kerna.cuda")
+    if name in _LAZY:
+        return getattr(importlib.import_module(_LAZY[name]), name)
+    raise AttributeError(f"module 'kerna' has no attribute {name!r}")

@@ -122,6 +122,14 @@ class Array(_native.ArrayHandle):
         self._check_match(host, "the source")
         self._write(host, queue)
 
+    def copy_to_host(self, ary: Any = None, stream: Any = 0) -> Any:
+        """Numba's name for `to_host`."""
+        return self.to_host(ary, stream)
+
+    def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
+        """Numba's name for `copy_from`."""
+        self.copy_from(ary, stream)
+
     def _check_match(self, host: HostArray, what: str) -> None:
         if host.shape != self.shape:
             raise capi.KernaValueError(

@@ -131,6 +131,20 @@ class FunctionHandle(Handle):
         may_overshoot: bool = False,
     ) -> Launcher: ...
 
+class KernelHandle:
+    def __getitem__(
+        self,
+        key: tuple[Extents, Extents]
+        | tuple[Extents, Extents, StreamLike | int]
+        | tuple[Extents, Extents, StreamLike | int, int],
+    ) -> Launcher: ...
+    def _for_threads(
+        self, threads: int, block: int, stream: StreamLike | int, shared_bytes: int
+    ) -> Launcher: ...
+    def _remember(
+        self, values: list[Any], context: Context, function: FunctionHandle, takes_shared_size: bool
+    ) -> None: ...
+
 @final
 class Tensor:
     def __init__(self, capsule: object) -> None: ...

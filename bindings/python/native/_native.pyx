@@ -16,7 +16,7 @@ from libc.stdint cimport (
     int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t,
 )
 from libc.stdlib cimport calloc, free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from kerna.capi cimport *
 
@@ -37,3 +37,4 @@ include "dlpack.pxi"
 include "borrow.pxi"
 include "arguments.pxi"
 include "launch.pxi"
+include "dispatch.pxi"

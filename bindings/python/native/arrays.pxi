@@ -13,6 +13,8 @@ def set_array_type(type subclass):
 cdef class ArrayHandle(Waitable):
     cdef readonly ContextHandle context
     cdef readonly object dtype
+    # Its type, rank and layout, once dispatch.pxi has asked.
+    cdef uint32_t kind
 
     def __cinit__(self):
         self.release = <Release>kerna_array_release

@@ -1,13 +1,14 @@
 # Launches. The library does all the checking.
 
 cdef extern from "launcher.h":
+    ctypedef object (*Vectorcall)(PyObject*, PyObject**, size_t, PyObject*)
     ctypedef struct LauncherState "Launcher":
+        Vectorcall call
         PyObject* function
         PyObject* stream
         bint counts_threads
         kerna_launch_config config
 
-    ctypedef object (*Vectorcall)(PyObject*, PyObject**, size_t, PyObject*)
     Py_ssize_t ARGUMENT_COUNT(size_t flagged)
     object new_launcher(function)
     object make_launcher_type(Vectorcall call)
@@ -27,11 +28,12 @@ cdef object launch(PyObject* self, PyObject** values, size_t flagged_count, PyOb
     for position in range(count):
         if not read_argument(values[position], &args[position], &scalars[position]):
             return launch_slowly(launcher, values, count, keywords)
-    enqueue(launcher, args, count)
+    enqueue(launcher, <Handle>launcher.function, args, count)
 
 
-cdef inline int enqueue(LauncherState* launcher, kerna_arg* args, Py_ssize_t count) except -1:
-    cdef kerna_function function = <kerna_function>(<Handle>launcher.function).raw
+cdef inline int enqueue(LauncherState* launcher, Handle handle, kerna_arg* args,
+                        Py_ssize_t count) except -1:
+    cdef kerna_function function = <kerna_function>handle.raw
     cdef kerna_status status
     # A launch blocks while the driver's queue is full, perhaps behind a callback into Python.
     with nogil:
@@ -55,7 +57,7 @@ cdef object launch_slowly(LauncherState* launcher, PyObject** values, Py_ssize_t
         raise MemoryError()
     try:
         if read_or_borrow(function.context, arguments, args, <Scalar*>(args + count)):
-            enqueue(launcher, args, count)
+            enqueue(launcher, <Handle>launcher.function, args, count)
             return None
     finally:
         free(args)

@@ -1,0 +1,34 @@
+"""Errors in a user's kernel, with the place where they are."""
+
+import linecache
+from typing import NamedTuple
+
+from kerna import capi
+
+
+class Place(NamedTuple):
+    """A line of the user's source, and the call that led to it."""
+
+    file: str
+    line: int
+    function: str
+    caller: "Place | None" = None
+
+    def __str__(self) -> str:
+        text = linecache.getline(self.file, self.line).strip()
+        here = f'  File "{self.file}", line {self.line}, in {self.function}'
+        here += f"\n    {text}" if text else ""
+        return here if self.caller is None else f"{self.caller}\n{here}"
+
+
+class Refusal(Exception):
+    """Why something cannot be compiled. The front end adds the place."""
+
+
+class KernelError(capi.CompileError):
+    """A kernel cannot be compiled."""
+
+    def __init__(self, reason: str, place: Place | None = None) -> None:
+        super().__init__(reason if place is None else f"{reason}\n{place}")
+        self.reason = reason
+        self.place = place

@@ -1,0 +1,133 @@
+"""Loops. The body is translated again until the types at its top stop widening."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from kerna.compiler import tree
+from kerna.compiler.builder import Builder, const, is_natural, known_integer
+from kerna.compiler.front import sequences
+from kerna.compiler.front.evaluate import condition
+from kerna.compiler.front.flow import Exit, LoopScope, Names, Path, fresh
+from kerna.compiler.front.source import assigned_names
+from kerna.compiler.front.values import Builtin, Value
+from kerna.compiler.tree import Body, Const, Expr
+from kerna.compiler.types import UINT64
+
+if TYPE_CHECKING:
+    from kerna.compiler.front.translate import Translator
+
+
+class _Counter:
+    """The state of a `for`: the value itself for a range, and otherwise an index."""
+
+    def __init__(self, t: Translator, sequence: Value, take: Callable[[Value], None]) -> None:
+        self.t, self.sequence, self.take = t, sequence, take
+        self.is_range = isinstance(sequence, Builtin) and sequence.name == "range"
+        if isinstance(sequence, Builtin) and self.is_range:
+            self.start, self.stop, self.step = sequences.bounds(sequence)
+        else:
+            self.start, self.step = const(0), const(1)
+            self.stop = t.build.hold(sequences.length(t, sequence), "length")
+        self.value = t.build.variable(self.start, "counter")
+        self.value.is_natural = is_natural(self.start) and is_natural(self.step)
+
+    def has_more(self, build: Builder) -> Expr:
+        is_below, is_above = (build.op(name, self.value, self.stop) for name in ("less", "greater"))
+        is_back = build.op("less", self.step, const(0))
+        backward = build.where(is_back, is_above, is_back)
+        return build.where(build.op("greater", self.step, const(0)), is_below, backward)
+
+    def enter(self, build: Builder) -> None:
+        now = build.variable(self.value, "index")
+        self.take(now if self.is_range else sequences.item(self.t, self.sequence, now))
+
+    def advance(self, build: Builder) -> None:
+        step, stop = known_integer(self.step), known_integer(self.stop)
+        if step in (1, -1) or (step and stop is not None and abs(step) + abs(stop) < 2**63):
+            following = build.index("+", self.value, self.step)
+        else:
+            # The last step may go past what 64 bits hold.
+            is_forward = build.op("greater", self.step, const(0))
+            ahead = build.hold(build.op("subtract", self.stop, self.value))
+            left = build.cast(build.where(is_forward, ahead, build.op("negative", ahead)), UINT64)
+            fits = build.op("greater", left, build.cast(build.op("absolute", self.step), UINT64))
+            following = build.where(fits, build.op("add", self.value, self.step), self.stop)
+        build.emit(tree.Assign(self.value, following))
+
+
+def run_loop(
+    t: Translator,
+    node: ast.For | ast.While,
+    sequence: Value | None = None,
+    take: Callable[[Value], None] | None = None,
+) -> None:
+    frame, build = t.frame, t.build
+    counter = _Counter(t, sequence, take) if sequence is not None and take else None
+    assigned = assigned_names(node.target if isinstance(node, ast.For) else node.test, *node.body)
+    entry = frame.names
+    top = {name: fresh(entry[name], name) for name in assigned if name in entry}
+    returns = frame.returns.paths if frame.returns else []
+    earlier_returns = len(returns)
+    while True:
+        del returns[earlier_returns:]
+        ends, breaks, continues = (Exit(build.kernel.new_label()) for _ in range(3))
+        scope = LoopScope(assigned, breaks, continues)
+        t.resume(entry | top)
+        with build.inside([]) as body:
+            bottom = _run_body(t, node, counter, scope, ends)
+        if bottom is None or not _widen(t, top, bottom, scope):
+            break
+    if scope.unbound is not None:
+        raise scope.unbound
+    t.flow.carry(Path(entry, build.body), top)
+    if bottom is not None:
+        t.flow.carry(Path(bottom, body), top)
+        if counter is not None:
+            with build.inside(body):
+                counter.advance(build)
+
+    with build.inside([]) as whole:
+        t.resume(t.flow.close(ends, [tree.Loop(body)]))
+        t.run(node.orelse)
+        t.leave(breaks)
+    t.resume(t.flow.close(breaks, whole))
+
+
+def _run_body(
+    t: Translator, node: ast.For | ast.While, counter: _Counter | None, scope: LoopScope, ends: Exit
+) -> Names | None:
+    """Gives the names at the bottom of the body, if anything gets there."""
+    frame, build = t.frame, t.build
+    frame.place = frame.place._replace(line=node.lineno)
+    goes_on = counter.has_more(build) if counter else condition(t, node.test)  # type: ignore[union-attr]
+    if isinstance(goes_on, Const) and not goes_on.value:
+        t.leave(ends)
+        return None
+    if not isinstance(goes_on, Const):
+        with build.when(build.op("logical_not", goes_on)) as done:
+            ends.paths.append(Path(dict(frame.names), done))
+    frame.loops.append(scope)
+    inner: Body = []
+    try:
+        with build.inside(inner):
+            if counter is not None:
+                counter.enter(build)
+            t.run(node.body)
+            t.leave(scope.continues)
+    finally:
+        frame.loops.pop()
+    return t.flow.close(scope.continues, inner)
+
+
+def _widen(t: Translator, top: Names, bottom: Names, scope: LoopScope) -> bool:
+    """Makes room at the top for what the bottom brings. Tells whether that changed anything."""
+    before = dict(top)
+    for name in scope.assigned:
+        if name in top:
+            top[name] = t.flow.common(top[name], bottom[name], name, keep=True)
+        elif name in bottom:
+            top[name] = fresh(bottom[name], name)
+    return any(value is not before.get(name) for name, value in top.items())

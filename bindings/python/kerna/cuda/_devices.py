@@ -1,0 +1,224 @@
+"""Devices, streams and events, by Numba's names."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, overload
+
+import kerna
+from kerna import capi
+from kerna._context import selection
+
+
+class Device:
+    """One of Kerna's devices. In a `with`, it is the current one."""
+
+    def __init__(self, device: kerna.Device) -> None:
+        self._device = device
+        self._outer: list[kerna.Context | None] = []
+        self.name = device.name.encode()
+        self.compute_capability = device.capability
+        self.WARP_SIZE = device.warp_size
+        self.MULTIPROCESSOR_COUNT = device.compute_units
+        self.MAX_THREADS_PER_BLOCK = device.max_block_threads
+        self.MAX_BLOCK_DIM_X, self.MAX_BLOCK_DIM_Y, self.MAX_BLOCK_DIM_Z = device.max_block
+        self.MAX_GRID_DIM_X, self.MAX_GRID_DIM_Y, self.MAX_GRID_DIM_Z = device.max_grid
+        self.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = device.max_shared_bytes
+        self.MAX_SHARED_MEMORY_PER_BLOCK = (
+            48 << 10 if device.backend == "cuda" else device.max_shared_bytes
+        )
+        self.TOTAL_CONSTANT_MEMORY = device.max_constant_bytes
+
+    @property
+    def id(self) -> int:
+        """Its place in `kerna.devices()`, where CUDA's come first."""
+        device = self._device
+        return device.ordinal if device.backend == "cuda" else kerna.devices().index(device)
+
+    def reset(self) -> None:
+        """Waits for the device, and gives its pooled memory back. Arrays stay valid."""
+        self._device.default_context.synchronize()
+        self._device.trim_memory()
+
+    def __enter__(self) -> Device:
+        self._outer.append(selection.context)
+        self._device.default_context.select()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        selection.context = self._outer.pop()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Device) and other._device is self._device
+
+    def __hash__(self) -> int:
+        return hash(self._device)
+
+    def __repr__(self) -> str:
+        return f"<kerna.cuda device {self._device.id}: {self._device.name}>"
+
+
+class _Devices(Sequence[Device]):
+    """Every device that Kerna can use, the best first."""
+
+    @overload
+    def __getitem__(self, index: int) -> Device: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Device]: ...
+    def __getitem__(self, index: int | slice) -> Device | list[Device]:
+        return [Device(device) for device in kerna.devices()][index]
+
+    def __len__(self) -> int:
+        return len(kerna.devices())
+
+    @property
+    def current(self) -> Device:
+        return get_current_device()
+
+    def __repr__(self) -> str:
+        return ", ".join(map(repr, self))
+
+
+gpus = _Devices()
+
+
+def list_devices() -> Sequence[Device]:
+    return gpus
+
+
+def is_available() -> bool:
+    """Whether kernels can run: on CUDA, or else on OpenCL."""
+    try:
+        kerna.current_context()
+    except kerna.Error:
+        return False
+    return True
+
+
+def detect() -> bool:
+    """Prints the devices, and tells whether there are any."""
+    devices = kerna.devices()
+    print(f"Found {len(devices)} device{'s' * (len(devices) != 1)}")
+    for number, device in enumerate(devices):
+        print(f"id {number}: {device.name} ({device.id}), {device.memory_bytes >> 20} MiB")
+    return bool(devices)
+
+
+def select_device(device_id: int | str) -> Device:
+    """Makes a device the calling thread's current one. Takes what `kerna.device` takes."""
+    device = kerna.device(device_id)
+    device.default_context.select()
+    return Device(device)
+
+
+def get_current_device() -> Device:
+    return Device(kerna.current_context().device)
+
+
+def synchronize() -> None:
+    """Waits for all the current context's work, and for what its kernels print."""
+    sys.stdout.flush()
+    kerna.current_context().synchronize()
+
+
+def close() -> None:
+    """Waits for the current device, gives its pooled memory back, and deselects it."""
+    synchronize()
+    kerna.current_context().device.trim_memory()
+    selection.context = None
+
+
+class MemoryInfo(NamedTuple):
+    free: int
+    total: int
+
+
+class Context:
+    """What `cuda.current_context()` gives."""
+
+    def __init__(self, context: kerna.Context) -> None:
+        self._context = context
+        self.device = Device(context.device)
+        self.synchronize = context.synchronize
+        self.reset = self.device.reset
+
+    def get_memory_info(self) -> MemoryInfo:
+        """`free` is what Kerna's own arrays leave; other users of the device are not counted."""
+        device = self._context.device
+        return MemoryInfo(device.memory_bytes - device.memory().used_bytes, device.memory_bytes)
+
+
+def current_context() -> Context:
+    return Context(kerna.current_context())
+
+
+class Stream(kerna.Stream):
+    __slots__ = ()
+
+    @contextlib.contextmanager
+    def auto_synchronize(self) -> Iterator[Stream]:
+        """Waits for the stream at the end of a `with` block."""
+        yield self
+        self.synchronize()
+
+    def query(self) -> bool:
+        return self.done
+
+
+def stream() -> Stream:
+    context = kerna.current_context()
+    return Stream(capi.kerna_stream_create(context.handle), context.device)
+
+
+def default_stream() -> Stream:
+    context = kerna.current_context()
+    return Stream(capi.kerna_context_get_stream(context.handle), context.device)
+
+
+def external_stream(ptr: int) -> Stream:
+    """A `CUstream` of another library, which must outlive the result."""
+    context = kerna.current_context()
+    return Stream(capi.kerna_stream_wrap(context.handle, ptr), context.device)
+
+
+def _stream_of(given: Any) -> kerna.Stream:
+    context = kerna.current_context()
+    return context._stream_or_default(given) or context._own_stream()
+
+
+class Event:
+    """A point in a stream's work, which `record` sets and can set again."""
+
+    def __init__(self) -> None:
+        self._recorded: kerna.Event | None = None
+
+    def record(self, stream: Any = 0) -> None:
+        self._recorded = _stream_of(stream).record_event()
+
+    def query(self) -> bool:
+        return self._recorded is None or self._recorded.done
+
+    def synchronize(self) -> None:
+        if self._recorded is not None:
+            self._recorded.synchronize()
+
+    def wait(self, stream: Any = 0) -> None:
+        """Makes the stream's later work wait for this."""
+        if self._recorded is not None:
+            _stream_of(stream).wait(self._recorded)
+
+    def elapsed_time(self, evtend: Event) -> float:
+        """Waits for both events, and gives the milliseconds from this one to that."""
+        if self._recorded is None or evtend._recorded is None:
+            raise capi.StateError("both events must be recorded before the time between is known.")
+        return 1000 * evtend._recorded.seconds_since(self._recorded)
+
+
+def event(timing: bool = True) -> Event:
+    return Event()
+
+
+def event_elapsed_time(evtstart: Event, evtend: Event) -> float:
+    return evtstart.elapsed_time(evtend)

@@ -1,0 +1,140 @@
+"""`cuda.jit`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, NoReturn, overload
+
+from kerna import _native, capi
+from kerna._errors import type_name
+from kerna.compiler import signatures
+from kerna.compiler.dispatch import Dispatcher
+from kerna.compiler.front.calls import DeviceFunction
+from kerna.compiler.front.dialect import Dialect
+from kerna.compiler.front.source import Definition, define, source_lines
+from kerna.compiler.program import Options
+from kerna.compiler.rules import NumbaRules
+from kerna.compiler.targets import TARGETS
+
+NUMBA = Dialect(NumbaRules())
+
+# Numba's ways to tune what Kerna always does, or leaves to the device's compiler.
+_WITHOUT_EFFECT = ("cache", "inline", "forceinline", "opt", "lto", "launch_bounds")
+
+
+def python_function(function: object, decorator: str) -> FunctionType:
+    function = getattr(function, "py_func", function)
+    if not isinstance(function, FunctionType):
+        raise capi.KernaTypeError(f"{decorator} takes a function, not a {type_name(function)}.")
+    return function
+
+
+class Kernel(Dispatcher, DeviceFunction):
+    """A Python function that runs on a device, compiled for each set of argument types.
+
+    `kernel[grid, block, stream, shared_bytes](arguments)` launches it. Other kernels can call it.
+    """
+
+    def __init__(
+        self, function: FunctionType, options: Options, signature: Any = None, device: bool = False
+    ) -> None:
+        super().__init__(None, NUMBA, options, signatures.read_signatures(signature))
+        functools.update_wrapper(self, function, updated=())
+        self.py_func = function
+        self._is_device_function = device
+        # The file may be edited before the first launch.
+        self._lines = source_lines(function)
+        if not device:
+            self._check_declared()
+
+    @functools.cached_property
+    def definition(self) -> Definition:  # type: ignore[override]
+        return define(self.py_func, self._lines)
+
+    def _check_declared(self) -> None:
+        """As in Numba, a kernel with a signature meets its errors and its globals at once."""
+        for signature in self.declared:
+            if signature.return_type is not None:
+                raise capi.KernaTypeError(
+                    f"a kernel returns void, not {signature.return_type}; "
+                    "for a device function, pass device=True."
+                )
+            self.definition.frozen = self.definition.frozen or {}
+            self.lower(signature.args, "cuda")
+
+    def forall(
+        self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0
+    ) -> _native.Launcher:
+        """Sizes a launch to have at least `ntasks` threads, so the kernel must check its bounds."""
+        return self._for_threads(ntasks, tpb, stream, sharedmem)
+
+    def source(self, signature: Any, language: str = "cuda") -> str:
+        """The kernel in "cuda" or "opencl" C, for a signature. Needs no device."""
+        if language not in TARGETS:
+            raise capi.KernaValueError(f'a language is "cuda" or "opencl", not {language!r}.')
+        return self.lower(signatures.read_signature(signature).args, language).source.text
+
+    @property
+    def signatures(self) -> list[tuple[object, ...]]:
+        """The argument types that it has been launched with."""
+        return list(dict.fromkeys(arguments for _, arguments in self.programs))
+
+    def _prepare_and_launch(self, *launch: Any) -> None:
+        if self._is_device_function:
+            self()
+        super()._prepare_and_launch(*launch)
+
+    def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
+        name = self.py_func.__name__
+        if self._is_device_function:
+            raise capi.KernaTypeError(
+                f"{name} is a device function, which only a kernel can call; "
+                f"{name}.py_func is the plain Python."
+            )
+        raise capi.KernaValueError(
+            f"{name} needs a size to launch with: write {name}[grid, block](...) or "
+            f"{name}.forall(count)(...)."
+        )
+
+    def __repr__(self) -> str:
+        kind = "device function" if self._is_device_function else "kernel"
+        return f"<kerna.cuda {kind} {self.py_func.__qualname__}>"
+
+
+@overload
+def jit(func_or_sig: FunctionType, /, **options: Any) -> Kernel: ...
+@overload
+def jit(func_or_sig: Any = ..., **options: Any) -> Any: ...
+def jit(
+    func_or_sig: Any = None,
+    device: bool = False,
+    *,
+    debug: bool | None = False,
+    fastmath: Any = False,
+    fma: bool = True,
+    lineinfo: bool = False,
+    max_registers: int | None = None,
+    **others: Any,
+) -> Any:
+    """Makes a kernel of a function, or with `device=True` a function for kernels to call.
+
+    `debug` checks each index and makes the launch raise what a thread raises. `fastmath` trades
+    accuracy for speed. Without `fma`, a product is rounded before it is added to anything.
+    """
+    if unknown := [name for name in others if name not in _WITHOUT_EFFECT]:
+        raise capi.KernaTypeError(
+            f"cuda.jit has no option {unknown[0]!r}; it takes device, debug, fastmath, fma, "
+            f"lineinfo, max_registers, {', '.join(_WITHOUT_EFFECT)}."
+        )
+    if max_registers is not None:
+        max_registers = _native.read_size(max_registers, "max_registers")
+    options = Options(bool(fastmath), bool(fma), bool(debug), bool(lineinfo), max_registers)
+
+    def decorator(signature: Any) -> Callable[[object], Kernel]:
+        return lambda f: Kernel(python_function(f, "cuda.jit"), options, signature, device)
+
+    if isinstance(getattr(func_or_sig, "py_func", func_or_sig), FunctionType):
+        return decorator(None)(func_or_sig)
+    return decorator(func_or_sig)

@@ -1,0 +1,174 @@
+"""`vectorize`: a function of numbers, applied to every element of arrays."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kerna import capi
+from kerna._array import Array
+from kerna._device import context_of
+from kerna.compiler import signatures, types
+from kerna.compiler.builder import const
+from kerna.compiler.errors import Refusal
+from kerna.compiler.front import arrays, values
+from kerna.compiler.front.calls import DeviceFunction
+from kerna.compiler.front.dialect import Intrinsic
+from kerna.compiler.front.values import NONE, ArrayView, Value
+from kerna.compiler.types import Scalar
+from kerna.cuda._intrinsics import grid
+from kerna.cuda._jit import Kernel, jit, python_function
+from kerna.cuda._memory import as_cuda_array, is_cuda_array
+
+if TYPE_CHECKING:
+    from kerna.compiler.front.translate import Translator
+
+
+@Intrinsic
+def _unravel(t: Translator, flat: Any, shape: Any) -> Value:
+    indices: list[Value] = []
+    for extent in shape[:0:-1]:
+        outer = t.build.hold(t.build.index("/", flat, extent))
+        indices.append(
+            t.build.op(
+                "fmax", t.build.index("-", flat, t.build.index("*", outer, extent)), const(0)
+            )
+        )
+        flat = outer
+    return flat, *indices[::-1]
+
+
+@Intrinsic
+def _elements(t: Translator, inputs: Any, index: Value) -> Value:
+    return tuple(
+        arrays.read(t.build, arrays.subscript(t, each, index))
+        if isinstance(each, ArrayView)
+        else each
+        for each in inputs
+    )
+
+
+def _result_type(function: Any, operands: tuple[Scalar, ...]) -> Scalar:
+    found: list[Scalar] = []
+
+    @Intrinsic
+    def note(t: Translator, result: Value) -> Value:
+        found.append(values.number(result, "the result").type)
+        return NONE
+
+    jit(lambda *inputs: note(function(*inputs))).lower(operands, "cuda")
+    return found[-1]
+
+
+class Vectorized(DeviceFunction):
+    """Applies a function of numbers to broadcast arrays. Kernels can call it on numbers."""
+
+    def __init__(self, function: FunctionType, signature: Any, options: dict[str, Any]) -> None:
+        functools.update_wrapper(self, function, updated=())
+        scalar = jit(signature, device=True)(function)
+        self.py_func, self.definition, self.declared = function, scalar.definition, scalar.declared
+        self._scalar = scalar
+        self._result_types: dict[tuple[Scalar, ...], Scalar] = {}
+
+        def vectorized(out: Any, *inputs: Any) -> None:
+            position = grid(1)
+            if position < out.size:
+                index = _unravel(position, out.shape)
+                out[index] = scalar(*_elements(inputs, index))
+
+        self._kernel: Kernel = jit(vectorized, **options)
+
+    def __call__(self, *args: Any, out: Any = None, stream: Any = 0) -> Any:
+        """Gives a NumPy array, unless an argument is on the device. `out` takes the result."""
+        context = context_of(*args, out)
+        given = [as_cuda_array(each) if is_cuda_array(each) else np.asarray(each) for each in args]
+        result_type = self._choose(args, given)
+        try:
+            shapes = [each.shape for each in given] + ([] if out is None else [tuple(out.shape)])
+            shape = np.broadcast_shapes(*shapes)
+            if out is not None and shape != shapes[-1]:
+                raise ValueError(f"out has the shape {shapes[-1]}, but the result has {shape}")
+        except ValueError as reason:
+            raise capi.KernaValueError(f"{self.py_func.__name__}: {reason}") from None
+        is_out_on_device = out is not None and is_cuda_array(out)
+        dtype = result_type.dtype if out is None else out.dtype
+        result = as_cuda_array(out) if is_out_on_device else context.empty(shape, dtype)
+
+        operands: list[Any] = [result]
+        for each in given:
+            if not isinstance(each, Array):
+                each = context.to_device(each, stream=stream) if each.ndim else each[()]
+            is_smaller = isinstance(each, Array) and each.shape != shape
+            operands.append(each.broadcast_to(shape) if is_smaller else each)
+        on_device = [each for each in operands if isinstance(each, Array)]
+        if len(shape) != 1 and all(x.is_contiguous and x.order == "C" for x in on_device):
+            operands = [each.ravel() if isinstance(each, Array) else each for each in operands]
+        self._kernel.forall(result.size, stream=stream)(*operands)
+
+        if out is not None:
+            return out if is_out_on_device else result.to_host(out, stream)
+        if any(isinstance(each, Array) for each in given):
+            return result
+        return result.to_host(stream=stream)[()]
+
+    def _choose(self, args: tuple[Any, ...], given: list[Any]) -> Scalar:
+        """The result's type. Converts those of `given` that are bare numbers, as NumPy would."""
+        name = self.py_func.__name__
+        is_bare = [type(arg) in (bool, int, float, complex) for arg in args]
+        typed = [each.dtype for each, bare in zip(given, is_bare, strict=True) if not bare]
+        for position, arg in enumerate(args):
+            if is_bare[position] and self.declared and typed:
+                narrow = np.result_type(*typed, arg)
+                if narrow.kind in "fc" or np.can_cast(np.min_scalar_type(arg), narrow):
+                    given[position] = np.asarray(arg, narrow)
+        try:
+            operands = tuple(signatures.element_named(each.dtype) for each in given)
+        except Refusal as reason:
+            raise capi.KernaTypeError(f"{name}: {reason}") from None
+        numbers = tuple(each for each in operands if isinstance(each, types.Scalar))
+        if numbers not in self._result_types:
+            if len(numbers) != len(given):
+                raise capi.KernaTypeError(f"{name} takes arrays of numbers, not of records.")
+            if self.declared and not _fits(
+                signatures.choose(self.declared, numbers), args, numbers
+            ):
+                raise capi.KernaTypeError(
+                    f"{name} is declared as {' and '.join(map(str, self.declared))}, "
+                    f"but got {signatures.Signature(numbers)}."
+                )
+            self._result_types[numbers] = _result_type(self._scalar, numbers)
+        return self._result_types[numbers]
+
+
+def _fits(
+    signature: signatures.Signature | None, args: tuple[Any, ...], actual: tuple[Scalar, ...]
+) -> bool:
+    """Whether no array would lose range or precision. A bare number need only keep its kind."""
+    return signature is not None and all(
+        isinstance(declared, Scalar)
+        and np.can_cast(type.dtype, declared.dtype, "safe" if np.ndim(arg) else "same_kind")
+        for declared, type, arg in zip(signature.args, actual, args, strict=True)
+    )
+
+
+def vectorize(ftylist_or_function: Any = None, target: str = "cuda", **options: Any) -> Any:
+    """Makes an element-wise function of a function of numbers, with or without signatures.
+
+    Takes the options of `cuda.jit`.
+    """
+    if target != "cuda":
+        raise capi.KernaValueError(
+            f'Kerna\'s vectorize runs on the current device, as target="cuda"; not {target!r}.'
+        )
+    options.pop("nopython", None)
+
+    def decorator(signature: Any) -> Callable[[object], Vectorized]:
+        return lambda f: Vectorized(python_function(f, "vectorize"), signature, options)
+
+    if isinstance(ftylist_or_function, FunctionType):
+        return decorator(None)(ftylist_or_function)
+    return decorator(ftylist_or_function or None)
