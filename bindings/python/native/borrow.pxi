@@ -44,17 +44,22 @@ cpdef check_resolved(value):
 
 
 cdef StreamHandle home_stream(ContextHandle context, native, bint keep):
-    if context._legacy is not None and (native == 0 or native == 1):
+    if context._legacy is not None and <uintptr_t>native <= 1:
         return context._legacy
     return context._foreign_stream(native, keep)
 
 
-cpdef ArrayHandle from_interface(ContextHandle context, value, interface, bint lasts):
+@cython.boundscheck(True)
+cpdef ArrayHandle from_interface(ContextHandle context, value, description, bint lasts):
     """The array that a __cuda_array_interface__ describes. If it `lasts`, it keeps `value`."""
     if context._cuda_ordinal < 0:
         raise KernaValueError(f"this {type_name(value)} is on a CUDA device, but the context is "
                               f"on {context.device.id}.")
+    cdef dict interface
+    cdef str typestr
+    cdef Py_UCS4 byte_order, kind
     try:
+        interface = description if type(description) is dict else dict(description)
         address, read_only = interface["data"]
         shape, typestr = interface["shape"], interface["typestr"]
         byte_order, kind = typestr[0], typestr[1]
@@ -66,7 +71,7 @@ cpdef ArrayHandle from_interface(ContextHandle context, value, interface, bint l
     if interface.get("mask") is not None:
         raise SharingError("the array has a mask, which Kerna's arrays cannot hold.")
     stream = interface.get("stream")
-    if stream == 0:
+    if stream is not None and not stream:
         raise SharingError("__cuda_array_interface__ forbids stream 0; the legacy stream is 1.")
     cdef StreamHandle home = None if stream is None else home_stream(context, stream, True)
     # CuPy may destroy any other stream, so then the owner of that must be kept too.

@@ -9,18 +9,19 @@ cdef class Element:
     cdef uint64_t size
 
 
+cdef object numpy_dtype = numpy.dtype
 cdef dict known_elements = {}
 
 
 cdef Element find_element(spec):
-    cdef Element element
-    try:
-        return <Element>known_elements[spec]
-    except (KeyError, TypeError):
-        element = Element.__new__(Element)
+    cdef bint is_hashable = isinstance(spec, (str, type)) or isinstance(spec, numpy_dtype)
+    cdef Element element = known_elements.get(spec) if is_hashable else None
+    if element is not None:
+        return element
+    element = Element.__new__(Element)
     element.dtype, element.code = _dtypes.resolve(spec)
     element.size = element.dtype.itemsize
-    if element.code != KERNA_RECORD and isinstance(spec, (str, type, numpy.dtype)):
+    if element.code != KERNA_RECORD and is_hashable:
         known_elements[spec] = element
     return element
 
@@ -88,6 +89,10 @@ cdef kerna_memory memory_code(memory) except -1:
 
 cpdef uint64_t read_size(value, str what) except? 0xFFFF_FFFF_FFFF_FFFF:
     """Reads a count of bytes or threads, or an address."""
+    cdef int overflow
+    cdef int64_t size = PyLong_AsLongLongAndOverflow(value, &overflow) if type(value) is int else -1
+    if size >= 0:
+        return size
     try:
         return index(value)
     except TypeError:
