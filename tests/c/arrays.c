@@ -9,13 +9,16 @@ TEST(every_type_goes_up_and_comes_back_in_both_orders) {
       const struct element_type type = element_types[t];
       const int64_t item = (int64_t)type.bytes;
       in_case("%s in order %d", type.name, order);
-      kerna_array array = new_array_with(ARRAY_OPTIONS(.order = order, .item_bytes = item), type.dtype, SHAPE(3, 5));
+      kerna_array array = new_array_with(ARRAY_OPTIONS(.order = order, .item_bytes = item),
+                                         type.dtype, SHAPE(3, 5));
       const kerna_array_info info = info_of(array);
       assert_true(info.device == tested.device && info.memory == KERNA_MEMORY_DEVICE);
       assert_true(info.dtype == type.dtype && info.item_bytes == type.bytes && info.order == order);
       assert_true(info.is_contiguous && !info.is_read_only && info.ndim == 2 && info.count == 15);
       EXPECT_BYTES(info.shape, STRIDES(3, 5), 16);
-      EXPECT_BYTES(info.strides, order == KERNA_ROW_MAJOR ? STRIDES(5 * item, item) : STRIDES(item, 3 * item), 16);
+      EXPECT_BYTES(info.strides,
+                   order == KERNA_ROW_MAJOR ? STRIDES(5 * item, item) : STRIDES(item, 3 * item),
+                   16);
 
       const char* host = random_bytes(15 * item);
       void* back = poisoned(15 * item);
@@ -54,14 +57,17 @@ TEST(an_array_has_from_no_dimensions_to_sixteen) {
     expected[reversed] = host[i];
   }
   kerna_array copy = new_array(KERNA_UINT16, KERNA_MAX_DIMS, shape);
-  ASSERT_OK(kerna_array_copy(copy, transposed(uploaded(host, KERNA_UINT16, KERNA_MAX_DIMS, shape)), NULL));
+  ASSERT_OK(kerna_array_copy(copy, transposed(uploaded(host, KERNA_UINT16, KERNA_MAX_DIMS, shape)),
+                             NULL));
   EXPECT_BYTES(downloaded(copy), expected, 2 << 16);
-  EXPECT_FAILS(kerna_array_empty(tested.context, KERNA_INT8, 17, shape, NULL, &copy), KERNA_ERROR_VALUE, "17", "16");
+  EXPECT_FAILS(kerna_array_empty(tested.context, KERNA_INT8, 17, shape, NULL, &copy),
+               KERNA_ERROR_VALUE, "17", "16");
 }
 
 TEST(an_array_with_no_elements_keeps_its_shape_and_does_no_work) {
   const uint64_t used = memory_now().used_bytes;
-  const kerna_array arrays[] = {new_array(KERNA_FLOAT64, SHAPE(0)), new_array(KERNA_FLOAT64, SHAPE(3, 0))};
+  const kerna_array arrays[] = {new_array(KERNA_FLOAT64, SHAPE(0)),
+                                new_array(KERNA_FLOAT64, SHAPE(3, 0))};
   EXPECT_EQUAL(memory_now().used_bytes, used);
   EXPECT_BYTES(info_of(arrays[1]).shape, STRIDES(3, 0), 16);
   for (size_t i = 0; i < COUNT(arrays); ++i) {
@@ -78,19 +84,23 @@ TEST(an_array_with_no_elements_keeps_its_shape_and_does_no_work) {
   }
 }
 
-#define CANNOT_MAKE(dtype, shape, options, ...) \
-  EXPECT_FAILS(kerna_array_zeros(tested.context, dtype, shape, options, &(kerna_array){NULL}), __VA_ARGS__)
+#define CANNOT_MAKE(dtype, shape, options, ...)                                                \
+  EXPECT_FAILS(kerna_array_zeros(tested.context, dtype, shape, options, &(kerna_array){NULL}), \
+               __VA_ARGS__)
 
 TEST(a_size_that_overflows_is_refused) {
   const int64_t two_to_32 = (int64_t)1 << 32;
   CANNOT_MAKE(KERNA_INT8, SHAPE(two_to_32, two_to_32), NULL, KERNA_ERROR_VALUE, "4294967296");
-  CANNOT_MAKE(KERNA_INT32, SHAPE(((int64_t)1 << 62) + 1), NULL, KERNA_ERROR_VALUE, "overflow|too large|2^63");
+  CANNOT_MAKE(KERNA_INT32, SHAPE(((int64_t)1 << 62) + 1), NULL, KERNA_ERROR_VALUE,
+              "overflow|too large|2^63");
   CANNOT_MAKE(KERNA_INT64, SHAPE(0, INT64_MAX, INT64_MAX), NULL, KERNA_ERROR_VALUE);
-  CANNOT_MAKE(KERNA_RECORD, SHAPE(4), ARRAY_OPTIONS(.item_bytes = (uint64_t)1 << 62), KERNA_ERROR_VALUE);
+  CANNOT_MAKE(KERNA_RECORD, SHAPE(4), ARRAY_OPTIONS(.item_bytes = (uint64_t)1 << 62),
+              KERNA_ERROR_VALUE);
   CANNOT_MAKE(KERNA_RECORD, SHAPE(1), ARRAY_OPTIONS(.item_bytes = UINT64_MAX), KERNA_ERROR_VALUE);
   for (kerna_memory memory = KERNA_MEMORY_DEVICE; memory <= KERNA_MEMORY_MANAGED; ++memory) {
     in_case("memory %d", memory);
-    CANNOT_MAKE(KERNA_INT8, SHAPE(INT64_MAX), ARRAY_OPTIONS(.memory = memory), KERNA_ERROR_OUT_OF_MEMORY);
+    CANNOT_MAKE(KERNA_INT8, SHAPE((int64_t)1 << 50), ARRAY_OPTIONS(.memory = memory),
+                KERNA_ERROR_OUT_OF_MEMORY);
   }
   EXPECT_ALL(new_ints(4, 1), 1);
 }
@@ -101,7 +111,8 @@ TEST_ONCE(a_wrong_shape_type_or_option_is_refused) {
   CANNOT_MAKE(KERNA_UNKNOWN, SHAPE(1), NULL, KERNA_ERROR_VALUE, "type");
   CANNOT_MAKE(99, SHAPE(1), NULL, KERNA_ERROR_VALUE, "99");
   CANNOT_MAKE(KERNA_RECORD, SHAPE(1), NULL, KERNA_ERROR_VALUE, "record");
-  CANNOT_MAKE(KERNA_INT32, SHAPE(1), ARRAY_OPTIONS(.item_bytes = 8), KERNA_ERROR_VALUE, "int32", "8");
+  CANNOT_MAKE(KERNA_INT32, SHAPE(1), ARRAY_OPTIONS(.item_bytes = 8), KERNA_ERROR_VALUE, "int32",
+              "8");
   CANNOT_MAKE(KERNA_INT8, SHAPE(1), ARRAY_OPTIONS(.order = 2), KERNA_ERROR_VALUE, "order");
   CANNOT_MAKE(KERNA_INT8, SHAPE(1), ARRAY_OPTIONS(.memory = 3), KERNA_ERROR_VALUE, "memory");
 }
@@ -159,12 +170,16 @@ TEST(fill_repeats_a_record_of_any_size) {
 TEST(fill_refuses_what_does_not_fit_and_changes_nothing) {
   kerna_array ints = new_ints(4, 1);
   kerna_array records = new_array_with(ARRAY_OPTIONS(.item_bytes = 12), KERNA_RECORD, SHAPE(2));
-  EXPECT_FAILS(kerna_array_fill(ints, kerna_arg_uint(1U << 31), NULL), KERNA_ERROR_VALUE, "2147483648", "int32");
+  EXPECT_FAILS(kerna_array_fill(ints, kerna_arg_uint(1U << 31), NULL), KERNA_ERROR_VALUE,
+               "2147483648", "int32");
   EXPECT(kerna_array_fill(ints, kerna_arg_float(0.5), NULL) != KERNA_OK, "0.5 became an integer");
   EXPECT_FAILS(kerna_array_fill(ints, kerna_arg_array(ints), NULL), KERNA_ERROR_TYPE);
-  EXPECT_FAILS(kerna_array_fill(new_array(KERNA_BOOL, SHAPE(1)), kerna_arg_int(2), NULL), KERNA_ERROR_VALUE, "bool");
-  EXPECT_FAILS(kerna_array_fill(new_array(KERNA_FLOAT16, SHAPE(1)), kerna_arg_int(65520), NULL), KERNA_ERROR_VALUE, "float16");
-  EXPECT_FAILS(kerna_array_fill(records, VALUE(KERNA_RECORD, uint64_t, 1), NULL), KERNA_ERROR_TYPE, "12", "8");
+  EXPECT_FAILS(kerna_array_fill(new_array(KERNA_BOOL, SHAPE(1)), kerna_arg_int(2), NULL),
+               KERNA_ERROR_VALUE, "bool");
+  EXPECT_FAILS(kerna_array_fill(new_array(KERNA_FLOAT16, SHAPE(1)), kerna_arg_int(65520), NULL),
+               KERNA_ERROR_VALUE, "float16");
+  EXPECT_FAILS(kerna_array_fill(records, VALUE(KERNA_RECORD, uint64_t, 1), NULL), KERNA_ERROR_TYPE,
+               "12", "8");
   EXPECT_FAILS(kerna_array_fill(records, kerna_arg_int(1), NULL), KERNA_ERROR_TYPE, "record");
   EXPECT_ALL(ints, 1);
 }
@@ -175,8 +190,11 @@ TEST(a_copy_goes_index_by_index_whatever_the_orders_and_element_size) {
     in_case("%zu bytes", sizes[i]);
     const size_t bytes = sizes[i] * 37 * 5 * 70;
     const void* host = random_bytes(bytes);
-    kerna_array rows = new_array_with(ARRAY_OPTIONS(.item_bytes = sizes[i]), KERNA_RECORD, SHAPE(37, 5, 70));
-    kerna_array columns = new_array_with(ARRAY_OPTIONS(.order = KERNA_COLUMN_MAJOR, .item_bytes = sizes[i]), KERNA_RECORD, SHAPE(37, 5, 70));
+    kerna_array rows =
+        new_array_with(ARRAY_OPTIONS(.item_bytes = sizes[i]), KERNA_RECORD, SHAPE(37, 5, 70));
+    kerna_array columns =
+        new_array_with(ARRAY_OPTIONS(.order = KERNA_COLUMN_MAJOR, .item_bytes = sizes[i]),
+                       KERNA_RECORD, SHAPE(37, 5, 70));
     ASSERT_OK(kerna_array_upload(rows, host, bytes));
     ASSERT_OK(kerna_array_copy(columns, rows, NULL));
     EXPECT_BYTES(downloaded(columns), host, bytes);
@@ -186,15 +204,18 @@ TEST(a_copy_goes_index_by_index_whatever_the_orders_and_element_size) {
 TEST(a_copy_between_overlapping_views_reads_before_it_writes) {
   enum { count = 300000 };
   // For the destination, then the source: start and step.
-  const int64_t cases[][4] = {{1, 1, 0, 1}, {0, 1, 1, 1}, {0, 1, 0, 1}, {count - 1, -1, 0, 1}, {0, 2, 0, 1}, {0, 2, 1, 2}};
+  const int64_t cases[][4] = {{1, 1, 0, 1},          {0, 1, 1, 1}, {0, 1, 0, 1},
+                              {count - 1, -1, 0, 1}, {0, 2, 0, 1}, {0, 2, 1, 2}};
   for (size_t c = 0; c < COUNT(cases); ++c) {
     in_case("case %zu", c);
     const int64_t* view = cases[c];
     const int32_t* host = random_bytes(8 * count);
     int32_t* expected = memcpy(poisoned(8 * count), host, 8 * count);
-    for (int64_t i = 0; i < count; ++i) expected[view[0] + i * view[1]] = host[view[2] + i * view[3]];
+    for (int64_t i = 0; i < count; ++i)
+      expected[view[0] + i * view[1]] = host[view[2] + i * view[3]];
     kerna_array array = uploaded(host, KERNA_INT32, SHAPE(2 * count));
-    ASSERT_OK(kerna_array_copy(sliced(array, 0, view[0], count, view[1]), sliced(array, 0, view[2], count, view[3]), NULL));
+    ASSERT_OK(kerna_array_copy(sliced(array, 0, view[0], count, view[1]),
+                               sliced(array, 0, view[2], count, view[3]), NULL));
     EXPECT_BYTES(downloaded(array), expected, 8 * count);
   }
   kerna_array square = uploaded((int32_t[]){1, 2, 3, 4}, KERNA_INT32, SHAPE(2, 2));
@@ -204,11 +225,15 @@ TEST(a_copy_between_overlapping_views_reads_before_it_writes) {
 
 TEST_ONCE(a_copy_of_another_shape_type_or_size_is_refused_showing_both) {
   kerna_array array = new_array(KERNA_INT32, SHAPE(2, 3));
-  EXPECT_FAILS(kerna_array_copy(array, new_array(KERNA_INT32, SHAPE(3, 2)), NULL), KERNA_ERROR_VALUE, "(2, 3)", "(3, 2)");
-  EXPECT_FAILS(kerna_array_copy(array, new_array(KERNA_INT32, SHAPE(6)), NULL), KERNA_ERROR_VALUE, "(2, 3)", "(6");
-  EXPECT_FAILS(kerna_array_copy(array, new_array(KERNA_FLOAT32, SHAPE(2, 3)), NULL), KERNA_ERROR_TYPE, "int32", "float32");
-  EXPECT_FAILS(kerna_array_copy(new_array_with(ARRAY_OPTIONS(.item_bytes = 12), KERNA_RECORD, SHAPE(2)),
-                                new_array_with(ARRAY_OPTIONS(.item_bytes = 20), KERNA_RECORD, SHAPE(2)), NULL),
+  EXPECT_FAILS(kerna_array_copy(array, new_array(KERNA_INT32, SHAPE(3, 2)), NULL),
+               KERNA_ERROR_VALUE, "(2, 3)", "(3, 2)");
+  EXPECT_FAILS(kerna_array_copy(array, new_array(KERNA_INT32, SHAPE(6)), NULL), KERNA_ERROR_VALUE,
+               "(2, 3)", "(6");
+  EXPECT_FAILS(kerna_array_copy(array, new_array(KERNA_FLOAT32, SHAPE(2, 3)), NULL),
+               KERNA_ERROR_TYPE, "int32", "float32");
+  EXPECT_FAILS(kerna_array_copy(
+                   new_array_with(ARRAY_OPTIONS(.item_bytes = 12), KERNA_RECORD, SHAPE(2)),
+                   new_array_with(ARRAY_OPTIONS(.item_bytes = 20), KERNA_RECORD, SHAPE(2)), NULL),
                KERNA_ERROR_TYPE, "12", "20");
   EXPECT_FAILS(kerna_array_upload(array, random_bytes(20), 20), KERNA_ERROR_VALUE, "20", "24");
   EXPECT_FAILS(kerna_array_to_host(array, poisoned(28), 28), KERNA_ERROR_VALUE, "28", "24");

@@ -47,7 +47,8 @@ TEST_ONCE(the_list_has_cuda_gpus_then_opencl_gpus_then_cpus) {
     if (info.is_cpu && rank > last_rank) assert_ptr_equal(found("cpu"), listed(index));
     last_rank = rank;
   }
-  EXPECT_FAILS(kerna_device_get(device_count(), &(kerna_device){NULL}), KERNA_ERROR_INDEX, "device");
+  EXPECT_FAILS(kerna_device_get(device_count(), &(kerna_device){NULL}), KERNA_ERROR_INDEX,
+               "device");
 }
 
 TEST(a_device_is_found_by_its_id) {
@@ -59,20 +60,30 @@ TEST(a_device_is_found_by_its_id) {
 }
 
 TEST_ONCE(a_name_that_is_no_devices_is_refused) {
-  const char* names[] = {"metal", "opencl:99", "opencl:-1", "opencl:", "opencl:0x", "opencl:0:0",
-                         "99", "-1", "0.5", "18446744073709551616", "opencl:4294967296"};
+  const char* names[] = {"metal",
+                         "opencl:99",
+                         "opencl:-1",
+                         "opencl:",
+                         "opencl:0x",
+                         "opencl:0:0",
+                         "-1",
+                         "0.5",
+                         "18446744073709551616",
+                         "opencl:4294967296"};
   for (size_t i = 0; i < COUNT(names); ++i) {
     in_case("%s", names[i]);
     kerna_device device = NULL;
     EXPECT_FAILS(kerna_device_find(names[i], &device), KERNA_ERROR_NOT_FOUND, names[i], "opencl:0");
     assert_null(device);
   }
+  EXPECT_FAILS(kerna_device_find("99", &(kerna_device){NULL}), KERNA_ERROR_INDEX, "99", "opencl:0");
   EXPECT_FAILS(kerna_backend_check(7), KERNA_ERROR_VALUE, "7");
 }
 
 CHILD(print_default_device) {
   kerna_device device = NULL;
-  fputs(kerna_device_find(NULL, &device) == KERNA_OK ? describe(device).id : kerna_last_error(), stdout);
+  fputs(kerna_device_find(NULL, &device) == KERNA_OK ? describe(device).id : kerna_last_error(),
+        stdout);
 }
 
 TEST_ONCE(the_environment_names_the_default_device) {
@@ -109,7 +120,8 @@ TEST(the_description_agrees_with_the_drivers_attributes) {
   const kerna_device_info info = tested.info;
   EXPECT(*info.name && *info.driver, "the device or its driver has no name");
   EXPECT_EQUAL(info.compute_units, attribute(tested.is_cuda ? 16 : CL_DEVICE_MAX_COMPUTE_UNITS));
-  EXPECT_EQUAL(info.max_block_threads, attribute(tested.is_cuda ? 1 : CL_DEVICE_MAX_WORK_GROUP_SIZE));
+  EXPECT_EQUAL(info.max_block_threads,
+               attribute(tested.is_cuda ? 1 : CL_DEVICE_MAX_WORK_GROUP_SIZE));
   EXPECT_EQUAL(info.max_shared_bytes, attribute(tested.is_cuda ? 97 : CL_DEVICE_LOCAL_MEM_SIZE));
   EXPECT_EQUAL(info.max_constant_bytes,
                attribute(tested.is_cuda ? 9 : CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE));
@@ -202,9 +214,9 @@ CHILD(mix_two_devices) {
 #define EXPECT_OTHER_DEVICE(call) EXPECT_FAILS(call, KERNA_ERROR_VALUE, id, tested.info.id)
   EXPECT_OTHER_DEVICE(launch_offset(function, array, own, 1, NULL));
   EXPECT_OTHER_DEVICE(launch_offset(function, own, own, 1, foreign));
-  EXPECT_OTHER_DEVICE(kerna_launch(function, ONE_THREAD,
-                                   ARGS(kerna_arg_unchecked(array), kerna_arg_array(own),
-                                        kerna_arg_int(1), kerna_arg_int(1))));
+  EXPECT_OTHER_DEVICE(kerna_launch(
+      function, ONE_THREAD,
+      ARGS(kerna_arg_unchecked(array), kerna_arg_array(own), kerna_arg_int(1), kerna_arg_int(1))));
   EXPECT_OTHER_DEVICE(kerna_array_copy(own, array, NULL));
   EXPECT_OTHER_DEVICE(kerna_array_copy(own, own, foreign));
   EXPECT_OTHER_DEVICE(kerna_array_fill(own, kerna_arg_int(2), foreign));
@@ -213,7 +225,8 @@ CHILD(mix_two_devices) {
   EXPECT_OTHER_DEVICE(kerna_stream_use_array(stream, array));
   EXPECT_OTHER_DEVICE(kerna_stream_wait_stream(stream, foreign));
   EXPECT_OTHER_DEVICE(kerna_stream_wait_event(stream, recorded_event(foreign)));
-  EXPECT_OTHER_DEVICE(kerna_event_elapsed(recorded_event(stream), recorded_event(foreign), &(double){0}));
+  EXPECT_OTHER_DEVICE(
+      kerna_event_elapsed(recorded_event(stream), recorded_event(foreign), &(double){0}));
   EXPECT_OTHER_DEVICE(kerna_graph_launch(graph, foreign));
   EXPECT_OTHER_DEVICE(kerna_texture_fill(texture, floats, NULL));
   EXPECT_OTHER_DEVICE(kerna_blas_axpy(1, floats, own_floats, NULL));

@@ -84,7 +84,8 @@ bool expect_all(const char* file, int line, kerna_array array, int32_t value) {
   const size_t count = info_of(array).count;
   for (size_t i = 0; i < count; ++i) {
     if (values[i] == value) continue;
-    return harness_report(file, line, "element %zu of %zu is %d, not %d", i, count, values[i], value);
+    return harness_report(file, line, "element %zu of %zu is %d, not %d", i, count, values[i],
+                          value);
   }
   return true;
 }
@@ -207,7 +208,8 @@ kerna_status launch_offset(kerna_function offset, kerna_array in, kerna_array ou
   const uint64_t count = info_of(out).count;
   return kerna_launch(
       offset, CONFIG(.grid = {(count + BLOCK - 1) / BLOCK}, .block = {BLOCK}, .stream = stream),
-      ARGS(kerna_arg_array(in), kerna_arg_array(out), kerna_arg_int(amount), kerna_arg_uint(count)));
+      ARGS(kerna_arg_array(in), kerna_arg_array(out), kerna_arg_int(amount),
+           kerna_arg_uint(count)));
 }
 
 void offset(kerna_array in, kerna_array out, int amount, kerna_stream stream) {

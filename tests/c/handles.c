@@ -34,7 +34,8 @@ static void expect_untouched(int line) {
 #define OUT ((void*)&result)
 #define OUT_STRUCT(type) (result.struct_size = untouched.struct_size = sizeof(type), OUT)
 #define REFUSES(call) (EXPECT_FAILS(call, KERNA_ERROR_HANDLE, kind), expect_untouched(__LINE__))
-#define NEEDS_POINTER(call) (EXPECT_FAILS(call, KERNA_ERROR_VALUE, "null"), expect_untouched(__LINE__))
+#define NEEDS_POINTER(call) \
+  (EXPECT_FAILS(call, KERNA_ERROR_VALUE, "null"), expect_untouched(__LINE__))
 
 static void pass_as_device(const char* kind, kerna_device bad) {
   REFUSES(kerna_device_get_info(bad, OUT_STRUCT(kerna_device_info)));

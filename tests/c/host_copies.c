@@ -47,7 +47,8 @@ TEST(a_big_upload_lands_where_a_kernel_reads_it_and_frees_its_source) {
 TEST(host_strides_may_be_transposed_negative_or_gapped) {
   enum { rows = 5, columns = 7, room = 400 };
   // In elements: the first one's place, then the two strides.
-  const int64_t layouts[][3] = {{0, columns, 1}, {0, 1, rows}, {6, columns, -1}, {300, -20, -2}, {3, 31, 3}, {90, -2, 11}};
+  const int64_t layouts[][3] = {{0, columns, 1}, {0, 1, rows}, {6, columns, -1},
+                                {300, -20, -2},  {3, 31, 3},   {90, -2, 11}};
   for (size_t l = 0; l < COUNT(layouts); ++l) {
     for (kerna_order order = KERNA_ROW_MAJOR; order <= KERNA_COLUMN_MAJOR; ++order) {
       in_case("layout %zu, order %d", l, order);
@@ -60,7 +61,8 @@ TEST(host_strides_may_be_transposed_negative_or_gapped) {
         dense[i / columns][i % columns] = in_place[place] = host[place];
       }
       const int64_t strides[] = {4 * layout[1], 4 * layout[2]};
-      kerna_array array = new_array_with(ARRAY_OPTIONS(.order = order), KERNA_INT32, SHAPE(rows, columns));
+      kerna_array array =
+          new_array_with(ARRAY_OPTIONS(.order = order), KERNA_INT32, SHAPE(rows, columns));
       ASSERT_OK(kerna_array_write(array, host + layout[0], strides, NULL, KERNA_FOREVER));
       EXPECT_BYTES(downloaded(array), dense, sizeof dense);
       int32_t* back = poisoned(4 * room);
@@ -83,7 +85,8 @@ TEST(a_broadcast_read_only_source_is_not_read_past_its_end) {
   enum { page = 4096 };
   char* pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   const void* row = memcpy(pages + page - 12, (int32_t[]){0, 1, 2}, 12);
-  assert_true(mprotect(pages, page, PROT_READ) == 0 && mprotect(pages + page, page, PROT_NONE) == 0);
+  assert_true(mprotect(pages, page, PROT_READ) == 0 &&
+              mprotect(pages + page, page, PROT_NONE) == 0);
   kerna_array array = new_array(KERNA_INT32, SHAPE(2, 3));
   EXPECT_OK(kerna_array_write(array, row, STRIDES(0, 4), NULL, KERNA_FOREVER));
   munmap(pages, 2 * page);
@@ -104,20 +107,24 @@ TEST(a_big_transposed_copy_is_right_in_both_directions) {
 
 TEST_ONCE(host_strides_that_overflow_are_refused) {
   kerna_array array = new_ints(5, 1);
-  EXPECT_FAILS(kerna_array_write(array, poisoned(20), STRIDES(INT64_MAX / 2), NULL, KERNA_FOREVER), KERNA_ERROR_VALUE, "stride");
-  EXPECT_FAILS(kerna_array_read(array, poisoned(20), STRIDES(INT64_MIN), NULL, KERNA_FOREVER), KERNA_ERROR_VALUE, "stride");
+  EXPECT_FAILS(kerna_array_write(array, poisoned(20), STRIDES(INT64_MAX / 2), NULL, KERNA_FOREVER),
+               KERNA_ERROR_VALUE, "stride");
+  EXPECT_FAILS(kerna_array_read(array, poisoned(20), STRIDES(INT64_MIN), NULL, KERNA_FOREVER),
+               KERNA_ERROR_VALUE, "stride");
 }
 
 TEST(large_arrays_of_over_4_gib_are_right_at_both_ends) {
   const int64_t two_to_32 = (int64_t)1 << 32;
   const int64_t bytes = two_to_32 + 4096;
-  if ((uint64_t)bytes > tested.info.max_allocation_bytes) skip_because("the device has too little memory");
+  if ((uint64_t)bytes > tested.info.max_allocation_bytes)
+    skip_because("the device has too little memory");
   kerna_array array = NULL;
   ASSERT_OK(kerna_array_empty(tested.context, KERNA_UINT8, SHAPE(bytes), NULL, &array));
   EXPECT_EQUAL(info_of(own_array(array)).count, bytes);
 
   // Pages that are only read all share one page of zeros, so this source costs no memory.
-  uint8_t* host = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  uint8_t* host =
+      mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   assert_true(host != MAP_FAILED);
   madvise(host, bytes, MADV_HUGEPAGE);
   host[0] = 1, host[two_to_32 / 2] = 2, host[two_to_32] = 3;

@@ -11,24 +11,24 @@ TEST(the_vector_add_gives_the_right_sum) {
   float* expected = poisoned(4 * count);
   for (int i = 0; i < count; ++i) expected[i] = a[i] + b[i];
   kerna_array sum = new_array(KERNA_FLOAT32, SHAPE(count));
-  ASSERT_OK(kerna_launch(function_in(new_module(vadd_path()), "vadd"),
-                         CONFIG(.grid = {count / BLOCK}, .block = {BLOCK}),
-                         ARGS(kerna_arg_array(uploaded(a, KERNA_FLOAT32, SHAPE(count))),
-                              kerna_arg_array(uploaded(b, KERNA_FLOAT32, SHAPE(count))),
-                              kerna_arg_array(sum))));
+  ASSERT_OK(kerna_launch(
+      function_in(new_module(vadd_path()), "vadd"),
+      CONFIG(.grid = {count / BLOCK}, .block = {BLOCK}),
+      ARGS(kerna_arg_array(uploaded(a, KERNA_FLOAT32, SHAPE(count))),
+           kerna_arg_array(uploaded(b, KERNA_FLOAT32, SHAPE(count))), kerna_arg_array(sum))));
   EXPECT_BYTES(downloaded(sum), expected, 4 * count);
 }
 
 // What the threads of the last `locate` reported.
-static struct {
-  int32_t grid[3], block[3], threads;
-} ran;
+static struct { int32_t grid[3], block[3], threads; } ran;
 
-typedef kerna_status launcher(kerna_function, const kerna_launch_config*, const kerna_arg*, uint32_t);
+typedef kerna_status launcher(kerna_function, const kerna_launch_config*, const kerna_arg*,
+                              uint32_t);
 
 static kerna_status locate(launcher* launch, const kerna_launch_config* config, kerna_array ids) {
   kerna_array sizes = new_ints(7, 0);
-  const kerna_status status = launch(kernel("basic", "locate"), config,
+  const kerna_status status =
+      launch(kernel("basic", "locate"), config,
              ARGS(kerna_arg_array(sizes), ids ? kerna_arg_array(ids) : kerna_arg_null()));
   memcpy(&ran, downloaded(sizes), sizeof ran);
   return status;
@@ -71,20 +71,24 @@ TEST(an_empty_grid_does_nothing_but_is_still_checked) {
     EXPECT_EQUAL(ran.threads, 0);
     EXPECT_OK(locate(launchers[i], CONFIG(.ndim = 3, .grid = {8, 0, 2}, .block = {4, 2, 1}), NULL));
     EXPECT_EQUAL(ran.threads, 0);
-    EXPECT_FAILS(locate(launchers[i], CONFIG(.grid = {0}, .block = {BLOCK}), new_array(KERNA_FLOAT32, SHAPE(0))),
+    EXPECT_FAILS(locate(launchers[i], CONFIG(.grid = {0}, .block = {BLOCK}),
+                        new_array(KERNA_FLOAT32, SHAPE(0))),
                  KERNA_ERROR_TYPE, "float32");
   }
   EXPECT_OK(locate(kerna_launch_threads, CONFIG(.grid = {0}), new_array(KERNA_INT32, SHAPE(3, 0))));
   EXPECT_EQUAL(ran.threads, 0);
 }
 
-#define REFUSED(launch, config, ...) \
-  (EXPECT_FAILS(locate(launch, config, NULL), KERNA_ERROR_VALUE, __VA_ARGS__), EXPECT_EQUAL(ran.threads, 0))
+#define REFUSED(launch, config, ...)                                           \
+  (EXPECT_FAILS(locate(launch, config, NULL), KERNA_ERROR_VALUE, __VA_ARGS__), \
+   EXPECT_EQUAL(ran.threads, 0))
 
 TEST(a_grid_or_block_over_the_limit_is_refused_with_the_limit) {
   const uint64_t most = function_info_of(kernel("basic", "locate")).max_block_threads;
-  REFUSED(kerna_launch, CONFIG(.grid = {1}, .block = {most + 1}), "locate", "block", formatted("%lu", most + 1));
-  REFUSED(kerna_launch, CONFIG(.ndim = 2, .grid = {1, 1}, .block = {most, 2}), "block", formatted("%lu", most));
+  REFUSED(kerna_launch, CONFIG(.grid = {1}, .block = {most + 1}), "locate", "block",
+          formatted("%lu", most + 1));
+  REFUSED(kerna_launch, CONFIG(.ndim = 2, .grid = {1, 1}, .block = {most, 2}), "block",
+          formatted("%lu", most));
   REFUSED(kerna_launch, CONFIG(.grid = {1}, .block = {0}), "block");
   REFUSED(kerna_launch, CONFIG(.ndim = 2, .grid = {1, 1}, .block = {4, 0}), "block");
   REFUSED(kerna_launch, CONFIG(.ndim = 4, .grid = {1, 1, 1}, .block = {1, 1, 1}), "dimension", "4");
@@ -104,11 +108,13 @@ TEST(a_grid_or_block_over_the_limit_is_refused_with_the_limit) {
 TEST(sizes_that_would_wrap_round_are_refused) {
   const uint64_t two_to_32 = (uint64_t)1 << 32;
   REFUSED(kerna_launch, CONFIG(.grid = {1}, .block = {two_to_32 + 1}), "block");
-  REFUSED(kerna_launch, CONFIG(.ndim = 2, .grid = {1, 1}, .block = {two_to_32, two_to_32}), "block");
+  REFUSED(kerna_launch, CONFIG(.ndim = 2, .grid = {1, 1}, .block = {two_to_32, two_to_32}),
+          "block");
   REFUSED(kerna_launch, CONFIG(.grid = {(uint64_t)1 << 58}, .block = {BLOCK}), "grid");
   REFUSED(kerna_launch, CONFIG(.grid = {UINT64_MAX}, .block = {1}), "grid");
   REFUSED(kerna_launch_threads, CONFIG(.grid = {UINT64_MAX}, .may_overshoot = 1), "grid|threads");
-  REFUSED(kerna_launch_threads, CONFIG(.grid = {UINT64_MAX}, .block = {BLOCK}, .may_overshoot = 1), "grid|threads");
+  REFUSED(kerna_launch_threads, CONFIG(.grid = {UINT64_MAX}, .block = {BLOCK}, .may_overshoot = 1),
+          "grid|threads");
 }
 
 TEST(a_kernels_own_limit_on_its_block_is_checked) {
@@ -144,7 +150,8 @@ TEST(a_launch_by_threads_runs_exactly_that_many) {
 }
 
 TEST(a_launch_that_may_overshoot_rounds_up_to_whole_blocks) {
-  ASSERT_OK(locate(kerna_launch_threads, CONFIG(.grid = {100}, .block = {BLOCK}, .may_overshoot = 1), NULL));
+  ASSERT_OK(locate(kerna_launch_threads,
+                   CONFIG(.grid = {100}, .block = {BLOCK}, .may_overshoot = 1), NULL));
   EXPECT_EQUAL(ran.threads, 2 * BLOCK);
   ASSERT_OK(locate(kerna_launch_threads, CONFIG(.grid = {10007}, .may_overshoot = 1), NULL));
   assert_in_range(ran.block[0], 32, tested.info.max_block_threads);
@@ -162,9 +169,12 @@ static kerna_status reverse(int64_t count, uint64_t shared_bytes, bool as_argume
   const int32_t* in = random_bytes(4 * count);
   kerna_array out = new_array(KERNA_INT32, SHAPE(count));
   const kerna_arg args[] = {kerna_arg_array(uploaded(in, KERNA_INT32, SHAPE(count))),
-                            kerna_arg_array(out), kerna_arg_int(count), kerna_arg_local(shared_bytes)};
-  const kerna_status status = kerna_launch(kernel("basic", "reverse"),
-      CONFIG(.grid = {1}, .block = {BLOCK}, .shared_bytes = as_argument ? 0 : shared_bytes), args, as_argument ? 4 : 3);
+                            kerna_arg_array(out), kerna_arg_int(count),
+                            kerna_arg_local(shared_bytes)};
+  const kerna_status status = kerna_launch(
+      kernel("basic", "reverse"),
+      CONFIG(.grid = {1}, .block = {BLOCK}, .shared_bytes = as_argument ? 0 : shared_bytes), args,
+      as_argument ? 4 : 3);
   if (status == KERNA_OK) expect_reversed(out, in, count);
   return status;
 }
@@ -178,7 +188,8 @@ TEST(dynamic_shared_memory_works_up_to_the_limit_and_is_refused_past_it) {
     in_case("%lu bytes", sizes[i]);
     if (sizes[i] <= most) EXPECT_OK(reverse((int64_t)sizes[i] / 4, sizes[i], false));
   }
-  EXPECT_FAILS(reverse(1, most + 1, false), KERNA_ERROR_VALUE, "reverse", "shared", formatted("%lu", most));
+  EXPECT_FAILS(reverse(1, most + 1, false), KERNA_ERROR_VALUE, "reverse", "shared",
+               formatted("%lu", most));
   EXPECT_FAILS(reverse(1, ((uint64_t)1 << 32) + 4, false), KERNA_ERROR_VALUE, "shared");
   EXPECT_FAILS(reverse(1, UINT64_MAX, false), KERNA_ERROR_VALUE, "shared");
 }
@@ -187,10 +198,14 @@ TEST(static_shared_memory_counts_against_the_limit) {
   kerna_function function = kernel("basic", "reverse_1024");
   const int32_t* in = random_bytes(4096);
   kerna_array out = new_array(KERNA_INT32, SHAPE(1024));
-  const kerna_arg args[] = {kerna_arg_array(uploaded(in, KERNA_INT32, SHAPE(1024))), kerna_arg_array(out)};
+  const kerna_arg args[] = {kerna_arg_array(uploaded(in, KERNA_INT32, SHAPE(1024))),
+                            kerna_arg_array(out)};
   ASSERT_OK(kerna_launch(function, CONFIG(.grid = {1}, .block = {BLOCK}), args, 2));
   expect_reversed(out, in, 1024);
-  EXPECT_FAILS(kerna_launch(function, CONFIG(.grid = {1}, .block = {BLOCK}, .shared_bytes = tested.info.max_shared_bytes), args, 2),
+  EXPECT_FAILS(kerna_launch(function,
+                            CONFIG(.grid = {1}, .block = {BLOCK},
+                                   .shared_bytes = tested.info.max_shared_bytes),
+                            args, 2),
                KERNA_ERROR_VALUE, "shared");
 }
 
@@ -209,9 +224,12 @@ TEST(each_local_parameter_takes_its_own_size) {
   const kerna_arg wrapping = kerna_arg_local((uint64_t)1 << 63);
   const kerna_launch_config* config = CONFIG(.grid = {1}, .block = {BLOCK});
   const kerna_launch_config* shared = CONFIG(.grid = {1}, .block = {BLOCK}, .shared_bytes = 1024);
-  EXPECT_FAILS(kerna_launch(function, config, ARGS(over_half, array, over_half)), KERNA_ERROR_VALUE, "shared|local");
-  EXPECT_FAILS(kerna_launch(function, config, ARGS(wrapping, array, wrapping)), KERNA_ERROR_VALUE, "shared|local");
-  EXPECT_FAILS(kerna_launch(function, config, ARGS(array, array, tile)), KERNA_ERROR_TYPE, "low", "local");
+  EXPECT_FAILS(kerna_launch(function, config, ARGS(over_half, array, over_half)), KERNA_ERROR_VALUE,
+               "shared|local");
+  EXPECT_FAILS(kerna_launch(function, config, ARGS(wrapping, array, wrapping)), KERNA_ERROR_VALUE,
+               "shared|local");
+  EXPECT_FAILS(kerna_launch(function, config, ARGS(array, array, tile)), KERNA_ERROR_TYPE, "low",
+               "local");
   EXPECT_FAILS(kerna_launch(function, shared, ARGS(array)), KERNA_ERROR_TYPE, "3");
   ASSERT_OK(kerna_launch(function, config, ARGS(tile, array, tile)));
   expect_reversed(data, in, 2 * BLOCK);
@@ -245,7 +263,8 @@ TEST(a_launch_allocates_nothing) {
     kerna_array out = new_ints(BLOCK, 0);
     ASSERT_OK(launch_offset(function, in, out, 0, streams[i]));
     before = news_on_this_thread;
-    for (int round = 1; round <= 500; ++round) ASSERT_OK(launch_offset(function, in, out, round, streams[i]));
+    for (int round = 1; round <= 500; ++round)
+      ASSERT_OK(launch_offset(function, in, out, round, streams[i]));
     EXPECT_EQUAL(news_on_this_thread - before, 0);
     EXPECT_ALL(out, 501);
   }

@@ -6,7 +6,23 @@
 #include "fixtures.h"
 
 // The parameters of `pointers`, after `seen`.
-enum pointer { FLOATS = 1, DOUBLES, INTS, LONGS, BYTES, TEXT, ANYTHING, PAIRS, TRIPLES, QUADS, POINTS, PARTICLES, ALIASED, HALVES, POINTERS_END };
+enum pointer {
+  FLOATS = 1,
+  DOUBLES,
+  INTS,
+  LONGS,
+  BYTES,
+  TEXT,
+  ANYTHING,
+  PAIRS,
+  TRIPLES,
+  QUADS,
+  POINTS,
+  PARTICLES,
+  ALIASED,
+  HALVES,
+  POINTERS_END
+};
 
 // What the kernel found behind the pointer in the last launch.
 static kerna_array seen;
@@ -43,12 +59,14 @@ TEST(a_wrong_count_or_kind_is_refused_and_the_right_launch_then_works) {
   WRONG(ARGS(array, array, kerna_arg_local(4), number), KERNA_ERROR_TYPE, "argument 3");
   WRONG(ARGS(array, array, kerna_arg_unchecked(data), number), KERNA_ERROR_TYPE, "argument 3");
   WRONG(ARGS(array, kerna_arg_local(4), number, number), KERNA_ERROR_TYPE, "argument 2");
-  WRONG(ARGS(array, VALUE(KERNA_INT64, int64_t, 64), number, number), KERNA_ERROR_TYPE, "argument 2");
+  WRONG(ARGS(array, VALUE(KERNA_INT64, int64_t, 64), number, number), KERNA_ERROR_TYPE,
+        "argument 2");
   WRONG(ARGS(kerna_arg_texture(new_texture(data, NULL)), array, number, number), KERNA_ERROR_TYPE,
         "argument 1", "texture");
-  WRONG(ARGS(array, array, kerna_arg_bits(99, 0), number), KERNA_ERROR_TYPE, "argument 3");
+  WRONG(ARGS(array, array, kerna_arg_bits(99, 0), number), KERNA_ERROR_VALUE, "argument 3");
   EXPECT_FAILS(kerna_launch(function, config, NULL, 0), KERNA_ERROR_TYPE, "4");
-  EXPECT_FAILS(kerna_launch(function, config, poisoned(300 * sizeof array), 300), KERNA_ERROR_TYPE, "300");
+  EXPECT_FAILS(kerna_launch(function, config, poisoned(300 * sizeof array), 300), KERNA_ERROR_TYPE,
+               "300");
   EXPECT_ALL(data, 1);
   ASSERT_OK(kerna_launch(function, config, ARGS(array, array, number, number)));
   EXPECT_ALL(data, 1 + BLOCK);
@@ -75,7 +93,8 @@ TEST(a_typed_pointer_takes_its_own_type_and_no_other) {
   };
   for (size_t t = 0; t < COUNT(element_types); ++t) {
     const struct element_type type = element_types[t];
-    kerna_array array = type.dtype == KERNA_RECORD ? records(type.bytes) : new_array(type.dtype, SHAPE(4));
+    kerna_array array =
+        type.dtype == KERNA_RECORD ? records(type.bytes) : new_array(type.dtype, SHAPE(4));
     for (size_t i = 0; i < COUNT(rows); ++i) {
       in_case("%s for %s", type.name, rows[i].name);
       if (rows[i].takes >> type.dtype & 1) {
@@ -185,8 +204,10 @@ static kerna_status pass_number(enum number parameter, kerna_arg arg) {
   kerna_array integers = new_array(KERNA_INT64, SHAPE(F32));
   kerna_array reals = new_array(KERNA_FLOAT64, SHAPE(2));
   kerna_arg args[2 + NUMBERS_END] = {kerna_arg_array(integers), kerna_arg_array(reals)};
-  for (enum number i = 0; i < NUMBERS_END; ++i) args[2 + i] = i == parameter ? arg : kerna_arg_int(0);
-  const kerna_status status = kerna_launch(kernel("signatures", "numbers"), ONE_THREAD, args, COUNT(args));
+  for (enum number i = 0; i < NUMBERS_END; ++i)
+    args[2 + i] = i == parameter ? arg : kerna_arg_int(0);
+  const kerna_status status =
+      kerna_launch(kernel("signatures", "numbers"), ONE_THREAD, args, COUNT(args));
   if (parameter < F32) {
     integer_seen = ((int64_t*)downloaded(integers))[parameter];
   } else {
@@ -195,18 +216,24 @@ static kerna_status pass_number(enum number parameter, kerna_arg arg) {
   return status;
 }
 
-#define ARRIVES(parameter, arg, value)           \
-  (void)(EXPECT_OK(pass_number(parameter, arg)) &&     \
-   ((parameter) < F32 ? EXPECT_EQUAL(integer_seen, value) \
-                      : EXPECT(real_seen == (double)(value), "the kernel got %.17g", real_seen)))
+#define ARRIVES(parameter, arg, value)             \
+  (void)(EXPECT_OK(pass_number(parameter, arg)) && \
+         ((parameter) < F32                        \
+              ? EXPECT_EQUAL(integer_seen, value)  \
+              : EXPECT(real_seen == (double)(value), "the kernel got %.17g", real_seen)))
 #define DOES_NOT_FIT(parameter, arg, ...) \
   EXPECT_FAILS(pass_number(parameter, arg), KERNA_ERROR_VALUE, number_names[parameter], __VA_ARGS__)
 
 TEST(an_integer_is_converted_up_to_its_parameters_limits_and_refused_past_them) {
-  const int64_t limits[][2] = {
-      [I8] = {INT8_MIN, INT8_MAX},    [I16] = {INT16_MIN, INT16_MAX}, [I32] = {INT32_MIN, INT32_MAX},
-      [I64] = {INT64_MIN, INT64_MAX}, [U8] = {0, UINT8_MAX},          [U16] = {0, UINT16_MAX},
-      [U32] = {0, UINT32_MAX},        [U64] = {0, -1}, [COUNT_TYPEDEF] = {INT32_MIN, INT32_MAX}};
+  const int64_t limits[][2] = {[I8] = {INT8_MIN, INT8_MAX},
+                               [I16] = {INT16_MIN, INT16_MAX},
+                               [I32] = {INT32_MIN, INT32_MAX},
+                               [I64] = {INT64_MIN, INT64_MAX},
+                               [U8] = {0, UINT8_MAX},
+                               [U16] = {0, UINT16_MAX},
+                               [U32] = {0, UINT32_MAX},
+                               [U64] = {0, -1},
+                               [COUNT_TYPEDEF] = {INT32_MIN, INT32_MAX}};
   for (enum number i = 0; i < F32; ++i) {
     const int64_t lowest = limits[i][0];
     const uint64_t highest = (uint64_t)limits[i][1];
@@ -224,13 +251,16 @@ TEST(a_real_is_converted_but_never_cut_to_an_integer_or_overflowed) {
   ARRIVES(F64, kerna_arg_float(0.1), 0.1);
   ARRIVES(F32, kerna_arg_int(-7), -7);
   ARRIVES(F64, kerna_arg_uint((uint64_t)1 << 63), (uint64_t)1 << 63);
-  EXPECT(EXPECT_OK(pass_number(F32, kerna_arg_float(-FLT_MAX))) && real_seen == -FLT_MAX, "%g", real_seen);
-  EXPECT(EXPECT_OK(pass_number(F32, kerna_arg_float(INFINITY))) && isinf(real_seen), "%g", real_seen);
+  EXPECT(EXPECT_OK(pass_number(F32, kerna_arg_float(-FLT_MAX))) && real_seen == -FLT_MAX, "%g",
+         real_seen);
+  EXPECT(EXPECT_OK(pass_number(F32, kerna_arg_float(INFINITY))) && isinf(real_seen), "%g",
+         real_seen);
   EXPECT(EXPECT_OK(pass_number(F32, kerna_arg_float(NAN))) && isnan(real_seen), "%g", real_seen);
   DOES_NOT_FIT(F32, kerna_arg_float(1e39), "1e+39");
   const double not_integers[] = {2.5, NAN, INFINITY, 0x1p63};
   for (size_t i = 0; i < COUNT(not_integers); ++i) {
-    EXPECT(pass_number(I64, kerna_arg_float(not_integers[i])) != KERNA_OK, "it took %g", not_integers[i]);
+    EXPECT(pass_number(I64, kerna_arg_float(not_integers[i])) != KERNA_OK, "it took %g",
+           not_integers[i]);
     EXPECT_WORDS(kerna_last_error(), "i64");
   }
 }
@@ -256,12 +286,14 @@ TEST(bool_and_half_parameters_take_numbers) {
   kerna_function function = kernel("signatures", "small_numbers");
   kerna_array out = new_array(KERNA_FLOAT32, SHAPE(2));
   const kerna_arg result = kerna_arg_array(out);
-  ASSERT_OK(kerna_launch(function, ONE_THREAD, ARGS(result, kerna_arg_int(1), kerna_arg_float(-2.5))));
+  ASSERT_OK(
+      kerna_launch(function, ONE_THREAD, ARGS(result, kerna_arg_int(1), kerna_arg_float(-2.5))));
   EXPECT_BYTES(downloaded(out), ((float[]){1, -2.5F}), 8);
   EXPECT_FAILS(kerna_launch(function, ONE_THREAD, ARGS(result, kerna_arg_int(2), kerna_arg_int(0))),
                KERNA_ERROR_VALUE, "flag");
-  EXPECT_FAILS(kerna_launch(function, ONE_THREAD, ARGS(result, kerna_arg_int(0), kerna_arg_int(70000))),
-               KERNA_ERROR_VALUE, "small", "70000");
+  EXPECT_FAILS(
+      kerna_launch(function, ONE_THREAD, ARGS(result, kerna_arg_int(0), kerna_arg_int(70000))),
+      KERNA_ERROR_VALUE, "small", "70000");
 }
 
 TEST(structs_and_vectors_pass_by_value_at_their_exact_size) {

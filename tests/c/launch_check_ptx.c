@@ -19,7 +19,8 @@ static kerna_module plain_cubin(void) {
   void* cubin = NULL;
   size_t bytes = 0;
   ASSERT_IN_CONTEXT(CU(cuLinkCreate_v2)(0, NULL, NULL, &link));
-  ASSERT_IN_CONTEXT(CU(cuLinkAddData_v2)(link, ptx_input, ptx, strlen(ptx) + 1, "plain", 0, NULL, NULL));
+  ASSERT_IN_CONTEXT(
+      CU(cuLinkAddData_v2)(link, ptx_input, ptx, strlen(ptx) + 1, "plain", 0, NULL, NULL));
   ASSERT_IN_CONTEXT(CU(cuLinkComplete)(link, &cubin, &bytes));
   const char* path = write_file(formatted("%s/plain.cubin", temp_folder()), cubin, bytes);
   ASSERT_IN_CONTEXT(CU(cuLinkDestroy)(link));
@@ -51,7 +52,8 @@ static void expect_checked_in_full(kerna_function function) {
   const kerna_arg two = kerna_arg_int(2);
   const kerna_arg three = kerna_arg_int(3);
   EXPECT_OK(scale(function, three_floats(), two, three));
-  EXPECT_FAILS(scale(function, three_doubles(), two, three), KERNA_ERROR_TYPE, "float32", "float64");
+  EXPECT_FAILS(scale(function, three_doubles(), two, three), KERNA_ERROR_TYPE, "float32",
+               "float64");
   EXPECT_FAILS(scale(function, two, two, three), KERNA_ERROR_TYPE, "argument 1", "array");
   EXPECT_FAILS(scale(function, three_floats(), two, kerna_arg_uint(1U << 31)), KERNA_ERROR_VALUE,
                "argument 4", "2147483648");
@@ -64,11 +66,13 @@ TEST(plain_ptx_is_checked_for_count_kind_and_width) {
   const kerna_arg three = kerna_arg_int(3);
   EXPECT_OK(scale(function, in, two, three));
   EXPECT_OK(scale(function, in, kerna_arg_float(2), VALUE(KERNA_INT64, int64_t, 3)));
-  EXPECT_FAILS(kerna_launch(function, ONE_THREAD, ARGS(in, in)), KERNA_ERROR_TYPE, "scale", "4", "2");
+  EXPECT_FAILS(kerna_launch(function, ONE_THREAD, ARGS(in, in)), KERNA_ERROR_TYPE, "scale", "4",
+               "2");
   EXPECT_FAILS(scale(function, two, two, three), KERNA_ERROR_TYPE, "argument 1", "array");
   EXPECT_FAILS(scale(function, in, in, three), KERNA_ERROR_TYPE, "argument 3", "array");
   EXPECT_FAILS(scale(function, in, two, in), KERNA_ERROR_TYPE, "argument 4", "array");
-  EXPECT_FAILS(scale(function, in, two, kerna_arg_int((int64_t)1 << 40)), KERNA_ERROR_VALUE, "argument 4");
+  EXPECT_FAILS(scale(function, in, two, kerna_arg_int((int64_t)1 << 40)), KERNA_ERROR_VALUE,
+               "argument 4");
   EXPECT_FAILS(scale(function, kerna_arg_array(sliced(new_ints(6, 0), 0, 0, 3, 2)), two, three),
                KERNA_ERROR_VALUE, "contiguous");
 }
@@ -85,7 +89,8 @@ TEST(plain_ptx_refuses_only_what_is_surely_wrong) {
   ASSERT_OK(kerna_launch(keep_address, ONE_THREAD, ARGS(kerna_arg_array(out), kerna_arg_int(77))));
   EXPECT_EQUAL(*(uint64_t*)downloaded(out), 77);
   if (native_of(out).buffer) return;  // A buffer has no address to keep.
-  ASSERT_OK(kerna_launch(keep_address, ONE_THREAD, ARGS(kerna_arg_array(out), kerna_arg_array(out))));
+  ASSERT_OK(
+      kerna_launch(keep_address, ONE_THREAD, ARGS(kerna_arg_array(out), kerna_arg_array(out))));
   EXPECT_EQUAL(*(uint64_t*)downloaded(out), native_of(out).address);
 }
 
@@ -95,9 +100,11 @@ TEST(a_cubin_refuses_a_bare_number_and_takes_one_of_the_right_width) {
   const kerna_arg two = VALUE(KERNA_FLOAT32, float, 2);
   const kerna_arg three = VALUE(KERNA_INT32, int32_t, 3);
   EXPECT_OK(scale(function, in, two, three));
-  EXPECT_FAILS(scale(function, in, kerna_arg_int(2), three), KERNA_ERROR_TYPE, "argument 3", "declare");
+  EXPECT_FAILS(scale(function, in, kerna_arg_int(2), three), KERNA_ERROR_TYPE, "argument 3",
+               "declare");
   EXPECT_FAILS(scale(function, in, kerna_arg_float(2), three), KERNA_ERROR_TYPE, "argument 3");
-  EXPECT_FAILS(scale(function, in, VALUE(KERNA_FLOAT64, double, 2), three), KERNA_ERROR_TYPE, "argument 3", "4");
+  EXPECT_FAILS(scale(function, in, VALUE(KERNA_FLOAT64, double, 2), three), KERNA_ERROR_TYPE,
+               "argument 3", "4");
   EXPECT_FAILS(scale(function, in, in, three), KERNA_ERROR_TYPE, "argument 3", "array");
   EXPECT_FAILS(kerna_launch(function, ONE_THREAD, ARGS(in, in)), KERNA_ERROR_TYPE, "4", "2");
 }
@@ -111,14 +118,17 @@ TEST(a_mangled_name_gives_the_full_check_in_a_cubin) {
 }
 
 static void expect_declarations_to_work(kerna_module module) {
-  kerna_function function = declared(module, "scale", "const float* in, float* out, float factor, int n");
+  kerna_function function =
+      declared(module, "scale", "const float* in, float* out, float factor, int n");
   expect_checked_in_full(function);
-  EXPECT_FAILS(scale(function, three_floats(), three_floats(), kerna_arg_int(3)), KERNA_ERROR_TYPE, "(factor)");
+  EXPECT_FAILS(scale(function, three_floats(), three_floats(), kerna_arg_int(3)), KERNA_ERROR_TYPE,
+               "(factor)");
   const char* wrong[] = {"float* in, float* out, float factor", "float*, float*, double, int",
                          "float*, float*, float, int*", "int, float*, float, int"};
   for (size_t i = 0; i < COUNT(wrong); ++i) {
     in_case("%s", wrong[i]);
-    EXPECT_FAILS(kerna_module_declare_function(module, "scale", wrong[i], &function), KERNA_ERROR_TYPE, "scale");
+    EXPECT_FAILS(kerna_module_declare_function(module, "scale", wrong[i], &function),
+                 KERNA_ERROR_TYPE, "scale");
   }
 }
 
@@ -133,7 +143,8 @@ TEST(a_declaration_holds_only_for_the_function_that_it_gives) {
   kerna_function renamed = declared(module, "divide", "int* quotient, int top, int bottom");
   const kerna_arg args[] = {kerna_arg_array(new_ints(1, 0)), kerna_arg_null(), kerna_arg_int(1)};
   EXPECT_FAILS(kerna_launch(renamed, ONE_THREAD, args, 3), KERNA_ERROR_TYPE, "(top)");
-  EXPECT_FAILS(kerna_launch(function_in(module, "divide"), ONE_THREAD, args, 3), KERNA_ERROR_TYPE, "(dividend)");
+  EXPECT_FAILS(kerna_launch(function_in(module, "divide"), ONE_THREAD, args, 3), KERNA_ERROR_TYPE,
+               "(dividend)");
   EXPECT_FAILS(kerna_module_declare_function(module, "divide", "int*, float, int", &renamed),
                KERNA_ERROR_TYPE, "float", "int");
 }

@@ -91,7 +91,8 @@ TEST_ONCE(the_library_exports_the_headers_functions_and_nothing_else) {
 #endif
 
 TEST_ONCE(the_library_has_a_versioned_name_and_needs_only_the_runtimes) {
-  const char* allowed = " libc libm libdl libpthread libgcc_s libstdc++ ld-linux-x86-64 " SANITIZERS;
+  const char* allowed =
+      " libc libm libdl libpthread libgcc_s libstdc++ ld-linux-x86-64 " SANITIZERS;
   const struct section dynamic = library_section(SHT_DYNAMIC);
   const char* own_name = "";
   for (size_t i = 0; i < dynamic.count; ++i) {
@@ -99,7 +100,8 @@ TEST_ONCE(the_library_has_a_versioned_name_and_needs_only_the_runtimes) {
     if (entry->d_tag == DT_SONAME) own_name = dynamic.strings + entry->d_un.d_val;
     if (entry->d_tag != DT_NEEDED) continue;
     const char* name = dynamic.strings + entry->d_un.d_val;
-    EXPECT(strstr(allowed, formatted(" %.*s ", (int)strcspn(name, "."), name)), "it needs %s", name);
+    EXPECT(strstr(allowed, formatted(" %.*s ", (int)strcspn(name, "."), name)), "it needs %s",
+           name);
   }
   assert_string_equal(own_name, formatted("libkerna.so.%d", KERNA_VERSION_MAJOR));
 }

@@ -127,7 +127,8 @@ CHILD(return_while_the_driver_compiles) {
   kerna_module module = NULL;
   ASSERT_OK(kerna_module_load(tested.context, vadd_path(),
                               SIZED(kerna_module_options, .skip_cache = 1), &module));
-  ASSERT_OK(double_in_place(function_in(module, "vadd"), new_array(KERNA_FLOAT32, SHAPE(BLOCK)), NULL));
+  ASSERT_OK(
+      double_in_place(function_in(module, "vadd"), new_array(KERNA_FLOAT32, SHAPE(BLOCK)), NULL));
 }
 
 // PoCL compiles on a thread of its own at the first launch, with statics that exit destroys.

@@ -6,7 +6,8 @@ TEST(the_host_and_kernels_both_use_pinned_and_managed_arrays_directly) {
   for (kerna_memory memory = KERNA_MEMORY_PINNED; memory <= KERNA_MEMORY_MANAGED; ++memory) {
     in_case("memory %d", memory);
     kerna_array array = NULL;
-    ASSERT_OK(kerna_array_zeros(tested.context, KERNA_INT32, SHAPE(count), ARRAY_OPTIONS(.memory = memory), &array));
+    ASSERT_OK(kerna_array_zeros(tested.context, KERNA_INT32, SHAPE(count),
+                                ARRAY_OPTIONS(.memory = memory), &array));
     EXPECT_EQUAL(info_of(own_array(array)).memory, memory);
     int32_t* host = native_of(array).host;
     assert_non_null(host);
@@ -18,7 +19,8 @@ TEST(the_host_and_kernels_both_use_pinned_and_managed_arrays_directly) {
       delay(stream);
       offset(array, array, 1, stream);
       ASSERT_OK(round == 1 ? kerna_array_synchronize(array) : kerna_stream_synchronize(stream));
-      for (int i = 0; i < count; ++i) ASSERT(host[i] == round * (i + 1), "in round %d, element %d is %d", round, i, host[i]);
+      for (int i = 0; i < count; ++i)
+        ASSERT(host[i] == round * (i + 1), "in round %d, element %d is %d", round, i, host[i]);
     }
   }
 }
@@ -51,13 +53,16 @@ TEST(copies_with_pinned_arrays_do_not_wait_and_keep_their_source_alive) {
   OPEN_GATE(gate);
   new_array_with(pinned, KERNA_INT32, SHAPE(chunks, width));
   ASSERT_OK(kerna_array_synchronize(out));
-  for (int i = 0; i < chunks * width; ++i) ASSERT(result[i] == i + 1, "element %d is %d", i, result[i]);
+  for (int i = 0; i < chunks * width; ++i)
+    ASSERT(result[i] == i + 1, "element %d is %d", i, result[i]);
 }
 
 TEST(strided_copies_and_fills_reach_pinned_arrays) {
-  kerna_array pinned = new_array_with(ARRAY_OPTIONS(.memory = KERNA_MEMORY_PINNED), KERNA_INT32, SHAPE(2, 3));
+  kerna_array pinned =
+      new_array_with(ARRAY_OPTIONS(.memory = KERNA_MEMORY_PINNED), KERNA_INT32, SHAPE(2, 3));
   int32_t* host = native_of(pinned).host;
-  ASSERT_OK(kerna_array_copy(transposed(pinned), uploaded((int32_t[]){1, 2, 3, 4, 5, 6}, KERNA_INT32, SHAPE(3, 2)), NULL));
+  ASSERT_OK(kerna_array_copy(
+      transposed(pinned), uploaded((int32_t[]){1, 2, 3, 4, 5, 6}, KERNA_INT32, SHAPE(3, 2)), NULL));
   ASSERT_OK(kerna_array_fill(selected(pinned, 1, 1), kerna_arg_int(0), NULL));
   ASSERT_OK(kerna_array_synchronize(pinned));
   EXPECT_BYTES(host, ((int32_t[]){1, 0, 5, 2, 0, 6}), 24);

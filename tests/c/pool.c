@@ -2,7 +2,8 @@
 #include "raw_driver.h"
 
 static kerna_status allocate(int64_t bytes, kerna_array* out) {
-  const kerna_status status = kerna_array_empty(tested.context, KERNA_UINT8, SHAPE(bytes), NULL, out);
+  const kerna_status status =
+      kerna_array_empty(tested.context, KERNA_UINT8, SHAPE(bytes), NULL, out);
   if (status == KERNA_OK) own_array(*out);
   return status;
 }
@@ -25,7 +26,8 @@ static void lift_limit(void* unused) {
 
 static void start_empty(uint64_t limit) {
   ASSERT_OK(kerna_device_trim_memory(tested.device));
-  ASSERT(memory_now().used_bytes == 0, "earlier tests left %lu bytes in use", memory_now().used_bytes);
+  ASSERT(memory_now().used_bytes == 0, "earlier tests left %lu bytes in use",
+         memory_now().used_bytes);
   ASSERT_OK(kerna_device_set_memory_limit(tested.device, limit));
   at_test_end(lift_limit, NULL);
 }
@@ -89,8 +91,10 @@ TEST(memory_that_pending_work_holds_is_waited_for_before_memory_runs_out) {
 }
 
 TEST(more_than_the_device_has_is_out_of_memory) {
-  EXPECT_FAILS(allocate((int64_t)tested.info.memory_bytes + 1, &(kerna_array){NULL}), KERNA_ERROR_OUT_OF_MEMORY);
-  EXPECT_FAILS(allocate((int64_t)tested.info.max_allocation_bytes + 1, &(kerna_array){NULL}), KERNA_ERROR_OUT_OF_MEMORY);
+  EXPECT_FAILS(allocate((int64_t)tested.info.memory_bytes + 1, &(kerna_array){NULL}),
+               KERNA_ERROR_OUT_OF_MEMORY);
+  EXPECT_FAILS(allocate((int64_t)tested.info.max_allocation_bytes + 1, &(kerna_array){NULL}),
+               KERNA_ERROR_OUT_OF_MEMORY);
   EXPECT_ALL(new_ints(BLOCK, 4), 4);
 }
 
@@ -167,4 +171,3 @@ TEST(pinned_memory_is_counted_apart_and_device_memory_is_on_the_host_only_where_
   EXPECT_EQUAL(memory_now().used_bytes, 0);
   EXPECT_EQUAL(native_of(allocated(8)).host != NULL, tested.info.shares_host_memory);
 }
-

@@ -38,9 +38,9 @@ static bool use_what_was_inherited(void) {
   EXPECT_FORKED(kerna_stream_synchronize(inherited_stream));
   EXPECT_FORKED(kerna_context_create(tested.device, &(kerna_context){NULL}));
   EXPECT_FORKED(kerna_device_count(&(uint32_t){0}));
-  EXPECT_FORKED(kerna_launch(inherited_function, ONE_THREAD,
-                             ARGS(kerna_arg_array(array), kerna_arg_array(array), kerna_arg_int(1),
-                                  kerna_arg_int(1))));
+  EXPECT_FORKED(kerna_launch(
+      inherited_function, ONE_THREAD,
+      ARGS(kerna_arg_array(array), kerna_arg_array(array), kerna_arg_int(1), kerna_arg_int(1))));
   ok &= EXPECT_OK(kerna_array_release(array));
   ok &= EXPECT_OK(kerna_stream_release(inherited_stream));
   ok &= EXPECT_OK(kerna_function_release(inherited_function));
@@ -157,9 +157,9 @@ static void use_a_little_of_everything(void* expected) {
   THEN_UNCHANGED(EXPECT_OK(kerna_graph_launch(ended_graph(stream), NULL)));
   THEN_UNCHANGED(new_texture(sliced(array, 0, 0, 8, 2), NULL));
   THEN_UNCHANGED(EXPECT_ALL(array, 3));
-  THEN_UNCHANGED(EXPECT_FAILS(kerna_module_compile(tested.context, too_new, strlen(too_new), NULL,
-                                                   &(kerna_module){NULL}),
-                              KERNA_ERROR_COMPILE));
+  THEN_UNCHANGED(EXPECT_FAILS(
+      kerna_module_compile(tested.context, too_new, strlen(too_new), NULL, &(kerna_module){NULL}),
+      KERNA_ERROR_COMPILE));
   THEN_UNCHANGED(end_owned());
   THEN_UNCHANGED(EXPECT_OK(kerna_device_trim_memory(tested.device)));
 }

@@ -31,7 +31,8 @@ static void by_host(kerna_array to, kerna_array from, kerna_stream stream) {
 }
 
 TEST(reads_and_writes_on_different_streams_keep_the_order_of_their_calls) {
-  void (*const ways[])(kerna_array, kerna_array, kerna_stream) = {by_kernel, by_copy, by_reversed_copy, by_graph, by_host};
+  void (*const ways[])(kerna_array, kerna_array, kerna_stream) = {
+      by_kernel, by_copy, by_reversed_copy, by_graph, by_host};
   for (size_t first = 0; first + 1 < COUNT(ways); ++first) {
     for (size_t second = 0; second < COUNT(ways); ++second) {
       const char* hazards[] = {"read after write", "write after read", "write after write"};
@@ -53,7 +54,8 @@ TEST(reads_and_writes_on_different_streams_keep_the_order_of_their_calls) {
 
 TEST(a_download_waits_for_a_slow_kernel_on_another_stream) {
   kerna_array array = new_ints(BLOCK, 0);
-  kerna_array pinned = new_array_with(ARRAY_OPTIONS(.memory = KERNA_MEMORY_PINNED), KERNA_INT32, SHAPE(BLOCK));
+  kerna_array pinned =
+      new_array_with(ARRAY_OPTIONS(.memory = KERNA_MEMORY_PINNED), KERNA_INT32, SHAPE(BLOCK));
   int32_t* hosts[] = {poisoned(4 * BLOCK), native_of(pinned).host};
   for (int i = 0; i < 2; ++i) {
     slow_store(array, 7 + i, new_stream());
@@ -140,12 +142,12 @@ TEST(every_wait_times_out_while_work_is_pending_and_may_be_repeated) {
 TEST(polling_alone_brings_work_to_its_end) {
   kerna_array array = new_ints(BLOCK, 1);
   kerna_stream stream = new_stream();
-#define POLL(call)                                                \
-  do {                                                            \
-    offset(array, array, 1, stream);                              \
-    kerna_status status = KERNA_ERROR_TIMEOUT;                    \
-    while (status == KERNA_ERROR_TIMEOUT) status = (call);        \
-    ASSERT_OK(status);                                            \
+#define POLL(call)                                         \
+  do {                                                     \
+    offset(array, array, 1, stream);                       \
+    kerna_status status = KERNA_ERROR_TIMEOUT;             \
+    while (status == KERNA_ERROR_TIMEOUT) status = (call); \
+    ASSERT_OK(status);                                     \
   } while (0)
   POLL(kerna_stream_synchronize_for(stream, 0));
   POLL(kerna_context_synchronize_for(tested.context, 0));
@@ -229,7 +231,8 @@ TEST(events_measure_seconds_on_one_stream_and_across_two) {
   const double whole = elapsed(start, end);
   const double on_host = host_seconds() - began;
   const double part = elapsed(start, middle);
-  EXPECT(0.001 < part && part < whole && whole < 1.01 * on_host, "%g, %g and %g", part, whole, on_host);
+  EXPECT(0.001 < part && part < whole && whole < 1.01 * on_host, "%g, %g and %g", part, whole,
+         on_host);
   EXPECT(elapsed(end, start) < 0, "backwards it is %g", elapsed(end, start));
   EXPECT(elapsed(end, end) == 0, "from an event to itself is %g", elapsed(end, end));
 }

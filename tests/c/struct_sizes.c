@@ -1,6 +1,4 @@
 // Structs that may grow: a program built with another version of the header must still work.
-#include <string.h>
-
 #include "fixtures.h"
 
 static kerna_status make_with(const void* options, kerna_array* out) {
@@ -24,9 +22,10 @@ TEST_ONCE(options_without_their_size_are_not_silently_ignored) {
   EXPECT_FAILS(kerna_texture_create(array, &(kerna_texture_options){.edge = KERNA_EDGE_BORDER},
                                     &(kerna_texture){NULL}),
                KERNA_ERROR_VALUE, "struct_size");
-  EXPECT_FAILS(kerna_launch(kernel("basic", "divide"), &(kerna_launch_config){.grid = {1}, .block = {1}},
-                            ARGS(kerna_arg_array(array), kerna_arg_int(1), kerna_arg_int(1))),
-               KERNA_ERROR_VALUE, "struct_size");
+  EXPECT_FAILS(
+      kerna_launch(kernel("basic", "divide"), &(kerna_launch_config){.grid = {1}, .block = {1}},
+                   ARGS(kerna_arg_array(array), kerna_arg_int(1), kerna_arg_int(1))),
+      KERNA_ERROR_VALUE, "struct_size");
 }
 
 TEST_ONCE(a_result_without_its_size_is_refused) {
@@ -48,15 +47,6 @@ TEST_ONCE(longer_options_work_unless_they_ask_for_something_new) {
   EXPECT_FAILS(make_with(&newer, &array), KERNA_ERROR_UNSUPPORTED, "newer");
 }
 
-TEST_ONCE(shorter_options_get_defaults_for_the_rest) {
-  const kerna_array_options whole = {offsetof(kerna_array_options, item_bytes), KERNA_COLUMN_MAJOR};
-  // On the heap, where a sanitizer sees a read past its end.
-  const void* older = memcpy(poisoned(whole.struct_size), &whole, whole.struct_size);
-  kerna_array array = NULL;
-  ASSERT_OK(make_with(older, &array));
-  EXPECT_EQUAL(info_of(own_array(array)).order, KERNA_COLUMN_MAJOR);
-}
-
 TEST_ONCE(a_size_that_was_left_uninitialised_is_refused) {
   EXPECT_FAILS(make_with(poisoned(sizeof(kerna_array_options)), &(kerna_array){NULL}),
                KERNA_ERROR_VALUE, "struct_size");
@@ -64,14 +54,14 @@ TEST_ONCE(a_size_that_was_left_uninitialised_is_refused) {
                KERNA_ERROR_VALUE, "struct_size");
 }
 
-TEST_ONCE(a_shorter_result_is_not_overrun) {
-  kerna_device_info* info = poisoned(sizeof *info);
-  const size_t known = offsetof(kerna_device_info, backend);
-  info->struct_size = known;
-  ASSERT_OK(kerna_device_get_info(tested.device, info));
-  assert_string_equal(info->driver, tested.info.driver);
-  EXPECT_EQUAL(info->struct_size, known);
-  EXPECT_BYTES((char*)info + known, poisoned(sizeof *info), sizeof *info - known);
+// No version of the header had shorter structs than today's.
+TEST_ONCE(a_struct_that_is_too_short_is_refused_and_not_overrun) {
+  // On the heap, where a sanitizer sees an access past its end.
+  uint64_t* only_the_size = poisoned(sizeof(uint64_t));
+  *only_the_size = sizeof(uint64_t);
+  EXPECT_FAILS(make_with(only_the_size, &(kerna_array){NULL}), KERNA_ERROR_VALUE, "struct_size");
+  EXPECT_FAILS(kerna_device_get_info(tested.device, (void*)only_the_size), KERNA_ERROR_VALUE,
+               "struct_size");
 }
 
 TEST_ONCE(a_longer_result_gets_all_that_is_known) {

@@ -22,7 +22,8 @@ static void unravel(const struct model* model, kerna_order order, int64_t flat, 
 
 static int64_t ravel(const struct model* model, const int64_t* index) {
   int64_t flat = 0;
-  for (uint32_t axis = 0; axis < model->ndim; ++axis) flat = flat * model->shape[axis] + index[axis];
+  for (uint32_t axis = 0; axis < model->ndim; ++axis)
+    flat = flat * model->shape[axis] + index[axis];
   return flat;
 }
 
@@ -120,7 +121,8 @@ static void write_through(kerna_array view, const struct model* model, int32_t* 
   if (way == 0) {
     ASSERT_OK(kerna_array_fill(view, kerna_arg_int(values[0]), NULL));
   } else if (way == 1) {
-    ASSERT_OK(kerna_array_copy(view, uploaded(values, KERNA_INT32, model->ndim, model->shape), NULL));
+    ASSERT_OK(
+        kerna_array_copy(view, uploaded(values, KERNA_INT32, model->ndim, model->shape), NULL));
   } else {
     ASSERT_OK(kerna_array_upload(view, values, 4 * model->count));
   }
@@ -137,7 +139,8 @@ TEST(random_chains_of_views_read_and_write_the_right_elements) {
   for (int round = 0; round < 300; ++round) {
     in_case("round %d", round);
     struct model model = {.ndim = random_between(1, 4), .count = 1};
-    for (uint32_t axis = 0; axis < model.ndim; ++axis) model.count *= model.shape[axis] = random_between(2, 6);
+    for (uint32_t axis = 0; axis < model.ndim; ++axis)
+      model.count *= model.shape[axis] = random_between(2, 6);
     const int64_t count = model.count;
     for (int32_t i = 0; i < count; ++i) model.places[i] = i;
     int32_t* expected = memcpy(poisoned(4 * count), model.places, 4 * count);
@@ -147,7 +150,8 @@ TEST(random_chains_of_views_read_and_write_the_right_elements) {
     for (int64_t left = random_between(1, 5); left > 0; --left) {
       view = steps[random_between(0, model.ndim > 0 ? 4 : 1)](view, &model);
       const kerna_array_info info = info_of(view);
-      ASSERT(info.ndim == model.ndim && EXPECT_BYTES(info.shape, model.shape, 8 * model.ndim), "wrong shape");
+      ASSERT(info.ndim == model.ndim && EXPECT_BYTES(info.shape, model.shape, 8 * model.ndim),
+             "wrong shape");
       ASSERT(EXPECT_BYTES(downloaded(view), model.places, 4 * model.count), "wrong elements");
     }
     write_through(view, &model, expected);
@@ -188,16 +192,23 @@ TEST_ONCE(reinterpreting_keeps_the_bytes_and_resizes_the_fastest_axis) {
   kerna_array wide = reinterpreted(sliced(matrix, 0, 2, 1, 1), KERNA_FLOAT64);
   EXPECT_BYTES(info_of(wide).shape, STRIDES(1, 2), 16);
   EXPECT_BYTES(downloaded(wide), host + 32, 16);
-  EXPECT_BYTES(info_of(reinterpreted(selected(matrix, 1, 0), KERNA_FLOAT32)).strides, STRIDES(16), 8);
+  EXPECT_BYTES(info_of(reinterpreted(selected(matrix, 1, 0), KERNA_FLOAT32)).strides, STRIDES(16),
+               8);
   kerna_array view = NULL;
-  ASSERT_OK(kerna_array_reinterpret(transposed(matrix), KERNA_RECORD, 2, KERNA_COLUMN_MAJOR, &view));
+  ASSERT_OK(
+      kerna_array_reinterpret(transposed(matrix), KERNA_RECORD, 2, KERNA_COLUMN_MAJOR, &view));
   EXPECT_BYTES(info_of(own_array(view)).shape, STRIDES(8, 3), 16);
   EXPECT_BYTES(downloaded(transposed(view)), host, 48);
 
-  EXPECT_FAILS(kerna_array_reinterpret(matrix, KERNA_RECORD, 12, KERNA_ROW_MAJOR, &view), KERNA_ERROR_VALUE, "12");
-  EXPECT_FAILS(kerna_array_reinterpret(matrix, KERNA_RECORD, 0, KERNA_ROW_MAJOR, &view), KERNA_ERROR_VALUE, "record");
-  EXPECT_FAILS(kerna_array_reinterpret(matrix, KERNA_INT8, 0, KERNA_COLUMN_MAJOR, &view), KERNA_ERROR_VALUE, "dense|contiguous");
-  EXPECT_FAILS(kerna_array_reinterpret(new_array(KERNA_INT32, 0, NULL), KERNA_INT8, 0, KERNA_ROW_MAJOR, &view), KERNA_ERROR_VALUE);
+  EXPECT_FAILS(kerna_array_reinterpret(matrix, KERNA_RECORD, 12, KERNA_ROW_MAJOR, &view),
+               KERNA_ERROR_VALUE, "12");
+  EXPECT_FAILS(kerna_array_reinterpret(matrix, KERNA_RECORD, 0, KERNA_ROW_MAJOR, &view),
+               KERNA_ERROR_VALUE, "record");
+  EXPECT_FAILS(kerna_array_reinterpret(matrix, KERNA_INT8, 0, KERNA_COLUMN_MAJOR, &view),
+               KERNA_ERROR_VALUE, "dense|contiguous");
+  EXPECT_FAILS(kerna_array_reinterpret(new_array(KERNA_INT32, 0, NULL), KERNA_INT8, 0,
+                                       KERNA_ROW_MAJOR, &view),
+               KERNA_ERROR_VALUE);
 }
 
 TEST(a_misaligned_view_can_still_be_filled_and_copied) {
@@ -215,10 +226,19 @@ TEST_ONCE(a_view_that_leaves_the_array_is_refused) {
   kerna_array matrix = new_array(KERNA_INT32, SHAPE(3, 7));
   kerna_array view = NULL;
   // start, count, step. The last three come back inside the array if a product wraps round.
-  const int64_t slices[][3] = {{7, 1, 1}, {-1, 1, 1}, {0, 8, 1}, {1, 4, 2}, {2, 4, -1}, {INT64_MAX, 2, 1}, {0, 5, (int64_t)1 << 62}, {0, 3, INT64_MIN}, {0, ((int64_t)1 << 62) + 1, 4}};
+  const int64_t slices[][3] = {{7, 1, 1},
+                               {-1, 1, 1},
+                               {0, 8, 1},
+                               {1, 4, 2},
+                               {2, 4, -1},
+                               {INT64_MAX, 2, 1},
+                               {0, 5, (int64_t)1 << 62},
+                               {0, 3, INT64_MIN},
+                               {0, ((int64_t)1 << 62) + 1, 4}};
   for (size_t i = 0; i < COUNT(slices); ++i) {
     in_case("slice %zu", i);
-    EXPECT_FAILS(kerna_array_slice(matrix, 1, slices[i][0], slices[i][1], slices[i][2], &view), KERNA_ERROR_INDEX, "7");
+    EXPECT_FAILS(kerna_array_slice(matrix, 1, slices[i][0], slices[i][1], slices[i][2], &view),
+                 KERNA_ERROR_INDEX, "7");
   }
   in_case("the rest");
   EXPECT_EQUAL(info_of(sliced(matrix, 1, 7, 0, 1)).count, 0);
@@ -238,8 +258,10 @@ TEST_ONCE(a_view_that_leaves_the_array_is_refused) {
   CANNOT_RESHAPE(matrix, SHAPE(-1, -1), KERNA_ERROR_VALUE, "-1");
   CANNOT_RESHAPE(matrix, SHAPE(-3, -7), KERNA_ERROR_VALUE, "-3");
   CANNOT_RESHAPE(matrix, SHAPE(0, -1), KERNA_ERROR_VALUE);
-  CANNOT_RESHAPE(new_array(KERNA_INT8, SHAPE(0)), SHAPE((int64_t)1 << 32, (int64_t)1 << 32), KERNA_ERROR_VALUE);
-  EXPECT_FAILS(kerna_array_broadcast(matrix, SHAPE(3, 14), &view), KERNA_ERROR_VALUE, "(3, 7)", "(3, 14)");
+  CANNOT_RESHAPE(new_array(KERNA_INT8, SHAPE(0)), SHAPE((int64_t)1 << 32, (int64_t)1 << 32),
+                 KERNA_ERROR_VALUE);
+  EXPECT_FAILS(kerna_array_broadcast(matrix, SHAPE(3, 14), &view), KERNA_ERROR_VALUE, "(3, 7)",
+               "(3, 14)");
   EXPECT_FAILS(kerna_array_broadcast(matrix, SHAPE(7), &view), KERNA_ERROR_VALUE);
   EXPECT_FAILS(kerna_array_broadcast(matrix, SHAPE(INT64_MAX, 3, 7), &view), KERNA_ERROR_VALUE);
   assert_null(view);

@@ -1,10 +1,12 @@
-// Adopting Kerna piece by piece: the caller's memory and streams, and Kerna's in the caller's hands.
+// Adopting Kerna piece by piece: the caller's memory and streams, and Kerna's in the caller's
+// hands.
 #include <string.h>
 
 #include "raw_driver.h"
 
 static kerna_foreign_memory foreign(kerna_native_memory memory) {
-  return *SIZED(kerna_foreign_memory, .address = memory.address, .buffer = memory.buffer, .offset = memory.offset);
+  return *SIZED(kerna_foreign_memory, .address = memory.address, .buffer = memory.buffer,
+                .offset = memory.offset);
 }
 
 static kerna_array wrapped(kerna_foreign_memory memory, uint32_t ndim, const int64_t* shape) {
@@ -32,12 +34,14 @@ TEST(the_callers_memory_and_stream_work_with_kernels) {
   kerna_stream stream = adopted(raw_stream);
   kerna_array array = wrapped(foreign(memory), SHAPE(BLOCK));
   assert_ptr_equal(native_stream(stream), raw_stream);
-  assert_true(native_of(array).address == memory.address && native_of(array).buffer == memory.buffer);
+  assert_true(native_of(array).address == memory.address &&
+              native_of(array).buffer == memory.buffer);
   raw_fill(raw_stream, memory, 5, BLOCK);
   offset(array, array, 1, stream);
   kerna_array copy = new_ints(BLOCK, 0);
   ASSERT_OK(kerna_array_copy(copy, array, NULL));
-  ASSERT_OK(kerna_array_copy(sliced(array, 0, 0, BLOCK / 2, 2), sliced(copy, 0, 0, BLOCK / 2, 1), stream));
+  ASSERT_OK(kerna_array_copy(sliced(array, 0, 0, BLOCK / 2, 2), sliced(copy, 0, 0, BLOCK / 2, 1),
+                             stream));
   EXPECT_OK(kerna_event_synchronize(recorded_event(stream)));
   ASSERT_OK(kerna_array_release(array));
   ASSERT_OK(kerna_stream_release(stream));
@@ -48,7 +52,8 @@ TEST(the_callers_memory_and_stream_work_with_kernels) {
 TEST(plain_host_memory_can_be_wrapped_on_a_cpu) {
   if (!tested.info.shares_host_memory) skip_because("the device does not share the host's memory");
   int32_t* host = memset(poisoned(4 * BLOCK + 4), 0, 4 * BLOCK + 4);
-  kerna_array array = wrapped(*SIZED(kerna_foreign_memory, .address = (uintptr_t)(host + 1)), SHAPE(BLOCK));
+  kerna_array array =
+      wrapped(*SIZED(kerna_foreign_memory, .address = (uintptr_t)(host + 1)), SHAPE(BLOCK));
   ASSERT_OK(kerna_array_fill(array, kerna_arg_int(2), NULL));
   offset(array, array, 1, NULL);
   ASSERT_OK(kerna_array_synchronize(array));
@@ -72,9 +77,12 @@ TEST(read_only_memory_may_be_read_but_not_written) {
   kerna_array array = wrapped(memory, SHAPE(BLOCK));
   kerna_array out = new_ints(BLOCK, 0);
   kerna_function function = kernel("basic", "offset");
-  EXPECT_FAILS(launch_offset(function, out, array, 1, NULL), KERNA_ERROR_VALUE, "(out)", "read-only");
-  EXPECT_FAILS(kerna_array_fill(transposed(array), kerna_arg_int(0), NULL), KERNA_ERROR_VALUE, "read-only");
-  EXPECT_FAILS(kerna_array_write(array, poisoned(4 * BLOCK), NULL, NULL, KERNA_FOREVER), KERNA_ERROR_VALUE, "read-only");
+  EXPECT_FAILS(launch_offset(function, out, array, 1, NULL), KERNA_ERROR_VALUE, "(out)",
+               "read-only");
+  EXPECT_FAILS(kerna_array_fill(transposed(array), kerna_arg_int(0), NULL), KERNA_ERROR_VALUE,
+               "read-only");
+  EXPECT_FAILS(kerna_array_write(array, poisoned(4 * BLOCK), NULL, NULL, KERNA_FOREVER),
+               KERNA_ERROR_VALUE, "read-only");
   EXPECT_OK(launch_offset(function, array, out, 1, NULL));
   EXPECT_ALL(out, 2);
 }
@@ -82,7 +90,8 @@ TEST(read_only_memory_may_be_read_but_not_written) {
 TEST(wrapping_nothing_needs_no_address_and_wrapping_wrongly_calls_no_deleter) {
   static int calls;
   calls = 0;
-  kerna_foreign_memory memory = *SIZED(kerna_foreign_memory, .deleter = count_call, .owner = &calls);
+  kerna_foreign_memory memory =
+      *SIZED(kerna_foreign_memory, .deleter = count_call, .owner = &calls);
   kerna_array array = NULL;
 #define CANNOT_WRAP(shape, ...) \
   EXPECT_FAILS(kerna_array_wrap(tested.context, KERNA_INT32, shape, &memory, &array), __VA_ARGS__)
@@ -91,16 +100,17 @@ TEST(wrapping_nothing_needs_no_address_and_wrapping_wrongly_calls_no_deleter) {
   const kerna_native_memory raw = new_raw_memory(16);
   memory.address = raw.address, memory.buffer = raw.buffer;
   CANNOT_WRAP(SHAPE(-4), KERNA_ERROR_VALUE, "-4");
-  EXPECT_FAILS(kerna_array_wrap(tested.context, KERNA_INT32, SHAPE(4), &memory, NULL), KERNA_ERROR_VALUE);
+  EXPECT_FAILS(kerna_array_wrap(tested.context, KERNA_INT32, SHAPE(4), &memory, NULL),
+               KERNA_ERROR_VALUE);
   memory.strides = STRIDES(INT64_MAX / 2);
   CANNOT_WRAP(SHAPE(4), KERNA_ERROR_VALUE, "stride");
   if (memory.buffer) {  // Only a buffer knows its size.
     memory.strides = STRIDES(-4);
-    CANNOT_WRAP(SHAPE(2), KERNA_ERROR_VALUE, "buffer");
+    CANNOT_WRAP(SHAPE(2), KERNA_ERROR_VALUE, "outside");
     memory.strides = NULL;
     CANNOT_WRAP(SHAPE(5), KERNA_ERROR_VALUE, "16");
     memory.offset = UINT64_MAX - 3;
-    CANNOT_WRAP(SHAPE(2), KERNA_ERROR_VALUE, "buffer");
+    CANNOT_WRAP(SHAPE(2), KERNA_ERROR_VALUE, "outside");
   }
   ASSERT_OK(kerna_context_synchronize(tested.context));
   EXPECT_EQUAL(calls, 0);
@@ -128,7 +138,8 @@ TEST(each_deleter_runs_once_after_the_last_view_and_the_pending_work) {
   for (size_t i = 1; i < COUNT(calls); i += 100) EXPECT(calls[i] == 0, "deleter %zu ran early", i);
   OPEN_GATE(gate);
   ASSERT_OK(kerna_stream_synchronize(stream));
-  for (size_t i = 0; i < COUNT(calls); ++i) EXPECT(calls[i] == (i > 0), "deleter %zu ran %d times", i, calls[i]);
+  for (size_t i = 0; i < COUNT(calls); ++i)
+    EXPECT(calls[i] == (i > 0), "deleter %zu ran %d times", i, calls[i]);
   ASSERT_OK(kerna_array_release(view));
   ASSERT_OK(kerna_stream_synchronize(stream));
   EXPECT_EQUAL(calls[0], 1);
@@ -219,15 +230,18 @@ TEST(a_queue_that_is_out_of_order_or_of_another_context_is_refused) {
   need_opencl();
   cl_device_id device = tested.info.native;
   cl_context other = CL(clCreateContext)(NULL, 1, &device, NULL, NULL, NULL);
-  cl_command_queue unordered = CL(clCreateCommandQueue)(native_context(), device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+  cl_command_queue unordered = CL(clCreateCommandQueue)(
+      native_context(), device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
   cl_command_queue stranger = CL(clCreateCommandQueue)(other, device, 0, NULL);
   cl_mem buffer = CL(clCreateBuffer)(other, CL_MEM_READ_WRITE, 16, NULL, NULL);
   kerna_stream stream = NULL;
   EXPECT_FAILS(kerna_stream_wrap(tested.context, unordered, &stream), KERNA_ERROR_VALUE, "order");
   EXPECT_FAILS(kerna_stream_wrap(tested.context, stranger, &stream), KERNA_ERROR_VALUE, "context");
   EXPECT_FAILS(kerna_stream_wrap(tested.context, NULL, &stream), KERNA_ERROR_VALUE, "null");
-  EXPECT_FAILS(kerna_array_wrap(tested.context, KERNA_INT32, SHAPE(4), SIZED(kerna_foreign_memory, .buffer = buffer), &(kerna_array){NULL}),
-               KERNA_ERROR_VALUE, "context");
+  EXPECT_FAILS(
+      kerna_array_wrap(tested.context, KERNA_INT32, SHAPE(4),
+                       SIZED(kerna_foreign_memory, .buffer = buffer), &(kerna_array){NULL}),
+      KERNA_ERROR_VALUE, "context");
   CL(clReleaseMemObject)(buffer);
   CL(clReleaseCommandQueue)(stranger);
   CL(clReleaseCommandQueue)(unordered);

@@ -36,7 +36,7 @@ bool harness_report(const char* file, int line, const char* format, ...) {
 }
 
 bool harness_status(const char* file, int line, const char* call, kerna_status status) {
-  return status == KERNA_OK || harness_report(file, line, "%s\n  gave %s: %s", call,
+  return status == KERNA_OK || harness_report(file, line, "%.100s\n  gave %s: %s", call,
                                               kerna_status_name(status), kerna_last_error());
 }
 
@@ -67,7 +67,7 @@ bool harness_words(const char* file, int line, const char* text, ...) {
 bool harness_failure(const char* file, int line, const char* call, kerna_status status,
                      kerna_status expected, ...) {
   if (status != expected) {
-    return harness_report(file, line, "%s\n  should give %s, but gave %s: %s", call,
+    return harness_report(file, line, "%.100s\n  should give %s, but gave %s: %s", call,
                           kerna_status_name(expected), kerna_status_name(status),
                           status == KERNA_OK ? "" : kerna_last_error());
   }

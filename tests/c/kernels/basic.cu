@@ -14,7 +14,8 @@ extern "C" __global__ void slow_store(int* out, int value, unsigned odd, int rou
 // sizes: the grid, the block, and the number of threads that ran. ids: each thread's six indices.
 extern "C" __global__ void locate(int* sizes, int* ids) {
   const unsigned extents[] = {gridDim.x, gridDim.y, gridDim.z, blockDim.x, blockDim.y, blockDim.z};
-  const unsigned own[] = {blockIdx.x, blockIdx.y, blockIdx.z, threadIdx.x, threadIdx.y, threadIdx.z};
+  const unsigned own[] = {blockIdx.x,  blockIdx.y,  blockIdx.z,
+                          threadIdx.x, threadIdx.y, threadIdx.z};
   size_t i = 0;
   for (int axis = 2; axis >= 0; --axis) {
     i = (i * extents[axis] + own[axis]) * extents[3 + axis] + own[3 + axis];

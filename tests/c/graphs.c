@@ -1,0 +1,180 @@
+// Recording work once and replaying it.
+#include "raw_driver.h"
+
+static kerna_stream recording(void) {
+  kerna_stream stream = new_stream();
+  ASSERT_OK(kerna_graph_begin(stream));
+  return stream;
+}
+
+TEST(recorded_work_runs_at_each_replay_and_not_before) {
+  kerna_array total = new_ints(BLOCK, 0);
+  kerna_array scratch = new_ints(2 * BLOCK, -1);
+  kerna_array evens = sliced(scratch, 0, 0, BLOCK, 2), odds = sliced(scratch, 0, 1, BLOCK, 2);
+  kerna_stream stream = recording();
+  for (int amount = 1; amount <= 100; ++amount) offset(total, total, amount, stream);
+  int32_t value = 9;
+  ASSERT_OK(kerna_array_fill(odds, kerna_arg_value(KERNA_INT32, &value, 4), stream));
+  value = 0;
+  ASSERT_OK(kerna_array_copy(evens, total, stream));
+  ASSERT_OK(kerna_array_copy(total, total, stream));
+  kerna_graph graph = ended_graph(stream);
+  EXPECT_ALL(total, 0);
+  EXPECT_ALL(scratch, -1);
+
+  kerna_stream streams[] = {stream, NULL, new_stream(), stream};
+  for (size_t i = 0; i < COUNT(streams); ++i) ASSERT_OK(kerna_graph_launch(graph, streams[i]));
+  EXPECT_ALL(evens, 4 * 5050);
+  EXPECT_ALL(odds, 9);
+}
+
+TEST(a_replay_copies_what_pinned_arrays_hold_at_that_time) {
+  kerna_array pinned =
+      new_array_with(ARRAY_OPTIONS(.memory = KERNA_MEMORY_PINNED), KERNA_INT32, SHAPE(BLOCK));
+  kerna_array device = new_ints(BLOCK, 0);
+  int32_t* host = native_of(pinned).host;
+  kerna_stream stream = recording();
+  ASSERT_OK(kerna_array_copy(device, pinned, stream));
+  offset(device, device, 1, stream);
+  ASSERT_OK(kerna_array_copy(pinned, device, stream));
+  kerna_graph graph = ended_graph(stream);
+  for (int round = 0; round < 3; ++round) {
+    host[5] = 100 * round;
+    ASSERT_OK(kerna_graph_launch(graph, stream));
+    ASSERT_OK(kerna_array_synchronize(pinned));
+    EXPECT_EQUAL(host[5], 100 * round + 1);
+  }
+}
+
+TEST(an_overlapping_copy_in_a_graph_keeps_its_own_scratch_memory) {
+  kerna_array array = uploaded((int32_t[]){1, 2, 3, 4, 5}, KERNA_INT32, SHAPE(5));
+  kerna_stream stream = recording();
+  ASSERT_OK(kerna_array_copy(sliced(array, 0, 1, 4, 1), sliced(array, 0, 0, 4, 1), stream));
+  kerna_graph graph = ended_graph(stream);
+  kerna_array bystander = new_ints(4, 7);
+  ASSERT_OK(kerna_graph_launch(graph, NULL));
+  ASSERT_OK(kerna_graph_launch(graph, stream));
+  EXPECT_BYTES(downloaded(array), ((int32_t[]){1, 1, 1, 2, 3}), 20);
+  EXPECT_ALL(bystander, 7);
+}
+
+TEST(a_graph_keeps_alive_what_it_uses_until_it_is_released) {
+  kerna_array out = new_ints(BLOCK, 0);
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  const uint64_t used = memory_now().used_bytes;
+  kerna_array in = new_ints(BLOCK, 4);
+  kerna_module module = new_module(kernel_path("basic"));
+  kerna_function function = function_in(module, "offset");
+  kerna_stream stream = recording();
+  ASSERT_OK(launch_offset(function, in, out, 1, stream));
+  ASSERT_OK(kerna_array_release(in));
+  ASSERT_OK(kerna_function_release(function));
+  ASSERT_OK(kerna_module_release(module));
+  kerna_graph graph = ended_graph(stream);
+  ASSERT_OK(kerna_stream_release(stream));
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  ASSERT_OK(kerna_array_release(new_ints(BLOCK, 9)));
+
+  delay(default_stream());
+  ASSERT_OK(kerna_graph_launch(graph, NULL));
+  ASSERT_OK(kerna_graph_release(graph));
+  ASSERT_OK(kerna_array_release(new_ints(BLOCK, 9)));
+  EXPECT_ALL(out, 5);
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  EXPECT_EQUAL(memory_now().used_bytes, used);
+}
+
+TEST(what_cannot_be_recorded_is_refused_and_the_recording_goes_on) {
+  kerna_array array = new_ints(BLOCK, 0);
+  kerna_stream other = new_stream();
+  void* host = poisoned(4 * BLOCK);
+  kerna_stream stream = recording();
+  offset(array, array, 1, stream);
+#define NOT_NOW(call) EXPECT_FAILS(call, KERNA_ERROR_STATE, "record")
+  NOT_NOW(kerna_stream_synchronize(stream));
+  NOT_NOW(kerna_stream_synchronize_for(stream, 0));
+  NOT_NOW(kerna_array_read(array, host, NULL, stream, KERNA_FOREVER));
+  NOT_NOW(kerna_array_write(array, host, NULL, stream, KERNA_FOREVER));
+  NOT_NOW(kerna_event_record(stream, &(kerna_event){NULL}));
+  NOT_NOW(kerna_stream_wait_stream(other, stream));
+  NOT_NOW(kerna_stream_wait_stream(stream, other));
+  NOT_NOW(kerna_stream_wait_event(stream, recorded_event(other)));
+  NOT_NOW(kerna_stream_use_array(stream, array));
+  NOT_NOW(kerna_graph_begin(stream));
+  NOT_NOW(kerna_graph_end(other, &(kerna_graph){NULL}));
+  EXPECT_FAILS(launch_offset(kernel("basic", "offset"), new_array(KERNA_FLOAT32, SHAPE(BLOCK)),
+                             array, 1, stream),
+               KERNA_ERROR_TYPE, "float32");
+  offset(array, array, 2, stream);
+  ASSERT_OK(kerna_graph_launch(ended_graph(stream), stream));
+  offset(array, array, 4, stream);
+  ASSERT_OK(kerna_stream_synchronize(stream));
+  EXPECT_ALL(array, 7);
+}
+
+TEST(other_streams_work_as_ever_while_one_records) {
+  kerna_array array = new_ints(BLOCK, 0);
+  kerna_stream stream = new_stream();
+  delay(stream);
+  offset(array, array, 1, stream);
+  ASSERT_OK(kerna_graph_begin(stream));
+  offset(array, array, 100, stream);
+  offset(array, array, 1, NULL);
+  EXPECT_ALL(array, 2);
+  EXPECT_ALL(new_ints(2 * MIB, 3), 3);
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  ASSERT_OK(kerna_graph_launch(ended_graph(stream), NULL));
+  EXPECT_ALL(array, 102);
+}
+
+TEST(the_default_stream_can_record) {
+  kerna_array array = new_ints(BLOCK, 0);
+  kerna_stream stream = default_stream();
+  ASSERT_OK(kerna_graph_begin(stream));
+  EXPECT_OK(launch_offset(kernel("basic", "offset"), array, array, 1, NULL));
+  NOT_NOW(kerna_array_to_host(array, poisoned(4 * BLOCK), 4 * BLOCK));
+  kerna_graph graph = ended_graph(stream);
+  for (int i = 0; i < 2; ++i) ASSERT_OK(kerna_graph_launch(graph, NULL));
+  EXPECT_ALL(array, 2);
+}
+
+TEST(a_graph_may_hold_other_graphs_or_nothing) {
+  kerna_array array = new_ints(BLOCK, 0);
+  kerna_graph empty = ended_graph(recording());
+  kerna_stream stream = recording();
+  offset(array, array, 1, stream);
+  kerna_graph graph = ended_graph(stream);
+  for (int depth = 0; depth < 3; ++depth) {
+    ASSERT_OK(kerna_graph_begin(stream));
+    ASSERT_OK(kerna_graph_launch(graph, stream));
+    ASSERT_OK(kerna_graph_launch(empty, stream));
+    ASSERT_OK(kerna_graph_launch(graph, stream));
+    ASSERT_OK(kerna_graph_release(graph));
+    graph = ended_graph(stream);
+  }
+  ASSERT_OK(kerna_graph_launch(empty, NULL));
+  EXPECT_ALL(array, 0);
+  delay(stream);
+  ASSERT_OK(kerna_graph_launch(graph, stream));
+  EXPECT_ALL(array, 8);
+}
+
+TEST(a_recording_ends_even_if_ending_it_fails) {
+  kerna_stream stream = recording();
+  EXPECT_FAILS(kerna_graph_end(stream, NULL), KERNA_ERROR_VALUE, "null");
+  EXPECT_OK(kerna_stream_synchronize(stream));
+}
+
+TEST(a_stream_that_is_released_while_recording_lets_go_of_what_it_recorded) {
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  const uint64_t used = memory_now().used_bytes;
+  kerna_array array = new_ints(BLOCK, 0);
+  kerna_stream stream = new_stream();
+  offset(array, array, 1, stream);
+  ASSERT_OK(kerna_graph_begin(stream));
+  offset(array, array, 1, stream);
+  end_owned();
+  EXPECT_OK(kerna_context_synchronize(tested.context));
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  EXPECT_EQUAL(memory_now().used_bytes, used);
+}

@@ -1,0 +1,240 @@
+// Textures, held against sampling written out in plain C.
+#include <math.h>
+#include <string.h>
+
+#include "raw_driver.h"
+
+enum { point_count = 4 * BLOCK };
+
+struct image {
+  uint32_t ndim;
+  int64_t size[3];  // x, y, z
+  kerna_texture_options options;
+  const float* texels;
+};
+
+// Gives -1 for the border.
+static int64_t inside(int64_t i, int64_t size, kerna_edge edge) {
+  const int64_t in_two_periods = (i % (2 * size) + 2 * size) % (2 * size);
+  switch (edge) {
+    case KERNA_EDGE_CLAMP: return i < 0 ? 0 : i < size ? i : size - 1;
+    case KERNA_EDGE_BORDER: return i >= 0 && i < size ? i : -1;
+    case KERNA_EDGE_WRAP: return in_two_periods % size;
+    default: return in_two_periods < size ? in_two_periods : 2 * size - 1 - in_two_periods;
+  }
+}
+
+// `point` counts texels, whose centres are at halves.
+static double sample(const struct image* image, const float* point, uint32_t channel) {
+  const bool is_linear = image->options.filter == KERNA_FILTER_LINEAR;
+  double sum = 0;
+  for (unsigned corner = 0; corner < (is_linear ? 1U << image->ndim : 1); ++corner) {
+    double weight = 1;
+    int64_t place = 0;
+    for (uint32_t axis = image->ndim; axis-- > 0;) {
+      const double x = point[axis] - (is_linear ? 0.5 : 0);
+      const int upper = (int)(corner >> axis & 1);
+      const int64_t i = inside((int64_t)floor(x) + upper, image->size[axis], image->options.edge);
+      if (is_linear) weight *= upper ? x - floor(x) : 1 - (x - floor(x));
+      if (i < 0) weight = 0;
+      place = place * image->size[axis] + i;
+    }
+    if (weight != 0) sum += weight * image->texels[place * image->options.channels + channel];
+  }
+  return sum;
+}
+
+static kerna_status launch_sample(uint32_t ndim, kerna_arg texture, kerna_array points,
+                                  kerna_array out, kerna_stream stream) {
+  return kerna_launch(
+      kernel("textures", formatted("sample_%ud", ndim)),
+      CONFIG(.grid = {info_of(out).shape[0] / BLOCK}, .block = {BLOCK}, .stream = stream),
+      ARGS(texture, kerna_arg_array(points), kerna_arg_array(out)));
+}
+
+static void expect_samples(const struct image* image, kerna_texture texture) {
+  // At odd sixteenths: never on a texel's edge, and exact in the 8 bits of a GPU's weights.
+  float points[point_count][4] = {{0}};
+  float given[point_count][4] = {{0}};
+  for (int i = 0; i < point_count; ++i) {
+    for (uint32_t axis = 0; axis < image->ndim; ++axis) {
+      const int64_t size = image->size[axis];
+      const int64_t margin = i % 2 ? 8 : 8 * 2 * size;
+      points[i][axis] = (float)(2 * random_between(-margin, 8 * size + margin) + 1) / 16;
+      given[i][axis] = points[i][axis] / (float)(image->options.is_normalized ? size : 1);
+    }
+  }
+  kerna_array out = new_array(KERNA_FLOAT32, SHAPE(point_count, 4));
+  ASSERT_OK(launch_sample(image->ndim, kerna_arg_texture(texture),
+                          uploaded(given, KERNA_FLOAT32, SHAPE(point_count, 4)), out, NULL));
+  const float* got = downloaded(out);
+  const double tolerance = image->options.filter == KERNA_FILTER_LINEAR ? 0.03 : 0;
+  for (int i = 0; i < point_count; ++i) {
+    for (uint32_t channel = 0; channel < image->options.channels; ++channel) {
+      const double expected = sample(image, points[i], channel);
+      if (!EXPECT(fabs(got[4 * i + channel] - expected) <= tolerance,
+                  "channel %u at (%g, %g, %g) is %g, not %g", channel, points[i][0], points[i][1],
+                  points[i][2], got[4 * i + channel], expected)) {
+        return;
+      }
+    }
+  }
+}
+
+static struct image random_image(uint32_t ndim, kerna_texture_options options) {
+  in_case("%u dimensions, %u channels, filter %d, edge %d, normalized %u", ndim, options.channels,
+          options.filter, options.edge, options.is_normalized);
+  options.struct_size = sizeof options;
+  return (struct image){ndim, {7, 5, 3}, options, random_floats(7 * 5 * 3 * options.channels)};
+}
+
+static kerna_array array_of(const struct image* image) {
+  const int64_t shape[] = {image->size[2], image->size[1], image->size[0], image->options.channels};
+  return uploaded(image->texels, KERNA_FLOAT32, image->ndim + (image->options.channels > 1),
+                  shape + 3 - image->ndim);
+}
+
+TEST(each_filter_and_edge_is_right_in_one_to_three_dimensions) {
+  for (uint32_t ndim = 1; ndim <= 3; ++ndim) {
+    for (kerna_filter filter = KERNA_FILTER_NEAREST; filter <= KERNA_FILTER_LINEAR; ++filter) {
+      for (kerna_edge edge = KERNA_EDGE_CLAMP; edge <= KERNA_EDGE_MIRROR; ++edge) {
+        for (uint32_t is_normalized = edge >= KERNA_EDGE_WRAP; is_normalized <= 1;
+             ++is_normalized) {
+          const struct image image =
+              random_image(ndim, (kerna_texture_options){0, 1, filter, edge, is_normalized});
+          expect_samples(&image, new_texture(array_of(&image), &image.options));
+        }
+      }
+    }
+  }
+}
+
+TEST(a_texel_may_have_two_or_four_channels) {
+  for (uint32_t ndim = 1; ndim <= 3; ++ndim) {
+    for (uint32_t channels = 2; channels <= 4; channels += 2) {
+      const struct image image = random_image(
+          ndim, (kerna_texture_options){0, channels, KERNA_FILTER_LINEAR, KERNA_EDGE_BORDER});
+      kerna_texture texture = NULL;
+      if (EXPECT_OK(kerna_texture_create(array_of(&image), &image.options, &texture))) {
+        expect_samples(&image, own_texture(texture));
+      }
+    }
+  }
+}
+
+TEST(half_precision_texels_read_as_floats) {
+  const uint16_t halves[] = {0x3C00, 0xB800, 0x3400, 0x3A00};
+  const struct image image = {2,
+                              {2, 2},
+                              *SIZED(kerna_texture_options, 1, KERNA_FILTER_LINEAR),
+                              (float[]){1, -0.5F, 0.25F, 0.75F}};
+  expect_samples(&image, new_texture(uploaded(halves, KERNA_FLOAT16, SHAPE(2, 2)), &image.options));
+}
+
+TEST(integer_texels_keep_their_value_and_sign) {
+  const struct {
+    kerna_dtype dtype;
+    int64_t value;
+  } rows[] = {{KERNA_INT8, -100}, {KERNA_INT16, -30000}, {KERNA_INT32, -2000000001},
+              {KERNA_UINT8, 200}, {KERNA_UINT16, 60000}, {KERNA_UINT32, 4000000001}};
+  kerna_array points = new_array(KERNA_FLOAT32, SHAPE(BLOCK, 4));
+  ASSERT_OK(kerna_array_fill(points, kerna_arg_float(1.5), NULL));
+  for (size_t i = 0; i < COUNT(rows); ++i) {
+    in_case("%s", kerna_dtype_name(rows[i].dtype));
+    kerna_array source = new_array(rows[i].dtype, SHAPE(2, 3));
+    ASSERT_OK(kerna_array_fill(selected(selected(source, 0, 1), 0, 1), kerna_arg_int(rows[i].value),
+                               NULL));
+    kerna_array out = new_array(KERNA_INT32, SHAPE(BLOCK, 4));
+    ASSERT_OK(
+        kerna_launch(kernel("textures", "sample_integers"), CONFIG(.grid = {1}, .block = {BLOCK}),
+                     ARGS(kerna_arg_texture(new_texture(source, NULL)), kerna_arg_array(points),
+                          kerna_arg_array(out), kerna_arg_int(rows[i].value < 0))));
+    EXPECT_ALL(selected(out, 1, 0), (int32_t)rows[i].value);
+  }
+}
+
+TEST(a_texture_is_a_copy_and_can_be_refilled_from_any_layout) {
+  const struct image first = random_image(2, (kerna_texture_options){.channels = 1});
+  const struct image second = random_image(2, first.options);
+  kerna_array columns =
+      new_array_with(ARRAY_OPTIONS(.order = KERNA_COLUMN_MAJOR), KERNA_FLOAT32, SHAPE(5, 7));
+  ASSERT_OK(kerna_array_copy(columns, array_of(&first), NULL));
+  kerna_texture texture = new_texture(columns, NULL);
+  ASSERT_OK(kerna_array_fill(columns, kerna_arg_int(0), NULL));
+  expect_samples(&first, texture);
+
+  kerna_array later_rows = sliced(new_array(KERNA_FLOAT32, SHAPE(6, 7)), 0, 1, 5, 1);
+  ASSERT_OK(kerna_array_copy(later_rows, array_of(&second), NULL));
+  ASSERT_OK(kerna_texture_fill(texture, later_rows, NULL));
+  expect_samples(&second, texture);
+}
+
+TEST(fills_and_samples_keep_their_order_across_streams_and_in_graphs) {
+  kerna_array source = new_array(KERNA_FLOAT32, SHAPE(2, 2));
+  kerna_array points =
+      reinterpreted(reshaped(new_ints(4 * BLOCK, 0), SHAPE(BLOCK, 4)), KERNA_FLOAT32);
+  kerna_array out = new_array(KERNA_FLOAT32, SHAPE(BLOCK, 4));
+  kerna_texture texture = new_texture(source, NULL);
+  kerna_stream writer = new_stream(), reader = new_stream();
+  for (int round = 1; round <= 2; ++round) {
+    ASSERT_OK(kerna_array_fill(source, kerna_arg_int(round), NULL));
+    if (round == 1) delay(writer);
+    ASSERT_OK(kerna_texture_fill(texture, source, writer));
+    if (round == 2) delay(reader);
+    ASSERT_OK(launch_sample(2, kerna_arg_texture(texture), points, out, reader));
+    ASSERT_OK(kerna_array_fill(source, kerna_arg_int(9), NULL));
+    ASSERT_OK(kerna_texture_fill(texture, source, writer));
+    EXPECT_EQUAL(*(float*)downloaded(out), round);
+  }
+
+  ASSERT_OK(kerna_graph_begin(reader));
+  ASSERT_OK(kerna_texture_fill(texture, transposed(source), reader));
+  ASSERT_OK(launch_sample(2, kerna_arg_texture(texture), points, out, reader));
+  kerna_graph graph = ended_graph(reader);
+  ASSERT_OK(kerna_texture_release(texture));
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  ASSERT_OK(kerna_array_fill(source, kerna_arg_int(3), NULL));
+  ASSERT_OK(kerna_graph_launch(graph, writer));
+  EXPECT_EQUAL(*(float*)downloaded(out), 3);
+}
+
+TEST(a_texture_that_cannot_be_is_refused) {
+  kerna_array floats = new_array(KERNA_FLOAT32, SHAPE(5, 3));
+#define CANNOT_CREATE(source, option, ...)                                                        \
+  EXPECT_FAILS(                                                                                   \
+      kerna_texture_create(source, SIZED(kerna_texture_options, option), &(kerna_texture){NULL}), \
+      __VA_ARGS__)
+  CANNOT_CREATE(new_array(KERNA_FLOAT64, SHAPE(4)), , KERNA_ERROR_TYPE, "float64", "float32");
+  CANNOT_CREATE(new_ints(4, 0), .filter = KERNA_FILTER_LINEAR, KERNA_ERROR_TYPE, "linear", "int32");
+  CANNOT_CREATE(floats, .edge = KERNA_EDGE_WRAP, KERNA_ERROR_VALUE, "normalized");
+  CANNOT_CREATE(floats, .edge = KERNA_EDGE_MIRROR, KERNA_ERROR_VALUE, "normalized");
+  CANNOT_CREATE(floats, .edge = 4, KERNA_ERROR_VALUE, "edge");
+  CANNOT_CREATE(floats, .filter = 2, KERNA_ERROR_VALUE, "filter");
+  CANNOT_CREATE(floats, .channels = 3, KERNA_ERROR_VALUE, "channels", "3");
+  CANNOT_CREATE(floats, .channels = 4, KERNA_ERROR_VALUE, "channels", "(5, 3)");
+  CANNOT_CREATE(new_array(KERNA_FLOAT32, SHAPE(4)), .channels = 4, KERNA_ERROR_VALUE);
+  CANNOT_CREATE(new_array(KERNA_FLOAT32, 0, NULL), , KERNA_ERROR_VALUE);
+  CANNOT_CREATE(new_array(KERNA_FLOAT32, SHAPE(2, 2, 2, 2)), , KERNA_ERROR_VALUE);
+  CANNOT_CREATE(new_array(KERNA_FLOAT32, SHAPE(3, 0)), , KERNA_ERROR_VALUE);
+  for (uint32_t ndim = 1; ndim <= 3; ++ndim) {
+    const int64_t most = (int64_t)tested.info.max_texture[ndim - 1];
+    CANNOT_CREATE(new_array(KERNA_UINT8, ndim, STRIDES(most + 1, 1, 1)), , KERNA_ERROR_VALUE,
+                  formatted("%ld", most));
+    new_texture(new_array(KERNA_UINT8, ndim, STRIDES(most, 2, 2)), NULL);
+  }
+  kerna_texture texture = new_texture(floats, NULL);
+  EXPECT_FAILS(kerna_texture_fill(texture, transposed(floats), NULL), KERNA_ERROR_VALUE, "(5, 3)",
+               "(3, 5)");
+  EXPECT_FAILS(kerna_texture_fill(texture, reinterpreted(floats, KERNA_INT32), NULL),
+               KERNA_ERROR_TYPE, "int32", "float32");
+}
+
+TEST(a_texture_parameter_takes_only_a_texture) {
+  kerna_array array = new_array(KERNA_FLOAT32, SHAPE(BLOCK, 4));
+  EXPECT_FAILS(launch_sample(2, kerna_arg_array(array), array, array, NULL), KERNA_ERROR_TYPE,
+               "(image)", "array");
+  if (tested.is_cuda) return;  // There, a texture's type does not give its dimensions.
+  EXPECT_FAILS(launch_sample(3, kerna_arg_texture(new_texture(array, NULL)), array, array, NULL),
+               KERNA_ERROR_TYPE, "(image)", "2", "3");
+  EXPECT_FAILS(launch_sample(2, kerna_arg_null(), array, array, NULL), KERNA_ERROR_TYPE, "(image)");
+}

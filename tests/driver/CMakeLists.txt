@@ -1,0 +1,28 @@
+# Stand-ins for vendor libraries. The tests link each into a folder under the vendor's own name.
+add_library(stand_in_objects OBJECT stand_in_cuda.cpp)
+target_include_directories(stand_in_objects PRIVATE ${PROJECT_SOURCE_DIR}/src)
+set_target_properties(stand_in_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+add_library(stand_in_stub MODULE $<TARGET_OBJECTS:stand_in_objects>)
+add_library(stand_in_lacking MODULE $<TARGET_OBJECTS:stand_in_objects>)
+target_link_options(stand_in_lacking PRIVATE
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/lacking.map)
+add_library(stand_in_nvtx MODULE stand_in_nvtx.c)
+
+add_executable(test_driver stand_ins.c)
+target_link_libraries(test_driver PRIVATE test_harness)
+add_dependencies(test_driver stand_in_stub stand_in_lacking stand_in_nvtx)
+add_test(NAME driver COMMAND test_driver WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+find_path(KERNA_CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda /opt/cuda
+          PATH_SUFFIXES include)
+if(KERNA_CUDA_INCLUDE)
+  # Built by its test, so that a toolkit that disagrees does not stop the whole build.
+  add_library(cuda_declarations OBJECT EXCLUDE_FROM_ALL declarations.cpp)
+  target_include_directories(cuda_declarations PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(cuda_declarations SYSTEM PRIVATE ${KERNA_CUDA_INCLUDE})
+  add_test(NAME cuda_declarations
+           COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target cuda_declarations)
+else()
+  add_test(NAME cuda_declarations COMMAND ${CMAKE_COMMAND} -E echo "skipped: no cuda.h was found")
+  set_tests_properties(cuda_declarations PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endif()

@@ -1,0 +1,93 @@
+// Holds Kerna's own declarations of the CUDA Driver API against cuda.h. Compiling is the test.
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+
+#include "backends/cuda/driver.hpp"
+
+// Before cuda.h, whose macros would replace some of these names.
+namespace ours {
+using namespace kerna::cuda;
+#define KEEP_VALUE(name, value) constexpr int value_of_##name = kerna::cuda::name;
+KERNA_CUDA_CONSTANTS(KEEP_VALUE)
+#define KEEP_TYPE(name, suffix, parameters) using type_of_##name = Result parameters;
+KERNA_CUDA_FUNCTIONS(KEEP_TYPE, KEEP_TYPE)
+}  // namespace ours
+
+#include <cuda.h>
+
+#define CHECK_VALUE(name, value) static_assert(ours::value_of_##name == name, #name);
+KERNA_CUDA_CONSTANTS(CHECK_VALUE)
+
+// Whether two types are passed alike and, if they are pointers, lead to things of one size.
+template <class Ours, class Theirs>
+constexpr bool alike() {
+  if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
+    using OurTarget = std::remove_pointer_t<Ours>;
+    using TheirTarget = std::remove_pointer_t<Theirs>;
+    if constexpr (requires { sizeof(OurTarget); }) {
+      return alike<OurTarget, TheirTarget>();
+    } else {
+      return true;  // A handle, or void.
+    }
+  } else {
+    return std::is_pointer_v<Ours> == std::is_pointer_v<Theirs> &&
+           std::is_floating_point_v<Ours> == std::is_floating_point_v<Theirs> &&
+           sizeof(Ours) == sizeof(Theirs);
+  }
+}
+
+template <class... Ours, class... Theirs>
+constexpr bool agree(int (*)(Ours...), CUresult (*)(Theirs...)) {
+  return (alike<Ours, Theirs>() && ...);
+}
+
+static_assert(!alike<int*, size_t*>() && !alike<int, float>() && !alike<void*, CUdeviceptr>());
+
+// cuda.h turns a name into its newest symbol. For these, Kerna keeps an older one with the same
+// parameters, so as to work with older drivers.
+constexpr bool keeps_older_symbol(std::string_view name) { return name == "cuEventElapsedTime"; }
+
+#define SPELL(symbol) #symbol
+#define CHECK_FUNCTION(name, suffix, parameters)                                               \
+  static_assert(agree(static_cast<ours::type_of_##name*>(nullptr), decltype(&name){}), #name); \
+  static_assert(std::string_view(SPELL(name)) == #name #suffix || keeps_older_symbol(#name), #name);
+KERNA_CUDA_FUNCTIONS(CHECK_FUNCTION, CHECK_FUNCTION)
+
+#define SAME_FIELD(Ours, our_field, Theirs, their_field)                            \
+  static_assert(offsetof(ours::Ours, our_field) == offsetof(Theirs, their_field) && \
+                sizeof(ours::Ours::our_field) == sizeof(Theirs::their_field))
+
+#define ARRAY_FIELD(ours, theirs) SAME_FIELD(ArrayDescriptor, ours, CUDA_ARRAY3D_DESCRIPTOR, theirs)
+ARRAY_FIELD(width, Width);
+ARRAY_FIELD(height, Height);
+ARRAY_FIELD(depth, Depth);
+ARRAY_FIELD(format, Format);
+ARRAY_FIELD(channels, NumChannels);
+ARRAY_FIELD(flags, Flags);
+
+#define COPY_FIELD(ours, theirs) SAME_FIELD(Copy3D, ours, CUDA_MEMCPY3D, theirs)
+#define SIDE_FIELD(ours, theirs)      \
+  COPY_FIELD(from.ours, src##theirs); \
+  COPY_FIELD(to.ours, dst##theirs)
+SIDE_FIELD(x_bytes, XInBytes);
+SIDE_FIELD(y, Y);
+SIDE_FIELD(z, Z);
+SIDE_FIELD(level, LOD);
+SIDE_FIELD(memory_type, MemoryType);
+SIDE_FIELD(host, Host);
+SIDE_FIELD(address, Device);
+SIDE_FIELD(array, Array);
+SIDE_FIELD(pitch, Pitch);
+SIDE_FIELD(height, Height);
+COPY_FIELD(width_bytes, WidthInBytes);
+COPY_FIELD(height, Height);
+COPY_FIELD(depth, Depth);
+
+SAME_FIELD(ResourceDescriptor, type, CUDA_RESOURCE_DESC, resType);
+SAME_FIELD(ResourceDescriptor, array, CUDA_RESOURCE_DESC, res.array.hArray);
+SAME_FIELD(ResourceDescriptor, flags, CUDA_RESOURCE_DESC, flags);
+
+SAME_FIELD(TextureDescriptor, address_modes, CUDA_TEXTURE_DESC, addressMode);
+SAME_FIELD(TextureDescriptor, filter_mode, CUDA_TEXTURE_DESC, filterMode);
+SAME_FIELD(TextureDescriptor, flags, CUDA_TEXTURE_DESC, flags);
