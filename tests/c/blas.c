@@ -231,3 +231,12 @@ TEST_ONCE(operands_that_do_not_match_are_refused_showing_both) {
   EXPECT_FAILS(kerna_blas_axpy(1, x, y, NULL), KERNA_ERROR_VALUE, "(3", "(2");
   EXPECT_FAILS(kerna_blas_axpy(1, ints, ints, NULL), KERNA_ERROR_TYPE, "int32", "float32");
 }
+
+TEST(operands_and_results_may_be_pinned) {
+  need_blas();
+  kerna_array pinned =
+      new_array_with(ARRAY_OPTIONS(.memory = KERNA_MEMORY_PINNED), KERNA_FLOAT32, SHAPE(3, 4, 4));
+  ASSERT_OK(
+      kerna_array_copy(reshaped(pinned, SHAPE(12, 4)), matrix(KERNA_FLOAT32, ROWS, 12, 4), NULL));
+  expect_matmul(1, selected(pinned, 0, 0), selected(pinned, 0, 2), 2, selected(pinned, 0, 1));
+}

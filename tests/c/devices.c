@@ -76,7 +76,8 @@ TEST_ONCE(a_name_that_is_no_devices_is_refused) {
     EXPECT_FAILS(kerna_device_find(names[i], &device), KERNA_ERROR_NOT_FOUND, names[i], "opencl:0");
     assert_null(device);
   }
-  EXPECT_FAILS(kerna_device_find("99", &(kerna_device){NULL}), KERNA_ERROR_INDEX, "99", "opencl:0");
+  EXPECT_FAILS(kerna_device_find("99", &(kerna_device){NULL}), KERNA_ERROR_NOT_FOUND, "99",
+               "opencl:0");
   EXPECT_FAILS(kerna_backend_check(7), KERNA_ERROR_VALUE, "7");
 }
 

@@ -231,3 +231,11 @@ void need_cuda(void) {
 void need_opencl(void) {
   if (tested.is_cuda) skip_because("only OpenCL has this");
 }
+
+kerna_function kernel_with_static_shared_memory(void) {
+  kerna_function function = kernel("basic", "reverse_1024");
+  if (tested.info.is_cpu && function_info_of(function).static_shared_bytes == 0) {
+    skip_because("this driver does not report static __local memory");
+  }
+  return function;
+}

@@ -37,7 +37,7 @@ TEST(a_function_describes_its_parameters) {
 }
 
 TEST(a_function_knows_its_registers_and_shared_memory) {
-  const kerna_function_info info = function_info_of(kernel("basic", "reverse_1024"));
+  const kerna_function_info info = function_info_of(kernel_with_static_shared_memory());
   assert_in_range(info.static_shared_bytes, 4096, 4096 + 64);
   assert_in_range(info.max_dynamic_shared_bytes, 0, tested.info.max_shared_bytes - 4096);
   assert_in_range(info.max_block_threads, BLOCK, tested.info.max_block_threads);

@@ -178,3 +178,17 @@ TEST(a_stream_that_is_released_while_recording_lets_go_of_what_it_recorded) {
   ASSERT_OK(kerna_device_trim_memory(tested.device));
   EXPECT_EQUAL(memory_now().used_bytes, used);
 }
+
+TEST(what_is_made_while_the_default_stream_records_is_refused_or_really_filled) {
+  kerna_array source = new_ints(BLOCK, 1);
+  ASSERT_OK(kerna_array_release(new_ints(BLOCK, 9)));
+  kerna_stream stream = default_stream();
+  ASSERT_OK(kerna_graph_begin(stream));
+  kerna_array zeros = NULL;
+  const kerna_status status =
+      kerna_array_zeros(tested.context, KERNA_INT32, SHAPE(BLOCK), NULL, &zeros);
+  if (status != KERNA_OK) NOT_NOW(status);
+  NOT_NOW(kerna_texture_create(source, NULL, &(kerna_texture){NULL}));
+  ended_graph(stream);
+  if (status == KERNA_OK) EXPECT_ALL(own_array(zeros), 0);
+}

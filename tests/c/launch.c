@@ -195,7 +195,7 @@ TEST(dynamic_shared_memory_works_up_to_the_limit_and_is_refused_past_it) {
 }
 
 TEST(static_shared_memory_counts_against_the_limit) {
-  kerna_function function = kernel("basic", "reverse_1024");
+  kerna_function function = kernel_with_static_shared_memory();
   const int32_t* in = random_bytes(4096);
   kerna_array out = new_array(KERNA_INT32, SHAPE(1024));
   const kerna_arg args[] = {kerna_arg_array(uploaded(in, KERNA_INT32, SHAPE(1024))),

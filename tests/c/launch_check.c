@@ -63,7 +63,7 @@ TEST(a_wrong_count_or_kind_is_refused_and_the_right_launch_then_works) {
         "argument 2");
   WRONG(ARGS(kerna_arg_texture(new_texture(data, NULL)), array, number, number), KERNA_ERROR_TYPE,
         "argument 1", "texture");
-  WRONG(ARGS(array, array, kerna_arg_bits(99, 0), number), KERNA_ERROR_VALUE, "argument 3");
+  WRONG(ARGS(array, array, kerna_arg_bits(99, 0), number), KERNA_ERROR_TYPE, "argument 3");
   EXPECT_FAILS(kerna_launch(function, config, NULL, 0), KERNA_ERROR_TYPE, "4");
   EXPECT_FAILS(kerna_launch(function, config, poisoned(300 * sizeof array), 300), KERNA_ERROR_TYPE,
                "300");

@@ -1,4 +1,5 @@
 // Objects may be released in any order, or never.
+#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -105,6 +106,31 @@ TEST(no_release_waits_and_the_work_runs_on) {
   PROMPTLY(kerna_context_release(context));
   OPEN_GATE(gate);
   EXPECT_ALL(out, 12);
+}
+
+static void serve_request(kerna_array input) {
+  kerna_stream stream = new_stream();
+  kerna_array middle = new_ints(BLOCK, 0), result = new_ints(BLOCK, 0);
+  offset(input, middle, 1, stream);
+  recorded_event(stream);
+  offset(middle, result, 1, NULL);
+  EXPECT_ALL(result, 3);
+  end_owned();
+}
+
+// This also sees the driver's objects, and what is still reachable, as a leak checker does not.
+TEST(a_long_loop_with_a_new_stream_each_time_does_not_grow_the_heap) {
+  if (!tested.info.is_cpu) skip_because("a GPU's driver keeps caches on the heap");
+  if (mallinfo2().uordblks == 0) skip_because("the sanitizer has its own heap");
+  enum { rounds = 1000 };
+  kerna_array input = NULL;
+  ASSERT_OK(kerna_array_retain(new_ints(BLOCK, 1), &input));
+  for (int round = 0; round < 100; ++round) serve_request(input);
+  const int64_t before = (int64_t)mallinfo2().uordblks;
+  for (int round = 0; round < rounds; ++round) serve_request(input);
+  const int64_t growth = ((int64_t)mallinfo2().uordblks - before) / rounds;
+  EXPECT(growth < 64, "the heap grew by %ld bytes each time", growth);
+  ASSERT_OK(kerna_array_release(input));
 }
 
 static void leave_work_pending(void) {

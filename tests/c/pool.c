@@ -78,6 +78,8 @@ TEST(a_lowered_limit_holds_for_pooled_memory_too) {
   ASSERT_OK(kerna_device_set_memory_limit(tested.device, 4 * MIB));
   EXPECT_FAILS(allocate(8 * MIB, &(kerna_array){NULL}), KERNA_ERROR_OUT_OF_MEMORY, "limit");
   EXPECT_OK(kerna_array_fill(held, kerna_arg_int(1), NULL));
+  ASSERT_OK(kerna_array_release(held));
+  EXPECT_FAILS(allocate(8 * MIB, &(kerna_array){NULL}), KERNA_ERROR_OUT_OF_MEMORY, "limit");
 }
 
 TEST(memory_that_pending_work_holds_is_waited_for_before_memory_runs_out) {

@@ -205,7 +205,8 @@ TEST(a_texture_that_cannot_be_is_refused) {
       kerna_texture_create(source, SIZED(kerna_texture_options, option), &(kerna_texture){NULL}), \
       __VA_ARGS__)
   CANNOT_CREATE(new_array(KERNA_FLOAT64, SHAPE(4)), , KERNA_ERROR_TYPE, "float64", "float32");
-  CANNOT_CREATE(new_ints(4, 0), .filter = KERNA_FILTER_LINEAR, KERNA_ERROR_TYPE, "linear", "int32");
+  CANNOT_CREATE(new_ints(4, 0), .filter = KERNA_FILTER_LINEAR, KERNA_ERROR_VALUE, "linear",
+                "int32");
   CANNOT_CREATE(floats, .edge = KERNA_EDGE_WRAP, KERNA_ERROR_VALUE, "normalized");
   CANNOT_CREATE(floats, .edge = KERNA_EDGE_MIRROR, KERNA_ERROR_VALUE, "normalized");
   CANNOT_CREATE(floats, .edge = 4, KERNA_ERROR_VALUE, "edge");

@@ -66,8 +66,12 @@ static void launch_often(int number) {
   if (number % 2) ASSERT_OK(kerna_stream_create(tested.context, &stream));
   for (int round = 0; round < 300; ++round) {
     EXPECT_OK(launch_offset(shared_function, arrays[number], arrays[number], number + 1, stream));
-    if (round % 3 == 0)
-      EXPECT_OK(launch_offset(shared_function, shared_array, shared_array, 1, stream));
+    if (round % 3 != 0) continue;
+    // The lock orders only the calls. It is Kerna that must order the kernels.
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
+    EXPECT_OK(launch_offset(shared_function, shared_array, shared_array, 1, stream));
+    pthread_mutex_unlock(&turn);
   }
   if (stream) EXPECT_OK(kerna_stream_release(stream));
 }
@@ -153,6 +157,73 @@ TEST(a_handle_that_threads_use_and_release_at_once_is_released_once) {
   releases = 0;
   on_all_threads(use_and_release);
   EXPECT_EQUAL(releases, COUNT(contested));
+}
+
+// Some threads keep replacing these, and release the old ones under the threads that launch.
+static struct {
+  kerna_module module;
+  kerna_function function;
+  kerna_stream stream;
+  kerna_array ones;
+  int replacers_left;
+} fleeting;
+
+#define CURRENT(field) __atomic_load_n(&fleeting.field, __ATOMIC_SEQ_CST)
+#define REPLACED(field) __atomic_exchange_n(&fleeting.field, field, __ATOMIC_SEQ_CST)
+
+static kerna_array filled(int value, kerna_stream stream) {
+  kerna_array array = NULL;
+  ASSERT_OK(kerna_array_empty(tested.context, KERNA_INT32, SHAPE(BLOCK), NULL, &array));
+  ASSERT_OK(kerna_array_fill(array, kerna_arg_int(value), stream));
+  return array;
+}
+
+static void replace_fleeting(void) {
+  kerna_function function = NULL;
+  kerna_stream stream = NULL;
+  ASSERT_OK(kerna_module_get_function(fleeting.module, "offset", &function));
+  ASSERT_OK(kerna_stream_create(tested.context, &stream));
+  kerna_array ones = filled(1, stream);
+  // The first time, there is nothing to release.
+  kerna_array_release(REPLACED(ones));
+  kerna_function_release(REPLACED(function));
+  kerna_stream_release(REPLACED(stream));
+  ASSERT_OK(kerna_array_release(filled(99, NULL)));  // It spoils memory that is reused early.
+}
+
+static void replace_or_launch(int number) {
+  if (number < 2) {
+    for (int round = 0; round < 1000; ++round) replace_fleeting();
+    __atomic_sub_fetch(&fleeting.replacers_left, 1, __ATOMIC_SEQ_CST);
+    return;
+  }
+  EXPECT_OK(kerna_array_fill(arrays[number], kerna_arg_int(2), NULL));
+  while (CURRENT(replacers_left) > 0) {
+    for (int i = 0; i < 50; ++i) {
+      // Most grids are empty, so that most of the time goes on holding the handles.
+      const kerna_status status =
+          kerna_launch(CURRENT(function),
+                       CONFIG(.grid = {i % 10 == 0}, .block = {BLOCK}, .stream = CURRENT(stream)),
+                       ARGS(kerna_arg_array(CURRENT(ones)), kerna_arg_array(arrays[number]),
+                            kerna_arg_int(1), kerna_arg_int(BLOCK)));
+      EXPECT(status == KERNA_OK || status == KERNA_ERROR_HANDLE, "%s", kerna_last_error());
+    }
+    expect_first(arrays[number], 2);
+  }
+}
+
+TEST(a_launch_either_uses_or_refuses_what_another_thread_is_releasing) {
+  prepare(BLOCK);
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  const uint64_t used = memory_now().used_bytes;
+  fleeting.module = new_module(kernel_path("basic"));
+  fleeting.replacers_left = 2;
+  replace_fleeting();
+  on_all_threads(replace_or_launch);
+  ASSERT_OK(kerna_array_release(fleeting.ones));
+  ASSERT_OK(kerna_function_release(fleeting.function));
+  ASSERT_OK(kerna_stream_release(fleeting.stream));
+  EXPECT_EQUAL(memory_now().used_bytes, used);
 }
 
 static const char* module_path;

@@ -106,11 +106,11 @@ TEST(wrapping_nothing_needs_no_address_and_wrapping_wrongly_calls_no_deleter) {
   CANNOT_WRAP(SHAPE(4), KERNA_ERROR_VALUE, "stride");
   if (memory.buffer) {  // Only a buffer knows its size.
     memory.strides = STRIDES(-4);
-    CANNOT_WRAP(SHAPE(2), KERNA_ERROR_VALUE, "outside");
+    CANNOT_WRAP(SHAPE(2), KERNA_ERROR_VALUE, "buffer", "outside");
     memory.strides = NULL;
     CANNOT_WRAP(SHAPE(5), KERNA_ERROR_VALUE, "16");
     memory.offset = UINT64_MAX - 3;
-    CANNOT_WRAP(SHAPE(2), KERNA_ERROR_VALUE, "outside");
+    CANNOT_WRAP(SHAPE(2), KERNA_ERROR_VALUE, "buffer", "outside");
   }
   ASSERT_OK(kerna_context_synchronize(tested.context));
   EXPECT_EQUAL(calls, 0);
@@ -246,4 +246,26 @@ TEST(a_queue_that_is_out_of_order_or_of_another_context_is_refused) {
   CL(clReleaseCommandQueue)(stranger);
   CL(clReleaseCommandQueue)(unordered);
   CL(clReleaseContext)(other);
+}
+
+TEST(a_context_waits_for_work_on_wrapped_memory_whose_array_and_stream_are_released) {
+  kerna_array array = wrapped(foreign(new_raw_memory(4 * BLOCK)), SHAPE(BLOCK));
+  kerna_stream stream = new_stream();
+  struct gate* gate = close_gate(stream);
+  ASSERT_OK(kerna_array_fill(array, kerna_arg_int(2), stream));
+  ASSERT_OK(kerna_array_release(array));
+  ASSERT_OK(kerna_stream_release(stream));
+  EXPECT_FAILS(kerna_context_synchronize_for(tested.context, MILLISECOND), KERNA_ERROR_TIMEOUT);
+  OPEN_GATE(gate);
+}
+
+TEST(a_copy_times_out_behind_the_callers_own_work_on_a_stream) {
+  kerna_array array = new_ints(BLOCK, 1);
+  kerna_stream stream = adopted(new_raw_stream());
+  struct gate* gate = close_gate(stream);
+  EXPECT_FAILS(kerna_array_read(array, poisoned(4 * BLOCK), NULL, stream, MILLISECOND),
+               KERNA_ERROR_TIMEOUT);
+  EXPECT_FAILS(kerna_array_write(array, poisoned(4 * BLOCK), NULL, stream, MILLISECOND),
+               KERNA_ERROR_TIMEOUT);
+  OPEN_GATE(gate);
 }
