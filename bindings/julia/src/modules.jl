@@ -58,17 +58,8 @@ function build(
     return interruptibly(job)::CuModule
 end
 
-const has_built_opencl = Threads.Atomic{Bool}(false)
-
 function (job::Build)()
-    is_opencl = kerna_device_get_info(device(job.context)).backend == KERNA_BACKEND_OPENCL
-    (is_opencl && !has_built_opencl[]) || return load(job)
-    md = without_collections(() -> load(job))
-    kerna_module_get_info(md).from_cache == 0 && (has_built_opencl[] = true)
-    return md
-end
-
-function load((; context, source, format, skip_cache, texts)::Build)
+    (; context, source, format, skip_cache, texts) = job
     lists = map(c_strings, texts)
     GC.@preserve texts lists begin
         fields = (; map(pointer, lists)..., name = first(lists.name))

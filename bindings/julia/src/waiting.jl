@@ -6,8 +6,8 @@ const WAIT_SLICE = 2_000_000
 keep_waiting(status, attempts) = status == KERNA_ERROR_TIMEOUT && (yield(); true)
 
 """
-Calls `f` with the collector off. While PoCL starts, and in its first build, its own handler for
-SIGSEGV is in place of Julia's, and that signal is how a collection stops the other threads.
+Calls `f` with the collector off. While PoCL starts, its own handler for SIGSEGV is in place of
+Julia's, and that signal is how a collection stops the other threads.
 """
 function without_collections(f)
     was_enabled = GC.enable(false)
@@ -28,6 +28,7 @@ end
 
 const jobs = Channel{Job}(Inf)
 const idle_workers = Threads.Atomic{Int}(0)
+const POLL_SECONDS = 2e-4
 
 function serve(::Ptr{Cvoid})
     for job in jobs
@@ -63,7 +64,11 @@ function interruptibly(@nospecialize(f))
         put!(jobs, job)
     end
     try
-        wait(outcome)
+        # With several threads, Ctrl-C does not always wake a task that sleeps in `wait`.
+        while !isready(outcome)
+            Libc.systemsleep(POLL_SECONDS)
+            yield()
+        end
     catch
         atexit(() -> wait(outcome))  # Exiting destroys the statics that a compiler is using.
         rethrow()

@@ -44,8 +44,8 @@ end
         """
 end
 
-@testset "Ctrl-C gets through waits and long calls, and loses nothing" begin
-    @test output_of("interrupts") == """
+@testset "Ctrl-C gets through waits and long calls on $threads threads" for threads in (1, 4)
+    @test output_of("interrupts $threads") == """
         tasks ran during a compile: true
         synchronize: true
         download: true

@@ -63,7 +63,11 @@ function start_processes()
         command = julia("--threads=4", "-O0", script("busy_start"); KERNA_DEVICE = id)
         processes["busy_start $id"] = @async outcome(command)
     end
-    for name in ["interrupts", "missing_parts", "buffers"]
+    for threads in (1, 4)
+        command = julia("--threads=$threads", "-O0", script("interrupts"))
+        processes["interrupts $threads"] = @async outcome(command)
+    end
+    for name in ["missing_parts", "buffers"]
         processes[name] = @async outcome(julia("--threads=1", "-O0", script(name)))
     end
     yield()

@@ -1,4 +1,4 @@
-# With one thread, as in a plain REPL: waits and compiles give way to Ctrl-C and to other tasks.
+# As in the REPL: waits and compiles give way to Ctrl-C and to other tasks, and nothing is lost.
 using Kerna
 
 Base.exit_on_sigint(false)
