@@ -240,3 +240,24 @@ TEST(operands_and_results_may_be_pinned) {
       kerna_array_copy(reshaped(pinned, SHAPE(12, 4)), matrix(KERNA_FLOAT32, ROWS, 12, 4), NULL));
   expect_matmul(1, selected(pinned, 0, 0), selected(pinned, 0, 2), 2, selected(pinned, 0, 1));
 }
+
+TEST(calls_on_several_streams_do_not_share_a_workspace) {
+  need_blas();
+  enum { stream_count = 4, count = 1 << 18 };
+  kerna_array xs[stream_count];
+  kerna_array results = new_array(KERNA_FLOAT32, SHAPE(stream_count, 10));
+  kerna_stream streams[stream_count];
+  for (int i = 0; i < stream_count; ++i) {
+    streams[i] = new_stream();
+    xs[i] = new_array(KERNA_FLOAT32, SHAPE(count));
+    ASSERT_OK(kerna_array_fill(xs[i], kerna_arg_int(i + 1), NULL));
+  }
+  double expected[stream_count][10];
+  for (int call = 0; call < 10 * stream_count; ++call) {
+    const int i = call % stream_count, round = call / stream_count;
+    ASSERT_OK(
+        kerna_blas_dot(xs[i], xs[i], selected(selected(results, 0, i), 0, round), streams[i]));
+    expected[i][round] = (double)count * (i + 1) * (i + 1);
+  }
+  expect_values(results, expected[0]);
+}

@@ -108,9 +108,10 @@ TEST(no_release_waits_and_the_work_runs_on) {
   EXPECT_ALL(out, 12);
 }
 
-static void serve_request(kerna_array input) {
+// The host waits for the result, but never for the new stream itself.
+static void serve_request(kerna_array input, kerna_array middle) {
   kerna_stream stream = new_stream();
-  kerna_array middle = new_ints(BLOCK, 0), result = new_ints(BLOCK, 0);
+  kerna_array result = new_ints(BLOCK, 0);
   offset(input, middle, 1, stream);
   recorded_event(stream);
   offset(middle, result, 1, NULL);
@@ -123,14 +124,16 @@ TEST(a_long_loop_with_a_new_stream_each_time_does_not_grow_the_heap) {
   if (!tested.info.is_cpu) skip_because("a GPU's driver keeps caches on the heap");
   if (mallinfo2().uordblks == 0) skip_because("the sanitizer has its own heap");
   enum { rounds = 1000 };
-  kerna_array input = NULL;
+  kerna_array input = NULL, middle = NULL;
   ASSERT_OK(kerna_array_retain(new_ints(BLOCK, 1), &input));
-  for (int round = 0; round < 100; ++round) serve_request(input);
+  ASSERT_OK(kerna_array_retain(new_ints(BLOCK, 0), &middle));
+  for (int round = 0; round < 100; ++round) serve_request(input, middle);
   const int64_t before = (int64_t)mallinfo2().uordblks;
-  for (int round = 0; round < rounds; ++round) serve_request(input);
+  for (int round = 0; round < rounds; ++round) serve_request(input, middle);
   const int64_t growth = ((int64_t)mallinfo2().uordblks - before) / rounds;
   EXPECT(growth < 64, "the heap grew by %ld bytes each time", growth);
   ASSERT_OK(kerna_array_release(input));
+  ASSERT_OK(kerna_array_release(middle));
 }
 
 static void leave_work_pending(void) {

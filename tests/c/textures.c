@@ -81,6 +81,13 @@ static void expect_samples(const struct image* image, kerna_texture texture) {
   }
 }
 
+static void expect_texture(const struct image* image, kerna_array source) {
+  kerna_texture texture = NULL;
+  if (EXPECT_OK(kerna_texture_create(source, &image->options, &texture))) {
+    expect_samples(image, own_texture(texture));
+  }
+}
+
 static struct image random_image(uint32_t ndim, kerna_texture_options options) {
   in_case("%u dimensions, %u channels, filter %d, edge %d, normalized %u", ndim, options.channels,
           options.filter, options.edge, options.is_normalized);
@@ -102,7 +109,7 @@ TEST(each_filter_and_edge_is_right_in_one_to_three_dimensions) {
              ++is_normalized) {
           const struct image image =
               random_image(ndim, (kerna_texture_options){0, 1, filter, edge, is_normalized});
-          expect_samples(&image, new_texture(array_of(&image), &image.options));
+          expect_texture(&image, array_of(&image));
         }
       }
     }
@@ -114,21 +121,22 @@ TEST(a_texel_may_have_two_or_four_channels) {
     for (uint32_t channels = 2; channels <= 4; channels += 2) {
       const struct image image = random_image(
           ndim, (kerna_texture_options){0, channels, KERNA_FILTER_LINEAR, KERNA_EDGE_BORDER});
-      kerna_texture texture = NULL;
-      if (EXPECT_OK(kerna_texture_create(array_of(&image), &image.options, &texture))) {
-        expect_samples(&image, own_texture(texture));
-      }
+      expect_texture(&image, array_of(&image));
     }
   }
 }
 
 TEST(half_precision_texels_read_as_floats) {
-  const uint16_t halves[] = {0x3C00, 0xB800, 0x3400, 0x3A00};
-  const struct image image = {2,
-                              {2, 2},
-                              *SIZED(kerna_texture_options, 1, KERNA_FILTER_LINEAR),
-                              (float[]){1, -0.5F, 0.25F, 0.75F}};
-  expect_samples(&image, new_texture(uploaded(halves, KERNA_FLOAT16, SHAPE(2, 2)), &image.options));
+  const uint16_t halves[] = {0x3C00, 0xB800, 0x3400, 0x3A00, 0xBC00, 0x3800, 0x0000, 0xB400};
+  const float floats[] = {1, -0.5F, 0.25F, 0.75F, -1, 0.5F, 0, -0.25F};
+  for (uint32_t channels = 1; channels <= 4; channels *= 2) {
+    in_case("%u channels", channels);
+    const struct image image = {
+        2, {2, 4 / channels}, *SIZED(kerna_texture_options, channels, KERNA_FILTER_LINEAR), floats};
+    kerna_array source =
+        uploaded(halves, KERNA_FLOAT16, 2 + (channels > 1), STRIDES(4 / channels, 2, channels));
+    expect_texture(&image, source);
+  }
 }
 
 TEST(integer_texels_keep_their_value_and_sign) {
