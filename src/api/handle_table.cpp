@@ -3,6 +3,7 @@
 #include <mutex>
 #include <utility>
 
+#include "api/hazards.hpp"
 #include "support/error.hpp"
 #include "support/spin_lock.hpp"
 
@@ -21,7 +22,7 @@ uint64_t Slot::insert(Kind kind, std::shared_ptr<void> object) {
   std::unique_lock lock(free_lock);
   Slot* slot = first_free;
   if (slot) {
-    first_free = slot->next_free_;
+    first_free = slot->next_;
   } else {
     if (slots_made > index_mask) {
       fail(KERNA_ERROR_OUT_OF_MEMORY, "all {} handles are in use; release some.", slots_made);
@@ -42,10 +43,21 @@ uint64_t Slot::insert(Kind kind, std::shared_ptr<void> object) {
   return tag | slot->index_;
 }
 
+void Slot::retry_postponed() {
+  for (Slot* slot = first_postponed_.exchange(nullptr); slot;)
+    std::exchange(slot, slot->next_)->recycle();
+}
+
 void Slot::recycle() {
+  if (Hazards::is_announced(reinterpret_cast<const void*>(state_ | index_))) {
+    next_ = first_postponed_;
+    while (!first_postponed_.compare_exchange_weak(next_, this)) {
+    }
+    return;
+  }
   object_.reset();
   const std::lock_guard lock(free_lock);
-  next_free_ = std::exchange(first_free, this);
+  next_ = std::exchange(first_free, this);
 }
 
 }  // namespace kerna::api

@@ -31,18 +31,28 @@ class alignas(64) Slot {
 
   // The handle's slot, which keeps its object until unpin(); or null if the handle is bad.
   static Slot* pin(Kind kind, uint64_t handle) {
-    if (handle >> kind_shift != static_cast<uint64_t>(kind)) return nullptr;
-    const uint64_t index = handle & index_mask;
-    Slot* page = pages_[index / page_slots].load(std::memory_order_acquire);
-    if (!page) return nullptr;
-    Slot& slot = page[index % page_slots];
-    const uint64_t wanted = (handle & ~index_mask) | live_bit;
-    uint64_t state = slot.state_.load(std::memory_order_relaxed);
-    while ((state & ~pin_mask) == wanted) {
-      if (slot.state_.compare_exchange_weak(state, state + 1, std::memory_order_acquire))
-        return &slot;
+    Slot* slot = locate(kind, handle);
+    if (!slot) return nullptr;
+    uint64_t state = slot->state_.load(std::memory_order_relaxed);
+    while (is_live(state, handle)) {
+      if (slot->state_.compare_exchange_weak(state, state + 1, std::memory_order_acquire))
+        return slot;
     }
     return nullptr;
+  }
+
+  // The object of a handle that this thread has announced (see Hazards); or null if it is bad.
+  template <class Object>
+  static const Object* peek(Kind kind, const void* announced) {
+    const auto handle = reinterpret_cast<uintptr_t>(announced);
+    const Slot* slot = locate(kind, handle);
+    return slot && is_live(slot->state_, handle) ? static_cast<Object*>(slot->object_.get())
+                                                 : nullptr;
+  }
+
+  // Destroys the objects that were released while a launch had them announced, if it has ended.
+  static void recycle_postponed() {
+    if (first_postponed_.load(std::memory_order_relaxed)) retry_postponed();
   }
 
   void unpin() {
@@ -50,7 +60,7 @@ class alignas(64) Slot {
   }
 
   // Ends a pinned slot's handle; the object goes with the last pin. False if another thread won.
-  bool end() { return (state_.fetch_and(~live_bit, std::memory_order_acq_rel) & live_bit) != 0; }
+  bool end() { return (state_.fetch_and(~live_bit) & live_bit) != 0; }
 
   const std::shared_ptr<void>& object() const { return object_; }
 
@@ -63,14 +73,28 @@ class alignas(64) Slot {
   static constexpr uint64_t pin_mask = live_bit - 1;
   static constexpr uint64_t page_slots = 4096;
 
+  static Slot* locate(Kind kind, uint64_t handle) {
+    if (handle >> kind_shift != static_cast<uint64_t>(kind)) return nullptr;
+    const uint64_t index = handle & index_mask;
+    Slot* page = pages_[index / page_slots].load(std::memory_order_acquire);
+    return page ? page + index % page_slots : nullptr;
+  }
+
+  static bool is_live(uint64_t state, uint64_t handle) {
+    return (state & ~pin_mask) == ((handle & ~index_mask) | live_bit);
+  }
+
+  static void retry_postponed();
   void recycle();
+
+  static inline std::atomic<Slot*> first_postponed_ = nullptr;
 
   static std::array<std::atomic<Slot*>, (index_mask + 1) / page_slots> pages_;
 
   std::atomic<uint64_t> state_ = 0;
   std::shared_ptr<void> object_;
   uint64_t index_ = 0;
-  Slot* next_free_ = nullptr;
+  Slot* next_ = nullptr;  // that is free, or postponed
 };
 
 }  // namespace kerna::api

@@ -33,6 +33,7 @@ kerna_status release(Kind kind, const void* handle) {
   if (is_forked_child) return KERNA_OK;
   return guarded([&] {
     if (const Pin pin(kind, handle); !pin.slot() || !pin.slot()->end()) fail_handle(kind, handle);
+    Slot::recycle_postponed();
     destroy_retired(Sweep::oldest);
   });
 }

@@ -123,6 +123,7 @@ template <class Wait>
 kerna_status wait_for(int64_t timeout_ns, const Wait& wait) {
   return guarded([&] {
     wait(Deadline(timeout_ns));
+    Slot::recycle_postponed();
     destroy_retired(Sweep::all);
   });
 }

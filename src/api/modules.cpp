@@ -1,7 +1,7 @@
 // Entry points for modules, functions and launches.
 #include "api/handles.hpp"
+#include "api/hazards.hpp"
 #include "core/launch.hpp"
-#include "support/inline_vector.hpp"
 
 using namespace kerna;
 using namespace kerna::api;
@@ -28,28 +28,41 @@ kerna_status publish_module(kerna_context context, const kerna_module_options* g
   });
 }
 
+template <class Handle>
+const typename Traits<Handle>::Object& announced(Handle handle) {
+  const auto* object = Slot::peek<typename Traits<Handle>::Object>(Traits<Handle>::kind, handle);
+  if (!object) fail_handle(Traits<Handle>::kind, handle);
+  return *object;
+}
+
 // A bad handle among the arguments is left for the launch check, which can name its parameter.
-kerna_status launch_over(GridUnit unit, kerna_function function, const kerna_launch_config* given,
+void launch_announced(GridUnit unit, kerna_function function, const kerna_launch_config& config,
+                      std::span<const kerna_arg> args) {
+  const Hazards::Announcement announcement(function, config.stream, args);
+  std::array<Given, KERNA_MAX_ARGS> arguments;
+  Given* next = arguments.data();
+  for (const kerna_arg& arg : args) {
+    Given& argument = *next++ = {arg, nullptr, nullptr};
+    if (arg.kind == KERNA_ARG_ARRAY || arg.kind == KERNA_ARG_UNCHECKED) {
+      argument.array = Slot::peek<Array>(Kind::array, arg.pointer);
+    } else if (arg.kind == KERNA_ARG_TEXTURE) {
+      argument.texture = Slot::peek<Texture>(Kind::texture, arg.pointer);
+    }
+  }
+  launch(announced(function), config, unit,
+         config.stream ? announced(config.stream).stream.get() : nullptr, {arguments.data(), next});
+}
+
+kerna_status launch_over(GridUnit unit, kerna_function function, const kerna_launch_config* config,
                          const kerna_arg* args, uint32_t count) {
   return guarded([&] {
-    const auto kernel = resolve(function);
-    const kerna_launch_config config = read_options(&required(given, "config"));
     if (count > KERNA_MAX_ARGS) {
-      fail(KERNA_ERROR_TYPE, "{}: got {} arguments, and the limit is {}.", kernel->description,
-           count, KERNA_MAX_ARGS);
+      fail(KERNA_ERROR_TYPE, "{}: got {} arguments, and the limit is {}.",
+           resolve(function)->description, count, KERNA_MAX_ARGS);
     }
-    InlineVector<Pin, KERNA_MAX_ARGS> pins;
-    InlineVector<Given, KERNA_MAX_ARGS> arguments;
-    for (const kerna_arg& arg : std::span(count == 0 ? nullptr : &required(args, "args"), count)) {
-      Given& argument = arguments.emplace_back(arg, nullptr, nullptr);
-      if (arg.kind == KERNA_ARG_ARRAY || arg.kind == KERNA_ARG_UNCHECKED) {
-        argument.array = static_cast<Array*>(pins.emplace_back(Kind::array, arg.pointer).object());
-      } else if (arg.kind == KERNA_ARG_TEXTURE) {
-        argument.texture =
-            static_cast<Texture*>(pins.emplace_back(Kind::texture, arg.pointer).object());
-      }
-    }
-    launch(*kernel, config, unit, OptionalStream(config.stream).get(), arguments.items());
+    launch_announced(unit, function, read_options(&required(config, "config")),
+                     {count == 0 ? nullptr : &required(args, "args"), count});
+    Slot::recycle_postponed();
   });
 }
 

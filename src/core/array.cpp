@@ -104,12 +104,12 @@ kerna_array_info Array::info() const {
 }
 
 std::string Array::describe() const {
-  return text("{} array of shape {}", element().name(), kerna::describe(shape()));
+  return text("{} array of shape {}", with_article(element().name()), kerna::describe(shape()));
 }
 
 void Array::require_writable() const {
   if (!is_read_only_) return;
-  fail(KERNA_ERROR_VALUE, "cannot write to a read-only {}; copy it first.", describe());
+  fail(KERNA_ERROR_VALUE, "cannot write to {}: it is read-only; copy it first.", describe());
 }
 
 kerna_native_memory Array::native() const {

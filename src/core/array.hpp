@@ -36,7 +36,7 @@ class Array {
   bool is_contiguous() const { return is_contiguous_; }
   bool is_read_only() const { return is_read_only_; }
   kerna_array_info info() const;
-  std::string describe() const;  // "float32 array of shape (3, 4)"
+  std::string describe() const;  // "a float32 array of shape (3, 4)"
   void require_writable() const;
 
   kerna_native_memory native() const;
@@ -56,13 +56,13 @@ class Array {
   // Waits until the host could make such an access, but not for work on `skipped`.
   void await_access(bool writes, const Deadline& deadline, const Stream* skipped) const;
 
-  // A pointer to its memory's start, for a kernel that adds the offset itself: that way a view at
-  // any offset needs no sub-buffer.
-  backend::Argument whole_memory(bool is_written) const {
+  // A kernel's pointer, `offset` bytes into its memory. A kernel that takes 0 and adds the array's
+  // offset itself never needs a sub-buffer.
+  backend::Argument pointer(uint64_t offset, bool is_written) const {
     return {.kind = backend::Argument::Kind::memory,
             .is_written = is_written,
-            .immediate = {memory().address},
-            .place = {&memory(), 0},
+            .immediate = {memory().address + offset},
+            .place = {&memory(), offset},
             .span = span_};
   }
 

@@ -19,7 +19,7 @@ void check_operands(const char* routine, const Array& a, const Array& b, const A
     require_device(array->device(), device, "an operand");
     const kerna_dtype dtype = array->element().dtype;
     if (dtype != KERNA_FLOAT32 && dtype != KERNA_FLOAT64) {
-      fail(KERNA_ERROR_TYPE, "{} takes float32 or float64, but got a {}.", routine,
+      fail(KERNA_ERROR_TYPE, "{} takes float32 or float64, but got {}.", routine,
            array->describe());
     }
     if (dtype != a.element().dtype) {
@@ -27,7 +27,7 @@ void check_operands(const char* routine, const Array& a, const Array& b, const A
            a.element().name(), array->element().name());
     }
     if (array->layout().count() > device.description().max_blas_elements) {
-      fail(KERNA_ERROR_UNSUPPORTED, "{} on {} takes up to {} elements, but got a {}.", routine,
+      fail(KERNA_ERROR_UNSUPPORTED, "{} on {} takes up to {} elements, but got {}.", routine,
            device.info().id, device.description().max_blas_elements, array->describe());
     }
   }

@@ -58,11 +58,11 @@ void fill_with_item(const Array& to, std::span<const std::byte> item, Stream& st
 void copy(const Array& to, const Array& from, Stream& stream) {
   require_device(from.device(), to.device(), "the source");
   if (to.element() != from.element()) {
-    fail(KERNA_ERROR_TYPE, "cannot copy a {} into a {}: the element types differ.", from.describe(),
+    fail(KERNA_ERROR_TYPE, "cannot copy {} into {}: the element types differ.", from.describe(),
          to.describe());
   }
   if (!std::ranges::equal(to.shape(), from.shape())) {
-    fail(KERNA_ERROR_VALUE, "cannot copy a {} into a {}: the shapes differ.", from.describe(),
+    fail(KERNA_ERROR_VALUE, "cannot copy {} into {}: the shapes differ.", from.describe(),
          to.describe());
   }
   to.require_writable();
@@ -99,7 +99,7 @@ void fill(const Array& to, const kerna_arg& value, Stream& stream) {
       fail(KERNA_ERROR_TYPE, "takes one {}, but got {}.", element.name(), describe(value));
     }
   } catch (const Error& error) {
-    throw error.prefixed(text("filling a {} ", to.describe()));
+    throw error.prefixed(text("filling {} ", to.describe()));
   }
   fill_with_item(to, {static_cast<const std::byte*>(item), element.bytes}, stream);
 }

@@ -84,8 +84,18 @@ std::optional<uint64_t> parse_number(std::string_view digits) {
   return number;
 }
 
+Device& device_numbered(uint64_t index, kerna_status if_missing) {
+  uint64_t rest = index;
+  for (Backend& backend : backends()) {
+    const std::vector<Device*>& devices = start(backend).devices;
+    if (rest < devices.size()) return *devices[rest];
+    rest -= devices.size();
+  }
+  fail_missing(if_missing, text("number {}", index), all_devices());
+}
+
 Device& device_named(std::string_view name) {
-  if (const auto index = parse_number(name)) return device_at(*index);
+  if (const auto index = parse_number(name)) return device_numbered(*index, KERNA_ERROR_NOT_FOUND);
   const std::string quoted = text("\"{}\"", name);
   const size_t colon = name.find(':');
   const auto ordinal = colon == name.npos ? 0 : parse_number(name.substr(colon + 1));
@@ -133,15 +143,7 @@ void check_backend(kerna_backend backend) {
 
 uint32_t device_count() { return static_cast<uint32_t>(all_devices().size()); }
 
-Device& device_at(uint64_t index) {
-  uint64_t rest = index;
-  for (Backend& backend : backends()) {
-    const std::vector<Device*>& devices = start(backend).devices;
-    if (rest < devices.size()) return *devices[rest];
-    rest -= devices.size();
-  }
-  fail_missing(KERNA_ERROR_INDEX, text("number {}", index), all_devices());
-}
+Device& device_at(uint64_t index) { return device_numbered(index, KERNA_ERROR_INDEX); }
 
 Device& find_device(const char* name) {
   if (name) return device_named(name);

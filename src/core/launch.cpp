@@ -55,15 +55,9 @@ class BoundArguments {
     const bool is_strided = input.strided_ndim.has_value();
     if (is_strided && array->layout().ndim != *input.strided_ndim) return false;
     const bool is_written = shortcut.is_written();
-    arguments_.emplace_back(array->whole_memory(is_written));
+    arguments_.emplace_back(array->pointer(is_strided ? 0 : array->place().offset, is_written));
     accesses_.emplace_back(array->access(is_written));
-    if (is_strided) {
-      add_layout(*array);
-    } else {
-      Argument& pointer = arguments_.items().back();
-      pointer.place = array->place();
-      pointer.immediate[0] += pointer.place.offset;
-    }
+    if (is_strided) add_layout(*array);
     return true;
   }
 

@@ -72,7 +72,7 @@ void check_elements(const Type& type, const Array& array) {
   if (type.lanes == 3 && type.bytes == 4 * element.bytes && layout.ndim > 0 &&
       layout.extents[layout.order() == KERNA_ROW_MAJOR ? layout.ndim - 1 : 0] == 3) {
     fail(KERNA_ERROR_TYPE,
-         "takes {} elements, each padded to 4 numbers, but got a {}; give it rows of 4. {}",
+         "takes {} elements, each padded to 4 numbers, but got {}; give it rows of 4. {}",
          describe_elements(type), array.describe(), way_round);
   }
 }
@@ -148,15 +148,11 @@ void check_array(const Parameter& parameter, const Given& given, const Device& d
     fail(KERNA_ERROR_VALUE, "is __constant, with a limit of {} bytes on {}, but the array has {}.",
          limits.info.max_constant_bytes, limits.info.id, array.span().size());
   }
-  out.kind = Argument::Kind::memory;
-  out.is_written =
-      !is_checked || (parameter.access != compile::Access::read_only && !array.is_read_only());
-  out.immediate[0] = address + place.offset;
-  out.place = place;
+  out = array.pointer(
+      place.offset,
+      !is_checked || (parameter.access != compile::Access::read_only && !array.is_read_only()));
   // With an unchecked pointer the kernel may well go on past the view.
-  out.span = is_checked || parameter.is_constant_memory
-                 ? array.span()
-                 : Span{array.span().first, place.memory->bytes};
+  if (!is_checked && !parameter.is_constant_memory) out.span.last = place.memory->bytes;
 }
 
 void check_texture(const Parameter& parameter, const Given& given, const Device& device,
@@ -268,7 +264,7 @@ void check_argument(const Parameter& parameter, const Given& given, const Device
       out.kind = Argument::Kind::local;
       out.bytes = given.raw.bits;
       return;
-    default: fail(KERNA_ERROR_VALUE, "got {}.", describe(given.raw));
+    default: refuse_kind(parameter, given);
   }
 }
 
@@ -284,7 +280,7 @@ void check_strided(const Parameter& parameter, uint32_t ndim, const Given& given
   // The kernel takes one whole element at each index, so its size must be the same too.
   const bool is_resized = parameter.type.bytes != 0 && parameter.type.bytes != layout.element.bytes;
   if (layout.ndim != ndim || (is_checked && is_resized)) {
-    fail(KERNA_ERROR_TYPE, "takes an array of {}{}, but got a {}.", counted(ndim, "dimension"),
+    fail(KERNA_ERROR_TYPE, "takes an array of {}{}, but got {}.", counted(ndim, "dimension"),
          is_resized ? text(" and {} elements", describe_elements(parameter.type)) : "",
          array.describe());
   }
@@ -295,7 +291,7 @@ void check_strided(const Parameter& parameter, uint32_t ndim, const Given& given
   out.kind = Argument::Kind::address;
   if (array.is_empty()) return;
   if (is_checked) check_alignment(parameter, array, array.position() | layout.stride_bits());
-  out = array.whole_memory(parameter.access != compile::Access::read_only);
+  out = array.pointer(0, parameter.access != compile::Access::read_only);
 }
 
 }  // namespace kerna

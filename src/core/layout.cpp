@@ -84,7 +84,8 @@ Element Element::of(kerna_dtype dtype, uint64_t bytes) {
   const DtypeTraits& type = traits(dtype);
   if (type.bytes == 0) fail(KERNA_ERROR_VALUE, "{} is no element type (dtype).", dtype);
   if (bytes != 0 && bytes != type.bytes) {
-    fail(KERNA_ERROR_VALUE, "a {} has {}, not {}.", type.name, counted(type.bytes, "byte"), bytes);
+    fail(KERNA_ERROR_VALUE, "one {} has {}, not {}.", type.name, counted(type.bytes, "byte"),
+         bytes);
   }
   return {dtype, type.bytes};
 }
@@ -112,8 +113,8 @@ Layout Layout::dense(Element element, Shape shape, kerna_order order) {
     layout.extents[axis] = shape[axis];
     layout.strides[axis] = stride;
     if (!multiply_within_limit(stride, std::max<int64_t>(shape[axis], 1), stride)) {
-      fail(KERNA_ERROR_VALUE, "a {} array of shape {} is too large: its size in bytes overflows.",
-           element.name(), describe(shape));
+      fail(KERNA_ERROR_VALUE, "{} array of shape {} is too large: its size in bytes overflows.",
+           with_article(element.name()), describe(shape));
     }
   }
   return layout;
@@ -314,8 +315,8 @@ View reinterpret(const Layout& layout, Element element, kerna_order order) {
   if (element.bytes == layout.element.bytes) return view;
 
   const auto refuse = [&](const std::string& why) {
-    fail(KERNA_ERROR_VALUE, "cannot view a {} array of shape {} as {}: {}.", layout.element.name(),
-         describe(layout.shape()), element.name(), why);
+    fail(KERNA_ERROR_VALUE, "cannot view {} array of shape {} as {}: {}.",
+         with_article(layout.element.name()), describe(layout.shape()), element.name(), why);
   };
   if (layout.ndim == 0) refuse("it has no axis that could change size");
   const uint32_t axis = axis_at(0, layout.ndim, order);

@@ -29,7 +29,7 @@ void check_sampling(const backend::TextureShape& shape) {
 
 backend::TextureShape shape_of(const Array& source, const kerna_texture_options& options) {
   const auto refuse = [&](kerna_status status, const std::string& why) {
-    fail(status, "cannot make a texture from a {}: {}.", source.describe(), why);
+    fail(status, "cannot make a texture from {}: {}.", source.describe(), why);
   };
   const kerna_dtype dtype = source.element().dtype;
   if (dtype != KERNA_FLOAT32 && dtype != KERNA_FLOAT16 &&
@@ -93,7 +93,7 @@ void Texture::fill(const Array& source, Stream* stream) const {
   const bool is_same_type = source.element() == layout_.element;
   if (!is_same_type || !std::ranges::equal(source.shape(), layout_.shape())) {
     fail(is_same_type ? KERNA_ERROR_VALUE : KERNA_ERROR_TYPE,
-         "cannot fill a {} texture of shape {} from a {}.", layout_.element.name(),
+         "cannot fill a texture of {} and shape {} from {}.", layout_.element.name(),
          describe(layout_.shape()), source.describe());
   }
   Stream& chosen = context_->choose(stream);

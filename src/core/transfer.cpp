@@ -79,8 +79,7 @@ void transfer(Direction direction, const Array& array, std::byte* host, const in
   stream.refuse_if_recording("copy from or to ordinary memory on a stream");
   if (direction == Direction::up) array.require_writable();
   if (array.is_empty()) return;
-  if (!host)
-    fail(KERNA_ERROR_VALUE, "cannot copy a {}: the host pointer is null.", array.describe());
+  if (!host) fail(KERNA_ERROR_VALUE, "cannot copy {}: the host pointer is null.", array.describe());
   const Layout layout = host_strides
                             ? Layout::strided(array.element(), array.shape(), host_strides)
                             : Layout::dense(array.element(), array.shape(), array.layout().order());
@@ -98,7 +97,7 @@ void transfer(Direction direction, const Array& array, std::byte* host, const in
 
 void transfer_whole(Direction direction, const Array& array, std::byte* host, uint64_t bytes) {
   if (bytes != array.layout().bytes()) {
-    fail(KERNA_ERROR_VALUE, "a {} has {} bytes, but the host memory has {}.", array.describe(),
+    fail(KERNA_ERROR_VALUE, "{} has {} bytes, but the host memory has {}.", array.describe(),
          array.layout().bytes(), bytes);
   }
   transfer(direction, array, host, nullptr, *array.context()->default_stream(), {});

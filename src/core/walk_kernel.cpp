@@ -182,7 +182,7 @@ void WalkKernel::launch(const Plan& plan, const Array& to, const Array& from,
   const uint64_t block = std::min<uint64_t>(256, kernel_->limits.max_block_threads);
   const uint64_t blocks = std::min((plan.units + block - 1) / block, max_blocks);
   const std::array arguments{
-      to.whole_memory(true), from.whole_memory(false),
+      to.pointer(0, true), from.pointer(0, false),
       backend::Argument{
           .kind = backend::Argument::Kind::value, .bytes = sizeof plan, .external = &plan}};
   const std::array accesses{to.access(true), from.access(false)};

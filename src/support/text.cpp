@@ -20,6 +20,11 @@ std::string byte_count(uint64_t bytes) {
   return text("{:.4g} {}", amount, units[unit]);
 }
 
+std::string with_article(std::string_view noun) {
+  const bool sounds_open = noun.starts_with('i') || noun.starts_with('8');
+  return text("{} {}", sounds_open ? "an" : "a", noun);
+}
+
 std::string counted(uint64_t count, std::string_view noun) {
   return text("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

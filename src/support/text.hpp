@@ -30,6 +30,9 @@ std::string join(const Range& items, std::string_view separator = ", ") {
 // "512 bytes", "1.5 MiB".
 std::string byte_count(uint64_t bytes);
 
+// "a float32", "an int32", "an 8-byte record".
+std::string with_article(std::string_view noun);
+
 // "1 argument", "2 arguments".
 std::string counted(uint64_t count, std::string_view noun);
 

@@ -46,7 +46,10 @@ Kernel::Kernel(const Target& target, cl_program program, const compile::Signatur
   get(limits.static_shared_bytes, CL_KERNEL_LOCAL_MEM_SIZE);
   get(limits.private_bytes, CL_KERNEL_PRIVATE_MEM_SIZE);
   const uint64_t all_shared = target.description.info.max_shared_bytes;
-  limits.max_dynamic_shared_bytes = all_shared - std::min(all_shared, limits.static_shared_bytes);
+  // Dynamic memory starts at an aligned place, and NVIDIA's driver keeps one byte of its own.
+  constexpr uint64_t alignment = 128;
+  const uint64_t taken = (limits.static_shared_bytes + alignment - 1) / alignment * alignment;
+  limits.max_dynamic_shared_bytes = all_shared - std::min(all_shared, taken);
   for (const compile::Parameter& parameter : signature.parameters) {
     is_constant_.push_back(parameter.is_constant_memory);
   }
