@@ -57,8 +57,8 @@ def _uniform32(states: Any, index: Any) -> Any:
 
 
 def _normal(states: Any, index: Any, real: Any) -> Any:
-    # Box and Muller's transform. Numba draws float32 for both widths.
-    radius = math.sqrt(real(-2) * math.log(real(_uniform32(states, index))))
+    # Box and Muller's transform. For both widths, Numba draws float32 and takes its logarithm.
+    radius = math.sqrt(real(-2) * math.log(_uniform32(states, index)))
     return radius * math.cos(real(math.tau) * _uniform32(states, index))
 
 
