@@ -154,10 +154,11 @@ class Flow:
     def close(self, exit: Exit, body: Body) -> Names | None:
         """Emits `body` as the exit's block. Gives the names after it, if anything gets there."""
         names = self.join(exit.paths) if exit.paths else None
-        jumps = [path for path in exit.paths if path.body is not body]
-        for path in jumps:
-            path.body.append(tree.Leave(exit.label))
-        self.build.body += [tree.Block(exit.label, body)] if jumps else body
+        for path in exit.paths:
+            if path.body is not body:
+                path.body.append(tree.Leave(exit.label))
+        # The list itself must stay in the tree, since a path to an outer exit may end with it.
+        self.build.emit(tree.Block(exit.label, body))
         return names
 
 

@@ -32,7 +32,7 @@ REPORT_WORDS = 9
 """A debugged kernel's last argument is that many int64: the number of the failure from 1, the
 thread, the block, and two values for the message."""
 
-_MOST_STATEMENTS = 100_000
+_MOST_STATEMENTS = 50_000
 
 
 class Failure(NamedTuple):
