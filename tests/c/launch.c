@@ -127,6 +127,19 @@ TEST(a_kernels_own_limit_on_its_block_is_checked) {
   EXPECT_OK(kerna_launch_threads(function, CONFIG(.grid = {4096}), ARGS(out)));
 }
 
+TEST(a_block_that_the_kernel_requires_is_checked_and_picked) {
+  need_opencl();
+  kerna_function function = kernel("basic", "eight_by_two");
+  kerna_array threads = new_ints(1, 0);
+  const kerna_arg out = kerna_arg_array(threads);
+  EXPECT_FAILS(kerna_launch(function, CONFIG(.grid = {1}, .block = {16}), ARGS(out)),
+               KERNA_ERROR_VALUE, "8x2");
+  EXPECT_FAILS(kerna_launch_threads(function, CONFIG(.grid = {16}), ARGS(out)), KERNA_ERROR_VALUE,
+               "8x2");
+  EXPECT_OK(kerna_launch_threads(function, CONFIG(.ndim = 2, .grid = {24, 6}), ARGS(out)));
+  EXPECT_ALL(threads, 24 * 6);
+}
+
 TEST(a_launch_by_threads_runs_exactly_that_many) {
   const kerna_launch_config configs[] = {
       *CONFIG(.grid = {10007}),  // A prime.

@@ -148,3 +148,20 @@ TEST(a_declaration_holds_only_for_the_function_that_it_gives) {
   EXPECT_FAILS(kerna_module_declare_function(module, "divide", "int*, float, int", &renamed),
                KERNA_ERROR_TYPE, "float", "int");
 }
+
+TEST(a_declared_strided_array_takes_any_layout_of_its_type_and_dimensions) {
+  kerna_function function =
+      declared(new_module(kernel_path("basic")), "enumerate", "int a[:, :], int first");
+  EXPECT_EQUAL(function_info_of(function).param_count, 2);
+  kerna_array matrix = reshaped(new_ints(12, 0), SHAPE(3, 4));
+#define ENUMERATE(array) \
+  kerna_launch(function, ONE_THREAD, ARGS(kerna_arg_array(array), kerna_arg_int(1)))
+  EXPECT_OK(ENUMERATE(transposed(sliced(matrix, 1, 3, 2, -2))));
+  EXPECT_OK(ENUMERATE(sliced(matrix, 0, 0, 0, 1)));
+  EXPECT_FAILS(ENUMERATE(selected(matrix, 0, 0)), KERNA_ERROR_TYPE, "(a)", "2");
+  EXPECT_FAILS(ENUMERATE(reinterpreted(matrix, KERNA_FLOAT32)), KERNA_ERROR_TYPE, "int32",
+               "float32");
+  EXPECT_FAILS(ENUMERATE(broadcast(selected(matrix, 0, 0), SHAPE(2, 4))), KERNA_ERROR_VALUE,
+               "read-only");
+  EXPECT_BYTES(downloaded(matrix), ((int32_t[]){0, 4, 0, 1, 0, 5, 0, 2, 0, 6, 0, 3}), 48);
+}

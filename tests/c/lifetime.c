@@ -207,3 +207,26 @@ CHILD(release_in_an_exit_handler) {
 TEST(objects_may_be_released_by_the_last_exit_handler) {
   EXPECT_CLEAN(run_child("release_in_an_exit_handler", NULL));
 }
+
+#ifdef __SANITIZE_ADDRESS__
+static void CL_CALLBACK leak(cl_mem buffer, void* unused) {
+  (void)buffer, (void)unused;
+  for (int i = 0; i < 10; ++i) {
+    void* volatile lost = malloc(1234);
+    (void)lost;
+  }
+}
+
+CHILD(leak_beneath_the_driver) {
+  open_tested_device();
+  ASSERT_DRIVER(CL(clSetMemObjectDestructorCallback)(new_raw_memory(4).buffer, leak, NULL));
+  end_owned();
+}
+
+TEST(a_leak_is_seen_even_with_the_driver_on_the_stack) {
+  need_opencl();
+  const struct outcome outcome = run_child("leak_beneath_the_driver", NULL);
+  EXPECT_WORDS(outcome.err, "LeakSanitizer", "lifetime.c");
+  assert_int_not_equal(outcome.exit_code, 0);
+}
+#endif

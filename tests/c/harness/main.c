@@ -11,7 +11,9 @@
 
 #include "internal.h"
 
-enum { max_tests = 1024, seconds_for_a_test = 120, seconds_for_a_child = 90 };
+enum { max_tests = 1024 };
+// After this long, a test has hung. A CPU's driver may compile for minutes on a busy machine.
+enum { seconds_on_a_gpu = 60, seconds_on_a_cpu = 400, seconds_for_a_child = 120 };
 
 struct test {
   char group[32];
@@ -100,7 +102,7 @@ static void run_body(void** state) {
   for (size_t i = 0; i < COUNT(crashes); ++i) sigaction(crashes[i], &crash_handlers[i], NULL);
   seed_random(test->name);
   ending = STOPPED;
-  alarm(seconds_for_a_test);
+  alarm(tested.info.is_cpu ? seconds_on_a_cpu : seconds_on_a_gpu);
   const double start = seconds_now();
   test->body();
   end_owned();
@@ -156,7 +158,7 @@ static void run_on_device(void) {
 }
 
 static void work(void) {
-  alarm(seconds_for_a_test);
+  alarm(seconds_on_a_cpu);
   for (size_t i = 0; i < COUNT(crashes); ++i) sigaction(crashes[i], NULL, &crash_handlers[i]);
   ASSERT_OK(kerna_backend_check(KERNA_BACKEND_OPENCL));
   kerna_device wanted = NULL;

@@ -43,7 +43,20 @@ __kernel void divide(__global int* out, int dividend, int divisor) { *out = divi
 
 __kernel void say(int number, float real) { printf("the kernel says %d and %.2f\n", number, real); }
 
+// Takes a strided matrix, and numbers its elements row by row.
+__kernel void enumerate(__global int* base, long offset, long rows, long columns, long row_stride,
+                        long column_stride, int first) {
+  for (long i = 0; i < rows * columns; ++i) {
+    const long place = offset + i / columns * row_stride + i % columns * column_stride;
+    *(__global int*)((__global char*)base + place) = first + i;
+  }
+}
+
 // What follows has no twin.
+
+__kernel __attribute__((reqd_work_group_size(8, 2, 1))) void eight_by_two(__global int* threads) {
+  atomic_inc(threads);
+}
 
 __kernel void swap_halves(__local int* low, __global int* data, __local int* high) {
   const size_t i = get_local_id(0), n = get_local_size(0);

@@ -55,6 +55,15 @@ extern "C" __global__ void say(int number, float real) {
   printf("the kernel says %d and %.2f\n", number, real);
 }
 
+// Takes a strided matrix, and numbers its elements row by row.
+extern "C" __global__ void enumerate(int* base, long offset, long rows, long columns,
+                                     long row_stride, long column_stride, int first) {
+  for (long i = 0; i < rows * columns; ++i) {
+    const long place = offset + i / columns * row_stride + i % columns * column_stride;
+    *reinterpret_cast<int*>(reinterpret_cast<char*>(base) + place) = first + i;
+  }
+}
+
 // What follows has no twin.
 
 extern "C" __global__ void __launch_bounds__(128) at_most_128_threads(int* out) { *out = 1; }
