@@ -64,7 +64,8 @@ void open_tested_device(void);
 // After the condition comes what to print if it is false, as for printf.
 #define EXPECT(condition, ...) \
   ((condition) ? true : harness_report(__FILE__, __LINE__, __VA_ARGS__))
-#define ASSERT(condition, ...) (EXPECT(condition, __VA_ARGS__) ? (void)0 : harness_stop())
+#define ASSERT(condition, ...) \
+  ((condition) ? (void)0 : (harness_report(__FILE__, __LINE__, __VA_ARGS__), harness_stop()))
 
 #define EXPECT_EQUAL(actual, expected) \
   harness_equal(__FILE__, __LINE__, #actual, (int64_t)(actual), (int64_t)(expected))

@@ -75,21 +75,21 @@ TEST(a_wrong_count_or_kind_is_refused_and_the_right_launch_then_works) {
 TEST(a_typed_pointer_takes_its_own_type_and_no_other) {
 #define IS(name) (1u << KERNA_##name)
   const struct {
-    enum pointer parameter;
     const char* name;
     const char* type;
+    enum pointer parameter;
     unsigned takes;
   } rows[] = {
-      {FLOATS, "floats", "float32", IS(FLOAT32) | IS(COMPLEX64)},
-      {ALIASED, "aliased", "float32", IS(FLOAT32) | IS(COMPLEX64)},
-      {DOUBLES, "doubles", "float64", IS(FLOAT64) | IS(COMPLEX128)},
-      {HALVES, "halves", "float16", IS(FLOAT16)},
-      {INTS, "ints", "int32", IS(INT32) | IS(UINT32)},
-      {LONGS, "longs", "uint64", IS(INT64) | IS(UINT64)},
-      {BYTES, "bytes", "uint8", IS(INT8) | IS(UINT8) | IS(BOOL)},
-      {PAIRS, "pairs", "float32", IS(FLOAT32) | IS(COMPLEX64)},
-      {TEXT, "text", "", ~0u},
-      {ANYTHING, "anything", "", ~0u},
+      {"floats", "float32", FLOATS, IS(FLOAT32) | IS(COMPLEX64)},
+      {"aliased", "float32", ALIASED, IS(FLOAT32) | IS(COMPLEX64)},
+      {"doubles", "float64", DOUBLES, IS(FLOAT64) | IS(COMPLEX128)},
+      {"halves", "float16", HALVES, IS(FLOAT16)},
+      {"ints", "int32", INTS, IS(INT32) | IS(UINT32)},
+      {"longs", "uint64", LONGS, IS(INT64) | IS(UINT64)},
+      {"bytes", "uint8", BYTES, IS(INT8) | IS(UINT8) | IS(BOOL)},
+      {"pairs", "float32", PAIRS, IS(FLOAT32) | IS(COMPLEX64)},
+      {"text", "", TEXT, ~0u},
+      {"anything", "", ANYTHING, ~0u},
   };
   for (size_t t = 0; t < COUNT(element_types); ++t) {
     const struct element_type type = element_types[t];

@@ -19,6 +19,8 @@ KERNA_CUDA_FUNCTIONS(KEEP_TYPE, KEEP_TYPE)
 #define CHECK_VALUE(name, value) static_assert(ours::value_of_##name == name, #name);
 KERNA_CUDA_CONSTANTS(CHECK_VALUE)
 
+// NOLINTBEGIN(bugprone-sizeof-expression): the sizes of pointers are meant
+
 // Whether two types are passed alike and, if they are pointers, lead to things of one size.
 template <class Ours, class Theirs>
 constexpr bool alike() {
@@ -91,3 +93,5 @@ SAME_FIELD(ResourceDescriptor, flags, CUDA_RESOURCE_DESC, flags);
 SAME_FIELD(TextureDescriptor, address_modes, CUDA_TEXTURE_DESC, addressMode);
 SAME_FIELD(TextureDescriptor, filter_mode, CUDA_TEXTURE_DESC, filterMode);
 SAME_FIELD(TextureDescriptor, flags, CUDA_TEXTURE_DESC, flags);
+
+// NOLINTEND(bugprone-sizeof-expression)

@@ -31,10 +31,16 @@ static int remove_entry(const char* path, const struct stat* status, int kind, s
   return 0;
 }
 
-void remove_temp_root(void) { nftw(getenv(root_variable), remove_entry, 16, FTW_DEPTH | FTW_PHYS); }
+static const char* temp_root(void) {
+  const char* root = getenv(root_variable);
+  ASSERT(root, "%s is not set", root_variable);
+  return root;
+}
+
+void remove_temp_root(void) { nftw(temp_root(), remove_entry, 16, FTW_DEPTH | FTW_PHYS); }
 
 const char* temp_folder(void) {
-  char* folder = (char*)formatted("%s/XXXXXX", getenv(root_variable));
+  char* folder = (char*)formatted("%s/XXXXXX", temp_root());
   ASSERT(mkdtemp(folder), "cannot make %s: %s", folder, strerror(errno));
   return folder;
 }
@@ -91,7 +97,8 @@ static void change_environment(const char** list, const char* change) {
 }
 
 struct process start_program(const char* const* arguments, const char* const* environment) {
-  const size_t inherited = length_of((const char* const*)environ);
+  size_t inherited = 0;
+  while (environ[inherited]) ++inherited;
   const char** variables = poisoned((inherited + length_of(environment) + 2) * sizeof(char*));
   memcpy(variables, environ, (inherited + 1) * sizeof(char*));
   if (tested.device) change_environment(variables, formatted("KERNA_DEVICE=%s", tested.info.id));
