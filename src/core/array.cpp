@@ -67,6 +67,11 @@ Array Array::wrap(const std::shared_ptr<Context>& context, const Layout& layout,
       fail(KERNA_ERROR_VALUE, "cannot wrap memory: give an address or a buffer; {}.",
            foreign.buffer ? "not both" : "both are null");
     }
+    if (foreign.address != 0 && foreign.offset != 0) {
+      fail(KERNA_ERROR_VALUE,
+           "cannot wrap memory: an offset is only for a buffer; add these {} to the address.",
+           counted(foreign.offset, "byte"));
+    }
     const Reach reach = layout.reach();
     wrapped = context->device().native().wrap({foreign.address, foreign.buffer, foreign.offset,
                                                static_cast<uint64_t>(-reach.low),

@@ -10,7 +10,7 @@ target_link_libraries(test_harness PUBLIC kerna PkgConfig::CMOCKA)
 # Nothing but the sanitizers' runtime refers to their settings.
 target_link_options(test_harness INTERFACE LINKER:--undefined=__lsan_default_suppressions)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c regressions/*.c)
 add_executable(test_c ${sources})
 target_include_directories(test_c SYSTEM PRIVATE ${KERNA_OPENCL_INCLUDE})
 # Tests gain nothing from being optimised, and take twice as long to compile.

@@ -126,9 +126,12 @@ backend::WrappedMemory wrap(const Target& target, const backend::ForeignMemory& 
   }
   // A CPU's kernels reach any host memory. Only the driver's fill insists on its own.
   auto memory = std::make_unique<Memory>(target);
-  memory->address = foreign.address - foreign.before;
-  place_on_host(*memory, reinterpret_cast<void*>(memory->address), foreign.before + foreign.after);
-  return {std::move(memory), foreign.before};
+  // A buffer may be made over it, and CLBlast's kernels take a buffer's start to be aligned.
+  const uint64_t alignment = target.description.buffer_alignment;
+  memory->address = (foreign.address - foreign.before) / alignment * alignment;
+  const uint64_t offset = foreign.address - memory->address;
+  place_on_host(*memory, reinterpret_cast<void*>(memory->address), offset + foreign.after);
+  return {std::move(memory), offset};
 }
 
 void update_mirror(cl_command_queue queue, const Memory& memory, const backend::Span& span) {
