@@ -1,4 +1,6 @@
 // Structs that may grow: a program built with another version of the header must still work.
+#include <string.h>
+
 #include "fixtures.h"
 
 static kerna_status make_with(const void* options, kerna_array* out) {
@@ -54,8 +56,25 @@ TEST_ONCE(a_size_that_was_left_uninitialised_is_refused) {
                KERNA_ERROR_VALUE, "struct_size");
 }
 
-// No version of the header had shorter structs than today's.
-TEST_ONCE(a_struct_that_is_too_short_is_refused_and_not_overrun) {
+TEST_ONCE(shorter_options_get_defaults_for_the_rest) {
+  const kerna_array_options whole = {offsetof(kerna_array_options, item_bytes), KERNA_COLUMN_MAJOR};
+  const void* older = memcpy(poisoned(whole.struct_size), &whole, whole.struct_size);
+  kerna_array array = NULL;
+  ASSERT_OK(make_with(older, &array));
+  EXPECT_EQUAL(info_of(own_array(array)).order, KERNA_COLUMN_MAJOR);
+}
+
+TEST_ONCE(a_shorter_result_is_not_overrun) {
+  kerna_device_info* info = poisoned(sizeof *info);
+  const size_t known = offsetof(kerna_device_info, backend);
+  info->struct_size = known;
+  ASSERT_OK(kerna_device_get_info(tested.device, info));
+  assert_string_equal(info->driver, tested.info.driver);
+  EXPECT_EQUAL(info->struct_size, known);
+  EXPECT_BYTES((char*)info + known, poisoned(sizeof *info), sizeof *info - known);
+}
+
+TEST_ONCE(the_size_of_a_pointer_is_not_taken_for_a_structs) {
   // On the heap, where a sanitizer sees an access past its end.
   uint64_t* only_the_size = poisoned(sizeof(uint64_t));
   *only_the_size = sizeof(uint64_t);
