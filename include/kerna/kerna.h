@@ -16,7 +16,7 @@
  * - **Streams.** A null stream means the default stream of the context that made the function,
  *   array, texture or graph in question. Work on one stream runs in order. Work on different
  *   streams may overlap, except that two uses of the same bytes, one of them a write, keep the
- *   order of their calls.
+ *   order of their calls, if one returned before the other began.
  * - **Threads.** Every function may be called from any thread. There is no current context, and
  *   the thread's CUDA context is left as it was found.
  * - **Fork.** In a child forked after a driver started, releases do nothing and other calls fail.
@@ -227,7 +227,8 @@ KERNA_API kerna_status kerna_stream_create(kerna_context context, kerna_stream* 
 
 /**
  * Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the
- * native context. It stays the caller's, and must outlive the handle and the arrays at home on it.
+ * native context. It stays the caller's, and must outlive the handle, and the arrays at home on it
+ * up to their deleters. CUDA's per-thread stream (2) may be used only by the thread that adopts it.
  */
 KERNA_API kerna_status kerna_stream_wrap(kerna_context context, void* native, kerna_stream* out);
 
@@ -493,7 +494,10 @@ KERNA_API kerna_status kerna_array_zeros(kerna_context context, kerna_dtype dtyp
                                          const int64_t* shape, const kerna_array_options* options,
                                          kerna_array* out);
 
-/** Makes an array over the caller's memory, without a copy. */
+/**
+ * Makes an array over the caller's memory, without a copy. Streams keep order over it and its
+ * views, but not between two wrappings of the same memory.
+ */
 KERNA_API kerna_status kerna_array_wrap(kerna_context context, kerna_dtype dtype, uint32_t ndim,
                                         const int64_t* shape, const kerna_foreign_memory* memory,
                                         kerna_array* out);

@@ -71,7 +71,7 @@ kerna_status kerna_array_zeros(kerna_context context, kerna_dtype dtype, uint32_
                                kerna_array* out) {
   return publish(out, [&] {
     auto array = new_array(context, dtype, shape_of(ndim, shape), options);
-    fill_zeros(*array, *array->context()->default_stream());
+    clear_new(*array);
     return array;
   });
 }

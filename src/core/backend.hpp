@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -175,8 +174,9 @@ class Queue : public Object {
   virtual void wait(const Event& event) = 0;
   virtual void finish() = 0;
 
-  // Whether all its work has ended, where the driver can tell without an event.
-  virtual std::optional<bool> is_idle() { return std::nullopt; }
+  // Some drivers can tell without an event whether all its work has ended.
+  virtual bool can_tell_if_idle() const { return false; }
+  virtual bool is_idle() { return false; }
 
   // Whether the driver itself runs the two queues' work in the order given.
   virtual bool keeps_order_with(const Queue& other) const { return native() == other.native(); }
@@ -225,6 +225,8 @@ class Context : public Object {
   }
   // Waits for the work of other libraries too.
   virtual void synchronize() {}
+  // The channels with which to store a texture, where the driver is right only with more.
+  virtual uint32_t texture_channels(const TextureShape& shape) const { return shape.channels; }
   // Whether the driver can already copy this host memory at full speed.
   virtual bool is_pinned(const void* /*host*/) { return false; }
 };

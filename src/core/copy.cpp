@@ -104,6 +104,12 @@ void fill(const Array& to, const kerna_arg& value, Stream& stream) {
   fill_with_item(to, {static_cast<const std::byte*>(item), element.bytes}, stream);
 }
 
+void clear_new(const Array& array) {
+  Stream& stream = *array.context()->default_stream();
+  stream.refuse_if_recording("make an array of zeros on the default stream");
+  fill_zeros(array, stream);
+}
+
 void fill_zeros(const Array& to, Stream& stream) {
   if (to.is_empty()) return;
   fill_with_item(to, std::vector<std::byte>(to.element().bytes), stream);

@@ -12,5 +12,7 @@ Array copied(const Array& from, const Layout& layout, Stream& stream);
 
 void fill(const Array& to, const kerna_arg& value, Stream& stream);
 void fill_zeros(const Array& to, Stream& stream);
+// Zeroes a new array on its default stream, now and not in some later replay.
+void clear_new(const Array& array);
 
 }  // namespace kerna

@@ -12,6 +12,7 @@ namespace {
 struct Found {
   std::vector<Device*> devices;
   std::string problem;  // why there are none
+  int32_t driver_code = 0;
 };
 
 struct Backend {
@@ -43,6 +44,7 @@ const Found& start(Backend& backend) {
       }
     } catch (const Error& error) {
       found->problem = text("{} is unavailable: {}", backend.title, error.what());
+      found->driver_code = error.driver_code();
     }
     return found;
   });
@@ -138,7 +140,7 @@ const std::vector<Device*>& devices_of(kerna_backend backend) { return start(bac
 
 void check_backend(kerna_backend backend) {
   const Found& found = start(backend);
-  if (found.devices.empty()) throw Error(KERNA_ERROR_UNAVAILABLE, found.problem);
+  if (found.devices.empty()) throw Error(KERNA_ERROR_UNAVAILABLE, found.problem, found.driver_code);
 }
 
 uint32_t device_count() { return static_cast<uint32_t>(all_devices().size()); }

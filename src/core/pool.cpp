@@ -48,6 +48,7 @@ std::shared_ptr<Allocation> Pool::allocate(uint64_t bytes, kerna_memory kind,
 
 Pool::Block Pool::reuse(uint64_t capacity, kerna_memory kind, const Timeline& timeline) {
   const std::lock_guard lock(mutex_);
+  if (kind != KERNA_MEMORY_PINNED && device_.used + capacity > limit_) return nullptr;
   const std::pair largest(kind, capacity + capacity / 8);
   for (auto list = free_.lower_bound({kind, capacity});
        list != free_.end() && list->first <= largest; ++list) {

@@ -55,6 +55,13 @@ void retire(std::unique_ptr<Resource> resource, const Device* stalls) noexcept {
   }
 }
 
+void retire(Mark last) {
+  Waiting& lists = waiting();
+  const std::lock_guard lock(lists.mutex);
+  lists.plain.push_back({nullptr, nullptr, {std::move(last)}});
+  lists.has_plain = true;
+}
+
 void destroy_retired(Sweep sweep) {
   Waiting& lists = waiting();
   const bool tries_stalling =

@@ -14,6 +14,9 @@ class Device;
 // CUDA does for modules and textures. Such a resource is kept until that would cost nothing.
 void retire(std::unique_ptr<Resource> resource, const Device* stalls) noexcept;
 
+// Keeps a released stream's timeline until this last mark of it has happened.
+void retire(Mark last);
+
 template <class T>
 std::shared_ptr<T> retiring(std::unique_ptr<T> resource, const Device* stalls = nullptr) {
   return {resource.release(), [stalls](T* last) { retire(std::unique_ptr<T>(last), stalls); }};

@@ -1,5 +1,6 @@
 #include "core/stream.hpp"
 
+#include "core/retire.hpp"
 #include "support/error.hpp"
 
 namespace kerna {
@@ -21,7 +22,13 @@ Stream::Stream(Device& device, std::unique_ptr<backend::Queue> queue, Origin ori
                             (origin == Origin::context_default && !device.info().is_cpu)) {}
 
 Stream::~Stream() {
-  if (is_adopted()) timeline_->close(timeline_.use_count() > 1);
+  try {
+    // Its work runs on, and a wait for its context must still find it.
+    if (!timeline_->is_idle()) retire(timeline_->mark_now());
+  } catch (const std::exception&) {
+    timeline_->note_finished(timeline_->seal());  // A queue that takes no event runs nothing more.
+  }
+  if (is_adopted()) timeline_->close();
 }
 
 void* Stream::native() {
@@ -74,14 +81,16 @@ Stream* Stream::distant_home(const Access& access) const {
 void Stream::synchronize(const Deadline& deadline) {
   refuse_if_recording("wait for a stream");
   const uint64_t ticket = timeline_->seal();
-  backend::Queue& queue = timeline_->queue();
-  if (!deadline.is_never()) {
-    const std::optional<bool> is_idle = queue.is_idle();
-    if (!is_idle) return drain(deadline);
-    if (!*is_idle) deadline.poll([&] { return *queue.is_idle(); });
-  }
-  queue.finish();
+  if (!deadline.is_never() && !timeline_->queue().can_tell_if_idle()) return drain(deadline);
+  poll(deadline);
+  timeline_->queue().finish();
   timeline_->note_finished(ticket);
+}
+
+void Stream::poll(const Deadline& deadline) {
+  backend::Queue& queue = timeline_->queue();
+  if (!queue.can_tell_if_idle()) return deadline.is_never() ? void() : drain(deadline);
+  deadline.poll([&] { return queue.is_idle(); });
 }
 
 void Stream::drain(const Deadline& deadline) {

@@ -61,6 +61,8 @@ class Stream {
   }
 
   void synchronize(const Deadline& deadline);
+  // The part of that wait that a deadline can end. It does nothing if there is none.
+  void poll(const Deadline& deadline);
   // Waits likewise, but makes no driver call if there can be nothing to wait for.
   void drain(const Deadline& deadline);
 

@@ -72,9 +72,13 @@ backend::TextureShape shape_of(const Array& source, const kerna_texture_options&
 Texture::Texture(const Array& source, const kerna_texture_options& options)
     : context_(source.context()),
       layout_(Layout::dense(source.element(), source.shape(), KERNA_ROW_MAJOR)) {
-  const backend::TextureShape shape = shape_of(source, options);
+  context_->default_stream()->refuse_if_recording("make a texture on the default stream");
+  backend::TextureShape shape = shape_of(source, options);
   check_sampling(shape);
   ndim_ = shape.ndim;
+  stored_channels_ = device().native().texture_channels(shape);
+  is_padded_ = stored_channels_ != shape.channels;
+  shape.channels = stored_channels_;
   destroy_retired(Sweep::stalling);
   auto storage = std::make_unique<Storage>();
   try {
@@ -97,13 +101,27 @@ void Texture::fill(const Array& source, Stream* stream) const {
          describe(layout_.shape()), source.describe());
   }
   Stream& chosen = context_->choose(stream);
-  if (!source.is_contiguous() || source.layout().order() != KERNA_ROW_MAJOR) {
-    return fill(copied(source, layout_, chosen), &chosen);
-  }
-  chosen.submit({access(true), source.access(false)},
-                [to = &native(), from = source.place()](backend::Queue& queue) {
+  const Array texels = as_stored(source, chosen);
+  chosen.submit({access(true), texels.access(false)},
+                [to = &native(), from = texels.place()](backend::Queue& queue) {
                   queue.fill_texture(*to, from);
                 });
+}
+
+Array Texture::as_stored(const Array& source, Stream& stream) const {
+  if (!is_padded_) {
+    const bool is_ready = source.is_contiguous() && source.layout().order() == KERNA_ROW_MAJOR;
+    return is_ready ? source : copied(source, layout_, stream);
+  }
+  auto extents = layout_.extents;
+  extents[ndim_] = stored_channels_;
+  Array padded = source.scratch(
+      Layout::dense(layout_.element, {extents.data(), ndim_ + 1}, KERNA_ROW_MAJOR), stream);
+  fill_zeros(padded, stream);
+  copy(padded.view(
+           {Layout::strided(layout_.element, layout_.shape(), padded.layout().strides.data())}),
+       source, stream);
+  return padded;
 }
 
 }  // namespace kerna

@@ -21,9 +21,13 @@ class Texture {
     std::unique_ptr<backend::Texture> native;
   };
 
+  Array as_stored(const Array& source, Stream& stream) const;
+
   const std::shared_ptr<Context> context_;
-  const Layout layout_;  // of the array that fills it as it lies
+  const Layout layout_;  // of the arrays that fill it, in row-major order
   uint32_t ndim_;
+  uint32_t stored_channels_;
+  bool is_padded_;
   std::shared_ptr<Storage> storage_;
   std::array<Stamp, 2> stamps_;  // for reads and for writes
 };

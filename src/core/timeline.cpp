@@ -49,12 +49,7 @@ Mark Timeline::mark(uint64_t ticket) {
   return {shared_from_this(), last_event_, last_ticket_};
 }
 
-void Timeline::close(bool is_remembered) {
-  try {
-    is_remembered ? void(mark_now()) : note_finished(issued());
-  } catch (const Error&) {
-    note_finished(issued());  // A queue that takes no event runs nothing more.
-  }
+void Timeline::close() {
   const std::lock_guard lock(marking_);
   is_closed_ = true;
 }

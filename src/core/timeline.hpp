@@ -50,9 +50,9 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
   Mark mark(uint64_t ticket);
   // A new mark, which also follows work that others gave the native queue.
   Mark mark_now() { return mark(UINT64_MAX); }
-  // Stops touching the native queue, which its owner may then destroy. A last mark serves whoever
-  // still remembers work on it.
-  void close(bool is_remembered);
+  // Stops touching the native queue, which its owner may then destroy. Unless it is idle, it must
+  // have just been marked, and that mark serves from now on.
+  void close();
 
   // The rest needs the stream's lock.
 

@@ -45,7 +45,7 @@ void move(Direction direction, const Array& array, HostArray host, Stream& strea
                         host);
   }
   // With no deadline, the copy itself can queue behind the stream's work, which saves a round trip.
-  if (!deadline.is_never() && !stream.timeline()->is_idle()) stream.synchronize(deadline);
+  stream.poll(deadline);
 
   const Walk walk(array.layout(), host.layout);
   if (walk.is_one_run()) {

@@ -752,7 +752,8 @@ end
 
 """
 Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the native
-context. It stays the caller's, and must outlive the handle and the arrays at home on it.
+context. It stays the caller's, and must outlive the handle, and the arrays at home on it up to
+their deleters. CUDA's per-thread stream (2) may be used only by the thread that adopts it.
 """
 @inline function kerna_stream_wrap(context, native; retry = never)
     out = Ref{kerna_stream}(C_NULL)
@@ -905,7 +906,10 @@ end
     return out[]
 end
 
-"""Makes an array over the caller's memory, without a copy."""
+"""
+Makes an array over the caller's memory, without a copy. Streams keep order over it and its views,
+but not between two wrappings of the same memory.
+"""
 @inline function kerna_array_wrap(context, dtype, ndim, shape, memory; retry = never)
     out = Ref{kerna_array}(C_NULL)
     @checked retry kerna_array_wrap(

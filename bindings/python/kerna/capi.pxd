@@ -556,8 +556,9 @@ cdef extern from "kerna/kerna.h" nogil:
     kerna_status kerna_stream_create(kerna_context context, kerna_stream* out)
 
     # Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the
-    # native context. It stays the caller's, and must outlive the handle and the arrays at home on
-    # it.
+    # native context. It stays the caller's, and must outlive the handle, and the arrays at home on
+    # it up to their deleters. CUDA's per-thread stream (2) may be used only by the thread that
+    # adopts it.
     kerna_status kerna_stream_wrap(kerna_context context, void* native, kerna_stream* out)
 
     # Ends a handle to a stream. Its work runs on.
@@ -669,7 +670,8 @@ cdef extern from "kerna/kerna.h" nogil:
         kerna_array* out,
     )
 
-    # Makes an array over the caller's memory, without a copy.
+    # Makes an array over the caller's memory, without a copy. Streams keep order over it and its
+    # views, but not between two wrappings of the same memory.
     kerna_status kerna_array_wrap(
         kerna_context context,
         kerna_dtype dtype,

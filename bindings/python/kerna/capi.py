@@ -1143,7 +1143,9 @@ def kerna_stream_create(context: kerna_context | None) -> kerna_stream:
 def kerna_stream_wrap(context: kerna_context | None, native: object) -> kerna_stream:
     """
     Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the
-    native context. It stays the caller's, and must outlive the handle and the arrays at home on it.
+    native context. It stays the caller's, and must outlive the handle, and the arrays at home on it
+    up to their deleters. CUDA's per-thread stream (2) may be used only by the thread that adopts
+    it.
     """
     out = _Address()
     status = library.kerna_stream_wrap(
@@ -1348,7 +1350,10 @@ def kerna_array_wrap(
     shape: Sequence[int] | None,
     memory: _Structs[kerna_foreign_memory],
 ) -> kerna_array:
-    """Makes an array over the caller's memory, without a copy."""
+    """
+    Makes an array over the caller's memory, without a copy. Streams keep order over it and its
+    views, but not between two wrappings of the same memory.
+    """
     out = _Address()
     status = library.kerna_array_wrap(
         _convert(context, "context", _Address),

@@ -142,7 +142,9 @@ class Queue : public backend::Queue {
     check(cu.cuStreamSynchronize(stream_), "wait for the device");
   }
 
-  std::optional<bool> is_idle() override {
+  bool can_tell_if_idle() const override { return true; }
+
+  bool is_idle() override {
     const Current current(gpu_.context);
     return is_ready(cu.cuStreamQuery(stream_));
   }

@@ -58,6 +58,12 @@ class Context : public backend::Context {
     return std::make_unique<Texture>(target_, shape);
   }
 
+  // PoCL has no images of two channels, and misreads float16 ones of one.
+  uint32_t texture_channels(const backend::TextureShape& shape) const override {
+    const bool is_doubtful = shape.channels == 2 || shape.dtype == KERNA_FLOAT16;
+    return target_.description.info.is_cpu && is_doubtful ? 4 : shape.channels;
+  }
+
   void open_blas() override { open_clblast(); }
 
  private:
