@@ -67,6 +67,7 @@ from kerna.types import (
 
 if TYPE_CHECKING:
     from kerna import cuda
+    from kerna._fuse import fuse
     from kerna.cuda import vectorize
 
 __all__ = [  # noqa: RUF022
@@ -74,7 +75,7 @@ __all__ = [  # noqa: RUF022
     "FileError", "ForkedError", "Function", "Graph", "HandleError", "In", "InOut", "MemoryInfo",
     "Module", "NotFoundError", "Out", "OutOfMemoryError", "Parameter", "SharingError",
     "StateError", "Stream", "Texture", "UnavailableError", "UnsupportedError", "blas", "capi",
-    "check_backend", "current_context", "device", "devices", "empty_like", "from_dlpack",
+    "check_backend", "current_context", "device", "devices", "empty_like", "from_dlpack", "fuse",
     "get_include", "get_library", "local", "nvtx_range", "unchecked", "zeros_like",
     "boolean", "complex64", "complex128", "cuda", "float16", "float32", "float64", "int8", "int16",
     "int32", "int64", "intp", "types", "uint8", "uint16", "uint32", "uint64", "vectorize", "void",
@@ -85,7 +86,7 @@ __version__ = capi.kerna_version()
 _library.add_cuda_wheels()
 
 # The compiler is imported only by programs that use it.
-_LAZY = {"vectorize": "kerna.cuda"}
+_LAZY = {"fuse": "kerna._fuse", "vectorize": "kerna.cuda"}
 
 
 def __getattr__(name: str) -> object:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 
 from kerna import _dtypes, _host, _indexing, _interop, _native, capi
+from kerna._arithmetic import Arithmetic
 from kerna._dtypes import DType
 from kerna._host import HostArray
 
@@ -21,7 +22,7 @@ Order = Literal["C", "F"]
 Memory = Literal["device", "pinned", "managed"]
 
 
-class Array(_native.ArrayHandle):
+class Array(_native.ArrayHandle, Arithmetic):
     """A typed, strided view of memory that kernels can use. A `Context` makes them."""
 
     __slots__ = ("__weakref__", "_loan")
@@ -72,6 +73,13 @@ class Array(_native.ArrayHandle):
         notes = "" if self.memory == "device" else f", {self.memory}"
         notes += ", strided" if not self.is_contiguous else ", order F" * (self.order == "F")
         return f"<kerna.Array {self.shape} {self.dtype} on {self.device.id}{notes}>"
+
+    def __str__(self) -> str:
+        """The elements as NumPy prints them, which waits for them."""
+        return repr(self) if self._closed else str(self.to_host())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.to_host(), spec) if spec else str(self)
 
     def free(self) -> None:
         """Lets go now, without waiting. Views, graphs, exports and pending work keep the memory."""
@@ -210,6 +218,9 @@ class Array(_native.ArrayHandle):
 
     def __float__(self) -> float:
         return float(self.item())
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
 
     # Views
 

@@ -71,6 +71,14 @@ cdef class ArrayHandle(Waitable):
         self.describe(&info)
         return MEMORY_NAMES[info.memory]
 
+    @property
+    def _position(self):
+        """The first element's address, or its offset in an OpenCL buffer."""
+        cdef kerna_native_memory native
+        native.struct_size = sizeof(native)
+        check(kerna_array_get_native(<kerna_array>self.raw, &native))
+        return native.offset if native.buffer != NULL else native.address
+
     def _slice(self, uint32_t axis, int64_t start, int64_t count, int64_t step):
         cdef ArrayHandle view = unset_array(self.context, self.dtype)
         check(kerna_array_slice(<kerna_array>self.raw, axis, start, count, step,

@@ -206,7 +206,7 @@ class _Emitter:
         if type.kind == "b":
             return f"*({space}uchar*){address} != 0"
         if is_aligned and type.name != "float16":
-            return f"*({space}{C_TYPES[type.name]}*){address}"
+            return f"*({space}{self.text.c_type(type)}*){address}"
         if is_aligned:
             return f"k_from_half(*({space}ushort*){address})"
         if type.kind == "c":
@@ -223,7 +223,7 @@ class _Emitter:
         if type.kind == "b":
             return f"*({space}uchar*){address} = {value}"
         if is_aligned and type.name != "float16":
-            return f"*({space}{C_TYPES[type.name]}*){address} = {value}"
+            return f"*({space}{self.text.c_type(type)}*){address} = {value}"
         if is_aligned:
             return f"*({space}ushort*){address} = k_half_of_float({value})"
         if type.kind == "c":

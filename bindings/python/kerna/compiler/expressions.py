@@ -11,7 +11,7 @@ from kerna.compiler import types
 from kerna.compiler.operations import OPERATIONS
 from kerna.compiler.targets import Target
 from kerna.compiler.tree import Const, Expr, Number, Var
-from kerna.compiler.types import Pointer, Scalar
+from kerna.compiler.types import Pointer, Scalar, Vector
 
 # A float16 is held in a float, already rounded.
 C_TYPES = {
@@ -34,6 +34,8 @@ class Expressions:
     def c_type(self, type: Scalar) -> str:
         if isinstance(type, Pointer):
             return f"{self.target.pointer_spaces[type.space]}char*"
+        if isinstance(type, Vector):
+            return f"{C_TYPES[type.lane.name].removeprefix('signed ')}{type.count}"
         return C_TYPES[type.name]
 
     def space(self, pointer: Expr) -> str:
@@ -53,6 +55,8 @@ class Expressions:
             return self.from_bits(self.to_bits(self(args[0]), args[0].type), type)
         if name == "complex":
             return f"k_complex({self.c_type(type)}, {self(args[0])}, {self(args[1])})"
+        if name == "vector":
+            return f"({self.primitive(name, type, ())}({', '.join(map(self, args))}))"
         if name not in OPERATIONS:
             return f"({self.primitive(name, type, args)})"
         operand, texts = args[0].type, [self(arg) for arg in args]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -32,6 +33,20 @@ class Scalar:
 
     def __repr__(self) -> str:
         return self.name
+
+
+class Vector(Scalar):
+    """Two or four neighbours in memory, which are loaded or stored at once."""
+
+    __slots__ = ("count", "lane")
+
+    def __init__(self, lane: Scalar, count: int) -> None:
+        super().__init__(lane.name)
+        self.name, self.kind, self.is_integer = f"{lane}x{count}", "v", False
+        self.lane, self.count, self.size = lane, count, lane.size * count
+
+
+vector = functools.cache(Vector)
 
 
 class Pointer(Scalar):

@@ -1,0 +1,74 @@
+"""The operators and reductions of device arrays. The first use of one imports the compiler."""
+
+from __future__ import annotations
+
+import functools
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+if TYPE_CHECKING:
+    from kerna._array import Array
+
+Axes = int | tuple[int, ...] | None
+
+
+@functools.cache
+def _eager() -> ModuleType:
+    from kerna import _eager
+
+    return _eager
+
+
+def _is_numeric(value: object) -> bool:
+    return isinstance(value, (int, float, complex, list, tuple)) or hasattr(value, "shape")
+
+
+class Arithmetic(NDArrayOperatorsMixin):
+    """Each of these is as in NumPy, runs on the device, and returns a new array without waiting."""
+
+    __slots__ = ()
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        return _eager().ufunc(ufunc, method, args, **options)
+
+    def __eq__(self, other: object) -> Any:
+        return super().__eq__(other) if _is_numeric(other) else NotImplemented
+
+    def __ne__(self, other: object) -> Any:
+        return super().__ne__(other) if _is_numeric(other) else NotImplemented
+
+    __hash__ = object.__hash__
+
+    def __pow__(self, exponent: Any) -> Any:
+        return _eager().power(self, exponent)
+
+    def _method(self, name: str, out: Any = None, **options: Any) -> Array:
+        result: Array = _eager().method(name, self, out, **options)
+        return result
+
+    def astype(self, dtype: Any) -> Array:
+        return self._method("astype", dtype=np.dtype(dtype))
+
+    def sum(self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Array:
+        return self._method("sum", out, axis=axis, dtype=dtype, keepdims=keepdims)
+
+    def prod(self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Array:
+        return self._method("prod", out, axis=axis, dtype=dtype, keepdims=keepdims)
+
+    def mean(self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Array:
+        return self._method("mean", out, axis=axis, dtype=dtype, keepdims=keepdims)
+
+    def min(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
+        return self._method("min", out, axis=axis, keepdims=keepdims)
+
+    def max(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
+        return self._method("max", out, axis=axis, keepdims=keepdims)
+
+    def any(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
+        return self._method("any", out, axis=axis, keepdims=keepdims)
+
+    def all(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
+        return self._method("all", out, axis=axis, keepdims=keepdims)
