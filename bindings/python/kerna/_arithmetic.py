@@ -52,13 +52,19 @@ class Arithmetic(NDArrayOperatorsMixin):
     def astype(self, dtype: Any) -> Array:
         return self._method("astype", dtype=np.dtype(dtype))
 
-    def sum(self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Array:
+    def sum(
+        self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False
+    ) -> Array:
         return self._method("sum", out, axis=axis, dtype=dtype, keepdims=keepdims)
 
-    def prod(self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Array:
+    def prod(
+        self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False
+    ) -> Array:
         return self._method("prod", out, axis=axis, dtype=dtype, keepdims=keepdims)
 
-    def mean(self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Array:
+    def mean(
+        self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False
+    ) -> Array:
         return self._method("mean", out, axis=axis, dtype=dtype, keepdims=keepdims)
 
     def min(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:

@@ -33,7 +33,9 @@ def _operands(args: Sequence[Any]) -> list[Any]:
     return [np.asarray(each) if isinstance(each, (list, tuple)) else each for each in args]
 
 
-def ufunc(function: np.ufunc, method: str, args: Sequence[Any], out: Any = None, **options: Any) -> Any:
+def ufunc(
+    function: np.ufunc, method: str, args: Sequence[Any], out: Any = None, **options: Any
+) -> Any:
     # Any other option is refused by its name, and its value may not be hashable.
     key = tuple((name, value if name == "dtype" else None) for name, value in options.items())
     return _ufunc(function, method, key).run(_operands(args), out)

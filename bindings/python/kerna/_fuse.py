@@ -36,7 +36,9 @@ _MOST_PLANS = 256
 def fuse(function: Callable[..., Any], /) -> Fused: ...
 @overload
 def fuse(*, fma: bool = ..., fastmath: bool = ...) -> Callable[[Callable[..., Any]], Fused]: ...
-def fuse(function: Callable[..., Any] | None = None, /, *, fma: bool = True, fastmath: bool = False) -> Any:
+def fuse(
+    function: Callable[..., Any] | None = None, /, *, fma: bool = True, fastmath: bool = False
+) -> Any:
     """Makes a function of NumPy arrays and numbers run on a device, as one kernel.
 
     It then takes host and device arrays, and returns device arrays without waiting.
@@ -194,6 +196,7 @@ class Fused:
         if (context, sweep) not in traced.kernels:
             target = TARGETS[context.device.backend]
             kernel = kernels.translate(self._name, sweep, target)
+            kernels.check_size(kernel, traced.trace.place)
             source = program.lower(kernel, target, self._options).source
             program.check_fit(kernel, context.device, traced.trace.place)
             traced.kernels[context, sweep] = program.load(source, context, self._options), source
@@ -224,7 +227,9 @@ def _dtype_of_target(target: Any) -> np.dtype[Any]:
 
 
 def _span(array: Array) -> tuple[int, int]:
-    ends = [(extent - 1) * stride for extent, stride in zip(array.shape, array.strides, strict=True)]
+    ends = [
+        (extent - 1) * stride for extent, stride in zip(array.shape, array.strides, strict=True)
+    ]
     low, high = sum(min(end, 0) for end in ends), sum(max(end, 0) for end in ends)
     return array._position + low, array._position + high + array.itemsize
 

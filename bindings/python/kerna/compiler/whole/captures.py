@@ -38,7 +38,9 @@ class Captures:
                 continue
             seen.add(found)
             scope = found.__globals__
-            named = [(scope, name, scope[name]) for name in set(_names(found.__code__)) & scope.keys()]
+            named = [
+                (scope, name, scope[name]) for name in set(_names(found.__code__)) & scope.keys()
+            ]
             cells = [(cell, _contents(cell)) for cell in found.__closure__ or ()]
             self._globals += named
             self._cells += cells

@@ -105,7 +105,9 @@ def power(base: Node, exponent: Operand) -> Node:
 
 def _common_type(*operands: Operand) -> Scalar:
     typed = map(_typed, operands)
-    return scalar_of(np.result_type(*(each() if isinstance(each, type) else each for each in typed)))
+    return scalar_of(
+        np.result_type(*(each() if isinstance(each, type) else each for each in typed))
+    )
 
 
 def where(condition: Operand, x: Operand, y: Operand) -> Node:

@@ -11,12 +11,15 @@ import numpy as np
 
 from kerna.compiler import tree, types
 from kerna.compiler.builder import Builder, const
+from kerna.compiler.errors import KernelError, Place
 from kerna.compiler.rules import compare_exactly
 from kerna.compiler.targets import Target
 from kerna.compiler.tree import Const, Expr
 from kerna.compiler.types import INT64, UINT8, UINT16, ArrayType, Scalar
 from kerna.compiler.whole.graph import Node, needed
 from kerna.compiler.whole.layout import Step
+
+_MOST_PARAMETERS = 256
 
 
 class Sweep(NamedTuple):
@@ -59,6 +62,18 @@ def translate(name: str, sweep: Sweep, target: Target) -> tree.Kernel:
     else:
         translator.map()
     return translator.build.kernel
+
+
+def check_size(kernel: tree.Kernel, place: Place) -> None:
+    count = sum(
+        1 if isinstance(each, tree.Var) else 2 + 2 * each.type.ndim for each in kernel.parameters
+    )
+    if count > _MOST_PARAMETERS:
+        raise KernelError(
+            f"the arrays, their shapes and the numbers need {count} parameters, but a kernel can "
+            f"have {_MOST_PARAMETERS}; split the function in two.",
+            place,
+        )
 
 
 class _Axis(NamedTuple):
@@ -211,7 +226,9 @@ class _Translator:
         member = build.hold(build.op("bitwise_and", thread, build.index("-", team_size, 1)))
         piece, result = self.divide(team, self.size(self.kept))
         has_work = build.hold(build.op("less", piece, pieces), "has_work")
-        totals = [build.variable(_identity(name, node.type), "total") for name, node in sweep.reductions]
+        totals = [
+            build.variable(_identity(name, node.type), "total") for name, node in sweep.reductions
+        ]
 
         with build.when(has_work):
             row = self.locate(self.pointers, self.kept, result)
@@ -242,7 +259,9 @@ class _Translator:
         build, block = self.build, self.sweep.block
         thread = build.cast(build.position("thread", 0), INT64)
         slots = [
-            build.hold(build.advance(build.buffer("shared", block * size), build.index("*", thread, size)))
+            build.hold(
+                build.advance(build.buffer("shared", block * size), build.index("*", thread, size))
+            )
             for size in (total.type.size for total in totals)
         ]
         for slot, total in zip(slots, totals, strict=True):
@@ -250,8 +269,14 @@ class _Translator:
         for distance in (block >> shift for shift in range(1, block.bit_length())):
             build.emit(tree.Barrier())
             is_in_team = build.op("less", const(distance), team_size)
-            with build.when(build.op("logical_and", is_in_team, build.op("less", member, const(distance)))):
-                for slot, total, (name, _) in zip(slots, totals, self.sweep.reductions, strict=True):
-                    other = build.load(build.advance(slot, const(distance * total.type.size)), total.type)
+            with build.when(
+                build.op("logical_and", is_in_team, build.op("less", member, const(distance)))
+            ):
+                for slot, total, (name, _) in zip(
+                    slots, totals, self.sweep.reductions, strict=True
+                ):
+                    other = build.load(
+                        build.advance(slot, const(distance * total.type.size)), total.type
+                    )
                     build.emit(tree.Assign(total, build.op(name, total, other)))
                     build.emit(tree.Store(slot, total))

@@ -74,7 +74,9 @@ def vector_width(axes: Sequence[Axis], layouts: Sequence[Layout], allows_tail: b
     fits = all(
         each.is_aligned
         and inner.strides[at] == each.itemsize
-        and not any(axis.extent > 1 and axis.strides[at] % (width * each.itemsize) for axis in outer)
+        and not any(
+            axis.extent > 1 and axis.strides[at] % (width * each.itemsize) for axis in outer
+        )
         for at, each in moving
     )
     return width if fits and (allows_tail or inner.extent % width == 0) else 1

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # Keeps a kernel's parameters, and its shared memory, within what any device allows.
 MOST_RESULTS = 8
-_MOST_REDUCTIONS = 4
+MOST_REDUCTIONS = 4
 # Short runs of additions keep a sum about as exact as NumPy's pairwise one.
 _SHORTEST_RUN, _LONGEST_RUN = 16, 128
 
@@ -132,7 +132,7 @@ class Plan:
                 if axes is None:
                     has_room = len(group.stores) < MOST_RESULTS
                 else:
-                    has_room = group.axes == axes and len(group.reductions) < _MOST_REDUCTIONS
+                    has_room = group.axes == axes and len(group.reductions) < MOST_REDUCTIONS
                 if has_room and group.shape == shape:
                     return group
             groups[stage].append(_Group(shape, axes))
@@ -150,7 +150,9 @@ class Plan:
             if targets is not None:
                 slot, room = targets[at], self._layouts[targets[at]].shape
                 if _broadcast([shape, room]) != room:
-                    raise capi.KernaValueError(f"a result of the shape {shape} does not fit {room}.")
+                    raise capi.KernaValueError(
+                        f"a result of the shape {shape} does not fit {room}."
+                    )
                 shape = room
             elif node.name == "reduce" and self._slots[node] not in self.results:
                 self.results.append(self._slots[node])
@@ -185,7 +187,9 @@ class Plan:
         if node.name == "number":
             return int(node.detail)
         shape = self._shapes[node.detail.args[0]]
-        return self._new_slot(node.type.dtype.type(math.prod(shape[at] for at in node.detail.detail.axes)))
+        return self._new_slot(
+            node.type.dtype.type(math.prod(shape[at] for at in node.detail.detail.axes))
+        )
 
     def _allocate(self, slot: int, node: Node, shape: Shape, order: str) -> None:
         self._layouts[slot] = Layout.dense(shape, node.type.size, order)
@@ -205,7 +209,9 @@ class Plan:
         layouts = [self._layouts[slot] for slot in slots]
         walk = range(len(shape))[:: 1 if order == "C" else -1]
         kept = layout.merge(shape, [at for at in walk if at not in reduced], layouts)
-        inner = layout.merge(shape, [at for at in walk if at in reduced], layouts) * bool(reductions)
+        inner = layout.merge(shape, [at for at in walk if at in reduced], layouts) * bool(
+            reductions
+        )
         axes = kept + inner
         width = layout.vector_width(axes, layouts, len(axes) == 1) if self._tuning.is_gpu else 1
         count = math.prod(axis.extent for axis in kept)

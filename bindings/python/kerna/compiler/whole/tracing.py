@@ -174,7 +174,9 @@ def trace(
         packing = type(returned) if isinstance(returned, (tuple, list)) else None
         if returned is None:
             raise Refusal("a fused function must return its results, and this returns None.")
-        results = [functions.node_of(_operand(each)) for each in (returned if packing else [returned])]
+        results = [
+            functions.node_of(_operand(each)) for each in (returned if packing else [returned])
+        ]
         if stored_as is not None:
             results = [assignable(*pair) for pair in zip(results, stored_as, strict=True)]
         if len(needed(results)) > MOST_STEPS:
