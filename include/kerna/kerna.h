@@ -67,7 +67,8 @@ enum kerna_status_value {
   KERNA_ERROR_DRIVER = 13,       /**< The driver refused a call. */
   KERNA_ERROR_FAULT = 14,        /**< A kernel faulted. The process must restart. */
   KERNA_ERROR_FORKED = 15,       /**< The process was forked after a driver started. */
-  KERNA_ERROR_INTERNAL = 16      /**< A bug in Kerna. */
+  KERNA_ERROR_INTERNAL = 16,     /**< A bug in Kerna. */
+  KERNA_ERROR_STOPPED = 17       /**< A kernel's bug was caught. The device goes on working. */
 };
 
 /** A driver API: one of #kerna_backend_value. */
@@ -661,6 +662,7 @@ typedef struct kerna_module_options {
   const char* const* defines;      /**< Each "NAME" or "NAME=text". */
   const char* const* options;      /**< The compiler's own options, one in each string. */
   const char* const* instances;    /**< Template kernels to compile, such as "scale<float>". */
+  uint64_t check;                  /**< 1 to catch bad accesses by PTX or CUDA C on a CPU. */
 } kerna_module_options;
 
 /** What a module is. */

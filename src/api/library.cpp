@@ -38,6 +38,7 @@ const char* kerna_status_name(kerna_status status) {
     KERNA_NAME(KERNA_ERROR_FAULT);
     KERNA_NAME(KERNA_ERROR_FORKED);
     KERNA_NAME(KERNA_ERROR_INTERNAL);
+    KERNA_NAME(KERNA_ERROR_STOPPED);
     default: return "unknown status";
   }
 #undef KERNA_NAME

@@ -24,7 +24,7 @@ kerna_status publish_module(kerna_context context, const kerna_module_options* g
         owner.share(), read(options),
         compile::Options{list_of(options.include_dirs), list_of(options.defines),
                          list_of(options.options), list_of(options.instances),
-                         options.skip_cache != 0});
+                         options.skip_cache != 0, options.check != 0});
   });
 }
 

@@ -91,7 +91,7 @@ kerna_status kerna_event_synchronize(kerna_event event) {
 }
 
 kerna_status kerna_event_synchronize_for(kerna_event event, int64_t timeout_ns) {
-  return wait_for(timeout_ns, [&](const Deadline& end) { resolve(event)->mark.wait(end); });
+  return wait_for(timeout_ns, [&](const Deadline& end) { resolve(event)->wait(end); });
 }
 
 kerna_status kerna_event_elapsed(kerna_event start, kerna_event end, double* out) {

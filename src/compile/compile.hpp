@@ -34,6 +34,7 @@ struct Options {
   std::vector<std::string> flags;
   std::vector<std::string> instances;
   bool skip_cache = false;
+  bool checks_accesses = false;
 };
 
 struct Compiled {
@@ -45,8 +46,9 @@ struct Compiled {
 };
 
 struct CudaTarget {
-  int architecture;    // 90 for sm_90
-  int driver_version;  // 13000 for CUDA 13.0
+  int architecture;        // 90 for sm_90
+  int driver_version;      // 13000 for CUDA 13.0
+  bool wants_ptx = false;  // and never a cubin
 };
 
 // Takes PTX, a cubin, a fatbin or CUDA C.

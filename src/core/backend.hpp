@@ -223,6 +223,8 @@ class Context : public Object {
   virtual std::unique_ptr<Graph> capture(const std::function<void(Queue&)>& /*enqueue*/) {
     return nullptr;
   }
+  // Called after each wait of the user's. Prints for kernels, and fails if one was stopped.
+  virtual void deliver_reports() {}
   // Waits for the work of other libraries too.
   virtual void synchronize() {}
   // The channels with which to store a texture, where the driver is right only with more.
@@ -238,6 +240,7 @@ struct Description {
   uint64_t max_blocks = UINT64_MAX;  // in a whole grid
   uint64_t buffer_alignment = 1;     // a kernel's pointer into a `buffer` is a multiple of this
   bool has_addresses = true;         // kernels take raw addresses
+  bool can_check_ptx = false;        // for bad accesses
   bool compiles_at_launch = false;   // so the driver's threads must be idle before exit
   bool blas_reads_result = false;    // even when beta is 0
   uint64_t max_blas_elements = UINT64_MAX;

@@ -104,6 +104,13 @@ Module::Module(std::shared_ptr<Context> context, const compile::Source& source,
     : context_(std::move(context)), name_(source.name), format_(source.format) {
   Device& device = context_->device();
   require_format(device, source);
+  const bool can_check = device.description().can_check_ptx && format_ != KERNA_FORMAT_OPENCL;
+  if (options.checks_accesses && !can_check) {
+    fail(KERNA_ERROR_UNSUPPORTED,
+         "cannot check the kernels of {} on {}: the checking mode is for PTX and CUDA C on a CPU. "
+         "Use compute-sanitizer on an NVIDIA GPU, and Oclgrind for OpenCL C.",
+         name_, device.info().id);
+  }
   settle_before_exit(device);
   destroy_retired(Sweep::stalling);
   program_ = retiring(std::make_unique<Program>(device.native().load(source, options)), &device);

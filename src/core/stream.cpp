@@ -5,10 +5,15 @@
 
 namespace kerna {
 
+void Event::wait(const Deadline& deadline) const {
+  mark.wait(deadline);
+  device.native().deliver_reports();
+}
+
 double seconds_between(const Event& start, const Event& end) {
   require_device(end.device, start.device, "the second event");
   start.mark.wait({});
-  end.mark.wait({});
+  end.wait({});
   return end.mark.event->seconds_since(*start.mark.event);
 }
 
@@ -85,6 +90,7 @@ void Stream::synchronize(const Deadline& deadline) {
   poll(deadline);
   timeline_->queue().finish();
   timeline_->note_finished(ticket);
+  device_.native().deliver_reports();
 }
 
 void Stream::poll(const Deadline& deadline) {
@@ -99,6 +105,7 @@ void Stream::drain(const Deadline& deadline) {
     timeline_->wait_until_idle(deadline);
   }
   if (may_hold_unseen_work_) timeline_->mark_now().wait(deadline.with_grace());
+  device_.native().deliver_reports();
 }
 
 Event Stream::record_event() {

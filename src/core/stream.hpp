@@ -13,6 +13,8 @@ namespace kerna {
 
 // A timed point in a stream's work.
 struct Event {
+  void wait(const Deadline& deadline) const;
+
   Device& device;
   Mark mark;
 };

@@ -12,14 +12,14 @@ TEST_ONCE(the_version_is_the_headers) {
 
 TEST_ONCE(every_status_and_type_has_its_name) {
   const char* header = read_file("include/kerna/kerna.h", NULL);
-  for (kerna_status status = KERNA_OK; status <= KERNA_ERROR_INTERNAL; ++status) {
+  for (kerna_status status = KERNA_OK; status <= KERNA_ERROR_STOPPED; ++status) {
     const char* declaration = formatted("  %s = %d", kerna_status_name(status), status);
     EXPECT(strstr(header, declaration), "the header has no \"%s\"", declaration);
   }
   for (size_t i = 0; i < COUNT(element_types); ++i) {
     assert_string_equal(kerna_dtype_name(element_types[i].dtype), element_types[i].name);
   }
-  const int32_t others[] = {-1, 17, INT32_MIN, INT32_MAX};
+  const int32_t others[] = {-1, 99, INT32_MIN, INT32_MAX};
   for (size_t i = 0; i < COUNT(others); ++i) {
     EXPECT_WORDS(kerna_status_name(others[i]), "unknown");
     EXPECT_WORDS(kerna_dtype_name(others[i]), "unknown");

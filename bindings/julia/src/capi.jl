@@ -143,6 +143,8 @@ const KERNA_ERROR_FAULT = 14
 const KERNA_ERROR_FORKED = 15
 """A bug in Kerna."""
 const KERNA_ERROR_INTERNAL = 16
+"""A kernel's bug was caught. The device goes on working."""
+const KERNA_ERROR_STOPPED = 17
 """The CUDA Driver API."""
 const KERNA_BACKEND_CUDA = 1
 """OpenCL 1.2 or later, through the ICD loader."""
@@ -504,6 +506,8 @@ Base.@kwdef struct kerna_module_options
     options::Ptr{Cstring} = C_NULL
     """Template kernels to compile, such as "scale<float>"."""
     instances::Ptr{Cstring} = C_NULL
+    """1 to catch bad accesses by PTX or CUDA C on a CPU."""
+    check::UInt64 = 0
 end
 
 """What a module is."""

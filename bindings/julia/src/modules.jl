@@ -43,27 +43,28 @@ struct Build <: Function
     source::Union{String,Vector{UInt8}}  # A path, or the content.
     format::kerna_format
     skip_cache::Bool
+    check::Bool
     texts::NamedTuple{TEXT_OPTIONS,NTuple{5,Vector{String}}}
 end
 
 function build(
-    source; language = :auto, cache::Bool = true, name = nothing,
+    source; language = :auto, cache::Bool = true, check::Bool = false, name = nothing,
     include_dirs = (), defines = (), options = (), instances = (),
 )
     texts = (;
         name = strings(something(name, ())), include_dirs = strings(include_dirs),
         defines = definitions(defines), options = strings(options), instances = strings(instances),
     )
-    job = Build(context(), source, choose(:language, LANGUAGES, language), !cache, texts)
+    job = Build(context(), source, choose(:language, LANGUAGES, language), !cache, check, texts)
     return interruptibly(job)::CuModule
 end
 
 function (job::Build)()
-    (; context, source, format, skip_cache, texts) = job
+    (; context, source, format, skip_cache, check, texts) = job
     lists = map(c_strings, texts)
     GC.@preserve texts lists begin
         fields = (; map(pointer, lists)..., name = first(lists.name))
-        options = Ref(kerna_module_options(; fields..., format, skip_cache))
+        options = Ref(kerna_module_options(; fields..., format, skip_cache, check))
         retry = collect_garbage
         handle = source isa String ? kerna_module_load(context, source, options; retry) :
                  kerna_module_compile(context, source, length(source), options; retry)

@@ -43,6 +43,7 @@ from kerna.capi import (
     NotFoundError,
     OutOfMemoryError,
     StateError,
+    StoppedError,
     UnavailableError,
     UnsupportedError,
 )
@@ -73,12 +74,12 @@ if TYPE_CHECKING:
 __all__ = [  # noqa: RUF022
     "Array", "CompileError", "Context", "Device", "DriverError", "Error", "Event", "FaultError",
     "FileError", "ForkedError", "Function", "Graph", "HandleError", "In", "InOut", "MemoryInfo",
-    "Module", "NotFoundError", "Out", "OutOfMemoryError", "Parameter", "SharingError",
-    "StateError", "Stream", "Texture", "UnavailableError", "UnsupportedError", "blas", "capi",
+    "Module", "NotFoundError", "Out", "OutOfMemoryError", "Parameter", "SharingError", "StateError",
+    "StoppedError", "Stream", "Texture", "UnavailableError", "UnsupportedError", "blas", "capi",
     "check_backend", "current_context", "device", "devices", "empty_like", "from_dlpack", "fuse",
-    "get_include", "get_library", "local", "nvtx_range", "unchecked", "zeros_like",
-    "boolean", "complex64", "complex128", "cuda", "float16", "float32", "float64", "int8", "int16",
-    "int32", "int64", "intp", "types", "uint8", "uint16", "uint32", "uint64", "vectorize", "void",
+    "get_include", "get_library", "local", "nvtx_range", "unchecked", "zeros_like", "boolean",
+    "complex64", "complex128", "cuda", "float16", "float32", "float64", "int8", "int16", "int32",
+    "int64", "intp", "types", "uint8", "uint16", "uint32", "uint64", "vectorize", "void",
 ]  # fmt: skip
 
 __version__ = capi.kerna_version()

@@ -49,6 +49,7 @@ class ModuleOptions(TypedDict, total=False):
     instances: Iterable[str]
     name: str
     cache: bool
+    check: bool
 
 
 def module_options(language: Language | None, given: ModuleOptions) -> capi.kerna_module_options:
@@ -63,6 +64,7 @@ def module_options(language: Language | None, given: ModuleOptions) -> capi.kern
     return capi.kerna_module_options(
         format=0 if language is None else choose("language", language, LANGUAGES),
         skip_cache=not given.get("cache", True),
+        check=bool(given.get("check")),
         name=given.get("name"),
         include_dirs=_listed(given.get("include_dirs")),
         defines=[_define(name, value) for name, value in defines.items()],

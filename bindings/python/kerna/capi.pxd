@@ -53,6 +53,8 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_ERROR_FORKED
         # A bug in Kerna.
         KERNA_ERROR_INTERNAL
+        # A kernel's bug was caught. The device goes on working.
+        KERNA_ERROR_STOPPED
         # The CUDA Driver API.
         KERNA_BACKEND_CUDA
         # OpenCL 1.2 or later, through the ICD loader.
@@ -404,6 +406,8 @@ cdef extern from "kerna/kerna.h" nogil:
         const char* const* options
         # Template kernels to compile, such as "scale<float>".
         const char* const* instances
+        # 1 to catch bad accesses by PTX or CUDA C on a CPU.
+        uint64_t check
 
     # What a module is.
     ctypedef struct kerna_module_info:

@@ -256,6 +256,8 @@ KERNA_ERROR_FORKED: Final = 15
 """The process was forked after a driver started."""
 KERNA_ERROR_INTERNAL: Final = 16
 """A bug in Kerna."""
+KERNA_ERROR_STOPPED: Final = 17
+"""A kernel's bug was caught. The device goes on working."""
 KERNA_BACKEND_CUDA: Final = 1
 """The CUDA Driver API."""
 KERNA_BACKEND_OPENCL: Final = 2
@@ -458,6 +460,12 @@ class InternalError(Error):
     """A bug in Kerna."""
 
     status = KERNA_ERROR_INTERNAL
+
+
+class StoppedError(Error):
+    """A kernel's bug was caught. The device goes on working."""
+
+    status = KERNA_ERROR_STOPPED
 
 
 kerna_status: TypeAlias = int
@@ -792,6 +800,8 @@ class kerna_module_options(_Struct):
     """The compiler's own options, one in each string."""
     instances: Any
     """Template kernels to compile, such as "scale<float>"."""
+    check: int
+    """1 to catch bad accesses by PTX or CUDA C on a CPU."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -802,6 +812,7 @@ class kerna_module_options(_Struct):
         ("defines", ctypes.POINTER(ctypes.c_char_p)),
         ("options", ctypes.POINTER(ctypes.c_char_p)),
         ("instances", ctypes.POINTER(ctypes.c_char_p)),
+        ("check", ctypes.c_uint64),
     )
 
 

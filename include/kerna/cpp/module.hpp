@@ -19,6 +19,7 @@ struct ModuleOptions {
   std::vector<std::string> options{};      /**< The compiler's own options, one in each string. */
   std::vector<std::string> instances{};    /**< Template kernels, such as "scale<float>". */
   bool skip_cache = false;                 /**< Neither read nor write the disk cache. */
+  bool check = false;                      /**< Catch bad accesses by PTX or CUDA C on a CPU. */
 };
 
 /** Compiled kernels, loaded on a device. Its functions and variables may outlive it. */
@@ -88,6 +89,7 @@ class Module : public Handle<kerna_module, kerna_module_release> {
     raw.struct_size = sizeof raw;
     raw.format = static_cast<kerna_format>(options.format);
     raw.skip_cache = options.skip_cache;
+    raw.check = options.check;
     raw.name = options.name.empty() ? nullptr : options.name.c_str();
     raw.include_dirs = include_dirs.data();
     raw.defines = defines.data();

@@ -221,6 +221,10 @@ std::vector<std::string> compiler_identity(cl_device_id device) {
           environment("POCL_EXTRA_BUILD_FLAGS").value_or("")};
 }
 
+bool is_pocl(const std::vector<std::string>& compiler) {
+  return compiler[0] == "Portable Computing Language";
+}
+
 std::string identity_of(const compile::Includes& includes) {
   std::string identity;
   for (const compile::Dependency& file : includes.dependencies) {
@@ -268,19 +272,32 @@ Built build(cl_context context, cl_device_id device, const compile::Source& sour
     return built;
   }
 
-  const bool is_pocl = compiler[0] == "Portable Computing Language";
   built.compiled.kernels = compile::opencl_signatures(
       report_kernels(built.program.get()), program, includes, [&](const compile::Probe& probe) {
-        return is_pocl ? builder.probe_by_query(probe) : builder.probe_by_launch(probe);
+        return is_pocl(compiler) ? builder.probe_by_query(probe) : builder.probe_by_launch(probe);
       });
   built.compiled.log =
       compile::tidy_log(builder.log(built.program.get()) + builder.probe_failure());
   // Asking PoCL for a binary compiles every kernel, in a form that launches do not use. Its own
   // cache has the code, so ours keeps only the signatures.
-  if (!options.skip_cache && !is_pocl) {
+  if (!options.skip_cache && !is_pocl(compiler)) {
     built.compiled.image = binary_of(built.program.get());
   }
   slot.store(built.compiled, includes);
+  return built;
+}
+
+Owned<cl_program> build_generated(cl_context context, cl_device_id device,
+                                  const ProgramText& program, bool skip_cache) {
+  const std::vector<std::string> compiler = compiler_identity(device);
+  const Builder builder(context, device, program);
+  if (skip_cache || is_pocl(compiler)) return builder.from_source();
+  const compile::CacheSlot slot(program, compiler, false);
+  if (const std::optional<compile::Compiled> cached = slot.load()) {
+    if (auto loaded = builder.from_binary(cached->image)) return loaded;
+  }
+  Owned<cl_program> built = builder.from_source();
+  slot.store({.image = binary_of(built.get())}, {});
   return built;
 }
 

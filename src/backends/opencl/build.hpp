@@ -3,6 +3,7 @@
 
 #include "backends/opencl/driver.hpp"
 #include "compile/compile.hpp"
+#include "compile/program_text.hpp"
 
 namespace kerna::opencl {
 
@@ -13,5 +14,9 @@ struct Built {
 
 Built build(cl_context context, cl_device_id device, const compile::Source& source,
             const compile::Options& options);
+
+// For text of Kerna's own, which includes nothing and whose signatures are known.
+Owned<cl_program> build_generated(cl_context context, cl_device_id device,
+                                  const compile::ProgramText& program, bool skip_cache);
 
 }  // namespace kerna::opencl

@@ -1,5 +1,6 @@
 // A device's one cl_context.
 #include "backends/opencl/objects.hpp"
+#include "backends/opencl/translated.hpp"
 #include "support/error.hpp"
 
 namespace kerna::opencl {
@@ -51,7 +52,8 @@ class Context : public backend::Context {
 
   std::unique_ptr<backend::Program> load(const compile::Source& source,
                                          const compile::Options& options) override {
-    return opencl::load(target_, source, options);
+    return source.format == KERNA_FORMAT_OPENCL ? opencl::load(target_, source, options)
+                                                : load_translated(target_, source, options);
   }
 
   std::unique_ptr<backend::Texture> create_texture(const backend::TextureShape& shape) override {
@@ -65,6 +67,7 @@ class Context : public backend::Context {
   }
 
   void open_blas() override { open_clblast(); }
+  void deliver_reports() override { opencl::deliver_reports(target_); }
 
  private:
   const Target target_;

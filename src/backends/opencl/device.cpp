@@ -32,10 +32,12 @@ class Device : public backend::Device {
     info.warp_size = has_warps ? get<cl_uint>(warp_size_nv) : 1;
     info.compute_units = get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS);
     info.formats = 1 << KERNA_FORMAT_OPENCL;
+    if (computes_as_ptx(extensions)) info.formats |= 1 << KERNA_FORMAT_PTX | 1 << KERNA_FORMAT_CUDA;
     info.native = id;
     describe_limits();
 
     description.has_addresses = info.shares_host_memory != 0;
+    description.can_check_ptx = info.shares_host_memory != 0;
     description.compiles_at_launch = info.is_cpu != 0;
     description.blas_reads_result = true;
     description.max_blas_elements = INT32_MAX;  // CLBlast's kernels index with int.
@@ -73,6 +75,15 @@ class Device : public backend::Device {
   bool has_fine_grained_memory() const {
     return cl.clSVMAlloc && description.info.capability_major >= 2 &&
            (get<cl_bitfield>(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0;
+  }
+
+  bool computes_as_ptx(const std::string& extensions) const {
+    constexpr cl_bitfield exact =
+        CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    return description.info.has_float64 && get<cl_uint>(CL_DEVICE_ADDRESS_BITS) == 64 &&
+           get<cl_bool>(CL_DEVICE_ENDIAN_LITTLE) &&
+           extensions.find("cl_khr_int64_base_atomics") != std::string::npos &&
+           (get<cl_bitfield>(CL_DEVICE_SINGLE_FP_CONFIG) & exact) == exact;
   }
 
   void describe_limits() {

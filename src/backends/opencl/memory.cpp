@@ -35,6 +35,7 @@ class SharedMemory : public Memory {
     advise_huge_pages(start, size);
     place_on_host(*this, start, size);
     address = reinterpret_cast<uintptr_t>(start);
+    target.host_memory.add(*this);
     max_fill_bytes = max_pattern_bytes;
   }
 
@@ -101,6 +102,29 @@ backend::WrappedMemory wrap_buffer(const Target& target, const backend::ForeignM
 
 }  // namespace
 
+void MemoryList::add(const backend::Memory& memory) {
+  const std::lock_guard lock(mutex_);
+  all_.insert(&memory);
+}
+
+void MemoryList::remove(const backend::Memory& memory) {
+  const std::lock_guard lock(mutex_);
+  all_.erase(&memory);
+}
+
+std::vector<backend::Span> MemoryList::spans() {
+  const std::lock_guard lock(mutex_);
+  std::vector<backend::Span> spans;
+  spans.reserve(all_.size());
+  for (const auto* memory : all_)
+    spans.push_back({memory->address, memory->address + memory->bytes});
+  return spans;
+}
+
+Memory::~Memory() {
+  if (address != 0) target_.host_memory.remove(*this);
+}
+
 cl_mem Memory::as_buffer() const {
   if (buffer) return static_cast<cl_mem>(buffer);
   const std::lock_guard lock(mutex_);
@@ -131,6 +155,7 @@ backend::WrappedMemory wrap(const Target& target, const backend::ForeignMemory& 
   memory->address = (foreign.address - foreign.before) / alignment * alignment;
   const uint64_t offset = foreign.address - memory->address;
   place_on_host(*memory, reinterpret_cast<void*>(memory->address), offset + foreign.after);
+  target.host_memory.add(*memory);
   return {std::move(memory), offset};
 }
 

@@ -3,12 +3,30 @@
 
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "backends/opencl/driver.hpp"
 #include "core/backend.hpp"
+#include "support/lazy.hpp"
+
+namespace kerna::ptx {
+struct Reports;
+}
 
 namespace kerna::opencl {
+
+// All the memory that has an address, which a checked kernel may reach through a pointer.
+class MemoryList {
+ public:
+  void add(const backend::Memory& memory);
+  void remove(const backend::Memory& memory);
+  std::vector<backend::Span> spans();
+
+ private:
+  std::mutex mutex_;
+  std::set<const backend::Memory*> all_;
+};
 
 // What all of a device's objects share. It lasts as long as the process.
 struct Target {
@@ -20,6 +38,8 @@ struct Target {
   const backend::Description& description;
   const Owned<cl_context> context;
   const Owned<cl_command_queue> mapping_queue;  // never behind a kernel
+  mutable MemoryList host_memory;
+  mutable Lazy<ptx::Reports> reports;
 };
 
 // Memory comes in three forms:
@@ -30,6 +50,7 @@ struct Target {
 class Memory : public backend::Memory {
  public:
   explicit Memory(const Target& target) : target_(target) {}
+  ~Memory() override;
 
   bool is_mirrored() const { return address == 0 && !buffer; }
 
@@ -58,12 +79,32 @@ backend::WrappedMemory wrap(const Target& target, const backend::ForeignMemory& 
 void update_mirror(cl_command_queue queue, const Memory& memory, const backend::Span& span);
 void update_from_mirror(cl_command_queue queue, const Memory& memory, const backend::Span& span);
 
-class Kernel : public backend::Kernel {
+// A queue's memory for the launch that it is running.
+class Scratch {
+ public:
+  // When the buffer is new, its first bytes are zeroed.
+  cl_mem reserve(const Target& target, cl_command_queue queue, uint64_t bytes,
+                 uint64_t zeroed_bytes);
+
+ private:
+  Owned<cl_mem> buffer_;
+  uint64_t bytes_ = 0;
+};
+
+class Launcher : public backend::Kernel {
+ public:
+  virtual void launch(cl_command_queue queue, const backend::Launch& launch, Scratch& scratch) = 0;
+};
+
+uint32_t occupancy_within_limits(const kerna_device_info& device, uint64_t block_threads,
+                                 uint64_t shared_bytes);
+
+class Kernel : public Launcher {
  public:
   Kernel(const Target& target, cl_program program, const compile::Signature& signature);
 
   uint32_t occupancy(uint64_t block_threads, uint64_t shared_bytes) const override;
-  void launch(cl_command_queue queue, const backend::Launch& launch);
+  void launch(cl_command_queue queue, const backend::Launch& launch, Scratch& scratch) override;
 
  private:
   Owned<cl_mem> set_memory(cl_command_queue queue, cl_uint index,
@@ -80,6 +121,8 @@ struct Texture : backend::Texture {
 
   void fill(cl_command_queue queue, backend::Place from) const;
 
+  std::unique_ptr<std::byte[]> texels;  // of the image, where PTX can sample it
+  std::shared_ptr<void> view;           // which `handle` then points to
   Owned<cl_mem> image;
   Owned<cl_sampler> sampler;
   backend::Dim3 size;

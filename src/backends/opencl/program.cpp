@@ -56,8 +56,13 @@ Kernel::Kernel(const Target& target, cl_program program, const compile::Signatur
 }
 
 uint32_t Kernel::occupancy(uint64_t block_threads, uint64_t shared_bytes) const {
-  const kerna_device_info& device = target_.description.info;
-  const uint64_t shared = std::max<uint64_t>(limits.static_shared_bytes + shared_bytes, 1);
+  return occupancy_within_limits(target_.description.info, block_threads,
+                                 limits.static_shared_bytes + shared_bytes);
+}
+
+uint32_t occupancy_within_limits(const kerna_device_info& device, uint64_t block_threads,
+                                 uint64_t shared_bytes) {
+  const uint64_t shared = std::max<uint64_t>(shared_bytes, 1);
   return static_cast<uint32_t>(
       std::min(device.max_block_threads / block_threads, device.max_shared_bytes / shared));
 }
@@ -83,7 +88,7 @@ Owned<cl_mem> Kernel::set_memory(cl_command_queue queue, cl_uint index, const Ar
   return part;
 }
 
-void Kernel::launch(cl_command_queue queue, const backend::Launch& launch) {
+void Kernel::launch(cl_command_queue queue, const backend::Launch& launch, Scratch&) {
   const cl_kernel kernel = kernel_.get();
   InlineVector<Owned<cl_mem>, KERNA_MAX_ARGS> parts;
   const std::lock_guard lock(mutex_);

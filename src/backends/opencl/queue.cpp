@@ -87,7 +87,7 @@ class Queue : public backend::Queue {
   void* native() const override { return queue_; }
 
   void launch(const backend::Launch& launch) override {
-    static_cast<Kernel*>(launch.kernel)->launch(queue_, launch);
+    static_cast<Launcher*>(launch.kernel)->launch(queue_, launch, scratch_);
   }
 
   void copy(backend::Place to, backend::Place from, uint64_t bytes) override {
@@ -164,6 +164,7 @@ class Queue : public backend::Queue {
   const Owned<cl_command_queue> owned_;
   const cl_command_queue queue_;
   Lazy<Clock> clock_;
+  Scratch scratch_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 // Textures, each an image and its sampler.
 #include "backends/opencl/objects.hpp"
+#include "backends/opencl/translated.hpp"
+#include "support/dtype.hpp"
 
 namespace kerna::opencl {
 namespace {
@@ -38,9 +40,17 @@ Texture::Texture(const Target& target, const backend::TextureShape& shape) : siz
                                                     CL_MEM_OBJECT_IMAGE3D};
   const cl_image_format format{channel_order_of(shape.channels), channel_type_of(shape.dtype)};
   const cl_image_desc layout{types[shape.ndim - 1], size[0], size[1], size[2]};
+  cl_mem_flags flags = CL_MEM_READ_WRITE;
+  // Other drivers may keep an image in a copy of their own.
+  if (target.description.has_addresses && target.description.driver.starts_with("Portable Comp")) {
+    texels = std::make_unique_for_overwrite<std::byte[]>(
+        size[0] * size[1] * size[2] * shape.channels * traits(shape.dtype).bytes);
+    view = make_texture_view(shape, texels.get());
+    handle = reinterpret_cast<uintptr_t>(view.get());
+    flags |= CL_MEM_USE_HOST_PTR;
+  }
   image.reset(create("make a texture of that type and number of channels", cl.clCreateImage,
-                     target.context.get(), cl_mem_flags{CL_MEM_READ_WRITE}, &format, &layout,
-                     nullptr));
+                     target.context.get(), flags, &format, &layout, texels.get()));
   const cl_filter_mode filter =
       shape.filter == KERNA_FILTER_LINEAR ? CL_FILTER_LINEAR : CL_FILTER_NEAREST;
   sampler.reset(create("make a sampler", cl.clCreateSampler, target.context.get(),

@@ -23,7 +23,7 @@ std::optional<Architecture> choose_architecture(const CudaRequest& request,
          "CUDA_HOME to it.",
          request.program.name, compiler, wanted);
   }
-  return Architecture{best, best == wanted};
+  return Architecture{best, best == wanted && !request.target.wants_ptx};
 }
 
 }  // namespace kerna::compile

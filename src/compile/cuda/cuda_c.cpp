@@ -125,7 +125,8 @@ class Compilation {
     if (result_.ptx.empty())
       fail_to_compile(name, result_.log, "With these options there is no PTX.");
     Compiled compiled = from_ptx(std::move(result_.ptx), "the PTX of " + name);
-    if (!result_.cubin.empty()) compiled.image = std::move(result_.cubin);
+    if (!result_.cubin.empty() && !plain_.target.wants_ptx)
+      compiled.image = std::move(result_.cubin);
     compiled.log = tidy_log(result_.log);
     std::erase_if(compiled.kernels, [](const Signature& kernel) {
       return kernel.name.starts_with("cub::") && kernel.name.ends_with("EmptyKernel<void>");
@@ -222,9 +223,10 @@ class Compilation {
 
 std::vector<std::string> cache_setting(const Toolkit& toolkit, const Options& options,
                                        const CudaTarget& target) {
-  std::vector<std::string> setting{
-      text("sm_{} CUDA {}", target.architecture, target.driver_version / 1000), toolkit.nvrtc,
-      toolkit.nvcc, join(toolkit.include_folders, "\n")};
+  std::vector<std::string> setting{text("{}_{} CUDA {}", target.wants_ptx ? "compute" : "sm",
+                                        target.architecture, target.driver_version / 1000),
+                                   toolkit.nvrtc, toolkit.nvcc,
+                                   join(toolkit.include_folders, "\n")};
   for (const char* variable :
        {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"}) {
     setting.push_back(environment(variable).value_or(""));

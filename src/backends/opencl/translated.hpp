@@ -1,0 +1,36 @@
+// PTX on an OpenCL device, by way of src/ptx/translate.
+#pragma once
+
+#include <functional>
+
+#include "backends/opencl/objects.hpp"
+#include "ptx/translate/translate.hpp"
+
+namespace kerna::opencl {
+
+// Takes PTX or CUDA C.
+std::unique_ptr<backend::Program> load_translated(const Target& target,
+                                                  const compile::Source& source,
+                                                  const compile::Options& options);
+
+// What a translated kernel is made from.
+struct TranslatedCode {
+  ptx::Settings settings;
+  ptx::Translation translation;
+  Owned<cl_program> program;
+  std::vector<const Memory*> variables;  // as in the translation's needs
+};
+
+std::unique_ptr<Launcher> create_translated_kernel(const Target& target, TranslatedCode code,
+                                                   const compile::Signature& signature);
+
+// The address of the device's ptx::Reports, which is made on first use.
+uint64_t open_reports(const Target& target);
+
+// Writes out what translated kernels have printed, and fails if one has stopped.
+void deliver_reports(const Target& target);
+
+// Lets translated kernels sample a texture whose texels lie at this address, row after row.
+std::shared_ptr<void> make_texture_view(const backend::TextureShape& shape, const void* texels);
+
+}  // namespace kerna::opencl

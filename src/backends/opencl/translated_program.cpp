@@ -1,0 +1,162 @@
+// A module of PTX. Each kernel is translated and built when it is first asked for, so one that
+// cannot be translated does not stop the rest, and a large module loads quickly.
+#include <cstring>
+#include <map>
+#include <utility>
+
+#include "backends/opencl/build.hpp"
+#include "backends/opencl/translated.hpp"
+#include "compile/cache.hpp"
+#include "ptx/translate/interface.hpp"
+#include "support/error.hpp"
+#include "support/process.hpp"
+
+namespace kerna::opencl {
+namespace {
+
+// The first architecture with warp reductions and bfloat16, and the last without clusters.
+constexpr compile::CudaTarget imagined_gpu{
+    .architecture = 80, .driver_version = INT32_MAX, .wants_ptx = true};
+
+compile::Compiled compile_to_ptx(const compile::Source& source, compile::Options options,
+                                 bool checks_accesses) {
+  if (source.format == KERNA_FORMAT_CUDA) {
+    if (checks_accesses) options.flags.emplace_back("-lineinfo");
+    return compile::for_cuda(source, options, imagined_gpu);
+  }
+  const compile::CacheSlot slot({source.name, source.bytes}, {"PTX"}, options.skip_cache);
+  if (std::optional<compile::Compiled> cached = slot.load()) return std::move(*cached);
+  compile::Compiled compiled = compile::for_cuda(source, options, imagined_gpu);
+  slot.store(compiled, {});
+  return compiled;
+}
+
+class TranslatedProgram : public backend::Program {
+ public:
+  TranslatedProgram(const Target& target, const ptx::Settings& settings, compile::Compiled ptx,
+                    const std::string& name, bool skip_cache)
+      : target_(target),
+        settings_(settings),
+        skip_cache_(skip_cache),
+        module_(std::exchange(ptx.image, {}), name) {
+    compiled = std::move(ptx);
+  }
+
+  std::unique_ptr<backend::Kernel> kernel(const compile::Signature& signature) override {
+    TranslatedCode code{settings_, ptx::translate(module_, signature.symbol, settings_)};
+    const ptx::Needs& needs = code.translation.needs;
+    if (needs.shared_bytes > target_.description.info.max_shared_bytes) {
+      fail(KERNA_ERROR_UNSUPPORTED, "{} has {} of shared memory, and the limit on {} is {}.",
+           signature.name, byte_count(needs.shared_bytes), target_.description.info.id,
+           byte_count(target_.description.info.max_shared_bytes));
+    }
+    for (const auto& variable : needs.variables) code.variables.push_back(&find(*variable.first));
+    const compile::ProgramText text{.name = "the translation of " + signature.name,
+                                    .text = std::exchange(code.translation.source, {}),
+                                    .flags = {"-w", "-cl-fp32-correctly-rounded-divide-sqrt"}};
+    code.program = build_generated(target_.context.get(), target_.device, text, skip_cache_);
+    return create_translated_kernel(target_, std::move(code), signature);
+  }
+
+  std::unique_ptr<backend::Memory> variable(const std::string& symbol) override {
+    const ptx::Variable* variable = module_.variable(symbol);
+    if (!variable || (variable->space != ".global" && variable->space != ".const")) return nullptr;
+    const Memory& memory = find(*variable);
+    return wrap(target_, {memory.address, memory.buffer, 0, 0, memory.bytes}).memory;
+  }
+
+ private:
+  using Variables = std::map<const ptx::Variable*, std::unique_ptr<Memory>>;
+
+  // Makes it on first use, along with those that it points to. Core calls with a lock held.
+  const Memory& find(const ptx::Variable& wanted) {
+    Variables made;
+    std::vector<std::pair<const Memory*, ptx::InitialValue>> values;
+    for (std::vector pending{&wanted}; !pending.empty();) {
+      const ptx::Variable* variable = pending.back();
+      pending.pop_back();
+      if (variables_.contains(variable) || made.contains(variable)) continue;
+      ptx::InitialValue value = module_.initial_value(*variable);
+      if (!value.addresses.empty() && settings_.form != ptx::Form::block) {
+        fail(KERNA_ERROR_UNSUPPORTED,
+             "cannot translate the variable {} at {}:{}: it holds an address, and memory on {} has "
+             "none.",
+             variable->name, module_.name(), variable->line, target_.description.info.id);
+      }
+      for (const auto& address : value.addresses) pending.push_back(address.target);
+      made[variable] = allocate(target_, value.bytes, KERNA_MEMORY_DEVICE);
+      values.emplace_back(made[variable].get(), std::move(value));
+    }
+    variables_.merge(made);
+    for (auto& [memory, value] : values) initialize(*memory, value);
+    return *variables_[&wanted];
+  }
+
+  void initialize(const Memory& memory, ptx::InitialValue& value) {
+    for (const ptx::InitialValue::Address& address : value.addresses) {
+      const uint64_t bits =
+          (variables_[address.target]->address + address.addend) >> 8 * address.first_byte;
+      std::memcpy(&value.start[address.offset], &bits, address.bytes);
+    }
+    if (memory.host) {
+      std::memset(memory.host, 0, memory.bytes);
+      std::memcpy(memory.host, value.start.data(), value.start.size());
+      return;
+    }
+    value.start.resize(memory.bytes);
+    check(cl.clEnqueueWriteBuffer(target_.mapping_queue.get(), memory.as_buffer(), CL_TRUE, 0,
+                                  memory.bytes, value.start.data(), 0, nullptr, nullptr),
+          "initialize a variable");
+    check(cl.clFinish(target_.mapping_queue.get()), "initialize a variable");
+  }
+
+  const Target& target_;
+  const ptx::Settings settings_;
+  const bool skip_cache_;
+  const ptx::ModuleIndex module_;
+  Variables variables_;
+};
+
+ptx::Texel texel_of(kerna_dtype dtype) {
+  switch (dtype) {
+    case KERNA_INT8: return ptx::TEXEL_S8;
+    case KERNA_UINT8: return ptx::TEXEL_U8;
+    case KERNA_INT16: return ptx::TEXEL_S16;
+    case KERNA_UINT16: return ptx::TEXEL_U16;
+    case KERNA_FLOAT16: return ptx::TEXEL_F16;
+    default: return ptx::TEXEL_BITS32;
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<backend::Program> load_translated(const Target& target,
+                                                  const compile::Source& source,
+                                                  const compile::Options& options) {
+  const bool is_host = target.description.info.shares_host_memory != 0;
+  const ptx::Settings settings{
+      is_host ? ptx::Form::block : ptx::Form::thread,
+      is_host && (options.checks_accesses || environment("KERNA_CHECK") == "1")};
+  return std::make_unique<TranslatedProgram>(
+      target, settings, compile_to_ptx(source, options, settings.checks_accesses),
+      source.format == KERNA_FORMAT_CUDA ? "the PTX of " + source.name : source.name,
+      options.skip_cache);
+}
+
+std::shared_ptr<void> make_texture_view(const backend::TextureShape& shape, const void* texels) {
+  static_assert(int{ptx::EDGE_BORDER} == KERNA_EDGE_BORDER &&
+                int{ptx::EDGE_WRAP} == KERNA_EDGE_WRAP &&
+                int{ptx::EDGE_MIRROR} == KERNA_EDGE_MIRROR);
+  const auto side = [&](size_t axis) { return static_cast<uint32_t>(shape.size[axis]); };
+  return std::make_shared<ptx::TextureView>(
+      ptx::TextureView{.texels = reinterpret_cast<uintptr_t>(texels),
+                       .size = {side(0), side(1), side(2)},
+                       .ndim = shape.ndim,
+                       .channels = shape.channels,
+                       .texel = texel_of(shape.dtype),
+                       .edge = static_cast<uint32_t>(shape.edge),
+                       .is_linear = shape.filter == KERNA_FILTER_LINEAR,
+                       .is_normalized = shape.is_normalized});
+}
+
+}  // namespace kerna::opencl

@@ -1,0 +1,82 @@
+// A kernel between the passes: a graph of blocks, whose steps are already OpenCL C.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ptx/translate/translate.hpp"
+#include "support/text.hpp"
+
+namespace kerna::ptx {
+
+using Register = uint32_t;  // "r7" in the code; it holds plain bits
+using BlockId = uint32_t;
+
+inline std::string name_of(Register id) { return text("r{}", id); }
+
+constexpr uint64_t round_up(uint64_t value, uint64_t unit) {
+  return (value + unit - 1) / unit * unit;
+}
+
+// How a step looks at memory that another thread may be about to change.
+enum class Poll : uint8_t {
+  none,
+  perhaps,  // a volatile load, which is as likely to be part of a warp's work in step
+  likely,
+};
+
+struct Step {
+  std::string code;
+  std::vector<Register> reads;  // all before the writes
+  std::vector<Register> writes;
+  bool is_cheap = false;   // and depends only on its reads and on which thread runs it
+  bool is_serial = false;  // threads must not run it side by side, as lanes of a vector
+  bool touches_memory = false;
+  Poll poll = Poll::none;
+};
+
+// What a thread waits for at the end of a block.
+enum class Wait : uint8_t {
+  none,
+  turn,           // nothing: the lanes of a warp that are furthest behind go first
+  perhaps_spin,   // likewise at the end of a loop that polls, so others must get a turn too
+  likely_spin,    //
+  lanes,          // the lanes in its mask
+  block,          // barrier 0, with all threads
+  barrier,        // any other barrier
+  barrier_arrive  // only its own warp
+};
+
+// What the threads that waited together then learn from one another.
+enum class Exchange : uint8_t { none, shuffle, ballot, match, sum, minimum, bit_or, bit_xor };
+
+struct Block {
+  std::vector<Step> steps;
+  std::vector<BlockId> next;  // none: the thread ends; several: `selector` holds the index
+  Register selector = 0;
+  Wait wait = Wait::none;  // if any, nothing else leads to the next block
+  Exchange exchange = Exchange::none;
+  uint32_t place = 0;  // of the wait
+};
+
+struct Flow {
+  BlockId add_block() {
+    blocks.emplace_back();
+    return static_cast<BlockId>(blocks.size() - 1);
+  }
+
+  std::string title;                    // for messages
+  std::vector<Block> blocks;            // the first is the entry, and nothing leads to it
+  std::vector<BlockId> order;           // those that can be reached
+  std::vector<uint32_t> register_bits;  // 1 for a predicate
+  Needs needs;
+  uint64_t fixed_frame_bytes = 0;  // without recursion
+  bool exposes_frame = false;      // through a generic address
+  bool exposes_parameters = false;
+  bool can_stop = false;
+  bool prints = false;
+  bool samples = false;
+};
+
+}  // namespace kerna::ptx

@@ -1,0 +1,100 @@
+// The structs that translated kernels share with the host, written once for C++ and OpenCL C.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#define KERNA_IN_BOTH_LANGUAGES(...) \
+  __VA_ARGS__                        \
+  inline constexpr std::string_view interface_source = #__VA_ARGS__;
+
+namespace kerna::ptx {
+
+using uint = uint32_t;
+using ulong = uint64_t;
+
+// clang-format off
+KERNA_IN_BOTH_LANGUAGES(
+enum { MAX_BLOCK_THREADS = 1024, REPORT_TEXT_BYTES = 1024, PRINT_BYTES = 1 << 24 };
+
+struct LaunchHeader {
+  uint grid[3];
+  uint block[3];
+  uint dynamic_shared_bytes;
+  uint blocks_per_claim;
+  uint range_count;
+  uint named_range_count;  // these come first
+  ulong worker_bytes;      // of scratch memory
+  ulong frames_offset;     // within those
+  ulong reports;           // the address of the Reports
+  ulong texts;             // the address of C strings: the kernel's signature, then its places
+};
+
+// The start of scratch memory. All zero between launches.
+struct Claims {
+  uint next;
+  uint finished_workers;
+  uint is_stopped;
+  uint padding[61];
+};
+
+// Memory that a checked kernel may touch.
+struct Range {
+  ulong first;
+  ulong last;
+  ulong name;  // the address of a C string
+};
+
+enum Cause {
+  CAUSE_TRAP, CAUSE_ASSERT, CAUSE_DEADLOCK, CAUSE_STACK, CAUSE_TARGET, CAUSE_TEXTURE,
+  CAUSE_GLOBAL, CAUSE_SHARED, CAUSE_LOCAL, CAUSE_PARAMETER
+};
+enum Touch { TOUCH_READ, TOUCH_WRITE, TOUCH_UPDATE };
+
+// Why a kernel stopped. It has copies of its texts, since it may outlive the kernel.
+struct Stop {
+  uint cause;
+  uint touch;
+  uint block[3];
+  uint thread[3];
+  ulong address;
+  ulong bytes;  // of the access; or the line of the assertion
+  ulong first;  // of the nearest memory
+  ulong last;
+  char signature[REPORT_TEXT_BYTES];
+  char place[REPORT_TEXT_BYTES];
+  char subject[REPORT_TEXT_BYTES];  // the nearest memory's name, or the assertion
+};
+
+// What a device's kernels have to tell the host. A call of printf leaves its format, then 8 bytes
+// for each number and a copy of each string.
+struct Reports {
+  uint lock;
+  uint has_news;
+  uint has_stop;
+  uint dropped_prints;
+  ulong printed_bytes;
+  struct Stop stop;
+  char printed[PRINT_BYTES];
+};
+
+enum Texel { TEXEL_BITS32, TEXEL_F16, TEXEL_U8, TEXEL_S8, TEXEL_U16, TEXEL_S16 };
+enum Edge { EDGE_CLAMP, EDGE_BORDER, EDGE_WRAP, EDGE_MIRROR };
+
+// What a texture's handle points to.
+struct TextureView {
+  ulong texels;
+  uint size[3];
+  uint ndim;
+  uint channels;
+  uint texel;
+  uint edge;
+  uint is_linear;
+  uint is_normalized;
+};
+)
+// clang-format on
+
+}  // namespace kerna::ptx
+
+#undef KERNA_IN_BOTH_LANGUAGES

@@ -1,0 +1,45 @@
+// The passes that translate.hpp lists.
+#pragma once
+
+#include <vector>
+
+#include "ptx/translate/flow.hpp"
+
+namespace kerna::ptx {
+
+Flow lower(const ModuleIndex& module, std::string_view kernel, const Settings& settings);
+
+// Fills `flow.order`, in which a block follows all that lead to it, back edges aside, and a loop's
+// blocks stand together. Lanes that are run in this order meet again where a GPU's would.
+void order_blocks(Flow& flow, Form form);
+
+// The code that a thread can run from the start or from one wait, up to its next.
+struct Region {
+  BlockId waiter;               // the block whose wait it follows; not for the first region
+  std::vector<BlockId> blocks;  // in order, so the entry is first
+};
+
+// In the order of their entries. Regions may overlap, but by no more than a constant factor.
+std::vector<Region> find_regions(Flow& flow);
+
+struct SavedState {
+  static constexpr uint64_t unsaved = UINT64_MAX;
+
+  // What a region does first.
+  struct Entry {
+    std::vector<Register> loads;
+    std::vector<const Step*> repeats;
+  };
+
+  std::vector<uint64_t> offsets;  // for each register, of an array with a value for each thread
+  uint64_t bytes = 0;
+  std::vector<Entry> entries;  // for each region
+};
+
+SavedState plan_state(const Flow& flow, const std::vector<Region>& regions);
+
+// The state points into the flow's blocks, which a move leaves in place.
+Translation emit(Flow flow, const std::vector<Region>& regions, const SavedState& state,
+                 const Settings& settings);
+
+}  // namespace kerna::ptx

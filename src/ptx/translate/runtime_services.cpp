@@ -1,0 +1,236 @@
+// What a GPU's driver and hardware do for a kernel: errors, printf and textures; and the checks.
+#include "ptx/translate/runtime.hpp"
+
+namespace kerna::ptx::runtime {
+
+const char* const reports = R"cl(
+struct Stopping {
+  uint cause, place, thread, touch;
+  ulong address, bytes, first, last;
+};
+
+#define STOP_WITH(...) { stopping = (struct Stopping){__VA_ARGS__}; goto stopped; }
+#define STOP(cause, place, touch, address, bytes) STOP_WITH(cause, place, thread, touch, address, bytes)
+#define ASSERTION_FAILED(place, condition, file, line) \
+  STOP_WITH(CAUSE_ASSERT, place, thread, 0, condition, line, file)
+
+typedef volatile global struct Reports* ReportsPointer;
+
+HELPER ReportsPointer lock_reports(global uchar* memory, ulong address) {
+  const ReportsPointer reports = (ReportsPointer)(memory + address);
+  while (atomic_xchg(&reports->lock, 1)) {}
+  return reports;
+}
+
+HELPER void unlock_reports(ReportsPointer reports) {
+  reports->has_news = 1;
+  atomic_xchg(&reports->lock, 0);
+}
+
+RARE void copy_text(volatile global char* to, global const uchar* from) {
+  uint length = 0;
+  for (; length + 1 < REPORT_TEXT_BYTES && from[length]; ++length) to[length] = from[length];
+  to[length] = 0;
+}
+
+// The first kernel to stop is the one that the host hears of.
+RARE void report(global uchar* memory, struct LaunchHeader header, global const struct Range* ranges,
+                 struct Stopping why, uint3 block) {
+  const ReportsPointer reports = lock_reports(memory, header.reports);
+  volatile global struct Stop* const stop = &reports->stop;
+  if (!reports->has_stop) {
+    reports->has_stop = 1;
+    ulong place = GLOBAL(ulong, header.texts + 8 * why.place), subject = 0;
+    if (why.cause == CAUSE_ASSERT) place = why.first, subject = why.address;
+    ulong least = ~0UL;
+    for (uint i = 0; CHECKS && why.cause == CAUSE_GLOBAL && i < header.named_range_count; ++i) {
+      const struct Range range = ranges[i];
+      const ulong distance = why.address < range.first ? range.first - why.address + 1
+                             : why.address < range.last ? 0 : why.address - range.last + 1;
+      if (distance >= least) continue;
+      least = distance;
+      why.first = range.first, why.last = range.last, subject = range.name;
+    }
+    stop->cause = why.cause, stop->touch = why.touch;
+    stop->block[0] = block.x, stop->block[1] = block.y, stop->block[2] = block.z;
+    stop->thread[0] = why.thread % header.block[0];
+    stop->thread[1] = why.thread / header.block[0] % header.block[1];
+    stop->thread[2] = why.thread / header.block[0] / header.block[1];
+    stop->address = why.address, stop->bytes = why.bytes;
+    stop->first = why.first, stop->last = why.last;
+    copy_text(stop->signature, memory + GLOBAL(ulong, header.texts));
+    stop->place[0] = stop->subject[0] = 0;
+    if (place) copy_text(stop->place, memory + place);
+    if (subject) copy_text(stop->subject, memory + subject);
+  }
+  unlock_reports(reports);
+}
+)cl";
+
+// The host formats; this only walks the format to learn what the arguments are.
+const char* const printing = R"cl(
+HELPER ulong put_byte(ReportsPointer reports, ulong end, char byte) {
+  if (end < PRINT_BYTES) reports->printed[end] = byte;
+  return end + 1;
+}
+
+RARE ulong put_text(ReportsPointer reports, ulong end, global const uchar* from, ulong most) {
+  for (ulong i = 0; i < most && from[i]; ++i) end = put_byte(reports, end, from[i]);
+  return put_byte(reports, end, 0);
+}
+
+RARE ulong put_number(ReportsPointer reports, ulong end, ulong number) {
+  for (uint shift = 0; shift < 64; shift += 8) end = put_byte(reports, end, number >> shift);
+  return end;
+}
+
+RARE bool is_among(uchar c, constant char* letters) {
+  while (*letters && *letters != c) ++letters;
+  return *letters != 0;
+}
+
+RARE int print(global uchar* memory, ulong address, ulong format, ulong arguments) {
+  if (format == 0) return -1;
+  const ReportsPointer reports = lock_reports(memory, address);
+  ulong end = put_text(reports, reports->printed_bytes, memory + format, ~0UL);
+  int count = 0;
+  for (global const uchar* c = memory + format; *c;) {
+    if (*c++ != '%') continue;
+    bool is_wide = false;
+    long precision = -1;
+    for (; is_among(*c, "#0123456789-+ .*hlLjzt"); ++c) {
+      is_wide |= is_among(*c, "ljzt");
+      if (*c == '.') precision = 0;
+      if (precision >= 0 && precision < INT_MAX && is_among(*c, "0123456789")) precision = 10 * precision + *c - '0';
+      if (*c != '*') continue;
+      const int given = GLOBAL(any_uint, arguments);
+      if (precision == 0) precision = given;
+      end = put_number(reports, end, given);
+      arguments += 4, ++count;
+    }
+    if (*c == 0 || !is_among(*c++, "diouxXcspaAeEfFgG")) continue;
+    is_wide = c[-1] != 'c' && (is_wide || !is_among(c[-1], "diouxX"));
+    if (is_wide) arguments = (arguments + 7) & ~7UL;
+    const ulong value = is_wide ? GLOBAL(any_ulong, arguments) : GLOBAL(any_uint, arguments);
+    arguments += is_wide ? 8 : 4, ++count;
+    end = put_number(reports, end, value);
+    if (c[-1] == 's' && value != 0) end = put_text(reports, end, memory + value, precision);
+  }
+  if (end <= PRINT_BYTES) reports->printed_bytes = end; else ++reports->dropped_prints;
+  unlock_reports(reports);
+  return count;
+}
+)cl";
+
+// Each access remembers the range that it last fell in, so most take two comparisons.
+const char* const checks = R"cl(
+#define KNOWN_RANGES 128
+struct Known {
+  ulong first, last;
+};
+
+RARE bool find_range(global const struct Range* ranges, uint count, ulong at, ulong bytes,
+                     struct Known* known) {
+  for (uint i = 0; i < count; ++i) {
+    if (at < ranges[i].first || at >= ranges[i].last || bytes > ranges[i].last - at) continue;
+    *known = (struct Known){ranges[i].first, ranges[i].last};
+    return true;
+  }
+  return false;
+}
+
+#define UNLIKELY(condition) __builtin_expect(condition, 0)
+#define CHECK_WITHIN(cause, size, place, at, bytes, touch) \
+  if (UNLIKELY((at) % bytes != 0 || (at) >= (size) || (at) + bytes > (size))) \
+    STOP_WITH(cause, place, thread, touch, at, bytes, 0, size)
+#define CHECK_SHARED(...) CHECK_WITHIN(CAUSE_SHARED, SHARED_BYTES, __VA_ARGS__)
+#define CHECK_LOCAL(...) CHECK_WITHIN(CAUSE_LOCAL, FRAME_BYTES, __VA_ARGS__)
+#define CHECK_PARAMETER(...) CHECK_WITHIN(CAUSE_PARAMETER, SLOT_BYTES, __VA_ARGS__)
+
+#define CHECK_GLOBAL(place, at, bytes, touch) { \
+  struct Known* const range = known + place % KNOWN_RANGES; \
+  if (UNLIKELY((at) % bytes != 0 || (at) < range->first || (at) > range->last - bytes) && \
+      ((at) % bytes != 0 || !find_range(ranges, launch.header.range_count, at, bytes, range))) \
+    STOP(CAUSE_GLOBAL, place, touch, at, bytes) }
+
+// An address a little outside shared or local memory was meant for it.
+#define IS_NEAR(at, start, size) ((at) - (ulong)(start) + 4096 < (size) + 8192)
+#define CHECK_GENERIC(place, at, bytes, touch) \
+  if (!HAS_PRIVATE_FRAME && IS_NEAR(at, frame, FRAME_BYTES) && FRAME_BYTES != 0) { \
+    CHECK_LOCAL(place, at - (ulong)frame, bytes, touch) \
+  } else if (IS_NEAR(at, shared, SHARED_BYTES)) { \
+    CHECK_SHARED(place, at - (ulong)shared, bytes, touch) \
+  } else if (EXPOSES_PARAMETERS && at - (ulong)parameters < SLOT_BYTES) { \
+    CHECK_PARAMETER(place, at - (ulong)parameters, bytes, touch) \
+  } else CHECK_GLOBAL(place, at, bytes, touch)
+)cl";
+
+// As CUDA's programming guide gives it, with weights of 8 fractional bits.
+const char* const textures = R"cl(
+typedef global const struct TextureView* Texture;
+
+// Negative outside a border.
+HELPER int texel_index(Texture texture, int index, uint axis) {
+  const int size = texture->size[axis];
+  if ((uint)index < size) return index;
+  if (texture->edge == EDGE_BORDER) return -1;
+  if (texture->edge == EDGE_WRAP) return (index % size + size) % size;
+  return index < 0 ? 0 : size - 1;
+}
+
+HELPER uint read_channel(global uchar* memory, Texture texture, ulong index) {
+  const ulong texels = texture->texels;
+  switch (texture->texel) {
+    case TEXEL_BITS32: return GLOBAL(any_uint, texels + 4 * index);
+    case TEXEL_F16: return as_uint((float)from_f16(GLOBAL(any_ushort, texels + 2 * index)));
+    case TEXEL_U16: return GLOBAL(any_ushort, texels + 2 * index);
+    case TEXEL_S16: return (short)GLOBAL(any_ushort, texels + 2 * index);
+    case TEXEL_U8: return GLOBAL(uchar, texels + index);
+    default: return GLOBAL(char, texels + index);
+  }
+}
+
+static uint4 fetch(global uchar* memory, ulong handle, int x, int y, int z) {
+  const Texture texture = (Texture)(memory + handle);
+  x = texel_index(texture, x, 0), y = texel_index(texture, y, 1), z = texel_index(texture, z, 2);
+  uint4 texel = 0;
+  if ((x | y | z) < 0) return texel;
+  const ulong first = (((ulong)z * texture->size[1] + y) * texture->size[0] + x) * texture->channels;
+  texel.x = read_channel(memory, texture, first);
+  if (texture->channels > 1) texel.y = read_channel(memory, texture, first + 1);
+  if (texture->channels > 2) {
+    texel.z = read_channel(memory, texture, first + 2);
+    texel.w = read_channel(memory, texture, first + 3);
+  }
+  return texel;
+}
+
+// The position along an axis, in 256ths of a texel; for linear filtering, from the first one's centre.
+HELPER long texel_position(Texture texture, float coordinate, uint axis) {
+  if (axis >= texture->ndim) return 0;
+  double x = coordinate == coordinate ? clamp(coordinate, -0x1p24f, 0x1p24f) : 0;
+  if (texture->edge == EDGE_WRAP) x -= floor(x);
+  if (texture->edge == EDGE_MIRROR) x = 1 - fabs(x - 2 * floor(x / 2) - 1);
+  if (texture->is_normalized) x = clamp(x, -2.0, 2.0) * texture->size[axis];
+  return floor(256 * x + (texture->is_linear ? 0.5 - 128 : 0));
+}
+
+static uint4 sample(global uchar* memory, ulong handle, float x, float y, float z) {
+  const Texture texture = (Texture)(memory + handle);
+  const long3 at = (long3)(texel_position(texture, x, 0), texel_position(texture, y, 1),
+                           texel_position(texture, z, 2));
+  if (!texture->is_linear) return fetch(memory, handle, at.x >> 8, at.y >> 8, at.z >> 8);
+  double4 sum = 0;
+  for (int corner = 0; corner < 1 << texture->ndim; ++corner) {
+    const long3 side = (long3)(corner & 1, corner >> 1 & 1, corner >> 2);
+    const long3 weights = side * (at & 255) + (1 - side) * (256 - (at & 255));
+    const long weight = weights.x * weights.y * weights.z;
+    const long3 index = (at >> 8) + side;
+    if (weight == 0) continue;
+    sum += weight * 0x1p-24 * convert_double4(as_float4(fetch(memory, handle, index.x, index.y, index.z)));
+  }
+  return as_uint4(convert_float4(sum));
+}
+)cl";
+
+}  // namespace kerna::ptx::runtime

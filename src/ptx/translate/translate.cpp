@@ -1,0 +1,16 @@
+#include "ptx/translate/translate.hpp"
+
+#include "ptx/translate/passes.hpp"
+
+namespace kerna::ptx {
+
+Translation translate(const ModuleIndex& module, std::string_view kernel,
+                      const Settings& settings) {
+  Flow flow = lower(module, kernel, settings);
+  order_blocks(flow, settings.form);
+  const std::vector<Region> regions = find_regions(flow);
+  const SavedState state = plan_state(flow, regions);
+  return emit(std::move(flow), regions, state, settings);
+}
+
+}  // namespace kerna::ptx

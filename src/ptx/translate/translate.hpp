@@ -1,0 +1,69 @@
+// Translates a PTX kernel to OpenCL C. The passes, in order:
+//
+//   lower         resolves names, inlines calls, and looks each instruction up in the table
+//   order_blocks  sorts the blocks as a warp would meet them, and makes loops give way
+//   find_regions  cuts the code at each point where a thread waits
+//   plan_state    decides which registers a waiting thread saves, and which it computes again
+//   emit          writes the kernel around the regions
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ptx/translate/module_index.hpp"
+
+namespace kerna::ptx {
+
+// What one OpenCL work-item runs.
+enum class Form : uint8_t {
+  block,   // whole blocks, thread after thread; needs a device that reaches the host's memory
+  thread,  // one thread, which can then neither wait for others nor report to the host
+};
+
+struct Settings {
+  Form form = Form::block;
+  bool checks_accesses = false;
+};
+
+// Where a value lies in the kernel's first argument, counted from the end of its LaunchHeader.
+struct Slot {
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+
+  bool may_be_address() const { return bytes == sizeof(uint64_t) && offset % bytes == 0; }
+};
+
+// What a launch must know of a kernel.
+struct Needs {
+  std::vector<Slot> parameters;
+  std::vector<std::pair<const Variable*, Slot>> variables;  // each slot takes an address
+  uint64_t slot_bytes = 0;
+  uint64_t shared_bytes = 0;  // up to where the dynamic part starts
+  uint64_t local_bytes = 0;   // for each thread
+  uint64_t max_block_threads = 0;
+  std::array<uint64_t, 3> required_block{};
+  std::vector<std::string> places;  // in the source, of what may stop the kernel
+  bool loads_addresses = false;     // so it may reach arrays that are not its arguments
+};
+
+// The source has one kernel. Its arguments are the LaunchHeader with the slots, and a null pointer;
+// then, in the block form, scratch memory and the Ranges to check against; in the thread form, a
+// buffer for each slot that may be an address, to which the slot's value is an offset.
+struct Translation {
+  static constexpr const char* kernel_name = "translated";
+
+  std::string source;
+  Needs needs;
+  uint64_t shared_offset = 0;     // in a work-item's scratch memory; the threads' frames follow
+  bool keeps_all_frames = false;  // or else the threads use one frame in turn
+};
+
+// Fails with the instruction and its line if the result could differ from a GPU's.
+Translation translate(const ModuleIndex& module, std::string_view kernel, const Settings& settings);
+
+// A Markdown table of the instructions that are translated.
+std::string coverage_table();
+
+}  // namespace kerna::ptx
