@@ -1,5 +1,4 @@
 // BLAS, held against plain loops. The numbers are small integers, so every sum is exact.
-#include <dlfcn.h>
 #include <math.h>
 
 #include "raw_driver.h"
@@ -7,16 +6,6 @@
 enum layout { ROWS, COLUMNS, INSIDE_ROWS, INSIDE_COLUMNS, SCATTERED, BACKWARDS, LAYOUT_COUNT };
 
 static const kerna_dtype real_types[] = {KERNA_FLOAT32, KERNA_FLOAT64};
-
-// A machine with a GPU need not have CLBlast, but ./dev installs it.
-static void need_blas(void) {
-  if (tested.is_cuda || dlopen("libclblast.so.1", RTLD_LAZY)) return;
-  kerna_array x = new_array(KERNA_FLOAT32, SHAPE(4));
-  ASSERT(EXPECT_FAILS(kerna_blas_dot(x, x, new_array(KERNA_FLOAT32, SHAPE(1)), NULL),
-                      KERNA_ERROR_UNAVAILABLE, "CLBlast", "install"),
-         "without CLBlast, BLAS must say what to install");
-  skip_because("CLBlast is not installed");
-}
 
 static const double* values_of(kerna_array array) {
   const void* elements = downloaded(array);
