@@ -2,6 +2,7 @@
 #include "api/handles.hpp"
 #include "api/hazards.hpp"
 #include "core/launch.hpp"
+#include "support/room.hpp"
 
 using namespace kerna;
 using namespace kerna::api;
@@ -36,13 +37,14 @@ const typename Traits<Handle>::Object& announced(Handle handle) {
 }
 
 // A bad handle among the arguments is left for the launch check, which can name its parameter.
-void launch_announced(GridUnit unit, kerna_function function, const kerna_launch_config& config,
-                      std::span<const kerna_arg> args) {
+[[gnu::always_inline]] inline void launch_announced(GridUnit unit, kerna_function function,
+                                                    const kerna_launch_config& config,
+                                                    std::span<const kerna_arg> args) {
   const Hazards::Announcement announcement(function, config.stream, args);
-  std::array<Given, KERNA_MAX_ARGS> arguments;
+  Room<Given, KERNA_MAX_ARGS> arguments;
   Given* next = arguments.data();
   for (const kerna_arg& arg : args) {
-    Given& argument = *next++ = {arg, nullptr, nullptr};
+    Given& argument = *new (next++) Given{arg, nullptr, nullptr};
     if (arg.kind == KERNA_ARG_ARRAY || arg.kind == KERNA_ARG_UNCHECKED) {
       argument.array = Slot::peek<Array>(Kind::array, arg.pointer);
     } else if (arg.kind == KERNA_ARG_TEXTURE) {
@@ -60,7 +62,12 @@ kerna_status launch_over(GridUnit unit, kerna_function function, const kerna_lau
       fail(KERNA_ERROR_TYPE, "{}: got {} arguments, and the limit is {}.",
            resolve(function)->description, count, KERNA_MAX_ARGS);
     }
-    launch_announced(unit, function, read_options(&required(config, "config")),
+    kerna_launch_config resized;
+    if (required(config, "config").struct_size != sizeof resized) [[unlikely]] {
+      resized = read_options(config);
+      config = &resized;
+    }
+    launch_announced(unit, function, *config,
                      {count == 0 ? nullptr : &required(args, "args"), count});
     Slot::recycle_postponed();
   });

@@ -10,6 +10,6 @@
 namespace kerna {
 
 void launch(const Function& function, const kerna_launch_config& config, GridUnit unit,
-            Stream* stream, std::span<const Given> arguments);
+            Stream* stream, std::span<const Given> given);
 
 }  // namespace kerna

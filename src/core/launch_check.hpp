@@ -7,7 +7,7 @@ namespace kerna {
 
 // An argument whose handle, if it has one, has been looked up. A bad handle leaves both null.
 struct Given {
-  kerna_arg raw;
+  const kerna_arg& raw;
   const Array* array;
   const Texture* texture;
 };

@@ -42,6 +42,7 @@ Function::Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code
       program(std::move(code)),
       signature(declared.signature),
       description(compile::describe(declared)),
+      device(context->device().description()),
       kernel(program->kernel(signature)) {
   if (signature.parameters.size() > KERNA_MAX_ARGS) {
     fail(KERNA_ERROR_UNSUPPORTED, "{} has {} parameters, and the limit is {}; pass a struct.",

@@ -50,6 +50,7 @@ struct Function {
   const std::shared_ptr<Program> program;
   const compile::Signature signature;
   const std::string description;
+  const backend::Description& device;
   backend::Kernel& kernel;
   std::vector<Input> inputs;
   uint32_t local_count = 0;

@@ -1,5 +1,7 @@
 #include "core/stream.hpp"
 
+#include <algorithm>
+
 #include "core/retire.hpp"
 #include "support/error.hpp"
 

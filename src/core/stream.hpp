@@ -1,7 +1,6 @@
 // A stream: the one door through which work reaches a device, in order with all that it touches.
 #pragma once
 
-#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -37,11 +36,12 @@ class Stream {
   template <class Work, class Keep>
   void submit(std::span<const Access> accesses, const Work& work, const Keep& keep) {
     const uint64_t ticket = timeline_->open_ticket();
-    const auto is_noted = [&](const Access& access) {
-      return access.stamp && access.stamp->ticket.load(std::memory_order_acquire) == ticket;
-    };
+    bool are_noted = !is_recording_;
+    for (const Access& access : accesses) {
+      are_noted &= access.stamp->ticket.load(std::memory_order_acquire) == ticket;
+    }
     // A loop of launches takes this way, which locks nothing and writes nothing.
-    if (!is_recording_ && std::ranges::all_of(accesses, is_noted)) [[likely]] {
+    if (are_noted) [[likely]] {
       work(timeline_->queue());
       if (timeline_->open_ticket() != ticket) [[unlikely]]
         note_again(accesses);

@@ -88,7 +88,7 @@ struct Access {
   Resource* resource;
   Span span;
   bool writes;
-  const Stamp* stamp = nullptr;
+  const Stamp* stamp;
 };
 
 }  // namespace kerna

@@ -38,9 +38,12 @@ Texture::Texture(const Gpu& gpu, const backend::TextureShape& shape)
   check(cu.cuArray3DCreate(array_.out(), &array), "allocate a texture");
 
   const ResourceDescriptor resource{CU_RESOURCE_TYPE_ARRAY, array_.get()};
-  const int mode = address_mode_of(shape.edge);
+  // The hardware filters along axes that the texture lacks too, and a border there would dim it.
+  const auto mode = [&](uint32_t axis) {
+    return address_mode_of(axis < shape.ndim ? shape.edge : KERNA_EDGE_CLAMP);
+  };
   TextureDescriptor sampling{
-      {mode, mode, mode},
+      {mode(0), mode(1), mode(2)},
       shape.filter == KERNA_FILTER_LINEAR ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT};
   if (is_integer(shape.dtype)) sampling.flags |= CU_TRSF_READ_AS_INTEGER;
   if (shape.is_normalized) sampling.flags |= CU_TRSF_NORMALIZED_COORDINATES;
