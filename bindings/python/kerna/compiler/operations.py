@@ -154,7 +154,8 @@ OPERATIONS: dict[str, Operation] = {
                        c="return op_divide($Z(1, 0), a);"),
     "conjugate": _row(1, iuf="$a", c="return $Z(a.x, -a.y);"),
     "gcd": _row(2, "math.gcd", iu=_GCD),
-    "lcm": _row(2, iu="return op_absolute(op_multiply(op_floor_divide(a, op_gcd(a, b)), b));"),
+    "lcm": _row(2, iu="""
+        return op_multiply(op_absolute(op_floor_divide(a, op_gcd(a, b))), op_absolute(b));"""),
     "maximum": _row(2, biu="return a > b ? a : b;", f="return a >= b || a != a ? a : b;",
                     c="return op_greater_equal(a, b) || op_isnan(a) ? a : b;"),
     "minimum": _row(2, biu="return a < b ? a : b;", f="return a <= b || a != a ? a : b;",

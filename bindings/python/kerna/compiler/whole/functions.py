@@ -121,6 +121,7 @@ def full_like(a: Node, fill_value: Operand, dtype: Any = None) -> Node:
 
 
 def clip(a: Operand, min: Operand = None, max: Operand = None) -> Node:
+    a = node_of(a)
     type = _common_type(*(each for each in (a, min, max) if each is not None))
     result = node_of(a, type)
     for name, bound, beyond in (("maximum", min, operator.lt), ("minimum", max, operator.gt)):
