@@ -67,7 +67,7 @@ from kerna.types import (
 )  # fmt: skip
 
 if TYPE_CHECKING:
-    from kerna import cuda
+    from kerna import cuda, urutu
     from kerna._fuse import fuse
     from kerna.cuda import vectorize
 
@@ -79,7 +79,7 @@ __all__ = [  # noqa: RUF022
     "check_backend", "current_context", "device", "devices", "empty_like", "from_dlpack", "fuse",
     "get_include", "get_library", "local", "nvtx_range", "unchecked", "zeros_like", "boolean",
     "complex64", "complex128", "cuda", "float16", "float32", "float64", "int8", "int16", "int32",
-    "int64", "intp", "types", "uint8", "uint16", "uint32", "uint64", "vectorize", "void",
+    "int64", "intp", "types", "uint8", "uint16", "uint32", "uint64", "urutu", "vectorize", "void",
 ]  # fmt: skip
 
 __version__ = capi.kerna_version()
@@ -91,8 +91,8 @@ _LAZY = {"fuse": "kerna._fuse", "vectorize": "kerna.cuda"}
 
 
 def __getattr__(name: str) -> object:
-    if name == "cuda":
-        return importlib.import_module("kerna.cuda")
+    if name in ("cuda", "urutu"):
+        return importlib.import_module(f"kerna.{name}")
     if name in _LAZY:
         return getattr(importlib.import_module(_LAZY[name]), name)
     raise AttributeError(f"module 'kerna' has no attribute {name!r}")

@@ -1,15 +1,18 @@
 """Errors that only Python can have, and checks of Python's own values."""
 
 from collections.abc import Mapping
+from typing import TypeVar
 
 from kerna.capi import KernaValueError, UnsupportedError
+
+_Code = TypeVar("_Code")
 
 
 class SharingError(UnsupportedError, BufferError):
     """An array cannot be shared with another library in the way that was asked."""
 
 
-def choose(what: str, name: object, codes: Mapping[str, int]) -> int:
+def choose(what: str, name: object, codes: Mapping[str, _Code]) -> _Code:
     """The code of one of a few names."""
     if isinstance(name, str) and name in codes:
         return codes[name]

@@ -82,7 +82,7 @@ class Fused:
     def source(self, *args: Any, **named: Any) -> str:
         """The CUDA C or OpenCL C that a call with these arguments would run."""
         values = [*args, *named.values()]
-        context = context_of(*values)
+        context = self._context(values)
         traced, slots, layouts = self._prepare(context, values, None, tuple(named))
         texts = []
 
@@ -99,10 +99,9 @@ class Fused:
         values: list[Any],
         targets: Sequence[Any] | None = None,
         names: tuple[str, ...] = (),
-        context: Context | None = None,
     ) -> Any:
         """The last of `values` go by `names`. `targets` are existing arrays for the results."""
-        context = context or context_of(*values, *targets or ())
+        context = self._context([*values, *targets] if targets else values)
         traced, slots, layouts = self._prepare(context, values, targets, names)
         results, places = traced.trace.results, None
         if targets is not None and not traced.reduces and _can_write_directly(targets, values):
@@ -132,6 +131,9 @@ class Fused:
             return arrays[0]
         return packing(*arrays) if hasattr(packing, "_fields") else packing(arrays)
 
+    def _context(self, values: Sequence[Any]) -> Context:
+        return context_of(*values)
+
     def _prepare(
         self,
         context: Context,
@@ -140,7 +142,7 @@ class Fused:
         names: tuple[str, ...],
     ) -> tuple[_Traced, list[Any], dict[int, Layout]]:
         """Brings `values` to the device, in place, and finds or makes their trace."""
-        kinds: list[Hashable] = []
+        kinds: list[object] = []
         layouts = {}
         uploads: dict[int, tuple[object, Any]] = {}
         for at, value in enumerate(values):

@@ -136,7 +136,7 @@ class Dispatcher(_native.KernelHandle):
                 f"{self._name} takes {count} argument{'s' * (count != 1)}, but got {len(values)}."
             )
         context = context_of(*_flatten(values))
-        launch = _Launch(context, stream)
+        launch = Launch(context, stream)
         arguments = []
         for position, value in enumerate(values, 1):
             try:
@@ -171,7 +171,7 @@ def _flatten(values: Sequence[Any]) -> Iterator[Any]:
         yield from _flatten(value) if isinstance(value, tuple) else (value,)
 
 
-class _Launch:
+class Launch:
     """The arguments of one launch, brought to the device."""
 
     def __init__(self, context: Context, stream: Stream | None) -> None:

@@ -26,7 +26,7 @@ from kerna.compiler.targets import Target
 from kerna.compiler.tree import Const, Expr
 from kerna.compiler.types import INT64, UINT32, ArgumentType, ArrayType, Element, Record, Scalar
 
-__all__ = ["REPORT_WORDS", "Failure", "Translator", "builtins", "maths", "translate"]
+__all__ = ["REPORT_WORDS", "Failure", "Translator", "builtins", "complete", "maths", "translate"]
 
 REPORT_WORDS = 9
 """A debugged kernel's last argument is that many int64: the number of the failure from 1, the
@@ -55,7 +55,14 @@ def translate(
     options: Options,
 ) -> tuple[tree.Kernel, list[Failure]]:
     """The tree has a parameter for each number, array and record in the arguments, in order."""
-    translator = Translator(definition, dialect, target, options)
+    return complete(Translator(definition, dialect, target, options), arguments)
+
+
+def complete(
+    translator: Translator, arguments: Sequence[ArgumentType]
+) -> tuple[tree.Kernel, list[Failure]]:
+    """`translate`, for a dialect with a translator of its own."""
+    definition = translator.frame.definition
     try:
         translator.run_kernel(arguments)
     except Refusal as reason:

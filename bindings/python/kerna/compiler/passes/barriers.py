@@ -19,12 +19,20 @@ def _barriers(body: Body) -> list[tree.Barrier]:
 
 
 def make_barriers_uniform(kernel: tree.Kernel) -> None:
+    if may_miss_barrier(kernel):
+        _check(kernel.body, Divergence(kernel, trusts_loads=True), is_followed=False)
+        keep_threads_together(kernel)
+
+
+def may_miss_barrier(kernel: tree.Kernel) -> bool:
     if not _barriers(kernel.body):
-        return
+        return False
     possible = Divergence(kernel, trusts_loads=False)
-    if not possible.split_barriers and not _ends_early(kernel.body, possible):
-        return
-    _check(kernel.body, Divergence(kernel, trusts_loads=True), is_followed=False)
+    return bool(possible.split_barriers) or _ends_early(kernel.body, possible)
+
+
+def keep_threads_together(kernel: tree.Kernel) -> None:
+    """Where threads part, the block goes through both arms, one after the other."""
     kernel.body = _Idling(kernel).start()
 
 

@@ -1,0 +1,215 @@
+"""The decorator, and the two kinds of function that it makes."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from kerna import _host, _native, capi
+from kerna._array import Array
+from kerna._device import context_of, current_context, device
+from kerna._errors import choose, type_name
+from kerna._fuse import Fused
+from kerna.compiler import program, tree
+from kerna.compiler.dispatch import Launch, Program, array_type
+from kerna.compiler.errors import KernelError, Refusal
+from kerna.compiler.front.source import define, source_lines
+from kerna.compiler.front.translate import complete
+from kerna.compiler.program import Options
+from kerna.compiler.targets import TARGETS
+from kerna.compiler.types import ArgumentType, ArrayType
+from kerna.urutu._barriers import place_barriers
+from kerna.urutu._memory import UrutuTranslator
+from kerna.urutu._syntax import Syntax, cannot_change, is_thread_level
+
+if TYPE_CHECKING:
+    from kerna._context import Context
+
+_BACKENDS = {"CU": "cuda", "CL": "opencl", "gpu": ""}
+
+
+def Urutu(backend: str, *, debug: bool = False) -> Callable[[Callable[..., Any]], Any]:
+    """Runs a function on CUDA ("CU"), OpenCL ("CL") or the best device ("gpu").
+
+    One that uses a reserved name, such as `tx`, runs once in each thread; `debug` then checks
+    every index. Any other applies to whole arrays, as under `kerna.fuse`.
+    """
+    if callable(backend):
+        raise capi.KernaTypeError('Urutu needs a back end: write @Urutu("gpu"), "CU" or "CL".')
+    wanted = choose("Urutu's back end", backend, _BACKENDS)
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        if not isinstance(function, FunctionType):
+            raise capi.KernaTypeError(f"Urutu takes a function, not a {type_name(function)}.")
+        kind = ThreadLevel if is_thread_level(function.__code__) else DataLevel
+        return functools.update_wrapper(kind(function, wanted, debug), function, updated=())
+
+    return decorate
+
+
+def _context_for(backend: str, values: Sequence[Any]) -> Context:
+    context = context_of(*values)
+    if backend in ("", context.device.backend):
+        return context
+    own = device(backend).default_context
+    if any(isinstance(each, Array) for each in values) or context is not current_context():
+        raise capi.KernaValueError(
+            f"this function runs on {backend}, but its arrays are on {context.device.id}; "
+            'move them, or decorate it with @Urutu("gpu").'
+        )
+    return own
+
+
+class DataLevel(Fused):
+    def __init__(self, function: FunctionType, backend: str, debug: bool) -> None:
+        super().__init__(function, Options(), function.__name__)
+        self._backend = backend
+
+    def _context(self, values: Sequence[Any]) -> Context:
+        return _context_for(self._backend, values)
+
+
+class _Call(NamedTuple):
+    program: Program
+    launch: Launch
+    block: tuple[int, ...]
+    grid: tuple[int, ...]
+    given: dict[str, Any]
+    places: dict[str, int]
+    """Where each parameter, and each hidden copy, is among the launch's arguments."""
+
+
+class ThreadLevel:
+    """`function([Tx, Ty, Tz], [Bx, By, Bz], *arguments)` launches it."""
+
+    def __init__(self, function: FunctionType, backend: str, debug: bool) -> None:
+        self._function, self._backend, self._options = function, backend, Options(debug=debug)
+        self._name, self._signature = function.__name__, inspect.signature(function)
+        # The file may be edited before the first call.
+        self._lines = source_lines(function)
+        self._programs: dict[Hashable, Program] = {}
+        self._lock = threading.Lock()
+
+    def __repr__(self) -> str:
+        return f"<Urutu kernel {self._name}>"
+
+    @functools.cached_property
+    def _syntax(self) -> Syntax:
+        return Syntax(define(self._function, self._lines))
+
+    def source(self, *args: Any, **named: Any) -> str:
+        """The CUDA C or OpenCL C that a call with these arguments would run."""
+        return self._prepare(args, named).program.lowered.source.text
+
+    def __call__(self, *args: Any, **named: Any) -> list[Any]:
+        found, launch, block, grid, given, places = self._prepare(args, named)
+        syntax, is_written = self._syntax, found.lowered.is_written
+        for name, _ in syntax.snapshots:
+            copy = places[f"{name} copy"]
+            array = launch.arguments[copy]
+            if isinstance(array, Array) and self._needs_copy(launch, copy, is_written):
+                launch.arguments[copy] = _copy_like(array)
+        results = {places[name] for name in syntax.results}
+        launch.hosts = {at: host for at, host in launch.hosts.items() if at in results}
+        launch.run(found.function[grid, block], [], found, self._name, self._options.debug)
+        return [given[name] for name in syntax.results]
+
+    @staticmethod
+    def _needs_copy(launch: Launch, at: int, is_written: Sequence[bool]) -> bool:
+        """An argument can stand for its own copy as long as nothing writes to either."""
+        return any(
+            written and (each is launch.arguments[at] or not {other, at} <= launch.hosts.keys())
+            for other, (each, written) in enumerate(zip(launch.arguments, is_written, strict=False))
+        )
+
+    def _prepare(self, args: Sequence[Any], named: dict[str, Any]) -> _Call:
+        syntax = self._syntax
+        sizes, rest = ((), args) if syntax.sets_sizes else (args[:2], args[2:])
+        try:
+            bound = self._signature.bind(*rest, **named)
+            if (
+                not syntax.sets_sizes
+                and [type(each) in (list, tuple) for each in sizes] != [True] * 2
+            ):
+                raise TypeError("the sizes come first, as two lists")
+        except TypeError as reason:
+            parts = ["[Tx, Ty, Tz], [Bx, By, Bz]"] * (not syntax.sets_sizes) + syntax.parameters
+            raise capi.KernaTypeError(
+                f"call it as {self._name}({', '.join(parts)}): {reason}."
+            ) from None
+        bound.apply_defaults()
+        given = bound.arguments
+        if syntax.sets_sizes:
+            own = syntax.sizes(given)
+            sizes = own[:3], own[3:]
+        block, grid = _three(sizes[0], "block"), _three(sizes[1], "grid")
+
+        launch = Launch(_context_for(self._backend, list(given.values())), None)
+        passed = {name: given[name] if name in syntax.used else None for name in given}
+        passed |= {f"{name} copy": given[source] for name, source in syntax.snapshots}
+        types, places = [], {}
+        for name, value in passed.items():
+            places[name] = len(launch.arguments)
+            try:
+                types.append(launch.add(value))
+                if name in syntax.results:
+                    _check_result(value, types[-1])
+            except (capi.Error, Refusal) as error:
+                kind = capi.KernaTypeError if isinstance(error, Refusal) else type(error)
+                raise kind(f"{self._name}: argument {name}: {error}") from None
+        key = launch.context, block, *types
+        with self._lock:
+            if key not in self._programs:
+                self._programs[key] = self._compile(launch.context, block, types, places)
+        return _Call(self._programs[key], launch, block, grid, given, places)
+
+    def _compile(
+        self,
+        context: Context,
+        block: tuple[int, ...],
+        types: Sequence[ArgumentType],
+        places: dict[str, int],
+    ) -> Program:
+        syntax, options, target = self._syntax, self._options, TARGETS[context.device.backend]
+        translator = UrutuTranslator(syntax.definition, block, target, options)
+        kernel, failures = complete(translator, types)
+        declared: dict[str, tree.ArrayParameter] = {}
+        for (key, at), type in zip(places.items(), types, strict=True):
+            name = key.removesuffix(" copy")
+            if name in syntax.declared and isinstance(type, ArrayType):
+                parameter = kernel.parameters[at]
+                assert isinstance(parameter, tree.ArrayParameter)
+                declared[name] = parameter
+        place_barriers(kernel, translator.fills, [each.pointer for each in declared.values()])
+        lowered = program.lower(kernel, target, options)
+        for name, parameter in declared.items():
+            space, place = syntax.declared[name]
+            if space == "constant" and lowered.is_written[kernel.parameters.index(parameter)]:
+                raise KernelError(cannot_change(name), place)
+        program.check_fit(kernel, context.device, syntax.definition.place)
+        return Program(program.load(lowered.source, context, options), lowered, failures)
+
+
+def _copy_like(array: Array) -> Array:
+    """A copy that has no gaps along the same axis, as the compiled kernel expects."""
+    return array.copy("F" if array_type(array).layout == "F" else "C")
+
+
+def _three(sizes: Sequence[Any], what: str) -> tuple[int, ...]:
+    extents = _native.plain_extents(sizes, what)
+    if not 1 <= len(extents) <= 3 or min(extents) < (what == "block"):
+        raise capi.KernaValueError(f"a {what} has one to three positive sizes, not {list(sizes)}.")
+    return (*extents, 1, 1)[:3]
+
+
+def _check_result(value: Any, type: ArgumentType) -> None:
+    if not isinstance(type, ArrayType):
+        raise Refusal(f"return names it, so it must be an array, not a {type_name(value)}.")
+    if isinstance(value, np.ndarray):
+        _host.check_destination(value, "this result")
