@@ -102,8 +102,9 @@ class Vectorized(DeviceFunction):
         for each in given:
             if not isinstance(each, Array):
                 each = context.to_device(each, stream=stream) if each.ndim else each[()]
-            is_smaller = isinstance(each, Array) and each.shape != shape
-            operands.append(each.broadcast_to(shape) if is_smaller else each)
+            if isinstance(each, Array) and each.shape != shape:
+                each = each.broadcast_to(shape)
+            operands.append(each)
         on_device = [each for each in operands if isinstance(each, Array)]
         if len(shape) != 1 and all(x.is_contiguous and x.order == "C" for x in on_device):
             operands = [each.ravel() if isinstance(each, Array) else each for each in operands]

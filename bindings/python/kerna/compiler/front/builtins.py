@@ -141,7 +141,9 @@ def _float(t: Translator, x: Value, /) -> Value:
 def _complex(t: Translator, real: Value, imag: Value | None = None) -> Value:
     parts = [number(each, "an argument of complex") for each in (real, imag) if each is not None]
     type = COMPLEX64 if all(part.type is FLOAT32 for part in parts) else COMPLEX128
-    return t.build.cast(parts[0], type) if imag is None else t.build.complex(*parts[:2], type=type)
+    if imag is None:
+        return t.build.cast(parts[0], type)
+    return t.build.complex(parts[0], parts[1], type)
 
 
 @handles(round)

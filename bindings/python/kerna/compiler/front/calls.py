@@ -32,7 +32,6 @@ _LIBRARIES = ("numpy", "scipy", "random", "numba", "numba_cuda", "cupy", "torch"
 class DeviceFunction:
     """A Python function that has been marked for use by kernels."""
 
-    py_func: FunctionType
     definition: Definition
     declared: Sequence[signatures.Signature]
 

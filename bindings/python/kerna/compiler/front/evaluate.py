@@ -154,7 +154,7 @@ def _literal(node: ast.expr, depth: int = 0) -> Any:
         return node.value if isinstance(node.value, (int, float, complex)) else None
     if not isinstance(node, (ast.BinOp, ast.UnaryOp)) or type(node.op) not in OPERATORS:
         return None
-    operands = []
+    operands: list[Any] = []
     for part in (node.right, node.left) if isinstance(node, ast.BinOp) else (node.operand,):
         operands.insert(0, None if depth > 32 else _literal(part, depth + 1))
         if operands[0] is None:

@@ -79,7 +79,7 @@ class Translator:
         self, definition: Definition, dialect: Dialect, target: Target, options: Options
     ) -> None:
         self.dialect, self.rules, self.options = dialect, dialect.rules, options
-        self.build = Builder(definition.function.__name__, target)
+        self.build: Builder = Builder(definition.function.__name__, target)
         self.flow = Flow(self.build, self.rules)
         self.frame = Frame(definition, definition.place, {}, {}, None)
         self.active: list[ast.AST] = [definition.node]

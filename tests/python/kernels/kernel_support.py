@@ -1,0 +1,92 @@
+"""What the tests of Python kernels share."""
+
+import cmath
+import ctypes
+import itertools
+import linecache
+import math
+import os
+import textwrap
+
+import numpy as np
+from kerna import cuda
+
+INTEGERS = [np.dtype(char) for char in "bhiqBHIQ"]
+FLOATS = [np.dtype(char) for char in "efd"]
+COMPLEXES = [np.dtype(char) for char in "FD"]
+BOOL = np.dtype(bool)
+
+_files = itertools.count()
+
+
+def function_from(text, name="kernel", **names):
+    """A function of generated text, whose source can be found as a notebook cell's can."""
+    text, file = textwrap.dedent(text), f"<generated {next(_files)}>"
+    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+    names = {"np": np, "math": math, "cmath": cmath, "cuda": cuda} | names
+    exec(compile(text, file, "exec"), names)
+    return names[name]
+
+
+def poisoned(shape, dtype="int64"):
+    return np.full(shape, 77, dtype)
+
+
+def assert_runs_as_in_python(function, *arguments, **options):
+    """One thread leaves in the arrays what Python itself does."""
+    ours, theirs = ([np.copy(x, "K") if isinstance(x, np.ndarray) else x for x in arguments]
+                    for _ in range(2))  # fmt: skip
+    cuda.jit(function, **options)[1, 1](*ours)
+    with np.errstate(all="ignore"):
+        function(*theirs)
+    changed = False
+    for got, expected, before in zip(ours, theirs, arguments, strict=True):
+        if isinstance(before, np.ndarray):
+            changed |= expected.tobytes() != before.tobytes()
+            if before.dtype.kind in "fc":
+                np.testing.assert_allclose(got, expected, rtol=8 * np.finfo(before.dtype).eps)
+            else:
+                np.testing.assert_array_equal(got, expected)
+    assert changed
+
+
+def edge_values(dtype):
+    if dtype.kind == "b":
+        return np.array([False, True])
+    if dtype.kind == "c":
+        parts = [0.0, -0.0, 1.0, -0.5, 2.25, -3.0, 1e-3, 11.5]
+        return np.array([complex(x, y) for x in parts for y in parts], dtype)
+    if dtype.kind == "f":
+        limits = np.finfo(dtype)
+        sizes = [0, 0.1, 0.5, 1, 1.5, 2.5, 3, 7, 300.75, limits.tiny, limits.max, np.inf]
+        return np.array([*sizes, *(-np.array(sizes, dtype)), np.nan], dtype)
+    limits = np.iinfo(dtype)
+    values = [0, 1, 2, 3, 7, 8, 31, 32, 63, 64, 100, limits.max - 1, limits.max, limits.max // 3]
+    negatives = [-1, -2, -7, -100, limits.min + 1, limits.min] * (dtype.kind == "i")
+    return np.array(values + negatives, dtype)
+
+
+def _open_nvrtc():
+    for folder in ("", f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/lib64/"):
+        try:
+            return ctypes.CDLL(f"{folder}libnvrtc.so")
+        except OSError:
+            pass
+    return None
+
+
+NVRTC = _open_nvrtc()
+
+
+def compile_with_nvrtc(text):
+    """Gives the PTX, with no GPU."""
+    program, size = ctypes.c_void_p(), ctypes.c_size_t()
+    assert NVRTC.nvrtcCreateProgram(ctypes.byref(program), text.encode(), b"k", 0, None, None) == 0
+    failed = NVRTC.nvrtcCompileProgram(program, 1, (ctypes.c_char_p * 1)(b"-arch=compute_75"))
+    part = "ProgramLog" if failed else "PTX"
+    getattr(NVRTC, f"nvrtcGet{part}Size")(program, ctypes.byref(size))
+    output = ctypes.create_string_buffer(size.value)
+    getattr(NVRTC, f"nvrtcGet{part}")(program, output)
+    NVRTC.nvrtcDestroyProgram(ctypes.byref(program))
+    assert not failed, output.value.decode()
+    return output.value.decode()

@@ -1,0 +1,269 @@
+"""Threads working together: grids, shared memory, barriers, atomics, warps and random numbers."""
+
+import os
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from kerna import cuda, float32
+from kerna.cuda import random
+from kernel_support import NVRTC, compile_with_nvrtc, poisoned
+
+from support import HERE, run
+
+on_device = pytest.mark.usefixtures("current")
+RANDOM = np.random.default_rng(2)
+TILE = (4, 4)
+
+
+@on_device
+def test_each_thread_knows_where_it_is():
+    @cuda.jit
+    def kernel(out):
+        x, y, z = cuda.grid(3)
+        t, b, size, count = cuda.threadIdx, cuda.blockIdx, cuda.blockDim, cuda.gridDim
+        out[x, y, z, :6] = t.x, t.y, t.z, b.x, b.y, b.z
+        out[x, y, z, 6:] = (size.x, size.y, size.z, count.x, count.y, count.z, *cuda.gridsize(3))
+
+    out = poisoned((6, 6, 4, 15))
+    kernel[(3, 2, 1), (2, 3, 4)](out)
+    for at in np.ndindex(6, 6, 4):
+        blocks, threads = np.divmod(at, (2, 3, 4))
+        assert out[at].tolist() == [*threads, *blocks, 2, 3, 4, 3, 2, 1, 6, 6, 4]
+
+
+@on_device
+def test_indices_are_64_bits_wide():
+    count = 2**31 + 256
+
+    @cuda.jit
+    def kernel(out):
+        if cuda.grid(1) == count - 1:
+            out[0] = cuda.grid(1)
+
+    out = poisoned(1)
+    kernel[count // 256, 256](out)
+    assert out[0] == 2147483903
+
+
+@on_device
+def test_together_a_block_multiplies_tiles():
+    @cuda.jit
+    def kernel(a, b, c):
+        left = cuda.shared.array(shape=TILE, dtype=float32)
+        right = cuda.shared.array(shape=TILE, dtype=float32)
+        x, y = cuda.grid(2)
+        tx, ty = cuda.threadIdx.x, cuda.threadIdx.y
+        if x >= c.shape[0] or y >= c.shape[1]:
+            return
+        total = 0.0
+        for start in range(0, a.shape[1], TILE[0]):
+            left[tx, ty], right[tx, ty] = a[x, start + ty], b[start + tx, y]
+            cuda.syncthreads()
+            for k in range(TILE[0]):
+                total += left[tx, k] * right[k, ty]
+            cuda.syncthreads()
+        c[x, y] = total
+
+    a, b = RANDOM.random((8, 12), "f"), RANDOM.random((12, 4), "f")
+    c = poisoned((8, 4), "f")
+    kernel[(3, 2), TILE](a, b, c)
+    np.testing.assert_allclose(c, a @ b, rtol=1e-5)
+
+
+@on_device
+def test_together_threads_that_remain_pass_barriers_and_vote():
+    @cuda.jit
+    def kernel(a, out):
+        cells = cuda.shared.array(8, np.int64)
+        i = cuda.threadIdx.x
+        if i >= len(a):
+            return
+        cells[i] = 0
+        if a[i] != 0:
+            cells[i] = 100 // a[i]
+        cuda.syncthreads()
+        out[i, 0] = cells[len(a) - 1 - i]
+        out[i, 1] = cuda.syncthreads_count(a[i] > 2)
+        out[i, 2] = cuda.syncthreads_or(a[i] > 8) + 2 * cuda.syncthreads_and(a[i] >= 0)
+        left = a[i]
+        while cuda.syncthreads_or(left > 0):
+            left -= 2
+        out[i, 3] = left
+
+    a, out = np.array([3, 0, 7, 1, 4]), poisoned((5, 4))
+    kernel[1, 8](a, out)
+    assert out.T.tolist() == [[25, 100, 14, 0, 33], [3] * 5, [2] * 5, list(a - 8)]
+
+
+@on_device
+def test_together_threads_inside_a_bounds_check_pass_a_barrier():
+    @cuda.jit
+    def kernel(a):
+        cells = cuda.shared.array(8, a.dtype)
+        i = cuda.grid(1)
+        if i < len(a):
+            cells[i] = a[i]
+            cuda.syncthreads()
+            a[i] = cells[len(a) - 1 - i]
+
+    a = np.arange(5.0)
+    kernel[1, 8](a)
+    assert a.tolist() == [4, 3, 2, 1, 0]
+
+
+@on_device
+def test_together_a_block_uses_the_shared_memory_that_the_launch_gives():
+    @cuda.jit
+    def kernel(out):
+        wide, narrow = cuda.shared.array(0, np.float64), cuda.shared.array(0, np.int32)
+        i, n = cuda.threadIdx.x, cuda.blockDim.x
+        if len(wide) > 0:
+            wide[i], narrow[2 * n :][i] = i / 2, 10 * i
+        cuda.threadfence_block()
+        cuda.syncthreads()
+        out[i] = wide[n - 1 - i] + narrow[-1 - i] + len(narrow) if len(wide) else -1
+
+    out = cuda.device_array(4)
+    for _ in range(2):
+        kernel[1, 4, 0, 48](out)
+        assert out.copy_to_host().tolist() == [43.5, 33, 22.5, 12]
+        kernel[1, 4](out)
+        assert out.copy_to_host().tolist() == [-1] * 4
+
+
+@on_device
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64", "float32", "float64"])
+def test_together_threads_lose_no_atomic_update(dtype):
+    is_integer, is_unsigned = dtype[0] != "f", dtype[0] == "u"
+
+    @cuda.jit
+    def kernel(values, cells, tickets):
+        i = cuda.grid(1)
+        value, own = values[i], cuda.shared.array(1, cells.dtype)
+        if cuda.threadIdx.x == 0:
+            own[0] = 0
+        cuda.syncthreads()
+        cuda.atomic.add(own, 0, value)
+        cuda.syncthreads()
+        if cuda.threadIdx.x == 0:
+            cuda.atomic.add(cells, (0, 0), own[0])
+        cuda.atomic.sub(cells, (0, 1), value)
+        cuda.atomic.max(cells[0], 2, value)
+        cuda.atomic.min(cells, (0, -3), value)
+        tickets[0, i] = cuda.atomic.add(cells, (0, 4), 1)
+        tickets[1, i] = cuda.atomic.exch(cells, (0, 5), i)
+        cuda.threadfence()
+        if is_integer:
+            cuda.atomic.and_(cells, (1, 0), value | 5)
+            cuda.atomic.or_(cells, (1, 1), value)
+            cuda.atomic.xor(cells, (1, 2), value)
+            tickets[2, i] = cuda.atomic.cas(cells, (1, 3), 50, i + 100)
+        else:
+            cuda.atomic.nanmax(cells, (1, 0), value if i & 1 else np.nan)
+            cuda.atomic.nanmin(cells, (1, 1), value)
+            cuda.atomic.max(cells, (1, 2), np.nan)
+        if is_unsigned:
+            cuda.atomic.inc(cells, (1, 4), 59)
+            cuda.atomic.dec(cells, (1, 5), 59)
+
+    values = RANDOM.integers(1 if is_unsigned else -99, 99, 128).astype(dtype)
+    cells, tickets = np.full((2, 6), 50, dtype), poisoned((3, 128))
+    cells[0, 1] = 20000
+    if not is_integer:
+        cells[1, :2] = np.nan
+    kernel[4, 32](values, cells, tickets)
+    total = values.sum()
+    assert cells[0, :5].tolist() == [50 + total, 20000 - total, values.max(), values.min(), 178]
+    assert sorted(tickets[0]) == list(range(50, 178))
+    assert sorted([*tickets[1], cells[0, 5]]) == sorted([50, *range(128)])
+    if is_integer:
+        bitwise = (np.bitwise_and, values | 5), (np.bitwise_or, values), (np.bitwise_xor, values)
+        assert cells[1, :3].tolist() == [f.reduce(x, initial=50) for f, x in bitwise]
+        assert np.flatnonzero(tickets[2] == 50).tolist() == [cells[1, 3] - 100]
+    else:
+        assert cells[1, :3].tolist() == [values[1::2].max(), values.min(), 50]
+    if is_unsigned:
+        assert cells[1, 4:].tolist() == [(50 + 128) % 60, (50 - 128) % 60]
+
+
+def test_what_threads_do_together_is_clean_under_oclgrind(tmp_path):
+    if not shutil.which("oclgrind"):
+        pytest.skip("Oclgrind is not installed")
+    log = tmp_path / "oclgrind.log"
+    checks = ["--data-races", "--uninitialized", "--log", log]
+    tests = [
+        __file__,
+        HERE / "kernels/test_kernel_control_flow.py",
+        HERE / "kernels/test_kernel_host.py",
+    ]
+    pytest_run = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-k",
+        "test_together or go_on_to_barriers",
+        *tests,
+    ]
+    result = run(["oclgrind", *checks, *pytest_run], KERNA_DEVICE="opencl:0")
+    assert "Oclgrind" in result.stdout and os.path.exists(log)
+    assert log.read_text() == ""
+
+
+@cuda.jit
+def exchange_in_a_warp(values, out):
+    lane, full = cuda.laneid, 0xFFFFFFFF
+    value = total = values[lane]
+    for step in (16, 8, 4, 2, 1):
+        total += cuda.shfl_xor_sync(full, total, step)
+    cuda.syncwarp()
+    cuda.nanosleep(1)
+    out[lane, :4] = (
+        total, cuda.shfl_sync(full, value, 3), cuda.shfl_up_sync(full, value, 1),
+        cuda.shfl_down_sync(full, value, 2),
+    )  # fmt: skip
+    out[lane, 4:] = (
+        cuda.ballot_sync(full, lane < 3), cuda.all_sync(full, lane < 3), cuda.any_sync(full, lane < 3),
+        cuda.eq_sync(full, lane > 40), cuda.match_any_sync(full, lane // 16),
+        cuda.match_all_sync(full, 1.5)[1], cuda.lanemask_lt(), cuda.warpsize,
+        cuda.activemask() >> lane & 1,
+    )  # fmt: skip
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64", "float32", "float64"])
+def test_lanes_of_a_warp_exchange_values(dtype, current):
+    if current.device.backend != "cuda":
+        if NVRTC:
+            assert "shfl" in compile_with_nvrtc(exchange_in_a_warp.source(f"{dtype}[:], f8[:, :]"))
+        pytest.skip("takes a CUDA device")
+    values, out = RANDOM.integers(-99, 99, 32).astype(dtype), poisoned((32, 13), float)
+    exchange_in_a_warp[1, 32](values, out)
+    for lane, row in enumerate(out.tolist()):
+        neighbours = values[[3, max(lane - 1, 0), lane + 2 * (lane < 30)]]
+        votes = [7, 0, 1, 1, 0xFFFF << (lane & 16), 1, 2**lane - 1, 32, 1]
+        assert row == [values.sum(), *neighbours, *votes]
+
+
+@on_device
+def test_a_seed_gives_numbas_random_numbers():
+    @cuda.jit
+    def kernel(states, out):
+        i = cuda.grid(1)
+        out[i, 0] = random.xoroshiro128p_uniform_float64(states, i)
+        out[i, 1] = random.xoroshiro128p_uniform_float32(states, i)
+        out[i, 2] = random.xoroshiro128p_normal_float32(states, i)
+        out[i, 3] = random.xoroshiro128p_normal_float64(states, i)
+
+    out = poisoned((7, 4), float)
+    kernel[1, 7](random.create_xoroshiro128p_states(7, seed=42, subsequence_start=5), out)
+    # What Numba's generator gives for states 0, 1 and 6.
+    expected = np.array(
+        [
+            [0.392958342375728, 0.0137238884344697, 2.231766700744629, -0.8081029145942291],
+            [0.20413356898887314, 0.9626297950744629, 0.35861989855766296, -2.231653437012329],
+            [0.051499541209093946, 0.4258420765399933, 0.18161317706108093, 0.5155328129249626],
+        ]
+    )
+    np.testing.assert_array_equal(out[[0, 1, 6], :2], expected[:, :2])
+    np.testing.assert_allclose(out[[0, 1, 6], 2:], expected[:, 2:], rtol=1e-5)
