@@ -23,8 +23,8 @@ TESTS = st.one_of(
     st.builds("{} & 1 {} not {} & 2".format, NAMES, st.sampled_from(["and", "or"]), NUMBERS),
 )
 SEQUENCES = st.sampled_from(
-    ["range(3)", "range(a % 4)", "range(b % 5, -2, -2)", "range(1, 7, c % 3 + 1)", "data[a % 4 :: 2]",
-     "(a, 5, c)", "reversed(data[:2])", "range(c % 4, 2, (a % 2) * 2 - 1)"]
+    ["range(3)", "range(a % 4)", "range(b % 5, -2, -2)", "range(1, 7, c % 3 + 1)", "(a, 5, c)",
+     "data[a % 4 :: 2]", "reversed(data[:2])", "range(c % 4, 2, (a % 2) * 2 - 1)"]
 )  # fmt: skip
 
 

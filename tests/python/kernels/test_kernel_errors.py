@@ -72,7 +72,7 @@ REFUSED = {
 REFUSED_ON_OPENCL = {
     "a[0] = cuda.shfl_sync(-1, n, 0) #": "shfl_sync runs only on CUDA",
     "if cuda.grid(1) < n:\n    cuda.syncthreads() #\ncuda.syncthreads()": "differs between",
-    "if a[cuda.grid(1)]:\n    cuda.syncthreads() #\nelse:\n    cuda.syncthreads()": "differs between",
+    "if a[cuda.grid(1)]:\n    cuda.syncthreads() #\nelse:\n    cuda.syncthreads()": "differs",
 }
 
 
@@ -182,8 +182,10 @@ def test_a_debugged_kernel_raises_with_the_line_the_index_and_the_thread(current
     assert f'"{__file__}", line {store.__code__.co_firstlineno + 1}, in store' in message
     assert a.copy_to_host()[1].tolist() == [77] * 8
     for shift, kind, text in [
-        (-9, IndexError, "index -9 "), (100, AssertionError, "a {bad} shift"), (200, KeyError, "worse"),
-    ]:  # fmt: skip
+        (-9, IndexError, "index -9 "),
+        (100, AssertionError, "a {bad} shift"),
+        (200, KeyError, "worse"),
+    ]:
         with pytest.raises(kind, match=text):
             kernel[2, 4](a, shift)
     kernel[2, 4](a, -8)

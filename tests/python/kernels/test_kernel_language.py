@@ -131,6 +131,29 @@ def test_the_last_step_of_a_range_may_pass_what_64_bits_hold():
     assert_runs_as_in_python(kernel, 2**63 - 1, poisoned(2))
 
 
+def test_an_index_that_overflows_to_a_negative_one_counts_from_the_end():
+    @cuda.jit
+    def kernel(a, out):
+        i = cuda.grid(1)
+        mixed = i * 0x7E3779B97F4A7C15
+        out[i] = a[mixed >> 60]
+
+    a, out = np.arange(16), poisoned(32)
+    kernel[1, 32](a, out)
+    np.testing.assert_array_equal(out, a[np.arange(32) * 0x7E3779B97F4A7C15 >> 60])
+
+
+def test_named_tuples_are_told_apart_by_their_fields():
+    kernel, out = cuda.jit(lambda point, out: put(out, point.x)), poisoned(1)
+    for kind, expected in ((Point, 1), (collections.namedtuple("Point", "y x"), 2)):
+        kernel[1, 1](kind(1, 2), out)
+        assert out[0] == expected
+
+
+def put(out, value):
+    out[0] = value
+
+
 @pytest.mark.parametrize("align", [False, True], ids=["packed", "aligned"])
 def test_records_are_read_and_written_in_place(align):
     inner = np.dtype([("on", "?"), ("z", "c16")], align=align)

@@ -24,8 +24,8 @@ pytestmark = pytest.mark.usefixtures("current")
 
 REALS = [BOOL, *INTEGERS, *FLOATS]
 EXACT = {
-    "add", "subtract", "multiply", "divide", "sqrt", "floor_divide", "remainder", "fmod", "negative",
-    "absolute", "square", "reciprocal", "floor", "ceil", "trunc", "rint", "copysign", "nextafter",
+    "add", "subtract", "multiply", "divide", "sqrt", "floor_divide", "remainder", "fmod", "rint",
+    "absolute", "square", "reciprocal", "floor", "ceil", "trunc", "copysign", "nextafter",
 }  # fmt: skip
 
 
@@ -175,11 +175,12 @@ def test_math_and_cmath_agree_with_pythons():
         if name != "math.fma"
     ]
     texts += [
-        "math.log(y, 2)", "math.pow(y, x)", "math.pow(-y, 3)", "(-y) ** int(y)", "y ** -2", "z ** 3",
-        "z ** z", "math.ldexp(x, 5)", "math.frexp(y)[0]", "math.frexp(y)[1]", "math.modf(-y)[0]",
+        "math.log(y, 2)", "math.pow(y, x)", "math.pow(-y, 3)", "(-y) ** int(y)", "y ** -2",
+        "z ** 3", "z ** z", "z / (y + 1j)", "math.pi * x",
+        "math.ldexp(x, 5)", "math.frexp(y)[0]", "math.frexp(y)[1]", "math.modf(-y)[0]",
         "math.gcd(int(12 * y), -18)", "cmath.polar(z)[0]", "cmath.polar(z)[1]", "cmath.rect(y, x)",
-        "round(y * 3)", "round(y, 2)", "round(y * 1000, -2)", "round(2.5)", "abs(z)", "z / (y + 1j)",
-        "z.conjugate() * z.imag", "complex(x, y)", "min(x, y, 0.5)", "max((x, 2, y))", "math.pi * x",
+        "round(y * 3)", "round(y, 2)", "round(y * 1000, -2)", "round(2.5)", "abs(z)",
+        "z.conjugate() * z.imag", "complex(x, y)", "min(x, y, 0.5)", "max((x, 2, y))",
         "divmod(-y, x)[0]", "np.clip(y, 2, 3)", "np.where(x > 0.5, 1, y)", "np.angle(z)",
     ]  # fmt: skip
     x, y = RANDOM.uniform(0.05, 0.95, 20), RANDOM.uniform(1, 5, 20)

@@ -224,8 +224,9 @@ def exchange_in_a_warp(values, out):
         cuda.shfl_down_sync(full, value, 2),
     )  # fmt: skip
     out[lane, 4:] = (
-        cuda.ballot_sync(full, lane < 3), cuda.all_sync(full, lane < 3), cuda.any_sync(full, lane < 3),
-        cuda.eq_sync(full, lane > 40), cuda.match_any_sync(full, lane // 16),
+        cuda.ballot_sync(full, lane < 3), cuda.all_sync(full, lane < 3),
+        cuda.any_sync(full, lane < 3), cuda.eq_sync(full, lane > 40),
+        cuda.match_any_sync(full, lane // 16),
         cuda.match_all_sync(full, 1.5)[1], cuda.lanemask_lt(), cuda.warpsize,
         cuda.activemask() >> lane & 1,
     )  # fmt: skip

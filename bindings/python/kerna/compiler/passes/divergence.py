@@ -1,11 +1,12 @@
 """Finds the branches and jumps on which the threads of a block may disagree."""
 
-from collections import Counter
-
 from kerna.compiler import tree
 from kerna.compiler.targets import VARYING
-from kerna.compiler.tree import Body, Expr, Op, Var
+from kerna.compiler.tree import Body, Expr, Op, Statement, Var
 from kerna.compiler.types import POINTERS
+
+# The enclosing arms and blocks in which threads have parted, each by the id of its body.
+Splits = tuple[int, ...]
 
 
 class Divergence:
@@ -18,12 +19,13 @@ class Divergence:
         """The blocks that some threads leave while others stay."""
         self.split_barriers: set[tree.Barrier] = set()
         """The barriers that some threads may skip, other than by having ended."""
-        self._assignments = Counter(
-            getattr(statement, "target", None) for statement in tree.walk(kernel.body)
-        )
+        self._set_inside: dict[Var, set[int]] = {}
         found = -1
-        while found != (found := len(self.varying) + len(self.split_labels)):
-            self._visit(kernel.body, 0, {tree.KERNEL_END: 0})
+        while found != (found := self._count()):
+            self._visit(kernel.body, (), {tree.KERNEL_END: 0})
+
+    def _count(self) -> int:
+        return sum(map(len, (self.varying, self.split_labels, *self._set_inside.values())))
 
     def varies(self, *expressions: Expr) -> bool:
         return any(
@@ -31,32 +33,34 @@ class Divergence:
             for part in tree.parts(*expressions)
         )
 
-    def _visit(self, body: Body, splits: int, splits_at: dict[int, int]) -> None:
-        """`splits` counts the enclosing branches and blocks in which threads have parted."""
+    def _visit(self, body: Body, splits: Splits, depth_at: dict[int, int]) -> None:
         for statement in body:
+            # Threads that meet again have set their variables in different ways.
+            for variable in tree.variables(*tree.operands(statement)):
+                if not self._set_inside.get(variable, set()).issubset(splits):
+                    self.varying.add(variable)
+            if isinstance(target := getattr(statement, "target", None), Var):
+                self._set_inside.setdefault(target, set()).update(splits)
+                if self._gives_varying(statement):
+                    self.varying.add(target)
             match statement:
                 case tree.If():
-                    inner = splits + self.varies(statement.condition)
-                    self._visit(statement.then, inner, splits_at)
-                    self._visit(statement.otherwise, inner, splits_at)
+                    is_split = self.varies(statement.condition)
+                    for arm in tree.bodies(statement):
+                        self._visit(arm, splits + (id(arm),) * is_split, depth_at)
                 case tree.Loop():
-                    self._visit(statement.body, splits, splits_at)
-                case tree.Block(label):
-                    inner = splits + (label in self.split_labels)
-                    self._visit(statement.body, inner, splits_at | {label: splits})
-                case tree.Leave(label) if splits > splits_at[label]:
+                    self._visit(statement.body, splits, depth_at)
+                case tree.Block(label, inner):
+                    within = splits + (id(inner),) * (label in self.split_labels)
+                    self._visit(inner, within, depth_at | {label: len(splits)})
+                case tree.Leave(label) if len(splits) > depth_at[label]:
                     self.split_labels.add(label)
                 case tree.Barrier() if splits:
                     self.split_barriers.add(statement)
-                case tree.Assign(target) | tree.Load(target) | tree.Effect(Var() as target):
-                    # Which of its assignments a thread last ran may differ too.
-                    is_chosen = splits > 0 and self._assignments[target] > 1
-                    if is_chosen or self._gives_varying(statement):
-                        self.varying.add(target)
 
-    def _gives_varying(self, statement: tree.Assign | tree.Load | tree.Effect) -> bool:
+    def _gives_varying(self, statement: Statement) -> bool:
         if isinstance(statement, tree.Assign):
             return self.varies(statement.value)
-        if isinstance(statement, tree.Effect) or not self.trusts_loads:
-            return True
-        return statement.address.type is POINTERS["local"] or self.varies(statement.address)
+        if isinstance(statement, tree.Load) and self.trusts_loads:
+            return statement.address.type is POINTERS["local"] or self.varies(statement.address)
+        return not isinstance(statement, tree.Barrier)
