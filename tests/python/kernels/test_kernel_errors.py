@@ -90,7 +90,8 @@ def test_what_is_unsupported_is_refused_at_its_line(body):
     )
 
 
-def test_calls_that_multiply_without_end_are_refused():
+def test_calls_that_multiply_without_end_are_refused(monkeypatch):
+    monkeypatch.setattr("kerna.compiler.front.translate._MOST_STATEMENTS", 2000)
     text = "def f0(x):\n    return x + 1\n"
     text += "".join(f"def f{n + 1}(x):\n    return f{n}(f{n}(x))\n" for n in range(30))
     with pytest.raises(kerna.CompileError, match="too long to compile"):
@@ -128,6 +129,22 @@ def test_memory_over_the_devices_limit_is_refused_in_pythons_terms(current):
 
     with pytest.raises(kerna.CompileError, match="shared arrays take 134217728 bytes"):
         kernel[1, 1](poisoned(1))
+
+
+def test_large_local_arrays_work_or_are_refused_but_never_crash(current):
+    @cuda.jit
+    def kernel(out):
+        own, i = cuda.local.array(4096, np.int32), cuda.grid(1)
+        own[:] = i
+        if i < len(out):
+            out[i] = own[out[i]]
+
+    out = poisoned(1024)
+    if current.device.is_cpu:
+        with pytest.raises(ValueError, match="local arrays"):
+            kernel[1, 1024](out)
+    kernel.forall(1024)(out)
+    assert out.tolist() == list(range(1024))
 
 
 @cuda.jit

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kerna.compiler import tree
+from kerna.compiler.bounds import EXTENT_BITS, natural_bits
 from kerna.compiler.errors import Refusal
 from kerna.compiler.operations import OPERATIONS, supports
 from kerna.compiler.targets import Target
@@ -25,11 +26,6 @@ _FOLDED = frozenset(
     | {"left_shift", "right_shift", "equal", "not_equal", "less", "less_equal", "greater"}
     | {"greater_equal", "logical_and", "logical_or", "logical_not", "floor", "ceil", "rint", "sqrt"}
 )
-# These keep an index at least 0, or else overflow, and then it was out of bounds anyway.
-_NATURAL = frozenset(
-    {"add", "multiply", "floor_divide", "right_shift", "left_shift", "bitwise_or", "bitwise_xor"}
-    | {"fmin", "index_add", "index_multiply", "index_divide"}
-)
 
 
 def const(value: Number, type: Scalar = INT64) -> Const:
@@ -44,27 +40,6 @@ def known_integer(expression: object) -> int | None:
     if isinstance(expression, Const) and isinstance(expression.value, int):
         return int(expression.value)
     return None
-
-
-def is_natural(expression: Expr) -> bool:
-    """Whether an index needs no test for being negative."""
-    if expression.type.kind in "bu":
-        return True
-    if isinstance(expression, Const):
-        return isinstance(expression.value, int) and expression.value >= 0
-    if isinstance(expression, Var):
-        return expression.is_natural
-    name, args = expression.name, expression.args
-    if name == "cast":
-        source = args[0].type
-        return source.kind in "biu" and source.size < expression.type.size and is_natural(args[0])
-    if name in ("bitwise_and", "fmax"):
-        return any(map(is_natural, args))
-    if name == "remainder":
-        return is_natural(args[1])
-    if name in _NATURAL:
-        return expression.type.size == 8 and all(map(is_natural, args))
-    return name.startswith(("thread_", "block_", "grid_size_"))
 
 
 class Builder:
@@ -116,14 +91,20 @@ class Builder:
             self.emit(tree.Assign(index, self.index("+", index, 1)))
 
     def variable(self, value: Expr, name: str = "t") -> Var:
-        """A new variable that starts as `value`. One that will change must clear `is_natural`."""
-        variable = Var(value.type, name, is_natural(value))
+        """A new variable that starts as `value`, and may be assigned to."""
+        variable = Var(value.type, name)
         self.emit(tree.Assign(variable, value))
+        return variable
+
+    def snapshot(self, value: Expr, name: str = "t") -> Var:
+        """A new variable that keeps the present `value`."""
+        variable = self.variable(value, name)
+        variable.natural_bits = natural_bits(value)
         return variable
 
     def hold(self, value: Expr, name: str = "t") -> Expr:
         """`value`, computed once however often it is used."""
-        return self.variable(value, name) if isinstance(value, Op) else value
+        return self.snapshot(value, name) if isinstance(value, Op) else value
 
     def load(self, address: Expr, type: Scalar, is_aligned: bool = True) -> Var:
         target = Var(type)
@@ -148,7 +129,7 @@ class Builder:
     def primitive(self, name: str, type: Scalar, *args: Expr) -> Expr:
         depth = 1 + max([arg.depth for arg in args if isinstance(arg, Op)], default=0)
         result = Op(type, name, args, depth)
-        return self.variable(result) if depth > _DEEPEST_EXPRESSION else result
+        return self.snapshot(result) if depth > _DEEPEST_EXPRESSION else result
 
     def op(self, name: str, *args: Expr) -> Expr:
         """A row of `OPERATIONS`, on operands of one type."""
@@ -247,7 +228,7 @@ class Builder:
             name,
             type,
             Var(POINTERS["global"], f"{name}_data"),
-            tuple(Var(INT64, f"{name}_shape{axis}", True) for axis in range(type.ndim)),
+            tuple(Var(INT64, f"{name}_shape{axis}", EXTENT_BITS) for axis in range(type.ndim)),
             tuple(Var(INT64, f"{name}_stride{axis}") for axis in range(type.ndim)),
         )
         self.kernel.parameters.append(parameter)
@@ -260,6 +241,6 @@ class Builder:
 
     def dynamic_shared(self) -> tuple[Var, Var]:
         if self.kernel.dynamic_shared is None:
-            pointer, nbytes = Var(POINTERS["shared"], "dynamic"), Var(INT64, "shared_bytes", True)
+            pointer, nbytes = Var(POINTERS["shared"], "dynamic"), Var(INT64, "shared_bytes", 32)
             self.kernel.dynamic_shared = pointer, nbytes
         return self.kernel.dynamic_shared

@@ -7,6 +7,7 @@ exists; `native/dispatch.pxi` serves it.
 from __future__ import annotations
 
 import functools
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -39,6 +40,8 @@ class Program(NamedTuple):
     function: Function
     lowered: Lowered
     failures: list[Failure]
+    largest_block: int | None
+    """If its local arrays allow fewer threads than the device does."""
 
 
 def array_type(array: Array | _host.HostArray) -> ArrayType:
@@ -70,7 +73,7 @@ class Dispatcher(_native.KernelHandle):
         if definition is not None:
             self.definition = definition
         self.dialect, self.options, self.declared = dialect, options, declared
-        self.programs: dict[tuple[Context, tuple[ArgumentType, ...]], Program] = {}
+        self.programs: dict[tuple[Context, tuple[ArgumentType, ...], object], Program] = {}
         self._lock = threading.RLock()
 
     def lower(self, arguments: Sequence[ArgumentType], language: str) -> Lowered:
@@ -80,7 +83,7 @@ class Dispatcher(_native.KernelHandle):
         return program.lower(kernel, target, self.options)
 
     def program(self, context: Context, arguments: tuple[ArgumentType, ...]) -> Program:
-        key = context, arguments
+        key = context, arguments, _classes(arguments)
         if key not in self.programs:
             with self._lock:
                 if key not in self.programs:
@@ -104,7 +107,8 @@ class Dispatcher(_native.KernelHandle):
         kernel, failures = translate(self.definition, arguments, self.dialect, target, options)
         lowered = program.lower(kernel, target, options)
         program.check_fit(kernel, device, self.definition.place)
-        return Program(program.load(lowered.source, context, options), lowered, failures)
+        function = program.load(lowered.source, context, options)
+        return Program(function, lowered, failures, program.largest_block(kernel, device))
 
     @property
     def _name(self) -> str:
@@ -116,6 +120,14 @@ class Dispatcher(_native.KernelHandle):
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
         least = len(set(names) - python_defaults(function).keys())
         return least, float("inf") if self.definition.node.args.vararg else len(names)
+
+    def _fit_block(self, block: tuple[int, ...], most: int, may_pick: bool) -> tuple[int, ...]:
+        if math.prod(block) > most:
+            raise capi.KernaValueError(
+                f"{self._name}: a block of {math.prod(block)} threads is over the limit of {most} "
+                "that its local arrays leave on a CPU, where they must fit on one stack."
+            )
+        return (min(most, 64),) if may_pick and not block[0] else block
 
     def _current_context(self) -> Context:
         return current_context()
@@ -146,7 +158,9 @@ class Dispatcher(_native.KernelHandle):
                 raise kind(f"{self._name}: argument {position}: {error}") from None
         found = self.program(context, tuple(arguments))
         function, takes_shared_size = found.function, found.lowered.takes_shared_size
-        if launch.is_plain and not self.options.debug:
+        if found.largest_block is not None:
+            block = self._fit_block(block, found.largest_block, counts_threads)
+        elif launch.is_plain and not self.options.debug:
             self._remember(launch.arguments, context, function, takes_shared_size)
         if counts_threads:
             chosen = block if block[0] else None
@@ -164,6 +178,11 @@ def _narrowed(declared: ArgumentType, actual: ArgumentType) -> ArgumentType:
     if isinstance(declared, tuple) and isinstance(actual, tuple):
         return tuple(map(_narrowed, declared, actual))
     return declared if isinstance(declared, Scalar) else actual
+
+
+def _classes(argument: ArgumentType) -> object:
+    """Named tuples are equal even if their fields' names are not."""
+    return (type(argument), *map(_classes, argument)) if isinstance(argument, tuple) else None
 
 
 def _flatten(values: Sequence[Any]) -> Iterator[Any]:

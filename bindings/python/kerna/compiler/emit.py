@@ -180,10 +180,12 @@ class _Emitter:
             case tree.Assign(target, value):
                 return f"{self.name(target)} = {text(value)}"
             case tree.Load(target, address, is_aligned):
-                loaded = self.load(text.space(address), text(address), target.type, is_aligned)
+                loaded = self.load(
+                    self.qualifiers(address, target.type), text(address), target.type, is_aligned
+                )
                 return f"{self.name(target)} = {loaded}"
             case tree.Store(address, value, is_aligned):
-                space = text.space(address)
+                space = self.qualifiers(address, value.type)
                 return self.store(space, text(address), text(value), value.type, is_aligned)
             case tree.Effect(None, name, args):
                 return text.primitive(name, None, args)
@@ -201,6 +203,11 @@ class _Emitter:
             case tree.Leave(label):
                 return "return" if label == tree.KERNEL_END else f"goto end{label}"
         raise AssertionError(statement)
+
+    def qualifiers(self, address: tree.Expr, type: Scalar) -> str:
+        # C may otherwise reorder accesses of different types. CUDA's float2 cannot be volatile.
+        is_volatile = self.kernel.reinterprets_memory and type.kind != "c"
+        return self.text.space(address) + "volatile " * is_volatile
 
     def load(self, space: str, address: str, type: Scalar, is_aligned: bool) -> str:
         if type.kind == "b":

@@ -30,8 +30,8 @@ class Var:
 
     type: Scalar
     name: str = "t"
-    is_natural: bool = False
-    """Whether it can be taken to be at least 0 when it is an index."""
+    natural_bits: int | None = None
+    """If set, its value is always from 0 to 2**natural_bits - 1."""
 
 
 @dataclass(eq=False, slots=True)
@@ -175,6 +175,8 @@ class Kernel:
     body: Body = field(default_factory=list)
     dynamic_shared: tuple[Var, Var] | None = None
     """If it is used, the address and size of the shared memory that the launch gives."""
+    reinterprets_memory: bool = False
+    """Whether it may write memory as one type and read it as another."""
     last_label: int = KERNEL_END
 
     def new_label(self) -> int:

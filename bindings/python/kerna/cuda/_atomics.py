@@ -88,7 +88,10 @@ def _update(name: str, t: Translator, ary: Value, idx: Value, val: Value) -> Val
         return build.effect(primitive, type, address, value)
 
     word = types.scalar("u", type.size)
-    expected = build.variable(build.effect("atomic_load", word, address), "expected")
+    # In the element's own type if possible, so that C sees the thread's earlier stores.
+    loaded = type if build.target.primitive("atomic_load", type) else word
+    first = build.bitcast(build.effect("atomic_load", loaded, address), word)
+    expected = build.variable(first, "expected")
     with build.loop() as leave:
         old = build.hold(build.bitcast(expected, type))
         new = build.hold(build.bitcast(update(build, old, value), word))

@@ -79,7 +79,7 @@ class Kernel(Dispatcher, DeviceFunction):
     @property
     def signatures(self) -> list[tuple[object, ...]]:
         """The argument types that it has been launched with."""
-        return list(dict.fromkeys(arguments for _, arguments in self.programs))
+        return list(dict.fromkeys(arguments for _, arguments, _ in self.programs))
 
     def _prepare_and_launch(self, *launch: Any) -> None:
         if self._is_device_function:

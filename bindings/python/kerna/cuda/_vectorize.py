@@ -13,7 +13,7 @@ from kerna import capi
 from kerna._array import Array
 from kerna._device import context_of
 from kerna.compiler import signatures, types
-from kerna.compiler.builder import const
+from kerna.compiler.bounds import EXTENT_BITS
 from kerna.compiler.errors import Refusal
 from kerna.compiler.front import arrays, values
 from kerna.compiler.front.calls import DeviceFunction
@@ -33,11 +33,9 @@ def _unravel(t: Translator, flat: Any, shape: Any) -> Value:
     indices: list[Value] = []
     for extent in shape[:0:-1]:
         outer = t.build.hold(t.build.index("/", flat, extent))
-        indices.append(
-            t.build.op(
-                "fmax", t.build.index("-", flat, t.build.index("*", outer, extent)), const(0)
-            )
-        )
+        index = t.build.snapshot(t.build.index("-", flat, t.build.index("*", outer, extent)))
+        index.natural_bits = EXTENT_BITS
+        indices.append(index)
         flat = outer
     return flat, *indices[::-1]
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kerna.compiler import tree, types
-from kerna.compiler.builder import Builder, const, is_natural, known_integer
+from kerna.compiler.bounds import is_natural
+from kerna.compiler.builder import Builder, const, known_integer
 from kerna.compiler.errors import Refusal
 from kerna.compiler.front import values
 from kerna.compiler.front.values import ArrayView, Builtin, RecordView, Static, Value
@@ -178,6 +179,7 @@ def _is_dense(array: ArrayView) -> bool:
 
 def reinterpret(t: Translator, array: ArrayView, dtype: Value) -> ArrayView:
     element, old = t.element_type(dtype), array.element.size
+    t.build.kernel.reinterprets_memory = True
     alignment = math.gcd(array.alignment, element.size)
     if element.size == old:
         return replace(array, element=element, alignment=alignment)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from kerna.compiler import tree
-from kerna.compiler.builder import Builder, const, is_natural
+from kerna.compiler.bounds import natural_bits
+from kerna.compiler.builder import Builder, const
 from kerna.compiler.errors import Place
 from kerna.compiler.front import values
 from kerna.compiler.front.source import Definition
@@ -86,6 +87,8 @@ class Flow:
             type = first.type if is_same_type else self.rules.unify(first.type, second.type)
             return first if keep and type is first.type else Var(type, name)
         if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):
+            if getattr(first, "_fields", ()) not in ((), getattr(second, "_fields", ())):
+                return self.common(tuple(first), second, name, keep)
             items = [self.common(*pair, name, keep) for pair in zip(first, second, strict=True)]
             if all(new is old for new, old in zip(items, first, strict=True)):
                 return first
@@ -121,12 +124,12 @@ class Flow:
                 continue
             value = functools.reduce(functools.partial(self.common, name=name), held)
             merged[name] = changed[name] = value if len(held) == len(paths) else fresh(value, name)
-        natural: dict[Var, bool] = {}
+        ranges: dict[Var, list[int | None]] = {}
         for path in paths:
             for target, source in self.carry(path, changed):
-                natural[target] = natural.get(target, True) and is_natural(source)
-        for variable, is_always in natural.items():
-            variable.is_natural = is_always
+                ranges.setdefault(target, []).append(natural_bits(source))
+        for variable, bits in ranges.items():
+            variable.natural_bits = None if None in bits else max(each or 0 for each in bits)
         return merged
 
     def carry(self, path: Path, destination: Names) -> list[tuple[Var, Expr]]:
@@ -146,7 +149,7 @@ class Flow:
             overwritten = {target for target, _ in moves}
             for index, (target, source) in enumerate(moves):
                 if not overwritten.isdisjoint(tree.variables(source)):
-                    moves[index] = target, self.build.variable(source)
+                    moves[index] = target, self.build.snapshot(source)
             for move in moves:
                 self.build.emit(tree.Assign(*move))
         return moves
@@ -164,15 +167,11 @@ class Flow:
 
 def _is_same_kind(first: Value, second: Value) -> bool:
     match first, second:
-        case (ArrayView(), ArrayView()) | (RecordView(), RecordView()):
-            return (
-                values.describe(first) == values.describe(second)
-                and all(
-                    getattr(first, part, None) == getattr(second, part, None)
-                    for part in ("element", "record")
-                )
-                and values.numbers_in(first)[0].type is values.numbers_in(second)[0].type
-            )
+        case ArrayView() as one, ArrayView() as other:
+            is_alike = one.element == other.element and len(one.shape) == len(other.shape)
+            return is_alike and one.pointer.type is other.pointer.type
+        case RecordView() as this, RecordView() as that:
+            return this.record == that.record and this.pointer.type is that.pointer.type
         case Builtin("range"), Builtin("range"):
             return True
     return False

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from kerna.compiler import tree
-from kerna.compiler.builder import Builder, const, is_natural, known_integer
+from kerna.compiler.bounds import is_natural, natural_bits
+from kerna.compiler.builder import Builder, const, known_integer
 from kerna.compiler.front import sequences
 from kerna.compiler.front.evaluate import condition
 from kerna.compiler.front.flow import Exit, LoopScope, Names, Path, fresh
@@ -32,7 +33,6 @@ class _Counter:
             self.start, self.step = const(0), const(1)
             self.stop = t.build.hold(sequences.length(t, sequence), "length")
         self.value = t.build.variable(self.start, "counter")
-        self.value.is_natural = is_natural(self.start) and is_natural(self.step)
 
     def has_more(self, build: Builder) -> Expr:
         is_below, is_above = (build.op(name, self.value, self.stop) for name in ("less", "greater"))
@@ -41,7 +41,9 @@ class _Counter:
         return build.where(build.op("greater", self.step, const(0)), is_below, backward)
 
     def enter(self, build: Builder) -> None:
-        now = build.variable(self.value, "index")
+        now = build.snapshot(self.value, "index")
+        if is_natural(self.start) and is_natural(self.step):
+            now.natural_bits = natural_bits(self.stop) or 63
         self.take(now if self.is_range else sequences.item(self.t, self.sequence, now))
 
     def advance(self, build: Builder) -> None:

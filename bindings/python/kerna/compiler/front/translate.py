@@ -108,7 +108,9 @@ class Translator:
 
     def _parameter(self, name: str, type: ArgumentType) -> Value:
         if isinstance(type, Scalar):
-            return self.build.scalar_parameter(name, type)
+            # These two are passed in wider types, in which other values could arrive.
+            passed = {types.BOOL: types.UINT8, types.FLOAT16: types.FLOAT32}.get(type, type)
+            return self.hold(self.build.cast(self.build.scalar_parameter(name, passed), type), name)
         if isinstance(type, ArrayType):
             return arrays.of_parameter(self.build.array_parameter(name, type))
         if isinstance(type, Record):
