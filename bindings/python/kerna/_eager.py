@@ -13,6 +13,8 @@ from kerna._array import Array
 from kerna._fuse import Fused
 from kerna.compiler.program import Options
 
+_OPTIONS = ("dtype", "axis", "keepdims")
+
 
 def _fused(name: str, function: Callable[..., Any]) -> Fused:
     return Fused(function, Options(fma=False), name)
@@ -37,7 +39,7 @@ def ufunc(
     function: np.ufunc, method: str, args: Sequence[Any], out: Any = None, **options: Any
 ) -> Any:
     # Any other option is refused by its name, and its value may not be hashable.
-    key = tuple((name, value if name == "dtype" else None) for name, value in options.items())
+    key = tuple((name, value if name in _OPTIONS else ...) for name, value in options.items())
     return _ufunc(function, method, key).run(_operands(args), out)
 
 

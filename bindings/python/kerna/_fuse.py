@@ -22,7 +22,7 @@ from kerna.compiler.whole.graph import needed
 from kerna.compiler.whole.layout import VECTOR_BYTES, Layout
 from kerna.compiler.whole.numbers import NUMBERS, Number
 from kerna.compiler.whole.plan import MOST_RESULTS, Plan
-from kerna.compiler.whole.tracing import Trace, Value, trace
+from kerna.compiler.whole.tracing import Trace, Value, can_vary, trace
 
 if TYPE_CHECKING:
     from kerna._context import Context
@@ -154,7 +154,7 @@ class Fused:
                 layouts[at] = _layout(value)
                 kinds.append((value.dtype, len(layouts[at].shape)))
             else:
-                kinds.append(type(value) if isinstance(value, NUMBERS) else (value,))
+                kinds.append(type(value) if can_vary(value) else (value,))
         stored_as = None if targets is None else tuple(map(_dtype_of_target, targets))
         if not self._captures.are_unchanged():
             self._traces = {}

@@ -59,6 +59,30 @@ def test_python_may_branch_and_loop_on_numbers(x):
         fused(x, 2, 0)
 
 
+def test_flags_and_operators_in_place_mean_what_they_do_in_numpy(x):
+    def function(x, doubles):
+        y = alias = x + 1
+        if doubles is True:
+            y *= 2
+        total = before = y.sum()
+        total += 1
+        return alias, before, total
+
+    fused = kerna.fuse(function)
+    for flag in (True, False):
+        for result, expected in zip(fused(x, flag), function(HOST, flag), strict=True):
+            assert_holds(result, np.asarray(expected))
+
+
+def test_numpys_other_functions_agree_with_it(x):
+    def function(x):
+        shaped = np.round(x / 4, 1), np.zeros_like(x, int), np.clip(x, a_min=0, a_max=2)
+        return *shaped, *divmod(x, 3), (x * 1j).conj().imag, np.maximum.reduce(x)
+
+    for result, expected in zip(kerna.fuse(function)(x), function(HOST), strict=True):
+        assert_holds(result, np.asarray(expected))
+
+
 def test_a_rebound_global_or_captured_variable_is_noticed(x, monkeypatch):
     offset = 1
     fused = kerna.fuse(lambda x: x * SCALE + offset)

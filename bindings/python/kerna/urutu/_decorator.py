@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import math
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from types import FunctionType
@@ -193,7 +194,14 @@ class ThreadLevel:
             if space == "constant" and lowered.is_written[kernel.parameters.index(parameter)]:
                 raise KernelError(cannot_change(name), place)
         program.check_fit(kernel, context.device, syntax.definition.place)
-        return Program(program.load(lowered.source, context, options), lowered, failures)
+        largest = program.largest_block(kernel, context.device)
+        if largest is not None and math.prod(block) > largest:
+            raise KernelError(
+                f"with __register arrays this large, a block on {context.device.id} can have "
+                f"{largest} threads, not {math.prod(block)}.",
+                syntax.definition.place,
+            )
+        return Program(program.load(lowered.source, context, options), lowered, failures, largest)
 
 
 def _copy_like(array: Array) -> Array:

@@ -21,6 +21,14 @@ from kerna.compiler.whole.numbers import NUMBERS, Number
 
 _LIBRARIES = tuple(os.path.join(module.__path__[0], "") for module in (kerna, np))
 _METHODS = ("astype", "clip", "round", "copy", "sum", "prod", "mean", "min", "max", "any", "all")
+_REDUCTIONS: dict[np.ufunc, str] = {
+    np.add: "sum",
+    np.multiply: "prod",
+    np.minimum: "min",
+    np.maximum: "max",
+    np.logical_or: "any",
+    np.logical_and: "all",
+}
 _SYNONYMS = {"a_min": "min", "a_max": "max"}
 
 
@@ -75,6 +83,8 @@ class Value(NDArrayOperatorsMixin):
         return Value(functions.power(self.node, _operand(exponent)))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        if method == "reduce" and ufunc in _REDUCTIONS:
+            return _call(_REDUCTIONS[ufunc], *args, **{"axis": 0} | options)
         name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
         out, dtype = options.pop("out", None), options.pop("dtype", None)
         if method != "__call__" or options or (out and ufunc.nout > 1):
@@ -144,6 +154,8 @@ def assignable(node: Node, dtype: np.dtype[Any]) -> Node:
 
 
 def _overwrite(target: Any, node: Node) -> Value:
+    if isinstance(target, Value) and target.ndim == 0 and not target.is_argument:
+        return Value(node)  # In NumPy it is a scalar, which `+=` replaces.
     if not isinstance(target, Value) or target.is_argument or target.is_shared:
         raise Refusal(
             "a fused function cannot change its arguments, or an array whose .real or .imag it "
@@ -189,12 +201,17 @@ def trace(
     return Trace(tuple(results), packing, program, place)
 
 
+def can_vary(argument: object) -> bool:
+    """Whether one trace serves for other values. Not for a bool, which `is` may test."""
+    return isinstance(argument, NUMBERS) and type(argument) is not bool
+
+
 def _stand_in(program: HostProgram, position: int) -> Any:
     value = program.values[position]
     if isinstance(value, Array):
         node = Node("argument", functions.scalar_of(value.dtype), value.ndim, detail=position)
         return Value(node, is_argument=True)
-    return Number(program, position) if isinstance(value, NUMBERS) else value
+    return Number(program, position) if can_vary(value) else value
 
 
 def _users_line(frames: Sequence[traceback.FrameSummary]) -> Place | None:
