@@ -106,7 +106,8 @@ Array readable(const Array& array, Stream& stream) {
 void run(BlasCall call, const Array& left, const Array& right, const Array& result,
          Stream& stream) {
   if (result.is_empty()) return;
-  result.device().native().open_blas();
+  Device& device = result.device();
+  device.making_room_for([&] { device.native().open_blas(); });
   const Array a = readable(left, stream);
   const Array b = call.routine == Routine::axpy ? a : readable(right, stream);
 
@@ -116,7 +117,7 @@ void run(BlasCall call, const Array& left, const Array& right, const Array& resu
   const Array c = is_in_place ? result : result.scratch(column_major(result), stream);
   if (call.beta != 0) {
     if (!is_in_place) copy(c, result, stream);
-  } else if (result.device().description().blas_reads_result) {
+  } else if (device.description().blas_reads_result) {
     fill_zeros(c, stream);
   }
 

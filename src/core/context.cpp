@@ -11,7 +11,8 @@ Context::Context(Device& device)
 }
 
 std::shared_ptr<Stream> Context::create_stream() {
-  return add(device_.native().create_queue(false), Stream::Origin::created);
+  return add(device_.making_room_for([&] { return device_.native().create_queue(false); }),
+             Stream::Origin::created);
 }
 
 std::shared_ptr<Stream> Context::adopt_stream(void* native) {

@@ -22,7 +22,8 @@ Device::Opened::Opened(const backend::Device& device)
     : native(device.open()), pool(*native, device.description.info), stager(*native) {}
 
 const WalkKernel& Device::walk_kernel() {
-  return *walk_kernel_.get([&] { return std::make_unique<WalkKernel>(*this); });
+  const auto load = [&] { return std::make_unique<WalkKernel>(*this); };
+  return *making_room_for([&] { return walk_kernel_.get(load).get(); });
 }
 
 const std::shared_ptr<Context>& Device::default_context() {

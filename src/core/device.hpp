@@ -8,6 +8,7 @@
 #include "core/pool.hpp"
 #include "core/stager.hpp"
 #include "core/walk_kernel.hpp"
+#include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/weak_list.hpp"
 
@@ -32,6 +33,19 @@ class Device {
   const WalkKernel& walk_kernel();
   const std::shared_ptr<Context>& default_context();
   kerna_memory_info memory();
+
+  // For what takes the device's memory, but not from the pool, which may be holding all of it.
+  // Emptying the pool can run foreign deleters, so hold no lock.
+  template <class Make>
+  auto making_room_for(const Make& make) {
+    try {
+      return make();
+    } catch (const Error& error) {
+      if (error.status() != KERNA_ERROR_OUT_OF_MEMORY) throw;
+    }
+    pool().trim();
+    return make();
+  }
 
   std::shared_ptr<Timeline> add_timeline(std::unique_ptr<backend::Queue> queue);
   // Whether all the work given to it is known to have ended. Makes no driver call.

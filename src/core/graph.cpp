@@ -5,8 +5,9 @@ namespace kerna {
 Graph::Graph(std::shared_ptr<Context> context, Stream& stream)
     : context_(std::move(context)), recording_(stream.end_recording()) {
   if (recording_->is_empty()) return;
-  native_ =
-      stream.device().native().capture([&](backend::Queue& queue) { recording_->enqueue(queue); });
+  Device& device = stream.device();
+  const auto enqueue = [&](backend::Queue& queue) { recording_->enqueue(queue); };
+  native_ = device.making_room_for([&] { return device.native().capture(enqueue); });
 }
 
 void Graph::launch(Stream* stream) const {

@@ -43,7 +43,7 @@ Function::Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code
       signature(declared.signature),
       description(compile::describe(declared)),
       device(context->device().description()),
-      kernel(program->kernel(signature)) {
+      kernel(*context->device().making_room_for([&] { return &program->kernel(signature); })) {
   if (signature.parameters.size() > KERNA_MAX_ARGS) {
     fail(KERNA_ERROR_UNSUPPORTED, "{} has {} parameters, and the limit is {}; pass a struct.",
          signature.name, signature.parameters.size(), KERNA_MAX_ARGS);
@@ -114,7 +114,8 @@ Module::Module(std::shared_ptr<Context> context, const compile::Source& source,
   }
   settle_before_exit(device);
   destroy_retired(Sweep::stalling);
-  program_ = retiring(std::make_unique<Program>(device.native().load(source, options)), &device);
+  auto native = device.making_room_for([&] { return device.native().load(source, options); });
+  program_ = retiring(std::make_unique<Program>(std::move(native)), &device);
 }
 
 kerna_module_info Module::info() const {
@@ -153,7 +154,8 @@ Array Module::variable(const std::string& name, Element element) const {
     if (known.name == name) symbol = known.symbol;
     names.push_back(known.name);
   }
-  const backend::Memory* memory = program_->variable(symbol);
+  const backend::Memory* memory =
+      context_->device().making_room_for([&] { return program_->variable(symbol); });
   if (!memory && format_ == KERNA_FORMAT_OPENCL) {
     fail(KERNA_ERROR_UNSUPPORTED,
          "no variable \"{}\" in {}: the host cannot reach an OpenCL C program's variables. Pass an "

@@ -81,13 +81,8 @@ Texture::Texture(const Array& source, const kerna_texture_options& options)
   shape.channels = stored_channels_;
   destroy_retired(Sweep::stalling);
   auto storage = std::make_unique<Storage>();
-  try {
-    storage->native = device().native().create_texture(shape);
-  } catch (const Error& error) {
-    if (error.status() != KERNA_ERROR_OUT_OF_MEMORY) throw;
-    device().pool().trim();
-    storage->native = device().native().create_texture(shape);
-  }
+  storage->native =
+      device().making_room_for([&] { return device().native().create_texture(shape); });
   storage_ = retiring(std::move(storage), &device());
   fill(source, nullptr);
 }

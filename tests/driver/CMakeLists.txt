@@ -8,8 +8,10 @@ target_link_options(stand_in_lacking PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/lacking.map)
 add_library(stand_in_nvtx MODULE stand_in_nvtx.c)
 
-add_executable(test_driver stand_ins.c)
-target_link_libraries(test_driver PRIVATE test_harness)
+add_executable(test_driver stand_ins.c full_device.c)
+target_include_directories(test_driver SYSTEM PRIVATE ${KERNA_OPENCL_INCLUDE})
+target_link_libraries(test_driver PRIVATE test_harness ${CMAKE_DL_LIBS})
+target_link_options(test_driver PRIVATE LINKER:--export-dynamic-symbol=clCreate*)
 add_dependencies(test_driver stand_in_stub stand_in_lacking stand_in_nvtx)
 add_test(NAME driver COMMAND test_driver WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
