@@ -87,6 +87,10 @@ Stream* Stream::distant_home(const Access& access) const {
 
 void Stream::synchronize(const Deadline& deadline) {
   refuse_if_recording("wait for a stream");
+  finish(deadline);
+}
+
+void Stream::finish(const Deadline& deadline) {
   const uint64_t ticket = timeline_->seal();
   if (!deadline.is_never() && !timeline_->queue().can_tell_if_idle()) return drain(deadline);
   poll(deadline);

@@ -63,6 +63,8 @@ class Stream {
   }
 
   void synchronize(const Deadline& deadline);
+  // The same wait, even while recording.
+  void finish(const Deadline& deadline);
   // The part of that wait that a deadline can end. It does nothing if there is none.
   void poll(const Deadline& deadline);
   // Waits likewise, but makes no driver call if there can be nothing to wait for.

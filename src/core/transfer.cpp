@@ -32,7 +32,7 @@ void move_run(Direction direction, backend::Place device, std::byte* host, uint6
   }
   backend::Queue& queue = stream.timeline()->queue();
   direction == Direction::up ? queue.write(device, host, bytes) : queue.read(host, device, bytes);
-  stream.synchronize({});
+  stream.finish({});
 }
 
 void move(Direction direction, const Array& array, HostArray host, Stream& stream,
@@ -76,7 +76,8 @@ void move(Direction direction, const Array& array, HostArray host, Stream& strea
 
 void transfer(Direction direction, const Array& array, std::byte* host, const int64_t* host_strides,
               Stream& stream, const Deadline& deadline) {
-  stream.refuse_if_recording("copy from or to ordinary memory on a stream");
+  constexpr const char* action = "copy from or to ordinary memory on a stream";
+  stream.refuse_if_recording(action);
   if (direction == Direction::up) array.require_writable();
   if (array.is_empty()) return;
   if (!host) fail(KERNA_ERROR_VALUE, "cannot copy {}: the host pointer is null.", array.describe());
@@ -93,6 +94,8 @@ void transfer(Direction direction, const Array& array, std::byte* host, const in
       advise_huge_pages(host, layout.bytes());
   }
   move(direction, array, {host, layout}, stream, deadline);
+  // Had another thread begun a recording meanwhile, a reordering kernel was kept and not run.
+  stream.refuse_if_recording(action);
 }
 
 void transfer_whole(Direction direction, const Array& array, std::byte* host, uint64_t bytes) {
