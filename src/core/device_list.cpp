@@ -45,6 +45,7 @@ const Found& start(Backend& backend) {
     } catch (const Error& error) {
       found->problem = text("{} is unavailable: {}", backend.title, error.what());
       found->driver_code = error.driver_code();
+      cancel_fork_watch();  // A child never calls this driver, and may start the other.
     }
     return found;
   });

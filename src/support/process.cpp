@@ -15,6 +15,7 @@
 namespace kerna {
 namespace {
 
+std::atomic<int> fork_watches = 0;
 std::atomic<void (*)()> exit_action = nullptr;
 
 void run_exit_action() {
@@ -80,8 +81,11 @@ void start_background_thread(std::function<void()> body) {
 
 void watch_for_fork() {
   [[maybe_unused]] static const int once =
-      pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+      pthread_atfork(nullptr, nullptr, [] { is_forked_child = fork_watches != 0; });
+  ++fork_watches;
 }
+
+void cancel_fork_watch() { --fork_watches; }
 
 void run_before_exit(void (*action)()) {
   exit_action = action;

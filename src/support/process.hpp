@@ -26,6 +26,8 @@ void start_background_thread(std::function<void()> body);
 
 // Call before starting a driver. From then on, a forked child knows that it is one.
 void watch_for_fork();
+// Takes one such call back, for a driver that turned out to be missing.
+void cancel_fork_watch();
 
 extern std::atomic<bool> is_forked_child;
 
