@@ -46,6 +46,8 @@ def mismatches(name, got, expected, inputs, ulps=0):
         agree = (got == expected) | ((got != got) & (expected != expected))
         if ulps:
             limits = np.finfo(expected.dtype)
+            # Within its error, a result next to the largest number may overflow.
+            got = got.clip(limits.min, limits.max) if got.dtype.kind == "f" else got
             agree |= abs(got - expected) <= ulps * limits.eps * abs(expected) + limits.tiny
     return [
         f"{name} of {[each[at] for each in inputs]} is {got[at]}, not {expected[at]}"
@@ -202,6 +204,7 @@ def test_floats_keep_their_width_unless_a_wider_number_joins():
         "x * np.float32(0.1)": x * np.float32(0.1),
         "x * 3": wide * 3,
         "x ** 2": x * x,
+        "~np.uint8(x * 9) + -np.uint16(1)": ~(wide * 9).astype("u1") + 65535.0,
         "math.sqrt(x)": np.sqrt(x),
         "x / np.int16(3)": x / np.float32(3),
         "x / np.int32(3)": wide / 3,

@@ -66,6 +66,7 @@ def operator_cases():
 UNARY = ["-{}", "abs({})", "{} * 0.1", "{} * 3", "{} ** 2", "{} // 4", "round({})", "int({})",
          "math.sqrt(abs({}))", "math.floor({})", "np.float32({}) / np.float32(3)"]  # fmt: skip
 CASES = random.Random(1).sample(list(operator_cases()), 240)
+CASES += [f"~x{dtype}" for dtype in INTEGERS]
 CASES += [form.format(f"x{dtype}") for form in UNARY for dtype in TYPES[1:]]
 
 
@@ -98,7 +99,7 @@ PROGRAMS = {
     "float16 stays float16": "out[i] = np.float16(f[i]) * np.float16(f[63 - i])",
     "a store wraps": """
         small = cuda.local.array(2, np.uint8)
-        small[0], small[1] = n[i], abs(f[i]) * 50
+        small[0], small[1] = n[i], abs(f[i]) * 25
         out[i] = small[0] + 1000 * small[1]""",
     "floats divide as in Python": "out[i] = f[i] // 0.75 + 1000 * round(f[i] % -2.0, 3)",
     "complex numbers keep their width": "out[i] = (z[i] + f[i]).real + (z[i] - 0.1).imag",

@@ -97,6 +97,9 @@ class NumbaRules:
             return compare_exactly(build, name, *args)
         if name == "power":
             return self._power(build, *args)
+        if name in ("negative", "invert") and operands[0].is_integer:
+            # Numba widens these afterwards, so ~uint8(1) is 254.
+            return build.cast(build.op(name, *args), types.scalar(operands[0].kind, 8))
         if not kinds <= set("biu") or name == "divide":
             rounds = name in ("floor_divide", "remainder")
             common = inexact(operands, FLOAT32) if rounds else inexact(operands)

@@ -63,12 +63,12 @@ typedef unsigned long long ullong;
 __device__ inline float k_from_half(ushort h) {
   float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h)); return x;
 }
-__device__ inline ushort k_half_of_float(float x) {
-  ushort h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(x)); return h;
-}
-__device__ inline ushort k_half_of_double(double x) {
-  ushort h; asm("cvt.rn.f16.f64 %0, %1;" : "=h"(h) : "d"(x)); return h;
-}
+// Through 32 bits: where the low byte of cvt's own result is stored, ptxas 13 converts its value.
+#define k_half(from, kind, x) uint both; \\
+  asm("{ .reg .b16 h; cvt.rn.f16." from " h, %1; mov.b32 %0, {h, h}; }" : "=r"(both) : kind(x)); \\
+  return both >> 16
+__device__ inline ushort k_half_of_float(float x) { k_half("f32", "f", x); }
+__device__ inline ushort k_half_of_double(double x) { k_half("f64", "d", x); }
 #define k_lane() ((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) & 31)
 """
 

@@ -48,7 +48,12 @@ class _Counter:
 
     def advance(self, build: Builder) -> None:
         step, stop = known_integer(self.step), known_integer(self.stop)
-        if step in (1, -1) or (step and stop is not None and abs(step) + abs(stop) < 2**63):
+        is_small = all((natural_bits(each) or 63) < 63 for each in (self.stop, self.step))
+        if (
+            is_small
+            or step in (1, -1)
+            or (step and stop is not None and abs(step) + abs(stop) < 2**63)
+        ):
             following = build.index("+", self.value, self.step)
         else:
             # The last step may go past what 64 bits hold.
