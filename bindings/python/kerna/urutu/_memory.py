@@ -189,10 +189,8 @@ def _view_of_copy(
     picked = _pick(t, owner, key)
     if space == "constant" and not isinstance(picked, ArrayView):
         return picked
-    if (
-        isinstance(picked, ArrayView)
-        and picked.pointer.type is POINTERS[space] is POINTERS["constant"]
-    ):
+    is_embedded = isinstance(picked, ArrayView) and picked.pointer.type is POINTERS["constant"]
+    if space == "constant" and is_embedded:
         return picked
     if copy is None or not isinstance(picked, ArrayView):
         raise Refusal(
