@@ -6,6 +6,7 @@ loop that holds a barrier runs until a vote finds no thread awake in it.
 """
 
 import itertools
+from collections import Counter
 
 from kerna.compiler import tree
 from kerna.compiler.errors import KernelError
@@ -22,6 +23,23 @@ def make_barriers_uniform(kernel: tree.Kernel) -> None:
     if may_miss_barrier(kernel):
         _check(kernel.body, Divergence(kernel, trusts_loads=True), is_followed=False)
         keep_threads_together(kernel)
+    elif _branches_round_barrier(kernel.body):
+        # OpenCL allows this where all threads agree, but PoCL 5 crashes compiling it.
+        keep_threads_together(kernel)
+
+
+def _branches_round_barrier(body: Body) -> bool:
+    """Whether anything but a loop's one exit decides if a barrier is reached."""
+    holders = [index for index, statement in enumerate(body) if _barriers([statement])]
+    statements = list(tree.walk(body[: holders[-1] + 1])) if holders else []
+    jumps = Counter(each.label for each in statements if isinstance(each, tree.Leave))
+    for statement in statements:
+        match statement:
+            case tree.Block(label, [tree.Loop()]) if jumps[label] == 1:
+                pass
+            case tree.Block() | tree.If() if _barriers([statement]):
+                return True
+    return tree.KERNEL_END in jumps
 
 
 def may_miss_barrier(kernel: tree.Kernel) -> bool:
