@@ -65,6 +65,7 @@ void fail_forked() {
 
 void read_sized(void* to, const void* from, size_t known) {
   const auto* bytes = static_cast<const char*>(from);
+  // When a released struct grows, this must go on reading only as much as its first release had.
   if (is_all_zero({bytes, size_bytes}) && is_all_zero({bytes, known})) return;
   const uint64_t stated = stated_size(from, known);
   if (stated > known && !is_all_zero({bytes + known, stated - known})) {

@@ -70,6 +70,11 @@ class Array {
     return {tracked_.resource, tracked_.span, writes || tracked_.writes, &stamps_[writes]};
   }
 
+  // A write that may go on past its last element.
+  Access access_onward() const {
+    return {tracked_.resource, {tracked_.span.first, UINT64_MAX}, true, &stamps_[2]};
+  }
+
   // Its dtype if it is an everyday array, which every pointer to that type accepts: numbers that
   // are contiguous, aligned and writable. Otherwise KERNA_UNKNOWN.
   kerna_dtype plain_dtype() const { return plain_dtype_; }
@@ -83,7 +88,7 @@ class Array {
   backend::Place place_;
   Span span_;
   Access tracked_{};
-  std::array<Stamp, 2> stamps_;  // for reads and for writes
+  std::array<Stamp, 3> stamps_;  // for reads, writes, and writes onward
 
   std::shared_ptr<Context> context_;
   std::shared_ptr<Allocation> allocation_;  // may be null if there are no elements

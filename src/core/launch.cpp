@@ -72,7 +72,9 @@ struct Cursor {
                              : text("argument {} ({}) ", index + 1, parameter.name));
   }
   if (argument.kind == Argument::Kind::memory) {
-    *next.access++ = given.array->access(argument.is_written);
+    const Array& array = *given.array;
+    const bool may_go_past = given.raw.kind == KERNA_ARG_UNCHECKED;
+    *next.access++ = may_go_past ? array.access_onward() : array.access(argument.is_written);
   } else if (argument.kind == Argument::Kind::texture) {
     *next.access++ = given.texture->access(argument.is_written);
     for (const auto* after = &parameter + 1;

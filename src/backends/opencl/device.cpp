@@ -165,7 +165,7 @@ std::vector<std::unique_ptr<kerna::backend::Device>> kerna::backend::find_opencl
          "CPU, PoCL (on Debian, pocl-opencl-icd).{}",
          problem);
   }
-  std::ranges::stable_partition(
-      devices, [](const auto& device) { return !device->description.info.is_cpu; });
+  std::stable_partition(devices.begin(), devices.end(),
+                        [](const auto& device) { return !device->description.info.is_cpu; });
   return devices;
 }
