@@ -64,7 +64,7 @@ struct Cursor {
       check_strided(parameter, *input.strided_ndim, given, device, argument);
       next.add_layout(*given.array);
     } else {
-      check_argument(parameter, given, device, argument);
+      check_argument(parameter, function.signature.dialect, given, device, argument);
     }
   } catch (const Error& error) {
     throw error.prefixed(parameter.name.empty()

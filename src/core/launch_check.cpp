@@ -155,8 +155,8 @@ void check_array(const Parameter& parameter, const Given& given, const Device& d
   if (!is_checked && !parameter.is_constant_memory) out.span.last = place.memory->bytes;
 }
 
-void check_texture(const Parameter& parameter, const Given& given, const Device& device,
-                   Argument& out) {
+void check_texture(const Parameter& parameter, compile::Dialect dialect, const Given& given,
+                   const Device& device, Argument& out) {
   if (!given.texture) {
     fail(KERNA_ERROR_HANDLE,
          "got a texture handle that is null, was released (freed), or is no texture's.");
@@ -166,7 +166,7 @@ void check_texture(const Parameter& parameter, const Given& given, const Device&
     fail(KERNA_ERROR_VALUE, "got a texture of another device: it is on {}, and the kernel on {}.",
          texture.device().info().id, device.info().id);
   }
-  const uint64_t handle = texture.native().handle;
+  const uint64_t handle = dialect == compile::Dialect::cuda ? texture.native().handle : 0;
   if (parameter.kind != KERNA_PARAM_TEXTURE && !(is_plain_word(parameter) && handle != 0)) {
     refuse_kind(parameter, given);
   }
@@ -246,8 +246,8 @@ void check_by_value(const Parameter& parameter, const Given& given, Argument& ou
 
 }  // namespace
 
-void check_argument(const Parameter& parameter, const Given& given, const Device& device,
-                    Argument& out) {
+void check_argument(const Parameter& parameter, compile::Dialect dialect, const Given& given,
+                    const Device& device, Argument& out) {
   switch (given.raw.kind) {
     case KERNA_ARG_ARRAY:
     case KERNA_ARG_UNCHECKED: return check_array(parameter, given, device, out);
@@ -257,7 +257,7 @@ void check_argument(const Parameter& parameter, const Given& given, const Device
     case KERNA_ARG_VALUE: return check_by_value(parameter, given, out);
     case KERNA_ARG_NULL:
     case KERNA_ARG_ADDRESS: return check_address(parameter, given, device, out);
-    case KERNA_ARG_TEXTURE: return check_texture(parameter, given, device, out);
+    case KERNA_ARG_TEXTURE: return check_texture(parameter, dialect, given, device, out);
     case KERNA_ARG_LOCAL:
       if (parameter.kind != KERNA_PARAM_LOCAL) refuse_kind(parameter, given);
       if (given.raw.bits == 0) fail(KERNA_ERROR_VALUE, "takes at least 1 byte of __local memory.");

@@ -13,8 +13,8 @@ struct Given {
 };
 
 // Fills in `out`, which starts as zeros. A refusal continues the sentence "argument 2 (b) ".
-void check_argument(const compile::Parameter& parameter, const Given& given, const Device& device,
-                    backend::Argument& out);
+void check_argument(const compile::Parameter& parameter, compile::Dialect dialect,
+                    const Given& given, const Device& device, backend::Argument& out);
 
 // The same for the pointer of a strided array, which is to the start of the array's memory.
 void check_strided(const compile::Parameter& parameter, uint32_t ndim, const Given& given,

@@ -149,11 +149,7 @@ class BlockKernel : public TranslatedKernel {
 
     const std::lock_guard lock(mutex_);
     for (size_t i = 0; i < launch.arguments.size(); ++i) {
-      const Argument& argument = launch.arguments[i];
-      if (argument.kind == Argument::Kind::texture && argument.texture->handle == 0) {
-        fail(KERNA_ERROR_UNSUPPORTED, "of OpenCL drivers, only PoCL lets PTX sample a texture.");
-      }
-      fill_slot(needs().parameters[i], argument.data());
+      fill_slot(needs().parameters[i], launch.arguments[i].data());
     }
     set_buffer(scratch_index, memory);
     Owned<cl_mem> ranges;

@@ -47,6 +47,10 @@ const char* value_type_name(Type type) {
   return unsigned_name(std::max(type.bits, 32U)) + (type.is_signed() ? 1 : 0);
 }
 
+bool is_one_of(const Lowering& lowering, std::initializer_list<std::string_view> opcodes) {
+  return std::ranges::count(opcodes, lowering.instruction().opcode) != 0;
+}
+
 void mark_cheap(Lowering& lowering) { lowering.step().is_cheap = !lowering.step().is_serial; }
 
 }  // namespace
@@ -59,12 +63,10 @@ std::string result_bits(const Lowering& lowering, Type type, std::string value) 
   if (!type.is_float()) return bits_of(type, value);
   if (lowering.has(".sat")) value = text("saturate_f{}({})", type.bits == 32 ? 32 : 64, value);
   if (lowering.has(".relu")) value = text("rectify({})", value);
-  // A half is flushed once it is rounded.
-  if (type.is_half() && lowering.has(".ftz")) value = value_of(type, bits_of(type, value));
   return bits_of(type, flushed(lowering, type, value));
 }
 
-std::string expand(Lowering& lowering, const Row& row, uint32_t lane) {
+std::string expand(Lowering& lowering, const Row& row, uint32_t lane, bool is_doubled) {
   std::string code;
   for (size_t i = 0; i < row.code.size(); ++i) {
     if (row.code[i] != '$') {
@@ -83,7 +85,8 @@ std::string expand(Lowering& lowering, const Row& row, uint32_t lane) {
         if (type.kind == Type::Kind::bits && lowering.type().is_float()) {
           code += value_of(type, lowering.read_bits(operand, lowering.type()));
         } else {
-          code += flushed(lowering, type, lowering.read(operand, type, lane));
+          const std::string value = flushed(lowering, type, lowering.read(operand, type, lane));
+          code += is_doubled && index != 2 ? text("(2 * {})", value) : value;
         }
     }
   }
@@ -93,13 +96,20 @@ std::string expand(Lowering& lowering, const Row& row, uint32_t lane) {
 void compute(Lowering& lowering, const Row& row) {
   lowering.expect_operands(row.operands.size());
   const Type type = type_for(lowering, row.operands[0]);
-  std::string bits = result_bits(lowering, type.lane(), expand(lowering, row));
-  if (type.lanes == 2) {
-    bits = text("PAIR{}({}, {})", type.bits, bits,
-                result_bits(lowering, type.lane(), expand(lowering, row, 1)));
-  }
+  // A GPU also flushes a product or quotient that is normal only by rounding up as a subnormal.
+  const bool may_round_to_normal = type.lane() == f32 && lowering.has(".ftz") &&
+                                   is_one_of(lowering, {"mul", "fma", "mad", "div"});
+  const auto lane_bits = [&](uint32_t lane) {
+    std::string value = expand(lowering, row, lane);
+    if (may_round_to_normal) {
+      value = text("flush_tiny({}, {})", value, expand(lowering, row, lane, true));
+    }
+    return result_bits(lowering, type.lane(), value);
+  };
+  std::string bits = lane_bits(0);
+  if (type.lanes == 2) bits = text("PAIR{}({}, {})", type.bits, bits, lane_bits(1));
   lowering.write_bits(lowering.operand(0), type, bits);
-  if (!lowering.type().is_float() && row.form != "div" && row.form != "rem") mark_cheap(lowering);
+  if (!lowering.type().is_float() && !is_one_of(lowering, {"div", "rem"})) mark_cheap(lowering);
 }
 
 // As in the hardware, a subtraction adds the complement, so its flag means "no borrow".

@@ -40,8 +40,11 @@ std::string float_bits(Lowering& lowering, Type to, Type from, std::string value
   const bool is_directed = rounding != "NEAREST";
   if (from.is_float()) {
     value = to_whole_number(lowering, value);
-    if (is_directed && to == f32 && from.bits == 64)
+    if (to == f32 && from.bits == 64 && lowering.has(".ftz")) {
+      value = text("flush_tiny(narrow({0}, {1}), narrow(2 * {0}, {1}))", value, rounding);
+    } else if (to == f32 && from.bits == 64 && is_directed) {
       value = text("narrow({}, {})", value, rounding);
+    }
   } else if (to.is_half()) {
     if (from.bits == 64) value = text("odd_from_{}({})", from.name(), value);
   } else if (is_directed) {
@@ -55,6 +58,7 @@ std::string float_bits(Lowering& lowering, Type to, Type from, std::string value
   }
   if (lowering.has(".sat")) value = text("saturate_f64({})", value);
   if (lowering.has(".relu")) value = text("rectify({})", value);
+  if (lowering.has(".satfinite")) value = text("finite_{}({})", to.name(), value);
   return text("to_{}({}, {})", to.name(), value, rounding);
 }
 

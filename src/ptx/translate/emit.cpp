@@ -13,6 +13,8 @@ namespace {
 
 constexpr uint64_t team_bytes = 32 << 10;
 constexpr uint64_t max_private_frame_bytes = 4096;
+// With more, compiling takes seconds, and the regions are too short to gain much.
+constexpr size_t max_vector_regions = 16;
 // A GPU forgives an access a little outside shared memory.
 constexpr uint64_t margin_bytes = 16 << 10;
 
@@ -89,7 +91,8 @@ class Emitter {
     for (const auto& variable : flow_.needs.variables) slots.push_back(variable.second);
     std::erase_if(slots, [](const Slot& slot) { return !slot.may_be_address(); });
     out_ += runtime::thread_form;
-    line("kernel void {}(const struct Launch given, global uchar* memory", Translation::kernel_name);
+    line("kernel void {}(const struct Launch given, global uchar* memory",
+         Translation::kernel_name);
     for (const Slot& slot : slots) line(", global uchar* buffer{}", slot.offset);
     // On PoCL, a write to a struct that was passed by value reaches the other work-items too.
     line(") {{ struct Launch launch = given;");
@@ -112,7 +115,9 @@ class Emitter {
     for (size_t i = 0; i < regions_.size(); ++i) {
       line("case {}:", i);
       // Between two waits the threads are concurrent, so they may as well be lanes of a vector.
-      if (suits_vectors(regions_[i])) line("#pragma clang loop vectorize(assume_safety)");
+      const bool vectorizes = regions_.size() <= max_vector_regions && suits_vectors(regions_[i]);
+      line("#pragma clang loop unroll(disable) interleave_count(1) vectorize({})",
+           vectorizes ? "assume_safety" : "disable");
       line("for (int x = first_x; x < last_x; ++x) {{ BEGIN_THREAD");
       write_region(i);
       line("END_THREAD }} break;");

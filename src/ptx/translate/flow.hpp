@@ -74,6 +74,8 @@ struct Flow {
   uint64_t fixed_frame_bytes = 0;  // without recursion
   bool exposes_frame = false;      // through a generic address
   bool exposes_parameters = false;
+  bool exposes_constants = false;
+  bool tests_for_global = false;
   bool can_stop = false;
   bool prints = false;
   bool samples = false;

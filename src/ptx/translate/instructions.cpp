@@ -154,6 +154,8 @@ constexpr Row float_rows[] = {
     {"min.NaN", FLOATS, "ftz", "ttt", "$1 != $1 || $2 != $2 ? GPU_NAN : minimum_$T($1, $2)"},
     {"max", FLOATS, "ftz", "ttt", "maximum_$T($1, $2)"},
     {"max.NaN", FLOATS, "ftz", "ttt", "$1 != $1 || $2 != $2 ? GPU_NAN : maximum_$T($1, $2)"},
+    {"min.xorsign.abs", FLOATS, "ftz", "ttt", "xor_sign(minimum_$T(fabs($1), fabs($2)), $1, $2)"},
+    {"max.xorsign.abs", FLOATS, "ftz", "ttt", "xor_sign(maximum_$T(fabs($1), fabs($2)), $1, $2)"},
     {"testp.finite", "f32 f64", "", "pt", "fabs($1) < INFINITY"},
     {"testp.infinite", "f32 f64", "", "pt", "fabs($1) == INFINITY"},
     {"testp.number", "f32 f64", "", "pt", "$1 == $1"},
@@ -169,6 +171,7 @@ constexpr Row selection_rows[] = {
     {"slct", BITS " " INTEGERS " f32 f64", "ftz s32 f32", "TTTs", "$3 >= 0 ? $1 : $2"},
     {"mov", "pred " BITS " " INTEGERS " f32 f64", "", "", "", move},
     {"cvt", NUMBERS " f16x2 bf16x2", NUMBERS " rn rni rzi rmi rpi ftz sat relu " DIRECTED, "", "", convert},
+    {"cvt.satfinite", HALVES, "f32 rn rz relu", "", "", convert},
 };
 
 constexpr Row memory_rows[] = {

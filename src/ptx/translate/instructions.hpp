@@ -40,8 +40,8 @@ std::span<const SpecialRegister> special_registers();
 
 void lower_instruction(Lowering& lowering);
 
-// The row's code, with the operands and the rest filled in.
-std::string expand(Lowering& lowering, const Row& row, uint32_t lane = 0);
+// The row's code, filled in. With `is_doubled`, $1 and $3 are doubled.
+std::string expand(Lowering& lowering, const Row& row, uint32_t lane = 0, bool is_doubled = false);
 
 // Applies .ftz to a value of that type.
 std::string flushed(const Lowering& lowering, Type type, const std::string& value);

@@ -80,6 +80,13 @@ std::string updated_bits(const Row& row, Type type, std::string_view flush) {
   return type.lanes == 1 ? lanes[0] : text("PAIR16({}, {})", lanes[0], lanes[1]);
 }
 
+// Constant memory is global memory here, which only isspacep could notice.
+void keep_constants_hidden(Lowering& lowering) {
+  if (lowering.flow().exposes_constants && lowering.flow().tests_for_global) {
+    lowering.refuse("isspacep.global would take a pointer to constant memory for a global one");
+  }
+}
+
 }  // namespace
 
 void load(Lowering& lowering, const Row&) {
@@ -210,6 +217,8 @@ void convert_address(Lowering& lowering, const Row&) {
   if (lowering.type().bits != 64) lowering.refuse("a generic address has 64 bits");
   std::string address = lowering.read(1, u64);
   const Space space = space_of(lowering);
+  lowering.flow().exposes_constants |= lowering.has(".const");
+  keep_constants_hidden(lowering);
   if (space > Space::global) {
     lowering.require_block_form("form a generic address of that space");
     lowering.flow().exposes_frame |= space == Space::local;
@@ -224,6 +233,8 @@ void convert_address(Lowering& lowering, const Row&) {
 void test_address(Lowering& lowering, const Row&) {
   lowering.expect_operands(2);
   const Space space = space_of(lowering);
+  lowering.flow().tests_for_global |= space == Space::global;
+  keep_constants_hidden(lowering);
   lowering.write(lowering.operand(0), pred,
                  text("IS_{}({})",
                       space == Space::shared  ? "SHARED"

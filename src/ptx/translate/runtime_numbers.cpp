@@ -99,11 +99,20 @@ enum { NEAREST, TO_ZERO, DOWN, UP };
 HELPER float flush_f32(float x) { return as_uint(x) & 0x7F800000 ? x : as_float(as_uint(x) & 0x80000000); }
 HELPER double flush_below(double x, double least) { return fabs(x) < least ? copysign(0.0, x) : x; }
 #define flush_f64(x) flush_below(x, 0x1p-1022)
-#define flush_f16(x) flush_below(x, 0x1p-14)
-#define flush_bf16(x) flush_below(x, 0x1p-126)
+// Halves come exact: these are the least that round to a normal number at full precision.
+#define flush_f16(x) flush_below(x, 0x1.ffep-15)
+#define flush_bf16(x) flush_below(x, 0x1.ffp-127)
+HELPER float flush_tiny(float x, float doubled) {
+  return fabs(doubled) < 0x1p-125f && fabs(x) == 0x1p-126f ? copysign(0.0f, x) : x;
+}
+
+HELPER double at_most(double x, double most) { return fabs(x) > most ? copysign(most, x) : x; }
+#define finite_f16(x) at_most(x, 0x1.ffcp15)
+#define finite_bf16(x) at_most(x, 0x1.fep127)
+#define xor_sign(size, a, b) (!signbit(a) == !signbit(b) ? (size) : -(size))
 
 HELPER double rectify(double x) { return x <= 0 ? 0 : x; }
-HELPER double upper_word(double x) { return x != x ? x : as_double(as_ulong(x) >> 32 << 32); }
+HELPER double upper_word(double x) { return as_double(as_ulong(x) >> 32 << 32); }
 
 // Within an ulp or so, and with no call or branch to keep threads from running as a vector.
 HELPER float power_of_two(float x) {
