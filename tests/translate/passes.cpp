@@ -1,0 +1,191 @@
+// The translator alone: text in, text and data out.
+#include "ptx/translate/passes.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "ptx/translate/printed.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+// cmocka's macros would rename our functions.
+#include "harness.h"
+
+using namespace kerna;
+using namespace kerna::ptx;
+
+namespace {
+
+constexpr std::string_view head = ".version 8.7\n.target sm_90\n.address_size 64\n";
+
+// The body starts on line 5, if what comes before is on one line.
+std::string kernel_with(std::string_view body, std::string_view before = "") {
+  return text(
+      "{}{} .entry k(.param .u64 p) {{ .reg .b32 %r<9>; .reg .b64 %d<9>; .reg .pred %p<9>;\n{}\n}}",
+      head, before, body);
+}
+
+std::string outcome_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return text("{}: {}", kerna_status_name(error.status()), error.what());
+  }
+  return "no error";
+}
+
+std::string refusal_of(const std::string& ptx, Form form = Form::block) {
+  return outcome_of([&] { translate(ModuleIndex(ptx, "k.ptx"), "k", {form}); });
+}
+
+std::string repeated(size_t count, const std::function<std::string(size_t)>& piece) {
+  std::string all;
+  for (size_t i = 0; i < count; ++i) all += piece(i);
+  return all;
+}
+
+struct Passes {
+  explicit Passes(std::string_view body) : module(kernel_with(body), "k.ptx") {
+    flow = lower(module, "k", {});
+    order_blocks(flow, Form::block);
+    regions = find_regions(flow);
+    state = plan_state(flow, regions);
+  }
+
+  std::vector<Wait> waits() const {
+    std::vector<Wait> all;
+    for (size_t i = 1; i < regions.size(); ++i) all.push_back(flow.blocks[regions[i].waiter].wait);
+    return all;
+  }
+
+  ModuleIndex module;
+  Flow flow;
+  std::vector<Region> regions;
+  SavedState state;
+};
+
+}  // namespace
+
+TEST_ONCE(what_is_not_translated_is_refused_with_its_instruction_and_line) {
+  const char* const cases[][3] = {
+      {"mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%d1,%d2}, {%d1}, {%d2}, {%d3,%d4};",
+       "mma.sync", "tensor cores"},
+      {"barrier.cluster.arrive;", "barrier.cluster.arrive", "clusters"},
+      {"ld.shared::cluster.u32 %r1, [%r2];", "ld.shared::cluster", "clusters"},
+      {"mov.u32 %r1, %cluster_ctarank;", "mov.u32", "clusters"},
+      {"mov.u32 %r1, %envreg1;", "mov.u32", "grid-wide"},
+      {"mov.u64 %d1, k;", "mov.u64", "launches from a kernel"},
+      {"call malloc;", "call", "malloc, which the module does not define"},
+      {"frobnicate.b32 %r1;", "frobnicate.b32", "not supported"},
+      {"add.sideways.s32 %r1, %r2, %r3;", "add.sideways.s32", "this form"},
+      {"cvt.rna.tf32.f32 %r1, %r2;", "cvt.rna.tf32", "this form"},
+      {"max.f32 %r1, %r2, %r3, %r4;", "max.f32", "3 operands, not 4"},
+      {"add.s32 %r1, %r2, 3 * 4;", "add.s32", "3 * 4"},
+      {"add.s64 %d1, %r2, 1;", "add.s64", "wrong size"},
+      {"add.s32 %r1, %r9, 1;", "add.s32", "%r9"},
+      {"mov.u64 %d1, %globaltimer;", "mov.u64", "%globaltimer"},
+      {"ld.shared.u32 %r1, [p];", "ld.shared", "another state space"},
+      {"cvta.const.u64 %d1, %d1; isspacep.global %p1, %d1;", "isspacep", "constant memory"},
+      {"bra nowhere;", "bra", "nowhere is no label"},
+  };
+  for (const auto& [line, instruction, reason] : cases) {
+    in_case("%s", line);
+    EXPECT_WORDS(refusal_of(kernel_with(line, ".extern .func malloc;")).c_str(), "UNSUPPORTED",
+                 instruction, "line 5 of k.ptx", reason);
+  }
+}
+
+TEST_ONCE(a_refusal_names_the_source_line_and_the_call_that_leads_there) {
+  const std::string ptx =
+      kernel_with(".loc 1 20 3\n call f;",
+                  R"(.file 1 "mine.cu" .file 2 "lib.h" .func f { .loc 2 7 1 brkpt; })");
+  EXPECT_WORDS(refusal_of(ptx).c_str(), "lib.h:7, called from mine.cu:20", "brkpt at line 4");
+}
+
+TEST_ONCE(a_work_item_for_each_thread_is_refused_whatever_needs_the_block) {
+  for (const char* body : {"bar.sync 0;", "shfl.sync.up.b32 %r1, %r1, 1, 0, -1;", "trap;",
+                           ".shared .b32 s; st.shared.b32 [s], 1;", "cvta.local.u64 %d1, %d1;"}) {
+    in_case("%s", body);
+    EXPECT_WORDS(refusal_of(kernel_with(body), Form::thread).c_str(), "line 5", "only a CPU");
+    EXPECT_WORDS(refusal_of(kernel_with(body)).c_str(), "no error");
+  }
+}
+
+TEST_ONCE(code_past_the_limits_is_refused) {
+  const std::string doubling = ".func f0 { ret; }" + repeated(40, [](size_t i) {
+                                 return text(".func f{0} {{ call f{1}; call f{1}; }}", i + 1, i);
+                               });
+  EXPECT_WORDS(refusal_of(kernel_with("call f40;", doubling)).c_str(), "inlined", "statements");
+  EXPECT_WORDS(refusal_of(kernel_with(std::string(300, '{') + std::string(300, '}'))).c_str(),
+               "nest");
+  const std::string loops =
+      repeated(300, [](size_t i) { return text("L{}: add.s32 %r1, %r1, 1;", i); }) +
+      repeated(300, [](size_t i) { return text("@%p1 bra L{};", 299 - i); });
+  EXPECT_WORDS(refusal_of(kernel_with(loops)).c_str(), "loops nest");
+  EXPECT_WORDS(refusal_of(kernel_with(".local .b8 big[1000000];")).c_str(), "local memory");
+}
+
+TEST_ONCE(the_output_grows_in_proportion_even_when_every_barrier_may_be_skipped) {
+  const auto size_for = [](size_t count) {
+    const std::string body =
+        repeated(count, [](size_t) { return "@%p1 bar.sync 0; add.s32 %r1, %r1, 1;\n"; });
+    return translate(ModuleIndex(kernel_with(body), "k.ptx"), "k", {}).source.size();
+  };
+  const size_t small = size_for(500);
+  const size_t large = size_for(2000);
+  EXPECT(large < 5 * small, "4 times the code gave %zu bytes, against %zu", large, small);
+}
+
+TEST_ONCE(only_what_cannot_be_computed_again_is_saved_across_a_barrier) {
+  const Passes passes(R"(
+      ld.param.u64 %d1, [p]; mov.u32 %r1, %tid.x; mad.wide.u32 %d2, %r1, 4, %d1;
+      ld.global.u32 %r2, [%d2]; ld.global.u32 %r3, [%d1]; add.s32 %r4, %r2, %r3;
+      bar.sync 0;
+      st.global.u32 [%d2], %r4;)");
+  assert_int_equal(passes.regions.size(), 2);
+  EXPECT_EQUAL(passes.state.entries[1].loads.size(), 1);
+  EXPECT_EQUAL(passes.state.entries[1].repeats.size(), 3);
+}
+
+TEST_ONCE(waits_are_ordered_as_a_warp_meets_them_and_not_as_they_are_written) {
+  const Passes passes(R"(
+      bra top;
+      after: bar.sync 0; ret;
+      body: activemask.b32 %r1;
+      top: bar.warp.sync -1; @%p1 bra after; bra body;)");
+  EXPECT((passes.waits() == std::vector{Wait::lanes, Wait::turn, Wait::turn, Wait::block}),
+         "the loop and its end should come before the barrier");
+}
+
+TEST_ONCE(a_loop_gives_way_only_if_it_heeds_what_other_threads_write) {
+  constexpr std::string_view loop = "L: atom.global.add.u32 %r1, [%d1], 1; {} @%p1 bra L;";
+  EXPECT_EQUAL(Passes(text(loop, "")).waits().size(), 0);
+  EXPECT(Passes(text(loop, "setp.ne.u32 %p1, %r1, 0;")).waits() == std::vector{Wait::likely_spin},
+         "a spinning thread would starve the others");
+}
+
+TEST_ONCE(initializers_give_padded_rows_and_addresses) {
+  const ModuleIndex module(text("{}{}", head, R"(
+      .global .s16 rows[][3] = {{1, -2}, {3}}; .const .f32 ratio = 0.5;
+      .global .u64 pointer = generic(rows)+6; .global .u8 packed[2] = {7, 0xFF00(rows)};
+      .global .u32 sum = 1 + 2; .extern .global .u32 elsewhere;)"),
+                           "k.ptx");
+  const auto value = [&](const char* name) { return module.initial_value(*module.variable(name)); };
+  EXPECT_EQUAL(value("rows").bytes, 12);
+  EXPECT_BYTES(value("rows").start.data(), "\1\0\xFE\xFF\0\0\3\0", 8);
+  EXPECT_BYTES(value("ratio").start.data(), "\0\0\0\x3F", 4);
+  EXPECT_EQUAL(value("pointer").addresses.at(0).addend, 6);
+  EXPECT_EQUAL(value("packed").addresses.at(0).first_byte, 1);
+  EXPECT_WORDS(outcome_of([&] { value("sum"); }).c_str(), "sum at k.ptx:7", "initializer");
+  EXPECT_WORDS(outcome_of([&] { value("elsewhere"); }).c_str(), "another module");
+}
+
+TEST_ONCE(a_format_never_makes_the_host_write_or_read_memory) {
+  EXPECT(format_printed({"a%nb%5", 7}) == "a%nb%5", "unknown conversions should stay text");
+  EXPECT(format_printed({"%s\0\0\0\0\0\0\0\0\0", 11}) == "(null)", "a null string has no copy");
+}
+
+TEST_ONCE(the_manual_lists_the_instructions_that_the_table_has) {
+  const std::string table = coverage_table();
+  EXPECT(std::string_view(read_file("docs/ptx.md", nullptr)).find(table) != std::string::npos,
+         "docs/ptx.md should have this table:\n%s", table.c_str());
+}
