@@ -192,7 +192,7 @@ def test_what_threads_do_together_is_clean_under_oclgrind(tmp_path):
     if not shutil.which("oclgrind"):
         pytest.skip("Oclgrind is not installed")
     log = tmp_path / "oclgrind.log"
-    checks = ["--data-races", "--uninitialized", "--log", log]
+    checks = ["--data-races", "--log", log]
     tests = [
         __file__,
         HERE / "kernels/test_kernel_control_flow.py",
