@@ -35,7 +35,8 @@ def assert_holds(array, expected):
 
 
 def kernels_for(device):
-    return HERE / ("kernels.cu" if device.backend == "cuda" else "kernels.cl")
+    takes_cuda_c = device.backend == "cuda" or os.environ.get("KERNA_TEST_KERNELS") == "cuda"
+    return HERE / ("kernels.cu" if takes_cuda_c else "kernels.cl")
 
 
 def run(command, cwd=ROOT, **environment):

@@ -166,7 +166,7 @@ def test_shared_memory_is_sized_at_launch(ctx, kernels):
     values = ctx.to_device(A)
     kernels["reverse"][1, 100, None, 400](values)
     assert_holds(values, A[::-1])
-    if ctx.device.backend == "opencl":
+    if kernels.language == "opencl":
         kernels["reverse"][1, 100](values, kerna.local(400))
         assert_holds(values, A)
 

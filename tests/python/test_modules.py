@@ -144,7 +144,7 @@ def test_templates_are_found_by_their_instance(ctx, cuda):
 def test_constant_memory_reaches_the_kernel(ctx, kernels):
     host, weights = random_array((2, 4))
     values = ctx.to_device(host)
-    if ctx.device.backend == "cuda":
+    if kernels.language == "cuda":
         kernels.variable("weights", "float32").copy_from(weights)
         kernels["weigh"][4, 1](values)
     else:
