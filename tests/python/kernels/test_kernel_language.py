@@ -93,6 +93,8 @@ def test_functions_tuples_and_constants_work_as_in_python():
         point = Point(a[3])
         out[5] = point.x * point.y + ORIGIN.y + Colour.GREEN + TABLE[3, int(a[2])]
         out[6] = (a[2] in (1, 2)) + 2 * (SHAPE == (2, 3)) + 4 * (a[1] not in [1]) + (a[0] or 8)
+        for never in ():
+            out[6] = never
         x: float = a[0] and 5
         out[7] = x + (a.dtype == np.float64) + np.finfo(np.float32).eps + float("1e3")
 

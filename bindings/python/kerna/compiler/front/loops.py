@@ -15,7 +15,7 @@ from kerna.compiler.front.flow import Exit, LoopScope, Names, Path, fresh
 from kerna.compiler.front.source import assigned_names
 from kerna.compiler.front.values import Builtin, Value
 from kerna.compiler.tree import Body, Const, Expr
-from kerna.compiler.types import UINT64
+from kerna.compiler.types import BOOL, UINT64
 
 if TYPE_CHECKING:
     from kerna.compiler.front.translate import Translator
@@ -35,6 +35,8 @@ class _Counter:
         self.value = t.build.variable(self.start, "counter")
 
     def has_more(self, build: Builder) -> Expr:
+        if self.sequence == ():
+            return const(False, BOOL)
         is_below, is_above = (build.op(name, self.value, self.stop) for name in ("less", "greater"))
         is_back = build.op("less", self.step, const(0))
         backward = build.where(is_back, is_above, is_back)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import linecache
 import sys
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ class Definition:
                 return cells[name].cell_contents
             except ValueError:
                 raise Refusal(f"the captured variable '{name}' has no value yet.") from None
-        for names in (function.__globals__, function.__builtins__):
+        for names in (function.__globals__, vars(builtins)):
             if name in names:
                 return names[name]
         raise Refusal(f"the name '{name}' is not defined.")

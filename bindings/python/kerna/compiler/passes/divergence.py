@@ -25,7 +25,7 @@ class Divergence:
             self._visit(kernel.body, (), {tree.KERNEL_END: 0})
 
     def _count(self) -> int:
-        return sum(map(len, (self.varying, self.split_labels, *self._set_inside.values())))
+        return len(self.varying) + len(self.split_labels) + sum(map(len, self._set_inside.values()))
 
     def varies(self, *expressions: Expr) -> bool:
         return any(
