@@ -3,6 +3,7 @@
 front/       Python's syntax tree to the typed tree, with a dialect's names and `rules`
 whole/       NumPy code on whole arrays to the typed tree
 tree         the typed tree: numbers, pointers, and structured jumps; `builder` makes it
+bounds       which indices cannot be negative
 operations   the table of what numbers can do, and its C
 passes/      from a typed tree to a better one, or to facts about it
 emit         the typed tree to C, in the words of one of the `targets`

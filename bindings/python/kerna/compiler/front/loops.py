@@ -14,57 +14,50 @@ from kerna.compiler.front.evaluate import condition
 from kerna.compiler.front.flow import Exit, LoopScope, Names, Path, fresh
 from kerna.compiler.front.source import assigned_names
 from kerna.compiler.front.values import Builtin, Value
-from kerna.compiler.tree import Body, Const, Expr
-from kerna.compiler.types import BOOL, UINT64
+from kerna.compiler.tree import Body, Const, Expr, Var
+from kerna.compiler.types import BOOL
 
 if TYPE_CHECKING:
     from kerna.compiler.front.translate import Translator
 
 
 class _Counter:
-    """The state of a `for`: the value itself for a range, and otherwise an index."""
+    """The state of a `for`. Unless a range is plain, it counts the items, which lets C compilers
+    unroll the loop, and cannot overflow at the last step."""
 
     def __init__(self, t: Translator, sequence: Value, take: Callable[[Value], None]) -> None:
         self.t, self.sequence, self.take = t, sequence, take
-        self.is_range = isinstance(sequence, Builtin) and sequence.name == "range"
-        if isinstance(sequence, Builtin) and self.is_range:
-            self.start, self.stop, self.step = sequences.bounds(sequence)
-        else:
-            self.start, self.step = const(0), const(1)
-            self.stop = t.build.hold(sequences.length(t, sequence), "length")
-        self.value = t.build.variable(self.start, "counter")
+        self.is_item, self.item_bits = False, None
+        start: Expr = const(0)
+        if isinstance(sequence, Builtin) and sequence.name == "range":
+            first, stop, step = sequences.bounds(sequence)
+            if is_natural(first) and is_natural(step):
+                self.item_bits = natural_bits(stop) or 63
+            known = known_integer(step) or 0
+            is_small = (natural_bits(stop) or 63) < 63 and 0 < known < 2**62
+            if is_small or abs(known) == 1:
+                self.is_item, start, self.stop, self.step = True, first, stop, known
+        if not self.is_item:
+            self.stop, self.step = t.build.hold(sequences.length(t, sequence), "length"), 1
+        self.value = t.build.variable(start, "counter")
 
     def has_more(self, build: Builder) -> Expr:
         if self.sequence == ():
             return const(False, BOOL)
-        is_below, is_above = (build.op(name, self.value, self.stop) for name in ("less", "greater"))
-        is_back = build.op("less", self.step, const(0))
-        backward = build.where(is_back, is_above, is_back)
-        return build.where(build.op("greater", self.step, const(0)), is_below, backward)
+        return build.op("less" if self.step > 0 else "greater", self.value, self.stop)
 
     def enter(self, build: Builder) -> None:
-        now = build.snapshot(self.value, "index")
-        if is_natural(self.start) and is_natural(self.step):
-            now.natural_bits = natural_bits(self.stop) or 63
-        self.take(now if self.is_range else sequences.item(self.t, self.sequence, now))
+        index = build.snapshot(self.value, "index")
+        item: Value = index
+        if not self.is_item:
+            index.natural_bits = natural_bits(self.stop) or 63
+            item = self.t.hold(sequences.item(self.t, self.sequence, index))
+        if self.item_bits is not None and isinstance(item, Var):
+            item.natural_bits = self.item_bits
+        self.take(item)
 
     def advance(self, build: Builder) -> None:
-        step, stop = known_integer(self.step), known_integer(self.stop)
-        is_small = all((natural_bits(each) or 63) < 63 for each in (self.stop, self.step))
-        if (
-            is_small
-            or step in (1, -1)
-            or (step and stop is not None and abs(step) + abs(stop) < 2**63)
-        ):
-            following = build.index("+", self.value, self.step)
-        else:
-            # The last step may go past what 64 bits hold.
-            is_forward = build.op("greater", self.step, const(0))
-            ahead = build.hold(build.op("subtract", self.stop, self.value))
-            left = build.cast(build.where(is_forward, ahead, build.op("negative", ahead)), UINT64)
-            fits = build.op("greater", left, build.cast(build.op("absolute", self.step), UINT64))
-            following = build.where(fits, build.op("add", self.value, self.step), self.stop)
-        build.emit(tree.Assign(self.value, following))
+        build.emit(tree.Assign(self.value, build.index("+", self.value, self.step)))
 
 
 def run_loop(
