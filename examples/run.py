@@ -13,6 +13,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import kerna
+
 EXAMPLES = Path(__file__).resolve().parent
 ROOT = EXAMPLES.parent
 GALLERY = EXAMPLES / "gallery"
@@ -50,6 +52,14 @@ class Runner:
         self.record(name, outcome, f"{status}{time.perf_counter() - start:.1f} s")
         return outcome == "passed"
 
+    def run_gallery(self, name: str, command: list[str | Path], **settings: str) -> None:
+        """Runs a program that has its kernels in both languages. A CPU takes each in turn."""
+        self.run(name, command, os.environ | settings)
+        if kerna.device().is_cpu:
+            self.run(
+                f"{name}, in CUDA C", command, os.environ | settings | {"GALLERY_KERNELS": "cuda"}
+            )
+
 
 def run_native(runner: Runner) -> None:
     found: dict[str, Path] = {}
@@ -60,7 +70,8 @@ def run_native(runner: Runner) -> None:
     if not found:
         runner.record("example_*", "failed", "no such program is on the PATH; use ./dev examples")
     for name in filter(runner.selects, sorted(found)):
-        runner.run(name, [found[name]])
+        is_of_gallery = any(GALLERY.glob(name.split("_", 2)[-1] + ".c*"))
+        (runner.run_gallery if is_of_gallery else runner.run)(name, [found[name]])
 
 
 def run_scripts(runner: Runner, pattern: str, program: str, *arguments: str | Path) -> None:
@@ -69,7 +80,8 @@ def run_scripts(runner: Runner, pattern: str, program: str, *arguments: str | Pa
         if not runner.selects(name):
             continue
         if shutil.which(program):
-            runner.run(name, [program, script, *arguments])
+            run = runner.run_gallery if script.parent == GALLERY else runner.run
+            run(name, [program, script, *arguments])
         else:
             runner.record(name, "skipped", f"no {program} is on the PATH")
 
@@ -90,7 +102,7 @@ def run_extensions(runner: Runner, scratch: Path, out: Path) -> None:
     search_path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
     for program in programs:
         command: list[str | Path] = [sys.executable, "-m", "kerna_gallery", "--out", out, program]
-        runner.run(f"gallery/{program}", command, {**os.environ, "PYTHONPATH": search_path})
+        runner.run_gallery(f"gallery/{program}", command, PYTHONPATH=search_path)
 
 
 def main() -> int:

@@ -1,4 +1,4 @@
-// Adds two arrays on the best device: from PTX if it takes that, or else from OpenCL C.
+// Adds two arrays on the best device, from PTX.
 #include <kerna/kerna.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ int main(void) {
   check(kerna_device_get_info(device, &info));
   check(kerna_context_create(device, &context));
 
-  const char* path = info.formats & (1 << KERNA_FORMAT_PTX) ? "ptx/vadd.ptx" : "ptx/vadd.cl";
+  const char* path = "ptx/vadd.ptx";
   kerna_module module;
   kerna_function vadd;
   check(kerna_module_load(context, path, NULL, &module));

@@ -1,4 +1,4 @@
-// Adds two arrays on the best device: from PTX if it takes that, or else from OpenCL C.
+// Adds two arrays on the best device, from PTX.
 #include <iostream>
 #include <kerna/kerna.hpp>
 #include <numeric>
@@ -6,7 +6,7 @@
 int main() try {
   const kerna::Device device = kerna::device();
   const kerna::Context context(device);
-  const char* path = device.loads(kerna::Format::ptx) ? "ptx/vadd.ptx" : "ptx/vadd.cl";
+  const char* path = "ptx/vadd.ptx";
   const kerna::Function vadd = kerna::Module::load(context, path)["vadd_n"];
 
   constexpr size_t count = 1000;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { COUNT = (1 << 20) + 3, BLOCKS = 512, BLOCK = 256 };
 
@@ -13,8 +14,10 @@ static void check(kerna_status status) {
 }
 
 static kerna_function load_kernel(kerna_context context, kerna_backend backend) {
-  const char* path = backend == KERNA_BACKEND_CUDA ? "examples/gallery/kernels/dot.cu"
-                                                   : "examples/gallery/kernels/dot.cl";
+  const char* asked = getenv("GALLERY_KERNELS");
+  const char* path = backend == KERNA_BACKEND_CUDA || (asked && strcmp(asked, "cuda") == 0)
+                         ? "examples/gallery/kernels/dot.cu"
+                         : "examples/gallery/kernels/dot.cl";
   kerna_module module;
   kerna_function kernel;
   check(kerna_module_load(context, path, NULL, &module));

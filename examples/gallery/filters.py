@@ -1,6 +1,7 @@
 """Turns a picture grey and blurs it, and writes colour.png, greyscale.png and blur.png."""
 
 import argparse
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -30,7 +31,8 @@ def fractal(width: int = 750, height: int = 500) -> Picture:
 
 
 def load(context: kerna.Context, name: str) -> kerna.Module:
-    return context.load(KERNELS / (name + (".cu" if context.device.backend == "cuda" else ".cl")))
+    is_cuda_c = context.device.backend == "cuda" or os.environ.get("GALLERY_KERNELS") == "cuda"
+    return context.load(KERNELS / (name + (".cu" if is_cuda_c else ".cl")))
 
 
 def timed(context: kerna.Context, what: str, launch: Callable[[], object]) -> None:

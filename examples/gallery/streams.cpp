@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <kerna/kerna.hpp>
 #include <random>
 
@@ -26,8 +27,11 @@ bool is_right(const uint32_t* input, const uint32_t* output, int64_t count, int 
 int main() try {
   const kerna::Context context(kerna::device());
   const kerna_device_info device = context.device().info();
-  const std::string path = std::string("examples/gallery/kernels/streams") +
-                           (device.backend == KERNA_BACKEND_CUDA ? ".cu" : ".cl");
+  const char* asked = std::getenv("GALLERY_KERNELS");
+  const bool is_cuda_c =
+      device.backend == KERNA_BACKEND_CUDA || (asked && std::string(asked) == "cuda");
+  const std::string path =
+      std::string("examples/gallery/kernels/streams") + (is_cuda_c ? ".cu" : ".cl");
   const kerna::Function advance = kerna::Module::load(context, path)["advance"];
   const int64_t count = device.is_cpu ? 1 << 22 : 1 << 26;
   const int steps = device.is_cpu ? 8 : 1000;

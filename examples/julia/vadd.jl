@@ -4,8 +4,7 @@ using Kerna
 dev = CuDevice()  # CuDevice(0), unless KERNA_DEVICE names another.
 ctx = create_context(dev)
 
-file = Kerna.info(dev).backend == :cuda ? "vadd.ptx" : "vadd.cl"
-md = CuModule(joinpath(@__DIR__, "..", "..", "ptx", file))
+md = CuModule(joinpath(@__DIR__, "..", "..", "ptx", "vadd.ptx"))
 vadd = CuFunction(md, "vadd")
 
 a = round.(rand(Float32, (3, 4)) * 100)

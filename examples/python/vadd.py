@@ -11,7 +11,7 @@ KERNELS = Path(__file__).resolve().parents[2] / "ptx"
 def main() -> None:
     device = kerna.device()
     ctx = device.create_context()
-    module = ctx.load(KERNELS / ("vadd.ptx" if device.backend == "cuda" else "vadd.cl"))
+    module = ctx.load(KERNELS / "vadd.ptx")
 
     a, b = np.random.default_rng().random((2, 3, 4), dtype=np.float32)
     c = ctx.empty((3, 4), "float32")

@@ -20,8 +20,7 @@ def main() -> None:
     device = capi.kerna_device_find(None)
     info = capi.kerna_device_get_info(device)
     context = capi.kerna_context_create(device)
-    source = "vadd.ptx" if info.backend == capi.KERNA_BACKEND_CUDA else "vadd.cl"
-    module = capi.kerna_module_load(context, KERNELS / source, None)
+    module = capi.kerna_module_load(context, KERNELS / "vadd.ptx", None)
     vadd = capi.kerna_module_get_function(module, "vadd")
 
     a = array("f", (random.random() for _ in range(COUNT)))

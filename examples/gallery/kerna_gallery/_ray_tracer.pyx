@@ -12,7 +12,7 @@ def render(context, module, spheres, picture):
         raise ValueError(f"it takes 32 spheres and 4 channels, not {len(spheres)} and {channels}")
 
     # CUDA's constant memory is a variable of the module. OpenCL's is one more argument.
-    cdef bint is_variable = context.device.backend == "cuda"
+    cdef bint is_variable = module.language == "cuda"
     if is_variable:
         constant = module.variable("spheres", spheres.dtype)
         constant.copy_from(spheres)

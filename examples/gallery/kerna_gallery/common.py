@@ -1,5 +1,6 @@
 """What the programs share: finding their kernels, and timing."""
 
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +12,8 @@ Result = TypeVar("Result")
 
 
 def load(context: kerna.Context, name: str) -> kerna.Module:
-    suffix = ".cu" if context.device.backend == "cuda" else ".cl"
+    is_cuda_c = context.device.backend == "cuda" or os.environ.get("GALLERY_KERNELS") == "cuda"
+    suffix = ".cu" if is_cuda_c else ".cl"
     return context.load(Path(__file__).parent / "kernels" / (name + suffix))
 
 
