@@ -22,9 +22,10 @@ void members(auto& archive, Is<Type> auto& value) {
 }
 
 void members(auto& archive, Is<Parameter> auto& value) {
-  auto& [kind, name, spelling, bytes, type, access, is_constant, may_be_pointer, dims, is_sampler] =
-      value;
-  archive(kind, name, spelling, bytes, type, access, is_constant, may_be_pointer, dims, is_sampler);
+  auto& [kind, name, spelling, bytes, type, access, is_constant, may_be_pointer, dims, is_sampler,
+         accessed_as] = value;
+  archive(kind, name, spelling, bytes, type, access, is_constant, may_be_pointer, dims, is_sampler,
+          accessed_as);
 }
 
 void members(auto& archive, Is<Signature> auto& value) {

@@ -13,7 +13,7 @@
 namespace kerna::compile {
 
 // Raise this when an entry's layout changes, or when the same source would get other signatures.
-constexpr uint32_t cache_format_version = 1;
+constexpr uint32_t cache_format_version = 2;
 
 struct CacheEntry {
   Hash key;

@@ -54,6 +54,9 @@ Parameter to_parameter(const ptx::Variable& declared, const ptx::ParameterUse& u
              (use.role == Role::pointer || ptx::has(declared.modifiers, ".ptr"))) {
     parameter.kind = KERNA_PARAM_POINTER;
     parameter.spelling += " .ptr";
+    if (use.accessed_as == ".f32" || use.accessed_as == ".f64") {
+      parameter.accessed_as = dtype_of(use.accessed_as);
+    }
   } else {
     parameter.may_be_pointer = may_be_address && use.role != Role::number;
     if (dtype != KERNA_UNKNOWN) {

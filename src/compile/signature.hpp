@@ -45,6 +45,8 @@ struct Parameter {
   uint32_t texture_dims = 0;  // of an OpenCL image
   // OpenCL's sampler_t: a KERNA_PARAM_TEXTURE that the texture before it fills.
   bool is_sampler = false;
+  // For a pointer that has no declared type: the one float type in which PTX reads and writes it.
+  kerna_dtype accessed_as = KERNA_UNKNOWN;
 };
 
 // The two languages differ in their types: float3 is 12 bytes in one and 16 in the other.

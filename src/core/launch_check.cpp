@@ -77,6 +77,14 @@ void check_elements(const Type& type, const Array& array) {
   }
 }
 
+// Integers and records may well be storage for floats. Floats of another width are not.
+void check_float_width(kerna_dtype accessed_as, const Array& array) {
+  const kerna_dtype part = part_type(array.element().dtype);
+  if (part == accessed_as || traits(part).family != Family::real) return;
+  fail(KERNA_ERROR_TYPE, "is only ever accessed as {}, but the array holds {}. {}",
+       traits(accessed_as).name, array.element().name(), way_round);
+}
+
 void check_writable(const Parameter& parameter, const Array& array) {
   if (array.is_read_only() && parameter.access == compile::Access::writable) {
     fail(KERNA_ERROR_VALUE, "is not const, but the array is read-only; copy it first. {}",
@@ -130,6 +138,7 @@ void check_array(const Parameter& parameter, const Given& given, const Device& d
   }
   if (is_checked) {
     if (parameter.kind == KERNA_PARAM_POINTER) check_elements(parameter.type, array);
+    if (parameter.accessed_as != KERNA_UNKNOWN) check_float_width(parameter.accessed_as, array);
     check_layout(parameter, array);
   }
   out.kind = Argument::Kind::address;

@@ -8,6 +8,7 @@ namespace {
 uint32_t everyday_dtypes(const compile::Parameter& pointer) {
   const compile::Type& type = pointer.type;
   if (pointer.is_constant_memory || type.is_aggregate) return 0;
+  if (pointer.accessed_as != KERNA_UNKNOWN) return 1U << pointer.accessed_as;
   if (type.scalar != KERNA_UNKNOWN)
     return type.alignment <= traits(type.scalar).bytes ? 1U << type.scalar : 0;
   return type.bytes == 0 && type.alignment == 0 ? ~(1U << KERNA_UNKNOWN) : 0;

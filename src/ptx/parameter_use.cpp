@@ -35,6 +35,8 @@ struct Step {
   bool is_narrow = false;  // its results are too small for an address
   bool is_signed = false;
   bool is_global = false;  // its address is global or generic
+  bool is_offset = false;  // given a pointer, it gives one into the same array
+  std::string_view type;
   std::vector<Name> results;
   std::vector<Name> inputs;
   std::vector<Name> address;  // a base, or a texture and its coordinates
@@ -137,10 +139,37 @@ class DataFlow {
 
     if (is_used_as_number && !may_be_address) use.role = ParameterUse::Role::number;
     use.is_never_written_through = !may_be_written;
+    use.accessed_as = type_of_accesses(parameter);
     return use;
   }
 
  private:
+  std::string_view type_of_accesses(Name parameter) const {
+    const auto is_access = [](const Step& step) {
+      return step.effect == Effect::load || step.effect == Effect::store;
+    };
+
+    // An access that is surely through it proposes the type.
+    std::string_view type;
+    walk(parameter, [&](const Step& step, Name name) {
+      const bool is_base = is_access(step) && !step.address.empty() && step.address[0] == name;
+      if (is_base && step.is_global && !step.type.empty()) type = step.type;
+      const bool keeps_array =
+          step.effect == Effect::copy || step.effect == Effect::to_global || step.is_offset;
+      return keeps_array && step.results.size() == 1 && !is_reused_[step.results[0]];
+    });
+
+    // Any that may be through it can object, and so can code that is out of sight.
+    walk(parameter, [&](const Step& step, Name name) {
+      const bool gets_away =
+          step.effect == Effect::escape ||
+          (step.effect == Effect::store && std::ranges::count(step.inputs, name));
+      if (gets_away || (is_access(step) && !step.type.empty() && step.type != type)) type = {};
+      return !is_access(step) && step.effect != Effect::sample && step.effect != Effect::compare;
+    });
+    return type;
+  }
+
   Name intern(std::string_view text) {
     // The parts of a vector register, %v.x and %v.y, count as one.
     const std::string_view name = text.substr(0, text.find('.'));
@@ -158,6 +187,10 @@ class DataFlow {
     step.is_signed = has_any(instruction, {".s64"});
     step.is_global = !has_any(instruction, {".shared", ".local", ".const", ".param"});
     step.is_narrow = is_narrow(instruction);
+    step.is_offset = !step.is_narrow && is_among(instruction.opcode, {"add", "mad", "selp"});
+    for (const std::string_view modifier : instruction.modifiers) {
+      if (type_bytes(modifier) != 0) step.type = modifier;
+    }
     for (const Operand& operand : instruction.operands) {
       const bool is_first = &operand == instruction.operands.data();
       collect(operand, operand.kind == Kind::address ? step.address
@@ -180,6 +213,8 @@ class DataFlow {
   void link_steps() {
     readers_.resize(names_.size());
     origins_.resize(names_.size());
+    is_reused_.resize(names_.size());
+    std::vector<bool> is_assigned(names_.size());
     for (const Step& step : steps_) {
       for (const std::vector<Name>* names : {&step.inputs, &step.address}) {
         for (const Name name : *names) {
@@ -189,9 +224,13 @@ class DataFlow {
         }
       }
       for (const Name result : step.results) {
-        // A pointer that moves on by a constant is the same pointer.
-        const bool is_increment = step.effect == Effect::add && step.inputs == step.results;
-        if (!is_increment) ++origins_[result];
+        // A pointer that moves on by a constant, or is converted in place, is the same pointer.
+        const bool may_keep = step.effect == Effect::add || step.effect == Effect::to_global;
+        if (may_keep && step.inputs == step.results) continue;
+        ++origins_[result];
+        if (step.is_offset && std::ranges::count(step.inputs, result) != 0) continue;
+        is_reused_[result] = is_assigned[result];
+        is_assigned[result] = true;
       }
     }
   }
@@ -251,6 +290,7 @@ class DataFlow {
   std::vector<std::vector<const Step*>> readers_;
   std::vector<uint32_t> origins_;  // how many steps give each name a new value
   std::vector<bool> may_be_address_;
+  std::vector<bool> is_reused_;  // assigned twice, other than by moving itself on
 };
 
 }  // namespace

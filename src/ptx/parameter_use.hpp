@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "ptx/module.hpp"
@@ -15,6 +16,7 @@ struct ParameterUse {
   Role role = Role::unknown;
   bool is_written_through = false;
   bool is_never_written_through = false;
+  std::string_view accessed_as;  // ".f32", if there are accesses through it and all have that type
 };
 
 // One for each parameter, in time linear in the body for each.

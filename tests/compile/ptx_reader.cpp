@@ -179,6 +179,41 @@ TEST_ONCE(a_pointer_that_gets_away_is_not_called_read_only) {
   }
 }
 
+TEST_ONCE(a_pointer_has_a_float_type_only_if_every_access_agrees) {
+  const auto accessed_as = [](const std::string& code) {
+    const std::string kernel =
+        ".entry k(.param .u64 p, .param .u64 other) { ld.param.u64 g, [p];"
+        "cvta.to.global.u64 a, g; ld.param.u64 o, [other];";
+    return from_ptx(head + kernel + code + "}", "k.ptx").kernels.at(0).parameters.at(0).accessed_as;
+  };
+  const std::string read = "ld.global.f32 f, [a];";
+  for (const std::string& code : std::vector<std::string>{
+           read + "st.global.f64 [o], d; prefetch.global.L2 [a+64];",
+           "mad.wide.s32 b, i, 16, a; ld.global.nc.v2.f32 {f, h}, [b+8];",
+           "mov.u64 b, a; again: st.f32 [b], f; add.s64 b, b, stride; bra again;",
+           "atom.global.add.f32 f, [a], f; st.global.f32 [o], f;",
+       }) {
+    in_case("%s", code.c_str());
+    EXPECT_EQUAL(accessed_as(code), KERNA_FLOAT32);
+  }
+  EXPECT_EQUAL(accessed_as("st.global.f64 [a], d;"), KERNA_FLOAT64);
+  for (const std::string& code : std::vector<std::string>{
+           "",
+           "ld.global.b32 f, [a];",
+           "sub.s64 b, a, base; add.s64 c, o, b; ld.global.f32 f, [c];",
+           "mov.u64 b, a; mov.u64 b, o; ld.global.f32 f, [b];",
+           read + "ld.global.f64 d, [a+8];",
+           read + "and.b64 b, a, -8; ld.u8 r, [b];",
+           read + "mov.b64 {low, high}, a; mov.b64 b, {low, high}; st.f64 [b], d;",
+           read + "st.global.u64 [o], a;",
+           read + "st.param.b64 [x], a; call f, (x);",
+           read + "cp.async.ca.shared.global [s], [a], 8;",
+       }) {
+    in_case("%s", code.c_str());
+    EXPECT_EQUAL(accessed_as(code), KERNA_UNKNOWN);
+  }
+}
+
 TEST_ONCE(optimized_code_shows_pointers_numbers_and_textures) {
   const Compiled module = through_ptx("uses.cu", {"-arch=compute_75"});
   EXPECT_TEXT(summary(module, "strided"), "const ?*, ?*, i64");
