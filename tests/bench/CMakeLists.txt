@@ -16,3 +16,7 @@ foreach(name calls copies load matmul pipeline)
   add_executable(bench_${name} ${name}.cpp)
   target_link_libraries(bench_${name} PRIVATE bench_harness)
 endforeach()
+
+# It times a stage that kerna.h does not expose.
+add_executable(bench_translation translation.cpp)
+target_link_libraries(bench_translation PRIVATE bench_harness kerna_internal)

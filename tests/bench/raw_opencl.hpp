@@ -54,11 +54,15 @@ class OpenCl {
   }
 
   Owned<cl_kernel> load_kernel(const char* path, const char* name) const {
-    const std::string source = (std::ostringstream() << std::ifstream(path).rdbuf()).str();
+    return compile_kernel((std::ostringstream() << std::ifstream(path).rdbuf()).str(), name, "");
+  }
+
+  Owned<cl_kernel> compile_kernel(const std::string& source, const char* name,
+                                  const char* options) const {
     const char* text = source.c_str();
     const Owned<cl_program> program(create(clCreateProgramWithSource, context_, 1, &text, nullptr),
                                     clReleaseProgram);
-    check(clBuildProgram(program.get(), 1, &device_, "", nullptr, nullptr));
+    check(clBuildProgram(program.get(), 1, &device_, options, nullptr, nullptr));
     return {create(clCreateKernel, program.get(), name), clReleaseKernel};
   }
 
