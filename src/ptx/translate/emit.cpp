@@ -150,7 +150,8 @@ class Emitter {
     return std::ranges::all_of(region.blocks, [&](BlockId id) {
       const Block& block = flow_.blocks[id];
       const auto loops = [&](BlockId next) { return position_[next] <= position_[id]; };
-      return (flow_.needs.local_bytes == 0 || waits()) &&
+      // The short steps between shuffles gain nothing that is worth the time to compile them.
+      return block.exchange == Exchange::none && (flow_.needs.local_bytes == 0 || waits()) &&
              std::ranges::none_of(block.steps, &Step::is_serial) &&
              (block.wait != Wait::none || std::ranges::none_of(block.next, loops));
     });

@@ -234,7 +234,8 @@ HELPER double from_f16(ushort x) {
   return as_float(as_uint(size) | (uint)(x & 0x8000) << 16);
 }
 
-HELPER ushort to_16_bits(double x, int fraction_bits, int bias, int mode) {
+// Inlined, it makes a kernel of halves take many seconds to compile.
+RARE __attribute__((const)) ushort to_16_bits(double x, int fraction_bits, int bias, int mode) {
   const ulong size = as_ulong(x) & ~0UL >> 1;
   const bool is_negative = as_long(x) < 0;
   const ulong infinity = (ulong)(2 * bias + 1) << fraction_bits;
