@@ -12,8 +12,11 @@ from launching import BUILDS, SAMPLED_BUILDS, Launcher
 
 def pytest_generate_tests(metafunc):
     if "launch" in metafunc.fixturenames:
-        source = metafunc.cls.source
-        others = {"all": list(BUILDS)[1:], "default": [], "sample": SAMPLED_BUILDS[source]}
+        # Each build of a kernel costs PoCL about a second, so the sample is of every third test.
+        tests = [name for name in vars(metafunc.cls) if name.startswith("test_")]
+        is_sampled = metafunc.function.__name__ in tests[::3]
+        sample = SAMPLED_BUILDS[metafunc.cls.source] if is_sampled else []
+        others = {"all": list(BUILDS)[1:], "default": [], "sample": sample}
         builds = ["default", *others[os.environ.get("KERNA_TEST_BUILDS", "sample")]]
         metafunc.parametrize("build", builds)
 

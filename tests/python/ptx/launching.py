@@ -24,7 +24,7 @@ SAMPLED_BUILDS = {
     "groups.cu": ["sm_90"],
     "cub.cu": [],
 }
-BLOCK_SIZES = [1, 32, 50, 256, 333]
+BLOCK_SIZES = [1, 32, 50, 201, 256]  # NVIDIA's OpenCL stops at 256.
 
 
 class Launcher:
