@@ -1,5 +1,5 @@
 @testset "the early CUDA.jl's model program runs" begin
-    path = joinpath(ROOT, "ptx", is_cuda() ? "vadd.ptx" : "vadd.cl")
+    path = joinpath(ROOT, "ptx", "vadd.ptx")
     dev = CuDevice(findfirst(==(device()), devices()) - 1)
     ctx = create_context(dev)
     md = CuModule(path)

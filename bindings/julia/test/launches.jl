@@ -54,7 +54,7 @@ end
 end
 
 @testset "a declared signature checks PTX in full" begin
-    if is_cuda()
+    if takes_cuda_c()
         md = CuModule(joinpath(ROOT, "ptx", "vadd.ptx"))
         vadd = CuFunction(md, "vadd", "const float* a, const float* b, float* c")
         @test_throws "float64" launch(vadd, 1, 1, (CuArray([1.0]), poisoned(1), poisoned(1)))
@@ -87,7 +87,7 @@ end
     a = CuArray(values)
     launch(kernels()["reverse"], 1, 32, (a,); shmem_bytes = sizeof(values))
     @test Array(a) == reverse(values)
-    if !is_cuda()
+    if !takes_cuda_c()
         launch(kernels()["reverse"], 1, 32, (a, LocalMemory(Int32, 32)))
         @test Array(a) == values
     end
@@ -105,7 +105,7 @@ end
 end
 
 @testset "a module's variable is an array" begin
-    if is_cuda()
+    if takes_cuda_c()
         weights, out = rand(Float32, 4), poisoned(4)
         copyto!(Kerna.variable(kernels(), "weights", Float32), weights)
         launch(kernels()["read_weights"], 1, 4, (out,))

@@ -3,11 +3,12 @@ const ROOT = dirname(dirname(PACKAGE))
 const LIBRARY = CAPI.library_path()
 
 is_cuda() = Kerna.info(device()).backend == :cuda
+takes_cuda_c() = is_cuda() || get(ENV, "KERNA_TEST_KERNELS", "") == "cuda"
 has_addresses() = is_cuda() || Kerna.info(device()).shares_host_memory
 
 const modules = Dict{CuDevice,CuModule}()
 function kernels()
-    path = joinpath(@__DIR__, is_cuda() ? "kernels.cu" : "kernels.cl")
+    path = joinpath(@__DIR__, takes_cuda_c() ? "kernels.cu" : "kernels.cl")
     return get!(() -> CuModule(path), modules, device())
 end
 
