@@ -113,6 +113,8 @@ def compiler_options(device: Device, options: Options) -> list[str]:
         )
         wanted = {
             "-w": True,
+            # Oclgrind cannot run all that its optimiser makes, such as llvm.abs.
+            "-cl-opt-disable": device.name.startswith("Oclgrind"),
             "-cl-fp32-correctly-rounded-divide-sqrt": bool(can_round) and not options.fastmath,
             "-cl-mad-enable": options.fastmath and options.fma,
         }
