@@ -217,7 +217,9 @@ HELPER float fma_f32(float a, float b, float c, int mode) {
   return direct_f32(nearest, (sum - nearest) + sum_error(product, c, sum), mode);
 }
 
-HELPER float narrow(double x, int mode) { return direct_f32(x, x - (float)x, mode); }
+HELPER float narrow(double x, int mode) {
+  return mode == NEAREST ? (float)x : direct_f32(x, x - (float)x, mode);
+}
 
 // An inexact result that is made odd can be rounded again, to fewer bits, with no harm.
 HELPER double to_odd(double down, double up) { return down == up || as_ulong(down) & 1 ? down : up; }
