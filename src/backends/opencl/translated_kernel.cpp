@@ -75,9 +75,9 @@ class ThreadKernel : public TranslatedKernel {
  public:
   ThreadKernel(const Target& target, TranslatedCode code)
       : TranslatedKernel(target, std::move(code)) {
-    limits.max_block_threads = std::min<uint64_t>(
-        limits.max_block_threads, query<size_t>(cl.clGetKernelWorkGroupInfo, kernel_.get(),
-                                                target.device, CL_KERNEL_WORK_GROUP_SIZE));
+    // NVIDIA's driver states 256 for these kernels, which CUDA programs often exceed. A driver that
+    // cannot run a block refuses the launch.
+    limits.max_block_threads = std::min(limits.max_block_threads, device().max_block_threads);
     auto index = static_cast<cl_uint>(
         first_buffer + std::ranges::count_if(needs().parameters, &ptx::Slot::may_be_address));
     for (const Memory* variable : code_.variables) set_buffer(index++, variable->as_buffer());
