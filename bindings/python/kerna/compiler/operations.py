@@ -115,6 +115,10 @@ _COMPLEX_ARCTANH = """
     $R x = fabs(a.x), distance = hypot(1 - x, a.y);
     return $Z(copysign(log1p(4 * (x / distance) / distance) / 4, a.x),
               atan2(2 * a.y, (1 - x) * (1 + x) - a.y * a.y) / 2);"""
+# A device's hypot may be a unit too high, which at the largest number is infinite.
+_HYPOT = """
+    if (isinf(a) || fabs(b) <= fabs(a) * 1e-9f) return fabs(a);
+    return isinf(b) || fabs(a) <= fabs(b) * 1e-9f ? fabs(b) : hypot(a, b);"""
 _GCD = """
     $U x = a < 0 ? -($U)a : a, y = b < 0 ? -($U)b : b;
     while (y != 0) { $U rest = x % y; x = y; y = rest; }
@@ -209,7 +213,7 @@ OPERATIONS: dict[str, Operation] = {
     # Powers and logarithms
     "sqrt": _libm("sqrt", c=_COMPLEX_SQRT),
     "cbrt": _libm("cbrt"),
-    "hypot": _libm("hypot", 2),
+    "hypot": _row(2, "math.hypot", f=_HYPOT),
     "exp": _libm("exp", c="$R r = exp(a.x); "
                           "return $Z(r * cos(a.y), a.y == 0 ? a.y : r * sin(a.y));"),
     "exp2": _libm("exp2"),
