@@ -25,3 +25,12 @@ endif()
 add_test(NAME c COMMAND test_c ${leave_out} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_test(NAME c_opencl_buffers COMMAND test_c -/large_ WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(c_opencl_buffers PROPERTIES ENVIRONMENT KERNA_OPENCL_BUFFERS=1)
+
+# The CUDA C kernels, translated for the CPU, less the tests of what only OpenCL C has.
+if(NOT KERNA_SANITIZE)
+  add_test(NAME c_translated
+           COMMAND test_c launch/ launch_check/ textures/ -/large_ -/float3_is -/each_local_parameter
+                   -/a_block_that_the_kernel_requires -/a_texture_parameter_takes
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(c_translated PROPERTIES ENVIRONMENT "KERNA_DEVICE=cpu;KERNA_TEST_KERNELS=cuda")
+endif()

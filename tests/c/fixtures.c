@@ -1,6 +1,7 @@
 #include "fixtures.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
 const struct element_type element_types[16] = {
@@ -164,7 +165,9 @@ kerna_texture new_texture(kerna_array source, const kerna_texture_options* optio
 }
 
 const char* kernel_path(const char* file) {
-  return formatted("tests/c/kernels/%s.%s", file, tested.is_cuda ? "cu" : "cl");
+  const char* asked = getenv("KERNA_TEST_KERNELS");
+  const bool takes_cuda_c = tested.is_cuda || (asked && strcmp(asked, "cuda") == 0);
+  return formatted("tests/c/kernels/%s.%s", file, takes_cuda_c ? "cu" : "cl");
 }
 
 const char* vadd_path(void) { return tested.is_cuda ? "ptx/vadd.ptx" : "ptx/vadd.cl"; }
