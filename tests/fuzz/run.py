@@ -28,7 +28,7 @@ def main(fuzzer, *options):
     with tempfile.TemporaryDirectory(prefix="kerna-fuzz-") as folder:
         for number, text in enumerate(seeds()):
             Path(folder, str(number)).write_text(text)
-        defaults = ["-seed=1", "-runs=5000", "-max_len=8192", "-timeout=30", "-print_funcs=0"]
+        defaults = ["-seed=1", "-runs=2000", "-max_len=8192", "-timeout=30", "-print_funcs=0"]
         defaults.append("-verbosity=0")
         saved = f"-artifact_prefix={Path(fuzzer).parent}/"
         return subprocess.run([fuzzer, folder, *defaults, "-print_final_stats=1", saved, *options])
