@@ -9,7 +9,7 @@ project(kerna VERSION ${version} DESCRIPTION "Checked GPU kernel launches on CUD
 
 option(KERNA_BUILD_TESTS "Build the tests, benchmarks and examples" OFF)
 option(KERNA_BUILD_PYTHON "Build the Python package" OFF)
-option(KERNA_UNITY "Compile the library a folder at a time: quicker from clean" OFF)
+option(KERNA_UNITY "Compile the library a folder at a time, which is twice as quick from clean" ON)
 set(KERNA_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
