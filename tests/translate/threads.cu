@@ -48,8 +48,8 @@ extern "C" __global__ void rotate(int* data, unsigned long long steps) {
 
 extern "C" __global__ void print(int* counts) {
   const char word[] = {'a', char('b' + *counts), 0};
-  *counts = printf("%d|%-4s|%6.2f|%llx|%c|%hhu|%.1s|100%%\n", -7, word, 1.5f, 1ULL << 40, 'z', 257,
-                   "xy");
+  *counts =
+      printf("%d|%-4s|%6.2f|%llx|%c|%hhu|%.1s|100%%\n", -7, word, 1.5f, 1ULL << 40, 'z', 257, "xy");
 }
 
 __device__ int scale = 3;

@@ -35,7 +35,7 @@ end
 @testset "an error has the status and the message" begin
     error = try CuDevice(999) catch caught caught end
     @test error isa CuDriverError
-    @test error.status == KERNA_ERROR_INDEX
+    @test error.status == KERNA_ERROR_NOT_FOUND
     @test occursin("999", description(error))
     @test_throws KernaError CuDevice(-1)
     @test_throws ArgumentError CuDevice("cpu\0")
