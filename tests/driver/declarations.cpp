@@ -94,4 +94,10 @@ SAME_FIELD(TextureDescriptor, address_modes, CUDA_TEXTURE_DESC, addressMode);
 SAME_FIELD(TextureDescriptor, filter_mode, CUDA_TEXTURE_DESC, filterMode);
 SAME_FIELD(TextureDescriptor, flags, CUDA_TEXTURE_DESC, flags);
 
+static_assert(sizeof(kerna::cuda::LaunchConfig) == sizeof(CUlaunchConfig));
+static_assert(offsetof(kerna::cuda::LaunchConfig, block) == offsetof(CUlaunchConfig, blockDimX));
+SAME_FIELD(LaunchConfig, shared_bytes, CUlaunchConfig, sharedMemBytes);
+SAME_FIELD(LaunchConfig, stream, CUlaunchConfig, hStream);
+SAME_FIELD(LaunchConfig, attribute_count, CUlaunchConfig, numAttrs);
+
 // NOLINTEND(bugprone-sizeof-expression)

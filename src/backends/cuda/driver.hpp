@@ -76,6 +76,7 @@ using ArrayHandle = struct ArrayTag*;
   X(CU_AD_FORMAT_SIGNED_INT32, 0x0a) \
   X(CU_AD_FORMAT_HALF, 0x10) \
   X(CU_AD_FORMAT_FLOAT, 0x20) \
+  X(CUDA_ARRAY3D_SURFACE_LDST, 2) \
   X(CU_RESOURCE_TYPE_ARRAY, 0) \
   X(CU_TR_ADDRESS_MODE_WRAP, 0) \
   X(CU_TR_ADDRESS_MODE_CLAMP, 1) \
@@ -129,6 +130,16 @@ struct TextureDescriptor {
   int filter_mode;
   unsigned flags;
   int unused[21];
+};
+
+// CUlaunchConfig
+struct LaunchConfig {
+  unsigned grid[3];
+  unsigned block[3];
+  unsigned shared_bytes;
+  StreamHandle stream;
+  void* attributes;
+  unsigned attribute_count;
 };
 
 // Each row is a name, the suffix of its exported symbol, and its parameters. All return a Result.
@@ -192,6 +203,9 @@ struct TextureDescriptor {
   required(cuTexObjectCreate, , (unsigned long long*, const ResourceDescriptor*, \
                                  const TextureDescriptor*, const void*)) \
   required(cuTexObjectDestroy, , (unsigned long long)) \
+  required(cuSurfObjectCreate, , (unsigned long long*, const ResourceDescriptor*)) \
+  required(cuSurfObjectDestroy, , (unsigned long long)) \
+  optional(cuLaunchKernelEx, , (const LaunchConfig*, FunctionHandle, void**, void**)) \
   optional(cuModuleGetFunctionCount, , (unsigned*, ModuleHandle)) \
   optional(cuModuleEnumerateFunctions, , (FunctionHandle*, unsigned, ModuleHandle)) \
   optional(cuFuncLoad, , (FunctionHandle)) \

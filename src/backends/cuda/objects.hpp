@@ -18,6 +18,7 @@ struct Gpu {
   compile::CudaTarget target;
   uint64_t max_shared_bytes;
   Lazy<Cublas> cublas;
+  std::array<Lazy<FunctionHandle>, 5> texel_kernels;  // for texels of 1, 2, 4, 8 and 16 bytes
 };
 
 // Memory that Kerna does not own.
@@ -47,7 +48,7 @@ class Kernel : public backend::Kernel {
 
 class Texture : public backend::Texture {
  public:
-  Texture(const Gpu& gpu, const backend::TextureShape& shape);
+  Texture(Gpu& gpu, const backend::TextureShape& shape);
 
   // Needs the context to be current.
   void fill(Address from, StreamHandle stream) const;
@@ -55,6 +56,8 @@ class Texture : public backend::Texture {
  private:
   Owned<ArrayHandle, &Driver::cuArrayDestroy> array_;
   Owned<unsigned long long, &Driver::cuTexObjectDestroy> object_;
+  Owned<unsigned long long, &Driver::cuSurfObjectDestroy> surface_;
+  FunctionHandle texel_kernel_ = nullptr;
   const backend::TextureShape shape_;
 };
 

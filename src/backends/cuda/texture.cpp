@@ -1,6 +1,9 @@
 // Texture objects, each over a CUDA array of its own.
+#include <bit>
+
 #include "backends/cuda/objects.hpp"
 #include "support/dtype.hpp"
+#include "support/text.hpp"
 
 namespace kerna::cuda {
 namespace {
@@ -27,14 +30,80 @@ int address_mode_of(kerna_edge edge) {
   }
 }
 
+constexpr unsigned tile_width = 32;
+constexpr unsigned tile_height = 8;
+
+// Stores dense rows in a 2-D surface. A copy would do, but between kernels it costs more than most
+// kernels do, since it runs on another engine.
+constexpr std::string_view texel_kernel_ptx = R"(
+.version 6.0
+.target sm_50
+.address_size 64
+
+.visible .entry kerna_texels(.param .u64 to, .param .u64 from, .param .u32 width, .param .u32 height) {{
+  .reg .pred %outside;
+  .reg .u32 %x, %y, %width, %height, %block, %size, %thread;
+  .reg .u64 %surface, %address, %index;
+  .reg .b16 %half;
+  .reg .b32 %word<4>;
+
+  mov.u32 %block, %ctaid.x;
+  mov.u32 %size, %ntid.x;
+  mov.u32 %thread, %tid.x;
+  mad.lo.u32 %x, %block, %size, %thread;
+  mov.u32 %block, %ctaid.y;
+  mov.u32 %size, %ntid.y;
+  mov.u32 %thread, %tid.y;
+  mad.lo.u32 %y, %block, %size, %thread;
+  ld.param.u32 %width, [width];
+  ld.param.u32 %height, [height];
+  setp.ge.u32 %outside, %x, %width;
+  setp.ge.or.u32 %outside, %y, %height, %outside;
+  @%outside ret;
+  cvt.u64.u32 %index, %x;
+  mad.wide.u32 %index, %y, %width, %index;
+  ld.param.u64 %address, [from];
+  mad.lo.u64 %address, %index, {0}, %address;
+  ld.{1} {2}, [%address];
+  mul.lo.u32 %x, %x, {0};
+  ld.param.u64 %surface, [to];
+  sust.b.2d.{1}.trap [%surface, {{%x, %y}}], {2};
+  ret;
+}}
+)";
+
+uint32_t texel_bytes(const backend::TextureShape& shape) {
+  return shape.channels * traits(shape.dtype).bytes;
+}
+
+// Loaded once for each size of texel, and never unloaded.
+FunctionHandle texel_kernel(Gpu& gpu, uint32_t bytes) {
+  constexpr std::array types{"b8", "b16", "b32", "v2.b32", "v4.b32"};
+  constexpr std::array texels{"{%half}", "{%half}", "{%word0}", "{%word0, %word1}",
+                              "{%word0, %word1, %word2, %word3}"};
+  const auto size = static_cast<size_t>(std::countr_zero(bytes));
+  return *gpu.texel_kernels[size].get([&] {
+    constexpr const char* doing = "load the kernel that fills textures";
+    const std::string ptx = text(texel_kernel_ptx, bytes, types[size], texels[size]);
+    ModuleHandle module = nullptr;
+    auto function = std::make_unique<FunctionHandle>();
+    check(cu.cuModuleLoadDataEx(&module, ptx.c_str(), 0, nullptr, nullptr), doing);
+    check(cu.cuModuleGetFunction(function.get(), module, "kerna_texels"), doing);
+    return function;
+  });
+}
+
 }  // namespace
 
-Texture::Texture(const Gpu& gpu, const backend::TextureShape& shape)
-    : array_(gpu.context), object_(gpu.context), shape_(shape) {
+Texture::Texture(Gpu& gpu, const backend::TextureShape& shape)
+    : array_(gpu.context), object_(gpu.context), surface_(gpu.context), shape_(shape) {
   const Current current(gpu.context);
-  const ArrayDescriptor array{shape.size[0], shape.ndim > 1 ? shape.size[1] : 0,
-                              shape.ndim > 2 ? shape.size[2] : 0, format_of(shape.dtype),
-                              shape.channels};
+  const ArrayDescriptor array{shape.size[0],
+                              shape.ndim > 1 ? shape.size[1] : 0,
+                              shape.ndim > 2 ? shape.size[2] : 0,
+                              format_of(shape.dtype),
+                              shape.channels,
+                              shape.ndim == 2 ? unsigned{CUDA_ARRAY3D_SURFACE_LDST} : 0};
   check(cu.cuArray3DCreate(array_.out(), &array), "allocate a texture");
 
   const ResourceDescriptor resource{CU_RESOURCE_TYPE_ARRAY, array_.get()};
@@ -49,10 +118,24 @@ Texture::Texture(const Gpu& gpu, const backend::TextureShape& shape)
   if (shape.is_normalized) sampling.flags |= CU_TRSF_NORMALIZED_COORDINATES;
   check(cu.cuTexObjectCreate(object_.out(), &resource, &sampling, nullptr), "make a texture");
   handle = object_.get();
+
+  if (shape.ndim != 2) return;
+  check(cu.cuSurfObjectCreate(surface_.out(), &resource), "make a texture");
+  texel_kernel_ = texel_kernel(gpu, texel_bytes(shape));
 }
 
 void Texture::fill(Address from, StreamHandle stream) const {
-  const size_t row_bytes = shape_.size[0] * shape_.channels * traits(shape_.dtype).bytes;
+  if (texel_kernel_ && from % texel_bytes(shape_) == 0) {
+    unsigned long long to = surface_.get();
+    auto width = static_cast<unsigned>(shape_.size[0]);
+    auto height = static_cast<unsigned>(shape_.size[1]);
+    std::array<void*, 4> values{&to, &from, &width, &height};
+    return check(cu.cuLaunchKernel(texel_kernel_, (width + tile_width - 1) / tile_width,
+                                   (height + tile_height - 1) / tile_height, 1, tile_width,
+                                   tile_height, 1, 0, stream, values.data(), nullptr),
+                 "fill the texture");
+  }
+  const size_t row_bytes = shape_.size[0] * texel_bytes(shape_);
   const Copy3D copy{.from = {.memory_type = CU_MEMORYTYPE_UNIFIED,
                              .address = from,
                              .pitch = row_bytes,
