@@ -42,8 +42,14 @@ class Pipeline {
     const auto microseconds = [](double seconds) {
       return std::to_string(std::lround(seconds * 1e6)) + " us";
     };
+    const auto spare = kerna::empty<uint32_t>(context_, kCount);
+    // No pipeline can beat this, and on some hosts the two directions slow each other.
+    const double both = stage([&] {
+      spare.copy_from(input_, streams_[0]);
+      output_.copy_from(data_, streams_[1]);
+    });
     return "alone: up " + microseconds(up) + ", kernel " + microseconds(kernel()) + ", down " +
-           microseconds(down);
+           microseconds(down) + "; up and down at once " + microseconds(both);
   }
 
   void in_sequence() const {

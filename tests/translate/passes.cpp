@@ -180,8 +180,9 @@ TEST_ONCE(initializers_give_padded_rows_and_addresses) {
 }
 
 TEST_ONCE(a_format_never_makes_the_host_write_or_read_memory) {
-  EXPECT(format_printed({"a%nb%5\0", 7}) == "a%nb%5", "unknown conversions should stay text");
-  EXPECT(format_printed({"%s\0\0\0\0\0\0\0\0\0", 11}) == "(null)", "a null string has no copy");
+  EXPECT(format_printed(std::string("a%nb%5") + '\0') == "a%nb%5",
+         "unknown conversions should stay text");
+  EXPECT(format_printed("%s" + std::string(9, '\0')) == "(null)", "a null string has no copy");
 }
 
 TEST_ONCE(the_manual_lists_the_instructions_that_the_table_has) {
