@@ -13,6 +13,8 @@ using backend::Argument;
 struct Cursor {
   void add_value(uint64_t bytes, uint64_t bits) {
     argument->kind = Argument::Kind::value;
+    argument->is_written = false;
+    argument->texture = nullptr;
     argument->bytes = bytes;
     argument->external = nullptr;
     argument->immediate[0] = bits;

@@ -94,7 +94,7 @@ void Kernel::launch(cl_command_queue queue, const backend::Launch& launch, Scrat
   const std::lock_guard lock(mutex_);
   cl_uint index = 0;
   for (const Argument& argument : launch.arguments) {
-    const auto* texture = static_cast<const Texture*>(argument.texture);
+    const auto texture = [&] { return static_cast<const Texture*>(argument.texture); };
     switch (argument.kind) {
       case Argument::Kind::value:
         check(cl.clSetKernelArg(kernel, index, argument.bytes, argument.data()), setting);
@@ -112,8 +112,8 @@ void Kernel::launch(cl_command_queue queue, const backend::Launch& launch, Scrat
       case Argument::Kind::local:
         check(cl.clSetKernelArg(kernel, index, argument.bytes, nullptr), setting);
         break;
-      case Argument::Kind::texture: set_handle(kernel, index, texture->image.get()); break;
-      case Argument::Kind::sampler: set_handle(kernel, index, texture->sampler.get()); break;
+      case Argument::Kind::texture: set_handle(kernel, index, texture()->image.get()); break;
+      case Argument::Kind::sampler: set_handle(kernel, index, texture()->sampler.get()); break;
     }
     ++index;
   }
