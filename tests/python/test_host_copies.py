@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from kerna import capi
 
-from support import PARTICLE, assert_holds, random_array
+from support import PARTICLE, ROOT, assert_holds, random_array
 
 GRID = np.arange(24, dtype="float32").reshape(4, 6)
 
@@ -141,3 +141,38 @@ def test_numpy_copies_a_device_array_and_views_a_pinned_one(ctx):
 def test_arrays_move_between_devices_through_the_host(ctx):
     for other in kerna.devices():
         assert_holds(ctx.to_device(other.default_context.to_device(GRID)), GRID)
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [
+        ([0x9E3779B97F4A7C15, 1], "uint64"),
+        ([2**64 - 1, 0], "uint64"),
+        ([2**53 + 1, 1.0], "int64"),
+        ([2**70, 3], "float64"),
+    ],
+)
+def test_large_integers_in_a_list_are_not_rounded(ctx, values, dtype):
+    assert ctx.to_device(values, dtype=dtype).to_host().tolist() == values
+    assigned = ctx.zeros(2, dtype)
+    assigned[:] = values
+    assert assigned.to_host().tolist() == values
+
+
+@pytest.mark.parametrize("values", [[2**64, 1], [2**63, -1], [2**63, 0.5], [1, float("nan")]])
+def test_a_list_that_does_not_fit_is_refused(ctx, values):
+    with pytest.raises(ValueError, match="does not fit uint64"):
+        ctx.to_device(values, dtype="uint64")
+
+
+def test_a_field_of_a_record_that_was_read_cannot_be_assigned(ctx):
+    records = ctx.zeros(3, np.dtype([("a", "i1"), ("b", "f8")], align=True))
+    with pytest.raises(ValueError, match="read-only"):
+        records[1]["b"] = 5
+
+
+def test_results_that_overlap_on_the_host_are_refused(ctx):
+    vadd = ctx.load(ROOT / "ptx/vadd.ptx")["vadd"]
+    host = np.ones(4, "float32")
+    with pytest.raises(ValueError, match="overlaps"):
+        vadd[1, 4](kerna.In(host), kerna.InOut(host), kerna.InOut(host[::-1]))

@@ -112,6 +112,13 @@ class ConvertedLaunch:
         if (argument := _host.by_value(value)) is not None:
             return argument
         if isinstance(value, (list, tuple)):
+            parameter = self._parameter(position)
+            if parameter and parameter.kind == "struct":
+                raise capi.KernaTypeError(
+                    f"a {parameter.type} is passed as a NumPy record, a ctypes structure or, for a "
+                    f"vector, a NumPy array of its whole size, padding included; not as a "
+                    f"{type_name(value)}."
+                )
             raise _host_array_error(value)
         raise capi.KernaTypeError(
             f"a kernel takes arrays, numbers, records and textures, not a {type_name(value)}."
@@ -137,6 +144,11 @@ class ConvertedLaunch:
         context, host = self.function.context, wrapped.array
         if not isinstance(wrapped, In):
             _host.check_destination(host, f"the array in {type(wrapped).__name__}")
+            if any(np.shares_memory(host, earlier) for _, earlier in self.results):
+                raise capi.KernaValueError(
+                    "this array overlaps an earlier Out or InOut, so one's results would overwrite "
+                    "the other's. Upload it once with to_device, and pass that array twice."
+                )
         if isinstance(wrapped, Out):
             # The download would wait anyway. This way, a recording refuses it before the launch.
             (self.stream or context._own_stream()).synchronize()

@@ -227,7 +227,13 @@ class Array(_native.ArrayHandle, Arithmetic):
     def __getitem__(self, key: Any) -> Any:
         """A view, by NumPy's basic indexing. An integer for each axis reads that element."""
         view, is_element = _indexing.view(self, key)
-        return view.to_host()[()] if is_element else view
+        if not is_element:
+            return view
+        element = view.to_host()
+        element.flags.writeable = (
+            False  # Assigning to a record's field would change only this copy.
+        )
+        return element[()]
 
     def __setitem__(self, key: Any, value: Any) -> None:
         """Assigns a number, a host array or a device array, broadcast as in NumPy."""

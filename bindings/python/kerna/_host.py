@@ -35,13 +35,39 @@ def as_source(value: Any) -> HostArray:
     return host if host.dtype == dtype else host.astype(dtype)
 
 
+def _exact(value: Any, dtype: DType) -> HostArray:
+    """Python's numbers, without the rounding of large integers that NumPy's guess can bring."""
+    guess = _as_numpy(value)
+    wants_integers = dtype.kind in "iu"
+    if guess.dtype.kind != "O" and not (wants_integers and guess.dtype.kind == "f"):
+        return guess
+    given = _as_numpy(value, np.dtype(object))
+    if not all(isinstance(number, (int, float, np.integer, np.floating)) for number in given.flat):
+        return guess
+    if not wants_integers:
+        return _as_numpy(given, np.dtype(np.float64))
+    limits = np.iinfo(dtype)
+    for number in given.flat:
+        is_whole = isinstance(number, (int, np.integer)) or float(number).is_integer()
+        if not (is_whole and limits.min <= int(number) <= limits.max):
+            raise _misfit(number, dtype)
+    return np.array([int(number) for number in given.flat], dtype).reshape(given.shape)
+
+
+def _misfit(number: object, dtype: DType) -> capi.Error:
+    return capi.KernaValueError(
+        f"{number} does not fit {dtype}; "
+        f"if that loss is meant, convert with .astype('{dtype}') first."
+    )
+
+
 def converted(value: Any, dtype: DType) -> HostArray:
     """`value` as `dtype`. Floats may round; no other change of value is allowed."""
     if dtype == _dtypes.BFLOAT16_BITS and getattr(value, "dtype", None) != dtype:
         raise capi.KernaTypeError("converting to bfloat16 takes the package ml_dtypes.")
     if issubclass(dtype.type, np.void):
         return _as_records(value, dtype)
-    source = as_source(value)
+    source = as_source(_exact(value, dtype) if isinstance(value, (list, tuple, int)) else value)
     if source.dtype == dtype:
         return source
     if issubclass(source.dtype.type, np.void) or (source.dtype.kind == "c" != dtype.kind):
@@ -50,10 +76,7 @@ def converted(value: Any, dtype: DType) -> HostArray:
         result = source.astype(dtype)
     lost = result != source if dtype.kind in "biu" else np.isinf(result) & ~np.isinf(source)
     if lost.any():
-        raise capi.KernaValueError(
-            f"{source[lost].flat[0]} does not fit {dtype}; "
-            f"if that loss is meant, convert with .astype('{dtype}') first."
-        )
+        raise _misfit(source[lost].flat[0], dtype)
     return result
 
 
