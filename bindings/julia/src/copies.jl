@@ -50,9 +50,15 @@ end
 function copy_elements!(destination, source, stream)
     if size(destination) == size(source)
         assign!(destination, source, stream)
+    elseif source isa CuArray && !is_dense(source)
+        # Only dense elements can be given another shape.
+        freeing(similar(source)) do dense
+            assign!(dense, source, stream)
+            copy_elements!(destination, dense, stream)
+        end
     elseif length(destination) != length(source)
         copy_range!(destination, 1, source, 1, length(source), stream)
-    elseif destination isa CuArray && (!(source isa CuArray) || is_dense(source))
+    elseif destination isa CuArray
         with_shape(shaped -> assign!(destination, shaped, stream), source, size(destination))
     else
         with_shape(shaped -> assign!(shaped, source, stream), destination, size(source))

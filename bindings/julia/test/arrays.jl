@@ -145,3 +145,10 @@ end
         @test_throws "no address" pointer(poisoned(1))
     end
 end
+
+@testset "a transposed array is copied to another shape, as Base copies it" begin
+    host = rand(Float32, 3, 4)
+    g = CuArray(host)
+    @test copyto!(zeros(Float32, 20), g') == copyto!(zeros(Float32, 20), host')
+    @test Array(copyto!(CuArray(zeros(Float32, 2, 6))', g')) == copyto!(zeros(Float32, 2, 6)', host')
+end
