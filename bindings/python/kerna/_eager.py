@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from kerna._array import Array
+from kerna._compiler.program import Options
 from kerna._fuse import Fused
-from kerna.compiler.program import Options
 
 _OPTIONS = ("dtype", "axis", "keepdims")
 

@@ -10,19 +10,19 @@ import numpy as np
 
 from kerna import _host, capi
 from kerna._array import Array
+from kerna._compiler import program
+from kerna._compiler.emit import Source
+from kerna._compiler.program import Options
+from kerna._compiler.targets import TARGETS
+from kerna._compiler.whole import kernels
+from kerna._compiler.whole.captures import Captures
+from kerna._compiler.whole.graph import needed
+from kerna._compiler.whole.layout import VECTOR_BYTES, Layout
+from kerna._compiler.whole.numbers import NUMBERS, Number
+from kerna._compiler.whole.plan import MOST_RESULTS, Plan
+from kerna._compiler.whole.tracing import Trace, Value, can_vary, trace
 from kerna._device import context_of
 from kerna._errors import type_name
-from kerna.compiler import program
-from kerna.compiler.emit import Source
-from kerna.compiler.program import Options
-from kerna.compiler.targets import TARGETS
-from kerna.compiler.whole import kernels
-from kerna.compiler.whole.captures import Captures
-from kerna.compiler.whole.graph import needed
-from kerna.compiler.whole.layout import VECTOR_BYTES, Layout
-from kerna.compiler.whole.numbers import NUMBERS, Number
-from kerna.compiler.whole.plan import MOST_RESULTS, Plan
-from kerna.compiler.whole.tracing import Trace, Value, can_vary, trace
 
 if TYPE_CHECKING:
     from kerna._context import Context

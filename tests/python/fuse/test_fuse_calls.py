@@ -8,10 +8,10 @@ import shutil
 import kerna
 import numpy as np
 import pytest
-from kerna.compiler import program
-from kerna.compiler.targets import CUDA
-from kerna.compiler.whole import kernels, plan, tracing
-from kerna.compiler.whole.layout import Layout
+from kerna._compiler import program
+from kerna._compiler.targets import CUDA
+from kerna._compiler.whole import kernels, plan, tracing
+from kerna._compiler.whole.layout import Layout
 
 from support import assert_holds, random_array, run, run_python
 
@@ -188,7 +188,7 @@ def test_a_list_is_refused_with_advice(x):
 
 
 def test_importing_kerna_does_not_import_the_compiler():
-    assert run_python("import sys, kerna; print('kerna.compiler' in sys.modules)") == "False\n"
+    assert run_python("import sys, kerna; print('kerna._compiler' in sys.modules)") == "False\n"
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="takes nvcc")

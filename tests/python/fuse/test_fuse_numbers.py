@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from kerna.compiler.operations import OPERATIONS, supports
-from kerna.compiler.whole import functions, plan, tracing
+from kerna._compiler.operations import OPERATIONS, supports
+from kerna._compiler.whole import functions, plan, tracing
 
 from support import NUMBER_TYPES
 

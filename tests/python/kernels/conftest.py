@@ -1,5 +1,5 @@
 import pytest
-from kerna.compiler.dispatch import Dispatcher
+from kerna._compiler.dispatch import Dispatcher
 from kernel_support import NVRTC, compile_with_nvrtc
 
 

@@ -1,14 +1,14 @@
 """The compiler's stages, each alone and with no device."""
 
 import pytest
-from kerna.compiler import tree
-from kerna.compiler.bounds import natural_bits
-from kerna.compiler.builder import Builder, const
-from kerna.compiler.passes.barriers import make_barriers_uniform
-from kerna.compiler.passes.unused import remove_unused
-from kerna.compiler.passes.writes import written_arrays
-from kerna.compiler.targets import OPENCL
-from kerna.compiler.types import INT8, INT64, ArrayType
+from kerna._compiler import tree
+from kerna._compiler.bounds import natural_bits
+from kerna._compiler.builder import Builder, const
+from kerna._compiler.passes.barriers import make_barriers_uniform
+from kerna._compiler.passes.unused import remove_unused
+from kerna._compiler.passes.writes import written_arrays
+from kerna._compiler.targets import OPENCL
+from kerna._compiler.types import INT8, INT64, ArrayType
 
 
 @pytest.fixture

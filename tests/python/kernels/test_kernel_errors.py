@@ -91,7 +91,7 @@ def test_what_is_unsupported_is_refused_at_its_line(body):
 
 
 def test_calls_that_multiply_without_end_are_refused(monkeypatch):
-    monkeypatch.setattr("kerna.compiler.front.translate._MOST_STATEMENTS", 2000)
+    monkeypatch.setattr("kerna._compiler.front.translate._MOST_STATEMENTS", 2000)
     text = "def f0(x):\n    return x + 1\n"
     text += "".join(f"def f{n + 1}(x):\n    return f{n}(f{n}(x))\n" for n in range(30))
     with pytest.raises(kerna.CompileError, match="too long to compile"):

@@ -202,7 +202,7 @@ shell.run_cell("{cell.format(2)}")"""
 
 
 def test_importing_kerna_leaves_the_compiler_out():
-    assert run_python("import kerna, sys; print('kerna.compiler' in sys.modules)") == "False\n"
+    assert run_python("import kerna, sys; print('kerna._compiler' in sys.modules)") == "False\n"
 
 
 def test_together_blocks_reduce_any_length():

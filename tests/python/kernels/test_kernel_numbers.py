@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from kerna import cuda
-from kerna.compiler.operations import OPERATIONS
+from kerna._compiler.operations import OPERATIONS
 from kernel_support import (
     BOOL,
     COMPLEXES,

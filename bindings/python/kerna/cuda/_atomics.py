@@ -7,17 +7,17 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
-from kerna.compiler import tree, types
-from kerna.compiler.builder import Builder, const
-from kerna.compiler.errors import Refusal
-from kerna.compiler.front import arrays, values
-from kerna.compiler.front.dialect import Intrinsic
-from kerna.compiler.front.values import ArrayView, Value
-from kerna.compiler.tree import Expr
-from kerna.compiler.types import POINTERS, Scalar
+from kerna._compiler import tree, types
+from kerna._compiler.builder import Builder, const
+from kerna._compiler.errors import Refusal
+from kerna._compiler.front import arrays, values
+from kerna._compiler.front.dialect import Intrinsic
+from kerna._compiler.front.values import ArrayView, Value
+from kerna._compiler.tree import Expr
+from kerna._compiler.types import POINTERS, Scalar
 
 if TYPE_CHECKING:
-    from kerna.compiler.front.translate import Translator
+    from kerna._compiler.front.translate import Translator
 
 Update = Callable[[Builder, Expr, Expr], Expr]
 

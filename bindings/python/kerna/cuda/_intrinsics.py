@@ -8,18 +8,18 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
-from kerna.compiler import tree, types
-from kerna.compiler.builder import const
-from kerna.compiler.errors import Refusal
-from kerna.compiler.front import arrays, maths, values
-from kerna.compiler.front.dialect import Intrinsic, Special
-from kerna.compiler.front.evaluate import truth
-from kerna.compiler.front.values import NONE, ArrayView, Value
-from kerna.compiler.tree import Expr, Var
-from kerna.compiler.types import INT32, POINTERS, UINT64
+from kerna._compiler import tree, types
+from kerna._compiler.builder import const
+from kerna._compiler.errors import Refusal
+from kerna._compiler.front import arrays, maths, values
+from kerna._compiler.front.dialect import Intrinsic, Special
+from kerna._compiler.front.evaluate import truth
+from kerna._compiler.front.values import NONE, ArrayView, Value
+from kerna._compiler.tree import Expr, Var
+from kerna._compiler.types import INT32, POINTERS, UINT64
 
 if TYPE_CHECKING:
-    from kerna.compiler.front.translate import Translator
+    from kerna._compiler.front.translate import Translator
 
 # Where a thread is
 

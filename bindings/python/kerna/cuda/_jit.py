@@ -8,15 +8,15 @@ from types import FunctionType
 from typing import Any, NoReturn, overload
 
 from kerna import _native, capi
+from kerna._compiler import signatures
+from kerna._compiler.dispatch import Dispatcher
+from kerna._compiler.front.calls import DeviceFunction
+from kerna._compiler.front.dialect import Dialect
+from kerna._compiler.front.source import Definition, define, source_lines
+from kerna._compiler.program import Options
+from kerna._compiler.rules import NumbaRules
+from kerna._compiler.targets import TARGETS
 from kerna._errors import type_name
-from kerna.compiler import signatures
-from kerna.compiler.dispatch import Dispatcher
-from kerna.compiler.front.calls import DeviceFunction
-from kerna.compiler.front.dialect import Dialect
-from kerna.compiler.front.source import Definition, define, source_lines
-from kerna.compiler.program import Options
-from kerna.compiler.rules import NumbaRules
-from kerna.compiler.targets import TARGETS
 
 NUMBA = Dialect(NumbaRules())
 

@@ -11,10 +11,10 @@ import numpy as np
 import kerna
 from kerna import _interop, capi
 from kerna._array import Array, Memory, Order
+from kerna._compiler.dispatch import order_of
 from kerna._device import context_of
 from kerna._errors import type_name
 from kerna._host import HostArray
-from kerna.compiler.dispatch import order_of
 
 
 def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Array | None = None) -> Array:

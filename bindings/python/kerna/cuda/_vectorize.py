@@ -11,21 +11,21 @@ import numpy as np
 
 from kerna import capi
 from kerna._array import Array
+from kerna._compiler import signatures, types
+from kerna._compiler.bounds import EXTENT_BITS
+from kerna._compiler.errors import Refusal
+from kerna._compiler.front import arrays, values
+from kerna._compiler.front.calls import DeviceFunction
+from kerna._compiler.front.dialect import Intrinsic
+from kerna._compiler.front.values import NONE, ArrayView, Value
+from kerna._compiler.types import Scalar
 from kerna._device import context_of
-from kerna.compiler import signatures, types
-from kerna.compiler.bounds import EXTENT_BITS
-from kerna.compiler.errors import Refusal
-from kerna.compiler.front import arrays, values
-from kerna.compiler.front.calls import DeviceFunction
-from kerna.compiler.front.dialect import Intrinsic
-from kerna.compiler.front.values import NONE, ArrayView, Value
-from kerna.compiler.types import Scalar
 from kerna.cuda._intrinsics import grid
 from kerna.cuda._jit import Kernel, jit, python_function
 from kerna.cuda._memory import as_cuda_array, is_cuda_array
 
 if TYPE_CHECKING:
-    from kerna.compiler.front.translate import Translator
+    from kerna._compiler.front.translate import Translator
 
 
 @Intrinsic

@@ -5,18 +5,18 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING
 
-from kerna.compiler import rules, tree, types
-from kerna.compiler.builder import const
-from kerna.compiler.errors import Refusal
-from kerna.compiler.front import values
-from kerna.compiler.front.dialect import Intrinsic, Special
-from kerna.compiler.front.evaluate import truth
-from kerna.compiler.front.values import NONE, Value
-from kerna.compiler.tree import Expr
-from kerna.compiler.types import BOOL, FLOAT32, INT32, UINT32, Scalar
+from kerna._compiler import rules, tree, types
+from kerna._compiler.builder import const
+from kerna._compiler.errors import Refusal
+from kerna._compiler.front import values
+from kerna._compiler.front.dialect import Intrinsic, Special
+from kerna._compiler.front.evaluate import truth
+from kerna._compiler.front.values import NONE, Value
+from kerna._compiler.tree import Expr
+from kerna._compiler.types import BOOL, FLOAT32, INT32, UINT32, Scalar
 
 if TYPE_CHECKING:
-    from kerna.compiler.front.translate import Translator
+    from kerna._compiler.front.translate import Translator
 
 _ALL_LANES = const(0xFFFFFFFF)
 

@@ -9,15 +9,15 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from kerna.compiler import tree
-from kerna.compiler.builder import const
-from kerna.compiler.errors import KernelError
-from kerna.compiler.front import values
-from kerna.compiler.passes.barriers import keep_threads_together, may_miss_barrier
-from kerna.compiler.passes.divergence import Divergence
-from kerna.compiler.passes.unused import remove_unused
-from kerna.compiler.tree import Body, Expr, Var
-from kerna.compiler.types import BOOL, Pointer
+from kerna._compiler import tree
+from kerna._compiler.builder import const
+from kerna._compiler.errors import KernelError
+from kerna._compiler.front import values
+from kerna._compiler.passes.barriers import keep_threads_together, may_miss_barrier
+from kerna._compiler.passes.divergence import Divergence
+from kerna._compiler.passes.unused import remove_unused
+from kerna._compiler.tree import Body, Expr, Var
+from kerna._compiler.types import BOOL, Pointer
 from kerna.urutu._memory import Fill
 
 

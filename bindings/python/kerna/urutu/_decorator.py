@@ -14,17 +14,17 @@ import numpy as np
 
 from kerna import _host, _native, capi
 from kerna._array import Array
+from kerna._compiler import program, tree
+from kerna._compiler.dispatch import Launch, Program, array_type
+from kerna._compiler.errors import KernelError, Refusal
+from kerna._compiler.front.source import define, source_lines
+from kerna._compiler.front.translate import complete
+from kerna._compiler.program import Options
+from kerna._compiler.targets import TARGETS
+from kerna._compiler.types import ArgumentType, ArrayType
 from kerna._device import context_of, current_context, device
 from kerna._errors import choose, type_name
 from kerna._fuse import Fused
-from kerna.compiler import program, tree
-from kerna.compiler.dispatch import Launch, Program, array_type
-from kerna.compiler.errors import KernelError, Refusal
-from kerna.compiler.front.source import define, source_lines
-from kerna.compiler.front.translate import complete
-from kerna.compiler.program import Options
-from kerna.compiler.targets import TARGETS
-from kerna.compiler.types import ArgumentType, ArrayType
 from kerna.urutu._barriers import place_barriers
 from kerna.urutu._memory import UrutuTranslator
 from kerna.urutu._syntax import Syntax, cannot_change, is_thread_level

@@ -8,21 +8,21 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kerna.compiler import tree
-from kerna.compiler.builder import const, known_integer
-from kerna.compiler.errors import Place, Refusal
-from kerna.compiler.front import arrays, values
-from kerna.compiler.front.dialect import Dialect, Intrinsic, Special
-from kerna.compiler.front.evaluate import locate
-from kerna.compiler.front.source import Definition
-from kerna.compiler.front.translate import Translator
-from kerna.compiler.front.values import ArrayView, Builtin, Static, Value
-from kerna.compiler.passes.writes import written_arrays
-from kerna.compiler.program import Options
-from kerna.compiler.rules import NumbaRules
-from kerna.compiler.targets import Target
-from kerna.compiler.tree import Expr, Op, Var
-from kerna.compiler.types import INT32, INT64, POINTERS, Space
+from kerna._compiler import tree
+from kerna._compiler.builder import const, known_integer
+from kerna._compiler.errors import Place, Refusal
+from kerna._compiler.front import arrays, values
+from kerna._compiler.front.dialect import Dialect, Intrinsic, Special
+from kerna._compiler.front.evaluate import locate
+from kerna._compiler.front.source import Definition
+from kerna._compiler.front.translate import Translator
+from kerna._compiler.front.values import ArrayView, Builtin, Static, Value
+from kerna._compiler.passes.writes import written_arrays
+from kerna._compiler.program import Options
+from kerna._compiler.rules import NumbaRules
+from kerna._compiler.targets import Target
+from kerna._compiler.tree import Expr, Op, Var
+from kerna._compiler.types import INT32, INT64, POINTERS, Space
 
 _Terms = Counter[object]
 """A sum of unknowns, each with its factor. The key None has the constant."""

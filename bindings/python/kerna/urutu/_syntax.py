@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any, NamedTuple, NoReturn
 
-from kerna.compiler.errors import KernelError, Place
-from kerna.compiler.front.source import Definition, assigned_names
+from kerna._compiler.errors import KernelError, Place
+from kerna._compiler.front.source import Definition, assigned_names
 
 POSITIONS = ("tx", "ty", "tz", "bx", "by", "bz")
 SIZES = ("Tx", "Ty", "Tz", "Bx", "By", "Bz")

@@ -1,0 +1,245 @@
+"""Writes a typed tree as CUDA C or OpenCL C."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from kerna._compiler import tree, types
+from kerna._compiler.expressions import C_TYPES, Expressions
+from kerna._compiler.targets import Target
+from kerna._compiler.tree import ArrayParameter, Body, Var
+from kerna._compiler.types import Element, Record, Scalar
+
+# The library knows these without asking the compiler what a typedef means.
+_PARAMETER_TYPES = C_TYPES | {
+    "bool": "unsigned char", "uint8": "unsigned char", "uint16": "unsigned short",
+    "uint32": "unsigned int", "uint64": "unsigned long",
+}  # fmt: skip
+
+
+class Source(NamedTuple):
+    text: str
+    name: str
+    """The kernel's name in the text."""
+    parameters: str
+    """Its parameters, as `Module.function` takes them."""
+
+
+def emit(
+    kernel: tree.Kernel, target: Target, written: Collection[ArrayParameter], fma: bool = True
+) -> Source:
+    return _Emitter(kernel, target).source(written, fma)
+
+
+def _identifier(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:60].lstrip("0123456789")
+
+
+def _string(text: str) -> str:
+    plain = frozenset(range(32, 127)) - frozenset(b'"\\?')
+    data = text.encode(errors="replace")
+    return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in data) + '"'
+
+
+def _pointee(element: Element) -> str:
+    if isinstance(element, Record) or element.name == "float16":
+        return "void"
+    return _PARAMETER_TYPES[element.name]
+
+
+class _Emitter:
+    def __init__(self, kernel: tree.Kernel, target: Target) -> None:
+        self.kernel, self.target = kernel, target
+        self.text = Expressions(target, self.name)
+        self.names: dict[Var, str] = {}
+        self.uses: Counter[str] = Counter()
+        self.lines: list[str] = []
+        self.counts_votes = False
+
+    def name(self, variable: Var) -> str:
+        if variable not in self.names:
+            self.names[variable] = self.new_name(variable.name)
+        return self.names[variable]
+
+    def new_name(self, hint: str) -> str:
+        # Ending in a number keeps it clear of C's keywords and the drivers' macros.
+        stem = _identifier(hint) or "v"
+        stem = f"v{stem}" if stem.startswith(("CL", "M_", "cl_", "_")) else stem
+        self.uses[stem] += 1
+        return f"{stem}_{self.uses[stem] - 1}"
+
+    def source(self, written: Collection[ArrayParameter], fma: bool) -> Source:
+        real, declared, opening = self.parameters(written)
+        constants = self.buffers(opening)
+        bound = set(self.names)
+        self.body(self.kernel.body, 1)
+        if self.counts_votes:
+            opening.append("__local int k_votes;")
+        # All at the top, since C++ lets no jump pass a declaration.
+        opening += [
+            f"{self.text.c_type(variable.type)} {name};"
+            for variable, name in self.names.items()
+            if variable not in bound
+        ]
+        name = f"{_identifier(self.kernel.name).lstrip('_') or 'python'}_kernel"
+        is_cuda = self.target.language == "cuda"
+        pieces = [
+            "" if fma or is_cuda else "#pragma OPENCL FP_CONTRACT OFF",
+            self.target.prelude,
+            *self.text.functions.values(),
+            *constants,
+            f"{self.target.kernel} {name}(" + ",".join(f"\n    {each}" for each in real) + ") {",
+            *(f"  {line}" for line in opening),
+            *self.lines,
+            "}\n",
+        ]
+        return Source("\n".join(pieces).lstrip(), name, ", ".join(declared))
+
+    def parameters(
+        self, written: Collection[ArrayParameter]
+    ) -> tuple[list[str], list[str], list[str]]:
+        """The parameters in C, the same for the library, and the lines that unpack them."""
+        real, declared, opening = [], [], []
+        for parameter in self.kernel.parameters:
+            if isinstance(parameter, Var):
+                real.append(f"{_PARAMETER_TYPES[parameter.type.name]} {self.name(parameter)}")
+                declared.append(real[-1])
+                continue
+            pointee = "const " * (parameter not in written) + _pointee(parameter.type.element)
+            base, offset = self.new_name(parameter.name), self.new_name(f"{parameter.name}_offset")
+            layout = [offset, *map(self.name, parameter.shape + parameter.strides)]
+            space, pointer = self.text.space(parameter.pointer), parameter.pointer
+            real.append(f"{space}{pointee}* {base}, long {', long '.join(layout)}")
+            axes = ", ".join(":" * parameter.type.ndim) or "()"
+            declared.append(f"{space}{pointee} {base}[{axes}]")
+            opening.append(self.pointer_to(pointer, f"{base} + {offset}"))
+        if self.kernel.dynamic_shared is not None:
+            pointer, nbytes = self.kernel.dynamic_shared
+            hidden = [f"long {self.name(nbytes)}"]
+            if self.target.language == "cuda":
+                opening.append("extern __shared__ uint4 k_dynamic[];")
+            else:
+                hidden.append("__local uint4* k_dynamic")
+            opening.append(self.pointer_to(pointer, "k_dynamic"))
+            real += hidden
+            declared += hidden
+        return real, declared, opening
+
+    def pointer_to(self, pointer: Var, text: str) -> str:
+        type = self.text.c_type(pointer.type)
+        return f"{type} {self.name(pointer)} = ({type}){text};"
+
+    def buffers(self, opening: list[str]) -> list[str]:
+        constants = []
+        for buffer in self.kernel.buffers:
+            storage = self.new_name(f"{buffer.pointer.name}_words")
+            count = max(1, -(-buffer.nbytes // 4))
+            declaration = f"{self.target.buffer_spaces[buffer.space]}uint {storage}[{count}]"
+            declaration += " __attribute__((aligned(16)))"
+            if buffer.space == "constant":
+                words = np.frombuffer(buffer.contents.ljust(4 * count, b"\0"), np.uint32).tolist()
+                constants.append(f"{declaration} = {{{', '.join(map(hex, words))}}};")
+            else:
+                opening.append(f"{declaration};")
+            opening.append(self.pointer_to(buffer.pointer, storage))
+        return constants
+
+    def body(self, body: Body, depth: int) -> None:
+        margin, text = "  " * depth, self.text
+        for statement in body:
+            match statement:
+                case tree.If():
+                    condition = text(statement.condition)
+                    is_bare = not isinstance(statement.condition, tree.Op) or condition[0] != "("
+                    self.lines.append(f"{margin}if {f'({condition})' if is_bare else condition} {{")
+                    self.body(statement.then, depth + 1)
+                    if statement.otherwise:
+                        self.lines.append(f"{margin}}} else {{")
+                        self.body(statement.otherwise, depth + 1)
+                    self.lines.append(f"{margin}}}")
+                case tree.Loop():
+                    self.lines.append(f"{margin}for (;;) {{")
+                    self.body(statement.body, depth + 1)
+                    self.lines.append(f"{margin}}}")
+                case tree.Block():
+                    self.body(statement.body, depth)
+                    self.lines.append(f"{margin}end{statement.label}:;")
+                case tree.Line(place):
+                    self.lines.append(f"#line {place.line} {_string(place.file)}")
+                case _:
+                    self.lines.append(f"{margin}{self.simple(statement)};")
+
+    def simple(self, statement: tree.Statement) -> str:
+        text = self.text
+        match statement:
+            case tree.Assign(target, value):
+                return f"{self.name(target)} = {text(value)}"
+            case tree.Load(target, address, is_aligned):
+                loaded = self.load(
+                    self.qualifiers(address, target.type), text(address), target.type, is_aligned
+                )
+                return f"{self.name(target)} = {loaded}"
+            case tree.Store(address, value, is_aligned):
+                space = self.qualifiers(address, value.type)
+                return self.store(space, text(address), text(value), value.type, is_aligned)
+            case tree.Effect(None, name, args):
+                return text.primitive(name, None, args)
+            case tree.Effect(Var() as target, name, args):
+                return f"{self.name(target)} = {text.primitive(name, target.type, args)}"
+            case tree.Print(format, args):
+                return f"printf({', '.join([_string(format), *map(text, args)])})"
+            case tree.Barrier(_, Var() as target, vote) if vote is not None:
+                if self.target.primitive("barrier_count"):
+                    return f"{self.name(target)} = {text.primitive('barrier_count', None, [vote])}"
+                self.counts_votes = True
+                return f"k_count({self.name(target)}, {text(vote)})"
+            case tree.Barrier():
+                return text.primitive("barrier", None, ())
+            case tree.Leave(label):
+                return "return" if label == tree.KERNEL_END else f"goto end{label}"
+        raise AssertionError(statement)
+
+    def qualifiers(self, address: tree.Expr, type: Scalar) -> str:
+        # C may otherwise reorder accesses of different types. CUDA's float2 cannot be volatile.
+        is_volatile = self.kernel.reinterprets_memory and type.kind != "c"
+        return self.text.space(address) + "volatile " * is_volatile
+
+    def load(self, space: str, address: str, type: Scalar, is_aligned: bool) -> str:
+        if type.kind == "b":
+            return f"*({space}uchar*){address} != 0"
+        if is_aligned and type.name != "float16":
+            return f"*({space}{self.text.c_type(type)}*){address}"
+        if is_aligned:
+            return f"k_from_half(*({space}ushort*){address})"
+        if type.kind == "c":
+            x, y = (
+                self.load(space, f"({address} + {offset})", type.real, False)
+                for offset in (0, type.size // 2)
+            )
+            return f"k_complex({C_TYPES[type.name]}, {x}, {y})"
+        word = C_TYPES[types.scalar("u", max(type.size, 4)).name]
+        pieces = (f"({word})(({space}uchar*){address})[{n}] << {8 * n}" for n in range(type.size))
+        return self.text.from_bits(f"({' | '.join(pieces)})", type)
+
+    def store(self, space: str, address: str, value: str, type: Scalar, is_aligned: bool) -> str:
+        if type.kind == "b":
+            return f"*({space}uchar*){address} = {value}"
+        if is_aligned and type.name != "float16":
+            return f"*({space}{self.text.c_type(type)}*){address} = {value}"
+        if is_aligned:
+            return f"*({space}ushort*){address} = k_half_of_float({value})"
+        if type.kind == "c":
+            return "; ".join(
+                self.store(space, f"({address} + {offset})", f"{value}.{part}", type.real, False)
+                for offset, part in ((0, "x"), (type.size // 2, "y"))
+            )
+        bits = self.text.to_bits(value, type)
+        return (
+            f"for (int k_byte = 0; k_byte < {type.size}; ++k_byte) "
+            f"(({space}uchar*){address})[k_byte] = (uchar)({bits} >> 8 * k_byte)"
+        )

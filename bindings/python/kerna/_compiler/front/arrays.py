@@ -1,0 +1,313 @@
+"""Indexing, slicing, reading and writing arrays, records and tuples."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kerna._compiler import tree, types
+from kerna._compiler.bounds import is_natural
+from kerna._compiler.builder import Builder, const, known_integer
+from kerna._compiler.errors import Refusal
+from kerna._compiler.front import values
+from kerna._compiler.front.values import ArrayView, Builtin, RecordView, Static, Value
+from kerna._compiler.tree import Expr
+from kerna._compiler.types import INT64, POINTERS, UINT64, Element, Record
+
+if TYPE_CHECKING:
+    from kerna._compiler.front.translate import Translator
+
+_WHOLE = Builtin("slice", (values.NONE,) * 3)
+
+
+def alignment_of(element: Element) -> int:
+    return math.gcd(element.size, 8) if isinstance(element, Record) else element.size
+
+
+def dense(element: Element, pointer: Expr, shape: Sequence[int]) -> ArrayView:
+    strides = [element.size * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    extents, steps = (tuple(const(each) for each in sizes) for sizes in (shape, strides))
+    return ArrayView(element, pointer, extents, steps, alignment_of(element))
+
+
+def of_parameter(parameter: tree.ArrayParameter) -> ArrayView:
+    type = parameter.type
+    strides: list[Expr] = list(parameter.strides)
+    if strides and type.layout != "A":
+        strides[-1 if type.layout == "C" else 0] = const(type.element.size)
+    return ArrayView(
+        type.element, parameter.pointer, parameter.shape, tuple(strides), alignment_of(type.element)
+    )
+
+
+def size(build: Builder, array: ArrayView) -> Expr:
+    count: Expr = const(1)
+    for extent in array.shape:
+        count = build.index("*", count, extent)
+    return count
+
+
+# Views
+
+
+def subscript(t: Translator, array: ArrayView, key: Value) -> ArrayView:
+    """The view that `key` picks. An element is a view of no dimensions."""
+    if isinstance(key, Static) and isinstance(key.object, str):
+        return field(t.build, array, key.object)
+    build, ndim = t.build, len(array.shape)
+    keys = list(key) if isinstance(key, tuple) else [key]
+    dots = [n for n, each in enumerate(keys) if isinstance(each, Static) and each.object is ...]
+    if dots:
+        keys[dots[0] : dots[0] + 1] = [_WHOLE] * (ndim - len(keys) + 1)
+    if len(keys) > ndim:
+        raise Refusal(f"there are {len(keys)} indices for {values.describe(array)}.")
+    offset: Expr = const(0)
+    shape, strides = [], []
+    for axis, each in enumerate(keys):
+        extent, stride = array.shape[axis], array.strides[axis]
+        if isinstance(each, Builtin) and each.name == "slice":
+            first, count, step = _slice(t, each, extent)
+            shape.append(count)
+            strides.append(build.hold(build.index("*", stride, step), "stride"))
+        else:
+            first = position(t, each, extent, axis)
+        offset = build.index("+", offset, build.index("*", first, stride))
+    rest = slice(len(keys), None)
+    return ArrayView(
+        array.element,
+        build.advance(array.pointer, offset),
+        (*shape, *array.shape[rest]),
+        (*strides, *array.strides[rest]),
+        array.alignment,
+    )
+
+
+def position(t: Translator, index: Value, extent: Expr, axis: int = 0) -> Expr:
+    """An index as an int64 counted from the start, checked if the kernel is being debugged."""
+    build = t.build
+    given = values.integer(index, "an index")
+    wide = build.cast(given, INT64)
+    if is_natural(given) and not t.options.debug:
+        return wide
+    place = wide = build.hold(wide, "index")
+    if given.type.kind == "i":
+        is_negative = build.op("less", wide, const(0))
+        place = build.where(is_negative, build.index("+", wide, extent), wide)
+    if t.options.debug:
+        place = build.hold(place, "index")
+        is_outside = build.op("greater_equal", *(build.cast(x, UINT64) for x in (place, extent)))
+        with build.when(is_outside):
+            message = f"index {{}} is out of bounds for axis {axis} with size {{}}"
+            t.fail(IndexError, message, wide, extent)
+    return place
+
+
+def _slice(t: Translator, key: Builtin, extent: Expr) -> tuple[Expr, Expr, Expr]:
+    """The first index, the count and the step, clipped as Python clips them."""
+    build = t.build
+    start, stop, step = (
+        None
+        if values.is_none(part)
+        else build.hold(build.cast(values.integer(part, "a slice's bound"), INT64))
+        for part in key.args
+    )
+    step = const(1) if step is None else step
+    t.require_step(step, "slice")
+    is_back = build.hold(build.op("less", step, const(0)))
+    low = build.where(is_back, const(-1), const(0))
+    high = build.hold(build.index("+", extent, low))
+
+    def clip(bound: Expr | None, forward: Expr, backward: Expr) -> Expr:
+        if bound is None:
+            return build.hold(build.where(is_back, backward, forward))
+        from_end = build.op("fmax", build.index("+", bound, extent), low)
+        is_negative = build.op("less", bound, const(0))
+        return build.hold(build.where(is_negative, from_end, build.op("fmin", bound, high)))
+
+    first, last = clip(start, low, high), clip(stop, high, low)
+    return first, build.hold(range_length(build, first, last, step), "extent"), step
+
+
+def range_length(build: Builder, start: Expr, stop: Expr, step: Expr) -> Expr:
+    if known_integer(step) == 1:
+        return (
+            stop
+            if known_integer(start) == 0 and is_natural(stop)
+            else (build.op("fmax", build.op("subtract", stop, start), const(0)))
+        )
+    is_back = build.hold(build.op("less", step, const(0)))
+    low, high = (build.hold(build.where(is_back, *pair)) for pair in ((stop, start), (start, stop)))
+    span = build.cast(build.op("subtract", build.op("subtract", high, low), const(1)), UINT64)
+    steps = build.op("floor_divide", span, build.cast(build.op("absolute", step), UINT64))
+    has_items = build.op(
+        "logical_and", build.op("less", low, high), build.op("not_equal", step, const(0))
+    )
+    return build.where(has_items, build.op("add", build.cast(steps, INT64), const(1)), const(0))
+
+
+def field(build: Builder, array: ArrayView, name: str) -> ArrayView:
+    fields = array.element.dtype.fields if isinstance(array.element, Record) else None
+    if fields is None or name not in fields:
+        raise Refusal(f"there is no field '{name}' in {array.element}.")
+    dtype, offset = fields[name][:2]
+    element = types.element_of(dtype.base)
+    inner = dense(element, build.advance(array.pointer, const(offset)), dtype.shape)
+    alignment = math.gcd(array.alignment, offset, element.size)
+    return ArrayView(
+        element, inner.pointer, array.shape + inner.shape, array.strides + inner.strides, alignment
+    )
+
+
+def as_array(record: RecordView) -> ArrayView:
+    return ArrayView(record.record, record.pointer, (), (), record.alignment)
+
+
+def _is_dense(array: ArrayView) -> bool:
+    """Whether it is known to be row-major without gaps."""
+    expected: int | None = array.element.size
+    for extent, stride in zip(array.shape[::-1], array.strides[::-1], strict=True):
+        if expected is None or known_integer(stride) != expected:
+            return False
+        count = known_integer(extent)
+        expected = None if count is None else expected * count
+    return True
+
+
+def reinterpret(t: Translator, array: ArrayView, dtype: Value) -> ArrayView:
+    element, old = t.element_type(dtype), array.element.size
+    t.build.kernel.reinterprets_memory = True
+    alignment = math.gcd(array.alignment, element.size)
+    if element.size == old:
+        return replace(array, element=element, alignment=alignment)
+    if not array.shape or known_integer(array.strides[-1]) != old:
+        raise Refusal("a view of another size needs an array whose last axis has no gaps.")
+    extent = t.build.index("/", t.build.index("*", array.shape[-1], old), element.size)
+    shape, strides = (*array.shape[:-1], extent), (*array.strides[:-1], const(element.size))
+    return ArrayView(element, array.pointer, shape, strides, alignment)
+
+
+def reshape(t: Translator, array: ArrayView, *shape: Value) -> ArrayView:
+    build = t.build
+    if len(array.shape) != 1 and not _is_dense(array):
+        raise Refusal("only a shared, local or one-dimensional array can be reshaped in a kernel.")
+    given = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+    extents = [build.hold(build.cast(values.integer(x, "an extent"), INT64)) for x in given]
+    unknown = [axis for axis, extent in enumerate(extents) if known_integer(extent) == -1]
+    if unknown:
+        extents[unknown[0]] = const(1)
+        rest = size(build, replace(array, shape=tuple(extents)))
+        extents[unknown[0]] = build.hold(build.op("floor_divide", size(build, array), rest))
+    strides = [array.strides[-1] if array.strides else const(array.element.size)]
+    for extent in extents[:0:-1]:
+        strides.append(build.hold(build.index("*", strides[-1], extent)))
+    result = replace(array, shape=tuple(extents), strides=tuple(strides[::-1][: len(extents)]))
+    differs = build.op("not_equal", size(build, array), size(build, result))
+    t.fail_if(differs, ValueError, "the new shape has another number of elements")
+    return result
+
+
+# Memory
+
+
+def read(build: Builder, view: ArrayView) -> Value:
+    """The element, for a view of no dimensions; otherwise the view."""
+    if view.shape:
+        return view
+    if isinstance(view.element, Record):
+        return RecordView(view.element, view.pointer, view.alignment)
+    return build.load(view.pointer, view.element, view.alignment >= view.element.size)
+
+
+def check_writable(view: ArrayView) -> None:
+    if view.pointer.type is POINTERS["constant"]:
+        raise Refusal(
+            "a global or constant array cannot be written: the kernel has only a copy of it. "
+            "Pass it as an argument."
+        )
+
+
+def write(t: Translator, view: ArrayView, value: Value) -> None:
+    build, element = t.build, view.element
+    check_writable(view)
+    if view.shape:
+        _fill(t, view, t.hold(value))
+    elif isinstance(element, Record):
+        if not isinstance(value, RecordView) or value.record != element:
+            raise Refusal(f"a {element} cannot be set to {values.describe(value)}.")
+        for name in element.dtype.names or ():
+            _copy(t, field(build, view, name), field(build, as_array(value), name))
+    else:
+        stored = build.cast(values.number(value, "what is stored in an element"), element)
+        build.emit(tree.Store(view.pointer, stored, view.alignment >= element.size))
+
+
+def _row(build: Builder, view: ArrayView, index: Expr) -> ArrayView:
+    pointer = build.advance(view.pointer, build.index("*", index, view.strides[0]))
+    return replace(view, pointer=pointer, shape=view.shape[1:], strides=view.strides[1:])
+
+
+def row(build: Builder, view: ArrayView, index: Expr) -> Value:
+    """`view[index]`, for an index that is known to be in range."""
+    return read(build, _row(build, view, index))
+
+
+def _copy(t: Translator, view: ArrayView, source: ArrayView) -> None:
+    if not view.shape:
+        return write(t, view, read(t.build, source))
+    with t.build.count(view.shape[0]) as index:
+        _copy(t, _row(t.build, view, index), _row(t.build, source, index))
+
+
+def _fill(t: Translator, view: ArrayView, value: Value) -> None:
+    build = t.build
+    if isinstance(value, ArrayView):
+        raise Refusal("one array cannot be assigned to another in a kernel; copy it in a loop.")
+    if isinstance(value, tuple) and len(view.shape) == 1:
+        differs = build.op("not_equal", view.shape[0], const(len(value)))
+        t.fail_if(differs, ValueError, f"{len(value)} values do not fit this slice")
+        for position, item in enumerate(value):
+            write(t, _row(build, view, const(position)), item)
+        return
+    with build.count(view.shape[0]) as index:
+        write(t, _row(build, view, index), value)
+
+
+def constant(t: Translator, host: np.ndarray[Any, Any]) -> ArrayView:
+    """A copy of a NumPy array, inside the kernel."""
+    if id(host) not in t.constants:
+        if host.nbytes > 1 << 22:
+            raise Refusal(f"a global array of {host.nbytes} bytes is too large; pass it instead.")
+        if isinstance(host, np.ma.MaskedArray):
+            raise Refusal("a kernel cannot use a masked array; use its .filled(value).")
+        native = host.astype(host.dtype.newbyteorder("="), copy=False)
+        element = types.element_of(native.dtype)
+        pointer = t.build.buffer("constant", native.nbytes, native.tobytes())
+        t.constants[id(host)] = host, dense(element, pointer, host.shape)
+    return t.constants[id(host)][1]
+
+
+# Tuples
+
+
+def tuple_item(t: Translator, items: tuple[Value, ...], key: Value) -> Value:
+    if isinstance(key, Builtin) and key.name == "slice":
+        bounds = [
+            None if values.is_none(part) else values.constant_integer(part, "a slice of a tuple")
+            for part in key.args
+        ]
+        t.require_step(const(1 if bounds[2] is None else bounds[2]), "slice")
+        return tuple(items[slice(*bounds)])
+    known = known_integer(values.integer(key, "an index"))
+    if not items or (known is not None and not -len(items) <= known < len(items)):
+        raise Refusal(f"this index is out of range for a tuple of {len(items)}.")
+    if known is not None:
+        return items[known]
+    index = t.build.hold(position(t, key, const(len(items))))
+    result = items[-1]
+    for place, item in enumerate(items[:-1]):
+        result = t.select(t.build.op("equal", index, const(place)), item, result)
+    return result

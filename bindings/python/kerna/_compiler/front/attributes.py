@@ -1,0 +1,60 @@
+"""What follows a dot."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from kerna._compiler.builder import const
+from kerna._compiler.errors import Refusal
+from kerna._compiler.front import arrays, values
+from kerna._compiler.front.values import ArrayView, Builtin, Method, RecordView, Static, Value
+from kerna._compiler.tree import Const, Expr, Op, Var
+from kerna._compiler.types import Record
+
+if TYPE_CHECKING:
+    from kerna._compiler.front.translate import Translator
+
+_OF_ARRAYS: dict[str, Callable[[Translator, ArrayView], Value]] = {
+    "shape": lambda t, a: a.shape,
+    "strides": lambda t, a: a.strides,
+    "ndim": lambda t, a: const(len(a.shape)),
+    "size": lambda t, a: arrays.size(t.build, a),
+    "itemsize": lambda t, a: const(a.element.size),
+    "nbytes": lambda t, a: t.build.index("*", arrays.size(t.build, a), a.element.size),
+    "dtype": lambda t, a: Static(a.element.dtype),
+    "T": lambda t, a: replace(a, shape=a.shape[::-1], strides=a.strides[::-1]),
+    "view": lambda t, a: Method(arrays.reinterpret, a),
+    "reshape": lambda t, a: Method(arrays.reshape, a),
+}
+
+
+def _conjugate(t: Translator, number: Expr) -> Value:
+    return number if number.type.kind != "c" else t.build.op("conjugate", number)
+
+
+def _view(t: Translator, number: Expr, dtype: Value) -> Value:
+    return t.build.bitcast(number, t.scalar_type(dtype))
+
+
+def attribute(t: Translator, owner: Value, name: str) -> Value:
+    match owner:
+        case Static(thing) if hasattr(thing, name):
+            return t.lift(getattr(thing, name))
+        case ArrayView() if name in _OF_ARRAYS:
+            return _OF_ARRAYS[name](t, owner)
+        case ArrayView() if isinstance(owner.element, Record):
+            return arrays.field(t.build, owner, name)
+        case RecordView():
+            return arrays.read(t.build, arrays.field(t.build, arrays.as_array(owner), name))
+        case Const() | Var() | Op() if name in ("real", "imag"):
+            return t.build.op(name, owner)
+        case Const() | Var() | Op() if name in ("conjugate", "view"):
+            return Method(_conjugate if name == "conjugate" else _view, owner)
+        case tuple() if name in (fields := getattr(owner, "_fields", ())):
+            return owner[list(fields).index(name)]
+        case Builtin("range") if name in (parts := ("start", "stop", "step")):
+            return owner.args[parts.index(name)]
+    known = f"; it has {', '.join(_OF_ARRAYS)}" if isinstance(owner, ArrayView) else ""
+    raise Refusal(f"in a kernel, {values.describe(owner)} has no attribute '{name}'{known}.")

@@ -1,0 +1,303 @@
+"""Turns a Python function and the types of its arguments into a typed tree."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import enum
+from collections.abc import Callable, Iterator, Sequence
+from types import FunctionType
+from typing import NamedTuple
+
+import numpy as np
+
+from kerna._array import Array
+from kerna._compiler import signatures, tree, types
+from kerna._compiler.builder import Builder, const
+from kerna._compiler.errors import KernelError, Place, Refusal
+from kerna._compiler.front import arrays, builtins, calls, evaluate, maths, statements, values
+from kerna._compiler.front.calls import RESULT
+from kerna._compiler.front.dialect import Dialect, Special
+from kerna._compiler.front.flow import Exit, Flow, Frame, Names, Path
+from kerna._compiler.front.source import Definition, assigned_names
+from kerna._compiler.front.values import NONE, ArrayView, Conflict, Static, Value
+from kerna._compiler.program import Options
+from kerna._compiler.targets import Target
+from kerna._compiler.tree import Const, Expr
+from kerna._compiler.types import INT64, UINT32, ArgumentType, ArrayType, Element, Record, Scalar
+
+__all__ = ["REPORT_WORDS", "Failure", "Translator", "builtins", "complete", "maths", "translate"]
+
+REPORT_WORDS = 9
+"""A debugged kernel's last argument is that many int64: the number of the failure from 1, the
+thread, the block, and two values for the message."""
+
+_MOST_STATEMENTS = 50_000
+
+
+class Failure(NamedTuple):
+    """An exception that a debugged kernel can raise."""
+
+    kind: type[BaseException]
+    message: str
+    place: Place
+
+
+class _Unbound(KernelError):
+    name = ""
+
+
+def translate(
+    definition: Definition,
+    arguments: Sequence[ArgumentType],
+    dialect: Dialect,
+    target: Target,
+    options: Options,
+) -> tuple[tree.Kernel, list[Failure]]:
+    """The tree has a parameter for each number, array and record in the arguments, in order."""
+    return complete(Translator(definition, dialect, target, options), arguments)
+
+
+def complete(
+    translator: Translator, arguments: Sequence[ArgumentType]
+) -> tuple[tree.Kernel, list[Failure]]:
+    """`translate`, for a dialect with a translator of its own."""
+    definition = translator.frame.definition
+    try:
+        translator.run_kernel(arguments)
+    except Refusal as reason:
+        raise KernelError(str(reason), definition.place) from None
+    except KernelError as error:
+        raise KernelError(error.reason, error.place) from None
+    except RecursionError:
+        raise KernelError("the kernel nests too deeply; split it up.", definition.place) from None
+    return translator.build.kernel, list(translator.failures)
+
+
+class Translator:
+    def __init__(
+        self, definition: Definition, dialect: Dialect, target: Target, options: Options
+    ) -> None:
+        self.dialect, self.rules, self.options = dialect, dialect.rules, options
+        self.build: Builder = Builder(definition.function.__name__, target)
+        self.flow = Flow(self.build, self.rules)
+        self.frame = Frame(definition, definition.place, {}, {}, None)
+        self.active: list[ast.AST] = [definition.node]
+        self.call_node: ast.Call | None = None
+        """The call that a handler is serving."""
+        self.definitions: dict[FunctionType, Definition] = {}
+        self.constants: dict[int, tuple[object, ArrayView]] = {}
+        self.shared: dict[object, ArrayView] = {}
+        self.failures: dict[Failure, int] = {}
+        self._report: Expr | None = None
+        self._statements = 0
+
+    def run_kernel(self, arguments: Sequence[ArgumentType]) -> None:
+        frame, node = self.frame, self.frame.definition.node
+        hints = [arg.arg for arg in node.args.posonlyargs + node.args.args]
+        hints += ["argument"] * len(arguments)
+        given = [self._parameter(*pair) for pair in zip(hints, arguments, strict=False)]
+        if self.options.debug:
+            self._report = self.build.array_parameter("report", ArrayType(INT64, 1, "C")).pointer
+        defaults = calls.python_defaults(frame.definition.function)
+        lifted = {name: self.lift(value) for name, value in defaults.items()}
+        body = calls.statements_of(node)
+        frame.names = calls.bind(node, lifted, given, {})
+        frame.locals = dict.fromkeys(frame.names) | assigned_names(*body)
+        self.run(body)
+
+    def _parameter(self, name: str, type: ArgumentType) -> Value:
+        if isinstance(type, Scalar):
+            # These two are passed in wider types, in which other values could arrive.
+            passed = {types.BOOL: types.UINT8, types.FLOAT16: types.FLOAT32}.get(type, type)
+            return self.hold(self.build.cast(self.build.scalar_parameter(name, passed), type), name)
+        if isinstance(type, ArrayType):
+            return arrays.of_parameter(self.build.array_parameter(name, type))
+        if isinstance(type, Record):
+            array = arrays.of_parameter(self.build.array_parameter(name, ArrayType(type, 0)))
+            return arrays.read(self.build, array)
+        if type is None:
+            return NONE
+        return values.tuple_like(type, [self._parameter(name, item) for item in type])
+
+    # Statements and paths
+
+    def run(self, body: Sequence[ast.stmt]) -> None:
+        frame = self.frame
+        for node in body:
+            if not frame.is_reachable:
+                return
+            frame.place = frame.place._replace(line=node.lineno)
+            if self.options.lineinfo:
+                self.build.emit(tree.Line(frame.place))
+            self._statements += 1
+            before = frame.names
+            try:
+                if self._statements > _MOST_STATEMENTS:
+                    raise Refusal("with its calls written out, the kernel is too long to compile.")
+                statements.execute(self, node)
+            except Refusal as reason:
+                raise KernelError(str(reason), frame.place) from None
+            except _Unbound as error:
+                # A later statement of a loop may set the name for the next pass.
+                loops = [loop for loop in frame.loops if error.name in loop.assigned]
+                if not loops:
+                    raise
+                loops[-1].unbound = loops[-1].unbound or error
+                self.resume(before)
+
+    def resume(self, names: Names | None) -> None:
+        """Goes on with these names. None means that no path gets here."""
+        self.frame.names, self.frame.is_reachable = names or {}, names is not None
+
+    def leave(self, exit: Exit) -> None:
+        if self.frame.is_reachable:
+            exit.paths.append(Path(self.frame.names, self.build.body))
+        self.resume(None)
+
+    @contextlib.contextmanager
+    def entered(self, frame: Frame, node: ast.AST) -> Iterator[None]:
+        caller, self.frame = self.frame, frame
+        self.active.append(node)
+        try:
+            yield
+        finally:
+            self.frame, frame.has_ended = caller, True
+            self.active.pop()
+
+    def choose(
+        self, test: Expr, then: Callable[[], Value], otherwise: Callable[[], Value]
+    ) -> Value:
+        """`then() if test else otherwise()`"""
+        if isinstance(test, Const):
+            return then() if test.value else otherwise()
+        frame, build, statement = self.frame, self.build, tree.If(test, [], [])
+        before, paths = frame.names, []
+        for arm, body in ((then, statement.then), (otherwise, statement.otherwise)):
+            frame.names = dict(before)
+            with build.inside(body):
+                result = arm()
+            paths.append(Path(frame.names | {RESULT: result}, body))
+        first, second = (path.names[RESULT] for path in paths)
+        is_plain = not (statement.then or statement.otherwise) and all(
+            path.names == before | {RESULT: path.names[RESULT]} for path in paths
+        )
+        if is_plain and isinstance(first, values.NUMBERS) and isinstance(second, values.NUMBERS):
+            type = self.rules.unify(first.type, second.type)
+            frame.names = before
+            return build.where(test, build.cast(first, type), build.cast(second, type))
+        for path in paths:
+            with build.inside(path.body):
+                path.names[RESULT] = self.hold(path.names[RESULT])
+        build.emit(statement)
+        frame.names = self.flow.join(paths)
+        result = frame.names.pop(RESULT)
+        if isinstance(result, Conflict):
+            raise Refusal(f"this may be {values.describe(result)}, which have no common type.")
+        return result
+
+    def select(self, test: Expr, then: Value, otherwise: Value) -> Value:
+        return self.choose(test, lambda: then, lambda: otherwise)
+
+    # Failures
+
+    def fail(self, kind: type[BaseException], message: str, *details: Expr) -> None:
+        """Ends the thread. A debugged kernel's launch raises; `details` fill the message's {}."""
+        build = self.build
+        if self._report is not None:
+            failure = Failure(kind, message, self.frame.place)
+            number = const(self.failures.setdefault(failure, len(self.failures) + 1), UINT32)
+            earlier = build.effect("atomic_cas", UINT32, self._report, const(0, UINT32), number)
+            with build.when(build.op("equal", earlier, const(0, UINT32))):
+                where = [build.position(name, n) for name in ("thread", "block") for n in range(3)]
+                for index, word in enumerate([*where, *details], 1):
+                    address = build.advance(self._report, const(8 * index))
+                    build.emit(tree.Store(address, build.cast(word, INT64)))
+        build.emit(tree.Leave(tree.KERNEL_END))
+
+    def fail_if(self, test: Expr, kind: type[BaseException], message: str) -> None:
+        if isinstance(test, Const):
+            if test.value:
+                raise Refusal(f"{message}.")
+            return
+        with self.build.when(test):
+            self.fail(kind, message)
+
+    def require_step(self, step: Expr, of: str) -> None:
+        """Unless it is debugged, a range or slice whose step turns out to be 0 is empty."""
+        if self.options.debug or isinstance(step, Const):
+            is_zero = self.build.op("equal", step, const(0))
+            self.fail_if(is_zero, ValueError, f"the step of a {of} cannot be zero")
+
+    # Names and values
+
+    def evaluate(self, node: ast.expr) -> Value:
+        return evaluate.evaluate(self, node)
+
+    def evaluate_all(self, nodes: list[ast.expr]) -> tuple[Value, ...]:
+        return evaluate.evaluate_all(self, nodes)
+
+    def hold(self, value: Value, name: str = "t") -> Value:
+        """`value`, computed now."""
+        return values.map_numbers(value, lambda number: self.build.hold(number, name))
+
+    def bind(self, name: str, value: Value) -> Value:
+        self.frame.names[name] = value = self.hold(value, name)
+        return value
+
+    def read_name(self, name: str) -> Value:
+        frame: Frame | None = self.frame
+        while frame is not None and name not in frame.locals:
+            frame = frame.parent
+        if frame is None:
+            reserved = self.dialect.names
+            return self.lift(
+                reserved[name] if name in reserved else self.frame.definition.lookup(name)
+            )
+        if frame.has_ended:
+            raise Refusal(f"'{name}' belongs to a function that has returned; pass it instead.")
+        if name not in frame.names:
+            error = _Unbound(f"the variable '{name}' is read before it is set.", self.frame.place)
+            error.name = name
+            raise error
+        value = frame.names[name]
+        if isinstance(value, Conflict):
+            raise Refusal(
+                f"'{name}' may be {values.describe(value)} here, which have no common type; "
+                "use two names."
+            )
+        return value
+
+    def lift(self, thing: object) -> Value:
+        """A Python object, as a constant of the kernel."""
+        if isinstance(thing, Special):
+            return thing.read(self)
+        if isinstance(thing, enum.Enum):
+            return self.lift(thing.value)
+        if isinstance(thing, (np.bool_, np.number)):
+            type = types.element_of(thing.dtype)
+            assert isinstance(type, Scalar)
+            return Const(type, thing.item())
+        if isinstance(thing, (int, float, complex)):
+            return self.rules.constant(thing)
+        if isinstance(thing, (tuple, list)):
+            return values.tuple_like(thing, [self.lift(item) for item in thing])
+        if isinstance(thing, np.ndarray):
+            return arrays.constant(self, thing)
+        if isinstance(thing, np.void):
+            return arrays.read(self.build, arrays.constant(self, np.array(thing)))
+        if isinstance(thing, Array):
+            raise Refusal("a device array cannot be a kernel's global; pass it as an argument.")
+        return Static(thing)
+
+    def element_type(self, value: Value) -> Element:
+        element = signatures.element_named(value.object) if isinstance(value, Static) else None
+        if element is None:
+            raise Refusal(f"a type such as float32 must stand here, not {values.describe(value)}.")
+        return element
+
+    def scalar_type(self, value: Value) -> Scalar:
+        element = self.element_type(value)
+        if not isinstance(element, Scalar):
+            raise Refusal(f"a number's type must stand here, not a {element}.")
+        return element

@@ -1,0 +1,130 @@
+"""From a typed tree to a kernel that is loaded on a device."""
+
+from __future__ import annotations
+
+import resource
+from typing import TYPE_CHECKING, NamedTuple
+
+from kerna._compiler import tree
+from kerna._compiler.emit import Source, emit
+from kerna._compiler.errors import KernelError, Place
+from kerna._compiler.passes.barriers import make_barriers_uniform
+from kerna._compiler.passes.unused import remove_unused
+from kerna._compiler.passes.writes import written_arrays
+from kerna._compiler.targets import Target
+
+if TYPE_CHECKING:
+    from kerna._context import Context
+    from kerna._device import Device
+    from kerna._module import Function
+
+_CL_DEVICE_SINGLE_FP_CONFIG = 0x101B
+_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7
+_CUDA_STATIC_SHARED_BYTES = 48 << 10
+_UNLIMITED_THREAD_STACK_BYTES = 2 << 20
+_MOST_LOCAL_BYTES = {"cuda": 500 << 10, "opencl": 64 << 10}
+
+
+class Options(NamedTuple):
+    fastmath: bool = False
+    fma: bool = True
+    """Whether a multiplication and an addition may round once."""
+    debug: bool = False
+    lineinfo: bool = False
+    max_registers: int | None = None
+
+
+class Lowered(NamedTuple):
+    """A kernel as C."""
+
+    source: Source
+    is_written: tuple[bool, ...]
+    """For each of the tree's parameters."""
+    takes_shared_size: bool
+    """Whether the launch's shared bytes follow those: as a number, then on OpenCL as `local`."""
+
+
+def lower(kernel: tree.Kernel, target: Target, options: Options) -> Lowered:
+    """Runs the passes, which change `kernel`, and the emitter. Needs no device."""
+    remove_unused(kernel)
+    if target.language == "opencl":
+        make_barriers_uniform(kernel)
+        remove_unused(kernel)
+    written = written_arrays(kernel)
+    return Lowered(
+        emit(kernel, target, written, options.fma),
+        tuple(parameter in written for parameter in kernel.parameters),
+        kernel.dynamic_shared is not None,
+    )
+
+
+def check_fit(kernel: tree.Kernel, device: Device, place: Place | None = None) -> None:
+    """Refuses, in the user's terms, a lowered kernel that the device's compiler would."""
+    is_cuda = device.backend == "cuda"
+    limits = {
+        "shared": _CUDA_STATIC_SHARED_BYTES if is_cuda else device.max_shared_bytes,
+        "constant": device.max_constant_bytes,
+        "local": _MOST_LOCAL_BYTES[device.backend],
+    }
+    advice = {
+        "shared": "make them smaller, or use dynamic shared memory",
+        "constant": "pass the large ones as arguments",
+        "local": "pass a device array with a row for each thread",
+    }
+    for space, limit in limits.items():
+        nbytes = sum(-(-each.nbytes // 16) * 16 for each in kernel.buffers if each.space == space)
+        if nbytes > limit:
+            raise KernelError(
+                f"the kernel's {space} arrays take {nbytes} bytes, but the limit on {device.id} is "
+                f"{limit}; {advice[space]}.",
+                place,
+            )
+    if not device.has_float64 and any(
+        part.type.real.name == "float64"
+        for statement in tree.walk(kernel.body)
+        for part in tree.parts(*tree.operands(statement))
+    ):
+        raise KernelError(
+            f"the kernel computes in float64, which {device.id} lacks. A Python float is a "
+            "float64, and so is a quotient of integers: write float32(0.5).",
+            place,
+        )
+
+
+def largest_block(kernel: tree.Kernel, device: Device) -> int | None:
+    """PoCL keeps a whole block's local arrays on a thread's stack, and crashes if they overflow."""
+    nbytes = sum(each.nbytes for each in kernel.buffers if each.space == "local")
+    stack, _ = resource.getrlimit(resource.RLIMIT_STACK)
+    room = (_UNLIMITED_THREAD_STACK_BYTES if stack == resource.RLIM_INFINITY else stack) // 2
+    return room // nbytes if device.is_cpu and nbytes * device.max_block_threads > room else None
+
+
+def compiler_options(device: Device, options: Options) -> list[str]:
+    if device.backend == "cuda":
+        wanted = {
+            "--use_fast_math": options.fastmath,
+            "--fmad=false": not options.fma,
+            "--generate-line-info": options.lineinfo,
+            f"--maxrregcount={options.max_registers}": options.max_registers is not None,
+        }
+    else:
+        can_round = (
+            device.attribute(_CL_DEVICE_SINGLE_FP_CONFIG) & _CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+        )
+        wanted = {
+            "-w": True,
+            # Oclgrind cannot run all that its optimiser makes, such as llvm.abs.
+            "-cl-opt-disable": device.name.startswith("Oclgrind"),
+            "-cl-fp32-correctly-rounded-divide-sqrt": bool(can_round) and not options.fastmath,
+            "-cl-mad-enable": options.fastmath and options.fma,
+        }
+    return [option for option, is_wanted in wanted.items() if is_wanted]
+
+
+def load(source: Source, context: Context, options: Options) -> Function:
+    """The disk cache's key is the C itself, so it covers every global and device function."""
+    device = context.device
+    module = context.compile(
+        source.text, device.backend, name=source.name, options=compiler_options(device, options)
+    )
+    return module.function(source.name, source.parameters)

@@ -1,0 +1,129 @@
+"""Reads types and signatures as users write them: Kerna's, NumPy's, Numba's, or as text."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kerna import capi
+from kerna import types as names
+from kerna._compiler import types
+from kerna._compiler.errors import Refusal
+from kerna._compiler.types import ArgumentType, ArrayType, Element, Scalar
+
+_BY_NAME = {each.name: each for each in types.SCALARS}
+
+
+class Signature(NamedTuple):
+    args: tuple[ArgumentType, ...]
+    return_type: ArgumentType = None
+
+    def __str__(self) -> str:
+        return f"({', '.join(map(str, self.args))})"
+
+
+def _is_numbas(thing: object) -> bool:
+    return type(thing).__module__.startswith("numba")
+
+
+def scalar_named(thing: Any) -> Scalar | None:
+    """For a type that can be called as a cast."""
+    if isinstance(thing, names.NumberType) or _is_numbas(thing):
+        return _BY_NAME.get(getattr(thing, "name", ""))
+    if isinstance(thing, type) and issubclass(thing, (np.number, np.bool_)):
+        return None if thing.__subclasses__() else _BY_NAME.get(np.dtype(thing).name)
+    return None
+
+
+def element_named(thing: Any) -> Element | None:
+    if found := scalar_named(thing):
+        return found
+    if isinstance(thing, names.NumberType) or (_is_numbas(thing) and hasattr(thing, "fields")):
+        thing = thing.dtype
+    if isinstance(thing, (np.dtype, str)) or any(thing is x for x in (bool, int, float, complex)):
+        try:
+            return types.element_of(np.dtype(thing))
+        except TypeError:
+            return None
+    return None
+
+
+def _read_type(thing: Any) -> ArgumentType:
+    if thing is None or thing is names.void or (_is_numbas(thing) and str(thing) == "none"):
+        return None
+    if isinstance(thing, names.ArrayType) or (_is_numbas(thing) and hasattr(thing, "layout")):
+        if element := element_named(thing.dtype):
+            return ArrayType(element, thing.ndim, thing.layout)
+    elif isinstance(thing, tuple) or (_is_numbas(thing) and hasattr(thing, "types")):
+        return tuple(map(_read_type, getattr(thing, "types", thing)))
+    elif element := element_named(thing):
+        return element
+    raise capi.KernaTypeError(
+        f"{thing!r} is not a type that a signature can have; write float32 or float32[:, :]."
+    )
+
+
+def _from_text(node: ast.expr) -> Any:
+    match node:
+        case ast.Name(name) if name in names.__all__:
+            return getattr(names, name)
+        case ast.Constant(value):
+            return value
+        case ast.Tuple(items):
+            return tuple(map(_from_text, items))
+        case ast.Slice(None, None, step):
+            return slice(None, None, step and _from_text(step))
+        case ast.Subscript(element, axes):
+            return _from_text(element)[_from_text(axes)]
+        case ast.Call(result, args, []):
+            return _from_text(result)(*map(_from_text, args))
+    raise ValueError(f"'{ast.unparse(node)}' is not a type")
+
+
+def read_signature(thing: Any) -> Signature:
+    try:
+        given = (
+            _from_text(ast.parse(thing.strip(), mode="eval").body)
+            if isinstance(thing, str)
+            else thing
+        )
+        if hasattr(given, "return_type"):
+            return Signature(tuple(map(_read_type, given.args)), _read_type(given.return_type))
+        return Signature(tuple(map(_read_type, given if isinstance(given, tuple) else (given,))))
+    except (SyntaxError, ValueError, TypeError, Refusal) as reason:
+        raise capi.KernaTypeError(
+            f"cannot read the signature {thing!r}: {str(reason).rstrip('.')}. "
+            'One is written as "void(float32[:], int32)".'
+        ) from None
+
+
+def read_signatures(thing: Any) -> list[Signature]:
+    if thing is None:
+        return []
+    return [read_signature(each) for each in (thing if isinstance(thing, list) else [thing])]
+
+
+def _cost(declared: ArgumentType, actual: ArgumentType) -> float:
+    """How far a value must be converted; infinite if it cannot be."""
+    if isinstance(declared, Scalar) and isinstance(actual, Scalar):
+        if actual.kind == "c" != declared.kind:
+            return float("inf")
+        if np.can_cast(actual.dtype, declared.dtype):
+            return 0 if declared is actual else 1 + declared.size / 100
+        return 1e3 if np.can_cast(actual.dtype, declared.dtype, "same_kind") else 1e6
+    if isinstance(declared, tuple) and isinstance(actual, tuple) and len(declared) == len(actual):
+        return sum(map(_cost, declared, actual))
+    if isinstance(declared, ArrayType) and isinstance(actual, ArrayType):
+        is_same = (declared.element, declared.ndim) == (actual.element, actual.ndim)
+    else:
+        is_same = declared == actual
+    return 0 if is_same else float("inf")
+
+
+def choose(declared: Sequence[Signature], actual: tuple[ArgumentType, ...]) -> Signature | None:
+    """The signature that takes the least conversion, if any fits."""
+    best = min(declared, key=lambda signature: _cost(signature.args, actual))
+    return best if _cost(best.args, actual) < float("inf") else None

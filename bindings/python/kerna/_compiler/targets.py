@@ -1,0 +1,199 @@
+"""All that differs between CUDA C and OpenCL C: a prelude, a few words, and the primitives.
+
+A primitive is C in `$a`, `$b` and `$c`. `$T` is the result's type, and `$SPACE` qualifies the
+memory that the first operand points to. A key "name:type" serves only for that type of result.
+"""
+
+from typing import NamedTuple
+
+from kerna._compiler.types import Scalar, Space
+
+
+class Target(NamedTuple):
+    name: str
+    language: str
+    prelude: str
+    kernel: str
+    function: str
+    pointer_spaces: dict[Space, str]
+    buffer_spaces: dict[Space, str]
+    primitives: dict[str, str]
+
+    def primitive(self, name: str, result: Scalar | None = None) -> str | None:
+        return self.primitives.get(f"{name}:{result}") or self.primitives.get(name)
+
+
+def _axes(name: str, text: str) -> dict[str, str]:
+    return {f"{name}_{axis}": text.format(axis=axis, n=n) for n, axis in enumerate("xyz")}
+
+
+def _atomics(names: str, types: str, text: str) -> dict[str, str]:
+    return {
+        f"atomic_{name}:{each}": text.format(name=name, Name=name.title())
+        for name in names.split()
+        for each in types.split()
+    }
+
+
+_COMMON = {
+    "advance": "$a + $b",
+    "where": "$a ? $b : $c",
+    # For extents, offsets and counters, which cannot overflow.
+    "index_add": "$a + $b",
+    "index_subtract": "$a - $b",
+    "index_multiply": "$a * $b",
+    "index_divide": "$a / $b",
+    **_axes("lane", "$a.{axis}"),
+    "lane_w": "$a.w",
+    "ldexp": "ldexp($a, $b)",
+    "ilogb": "ilogb($a)",
+}
+
+_CUDA_PRELUDE = """\
+typedef unsigned char uchar;
+typedef unsigned short ushort;
+typedef unsigned int uint;
+typedef unsigned long ulong;
+typedef unsigned long long ullong;
+#define as_float(x) __uint_as_float(x)
+#define as_double(x) __longlong_as_double(x)
+#define as_uint(x) __float_as_uint(x)
+#define as_ulong(x) ((ulong)__double_as_longlong(x))
+#define k_complex(T, x, y) make_##T(x, y)
+__device__ inline float k_from_half(ushort h) {
+  float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h)); return x;
+}
+// Through 32 bits: where the low byte of cvt's own result is stored, ptxas 13 converts its value.
+#define k_half(from, kind, x) uint both; \\
+  asm("{ .reg .b16 h; cvt.rn.f16." from " h, %1; mov.b32 %0, {h, h}; }" : "=r"(both) : kind(x)); \\
+  return both >> 16
+__device__ inline ushort k_half_of_float(float x) { k_half("f32", "f", x); }
+__device__ inline ushort k_half_of_double(double x) { k_half("f64", "d", x); }
+#define k_lane() ((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) & 31)
+"""
+
+CUDA = Target(
+    name="CUDA",
+    language="cuda",
+    prelude=_CUDA_PRELUDE,
+    kernel='extern "C" __global__ void',
+    function="__device__ inline",
+    pointer_spaces={"global": "", "shared": "", "local": "", "constant": ""},
+    buffer_spaces={"shared": "__shared__ ", "local": "", "constant": "__constant__ "},
+    primitives={
+        **_COMMON,
+        **_axes("thread", "(int)threadIdx.{axis}"),
+        **_axes("block", "(int)blockIdx.{axis}"),
+        **_axes("block_size", "(int)blockDim.{axis}"),
+        **_axes("grid_size", "(int)gridDim.{axis}"),
+        "vector": "make_$T",
+        "barrier": "__syncthreads()",
+        "barrier_count": "__syncthreads_count($a)",
+        "fence_block": "__threadfence_block()",
+        "fence_device": "__threadfence()",
+        "fence_system": "__threadfence_system()",
+        "popcount": "__popcll($a)",
+        "leading_zeros": "__clzll($a)",
+        "reverse_bits": "(ulong)__brevll($a)",
+        "atomic_load": "*(volatile $T*)$a",
+        "atomic_cas:uint32": "atomicCAS((uint*)$a, $b, $c)",
+        "atomic_cas:uint64": "atomicCAS((ullong*)$a, (ullong)$b, (ullong)$c)",
+        **_atomics("add and or xor exch min max", "int32 uint32", "atomic{Name}(($T*)$a, $b)"),
+        **_atomics("add and or xor exch", "int64", "atomic{Name}((ullong*)$a, (ullong)$b)"),
+        **_atomics("min max", "int64", "atomic{Name}((long long*)$a, (long long)$b)"),
+        **_atomics(
+            "add and or xor exch min max", "uint64", "atomic{Name}((ullong*)$a, (ullong)$b)"
+        ),
+        **_atomics("add", "float32 float64", "atomicAdd(($T*)$a, $b)"),
+        **_atomics("inc dec", "uint32", "atomic{Name}((uint*)$a, $b)"),
+        "laneid": "(int)k_lane()",
+        "warpsize": "32",
+        "syncwarp": "__syncwarp($a)",
+        "activemask": "__activemask()",
+        "shfl_sync": "__shfl_sync($a, $b, $c)",
+        "shfl_up_sync": "__shfl_up_sync($a, $b, $c)",
+        "shfl_down_sync": "__shfl_down_sync($a, $b, $c)",
+        "shfl_xor_sync": "__shfl_xor_sync($a, $b, $c)",
+        "all_sync": "__all_sync($a, $b)",
+        "any_sync": "__any_sync($a, $b)",
+        "eq_sync": "__uni_sync($a, $b)",
+        "ballot_sync": "__ballot_sync($a, $b)",
+        "match_any_sync": "__match_any_sync($a, $b)",
+        "nanosleep": "__nanosleep($a)",
+    },
+)
+
+_OPENCL_PRELUDE = """\
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+#define k_complex(T, x, y) ((T)(x, y))
+#define K_ALL_MEMORY (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+static inline float k_from_half(ushort h) { return vload_half(0, (half*)&h); }
+static inline ushort k_half_of_float(float x) {
+  ushort h; vstore_half_rte(x, 0, (half*)&h); return h;
+}
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+// Rounds to odd on the way, so that rounding twice gives what rounding once would.
+static inline ushort k_half_of_double(double x) {
+  float near = (float)x;
+  uint bits = as_uint(near) - (fabs((double)near) > fabs(x));
+  return k_half_of_float(as_float(bits | (x < near || x > near)));
+}
+#endif
+static inline ulong k_reverse_bits(ulong x) {
+  ulong reversed = 0;
+  for (int i = 0; i < 64; ++i) reversed |= (x >> i & 1) << (63 - i);
+  return reversed;
+}
+#define k_count(result, vote) \\
+  barrier(K_ALL_MEMORY); \\
+  if ((get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0) k_votes = 0; \\
+  barrier(K_ALL_MEMORY); \\
+  if (vote) atomic_inc(&k_votes); \\
+  barrier(K_ALL_MEMORY); \\
+  result = k_votes
+"""
+
+OPENCL = Target(
+    name="OpenCL",
+    language="opencl",
+    prelude=_OPENCL_PRELUDE,
+    kernel="__kernel void",
+    function="static inline",
+    pointer_spaces={
+        "global": "__global ",
+        "shared": "__local ",
+        "local": "",
+        "constant": "__constant ",
+    },
+    buffer_spaces={"shared": "__local ", "local": "", "constant": "__constant "},
+    primitives={
+        **_COMMON,
+        **_axes("thread", "(int)get_local_id({n})"),
+        **_axes("block", "(int)get_group_id({n})"),
+        **_axes("block_size", "(int)get_local_size({n})"),
+        **_axes("grid_size", "(int)get_num_groups({n})"),
+        "vector": "($T)",
+        "barrier": "barrier(K_ALL_MEMORY)",
+        "fence_block": "mem_fence(K_ALL_MEMORY)",
+        "fence_device": "mem_fence(K_ALL_MEMORY)",
+        "fence_system": "mem_fence(K_ALL_MEMORY)",
+        "popcount": "(int)popcount($a)",
+        "leading_zeros": "(int)clz($a)",
+        "reverse_bits": "k_reverse_bits($a)",
+        "atomic_load:uint32": "atomic_add(($SPACE uint*)$a, 0)",
+        "atomic_load:uint64": "atom_add(($SPACE ulong*)$a, 0)",
+        "atomic_cas:uint32": "atomic_cmpxchg(($SPACE uint*)$a, $b, $c)",
+        "atomic_cas:uint64": "atom_cmpxchg(($SPACE ulong*)$a, $b, $c)",
+        **_atomics("add and or xor min max", "int32 uint32", "atomic_{name}(($SPACE $T*)$a, $b)"),
+        **_atomics("exch", "int32 uint32", "atomic_xchg(($SPACE $T*)$a, $b)"),
+        **_atomics("add", "int64 uint64", "atom_add(($SPACE $T*)$a, $b)"),
+    },
+)
+
+TARGETS = {target.language: target for target in (CUDA, OPENCL)}
+
+VARYING = frozenset({"thread_x", "thread_y", "thread_z", "laneid"})
+"""The primitives without effects whose value differs between the threads of a block."""

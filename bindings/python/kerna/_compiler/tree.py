@@ -1,0 +1,231 @@
+"""The typed tree, which every front end makes and the emitter reads.
+
+It has only numbers and pointers: a front end takes tuples and arrays apart, and inlines calls.
+Expressions have no effects and touch no memory. Every conversion is written out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from kerna._compiler.errors import Place
+from kerna._compiler.types import ArrayType, Scalar, Space
+
+Number: TypeAlias = bool | int | float | complex
+
+# Expressions
+
+
+@dataclass(eq=False, slots=True)
+class Const:
+    type: Scalar
+    value: Number
+
+
+@dataclass(eq=False, slots=True)
+class Var:
+    """A variable of one thread. `name` is only a hint for the emitter."""
+
+    type: Scalar
+    name: str = "t"
+    natural_bits: int | None = None
+    """If set, its value is always from 0 to 2**natural_bits - 1."""
+
+
+@dataclass(eq=False, slots=True)
+class Op:
+    """A row of `operations.OPERATIONS`, or a primitive of the target that has no effect."""
+
+    type: Scalar
+    name: str
+    args: tuple[Expr, ...] = ()
+    depth: int = 1
+
+
+Expr: TypeAlias = Const | Var | Op
+
+# Statements
+
+
+@dataclass(eq=False, slots=True)
+class Assign:
+    target: Var
+    value: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Load:
+    target: Var
+    address: Expr
+    is_aligned: bool = True
+
+
+@dataclass(eq=False, slots=True)
+class Store:
+    address: Expr
+    value: Expr
+    is_aligned: bool = True
+
+
+@dataclass(eq=False, slots=True)
+class Effect:
+    """A primitive of the target that must stay where it is. It may write through a pointer."""
+
+    target: Var | None
+    name: str
+    args: tuple[Expr, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Print:
+    """`format` is the target's printf's."""
+
+    format: str
+    args: tuple[Expr, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Barrier:
+    """Waits for the block. An int32 `target` gets the number of threads whose `vote` is true."""
+
+    place: Place | None = None
+    target: Var | None = None
+    vote: Expr | None = None
+
+
+@dataclass(eq=False, slots=True)
+class If:
+    condition: Expr
+    then: Body
+    otherwise: Body = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class Loop:
+    """Repeats until a `Leave` ends a block around it."""
+
+    body: Body
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    label: int
+    body: Body
+
+
+@dataclass(eq=False, slots=True)
+class Leave:
+    """Goes to the end of the enclosing block with this label: a break, a continue or a return."""
+
+    label: int
+
+
+@dataclass(eq=False, slots=True)
+class Line:
+    """Says which line the next statements come from, for profilers."""
+
+    place: Place
+
+
+Statement: TypeAlias = (
+    Assign | Load | Store | Effect | Print | Barrier | If | Loop | Block | Leave | Line
+)
+Body: TypeAlias = list[Statement]
+
+KERNEL_END = 1
+"""The label whose `Leave` ends the thread."""
+
+# Kernels
+
+
+@dataclass(eq=False, slots=True)
+class ArrayParameter:
+    """One argument, which the library passes as a pointer, an offset, extents and strides."""
+
+    name: str
+    type: ArrayType
+    pointer: Var
+    """The address of the first element."""
+    shape: tuple[Var, ...]
+    strides: tuple[Var, ...]
+    """In bytes."""
+
+
+Parameter: TypeAlias = Var | ArrayParameter
+
+
+@dataclass(eq=False, slots=True)
+class Buffer:
+    """Memory that a kernel declares, aligned to 16 bytes."""
+
+    pointer: Var
+    space: Space
+    nbytes: int
+    contents: bytes = b""
+    """For constant memory."""
+
+
+@dataclass(eq=False, slots=True)
+class Kernel:
+    name: str
+    parameters: list[Parameter] = field(default_factory=list)
+    buffers: list[Buffer] = field(default_factory=list)
+    body: Body = field(default_factory=list)
+    dynamic_shared: tuple[Var, Var] | None = None
+    """If it is used, the address and size of the shared memory that the launch gives."""
+    reinterprets_memory: bool = False
+    """Whether it may write memory as one type and read it as another."""
+    last_label: int = KERNEL_END
+
+    def new_label(self) -> int:
+        self.last_label += 1
+        return self.last_label
+
+
+def bodies(statement: Statement) -> tuple[Body, ...]:
+    if isinstance(statement, If):
+        return statement.then, statement.otherwise
+    return (statement.body,) if isinstance(statement, (Loop, Block)) else ()
+
+
+def walk(body: Body) -> Iterator[Statement]:
+    """Every statement, in the order of the text."""
+    pending = body[::-1]
+    while pending:
+        statement = pending.pop()
+        yield statement
+        for inner in reversed(bodies(statement)):
+            pending += reversed(inner)
+
+
+def operands(statement: Statement) -> tuple[Expr, ...]:
+    match statement:
+        case Assign():
+            return (statement.value,)
+        case Load():
+            return (statement.address,)
+        case Store():
+            return statement.address, statement.value
+        case If():
+            return (statement.condition,)
+        case Effect() | Print():
+            return statement.args
+        case Barrier() if statement.vote is not None:
+            return (statement.vote,)
+    return ()
+
+
+def parts(*expressions: Expr) -> Iterator[Expr]:
+    """The expressions, and all those inside them."""
+    pending = list(expressions)
+    while pending:
+        expression = pending.pop()
+        yield expression
+        if isinstance(expression, Op):
+            pending += expression.args
+
+
+def variables(*expressions: Expr) -> list[Var]:
+    return [part for part in parts(*expressions) if isinstance(part, Var)]

@@ -1,0 +1,127 @@
+"""The types of the typed tree, and of a kernel's arguments."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from kerna._compiler.errors import Refusal
+
+Space = Literal["global", "shared", "local", "constant"]
+
+
+class Scalar:
+    """A number's type. These compare by identity."""
+
+    __slots__ = ("dtype", "is_integer", "kind", "name", "size")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.dtype: np.dtype[Any] = np.dtype(name)
+        self.kind: str = self.dtype.kind
+        """NumPy's letter: b, i, u, f or c."""
+        self.size: int = self.dtype.itemsize
+        self.is_integer = self.kind in "iu"
+
+    @property
+    def real(self) -> Scalar:
+        """The type of a complex number's parts; for any other type, itself."""
+        return scalar("f", self.size // 2) if self.kind == "c" else self
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Vector(Scalar):
+    """Two or four neighbours in memory, which are loaded or stored at once."""
+
+    __slots__ = ("count", "lane")
+
+    def __init__(self, lane: Scalar, count: int) -> None:
+        super().__init__(lane.name)
+        self.name, self.kind, self.is_integer = f"{lane}x{count}", "v", False
+        self.lane, self.count, self.size = lane, count, lane.size * count
+
+
+vector = functools.cache(Vector)
+
+
+class Pointer(Scalar):
+    """The address of a byte in one kind of memory."""
+
+    __slots__ = ("space",)
+
+    def __init__(self, space: Space) -> None:
+        super().__init__("uint64")
+        self.name, self.kind, self.is_integer = f"{space} pointer", "p", False
+        self.space = space
+
+
+BOOL = Scalar("bool")
+INT8, INT16, INT32, INT64 = (Scalar(f"int{bits}") for bits in (8, 16, 32, 64))
+UINT8, UINT16, UINT32, UINT64 = (Scalar(f"uint{bits}") for bits in (8, 16, 32, 64))
+FLOAT16, FLOAT32, FLOAT64 = (Scalar(f"float{bits}") for bits in (16, 32, 64))
+COMPLEX64, COMPLEX128 = Scalar("complex64"), Scalar("complex128")
+
+SCALARS = (
+    BOOL, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64,
+    FLOAT16, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128,
+)  # fmt: skip
+_SPACES: tuple[Space, ...] = ("global", "shared", "local", "constant")
+POINTERS = {space: Pointer(space) for space in _SPACES}
+
+_BY_KIND_AND_SIZE = {(each.kind, each.size): each for each in SCALARS}
+
+
+def scalar(kind: str, size: int) -> Scalar:
+    return _BY_KIND_AND_SIZE[kind, size]
+
+
+@dataclass(frozen=True)
+class Record:
+    """A NumPy type with fields."""
+
+    dtype: np.dtype[Any]
+
+    @property
+    def size(self) -> int:
+        return self.dtype.itemsize
+
+    def __repr__(self) -> str:
+        return f"record({', '.join(self.dtype.names or ())})"
+
+
+Element: TypeAlias = Scalar | Record
+
+
+def element_of(dtype: np.dtype[Any]) -> Element:
+    if dtype.names is not None and dtype.names != ("bfloat16",) and not dtype.hasobject:
+        return Record(dtype)
+    found = _BY_KIND_AND_SIZE.get((dtype.kind, dtype.itemsize))
+    if found is None:
+        raise Refusal(
+            f"a kernel cannot use the type {dtype}: it takes bool, integers, float16 to float64, "
+            "complex numbers, and records of those."
+        )
+    return found
+
+
+@dataclass(frozen=True)
+class ArrayType:
+    """An array argument. The last axis has no gaps in layout "C", and the first has none in "F"."""
+
+    element: Element
+    ndim: int
+    layout: Literal["C", "F", "A"] = "A"
+
+    def __repr__(self) -> str:
+        axes = [":"] * self.ndim
+        if axes and self.layout != "A":
+            axes[-1 if self.layout == "C" else 0] = "::1"
+        return f"{self.element}[{', '.join(axes) or '()'}]"
+
+
+ArgumentType: TypeAlias = "Scalar | Record | ArrayType | tuple[ArgumentType, ...] | None"
