@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
@@ -13,7 +14,6 @@ from kerna._array import Array
 from kerna._compiler import program
 from kerna._compiler.emit import Source
 from kerna._compiler.program import Options
-from kerna._compiler.targets import TARGETS
 from kerna._compiler.whole import kernels
 from kerna._compiler.whole.captures import Captures
 from kerna._compiler.whole.graph import needed
@@ -27,6 +27,7 @@ from kerna._errors import type_name
 if TYPE_CHECKING:
     from kerna._context import Context
     from kerna._module import Function
+    from kerna._stream import Stream, StreamLike
 
 _MOST_TRACES = 32
 _MOST_PLANS = 256
@@ -41,7 +42,8 @@ def fuse(
 ) -> Any:
     """Makes a function of NumPy arrays and numbers run on a device, as one kernel.
 
-    It then takes host and device arrays, and returns device arrays without waiting.
+    It then takes host and device arrays, and returns device arrays without waiting. A call's
+    `stream=` says where its work goes.
     With `fma=False`, a multiplication and an addition never round as one.
     """
     if function is None:
@@ -74,10 +76,19 @@ class Fused:
         return f"<fused function {self._name}>"
 
     def __call__(self, *args: Any, **named: Any) -> Any:
+        stream = named.pop("stream") if "stream" in named and self._leaves_stream else None
         for value in (*args, *named.values()):
             if type(value) in (Value, Number):
                 return self._function(*args, **named)
-        return self.run([*args, *named.values()], None, tuple(named))
+        return self.run([*args, *named.values()], None, tuple(named), stream)
+
+    @functools.cached_property
+    def _leaves_stream(self) -> bool:
+        """Whether `stream=` is for Kerna, since the function has no parameter of that name."""
+        try:
+            return "stream" not in inspect.signature(self._function).parameters
+        except ValueError:
+            return True
 
     def source(self, *args: Any, **named: Any) -> str:
         """The CUDA C or OpenCL C that a call with these arguments would run."""
@@ -99,10 +110,12 @@ class Fused:
         values: list[Any],
         targets: Sequence[Any] | None = None,
         names: tuple[str, ...] = (),
+        stream: StreamLike = None,
     ) -> Any:
         """The last of `values` go by `names`. `targets` are existing arrays for the results."""
         context = self._context([*values, *targets] if targets else values)
-        traced, slots, layouts = self._prepare(context, values, targets, names)
+        queue = None if stream is None else context._stream_or_default(stream)
+        traced, slots, layouts = self._prepare(context, values, targets, names, queue)
         results, places = traced.trace.results, None
         if targets is not None and not traced.reduces and _can_write_directly(targets, values):
             places = range(len(slots), len(slots) + len(targets))
@@ -121,7 +134,7 @@ class Fused:
                 context,
                 lambda sweep: self._kernel(traced, context, sweep)[0],
             )
-        arrays = plan.run(slots)
+        arrays = plan.run(slots, queue)
         if targets is not None and places is None:
             for target, array in zip(targets, arrays, strict=True):
                 _copy(array, target)
@@ -140,6 +153,7 @@ class Fused:
         values: list[Any],
         targets: Sequence[Any] | None,
         names: tuple[str, ...],
+        stream: Stream | None = None,
     ) -> tuple[_Traced, list[Any], dict[int, Layout]]:
         """Brings `values` to the device, in place, and finds or makes their trace."""
         kinds: list[object] = []
@@ -148,7 +162,7 @@ class Fused:
         for at, value in enumerate(values):
             if type(value) is not Array and not isinstance(value, NUMBERS):
                 if id(value) not in uploads:
-                    uploads[id(value)] = value, self._convert(context, value, at)
+                    uploads[id(value)] = value, self._convert(context, value, at, stream)
                 value = values[at] = uploads[id(value)][1]
             if isinstance(value, Array):
                 layouts[at] = _layout(value)
@@ -174,14 +188,14 @@ class Fused:
         assert slots is not None
         return traced, slots, layouts
 
-    def _convert(self, context: Context, value: Any, position: int) -> Any:
+    def _convert(self, context: Context, value: Any, position: int, stream: Stream | None) -> Any:
         if isinstance(value, Array) or value is None or isinstance(value, (str, np.dtype)):
             return value
         if callable(value) and not hasattr(value, "shape"):
             return value
         if type(value) is np.ndarray and value.ndim == 0 and isinstance(value[()], NUMBERS):
             return value[()]
-        if (array := context._device_source(value, None)) is not None:
+        if (array := context._device_source(value, stream)) is not None:
             return array
         if not any(hasattr(value, name) for name in ("__array__", "__dlpack__")):
             hint = " Make it an array, with numpy.asarray()." * isinstance(value, (list, tuple))
@@ -190,17 +204,17 @@ class Fused:
                 f"function takes arrays, numbers, None, strings, types and functions.{hint}"
             )
         host = _host.as_source(value)
-        return context._upload(host, order="F" if np.isfortran(host) else "C")
+        return context._upload(host, order="F" if np.isfortran(host) else "C", stream=stream)
 
     def _kernel(
         self, traced: _Traced, context: Context, sweep: kernels.Sweep
     ) -> tuple[Function, Source]:
         if (context, sweep) not in traced.kernels:
-            target = TARGETS[context.device.backend]
+            target = program.target_for(context.device, self._options)
             kernel = kernels.translate(self._name, sweep, target)
             kernels.check_size(kernel, traced.trace.place)
             source = program.lower(kernel, target, self._options).source
-            program.check_fit(kernel, context.device, traced.trace.place)
+            program.check_fit(kernel, context.device, target, traced.trace.place)
             traced.kernels[context, sweep] = program.load(source, context, self._options), source
         return traced.kernels[context, sweep]
 

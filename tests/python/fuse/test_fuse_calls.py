@@ -45,6 +45,17 @@ def test_a_new_number_or_length_needs_no_new_kernel(x, monkeypatch):
     assert_holds(axpy(-3.5, x[:7], x[:7]), -2.5 * HOST[:7])
 
 
+def test_a_call_goes_to_the_stream_that_it_is_given(ctx, x):
+    stream = ctx.stream()
+    assert_holds(axpy(2.0, HOST, x, stream=stream), 3 * HOST)
+    with stream.record_graph() as graph:
+        result = axpy(2.0, x, x, stream=stream)
+    x.fill(1)
+    graph.launch()
+    assert_holds(result, np.full_like(HOST, 3))
+    assert_holds(kerna.fuse(lambda x, stream: x + stream)(x, stream=x), np.full_like(HOST, 2))
+
+
 def test_python_may_branch_and_loop_on_numbers(x):
     def repeat(x, count, scale):
         for _ in range(count):

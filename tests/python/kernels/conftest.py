@@ -1,19 +1,20 @@
 import pytest
+from kerna._compiler import program
 from kerna._compiler.dispatch import Dispatcher
-from kernel_support import NVRTC, compile_with_nvrtc
 
 
 @pytest.fixture
 def current(ctx, monkeypatch):
-    """Makes the device the current one. Off CUDA, NVRTC must accept each kernel too."""
+    """Makes the device the current one. On a CPU, NVRTC must accept each kernel too."""
     compile_for_device = Dispatcher._compile
 
     def compile_for_both(self, context, arguments):
-        program = compile_for_device(self, context, arguments)
-        compile_with_nvrtc(self.lower(arguments, "cuda").source.text)
-        return program
+        found = compile_for_device(self, context, arguments)
+        if found.lowered.source.language != "cuda":
+            context.compile(self.lower(arguments, "cuda").source.text, "cuda")
+        return found
 
-    if NVRTC and ctx.device.backend != "cuda":
+    if program.runs_all_cuda(ctx.device):
         monkeypatch.setattr(Dispatcher, "_compile", compile_for_both)
     with ctx.selected():
         yield ctx

@@ -1,11 +1,9 @@
 """What the tests of Python kernels share."""
 
 import cmath
-import ctypes
 import itertools
 import linecache
 import math
-import os
 import textwrap
 
 import numpy as np
@@ -64,29 +62,3 @@ def edge_values(dtype):
     values = [0, 1, 2, 3, 7, 8, 31, 32, 63, 64, 100, limits.max - 1, limits.max, limits.max // 3]
     negatives = [-1, -2, -7, -100, limits.min + 1, limits.min] * (dtype.kind == "i")
     return np.array(values + negatives, dtype)
-
-
-def _open_nvrtc():
-    for folder in ("", f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/lib64/"):
-        try:
-            return ctypes.CDLL(f"{folder}libnvrtc.so")
-        except OSError:
-            pass
-    return None
-
-
-NVRTC = _open_nvrtc()
-
-
-def compile_with_nvrtc(text):
-    """Gives the PTX, with no GPU."""
-    program, size = ctypes.c_void_p(), ctypes.c_size_t()
-    assert NVRTC.nvrtcCreateProgram(ctypes.byref(program), text.encode(), b"k", 0, None, None) == 0
-    failed = NVRTC.nvrtcCompileProgram(program, 1, (ctypes.c_char_p * 1)(b"-arch=compute_75"))
-    part = "ProgramLog" if failed else "PTX"
-    getattr(NVRTC, f"nvrtcGet{part}Size")(program, ctypes.byref(size))
-    output = ctypes.create_string_buffer(size.value)
-    getattr(NVRTC, f"nvrtcGet{part}")(program, output)
-    NVRTC.nvrtcDestroyProgram(ctypes.byref(program))
-    assert not failed, output.value.decode()
-    return output.value.decode()

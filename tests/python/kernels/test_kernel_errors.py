@@ -70,7 +70,7 @@ REFUSED = {
     "print(a) #": "can print text, numbers and tuples",
 }
 REFUSED_ON_OPENCL = {
-    "a[0] = cuda.shfl_sync(-1, n, 0) #": "shfl_sync runs only on CUDA",
+    "a[0] = cuda.shfl_sync(-1, n, 0) #": "shfl_sync needs CUDA C",
     "if cuda.grid(1) < n:\n    cuda.syncthreads() #\ncuda.syncthreads()": "differs between",
     "if a[cuda.grid(1)]:\n    cuda.syncthreads() #\nelse:\n    cuda.syncthreads()": "differs",
 }

@@ -4,11 +4,13 @@ import os
 import shutil
 import sys
 
+import kerna
 import numpy as np
 import pytest
 from kerna import cuda, float32
+from kerna._compiler import program
 from kerna.cuda import random
-from kernel_support import NVRTC, compile_with_nvrtc, poisoned
+from kernel_support import poisoned
 
 from support import HERE, run
 
@@ -211,39 +213,62 @@ def test_what_threads_do_together_is_clean_under_oclgrind(tmp_path):
     assert log.read_text() == ""
 
 
-@cuda.jit
-def exchange_in_a_warp(values, out):
+def exchange(values, out):
     lane, full = cuda.laneid, 0xFFFFFFFF
     value = total = values[lane]
     for step in (16, 8, 4, 2, 1):
         total += cuda.shfl_xor_sync(full, total, step)
-    cuda.syncwarp()
-    cuda.nanosleep(1)
-    out[lane, :4] = (
+    out[lane, :] = (
         total, cuda.shfl_sync(full, value, 3), cuda.shfl_up_sync(full, value, 1),
         cuda.shfl_down_sync(full, value, 2),
     )  # fmt: skip
-    out[lane, 4:] = (
+
+
+@cuda.jit
+def use_a_warp(a, b, c, d, e, exchanged, votes):
+    exchange(a, exchanged[0])
+    exchange(b, exchanged[1])
+    exchange(c, exchanged[2])
+    exchange(d, exchanged[3])
+    exchange(e, exchanged[4])
+    lane, full, cells = cuda.laneid, 0xFFFFFFFF, cuda.shared.array(0, np.int32)
+    cells[lane] = lane
+    cuda.syncwarp()
+    cuda.nanosleep(1)
+    votes[lane, :] = (
         cuda.ballot_sync(full, lane < 3), cuda.all_sync(full, lane < 3),
         cuda.any_sync(full, lane < 3), cuda.eq_sync(full, lane > 40),
         cuda.match_any_sync(full, lane // 16),
         cuda.match_all_sync(full, 1.5)[1], cuda.lanemask_lt(), cuda.warpsize,
-        cuda.activemask() >> lane & 1,
+        cuda.activemask() >> lane & 1, cells[-1 - lane],
     )  # fmt: skip
 
 
-@pytest.mark.parametrize("dtype", ["int8", "int32", "int64", "float32", "float64"])
-def test_lanes_of_a_warp_exchange_values(dtype, current):
-    if current.device.backend != "cuda":
-        if NVRTC:
-            assert "shfl" in compile_with_nvrtc(exchange_in_a_warp.source(f"{dtype}[:], f8[:, :]"))
-        pytest.skip("takes a CUDA device")
-    values, out = RANDOM.integers(-99, 99, 32).astype(dtype), poisoned((32, 13), float)
-    exchange_in_a_warp[1, 32](values, out)
-    for lane, row in enumerate(out.tolist()):
+def test_lanes_of_a_warp_exchange_values_on_a_gpu_or_a_cpu(current):
+    values = RANDOM.integers(-99, 99, 32)
+    inputs = [cuda.to_device(values.astype(char)) for char in "biqfd"]
+    results = [cuda.to_device(poisoned(shape, float)) for shape in ((5, 32, 4), (32, 10))]
+    if not program.runs_all_cuda(current.device):
+        with pytest.raises(kerna.CompileError, match="needs CUDA C"):
+            use_a_warp[1, 32, 0, 128](*inputs, *results)
+        return
+    for _ in range(2):
+        use_a_warp[1, 32, 0, 128](*inputs, *results)
+    exchanged, votes = (each.copy_to_host() for each in results)
+    for lane in range(32):
         neighbours = values[[3, max(lane - 1, 0), lane + 2 * (lane < 30)]]
-        votes = [7, 0, 1, 1, 0xFFFF << (lane & 16), 1, 2**lane - 1, 32, 1]
-        assert row == [values.sum(), *neighbours, *votes]
+        assert exchanged[:, lane].tolist() == [[values.sum(), *neighbours]] * 5
+        expected = [7, 0, 1, 1, 0xFFFF << (lane & 16), 1, 2**lane - 1, 32, 1, 31 - lane]
+        assert votes[lane].tolist() == expected
+
+
+def test_without_nvrtc_a_cpu_says_why_it_needs_it(ctx, cpu, monkeypatch):
+    def compile(*args, **options):
+        raise kerna.UnavailableError("NVRTC was not found.")
+
+    monkeypatch.setattr(kerna.Context, "compile", compile)
+    with pytest.raises(kerna.UnavailableError, match=r"uses warps.* NVRTC was not found"):
+        cuda.jit(lambda out: cuda.syncwarp())[1, 32](ctx.zeros(1))
 
 
 @on_device

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kerna._compiler import program
 from kerna.urutu import Urutu
 
 from support import HERE, assert_holds, random_array, run
@@ -194,13 +195,25 @@ def test_a_function_without_reserved_names_applies_to_every_element(ctx):
 
 def test_the_source_is_in_the_devices_language(ctx):
     text = block_sums.source([64], ONE, integers(64), integers(1))
-    assert ("__shared__" if ctx.device.backend == "cuda" else "__local") in text
+    language = program.target_for(ctx.device, program.Options()).language
+    assert {"cuda": "__shared__", "opencl": "__local"}[language] in text
 
 
-def test_the_other_back_end_is_refused(ctx):
-    other = Urutu({"cuda": "CL", "opencl": "CU"}[ctx.device.backend])(lambda x: x + 1)
-    with pytest.raises(kerna.Error, match=r"(?i)cuda"):
-        other(ctx.zeros(3))
+def test_cu_runs_as_cuda_c_even_with_no_gpu(ctx):
+    if not program.runs_all_cuda(ctx.device):
+        pytest.skip("takes a CUDA device or a CPU")
+    sums, twice = Urutu("CU")(block_sums.__wrapped__), Urutu("CU")(lambda x: x + x)
+    a = integers(100)
+    arguments = [64], [2], twice(a), np.full(2, -1)
+    assert sums(*arguments)[0].tolist() == [2 * a[:64].sum(), 2 * a[64:].sum()]
+    assert "__shared__" in sums.source(*arguments) and "__global__" in twice.source(a)
+
+
+def test_a_back_end_that_cannot_reach_the_arrays_is_refused(ctx):
+    if not (ctx.device.is_cpu and program.runs_all_cuda(ctx.device)):
+        other = Urutu({"cuda": "CL", "opencl": "CU"}[ctx.device.backend])(lambda x: x + 1)
+        with pytest.raises(kerna.Error, match=r"(?i)cuda"):
+            other(ctx.zeros(3))
     with pytest.raises(ValueError, match="CU"):
         Urutu("metal")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from kerna._compiler import tree
 from kerna._compiler.bounds import EXTENT_BITS, natural_bits
-from kerna._compiler.errors import Refusal
+from kerna._compiler.errors import OnlyInCuda, Refusal
 from kerna._compiler.operations import OPERATIONS, supports
 from kerna._compiler.targets import Target
 from kerna._compiler.tree import Body, Const, Expr, Number, Op, Var
@@ -119,9 +119,9 @@ class Builder:
 
     def require(self, name: str, type: Scalar | None = None) -> None:
         if self.target.primitive(name, type) is None:
-            raise Refusal(
-                f"{name} runs only on CUDA devices, and this kernel is being compiled for "
-                f"{self.target.name}. Share values through a shared array instead."
+            raise OnlyInCuda(
+                f"{name} needs CUDA C, which runs on NVIDIA's GPUs and, through NVRTC, on CPUs. "
+                "OpenCL C has no warps: there, share values through a shared array."
             )
 
     # Expressions

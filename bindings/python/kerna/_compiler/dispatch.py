@@ -18,14 +18,14 @@ from kerna import _host, _interop, _native, capi
 from kerna._arguments import local
 from kerna._array import Array, Order
 from kerna._compiler import program, signatures, types
-from kerna._compiler.errors import Refusal
+from kerna._compiler.errors import KernelError, Refusal
 from kerna._compiler.front.arrays import alignment_of
 from kerna._compiler.front.calls import python_defaults
 from kerna._compiler.front.dialect import Dialect
 from kerna._compiler.front.source import Definition
 from kerna._compiler.front.translate import REPORT_WORDS, Failure, translate
 from kerna._compiler.program import Lowered, Options
-from kerna._compiler.targets import TARGETS
+from kerna._compiler.targets import CUDA, TARGETS
 from kerna._compiler.types import ArgumentType, ArrayType, Record, Scalar
 from kerna._device import context_of, current_context
 from kerna._errors import type_name
@@ -103,10 +103,16 @@ class Dispatcher(_native.KernelHandle):
 
     def _compile(self, context: Context, arguments: tuple[ArgumentType, ...]) -> Program:
         device, options = context.device, self.options
-        target = TARGETS[device.backend]
-        kernel, failures = translate(self.definition, arguments, self.dialect, target, options)
+        target = program.target_for(device, options)
+        try:
+            kernel, failures = translate(self.definition, arguments, self.dialect, target, options)
+        except KernelError as error:
+            if not (error.needs_cuda and program.runs_all_cuda(device)):
+                raise
+            target = CUDA
+            kernel, failures = translate(self.definition, arguments, self.dialect, target, options)
         lowered = program.lower(kernel, target, options)
-        program.check_fit(kernel, device, self.definition.place)
+        program.check_fit(kernel, device, target, self.definition.place)
         function = program.load(lowered.source, context, options)
         return Program(function, lowered, failures, program.largest_block(kernel, device))
 
@@ -167,9 +173,7 @@ class Dispatcher(_native.KernelHandle):
             launcher = function.for_threads(grid, chosen, stream, shared_bytes, may_overshoot=True)
         else:
             launcher = function[grid, block, stream, shared_bytes]
-        hidden: list[object] = [shared_bytes] if takes_shared_size else []
-        if takes_shared_size and context.device.backend == "opencl":
-            hidden.append(local(shared_bytes or 1))
+        hidden: list[object] = [shared_bytes, local(shared_bytes or 1)] if takes_shared_size else []
         launch.run(launcher, hidden, found, self._name, self.options.debug)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from kerna._compiler.expressions import C_TYPES, Expressions
 from kerna._compiler.targets import Target
 from kerna._compiler.tree import ArrayParameter, Body, Var
 from kerna._compiler.types import Element, Record, Scalar
+
+if TYPE_CHECKING:
+    from kerna._device import Backend
 
 # The library knows these without asking the compiler what a typedef means.
 _PARAMETER_TYPES = C_TYPES | {
@@ -28,6 +31,7 @@ class Source(NamedTuple):
     """The kernel's name in the text."""
     parameters: str
     """Its parameters, as `Module.function` takes them."""
+    language: Backend
 
 
 def emit(
@@ -98,7 +102,7 @@ class _Emitter:
             *self.lines,
             "}\n",
         ]
-        return Source("\n".join(pieces).lstrip(), name, ", ".join(declared))
+        return Source("\n".join(pieces).lstrip(), name, ", ".join(declared), self.target.language)
 
     def parameters(
         self, written: Collection[ArrayParameter]
@@ -120,14 +124,14 @@ class _Emitter:
             opening.append(self.pointer_to(pointer, f"{base} + {offset}"))
         if self.kernel.dynamic_shared is not None:
             pointer, nbytes = self.kernel.dynamic_shared
-            hidden = [f"long {self.name(nbytes)}"]
             if self.target.language == "cuda":
                 opening.append("extern __shared__ uint4 k_dynamic[];")
+                opening.append(f"long {self.name(nbytes)} = k_dynamic_bytes();")
             else:
-                hidden.append("__local uint4* k_dynamic")
+                hidden = [f"long {self.name(nbytes)}", "__local uint4* k_dynamic"]
+                real += hidden
+                declared += hidden
             opening.append(self.pointer_to(pointer, "k_dynamic"))
-            real += hidden
-            declared += hidden
         return real, declared, opening
 
     def pointer_to(self, pointer: Var, text: str) -> str:

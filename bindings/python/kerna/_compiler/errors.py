@@ -25,10 +25,15 @@ class Refusal(Exception):
     """Why something cannot be compiled. The front end adds the place."""
 
 
+class OnlyInCuda(Refusal):
+    """OpenCL C has no way to say this."""
+
+
 class KernelError(capi.CompileError):
     """A kernel cannot be compiled."""
 
-    def __init__(self, reason: str, place: Place | None = None) -> None:
+    def __init__(self, reason: str, place: Place | None = None, needs_cuda: bool = False) -> None:
         super().__init__(reason if place is None else f"{reason}\n{place}")
         self.reason = reason
         self.place = place
+        self.needs_cuda = needs_cuda

@@ -5,13 +5,14 @@ from __future__ import annotations
 import resource
 from typing import TYPE_CHECKING, NamedTuple
 
+from kerna import capi
 from kerna._compiler import tree
 from kerna._compiler.emit import Source, emit
 from kerna._compiler.errors import KernelError, Place
 from kerna._compiler.passes.barriers import make_barriers_uniform
 from kerna._compiler.passes.unused import remove_unused
 from kerna._compiler.passes.writes import written_arrays
-from kerna._compiler.targets import Target
+from kerna._compiler.targets import CUDA, TARGETS, Target
 
 if TYPE_CHECKING:
     from kerna._context import Context
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _CL_DEVICE_SINGLE_FP_CONFIG = 0x101B
 _CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7
 _CUDA_STATIC_SHARED_BYTES = 48 << 10
+_CUDA_CONSTANT_BYTES = 64 << 10
 _UNLIMITED_THREAD_STACK_BYTES = 2 << 20
 _MOST_LOCAL_BYTES = {"cuda": 500 << 10, "opencl": 64 << 10}
 
@@ -32,6 +34,8 @@ class Options(NamedTuple):
     debug: bool = False
     lineinfo: bool = False
     max_registers: int | None = None
+    prefers_cuda: bool = False
+    """Whether to go through CUDA C on a CPU too."""
 
 
 class Lowered(NamedTuple):
@@ -41,7 +45,17 @@ class Lowered(NamedTuple):
     is_written: tuple[bool, ...]
     """For each of the tree's parameters."""
     takes_shared_size: bool
-    """Whether the launch's shared bytes follow those: as a number, then on OpenCL as `local`."""
+    """Whether the launch's shared bytes follow those: as a number, and then as `local`."""
+
+
+def runs_all_cuda(device: Device) -> bool:
+    """An OpenCL GPU takes CUDA C too, but not barriers or warps."""
+    is_translated = device.is_cpu and device.shares_host_memory and "cuda" in device.languages
+    return device.backend == "cuda" or is_translated
+
+
+def target_for(device: Device, options: Options) -> Target:
+    return CUDA if options.prefers_cuda and runs_all_cuda(device) else TARGETS[device.backend]
 
 
 def lower(kernel: tree.Kernel, target: Target, options: Options) -> Lowered:
@@ -54,17 +68,17 @@ def lower(kernel: tree.Kernel, target: Target, options: Options) -> Lowered:
     return Lowered(
         emit(kernel, target, written, options.fma),
         tuple(parameter in written for parameter in kernel.parameters),
-        kernel.dynamic_shared is not None,
+        kernel.dynamic_shared is not None and target.language == "opencl",
     )
 
 
-def check_fit(kernel: tree.Kernel, device: Device, place: Place | None = None) -> None:
+def check_fit(kernel: tree.Kernel, device: Device, target: Target, place: Place) -> None:
     """Refuses, in the user's terms, a lowered kernel that the device's compiler would."""
-    is_cuda = device.backend == "cuda"
+    is_cuda = target is CUDA
     limits = {
         "shared": _CUDA_STATIC_SHARED_BYTES if is_cuda else device.max_shared_bytes,
-        "constant": device.max_constant_bytes,
-        "local": _MOST_LOCAL_BYTES[device.backend],
+        "constant": _CUDA_CONSTANT_BYTES if is_cuda else device.max_constant_bytes,
+        "local": _MOST_LOCAL_BYTES[target.language],
     }
     advice = {
         "shared": "make them smaller, or use dynamic shared memory",
@@ -99,8 +113,8 @@ def largest_block(kernel: tree.Kernel, device: Device) -> int | None:
     return room // nbytes if device.is_cpu and nbytes * device.max_block_threads > room else None
 
 
-def compiler_options(device: Device, options: Options) -> list[str]:
-    if device.backend == "cuda":
+def compiler_options(device: Device, language: str, options: Options) -> list[str]:
+    if language == "cuda":
         wanted = {
             "--use_fast_math": options.fastmath,
             "--fmad=false": not options.fma,
@@ -123,8 +137,15 @@ def compiler_options(device: Device, options: Options) -> list[str]:
 
 def load(source: Source, context: Context, options: Options) -> Function:
     """The disk cache's key is the C itself, so it covers every global and device function."""
-    device = context.device
-    module = context.compile(
-        source.text, device.backend, name=source.name, options=compiler_options(device, options)
-    )
+    device, language = context.device, source.language
+    flags = compiler_options(device, language, options)
+    try:
+        module = context.compile(source.text, language, name=source.name, options=flags)
+    except capi.UnavailableError as missing:
+        if language == device.backend:
+            raise
+        raise capi.UnavailableError(
+            f'a kernel that uses warps, or is under @Urutu("CU"), reaches {device.id} as CUDA C: '
+            f"{missing}"
+        ) from None
     return module.function(source.name, source.parameters)

@@ -7,11 +7,11 @@ memory that the first operand points to. A key "name:type" serves only for that 
 from typing import NamedTuple
 
 from kerna._compiler.types import Scalar, Space
+from kerna._device import Backend
 
 
 class Target(NamedTuple):
-    name: str
-    language: str
+    language: Backend
     prelude: str
     kernel: str
     function: str
@@ -69,11 +69,13 @@ __device__ inline float k_from_half(ushort h) {
   return both >> 16
 __device__ inline ushort k_half_of_float(float x) { k_half("f32", "f", x); }
 __device__ inline ushort k_half_of_double(double x) { k_half("f64", "d", x); }
+__device__ inline uint k_dynamic_bytes() {
+  uint n; asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(n)); return n;
+}
 #define k_lane() ((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) & 31)
 """
 
 CUDA = Target(
-    name="CUDA",
     language="cuda",
     prelude=_CUDA_PRELUDE,
     kernel='extern "C" __global__ void',
@@ -157,7 +159,6 @@ static inline ulong k_reverse_bits(ulong x) {
 """
 
 OPENCL = Target(
-    name="OpenCL",
     language="opencl",
     prelude=_OPENCL_PRELUDE,
     kernel="__kernel void",
@@ -193,7 +194,7 @@ OPENCL = Target(
     },
 )
 
-TARGETS = {target.language: target for target in (CUDA, OPENCL)}
+TARGETS: dict[str, Target] = {target.language: target for target in (CUDA, OPENCL)}
 
 VARYING = frozenset({"thread_x", "thread_y", "thread_z", "laneid"})
 """The primitives without effects whose value differs between the threads of a block."""

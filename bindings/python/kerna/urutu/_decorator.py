@@ -20,9 +20,8 @@ from kerna._compiler.errors import KernelError, Refusal
 from kerna._compiler.front.source import define, source_lines
 from kerna._compiler.front.translate import complete
 from kerna._compiler.program import Options
-from kerna._compiler.targets import TARGETS
 from kerna._compiler.types import ArgumentType, ArrayType
-from kerna._device import context_of, current_context, device
+from kerna._device import context_of, current_context, device, devices
 from kerna._errors import choose, type_name
 from kerna._fuse import Fused
 from kerna.urutu._barriers import place_barriers
@@ -37,6 +36,8 @@ _BACKENDS = {"CU": "cuda", "CL": "opencl", "gpu": ""}
 
 def Urutu(backend: str, *, debug: bool = False) -> Callable[[Callable[..., Any]], Any]:
     """Runs a function on CUDA ("CU"), OpenCL ("CL") or the best device ("gpu").
+
+    With no NVIDIA GPU, "CU" runs its CUDA C on the CPU.
 
     One that uses a reserved name, such as `tx`, runs once in each thread; `debug` then checks
     every index. Any other applies to whole arrays, as under `kerna.fuse`.
@@ -56,20 +57,21 @@ def Urutu(backend: str, *, debug: bool = False) -> Callable[[Callable[..., Any]]
 
 def _context_for(backend: str, values: Sequence[Any]) -> Context:
     context = context_of(*values)
-    if backend in ("", context.device.backend):
+    here = context.device
+    if backend in ("", here.backend) or (backend == "cuda" and program.runs_all_cuda(here)):
         return context
-    own = device(backend).default_context
     if any(isinstance(each, Array) for each in values) or context is not current_context():
         raise capi.KernaValueError(
-            f"this function runs on {backend}, but its arrays are on {context.device.id}; "
+            f"this function runs on {backend}, but its arrays are on {here.id}; "
             'move them, or decorate it with @Urutu("gpu").'
         )
-    return own
+    able = filter(program.runs_all_cuda, devices()) if backend == "cuda" else iter(())
+    return (next(able, None) or device(backend)).default_context
 
 
 class DataLevel(Fused):
     def __init__(self, function: FunctionType, backend: str, debug: bool) -> None:
-        super().__init__(function, Options(), function.__name__)
+        super().__init__(function, Options(prefers_cuda=backend == "cuda"), function.__name__)
         self._backend = backend
 
     def _context(self, values: Sequence[Any]) -> Context:
@@ -90,7 +92,8 @@ class ThreadLevel:
     """`function([Tx, Ty, Tz], [Bx, By, Bz], *arguments)` launches it."""
 
     def __init__(self, function: FunctionType, backend: str, debug: bool) -> None:
-        self._function, self._backend, self._options = function, backend, Options(debug=debug)
+        self._function, self._backend = function, backend
+        self._options = Options(debug=debug, prefers_cuda=backend == "cuda")
         self._name, self._signature = function.__name__, inspect.signature(function)
         # The file may be edited before the first call.
         self._lines = source_lines(function)
@@ -177,7 +180,8 @@ class ThreadLevel:
         types: Sequence[ArgumentType],
         places: dict[str, int],
     ) -> Program:
-        syntax, options, target = self._syntax, self._options, TARGETS[context.device.backend]
+        syntax, options = self._syntax, self._options
+        target = program.target_for(context.device, options)
         translator = UrutuTranslator(syntax.definition, block, target, options)
         kernel, failures = complete(translator, types)
         declared: dict[str, tree.ArrayParameter] = {}
@@ -193,7 +197,7 @@ class ThreadLevel:
             space, place = syntax.declared[name]
             if space == "constant" and lowered.is_written[kernel.parameters.index(parameter)]:
                 raise KernelError(cannot_change(name), place)
-        program.check_fit(kernel, context.device, syntax.definition.place)
+        program.check_fit(kernel, context.device, target, syntax.definition.place)
         largest = program.largest_block(kernel, context.device)
         if largest is not None and math.prod(block) > largest:
             raise KernelError(

@@ -14,7 +14,7 @@ import numpy as np
 from kerna._array import Array
 from kerna._compiler import signatures, tree, types
 from kerna._compiler.builder import Builder, const
-from kerna._compiler.errors import KernelError, Place, Refusal
+from kerna._compiler.errors import KernelError, OnlyInCuda, Place, Refusal
 from kerna._compiler.front import arrays, builtins, calls, evaluate, maths, statements, values
 from kerna._compiler.front.calls import RESULT
 from kerna._compiler.front.dialect import Dialect, Special
@@ -68,7 +68,7 @@ def complete(
     except Refusal as reason:
         raise KernelError(str(reason), definition.place) from None
     except KernelError as error:
-        raise KernelError(error.reason, error.place) from None
+        raise KernelError(error.reason, error.place, error.needs_cuda) from None
     except RecursionError:
         raise KernelError("the kernel nests too deeply; split it up.", definition.place) from None
     return translator.build.kernel, list(translator.failures)
@@ -137,7 +137,7 @@ class Translator:
                     raise Refusal("with its calls written out, the kernel is too long to compile.")
                 statements.execute(self, node)
             except Refusal as reason:
-                raise KernelError(str(reason), frame.place) from None
+                raise KernelError(str(reason), frame.place, type(reason) is OnlyInCuda) from None
             except _Unbound as error:
                 # A later statement of a loop may set the name for the next pass.
                 loops = [loop for loop in frame.loops if error.name in loop.assigned]

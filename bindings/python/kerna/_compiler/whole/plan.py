@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from kerna._context import Context
     from kerna._device import Device
     from kerna._module import Function
+    from kerna._stream import Stream
 
 # Keeps a kernel's parameters, and its shared memory, within what any device allows.
 MOST_RESULTS = 8
@@ -47,6 +48,8 @@ _Allocation = tuple[int, Shape, np.dtype[Any], str]
 class _Launch(NamedTuple):
     allocations: list[_Allocation]
     launcher: Callable[..., None] | None
+    """For the default stream."""
+    on_stream: Callable[[Stream], Callable[..., None]]
     slots: list[int]
     sizes: list[int]
 
@@ -91,14 +94,15 @@ class Plan:
         for group in self._group(nodes, results, targets):
             self._add(group)
 
-    def run(self, slots: list[Any]) -> list[Any]:
+    def run(self, slots: list[Any], stream: Stream | None) -> list[Any]:
         slots += self._own_slots
         allocate = self._context._allocate
-        for allocations, launcher, used, sizes in self._launches:
+        for allocations, launcher, on_stream, used, sizes in self._launches:
             for slot, shape, dtype, order in allocations:
                 slots[slot] = allocate(shape, dtype, order)
             if launcher is not None:
-                launcher(*[slots[slot] for slot in used], *sizes)
+                launch = launcher if stream is None else on_stream(stream)
+                launch(*[slots[slot] for slot in used], *sizes)
         return [slots[slot] for slot in self.results]
 
     def _new_slot(self, value: object = None) -> int:
@@ -251,9 +255,12 @@ class Plan:
                 block=block,
                 cooperates=split.team_bits > 0,
             )
-            launcher = self._load(sweep)[-(-threads // block), block]
+            function, grid = self._load(sweep), -(-threads // block)
+            launcher = function[grid, block]
         slots += [slot for _, slot in numbers]
-        self._launches.append(_Launch(self._allocations, launcher, slots, sizes))
+        self._launches.append(
+            _Launch(self._allocations, launcher, lambda on: function[grid, block, on], slots, sizes)
+        )
         self._allocations = []
         return partial
 
