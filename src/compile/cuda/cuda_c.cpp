@@ -97,15 +97,16 @@ class Compilation {
   const CudaResult& run() {
     declared_ = find_declared_kernels(plain_.program.text, plain_.includes.headers);
     CudaRequest request = plain_;
-    request.prelude = probe_prelude;
+    const ProbeDepth depth = guess_depth();
+    request.prelude = probe_prelude(depth);
     std::vector<std::string> names = instances_;
     for (const std::string& name : guess_names()) names.push_back(name);
     for (const std::string& name : names) request.expressions.push_back("&" + name);
-    for (const std::string& name : names) add_probe(request, text("decltype(&{})", name));
+    for (const std::string& name : names) add_probe(request, text("decltype(&{})", name), depth);
     result_ = compiler_(request);
 
     for (size_t i = 0; result_.succeeded && i < names.size(); ++i) {
-      probes_[result_.symbols[i]] = probe_symbols(result_, names.size() + 2 * i);
+      probes_[result_.symbols[i]] = probe_symbols(result_, names.size(), i, depth);
     }
     // The user must see only the errors that are the user's.
     const std::string& log = result_.log;
@@ -131,7 +132,7 @@ class Compilation {
     std::erase_if(compiled.kernels, [](const Signature& kernel) {
       return kernel.name.starts_with("cub::") && kernel.name.ends_with("EmptyKernel<void>");
     });
-    probe_the_rest(compiled.kernels);
+    apply_probes(compiled.kernels);
     name_parameters(compiled.kernels);
     name_instances(compiled.kernels);
     return compiled;
@@ -150,37 +151,50 @@ class Compilation {
     return names;
   }
 
-  static void add_probe(CudaRequest& request, const std::string& pointer_type) {
-    for (std::string& expression : probe_expressions(pointer_type)) {
+  ProbeDepth guess_depth() const {
+    ProbeDepth depth = instances_.empty() ? ProbeDepth::brief : ProbeDepth::full;
+    for (const DeclaredKernel& kernel : declared_) {
+      depth = std::max(depth, depth_needed(kernel.parameters));
+    }
+    return depth;
+  }
+
+  static void add_probe(CudaRequest& request, const std::string& pointer_type, ProbeDepth depth) {
+    for (std::string& expression : probe_expressions(pointer_type, depth)) {
       request.expressions.push_back(std::move(expression));
     }
   }
 
-  static ProbeStrings probe_symbols(const CudaResult& result, size_t first) {
-    return {result.symbols[first], result.symbols[first + 1]};
+  // Of probe number `index`, where the probes' symbols start at `first`.
+  static std::vector<std::string> probe_symbols(const CudaResult& result, size_t first,
+                                                size_t index, ProbeDepth depth) {
+    const size_t count = depth == ProbeDepth::brief ? 1 : 2;
+    const auto symbols = std::span(result.symbols).subspan(first + index * count, count);
+    return {symbols.begin(), symbols.end()};
   }
 
-  // The kernels that were not guessed are now known by name. They need only the front end.
-  void probe_the_rest(std::vector<Signature>& kernels) {
+  // The kernels that were not guessed, or whose types a macro hid, are now known by name. They
+  // need only the front end.
+  void apply_probes(std::vector<Signature>& kernels) {
     CudaRequest request = plain_;
-    request.prelude = probe_prelude;
+    request.prelude = probe_prelude(ProbeDepth::full);
     request.wants_code = false;
-    std::vector<std::string> symbols;
-    for (const Signature& kernel : kernels) {
-      if (probes_.contains(kernel.symbol) || !lacks_types(kernel)) continue;
-      symbols.push_back(kernel.symbol);
-      const std::optional<std::string> list = demangle(kernel.symbol).parameters;
-      add_probe(request, list ? text("void (*)({})", *list)
-                              : text("decltype(&{})", qualified_c_name(kernel.symbol)));
-    }
-    // Should this fail, what the PTX tells still holds.
-    const CudaResult result = symbols.empty() ? CudaResult{} : compiler_(request);
-    for (size_t i = 0; result.succeeded && i < symbols.size(); ++i) {
-      probes_[symbols[i]] = probe_symbols(result, 2 * i);
-    }
+    std::vector<Signature*> rest;
     for (Signature& kernel : kernels) {
       const auto probe = probes_.find(kernel.symbol);
-      if (probe != probes_.end()) apply_probe(kernel, probe->second);
+      if (probe != probes_.end() && apply_probe(kernel, probe->second)) continue;
+      if (!lacks_types(kernel)) continue;
+      rest.push_back(&kernel);
+      const std::optional<std::string> list = demangle(kernel.symbol).parameters;
+      add_probe(request,
+                list ? text("void (*)({})", *list)
+                     : text("decltype(&{})", qualified_c_name(kernel.symbol)),
+                ProbeDepth::full);
+    }
+    // Should this fail, what the PTX tells still holds.
+    const CudaResult result = rest.empty() ? CudaResult{} : compiler_(request);
+    for (size_t i = 0; result.succeeded && i < rest.size(); ++i) {
+      apply_probe(*rest[i], probe_symbols(result, 0, i, ProbeDepth::full));
     }
   }
 
@@ -217,7 +231,7 @@ class Compilation {
   const CudaRequest& plain_;
   const std::vector<std::string>& instances_;
   std::vector<DeclaredKernel> declared_;
-  std::map<std::string, ProbeStrings> probes_;  // by the kernel's symbol
+  std::map<std::string, std::vector<std::string>> probes_;  // by the kernel's symbol
   CudaResult result_;
 };
 

@@ -1,19 +1,28 @@
 #include "compile/cuda/probe.hpp"
 
+#include <algorithm>
 #include <charconv>
-#include <vector>
 
 #include "compile/symbols.hpp"
-#include "compile/types.hpp"
+
 #include "support/dtype.hpp"
 #include "support/text.hpp"
 
 namespace kerna::compile {
+namespace {
+
+constexpr std::string_view report_source = R"(#line 1 "<probe>"
+#ifdef __CUDACC_RTC__
+template <class> __global__ void __kerna_report();
+#else
+template <class> __device__ char __kerna_report;
+#endif
+)";
 
 // For each parameter, or what it points to, this finds a size, an alignment, an element and a count
 // of lanes. The members of a struct are told by which lists of values can initialize it.
 // The constants are enums, since NVRTC would put static members into the module.
-const std::string_view probe_prelude = R"(#line 1 "<probe>"
+constexpr std::string_view facts_source = R"(
 namespace __kerna_probe {
 typedef unsigned long long u;
 template <u... N> struct numbers;
@@ -73,14 +82,7 @@ numbers<about<P>::size..., about<P>::align..., about<P>::kind..., about<P>::lane
 describe(void (*)(P...));
 }
 template <class F> using __kerna_facts = decltype(__kerna_probe::describe(F()));
-#ifdef __CUDACC_RTC__
-template <class> __global__ void __kerna_report();
-#else
-template <class> __device__ char __kerna_report;
-#endif
 )";
-
-namespace {
 
 // The literals of a mangled name: "Ly8E" is 8.
 std::vector<uint64_t> numbers_in(const std::string& symbol) {
@@ -127,28 +129,53 @@ Type probed_type(uint64_t bytes, uint64_t kind, uint64_t lanes) {
 
 }  // namespace
 
-ProbeStrings probe_expressions(const std::string& pointer_type) {
-  return {text("&__kerna_report<{} >", pointer_type),
-          text("&__kerna_report<__kerna_facts<{} > >", pointer_type)};
+ProbeDepth depth_needed(const std::vector<Declaration>& parameters) {
+  const bool are_plain = std::ranges::all_of(parameters, [](const Declaration& parameter) {
+    const std::vector<Token> words = tokenize(parameter.base);
+    return !words.empty() && std::ranges::all_of(words, [](const Token& word) {
+      return is_one_of(word.text, {"void", "bool", "char", "short", "int", "long", "signed",
+                                   "unsigned", "float", "double"});
+    });
+  });
+  return are_plain ? ProbeDepth::brief : ProbeDepth::full;
 }
 
-void apply_probe(Signature& kernel, const ProbeStrings& symbols) {
+std::string probe_prelude(ProbeDepth depth) {
+  return text("{}{}", report_source, depth == ProbeDepth::full ? facts_source : "");
+}
+
+std::vector<std::string> probe_expressions(const std::string& pointer_type, ProbeDepth depth) {
+  std::vector expressions{text("&__kerna_report<{} >", pointer_type)};
+  if (depth == ProbeDepth::full) {
+    expressions.push_back(text("&__kerna_report<__kerna_facts<{} > >", pointer_type));
+  }
+  return expressions;
+}
+
+bool apply_probe(Signature& kernel, std::span<const std::string> symbols) {
   const size_t count = kernel.parameters.size();
   const auto declarations = declarations_in(symbols[0]);
-  const std::vector<uint64_t> facts = numbers_in(symbols[1]);
-  if (!declarations || declarations->size() != count || facts.size() != 4 * count) return;
+  if (!declarations || declarations->size() != count) return false;
+  const bool is_brief = symbols.size() == 1;
+  const std::vector<uint64_t> facts = is_brief ? std::vector<uint64_t>() : numbers_in(symbols[1]);
+  if (is_brief ? depth_needed(*declarations) != ProbeDepth::brief : facts.size() != 4 * count) {
+    return false;
+  }
   for (size_t i = 0; i < count; ++i) {
     const Declaration& declaration = (*declarations)[i];
-    const uint64_t bytes = facts[i];
     std::optional<Type> type = builtin_type(declaration.base, Dialect::cuda);
-    if (!type || type->bytes != bytes) {
-      type = bytes == 0 ? Type{} : probed_type(bytes, facts[2 * count + i], facts[3 * count + i]);
+    if (!is_brief) {
+      const uint64_t bytes = facts[i];
+      if (!type || type->bytes != bytes) {
+        type = bytes == 0 ? Type{} : probed_type(bytes, facts[2 * count + i], facts[3 * count + i]);
+      }
+      type->alignment = static_cast<uint32_t>(facts[count + i]);
     }
-    type->alignment = static_cast<uint32_t>(facts[count + i]);
     const Parameter typed = make_parameter(declaration, type);
     Parameter& parameter = kernel.parameters[i];
     if (typed.bytes == parameter.bytes) parameter = refine(parameter, typed);
   }
+  return true;
 }
 
 }  // namespace kerna::compile

@@ -2,23 +2,28 @@
 // a name, whose mangled form the compiler gives back. The module gets no code or data from this.
 #pragma once
 
-#include <array>
+#include <span>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "compile/signature.hpp"
+#include "compile/types.hpp"
 
 namespace kerna::compile {
 
+// A brief probe asks for the types' names alone, which takes a sixth off a small kernel's time in
+// the front end. That is enough where the types are C's own.
+enum class ProbeDepth { brief, full };
+
+ProbeDepth depth_needed(const std::vector<Declaration>& parameters);
+
 // Goes before the user's text, where the user's macros cannot reach it.
-extern const std::string_view probe_prelude;
+std::string probe_prelude(ProbeDepth depth);
 
-using ProbeStrings = std::array<std::string, 2>;
+// The name expressions for a kernel whose address has this type: one if brief, else two.
+std::vector<std::string> probe_expressions(const std::string& pointer_type, ProbeDepth depth);
 
-// The name expressions for a kernel whose address has this type.
-ProbeStrings probe_expressions(const std::string& pointer_type);
-
-// Gives the kernel the types that the symbols of those expressions tell.
-void apply_probe(Signature& kernel, const ProbeStrings& symbols);
+// Gives the kernel the types that the symbols of those expressions tell. False if they do not.
+bool apply_probe(Signature& kernel, std::span<const std::string> symbols);
 
 }  // namespace kerna::compile
