@@ -2,6 +2,7 @@
 #include "api/handles.hpp"
 #include "core/blas.hpp"
 #include "core/copy.hpp"
+#include "core/crossing.hpp"
 #include "core/texture.hpp"
 #include "core/transfer.hpp"
 
@@ -137,8 +138,11 @@ kerna_status kerna_array_read(kerna_array array, void* host, const int64_t* host
 
 kerna_status kerna_array_copy(kerna_array destination, kerna_array source, kerna_stream stream) {
   return guarded([&] {
-    with_stream(destination, stream,
-                [&](const Array& to, Stream& chosen) { copy(to, *resolve(source), chosen); });
+    const auto to = resolve(destination);
+    const auto from = resolve(source);
+    const OptionalStream given(stream);
+    if (&to->device() != &from->device()) return copy_across(*to, *from, given.get());
+    copy(*to, *from, to->context()->choose(given.get()));
   });
 }
 

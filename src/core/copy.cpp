@@ -55,8 +55,7 @@ void fill_with_item(const Array& to, std::span<const std::byte> item, Stream& st
 
 }  // namespace
 
-void copy(const Array& to, const Array& from, Stream& stream) {
-  require_device(from.device(), to.device(), "the source");
+void check_copy(const Array& to, const Array& from) {
   if (to.element() != from.element()) {
     fail(KERNA_ERROR_TYPE, "cannot copy {} into {}: the element types differ.", from.describe(),
          to.describe());
@@ -66,6 +65,11 @@ void copy(const Array& to, const Array& from, Stream& stream) {
          to.describe());
   }
   to.require_writable();
+}
+
+void copy(const Array& to, const Array& from, Stream& stream) {
+  require_device(from.device(), to.device(), "the source");
+  check_copy(to, from);
   if (to.is_empty()) return;
   if (to.may_overlap(from)) return copy(to, copied(from, to.layout().packed(), stream), stream);
 

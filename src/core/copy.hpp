@@ -5,6 +5,9 @@
 
 namespace kerna {
 
+// Refuses arrays of different types or shapes, and a read-only destination.
+void check_copy(const Array& to, const Array& from);
+
 void copy(const Array& to, const Array& from, Stream& stream);
 
 // A copy in new memory, with this layout.

@@ -156,7 +156,8 @@ void Stream::refuse_if_recording(const char* action) const {
   if (!is_recording_) return;
   fail(KERNA_ERROR_STATE,
        "cannot {} while it is recording a graph. A graph holds launches, fills, BLAS calls and "
-       "copies between arrays (pinned ones too); do this before or after the recording.",
+       "copies between arrays of its device (pinned ones too); do this before or after the "
+       "recording.",
        action);
 }
 

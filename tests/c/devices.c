@@ -218,7 +218,6 @@ CHILD(mix_two_devices) {
   EXPECT_OTHER_DEVICE(kerna_launch(
       function, ONE_THREAD,
       ARGS(kerna_arg_unchecked(array), kerna_arg_array(own), kerna_arg_int(1), kerna_arg_int(1))));
-  EXPECT_OTHER_DEVICE(kerna_array_copy(own, array, NULL));
   EXPECT_OTHER_DEVICE(kerna_array_copy(own, own, foreign));
   EXPECT_OTHER_DEVICE(kerna_array_fill(own, kerna_arg_int(2), foreign));
   EXPECT_OTHER_DEVICE(kerna_array_read(own, poisoned(4 * BLOCK), NULL, foreign, KERNA_FOREVER));

@@ -46,6 +46,8 @@ extern struct tested_device tested;
 
 // Sets `tested` in a CHILD, to the device that its parent was testing.
 void open_tested_device(void);
+// The same for any device.
+void open_device(kerna_device device);
 
 // ---- Checking. ASSERT ends the test; EXPECT fails it but goes on, and works on any thread.
 

@@ -68,7 +68,7 @@ void skip_because(const char* reason) {
   abort();
 }
 
-static void open_device(kerna_device device) {
+void open_device(kerna_device device) {
   tested = (struct tested_device){.device = device, .info.struct_size = sizeof tested.info};
   ASSERT_OK(kerna_device_get_info(device, &tested.info));
   ASSERT_OK(kerna_context_create(device, &tested.context));
