@@ -55,6 +55,20 @@ struct PointerFacts {
   size_t bytes = 0;
 };
 
+// Host memory that was registered, or is write-combined, may have another address on the device.
+std::array<Address, 2> both_addresses(Address pinned) {
+  std::array attributes{CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_HOST_POINTER};
+  Address on_device = 0;
+  Address on_host = 0;
+  std::array<void*, 2> values{&on_device, &on_host};
+  check(cu.cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), pinned),
+        "look up an address");
+  if (on_device != 0 && on_host != 0) return {on_device, on_host};
+  fail(KERNA_ERROR_VALUE,
+       "cannot wrap the address {:#x}: it is host memory that is not mapped for this device.",
+       pinned);
+}
+
 class Context : public backend::Context {
  public:
   Context(ContextHandle context, int ordinal, compile::CudaTarget target, uint64_t max_shared_bytes)
@@ -92,9 +106,14 @@ class Context : public backend::Context {
       }
     }
 
+    const auto [on_device, on_host] =
+        is_pinned ? both_addresses(foreign.address)
+                  : std::array<Address, 2>{foreign.address, foreign.address};
     auto memory =
-        std::make_unique<Memory>(foreign.address - foreign.before, foreign.before + foreign.after);
-    if (is_pinned || facts.is_managed) memory->host = reinterpret_cast<std::byte*>(memory->address);
+        std::make_unique<Memory>(on_device - foreign.before, foreign.before + foreign.after);
+    if (is_pinned || facts.is_managed) {
+      memory->host = reinterpret_cast<std::byte*>(on_host - foreign.before);
+    }
     memory->is_host_resident = is_pinned;
     const kerna_memory unpinned = facts.is_managed ? KERNA_MEMORY_MANAGED : KERNA_MEMORY_DEVICE;
     return {std::move(memory), foreign.before, is_pinned ? KERNA_MEMORY_PINNED : unpinned};

@@ -11,6 +11,7 @@ namespace kerna::cuda {
 using Handle = struct CublasTag*;
 using Routine = backend::BlasCall::Routine;
 
+constexpr int oldest_major = 12;  // the first with 64-bit sizes
 constexpr int status_allocation_failed = 3;
 constexpr int pointer_mode_host = 0;
 constexpr int pointer_mode_device = 1;
@@ -63,24 +64,26 @@ class Cublas {
     library.bind(set_stream_, "cublasSetStream_v2");
     library.bind(set_pointer_mode_, "cublasSetPointerMode_v2");
     library.bind(status_name_, "cublasGetStatusName");
-    check_status(create(&handle_));
+    check_status(create(&handle_), "cublasCreate");
   }
 
   void run(StreamHandle stream, const backend::BlasCall& call) {
     const std::lock_guard lock(mutex_);
-    check_status(set_stream_(handle_, stream));
+    check_status(set_stream_(handle_, stream), "cublasSetStream");
     // A dot product's result stays on the device; alpha and beta come from the host.
-    check_status(set_pointer_mode_(
-        handle_, call.routine == Routine::dot ? pointer_mode_device : pointer_mode_host));
-    check_status(call.dtype == KERNA_FLOAT32 ? floats_.run(handle_, call)
-                                             : doubles_.run(handle_, call));
+    check_status(set_pointer_mode_(handle_, call.routine == Routine::dot ? pointer_mode_device
+                                                                         : pointer_mode_host),
+                 "cublasSetPointerMode");
+    check_status(
+        call.dtype == KERNA_FLOAT32 ? floats_.run(handle_, call) : doubles_.run(handle_, call),
+        "the routine");
   }
 
  private:
-  void check_status(int status) const {
+  void check_status(int status, const char* call) const {
     if (status == 0) return;
     fail(status == status_allocation_failed ? KERNA_ERROR_OUT_OF_MEMORY : KERNA_ERROR_DRIVER,
-         "cuBLAS failed: {} ({}).", status_name_(status), status);
+         "cannot run cuBLAS: {} gave {} ({}).", call, status_name_(status), status);
   }
 
   const Routines<float> floats_;
@@ -94,9 +97,16 @@ class Cublas {
 
 void open_cublas(Gpu& gpu) {
   gpu.cublas.get([&] {
+    const int driver_version = gpu.target.driver_version;
+    if (driver_version / 1000 < oldest_major) {
+      fail(KERNA_ERROR_UNSUPPORTED,
+           "BLAS takes cuBLAS {0} and so a driver for CUDA {0}.0, and this one is for {1}. Update "
+           "it.",
+           oldest_major, version_name(driver_version));
+    }
     // A cuBLAS of a later major version than the driver's loads, but cannot start.
     std::vector<std::string> names;
-    for (int major = std::max(gpu.target.driver_version / 1000, 12); major >= 12; --major) {
+    for (int major = driver_version / 1000; major >= oldest_major; --major) {
       names.push_back(text("libcublas.so.{}", major));
     }
     const Library library(

@@ -23,7 +23,11 @@ class Device : public backend::Device {
                    1 << KERNA_FORMAT_CUDA;
     info.native = reinterpret_cast<void*>(static_cast<intptr_t>(handle_));
 
-    const auto get = [&](int code) { return static_cast<uint32_t>(Device::attribute(code)); };
+    const auto get = [&](int code) {
+      int value = 0;
+      check(cu.cuDeviceGetAttribute(&value, code, handle_), doing);
+      return static_cast<uint32_t>(value);
+    };
     info.capability_major = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
     info.capability_minor = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     info.compute_units = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
@@ -43,10 +47,12 @@ class Device : public backend::Device {
 
   int64_t attribute(int32_t code) const override {
     int value = 0;
-    if (const Result result = cu.cuDeviceGetAttribute(&value, code, handle_)) {
+    const Outcome result = cu.cuDeviceGetAttribute(&value, code, handle_);
+    if (result == CUDA_ERROR_INVALID_VALUE) {
       throw Error(KERNA_ERROR_VALUE, text("the driver knows no device attribute {}.", code),
                   result);
     }
+    check(result, "read the device's attribute");
     return value;
   }
 
@@ -62,20 +68,14 @@ class Device : public backend::Device {
 
 }  // namespace
 
-std::string version_name(int driver_version) {
-  return text("{}.{}", driver_version / 1000, driver_version % 1000 / 10);
-}
-
 }  // namespace kerna::cuda
 
 std::vector<std::unique_ptr<kerna::backend::Device>> kerna::backend::find_cuda_devices() {
   using namespace cuda;
-  open_driver();
-  int version = 0;
+  const int version = open_driver();
   int count = 0;
-  check(cu.cuDriverGetVersion(&version), "read the driver's version");
   check(cu.cuDeviceGetCount(&count), "count CUDA devices");
-  if (count == 0) fail_call(CUDA_ERROR_NO_DEVICE, "find a GPU");
+  if (count == 0) fail_call({CUDA_ERROR_NO_DEVICE, cu.cuDeviceGetCount.name}, "find a GPU");
   std::vector<std::unique_ptr<backend::Device>> devices;
   devices.reserve(static_cast<size_t>(count));
   for (int ordinal = 0; ordinal < count; ++ordinal) {

@@ -4,8 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
+
+#include "backends/driver_function.hpp"
 
 namespace kerna::cuda {
+
+using backend::Outcome;
 
 using Result = int;
 using Address = unsigned long long;
@@ -20,12 +25,15 @@ using ArrayHandle = struct ArrayTag*;
 
 // clang-format off
 #define KERNA_CUDA_CONSTANTS(X) \
+  X(CUDA_ERROR_INVALID_VALUE, 1) \
   X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
   X(CUDA_ERROR_STUB_LIBRARY, 34) \
+  X(CUDA_ERROR_DEVICE_UNAVAILABLE, 46) \
   X(CUDA_ERROR_NO_DEVICE, 100) \
   X(CUDA_ERROR_INVALID_CONTEXT, 201) \
   X(CUDA_ERROR_NO_BINARY_FOR_GPU, 209) \
   X(CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222) \
+  X(CUDA_ERROR_CONTAINED, 226) \
   X(CUDA_ERROR_INVALID_HANDLE, 400) \
   X(CUDA_ERROR_NOT_FOUND, 500) \
   X(CUDA_ERROR_NOT_READY, 600) \
@@ -34,7 +42,11 @@ using ArrayHandle = struct ArrayTag*;
   X(CUDA_ERROR_ASSERT, 710) \
   X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714) \
   X(CUDA_ERROR_LAUNCH_FAILED, 719) \
+  X(CUDA_ERROR_TENSOR_MEMORY_LEAK, 721) \
   X(CUDA_ERROR_NOT_SUPPORTED, 801) \
+  X(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803) \
+  X(CUDA_ERROR_MPS_CLIENT_TERMINATED, 810) \
+  X(CUDA_ERROR_EXTERNAL_DEVICE, 911) \
   X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1) \
   X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2) \
   X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5) \
@@ -55,6 +67,8 @@ using ArrayHandle = struct ArrayTag*;
   X(CU_JIT_ERROR_LOG_BUFFER, 5) \
   X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6) \
   X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
+  X(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
+  X(CU_POINTER_ATTRIBUTE_HOST_POINTER, 4) \
   X(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8) \
   X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
   X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
@@ -143,7 +157,8 @@ struct LaunchConfig {
 };
 
 // Each row is a name, the suffix of its exported symbol, and its parameters. All return a Result.
-// Those that are required date from CUDA 11.4 or earlier.
+// Those that are required are in every driver from oldest_driver on. Of the optional ones, the
+// first came with CUDA 11.4, the second with 11.8, and the rest by 12.4.
 // clang-format off
 #define KERNA_CUDA_FUNCTIONS(required, optional) \
   required(cuInit, , (unsigned)) \
@@ -185,7 +200,6 @@ struct LaunchConfig {
   required(cuEventQuery, , (EventHandle)) \
   required(cuEventSynchronize, , (EventHandle)) \
   required(cuEventElapsedTime, , (float*, EventHandle, EventHandle)) \
-  required(cuGraphInstantiateWithFlags, , (GraphExecHandle*, GraphHandle, unsigned long long)) \
   required(cuGraphLaunch, , (GraphExecHandle, StreamHandle)) \
   required(cuGraphDestroy, , (GraphHandle)) \
   required(cuGraphExecDestroy, , (GraphExecHandle)) \
@@ -205,6 +219,7 @@ struct LaunchConfig {
   required(cuTexObjectDestroy, , (unsigned long long)) \
   required(cuSurfObjectCreate, , (unsigned long long*, const ResourceDescriptor*)) \
   required(cuSurfObjectDestroy, , (unsigned long long)) \
+  optional(cuGraphInstantiateWithFlags, , (GraphExecHandle*, GraphHandle, unsigned long long)) \
   optional(cuLaunchKernelEx, , (const LaunchConfig*, FunctionHandle, void**, void**)) \
   optional(cuModuleGetFunctionCount, , (unsigned*, ModuleHandle)) \
   optional(cuModuleEnumerateFunctions, , (FunctionHandle*, unsigned, ModuleHandle)) \
@@ -213,8 +228,11 @@ struct LaunchConfig {
   optional(cuFuncGetParamInfo, , (FunctionHandle, size_t, size_t*, size_t*))
 // clang-format on
 
+inline constexpr int oldest_driver = 11000;
+
 struct Driver {
-#define KERNA_DECLARE(name, suffix, parameters) Result(*name) parameters = nullptr;
+#define KERNA_DECLARE(name, suffix, parameters) \
+  backend::DriverFunction<Result parameters> name{#name};
   KERNA_CUDA_FUNCTIONS(KERNA_DECLARE, KERNA_DECLARE)
 #undef KERNA_DECLARE
 };
@@ -222,28 +240,32 @@ struct Driver {
 // Filled by open_driver(), which runs before any device exists.
 extern Driver cu;
 
-void open_driver();
+// Returns its version, such as 13000.
+int open_driver();
 
-[[noreturn]] void fail_call(Result code, const char* doing);
+// "13.0" for 13000.
+std::string version_name(int driver_version);
+
+[[noreturn]] void fail_call(Outcome outcome, const char* doing);
 
 // `doing` completes "cannot ...".
-inline void check(Result code, const char* doing) {
-  if (code != 0) fail_call(code, doing);
+inline void check(Outcome outcome, const char* doing) {
+  if (outcome != 0) fail_call(outcome, doing);
 }
 
-// Makes a context current while it lives. If that fails, so does the next call, which says why.
+// Makes a context current while it lives.
 class Current {
  public:
-  explicit Current(ContextHandle context) : is_pushed_(cu.cuCtxPushCurrent(context) == 0) {}
+  explicit Current(ContextHandle context) {
+    // Going on would use whatever context the thread has, which may be another GPU's.
+    check(cu.cuCtxPushCurrent(context), "use the device");
+  }
   Current(const Current&) = delete;
   Current& operator=(const Current&) = delete;
   ~Current() {
     ContextHandle popped = nullptr;
-    if (is_pushed_) cu.cuCtxPopCurrent(&popped);
+    cu.cuCtxPopCurrent(&popped);
   }
-
- private:
-  bool is_pushed_;
 };
 
 // Owns a handle, and destroys it in its context with that member of the Driver.
@@ -255,8 +277,9 @@ class Owned {
   Owned& operator=(const Owned&) = delete;
   ~Owned() {
     if (!handle_) return;
-    const Current current(context_);
+    const bool is_pushed = cu.cuCtxPushCurrent(context_) == 0;
     (cu.*destroy)(handle_);
+    if (is_pushed) cu.cuCtxPopCurrent(&context_);
   }
 
   Handle get() const { return handle_; }

@@ -29,6 +29,7 @@ class Graph : public backend::Graph {
 
 std::unique_ptr<backend::Graph> capture(Gpu& gpu,
                                         const std::function<void(backend::Queue&)>& enqueue) {
+  if (!cu.cuGraphInstantiateWithFlags) return nullptr;
   const Current current(gpu.context);
   const std::unique_ptr<backend::Queue> queue = create_queue(gpu, CU_STREAM_NON_BLOCKING);
   const auto stream = static_cast<StreamHandle>(queue->native());

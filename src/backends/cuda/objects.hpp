@@ -10,6 +10,7 @@
 namespace kerna::cuda {
 
 class Cublas;
+struct TexelKernel;
 
 // What all of a device's objects share. It lasts as long as the process.
 struct Gpu {
@@ -18,7 +19,7 @@ struct Gpu {
   compile::CudaTarget target;
   uint64_t max_shared_bytes;
   Lazy<Cublas> cublas;
-  std::array<Lazy<FunctionHandle>, 5> texel_kernels;  // for texels of 1, 2, 4, 8 and 16 bytes
+  std::array<Lazy<TexelKernel>, 5> texel_kernels;  // for texels of 1, 2, 4, 8 and 16 bytes
 };
 
 // Memory that Kerna does not own.
@@ -76,8 +77,5 @@ std::unique_ptr<backend::Program> load(const Gpu& gpu, const compile::Source& so
 void open_cublas(Gpu& gpu);
 // Needs the context to be current.
 void run_cublas(Gpu& gpu, StreamHandle stream, const backend::BlasCall& call);
-
-// "13.0" for 13000.
-std::string version_name(int driver_version);
 
 }  // namespace kerna::cuda

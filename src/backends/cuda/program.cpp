@@ -7,6 +7,17 @@
 namespace kerna::cuda {
 namespace {
 
+std::vector<uint64_t> parameter_sizes(FunctionHandle function) {
+  for (std::vector<uint64_t> sizes;;) {
+    size_t offset = 0;
+    size_t bytes = 0;
+    const Outcome result = cu.cuFuncGetParamInfo(function, sizes.size(), &offset, &bytes);
+    if (result == CUDA_ERROR_INVALID_VALUE) return sizes;  // Nothing else tells their number.
+    check(result, "list a kernel's parameters");
+    sizes.push_back(bytes);
+  }
+}
+
 class Program : public backend::Program {
  public:
   Program(const Gpu& gpu, const compile::Source& source, const compile::Options& options)
@@ -32,7 +43,7 @@ class Program : public backend::Program {
     const Current current(gpu_.context);
     Address address = 0;
     size_t bytes = 0;
-    const Result result = cu.cuModuleGetGlobal(&address, &bytes, module_.get(), symbol.c_str());
+    const Outcome result = cu.cuModuleGetGlobal(&address, &bytes, module_.get(), symbol.c_str());
     if (result == CUDA_ERROR_NOT_FOUND) return nullptr;
     check(result, "find the variable");
     return std::make_unique<Memory>(address, bytes);
@@ -43,8 +54,8 @@ class Program : public backend::Program {
     std::string log(16384, '\0');
     std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
-    const Result result = cu.cuModuleLoadDataEx(module_.out(), compiled.image.c_str(),
-                                                options.size(), options.data(), values.data());
+    const Outcome result = cu.cuModuleLoadDataEx(module_.out(), compiled.image.c_str(),
+                                                 options.size(), options.data(), values.data());
     try {
       check(result, text("load {}", source.name).c_str());
     } catch (const Error& error) {
@@ -86,14 +97,7 @@ class Program : public backend::Program {
       const char* symbol = nullptr;
       check(cu.cuFuncLoad(function), doing);
       check(cu.cuFuncGetName(&symbol, function), doing);
-      std::vector<uint64_t> sizes;
-      size_t offset = 0;
-      size_t bytes = 0;
-      // The first index that fails is the count.
-      while (cu.cuFuncGetParamInfo(function, sizes.size(), &offset, &bytes) == 0) {
-        sizes.push_back(bytes);
-      }
-      compiled.kernels.push_back(compile::signature_from_symbol(symbol, sizes));
+      compiled.kernels.push_back(compile::signature_from_symbol(symbol, parameter_sizes(function)));
     }
     std::ranges::sort(compiled.kernels, {}, &compile::Signature::name);
   }
@@ -115,9 +119,11 @@ Kernel::Kernel(const Gpu& gpu, FunctionHandle function) : context_(gpu.context),
   limits.static_shared_bytes = get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   limits.private_bytes = get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
   // Opting in past 48 KiB here, once, keeps it off the launch path. It only raises a limit, and if
-  // the driver declines, the old limit is what we read back.
-  cu.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                        static_cast<int>(gpu.max_shared_bytes - limits.static_shared_bytes));
+  // the driver declines the value, the old limit is what we read back.
+  const Outcome raised =
+      cu.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                            static_cast<int>(gpu.max_shared_bytes - limits.static_shared_bytes));
+  if (raised != CUDA_ERROR_INVALID_VALUE) check(raised, "let the kernel use all shared memory");
   limits.max_dynamic_shared_bytes = get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
 }
 

@@ -11,7 +11,7 @@ namespace {
 const auto legacy_stream = reinterpret_cast<StreamHandle>(1);
 const auto per_thread_stream = reinterpret_cast<StreamHandle>(2);
 
-bool is_ready(Result result) {
+bool is_ready(Outcome result) {
   if (result != CUDA_ERROR_NOT_READY) check(result, "wait for the device");
   return result == 0;
 }
@@ -90,12 +90,16 @@ class Queue : public backend::Queue {
                                config.shared_bytes, stream_, values.data(), nullptr);
     };
     // Today's drivers take the context from the stream, which saves 100 ns; older ones refuse.
-    Result result = is_named_by_number() ? CUDA_ERROR_INVALID_CONTEXT : enqueue();
-    if (result == CUDA_ERROR_INVALID_CONTEXT || result == CUDA_ERROR_INVALID_HANDLE) {
-      const Current current(gpu_.context);
-      result = enqueue();
+    if (!is_named_by_number()) [[likely]] {
+      const Outcome result = enqueue();
+      if (result == 0) [[likely]]
+        return;
+      if (result != CUDA_ERROR_INVALID_CONTEXT && result != CUDA_ERROR_INVALID_HANDLE) {
+        fail_call(result, "launch");
+      }
     }
-    check(result, "launch");
+    const Current current(gpu_.context);
+    check(enqueue(), "launch");
   }
 
   void copy(backend::Place to, backend::Place from, uint64_t bytes) override {

@@ -6,6 +6,18 @@
 #include "support/text.hpp"
 
 namespace kerna::cuda {
+
+struct TexelKernel {
+  TexelKernel(ContextHandle context, const std::string& ptx) : module(context) {
+    constexpr const char* doing = "load the kernel that fills textures";
+    check(cu.cuModuleLoadDataEx(module.out(), ptx.c_str(), 0, nullptr, nullptr), doing);
+    check(cu.cuModuleGetFunction(&function, module.get(), "kerna_texels"), doing);
+  }
+
+  Owned<ModuleHandle, &Driver::cuModuleUnload> module;
+  FunctionHandle function = nullptr;
+};
+
 namespace {
 
 int format_of(kerna_dtype dtype) {
@@ -82,15 +94,11 @@ FunctionHandle texel_kernel(Gpu& gpu, uint32_t bytes) {
   constexpr std::array texels{"{%half}", "{%half}", "{%word0}", "{%word0, %word1}",
                               "{%word0, %word1, %word2, %word3}"};
   const auto size = static_cast<size_t>(std::countr_zero(bytes));
-  return *gpu.texel_kernels[size].get([&] {
-    constexpr const char* doing = "load the kernel that fills textures";
-    const std::string ptx = text(texel_kernel_ptx, bytes, types[size], texels[size]);
-    ModuleHandle module = nullptr;
-    auto function = std::make_unique<FunctionHandle>();
-    check(cu.cuModuleLoadDataEx(&module, ptx.c_str(), 0, nullptr, nullptr), doing);
-    check(cu.cuModuleGetFunction(function.get(), module, "kerna_texels"), doing);
-    return function;
-  });
+  const auto load = [&] {
+    return std::make_unique<TexelKernel>(gpu.context,
+                                         text(texel_kernel_ptx, bytes, types[size], texels[size]));
+  };
+  return gpu.texel_kernels[size].get(load)->function;
 }
 
 }  // namespace

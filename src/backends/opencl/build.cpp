@@ -46,7 +46,7 @@ class Builder {
 
   Owned<cl_program> from_source() const {
     Owned<cl_program> program = with_source(program_.text);
-    const cl_int code = run_compiler(program.get(), options_);
+    const Outcome code = run_compiler(program.get(), options_);
     if (code == CL_INVALID_BUILD_OPTIONS) {
       throw Error(KERNA_ERROR_COMPILE,
                   text("cannot compile {}: the OpenCL compiler refuses the options \"{}\". {}",
@@ -142,7 +142,7 @@ class Builder {
     return nullptr;
   }
 
-  cl_int run_compiler(cl_program program, const std::string& options) const {
+  Outcome run_compiler(cl_program program, const std::string& options) const {
     return cl.clBuildProgram(program, 1, &device_, options.c_str(), nullptr, nullptr);
   }
 

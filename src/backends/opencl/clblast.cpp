@@ -88,9 +88,9 @@ void run_clblast(cl_command_queue queue, const backend::BlasCall& call) {
     update_mirror(queue, memory_of(operand->place), operand->span);
   }
   // CLBlast passes on OpenCL's codes, and has its own below -1000.
-  check(call.dtype == KERNA_FLOAT32 ? clblast().floats.run(queue, call)
-                                    : clblast().doubles.run(queue, call),
-        "run CLBlast");
+  const cl_int code = call.dtype == KERNA_FLOAT32 ? clblast().floats.run(queue, call)
+                                                  : clblast().doubles.run(queue, call);
+  check({code, "CLBlast"}, "run the BLAS routine");
   update_from_mirror(queue, memory_of(call.c.place), call.c.span);
 }
 

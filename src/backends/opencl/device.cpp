@@ -45,18 +45,28 @@ class Device : public backend::Device {
 
   int64_t attribute(int32_t code) const override {
     const auto name = static_cast<cl_device_info>(code);
-    constexpr std::array texts{CL_DEVICE_NAME,    CL_DEVICE_VENDOR,     CL_DRIVER_VERSION,
-                               CL_DEVICE_PROFILE, CL_DEVICE_EXTENSIONS, CL_DEVICE_VERSION};
+    constexpr std::array texts{
+        CL_DEVICE_NAME,       CL_DEVICE_VENDOR,  CL_DRIVER_VERSION,         CL_DEVICE_PROFILE,
+        CL_DEVICE_EXTENSIONS, CL_DEVICE_VERSION, CL_DEVICE_BUILT_IN_KERNELS};
     size_t bytes = 0;
     int64_t value = 0;
-    cl_int result = cl.clGetDeviceInfo(id_, name, 0, nullptr, &bytes);
-    const bool is_number = (bytes == 4 || bytes == 8) && std::ranges::count(texts, code) == 0;
-    if (result == CL_SUCCESS && is_number) {
-      result = cl.clGetDeviceInfo(id_, name, bytes, &value, nullptr);
+    constexpr const char* doing = "read the device's attribute";
+    const Outcome result = cl.clGetDeviceInfo(id_, name, 0, nullptr, &bytes);
+    if (result != CL_INVALID_VALUE) check(result, doing);
+    if (result != CL_SUCCESS || (bytes != 4 && bytes != 8) ||
+        std::ranges::count(texts, code) != 0) {
+      throw Error(KERNA_ERROR_VALUE, text("the driver knows no numeric device attribute {}.", code),
+                  result);
     }
-    if (result == CL_SUCCESS && is_number) return value;
-    throw Error(KERNA_ERROR_VALUE, text("the driver knows no numeric device attribute {}.", code),
-                result);
+    check(cl.clGetDeviceInfo(id_, name, bytes, &value, nullptr), doing);
+    return value;
+  }
+
+  bool is_usable() const {
+    const kerna_device_info& info = description.info;
+    return std::pair(info.capability_major, info.capability_minor) >= std::pair(1U, 2U) &&
+           get<cl_bool>(CL_DEVICE_AVAILABLE) && get<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) &&
+           get<cl_bool>(CL_DEVICE_ENDIAN_LITTLE);
   }
 
   std::unique_ptr<backend::Context> open() const override {
@@ -73,7 +83,8 @@ class Device : public backend::Device {
   }
 
   bool has_fine_grained_memory() const {
-    return cl.clSVMAlloc && description.info.capability_major >= 2 &&
+    return cl.clSVMAlloc && cl.clSVMFree && cl.clSetKernelArgSVMPointer && cl.clEnqueueSVMMemcpy &&
+           cl.clEnqueueSVMMemFill && description.info.capability_major >= 2 &&
            (get<cl_bitfield>(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0;
   }
 
@@ -81,7 +92,6 @@ class Device : public backend::Device {
     constexpr cl_bitfield exact =
         CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     return description.info.has_float64 && get<cl_uint>(CL_DEVICE_ADDRESS_BITS) == 64 &&
-           get<cl_bool>(CL_DEVICE_ENDIAN_LITTLE) &&
            extensions.find("cl_khr_int64_base_atomics") != std::string::npos &&
            (get<cl_bitfield>(CL_DEVICE_SINGLE_FP_CONFIG) & exact) == exact;
   }
@@ -115,7 +125,7 @@ class Device : public backend::Device {
 template <class Id, class Function, class... Args>
 std::vector<Id> list(Function function, Args... args) {
   cl_uint count = 0;
-  const cl_int result = function(args..., 0, nullptr, &count);
+  const Outcome result = function(args..., 0, nullptr, &count);
   if (result == platform_not_found || result == CL_DEVICE_NOT_FOUND) return {};
   check(result, "list OpenCL devices");
   std::vector<Id> ids(count);
@@ -133,12 +143,6 @@ std::vector<cl_platform_id> list_platforms() {
   return platforms;
 }
 
-bool is_usable(const backend::Device& device) {
-  const kerna_device_info& info = device.description.info;
-  return std::pair(info.capability_major, info.capability_minor) >= std::pair(1U, 2U) &&
-         device.attribute(CL_DEVICE_AVAILABLE) && device.attribute(CL_DEVICE_COMPILER_AVAILABLE);
-}
-
 }  // namespace
 }  // namespace kerna::opencl
 
@@ -147,23 +151,32 @@ std::vector<std::unique_ptr<kerna::backend::Device>> kerna::backend::find_opencl
   const ProcessStateGuard guard;
   open_driver();
   std::vector<std::unique_ptr<backend::Device>> devices;
-  std::string problem;
-  for (const cl_platform_id platform : list_platforms()) {
+  std::optional<Error> problem;
+  // When one driver or device fails, the others may still work.
+  const auto attempt = [&](const auto& action) {
     try {
+      action();
+    } catch (const Error& error) {
+      problem = error;
+    }
+  };
+  for (const cl_platform_id platform : list_platforms()) {
+    attempt([&] {
       for (const cl_device_id id :
            list<cl_device_id>(cl.clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL})) {
-        auto device = std::make_unique<opencl::Device>(platform, id, guard.replacement(SIGFPE));
-        if (is_usable(*device)) devices.push_back(std::move(device));
+        attempt([&] {
+          auto device = std::make_unique<opencl::Device>(platform, id, guard.replacement(SIGFPE));
+          if (device->is_usable()) devices.push_back(std::move(device));
+        });
       }
-    } catch (const Error& error) {
-      problem = text(" One driver failed: {}", error.what());  // The others may still work.
-    }
+    });
   }
   if (devices.empty()) {
-    fail(KERNA_ERROR_UNAVAILABLE,
-         "no driver has a device for OpenCL 1.2 or later. Install your GPU's driver or, for the "
-         "CPU, PoCL (on Debian, pocl-opencl-icd).{}",
-         problem);
+    const std::string advice =
+        "no driver has a device for OpenCL 1.2 or later. Install your GPU's driver or, for the "
+        "CPU, PoCL (on Debian, pocl-opencl-icd).";
+    if (problem) throw problem->prefixed(advice + " One driver failed: ");
+    throw Error(KERNA_ERROR_UNAVAILABLE, advice);
   }
   std::stable_partition(devices.begin(), devices.end(),
                         [](const auto& device) { return !device->description.info.is_cpu; });

@@ -9,6 +9,9 @@
 #include <string>
 #include <type_traits>
 
+#include "backends/driver_function.hpp"
+
+// The optional ones are OpenCL 2.0's shared virtual memory.
 // clang-format off
 #define KERNA_OPENCL_FUNCTIONS(required, optional) \
   required(clBuildProgram) \
@@ -27,6 +30,7 @@
   required(clEnqueueFillBuffer) \
   required(clEnqueueMapBuffer) \
   required(clEnqueueMarkerWithWaitList) \
+  required(clEnqueueMigrateMemObjects) \
   required(clEnqueueNDRangeKernel) \
   required(clEnqueueReadBuffer) \
   required(clEnqueueUnmapMemObject) \
@@ -66,8 +70,10 @@
 
 namespace kerna::opencl {
 
+using backend::Outcome;
+
 struct Driver {
-#define KERNA_DECLARE(name) decltype(&::name) name = nullptr;
+#define KERNA_DECLARE(name) backend::DriverFunction<decltype(::name)> name{#name};
   KERNA_OPENCL_FUNCTIONS(KERNA_DECLARE, KERNA_DECLARE)
 #undef KERNA_DECLARE
 };
@@ -77,11 +83,13 @@ extern Driver cl;
 
 void open_driver();
 
-[[noreturn]] void fail_call(cl_int code, const char* doing);
+[[noreturn]] void fail_call(Outcome outcome, const char* doing);
+// For a call that makes something, where a lack of resources is one of memory.
+[[noreturn]] void fail_to_make(Outcome outcome, const char* doing);
 
 // `doing` completes "cannot ...".
-inline void check(cl_int code, const char* doing) {
-  if (code != CL_SUCCESS) fail_call(code, doing);
+inline void check(Outcome outcome, const char* doing) {
+  if (outcome != CL_SUCCESS) fail_call(outcome, doing);
 }
 
 // Calls a function that returns an object and reports through its last parameter.
@@ -89,7 +97,7 @@ template <class Function, class... Args>
 auto create(const char* doing, Function function, Args... args) {
   cl_int code = CL_SUCCESS;
   const auto object = function(args..., &code);
-  check(code, doing);
+  if (code != CL_SUCCESS) fail_to_make({code, function.name}, doing);
   return object;
 }
 

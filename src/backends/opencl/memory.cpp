@@ -20,6 +20,21 @@ Owned<cl_mem> create_buffer(const Target& target, cl_mem_flags flags, uint64_t b
                               CL_MEM_READ_WRITE | flags, bytes, host));
 }
 
+// A GPU's driver finds memory for a buffer only at its first use, where running out of it would
+// fail some later copy or launch, with the pool perhaps full.
+Owned<cl_mem> create_resident_buffer(const Target& target, uint64_t bytes) {
+  constexpr const char* doing = "allocate a buffer";
+  Owned<cl_mem> buffer = create_buffer(target, 0, bytes);
+  if (target.description.info.is_cpu) return buffer;
+  const cl_mem handle = buffer.get();
+  const cl_command_queue queue = target.mapping_queue.get();
+  const Outcome moved = cl.clEnqueueMigrateMemObjects(
+      queue, 1, &handle, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr, nullptr);
+  if (moved != CL_SUCCESS) fail_to_make(moved, doing);
+  check(cl.clFinish(queue), doing);
+  return buffer;
+}
+
 void place_on_host(Memory& memory, void* start, uint64_t bytes) {
   memory.host = static_cast<std::byte*>(start);
   memory.bytes = bytes;
@@ -31,7 +46,8 @@ class SharedMemory : public Memory {
   SharedMemory(const Target& target, uint64_t size) : Memory(target) {
     void* start = cl.clSVMAlloc(target.context.get(),
                                 CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, size, 0);
-    if (!start) fail_call(CL_MEM_OBJECT_ALLOCATION_FAILURE, "allocate shared memory");
+    if (!start)
+      fail(KERNA_ERROR_OUT_OF_MEMORY, "cannot allocate shared memory: clSVMAlloc gave none.");
     advise_huge_pages(start, size);
     place_on_host(*this, start, size);
     address = reinterpret_cast<uintptr_t>(start);
@@ -48,7 +64,7 @@ class SharedMemory : public Memory {
 class BufferMemory : public Memory {
  public:
   BufferMemory(const Target& target, uint64_t size)
-      : Memory(target), owned_(create_buffer(target, 0, size)) {
+      : Memory(target), owned_(create_resident_buffer(target, size)) {
     bytes = size;
     buffer = owned_.get();
     max_fill_bytes = buffer_fill_bytes(size);
@@ -83,6 +99,10 @@ backend::WrappedMemory wrap_buffer(const Target& target, const backend::ForeignM
   const auto buffer = static_cast<cl_mem>(foreign.buffer);
   if (query<cl_context>(cl.clGetMemObjectInfo, buffer, CL_MEM_CONTEXT) != target.context.get()) {
     fail(KERNA_ERROR_VALUE, "cannot wrap the buffer: it is not of this device's native context.");
+  }
+  if (query<cl_mem_object_type>(cl.clGetMemObjectInfo, buffer, CL_MEM_TYPE) !=
+      CL_MEM_OBJECT_BUFFER) {
+    fail(KERNA_ERROR_VALUE, "cannot wrap the cl_mem: it is an image or a pipe, not a buffer.");
   }
   const auto bytes = query<size_t>(cl.clGetMemObjectInfo, buffer, CL_MEM_SIZE);
   if (foreign.offset < foreign.before || foreign.offset > bytes ||
@@ -168,9 +188,14 @@ void update_mirror(cl_command_queue queue, const Memory& memory, const backend::
 
 void update_from_mirror(cl_command_queue queue, const Memory& memory, const backend::Span& span) {
   if (!memory.is_mirrored()) return;
-  check(cl.clEnqueueReadBuffer(queue, memory.as_buffer(), CL_FALSE, span.first, span.size(),
-                               memory.host + span.first, 0, nullptr, nullptr),
-        "copy to pinned memory");
+  try {
+    check(cl.clEnqueueReadBuffer(queue, memory.as_buffer(), CL_FALSE, span.first, span.size(),
+                                 memory.host + span.first, 0, nullptr, nullptr),
+          "copy results to pinned memory");
+  } catch (const Error& error) {
+    // The command is on its way, and one that found no memory would be given again.
+    throw Error(KERNA_ERROR_DRIVER, error.what(), error.driver_code());
+  }
 }
 
 }  // namespace kerna::opencl

@@ -7,9 +7,9 @@ namespace kerna::opencl {
 namespace {
 
 // OpenCL has no code for a kernel's fault. A wait that fails for any reason but memory is one.
-[[noreturn]] void fail_work(cl_int code) {
+[[noreturn]] void fail_work(Outcome outcome) {
   try {
-    fail_call(code, "wait for the device");
+    fail_call(outcome, "wait for the device");
   } catch (const Error& error) {
     if (error.status() != KERNA_ERROR_DRIVER) throw;
     throw Error(KERNA_ERROR_FAULT,
@@ -17,7 +17,7 @@ namespace {
                      "refuse all work in this process: restart it. To find the faulty line, run it "
                      "under Oclgrind.",
                      error.what()),
-                code);
+                outcome);
   }
 }
 
@@ -34,13 +34,13 @@ class Event : public backend::Event {
   bool has_happened() const override {
     const auto status =
         query<cl_int>(cl.clGetEventInfo, handle(), CL_EVENT_COMMAND_EXECUTION_STATUS);
-    if (status < 0) fail_work(status);
+    if (status < 0) fail_work({status, "a command"});
     return status == CL_COMPLETE;
   }
 
   void wait() const override {
     const cl_event event = handle();
-    if (const cl_int code = cl.clWaitForEvents(1, &event)) fail_work(code);
+    if (const Outcome failure = cl.clWaitForEvents(1, &event)) fail_work(failure);
   }
 
   double seconds_since(const backend::Event& start) const override {
@@ -152,7 +152,7 @@ class Queue : public backend::Queue {
   }
 
   void finish() override {
-    if (const cl_int code = cl.clFinish(queue_)) fail_work(code);
+    if (const Outcome failure = cl.clFinish(queue_)) fail_work(failure);
   }
 
  private:
