@@ -134,13 +134,13 @@ def kerna_heat(ctx: kerna.Context, plate: Plate, as_graph: bool) -> Contender:
     def run() -> None:
         for _ in range(STEPS):
             step[GRID, BLOCK, stream](texture, sources, following, SIDE, SIDE, RATE)
-            texture.copy_from(following, stream)
+            texture.copy_from(following, stream=stream)
 
     if as_graph:
         with stream.record_graph() as graph:
             run()
     return plate.contender(
-        lambda: texture.copy_from(plate.start, stream),
+        lambda: texture.copy_from(plate.start, stream=stream),
         (lambda: graph.launch(stream)) if as_graph else run,
         stream.synchronize,
         following.to_host,
@@ -173,14 +173,14 @@ def cupy_heat(ctx: kerna.Context, plate: Plate, as_graph: bool) -> Contender:
         with stream:
             for _ in range(STEPS):
                 step(GRID, BLOCK, arguments)
-                texels.copy_from(following, stream)
+                texels.copy_from(following, stream=stream)
 
     if as_graph:
         stream.begin_capture()
         run()
         graph = stream.end_capture()
     return plate.contender(
-        lambda: texels.copy_from(start, stream),
+        lambda: texels.copy_from(start, stream=stream),
         (lambda: graph.launch(stream)) if as_graph else run,
         stream.synchronize,
         following.get,

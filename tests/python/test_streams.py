@@ -48,7 +48,7 @@ def test_ctrl_c_and_timeouts_end_every_wait(ctx, kernels, slow_add):
     host, pinned = np.zeros(64, "int32"), ctx.zeros(64, "int32", memory="pinned")
     start = stream.record_event()
     slow_add(array, 7, stream, seconds=2.5)
-    pinned.copy_from(array, stream)
+    pinned.copy_from(array, stream=stream)
     end = stream.record_event()
     waits = {
         "context": ctx.synchronize,
@@ -91,7 +91,7 @@ def test_kernels_take_host_visible_arrays_directly(ctx, slow_add, memory):
 def test_a_pinned_source_lives_until_its_copy_ends(ctx, slow_add):
     stream, array = ctx.stream(), ctx.zeros(64, "int32")
     slow_add(array, 1, stream)
-    array.copy_from(ctx.to_device(SEVENS, memory="pinned"), stream)
+    array.copy_from(ctx.to_device(SEVENS, memory="pinned"), stream=stream)
     ctx.empty(64, "int32", memory="pinned").numpy()[:] = -1
     assert_holds(array, SEVENS)
 
@@ -116,7 +116,7 @@ def test_a_closed_stream_is_not_taken_for_the_default(ctx, kernels):
 
 def test_an_adopted_native_stream_is_the_same_queue(ctx, slow_add):
     stream = ctx.stream()
-    with ctx.adopt_stream(stream.native) as adopted:
+    with ctx.wrap_stream(stream.native) as adopted:
         slow_add(ctx.zeros(1, "int32"), 1, adopted)
         event = adopted.record_event()
         stream.record_event().synchronize()
@@ -129,7 +129,7 @@ def test_a_graph_runs_only_when_replayed_and_keeps_what_it_uses(ctx, kernels):
     with stream.record_graph() as graph:
         for _ in range(3):
             kernels["add"][4, 32, stream](total, step, total, 100)
-        copy.copy_from(total, stream)
+        copy.copy_from(total, stream=stream)
     del step, stream
     gc.collect()
     ctx.zeros(100, "float32")

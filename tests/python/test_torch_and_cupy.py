@@ -99,7 +99,7 @@ def test_their_arrays_are_checked_like_our_own(kernels, peer):
 def test_a_launch_keeps_order_with_their_current_stream(
     ctx, slow_add, delay, peer, own_stream, our_stream
 ):
-    stream = peer.stream() if own_stream else ctx.adopt_stream(0)
+    stream = peer.stream() if own_stream else ctx.wrap_stream(0)
     array = peer.array(np.ones(64, "int32"))
     peer.host(array)
 
@@ -168,7 +168,7 @@ def test_their_streams_are_adopted(ctx, slow_add, peer):
     stream, array = peer.stream(), ctx.zeros(64, "int32")
     shared = peer.module.from_dlpack(array)
     ctx.synchronize()
-    adopted = ctx.adopt_stream(stream)
+    adopted = ctx.wrap_stream(stream)
     slow_add(array, 7, adopted)
     with peer.on(stream):
         assert peer.host(shared).tolist() == [7] * 64

@@ -12,24 +12,16 @@ Importing this starts no driver.
 import importlib
 from typing import TYPE_CHECKING
 
-from kerna import _library, blas, capi, types
+from kerna import _library, capi, types
 from kerna._arguments import In, InOut, Out, local, unchecked
 from kerna._array import Array
 from kerna._context import Context
-from kerna._device import (
-    Device,
-    MemoryInfo,
-    check_backend,
-    current_context,
-    device,
-    devices,
-    empty_like,
-    from_dlpack,
-    zeros_like,
-)
+from kerna._current import current_context, empty_like, from_dlpack, zeros_like
+from kerna._device import Device, MemoryInfo, check_backend, device, devices
 from kerna._errors import SharingError
-from kerna._library import get_include, get_library, nvtx_range
-from kerna._module import Function, Module, Parameter
+from kerna._function import Function, Parameter
+from kerna._library import add_cuda_root, get_include, get_library, nvtx_range
+from kerna._module import Module
 from kerna._stream import Event, Graph, Stream
 from kerna._texture import Texture
 from kerna.capi import (
@@ -40,6 +32,7 @@ from kerna.capi import (
     FileError,
     ForkedError,
     HandleError,
+    InternalError,
     NotFoundError,
     OutOfMemoryError,
     StateError,
@@ -67,32 +60,41 @@ from kerna.types import (
 )  # fmt: skip
 
 if TYPE_CHECKING:
-    from kerna import cuda, urutu
+    from kerna import blas, cuda, urutu
     from kerna._fuse import fuse
     from kerna.cuda import vectorize
 
-__all__ = [  # noqa: RUF022
+__all__ = [
     "Array", "CompileError", "Context", "Device", "DriverError", "Error", "Event", "FaultError",
-    "FileError", "ForkedError", "Function", "Graph", "HandleError", "In", "InOut", "MemoryInfo",
-    "Module", "NotFoundError", "Out", "OutOfMemoryError", "Parameter", "SharingError", "StateError",
-    "StoppedError", "Stream", "Texture", "UnavailableError", "UnsupportedError", "blas", "capi",
-    "check_backend", "current_context", "device", "devices", "empty_like", "from_dlpack", "fuse",
-    "get_include", "get_library", "local", "nvtx_range", "unchecked", "zeros_like", "boolean",
-    "complex64", "complex128", "cuda", "float16", "float32", "float64", "int8", "int16", "int32",
-    "int64", "intp", "types", "uint8", "uint16", "uint32", "uint64", "urutu", "vectorize", "void",
+    "FileError", "ForkedError", "Function", "Graph", "HandleError", "In", "InOut", "InternalError",
+    "MemoryInfo", "Module", "NotFoundError", "Out", "OutOfMemoryError", "Parameter", "SharingError",
+    "StateError", "StoppedError", "Stream", "Texture", "UnavailableError", "UnsupportedError",
+    "add_cuda_root", "blas", "boolean", "capi", "check_backend", "complex64", "complex128", "cuda",
+    "current_context", "device", "devices", "empty_like", "float16", "float32", "float64",
+    "from_dlpack", "fuse", "get_include", "get_library", "int8", "int16", "int32", "int64", "intp",
+    "local", "nvtx_range", "types", "uint8", "uint16", "uint32", "uint64", "unchecked", "urutu",
+    "vectorize", "void", "zeros_like",
 ]  # fmt: skip
 
 __version__ = capi.kerna_version()
 
 _library.add_cuda_wheels()
 
-# The compiler is imported only by programs that use it.
-_LAZY = {"fuse": "kerna._fuse", "vectorize": "kerna.cuda"}
+# These are imported only by programs that use them.
+_LAZY_MODULES = ("blas", "cuda", "urutu")
+_LAZY_NAMES = {"fuse": "kerna._fuse", "vectorize": "kerna.cuda"}
 
 
-def __getattr__(name: str) -> object:
-    if name in ("cuda", "urutu"):
-        return importlib.import_module(f"kerna.{name}")
-    if name in _LAZY:
-        return getattr(importlib.import_module(_LAZY[name]), name)
-    raise AttributeError(f"module 'kerna' has no attribute {name!r}")
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+# Hidden from type checkers, which would otherwise accept every misspelt name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _LAZY_MODULES:
+            return importlib.import_module(f"kerna.{name}")
+        if name in _LAZY_NAMES:
+            return getattr(importlib.import_module(_LAZY_NAMES[name]), name)
+        raise AttributeError(f"module 'kerna' has no attribute {name!r}")

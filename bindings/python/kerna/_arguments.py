@@ -13,7 +13,7 @@ from kerna._host import HostArray
 from kerna._native import Argument
 
 if TYPE_CHECKING:
-    from kerna._module import Function, Parameter
+    from kerna._function import Function, Parameter
     from kerna._stream import Stream
 
 
@@ -85,7 +85,7 @@ class ConvertedLaunch:
                     raise
         launcher(*arguments)
         for array, host in self.results:
-            array.to_host(host, self.stream)
+            array.to_host(host, stream=self.stream)
         for array in self.shared_with_host:
             array.synchronize()
 

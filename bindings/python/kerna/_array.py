@@ -33,22 +33,27 @@ class Array(_native.ArrayHandle, Arithmetic):
 
     @property
     def device(self) -> Device:
+        """The device whose kernels take it."""
         return self.context.device
 
     @property
     def ndim(self) -> int:
+        """The number of dimensions."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def itemsize(self) -> int:
+        """The bytes of one element."""
         return self.dtype.itemsize
 
     @property
     def nbytes(self) -> int:
+        """The bytes of all the elements, as a dense copy would hold them."""
         return self.size * self.itemsize
 
     @property
@@ -88,10 +93,10 @@ class Array(_native.ArrayHandle, Arithmetic):
     # Copies
 
     @overload
-    def to_host(self, out: HostArray | None = ..., stream: StreamLike = ...) -> HostArray: ...
+    def to_host(self, out: HostArray | None = ..., *, stream: StreamLike = ...) -> HostArray: ...
     @overload
-    def to_host(self, out: Array, stream: StreamLike = ...) -> Array: ...
-    def to_host(self, out: Any = None, stream: StreamLike = None) -> Any:
+    def to_host(self, out: Array, *, stream: StreamLike = ...) -> Array: ...
+    def to_host(self, out: Any = None, *, stream: StreamLike = None) -> Any:
         """Waits for the elements, and returns them in a new NumPy array or in `out`.
 
         `out` is a NumPy array of this shape and type, in any layout, or a pinned array.
@@ -100,7 +105,7 @@ class Array(_native.ArrayHandle, Arithmetic):
         if out is None:
             return self._read_new(queue)
         if isinstance(out, Array) and out.memory != "device":
-            out.copy_from(self, queue)
+            out.copy_from(self, stream=queue)
             out.synchronize()
             return out
         _host.check_destination(out, "out")
@@ -111,16 +116,20 @@ class Array(_native.ArrayHandle, Arithmetic):
             out[...] = self._read_new(queue)
         return out
 
-    def copy_from(self, source: Any, stream: StreamLike = None) -> None:
+    def copy_from(self, source: Any, *, stream: StreamLike = None) -> None:
         """Copies from an array of the same shape and type, index by index.
 
-        From a device or pinned array, this does not wait. From ordinary memory, the source may be
-        changed as soon as this returns.
+        From a device or pinned array of this device, this does not wait. From ordinary memory or
+        another device, it returns when done.
         """
         queue = None if stream is None else self.context._stream_or_default(stream)
         if type(source) is np.ndarray and source.dtype == self.dtype:
             host = source
-        elif (shared := self.context._device_source(source, queue)) is not None:
+        elif (shared := self.context._any_source(source, queue)) is not None:
+            if shared.device is not self.device:
+                # The copy would wait for both anyway, but Ctrl-C can end these waits.
+                shared.synchronize()
+                self.synchronize()
             self._copy(shared, queue)
             return
         elif hasattr(source, "dtype"):
@@ -132,11 +141,11 @@ class Array(_native.ArrayHandle, Arithmetic):
 
     def copy_to_host(self, ary: Any = None, stream: Any = 0) -> Any:
         """Numba's name for `to_host`."""
-        return self.to_host(ary, stream)
+        return self.to_host(ary, stream=stream)
 
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
         """Numba's name for `copy_from`."""
-        self.copy_from(ary, stream)
+        self.copy_from(ary, stream=stream)
 
     def _check_match(self, host: HostArray, what: str) -> None:
         if host.shape != self.shape:
@@ -150,7 +159,7 @@ class Array(_native.ArrayHandle, Arithmetic):
                 "convert on the host, with .astype()."
             )
 
-    def fill(self, value: Any, stream: StreamLike = None) -> None:
+    def fill(self, value: Any, *, stream: StreamLike = None) -> None:
         """Sets every element to a number, which must fit, or to a record. Does not wait."""
         queue = self.context._stream_or_default(stream)
         holds_numbers = self.dtype.names in (None, _dtypes.BFLOAT16_BITS.names)
@@ -162,10 +171,10 @@ class Array(_native.ArrayHandle, Arithmetic):
                 )
             self._fill(_host.by_value(element), queue)
 
-    def copy(self, order: Order = "C", stream: StreamLike = None) -> Array:
+    def copy(self, order: Order = "C", *, stream: StreamLike = None) -> Array:
         """A dense copy in the same kind of memory. Does not wait."""
         result = self.context._allocate(self.shape, self.dtype, order, self.memory)
-        result.copy_from(self, stream)
+        result.copy_from(self, stream=stream)
         return result
 
     def __copy__(self) -> Array:
@@ -230,9 +239,8 @@ class Array(_native.ArrayHandle, Arithmetic):
         if not is_element:
             return view
         element = view.to_host()
-        element.flags.writeable = (
-            False  # Assigning to a record's field would change only this copy.
-        )
+        # Assigning to a record's field would change only this copy.
+        element.flags.writeable = False
         return element[()]
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -241,7 +249,7 @@ class Array(_native.ArrayHandle, Arithmetic):
         if type(value) in (bool, int, float):
             target.fill(value)
             return
-        shared = self.context._device_source(value, None)
+        shared = self.context._any_source(value, None)
         source = _host.converted(value, target.dtype) if shared is None else shared
         while source.ndim > target.ndim and source.shape[0] == 1:
             source = source[0, ...]
@@ -282,6 +290,7 @@ class Array(_native.ArrayHandle, Arithmetic):
 
     @property
     def T(self) -> Array:
+        """A view with the axes reversed."""
         return self.transpose()
 
     def view(self, dtype: Any = None) -> Array:
@@ -302,6 +311,15 @@ class Array(_native.ArrayHandle, Arithmetic):
         return self._derive(capi.kerna_array_broadcast(self.handle, len(extents), extents))
 
     # Sharing
+
+    def use_on(self, stream: StreamLike) -> None:
+        """Counts as a write on the stream, for work that Kerna cannot see, such as through `ptr`.
+
+        Call it before giving the stream such work, which then follows Kerna's; and after, for
+        Kerna's to follow.
+        """
+        queue = self.context._stream_or_default(stream) or self.context._own_stream()
+        capi.kerna_stream_use_array(queue.handle, self.handle)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _interop.dlpack_device(self)

@@ -38,6 +38,7 @@ class Context(_native.ContextHandle):
     def __init__(self, handle: int, device: Device) -> None:
         super().__init__(handle)
         self.device = device
+        """The device that its work runs on."""
         self._cuda_ordinal = device.ordinal if device.backend == "cuda" else -1
         self._default: Stream | None = None
         self._own: Stream | None = None
@@ -86,7 +87,8 @@ class Context(_native.ContextHandle):
         Without a `language`, the content decides. `include_dirs` lists folders; `defines` maps
         macros to text, numbers or None; `options` are the compiler's own; `instances` names the
         template kernels to compile, such as "scale<float>"; `name` is what messages call the
-        source; `cache=False` neither reads nor writes the disk cache.
+        source; `cache=False` neither reads nor writes the disk cache; `check=True` catches bad
+        accesses by PTX or CUDA C on a CPU.
         """
         self._check_open()
         if not isinstance(source, (str, bytes, bytearray, memoryview)):
@@ -101,16 +103,17 @@ class Context(_native.ContextHandle):
 
     def to_device(
         self,
-        host: Any,
+        source: Any,
+        /,
         dtype: Any = None,
         *,
         order: Order = "C",
         memory: Memory = "device",
         stream: StreamLike = None,
     ) -> Array:
-        """A new, dense array with the values of any array-like, on the host or on the device."""
+        """A new, dense array with the values of any array-like, on the host or on any device."""
         self._check_open()
-        return self._upload(host, dtype, order, memory, self._stream_or_default(stream))
+        return self._upload(source, dtype, order, memory, self._stream_or_default(stream))
 
     def empty_like(self, like: Any, dtype: Any = None, *, memory: Memory = "device") -> Array:
         """An array with the shape and type of another, and the order of a Kerna array."""
@@ -122,7 +125,7 @@ class Context(_native.ContextHandle):
         shape, dtype, order = self._layout_like(like, dtype)
         return self.zeros(shape, dtype, order=order, memory=memory)
 
-    def from_dlpack(self, source: Any, stream: StreamLike = None) -> Array:
+    def from_dlpack(self, source: Any, *, stream: StreamLike = None) -> Array:
         """Shares the memory of an object with `__dlpack__`, or of a DLPack capsule.
 
         Kerna's work follows what the producer has enqueued so far.
@@ -188,6 +191,16 @@ class Context(_native.ContextHandle):
             return None
         return _interop.borrow(self, value, stream)
 
+    def _any_source(self, value: Any, stream: Stream | None) -> Array | None:
+        """`value` as an array of whichever device it is on; None if it is on the host."""
+        if isinstance(value, Array):
+            return value
+        if isinstance(value, np.ndarray) or not _interop.is_elsewhere(self, value):
+            return self._device_source(value, stream)
+        from kerna._current import from_dlpack
+
+        return from_dlpack(value)
+
     def _on_device(self, value: Any, stream: Stream | None) -> Array:
         array = self._device_source(value, stream)
         return self._upload(value, stream=stream) if array is None else array
@@ -201,20 +214,20 @@ class Context(_native.ContextHandle):
         stream: Stream | None = None,
     ) -> Array:
         wanted = None if dtype is None else _dtypes.resolve(dtype)[0]
-        source = self._device_source(value, stream)
+        source = self._any_source(value, stream)
         if source is not None and (wanted is None or wanted == source.dtype):
             array = self._allocate(source.shape, source.dtype, order, memory)
-            array.copy_from(source, stream)
+            array.copy_from(source, stream=stream)
             return array
         if source is not None:
-            value = source.to_host(stream=stream)
+            value = source.to_host(stream=stream if source.device is self.device else None)
         host = _host.as_source(value) if wanted is None else _host.converted(value, wanted)
         array = self._allocate(host.shape, host.dtype, order, memory)
         array._write(host, stream)
         return array
 
     def _layout_like(self, like: Any, dtype: Any) -> tuple[tuple[int, ...], Any, Order]:
-        model = like if isinstance(like, Array) else self._device_source(like, None)
+        model = self._any_source(like, None)
         # A host array gives what to_device would, so that the two pair up in a kernel.
         order: Order = "C" if model is None else model.order
         described = _host.as_source(like) if model is None else model
@@ -234,7 +247,7 @@ class Context(_native.ContextHandle):
         self._check_open()
         return Stream(capi.kerna_stream_create(self.handle), self.device)
 
-    def adopt_stream(self, stream: CudaStream | int) -> Stream:
+    def wrap_stream(self, stream: CudaStream | int) -> Stream:
         """A stream of PyTorch or CuPy as one of Kerna's, which keeps it alive.
 
         An integer is a `CUstream` or `cl_command_queue`, which must outlive the result.

@@ -1,12 +1,12 @@
-"""Devices, and the context that calls use when they name none."""
+"""Devices."""
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple, NoReturn
+from types import SimpleNamespace
+from typing import Literal, NoReturn
 
-from kerna import _interop, _native, capi
-from kerna._array import Array
-from kerna._context import Context, selection
+from kerna import _native, capi
+from kerna._context import Context
 from kerna._errors import choose, type_name
 from kerna._module import LANGUAGES
 
@@ -15,7 +15,7 @@ Backend = Literal["cuda", "opencl"]
 _BACKENDS = {"cuda": capi.KERNA_BACKEND_CUDA, "opencl": capi.KERNA_BACKEND_OPENCL}
 
 
-class MemoryInfo(NamedTuple):
+class MemoryInfo(SimpleNamespace):
     """How much of a device's memory Kerna holds, over all contexts."""
 
     used_bytes: int
@@ -36,28 +36,45 @@ class Device:
     def __init__(self, handle: int) -> None:
         info = capi.kerna_device_get_info(handle)
         self.handle = handle
+        """The handle that the C API takes."""
         self.id: str = info.id
         """Such as "cuda:0" or "opencl:1"."""
         self.name: str = info.name
+        """The maker's name for it."""
         self.driver: str = info.driver
+        """Its driver's name and version."""
         self.backend: Backend = "cuda" if info.backend == capi.KERNA_BACKEND_CUDA else "opencl"
+        """The API that drives it."""
         self.ordinal: int = info.ordinal
+        """Its number within that back end, as in `id`."""
         self.is_cpu = bool(info.is_cpu)
+        """Whether it is a CPU."""
         self.shares_host_memory = bool(info.shares_host_memory)
+        """Whether all its arrays are plain host memory."""
         self.has_float64 = bool(info.has_float64)
+        """Whether kernels can use `double`."""
         self.capability: tuple[int, int] = (info.capability_major, info.capability_minor)
         """The compute capability on CUDA; the version on OpenCL."""
         self.compute_units: int = info.compute_units
+        """Multiprocessors or cores."""
         self.warp_size: int = info.warp_size
+        """Threads that run in step; 1 where the driver names none."""
         self.languages = tuple(name for name, code in LANGUAGES.items() if info.formats >> code & 1)
         """The kinds of module that it loads."""
         self.memory_bytes: int = info.memory_bytes
+        """All its memory."""
         self.max_allocation_bytes: int = info.max_allocation_bytes
+        """The largest single array."""
         self.max_shared_bytes: int = info.max_shared_bytes
+        """Shared (`__local`) memory for one block."""
         self.max_constant_bytes: int = info.max_constant_bytes
+        """Constant memory."""
         self.max_block_threads: int = info.max_block_threads
+        """Threads in one block."""
         self.max_block: tuple[int, ...] = tuple(info.max_block)
+        """A block's size along x, y and z."""
         self.max_grid: tuple[int, ...] = tuple(info.max_grid)
+        """A grid's size along x, y and z, in blocks."""
         self.max_texture: tuple[int, ...] = tuple(info.max_texture)
         """The longest side of a texture of one, two and three dimensions."""
         self.native: int = info.native
@@ -82,7 +99,7 @@ class Device:
     def memory(self) -> MemoryInfo:
         """The memory in use and pooled."""
         info = capi.kerna_device_get_memory(self.handle)
-        return MemoryInfo(*(getattr(info, field) for field in MemoryInfo._fields))
+        return MemoryInfo(**{name: getattr(info, name) for name in MemoryInfo.__annotations__})
 
     def set_memory_limit(self, nbytes: int | None) -> None:
         """Limits the memory that arrays may take. None lifts the limit."""
@@ -131,47 +148,3 @@ def device(which: int | str | Device | None = None) -> Device:
 def check_backend(backend: Backend) -> None:
     """Raises `UnavailableError`, with the reason, if "cuda" or "opencl" has no device."""
     capi.kerna_backend_check(choose("backend", backend, _BACKENDS))
-
-
-def current_context() -> Context:
-    """The context that this thread has selected, or else the default device's own."""
-    selected = selection.context
-    return device().default_context if selected is None or selected._closed else selected
-
-
-def _context_on(name: str) -> Context:
-    selected, wanted = selection.context, device(name)
-    is_usable = selected is not None and selected.device is wanted and not selected._closed
-    return selected if selected and is_usable else wanted.default_context
-
-
-def context_of(*arrays: Any) -> Context:
-    """The context of the first Kerna array, or one on the device of the first foreign array."""
-    for array in arrays:
-        if isinstance(array, Array):
-            return array.context
-    for array in arrays:
-        if hasattr(array, "__dlpack_device__") and not _interop.is_on_host(array):
-            return _context_on(_interop.device_name(array.__dlpack_device__()))
-    return current_context()
-
-
-def from_dlpack(source: Any) -> Array:
-    """Shares the memory of an object with `__dlpack__`, on the device where that memory is."""
-    if isinstance(source, Array):
-        return source.view()
-    if not hasattr(source, "__dlpack_device__"):
-        return current_context().from_dlpack(source)
-    return _context_on(_interop.device_name(source.__dlpack_device__())).from_dlpack(source)
-
-
-def empty_like(like: Any, dtype: Any = None) -> Array:
-    """`Context.empty_like`, in the array's own context; for a host array, in the current one."""
-    context = context_of(like)
-    return context._allocate(*context._layout_like(like, dtype))
-
-
-def zeros_like(like: Any, dtype: Any = None) -> Array:
-    """The same as `empty_like`, filled with zeros."""
-    context = context_of(like)
-    return context._allocate(*context._layout_like(like, dtype), zeroed=True)

@@ -21,12 +21,12 @@ from kerna._compiler.whole.layout import VECTOR_BYTES, Layout
 from kerna._compiler.whole.numbers import NUMBERS, Number
 from kerna._compiler.whole.plan import MOST_RESULTS, Plan
 from kerna._compiler.whole.tracing import Trace, Value, can_vary, trace
-from kerna._device import context_of
+from kerna._current import context_of
 from kerna._errors import type_name
 
 if TYPE_CHECKING:
     from kerna._context import Context
-    from kerna._module import Function
+    from kerna._function import Function
     from kerna._stream import Stream, StreamLike
 
 _MOST_TRACES = 32

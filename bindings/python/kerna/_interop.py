@@ -35,8 +35,24 @@ def check_device(context: Context, device: tuple[int, int]) -> None:
             f"the array is in host memory, which {ours.id} cannot use; "
             "upload it with context.to_device(array)."
         )
-    if name not in ("cpu", ours.id) and not (device[0] == CUDA_MANAGED and ours.backend == "cuda"):
-        raise capi.KernaValueError(f"the array is on {name}, but this context is on {ours.id}.")
+    if _is_another_device(context, device):
+        raise capi.KernaValueError(
+            f"the array is on {name}, but this context is on {ours.id}; "
+            "copy it with context.to_device(array)."
+        )
+
+
+def _is_another_device(context: Context, device: tuple[int, int]) -> bool:
+    if device[0] == CUDA_MANAGED and context.device.backend == "cuda":
+        return False
+    return device_name(device) not in ("cpu", context.device.id)
+
+
+def is_elsewhere(context: Context, value: Any) -> bool:
+    """Whether `value` says that it is neither on the host nor on the context's device."""
+    return hasattr(value, "__dlpack_device__") and _is_another_device(
+        context, value.__dlpack_device__()
+    )
 
 
 def is_on_host(value: Any) -> bool:

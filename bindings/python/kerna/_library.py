@@ -23,11 +23,16 @@ def get_library() -> str:
     return os.path.join(_PACKAGE, f"libkerna.so.{capi.KERNA_VERSION_MAJOR}")
 
 
+def add_cuda_root(folder: str | os.PathLike[str]) -> None:
+    """Adds a folder under which to look for NVRTC, cuBLAS and CUDA's headers, before CUDA_HOME."""
+    capi.kerna_add_cuda_root(folder)
+
+
 def add_cuda_wheels() -> None:
     """Tells the library where pip has put NVRTC, cuBLAS and CUDA's headers."""
     for folder in sys.path:
         if isinstance(folder, str) and os.path.isdir(root := os.path.join(folder, "nvidia/cu13")):
-            capi.kerna_add_cuda_root(root)
+            add_cuda_root(root)
 
 
 @contextlib.contextmanager

@@ -1,23 +1,21 @@
-"""Modules and their kernels."""
+"""Modules, and the options that they are compiled with."""
 
 from __future__ import annotations
 
-import functools
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
 from kerna import _dtypes, _native, capi
-from kerna._arguments import ConvertedLaunch
 from kerna._array import Array
 from kerna._errors import choose, type_name
+from kerna._function import Function
 
 if TYPE_CHECKING:
     from kerna._context import Context
-    from kerna._stream import Stream
 
 Path: TypeAlias = "str | os.PathLike[str]"
 Language = Literal["cuda", "opencl", "ptx", "cubin", "fatbin"]
@@ -28,15 +26,6 @@ LANGUAGES = {
     "ptx": capi.KERNA_FORMAT_PTX,
     "cubin": capi.KERNA_FORMAT_CUBIN,
     "fatbin": capi.KERNA_FORMAT_FATBIN,
-}
-_PARAMETER_KINDS = {
-    capi.KERNA_PARAM_OPAQUE: "opaque",
-    capi.KERNA_PARAM_POINTER: "pointer",
-    capi.KERNA_PARAM_SCALAR: "scalar",
-    capi.KERNA_PARAM_STRUCT: "struct",
-    capi.KERNA_PARAM_LOCAL: "local",
-    capi.KERNA_PARAM_TEXTURE: "texture",
-    capi.KERNA_PARAM_STRIDED: "strided",
 }
 
 
@@ -95,74 +84,6 @@ def _define(name: str, value: object) -> str:
     return f"{name}={value}"
 
 
-class Parameter(NamedTuple):
-    """What is known of a kernel's parameter."""
-
-    name: str
-    """Empty if unknown."""
-    type: str
-    """Such as "const float*"."""
-    kind: str
-    """One of "pointer", "strided", "scalar", "struct", "local", "texture" and "opaque"."""
-    dtype: str | None
-    """NumPy's name for the number's type, or for that of the elements pointed to."""
-    nbytes: int
-    is_const: bool
-
-
-class Function(_native.FunctionHandle):
-    """One kernel. `function[grid, block, stream, shared_bytes](arguments)` launches it."""
-
-    def __init__(self, handle: int, context: Context) -> None:
-        super().__init__(handle, context)
-        info = capi.kerna_function_get_info(handle)
-        self.name: str = info.name
-        self.signature: str = info.signature
-        self.registers: int = info.registers
-        """For each thread; 0 where the driver does not say."""
-        self.max_block_threads: int = info.max_block_threads
-        self.static_shared_bytes: int = info.static_shared_bytes
-        self.max_dynamic_shared_bytes: int = info.max_dynamic_shared_bytes
-        self.private_bytes: int = info.private_bytes
-        """Stack and spills, for each thread."""
-
-    @functools.cached_property
-    def parameters(self) -> tuple[Parameter, ...]:
-        count = capi.kerna_function_get_info(self.handle).param_count
-        names = {code: name for name, code in _dtypes.CODES.items()}
-        return tuple(
-            Parameter(
-                info.name,
-                info.type,
-                _PARAMETER_KINDS[info.kind],
-                names.get(info.dtype),
-                info.bytes,
-                bool(info.is_const),
-            )
-            for info in (capi.kerna_function_get_param(self.handle, i) for i in range(count))
-        )
-
-    def occupancy(self, block: int | tuple[int, ...], shared_bytes: int = 0) -> int:
-        """How many such blocks one compute unit can hold at once; 0 if they cannot run."""
-        threads = math.prod(_native.plain_extents(block, "block"))
-        return capi.kerna_function_get_occupancy(self.handle, threads, shared_bytes)
-
-    def _convert_and_launch(
-        self, launcher: _native.Launcher, stream: Stream | None, values: list[Any]
-    ) -> None:
-        ConvertedLaunch(self, stream).run(launcher, values)
-
-    def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
-        raise capi.KernaTypeError(
-            f"{self.name} needs a size to launch with: write {self.name}[grid, block](...) or "
-            f"{self.name}.for_threads(count)(...)."
-        )
-
-    def __repr__(self) -> str:
-        state = ", closed" * self._closed
-        return f"<kerna.Function {self.signature} on {self.context.device.id}{state}>"
-
-
 class Module(_native.ModuleHandle):
     """Compiled kernels on a device, by name. `Context.load` and `Context.compile` make them."""
 
@@ -170,11 +91,15 @@ class Module(_native.ModuleHandle):
         super().__init__(handle)
         info = capi.kerna_module_get_info(handle)
         self.context = context
+        """The context that made it."""
         self.name: str = info.name
+        """Its file, or the name that it was given."""
         self.language = next(name for name, code in LANGUAGES.items() if code == info.format)
+        """The language that it came in."""
         self.log: str = info.log
         """The compiler's warnings."""
         self.from_cache = bool(info.from_cache)
+        """Whether the disk cache supplied it."""
         self._names = [
             capi.kerna_module_get_function_name(handle, i) for i in range(info.function_count)
         ]

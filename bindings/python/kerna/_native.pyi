@@ -127,9 +127,9 @@ class FunctionHandle(Handle):
         self,
         threads: Extents,
         block: Extents | None = None,
+        *,
         stream: StreamLike = None,
         shared_bytes: int = 0,
-        *,
         may_overshoot: bool = False,
     ) -> Launcher: ...
 

@@ -49,6 +49,7 @@ class Graph(_native.GraphHandle):
 
     def __init__(self, device: Device) -> None:
         self.device = device
+        """The device that it runs on."""
 
     def launch(self, stream: StreamLike = None) -> None:
         """Replays the work, by default on its context's default stream. Does not wait."""
@@ -68,6 +69,7 @@ class Stream(_native.StreamHandle):
     def __init__(self, handle: int, device: Device, owner: object = None) -> None:
         super().__init__(handle, owner)
         self.device = device
+        """The device that it runs on."""
 
     @property
     def native(self) -> int:

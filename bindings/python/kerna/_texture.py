@@ -38,9 +38,14 @@ class Texture(_native.TextureHandle):
             is_normalized=bool(normalized),
         )
         super().__init__(capi.kerna_texture_create(source.handle, options))
-        self.context, self.shape, self.dtype = source.context, source.shape, source.dtype
+        self.context = source.context
+        """The context of the array that it was made from."""
+        self.shape = source.shape
+        """That array's shape."""
+        self.dtype = source.dtype
+        """That array's type."""
 
-    def copy_from(self, source: Any, stream: StreamLike = None) -> None:
+    def copy_from(self, source: Any, *, stream: StreamLike = None) -> None:
         """Refills the texture from an array of its shape and type. Does not wait for a device's."""
         queue = self.context._stream_or_default(stream)
         self._fill(self.context._on_device(source, queue), queue)

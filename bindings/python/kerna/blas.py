@@ -12,7 +12,7 @@ import numpy as np
 
 from kerna import _interop, capi
 from kerna._array import Array
-from kerna._device import context_of
+from kerna._current import context_of
 from kerna._errors import type_name
 from kerna._stream import StreamLike, handle_of
 

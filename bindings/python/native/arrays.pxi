@@ -60,6 +60,7 @@ cdef class ArrayHandle(Waitable):
 
     @property
     def is_read_only(self):
+        """Whether writes are refused, as for a broadcast view."""
         cdef kerna_array_info info
         self.describe(&info)
         return info.is_read_only != 0

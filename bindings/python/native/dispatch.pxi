@@ -1,5 +1,5 @@
 # Launches of kernels written in Python, which are compiled for each set of argument types.
-# `compiler/dispatch.py` does that, and serves every launch that this file cannot.
+# `_compiler/dispatch.py` does that, and serves every launch that this file cannot.
 
 cdef enum:
     # Room for the size of dynamic shared memory, as a number and as OpenCL's `__local`.
@@ -145,7 +145,7 @@ cdef bint launch_if_known(LauncherState* launcher, PyObject** values, Py_ssize_t
     if found.takes_shared_size:
         args[count] = kerna_arg_uint(launcher.config.shared_bytes)
         args[count + 1] = kerna_arg_local(launcher.config.shared_bytes or 1)
-        count += 2 if found.context._cuda_ordinal < 0 else 1
+        count += 2
     enqueue(launcher, found.function, args, count)
     return True
 

@@ -143,7 +143,7 @@ cdef class FunctionHandle(Handle):
                           <object>tuple_item(parts, 3) if count > 3 else None)
         return result
 
-    def for_threads(self, threads, block=None, stream=None, shared_bytes=None, *,
+    def for_threads(self, threads, block=None, *, stream=None, shared_bytes=0,
                     bint may_overshoot=False):
         """Sizes a launch by its threads, in one to three dimensions. Kerna may pick the block.
 

@@ -27,12 +27,12 @@ from kerna._compiler.front.translate import REPORT_WORDS, Failure, translate
 from kerna._compiler.program import Lowered, Options
 from kerna._compiler.targets import CUDA, TARGETS
 from kerna._compiler.types import ArgumentType, ArrayType, Record, Scalar
-from kerna._device import context_of, current_context
+from kerna._current import context_of, current_context
 from kerna._errors import type_name
 
 if TYPE_CHECKING:
     from kerna._context import Context
-    from kerna._module import Function
+    from kerna._function import Function
     from kerna._stream import Stream
 
 
@@ -170,7 +170,9 @@ class Dispatcher(_native.KernelHandle):
             self._remember(launch.arguments, context, function, takes_shared_size)
         if counts_threads:
             chosen = block if block[0] else None
-            launcher = function.for_threads(grid, chosen, stream, shared_bytes, may_overshoot=True)
+            launcher = function.for_threads(
+                grid, chosen, stream=stream, shared_bytes=shared_bytes, may_overshoot=True
+            )
         else:
             launcher = function[grid, block, stream, shared_bytes]
         hidden: list[object] = [shared_bytes, local(shared_bytes or 1)] if takes_shared_size else []
@@ -279,7 +281,7 @@ class Launch:
         for at, host in written.items():
             array = self.arguments[at]
             assert isinstance(array, Array)
-            array.to_host(host, self.stream)
+            array.to_host(host, stream=self.stream)
         for array in self.shared_with_host:
             array.synchronize()
         if report is not None:

@@ -17,7 +17,7 @@ from kerna._compiler.targets import CUDA, TARGETS, Target
 if TYPE_CHECKING:
     from kerna._context import Context
     from kerna._device import Device
-    from kerna._module import Function
+    from kerna._function import Function
 
 _CL_DEVICE_SINGLE_FP_CONFIG = 0x101B
 _CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7

@@ -12,7 +12,7 @@ import kerna
 from kerna import _interop, capi
 from kerna._array import Array, Memory, Order
 from kerna._compiler.dispatch import order_of
-from kerna._device import context_of
+from kerna._current import context_of
 from kerna._errors import type_name
 from kerna._host import HostArray
 
@@ -24,7 +24,7 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Array | None = N
     """
     if to is not None:
         if copy:
-            to.copy_from(obj, stream)
+            to.copy_from(obj, stream=stream)
         return to
     if is_cuda_array(obj):
         return as_cuda_array(obj)

@@ -72,5 +72,5 @@ class Reduce:
         if blocks > 0:
             self._kernel[1, _BLOCK, stream](values, result, initial)
         else:
-            result.fill(initial, stream)
+            result.fill(initial, stream=stream)
         return result.to_host(stream=stream)[0] if res is None else None

@@ -19,7 +19,7 @@ from kerna._compiler.front.calls import DeviceFunction
 from kerna._compiler.front.dialect import Intrinsic
 from kerna._compiler.front.values import NONE, ArrayView, Value
 from kerna._compiler.types import Scalar
-from kerna._device import context_of
+from kerna._current import context_of
 from kerna.cuda._intrinsics import grid
 from kerna.cuda._jit import Kernel, jit, python_function
 from kerna.cuda._memory import as_cuda_array, is_cuda_array
@@ -109,7 +109,7 @@ class Vectorized(DeviceFunction):
         self._kernel.forall(result.size, stream=stream)(*operands)
 
         if out is not None:
-            return out if is_out_on_device else result.to_host(out, stream)
+            return out if is_out_on_device else result.to_host(out, stream=stream)
         if any(isinstance(each, Array) for each in given):
             return result
         return result.to_host(stream=stream)[()]

@@ -129,7 +129,7 @@ def init_xoroshiro128p_states(
     if not 0 <= start <= _WORD:
         raise capi.KernaValueError(f"subsequence_start must be from 0 to 2**64 - 1, not {start}.")
     words = _states(len(array), int(seed), start)
-    array.copy_from(words.view(xoroshiro128p_dtype)[:, 0], stream)
+    array.copy_from(words.view(xoroshiro128p_dtype)[:, 0], stream=stream)
 
 
 def create_xoroshiro128p_states(

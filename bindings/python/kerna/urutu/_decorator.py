@@ -21,7 +21,8 @@ from kerna._compiler.front.source import define, source_lines
 from kerna._compiler.front.translate import complete
 from kerna._compiler.program import Options
 from kerna._compiler.types import ArgumentType, ArrayType
-from kerna._device import context_of, current_context, device, devices
+from kerna._current import context_of, current_context
+from kerna._device import device, devices
 from kerna._errors import choose, type_name
 from kerna._fuse import Fused
 from kerna.urutu._barriers import place_barriers

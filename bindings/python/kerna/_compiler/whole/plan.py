@@ -19,7 +19,7 @@ from kerna._compiler.whole.layout import Layout, Shape
 if TYPE_CHECKING:
     from kerna._context import Context
     from kerna._device import Device
-    from kerna._module import Function
+    from kerna._function import Function
     from kerna._stream import Stream
 
 # Keeps a kernel's parameters, and its shared memory, within what any device allows.

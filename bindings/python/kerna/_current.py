@@ -1,0 +1,54 @@
+"""The context that a call uses when it names none."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from kerna import _interop
+from kerna._array import Array, Memory
+from kerna._context import Context, selection
+from kerna._device import device
+
+
+def current_context() -> Context:
+    """The context that this thread has selected, or else the default device's own."""
+    selected = selection.context
+    return device().default_context if selected is None or selected._closed else selected
+
+
+def _context_on(name: str) -> Context:
+    selected, wanted = selection.context, device(name)
+    is_usable = selected is not None and selected.device is wanted and not selected._closed
+    return selected if selected and is_usable else wanted.default_context
+
+
+def context_of(*arrays: Any) -> Context:
+    """The context of the first Kerna array, or one on the device of the first foreign array."""
+    for array in arrays:
+        if isinstance(array, Array):
+            return array.context
+    for array in arrays:
+        if hasattr(array, "__dlpack_device__") and not _interop.is_on_host(array):
+            return _context_on(_interop.device_name(array.__dlpack_device__()))
+    return current_context()
+
+
+def from_dlpack(source: Any) -> Array:
+    """Shares the memory of an object with `__dlpack__`, on the device where that memory is."""
+    if isinstance(source, Array):
+        return source.view()
+    if not hasattr(source, "__dlpack_device__"):
+        return current_context().from_dlpack(source)
+    return _context_on(_interop.device_name(source.__dlpack_device__())).from_dlpack(source)
+
+
+def empty_like(like: Any, dtype: Any = None, *, memory: Memory = "device") -> Array:
+    """`Context.empty_like`, in the array's own context; for a host array, in the current one."""
+    context = context_of(like)
+    return context._allocate(*context._layout_like(like, dtype), memory)
+
+
+def zeros_like(like: Any, dtype: Any = None, *, memory: Memory = "device") -> Array:
+    """The same as `empty_like`, filled with zeros."""
+    context = context_of(like)
+    return context._allocate(*context._layout_like(like, dtype), memory, zeroed=True)
