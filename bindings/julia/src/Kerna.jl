@@ -24,18 +24,30 @@ export CuStream, CuEvent, CuGraph, synchronize, wait_for, elapsed, capture
 export CuArray, CuVector, CuMatrix, CuPtr, CuTexture, to_host, host_view, free
 export CuModule, CuFunction, unload, launch, launch_threads, unchecked, LocalMemory
 
+# As much a part of the interface as the exports, but written with the prefix `Kerna.`.
+const PREFIXED = (
+    :CAPI, :check_backend, :add_cuda_root, :nvtx_range, :info, :native,
+    :memory_info, :memory_limit!, :reclaim, :default_context, :default_stream,
+    :zeros, :fill, :use_on, :compile, :variable, :parameters, :occupancy, :typed,
+)
+VERSION >= v"1.11" && eval(Expr(:public, PREFIXED...))
+
 include("objects.jl")
 include("waiting.jl")
+include("library.jl")
 include("devices.jl")
 include("memory.jl")
 include("contexts.jl")
 include("streams.jl")
+include("graphs.jl")
 include("arrays.jl")
+include("generic.jl")
 include("views.jl")
 include("copies.jl")
 include("pointers.jl")
 include("textures.jl")
 include("modules.jl")
+include("functions.jl")
 include("launch.jl")
 include("blas.jl")
 

@@ -31,16 +31,20 @@ const CuVector{T} = CuArray{T,1}
 """A [`CuArray`](@ref) of two dimensions."""
 const CuMatrix{T} = CuArray{T,2}
 
-for (T, code) in (
+const NUMBER_TYPES = Dict{Type,kerna_dtype}(
     Bool => KERNA_BOOL,
     Int8 => KERNA_INT8, Int16 => KERNA_INT16, Int32 => KERNA_INT32, Int64 => KERNA_INT64,
     UInt8 => KERNA_UINT8, UInt16 => KERNA_UINT16, UInt32 => KERNA_UINT32, UInt64 => KERNA_UINT64,
     Float16 => KERNA_FLOAT16, Float32 => KERNA_FLOAT32, Float64 => KERNA_FLOAT64,
     ComplexF32 => KERNA_COMPLEX64, ComplexF64 => KERNA_COMPLEX128,
 )
+isdefined(Core, :BFloat16) && (NUMBER_TYPES[Core.BFloat16] = KERNA_BFLOAT16)
+
+number_type(code) = findfirst(==(code), NUMBER_TYPES)
+
+for (T, code) in NUMBER_TYPES
     @eval dtype(::Type{$T}) = $code
 end
-isdefined(Core, :BFloat16) && @eval dtype(::Type{Core.BFloat16}) = KERNA_BFLOAT16
 
 function dtype(::Type{T}) where {T}
     isbitstype(T) && return KERNA_RECORD
@@ -125,7 +129,7 @@ function value_argument(::Type{T}, at::Ptr) where {T}
 end
 
 function Base.similar(a::CuArray, ::Type{T}, dims::Dims) where {T}
-    memory = findfirst(==(kerna_array_get_info(a).memory), MEMORIES)
+    memory = chosen(MEMORIES, kerna_array_get_info(a).memory)
     return allocate(kerna_array_empty, T, dims, memory, home(a))
 end
 
@@ -134,6 +138,7 @@ home(a::CuArray) = (@atomic a.context.is_freed) ? default_context(device(a)) : a
 
 device(a::CuArray) = device(a.context)
 synchronize_for(a::CuArray, ns, retry) = kerna_array_synchronize_for(a, ns; retry)
+Base.isready(a::CuArray) = has_ended(a)
 
 Base.size(a::CuArray) = a.dims
 Base.sizeof(a::CuArray{T}) where {T} = length(a) * item_bytes(T)
@@ -147,56 +152,4 @@ end
 function is_dense(a::CuArray)
     steps, dense = strides(a), Base.size_to_strides(1, size(a)...)
     return all(axis -> size(a, axis) == 1 || steps[axis] == dense[axis], 1:ndims(a))
-end
-
-# Base's versions of these would make a round trip to the device for each element.
-
-function Base.iterate(a::CuArray, (host, i) = (Array(a), 1))
-    return i > length(host) ? nothing : (host[i], (host, i + 1))
-end
-Base.mapreduce(f, op, a::CuArray; options...) = mapreduce(f, op, Array(a); options...)
-for (A, B) in ((CuArray, CuArray), (CuArray, Array), (Array, CuArray))
-    @eval Base.isapprox(a::$A, b::$B; options...) = isapprox(Array(a), Array(b); options...)
-end
-
-@noinline function refuse_elementwise()
-    throw(ArgumentError("Kerna does not compile Julia code, so it cannot map or broadcast over a " *
-                        "CuArray. Launch a kernel, or work on the host with Array(a)."))
-end
-
-struct DeviceStyle <: Broadcast.AbstractArrayStyle{Any} end
-Broadcast.BroadcastStyle(::Type{<:CuArray}) = DeviceStyle()
-Base.copy(::Broadcast.Broadcasted{DeviceStyle}) = refuse_elementwise()
-Base.map(f, ::CuArray, ::CuArray...) = refuse_elementwise()
-
-# `a .= value` and `a .= b` are a fill and a copy.
-function Broadcast.materialize!(::DeviceStyle, destination, call::Broadcast.Broadcasted)
-    source = call.f === identity ? only(call.args) : refuse_elementwise()
-    source isa Broadcast.Broadcasted && refuse_elementwise()
-    source isa Tuple && (source = collect(source))
-    if destination isa CuArray && !(source isa CuArray) && ndims(source) == 0
-        return fill!(destination, source[])
-    end
-    Broadcast.check_broadcast_axes(axes(destination), source)
-    whole = repeated(source, size(destination))
-    assign!(destination, whole, nothing)
-    whole isa CuArray && free(whole)
-    return destination
-end
-
-function Base.show(io::IO, a::CuArray)
-    (@atomic a.is_freed) ? print(io, summary(a), ", freed") : print(io, "CuArray(", Array(a), ")")
-    return nothing
-end
-
-"""Larger arrays are displayed by fetching just the elements that fit the screen."""
-const MAX_DISPLAYED_WHOLE = 1 << 20
-
-function Base.show(io::IO, ::MIME"text/plain", a::CuArray)
-    print(io, summary(a), " on ", id(device(a)), freed_note(a))
-    ((@atomic a.is_freed) || isempty(a)) && return nothing
-    println(io, ":")
-    is_cut = get(io, :limit, false) && length(a) > MAX_DISPLAYED_WHOLE
-    io = IOContext(io, :typeinfo => eltype(a), :compact => get(io, :compact, size(a, 2) > 1))
-    return Base.print_array(io, is_cut ? a : Array(a))
 end

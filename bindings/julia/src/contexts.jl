@@ -25,7 +25,12 @@ freed_note(object) = (@atomic object.is_freed) ? ", freed" : ""
 """This task's contexts. The last is the selected one."""
 selection() = get!(Vector{CuContext}, task_local_storage(), :kerna_contexts)::Vector{CuContext}
 
-default_context(dev::CuDevice) = CuContext(kerna_device_get_context(dev), dev)
+"""
+    Kerna.default_context(device = device())
+
+The context that a device has from the start, shared with other languages in the process.
+"""
+default_context(dev::CuDevice = device()) = CuContext(kerna_device_get_context(dev), dev)
 
 """
     context()

@@ -32,9 +32,9 @@ function list_devices(io::IO = stdout)
         println(io, "$(index - 1): $(name(device)) ($(id(device))), ",
                 "capability $(capability(device)), $memory")
     end
-    devcount() == 0 && for backend in (KERNA_BACKEND_CUDA, KERNA_BACKEND_OPENCL)
+    devcount() == 0 && for backend in keys(BACKENDS)
         try
-            kerna_backend_check(backend)
+            check_backend(backend)
         catch error
             error isa KernaError ? println(io, error.message) : rethrow()
         end
@@ -44,7 +44,9 @@ end
 
 function info(device::CuDevice)
     raw = kerna_device_get_info(device)
-    return (; named_tuple(raw)..., backend = raw.backend == KERNA_BACKEND_CUDA ? :cuda : :opencl)
+    languages = Symbol[name for (name, code) in pairs(LANGUAGES) if isodd(raw.formats >> code)]
+    about = without(:formats, named_tuple(raw))
+    return (; about..., backend = chosen(BACKENDS, raw.backend), languages)
 end
 
 id(device::CuDevice) = unsafe_string(kerna_device_get_info(device).id)

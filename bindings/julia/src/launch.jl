@@ -140,24 +140,15 @@ end
 end
 
 """
-    launch_threads(f, threads, args; block, overshoot = false, shmem_bytes = 0, stream = nothing)
+    launch_threads(f, threads, args; block, may_overshoot = false, shmem_bytes = 0, stream)
 
 Like [`launch`](@ref), over exactly that many threads in all. Kerna picks the block, unless it is
-given. A kernel that checks its own bounds should `overshoot`, which rounds up to whole blocks.
+given. For a kernel that checks its own bounds, `may_overshoot` rounds up to whole blocks.
 """
 @inline function launch_threads(
     f::CuFunction, threads::Size, args::Tuple; block::Union{Size,Nothing} = nothing,
-    overshoot::Bool = false, shmem_bytes::Integer = 0, stream::OptionalStream = nothing,
+    may_overshoot::Bool = false, shmem_bytes::Integer = 0, stream::OptionalStream = nothing,
 )
-    config = configuration(threads, block, overshoot, shmem_bytes, stream)
+    config = configuration(threads, block, may_overshoot, shmem_bytes, stream)
     return enqueue(kerna_launch_threads, f, config, args, stream)
-end
-
-"""
-    launch(graph::CuGraph; stream = nothing)
-
-Replays recorded work, without waiting.
-"""
-function launch(graph::CuGraph; stream::OptionalStream = nothing)
-    return kerna_graph_launch(graph, or_default(stream))
 end

@@ -1,5 +1,5 @@
 """
-    CuModule(path; include_dirs, defines, options, instances, language = :auto, cache = true)
+    CuModule(path; include_dirs, defines, options, instances, language, cache, check)
     CuModule(f, path; ...)
 
 Loads PTX, a cubin, a fatbin, CUDA C or OpenCL C into this task's context. With `f`, the module
@@ -8,7 +8,9 @@ lasts while `f(module)` runs. `keys(md)` lists its kernels, and `md["name"]` get
 - `defines` holds names and their values, as in `(N = 4,)` or `Dict("N" => 4)`.
 - `options` holds the compiler's own options, one in each string.
 - `instances` names the templates to compile, as in `["scale<float>"]`.
-- `language` is `:auto`, `:ptx`, `:cubin`, `:fatbin`, `:cuda` or `:opencl`.
+- `language` is `:auto`, the default, or `:ptx`, `:cubin`, `:fatbin`, `:cuda` or `:opencl`.
+- `cache = false` neither reads nor writes the disk cache.
+- `check = true` catches bad accesses by PTX or CUDA C on a CPU.
 """
 mutable struct CuModule
     const handle::kerna_module
@@ -97,7 +99,8 @@ unload(md::CuModule) = free(md)
 
 function info(md::CuModule)
     raw = kerna_module_get_info(md)
-    return GC.@preserve md (; named_tuple(raw)..., format = findfirst(==(raw.format), LANGUAGES))
+    about = GC.@preserve md without(:format, named_tuple(raw))
+    return (; about..., language = chosen(LANGUAGES, raw.format))
 end
 
 name(md::CuModule) = GC.@preserve md unsafe_string(kerna_module_get_info(md).name)
@@ -120,42 +123,4 @@ A CUDA module's `__constant__` or `__device__` variable. OpenCL has none: pass a
 function variable(md::CuModule, name::AbstractString, ::Type{T}) where {T}
     handle = kerna_module_get_variable(md, name, dtype(T), item_bytes(T))
     return CuVector{T}(handle, (Int(kerna_array_get_info(handle).count),), md.context, nothing)
-end
-
-"""
-    CuFunction(md, name)
-    CuFunction(md, name, parameters)
-
-A kernel, by its plain or mangled name. `parameters` declares them in C, as in
-`"const float* a, int n"`, so that launches from PTX or a cubin are checked in full.
-
-Run it with [`launch`](@ref), or as `f(args...; blocks = 1, threads = 1, shmem = 0, stream)`.
-"""
-mutable struct CuFunction
-    const handle::kerna_function
-    @atomic is_freed::Bool
-    CuFunction(handle::kerna_function) = owned(new(handle, false))
-end
-@owns CuFunction var"function"
-
-CuFunction(md::CuModule, name::AbstractString) = CuFunction(kerna_module_get_function(md, name))
-function CuFunction(md::CuModule, name::AbstractString, parameters::AbstractString)
-    return CuFunction(kerna_module_declare_function(md, name, parameters))
-end
-Base.getindex(md::CuModule, name::AbstractString) = CuFunction(md, name)
-
-info(f::CuFunction) = GC.@preserve f named_tuple(kerna_function_get_info(f))
-name(f::CuFunction) = GC.@preserve f unsafe_string(kerna_function_get_info(f).name)
-
-function Base.show(io::IO, f::CuFunction)
-    print(io, "CuFunction(", (@atomic f.is_freed) ? "freed" : info(f).signature, ")")
-end
-
-"""
-    Kerna.occupancy(f, block; shmem_bytes = 0)
-
-How many such blocks one compute unit can hold at once; 0 if they cannot run.
-"""
-function occupancy(f::CuFunction, block; shmem_bytes::Integer = 0)
-    return Int(kerna_function_get_occupancy(f, prod(block), shmem_bytes))
 end

@@ -55,7 +55,8 @@ end
     Kerna.info(device | module | function) -> NamedTuple
 
 What the library knows of it, such as a device's limits, a module's compiler log, or a function's
-registers and shared memory. The fields are those of the `kerna_*_info` structs.
+registers and shared memory. The fields are those of the `kerna_*_info` structs, with symbols for
+constants. A module's `format` is named `language`, and a device's `formats` are its `languages`.
 """
 function info end
 
@@ -67,6 +68,8 @@ function info end
     end
     return :((; $(entries...)))
 end
+
+without(field::Symbol, about::NamedTuple) = Base.structdiff(about, NamedTuple{(field,)})
 
 plain(value) = value
 plain(text::Cstring) = unsafe_string(text)
@@ -83,3 +86,6 @@ function choose(name::Symbol, choices::NamedTuple, choice)
     known = join(repr.(keys(choices)), ", ", " or ")
     throw(ArgumentError("$name must be $known, but is $(repr(choice))"))
 end
+
+"""The reverse of `choose`."""
+chosen(choices::NamedTuple, constant) = findfirst(==(constant), choices)

@@ -29,6 +29,19 @@ function Base.pointer(a::CuArray{T}) where {T}
                       "Pass the array itself, or unchecked(array)."))
 end
 
+function native(a::CuArray)
+    (; address, buffer, offset, host) = kerna_array_get_native(a)
+    return (; address, buffer, offset, host)
+end
+
+"""
+    Kerna.use_on(array, stream)
+
+Counts as a write to the array on that stream, for work that Kerna cannot see. Call it before giving
+the native stream such work, which then follows Kerna's; and after, for Kerna's to follow.
+"""
+use_on(a::CuArray, stream::CuStream) = kerna_stream_use_array(stream, a)
+
 """
     unsafe_wrap(CuArray, pointer::CuPtr{T}, dims)
 

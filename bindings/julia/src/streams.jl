@@ -22,7 +22,11 @@ const OptionalStream = Union{CuStream,Nothing}
 or_default(stream::CuStream) = stream
 or_default(::Nothing) = kerna_stream(C_NULL)
 
-"""The stream where a context's work goes unless another is named."""
+"""
+    Kerna.default_stream(context = context())
+
+The stream where a context's work goes unless another is named.
+"""
 default_stream(ctx::CuContext = context()) = CuStream(kerna_context_get_stream(ctx), ctx.device)
 
 """
@@ -34,7 +38,12 @@ function Base.unsafe_wrap(::Type{CuStream}, native::Ptr)
     return CuStream(kerna_stream_wrap(context(), native), device())
 end
 
-"""The driver's handle for a context or stream, such as a `CUstream`. Keep the object alive."""
+"""
+    Kerna.native(context | stream | array)
+
+The driver's handle, such as a `CUstream`. For an array, it is the first element's `address`, or on
+an OpenCL GPU its `buffer` and `offset`, and its address on the `host`. Keep the object alive.
+"""
 native(stream::CuStream) = kerna_stream_get_native(stream)
 native(ctx::CuContext) = kerna_context_get_native(ctx)
 
@@ -61,20 +70,34 @@ synchronize_for(stream::CuStream, ns, retry) = kerna_stream_synchronize_for(stre
 synchronize_for(event::CuEvent, ns, retry) = kerna_event_synchronize_for(event, ns; retry)
 
 """
-    synchronize(context | stream | event | array = context())
+    synchronize(context | stream | event | array = context(); timeout = Inf)
 
-Waits for its work to end. Other tasks, the collector and Ctrl-C go on working meanwhile.
+Waits for its work to end. Other tasks, the collector and Ctrl-C go on working meanwhile. After
+`timeout` seconds, it throws a [`KernaError`](@ref) whose status is `CAPI.KERNA_ERROR_TIMEOUT`.
 """
-synchronize(object = context()) = synchronize_for(object, WAIT_SLICE, keep_waiting)
+function synchronize(object = context(); timeout::Real = Inf)
+    timeout == Inf && return synchronize_for(object, WAIT_SLICE, keep_waiting)
+    timeout >= 0 || throw(ArgumentError("a timeout is 0 or more seconds, not $timeout"))
+    start = time_ns()
+    while true
+        left = 1e9 * timeout - (time_ns() - start)
+        has_ended(object, round(Int, clamp(left, 0, WAIT_SLICE))) && return nothing
+        left > WAIT_SLICE || break
+        yield()
+    end
+    throw(KernaError(KERNA_ERROR_TIMEOUT, 0, "the work had not ended after $timeout s."))
+end
 
 """
-    isready(context | stream | event)
+    isready(context | stream | event | array)
 
 Whether [`synchronize`](@ref) would return at once.
 """
-function Base.isready(object::Union{CuContext,CuStream,CuEvent})
+Base.isready(object::Union{CuContext,CuStream,CuEvent}) = has_ended(object)
+
+function has_ended(object, timeout_ns = 0)
     try
-        synchronize_for(object, 0, CAPI.never)
+        synchronize_for(object, timeout_ns, CAPI.never)
         return true
     catch error
         (error isa KernaError && error.status == KERNA_ERROR_TIMEOUT) || rethrow()
@@ -106,51 +129,5 @@ function elapsed(f::Function, stream::CuStream = default_stream())
     return freeing(CuEvent(stream)) do start
         f()
         freeing(stop -> elapsed(start, stop), CuEvent(stream))
-    end
-end
-
-"""Work that [`capture`](@ref) has recorded, for [`launch`](@ref) to replay."""
-mutable struct CuGraph
-    const handle::kerna_graph
-    const device::CuDevice
-    @atomic is_freed::Bool
-    CuGraph(handle::kerna_graph, dev::CuDevice) = owned(new(handle, dev, false))
-end
-@owns CuGraph graph
-
-Base.show(io::IO, graph::CuGraph) = print(io, "CuGraph(", graph.device, freed_note(graph), ")")
-
-"""
-    capture(f, stream = Kerna.default_stream()) -> CuGraph
-
-Records, and does not run, the launches, fills, copies between `CuArray`s and BLAS calls that `f()`
-gives the stream. They are checked now, and the graph keeps alive what they use.
-"""
-function capture(f, stream::CuStream = default_stream())
-    kerna_graph_begin(stream)
-    try
-        f()
-    catch
-        kerna_graph_release(kerna_graph_end(stream))
-        rethrow()
-    end
-    return CuGraph(kerna_graph_end(stream), stream.device)
-end
-
-"""
-    Kerna.nvtx_range(f, name)
-
-Calls `f()` inside a named range, which profilers such as Nsight Systems show.
-"""
-function nvtx_range(f, name::AbstractString)
-    task = current_task()
-    was_sticky = task.sticky
-    kerna_range_push(name)
-    task.sticky = true  # A range belongs to a thread.
-    try
-        return f()
-    finally
-        kerna_range_pop()
-        task.sticky = was_sticky
     end
 end

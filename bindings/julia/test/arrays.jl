@@ -137,6 +137,7 @@ end
     if has_addresses()
         a, out = CuArray(Float32[1, 2, 3, 4]), poisoned(2)
         GC.@preserve a begin
+            @test Kerna.native(view(a, 2:3)).address == UInt64(pointer(a)) + 4
             @test Array(unsafe_wrap(CuArray, pointer(a) + 4, 3)) == 2:4
             launch(kernels()["add"], 1, 64, (pointer(a), pointer(a) + 8, out, 2))
             @test Array(out) == [4, 6]

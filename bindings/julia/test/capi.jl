@@ -22,12 +22,23 @@
     end
 end
 
+@testset "the package calls every C function that Julia has a use for" begin
+    files = filter(!endswith("capi.jl"), readdir(joinpath(PACKAGE, "src"); join = true))
+    source = join(read.(files, String))
+    unused = filter(names(CAPI)) do name
+        getfield(CAPI, name) isa Function && !contains(source, Regex("\\b$name\\b"))
+    end
+    # A macro names the releases, waits go by their forms with a timeout, and Julia knows the rest.
+    needless = r"_(release|synchronize|upload|to_host|get_device|version)$|_(status|dtype|last)_"
+    @test filter(!contains(needless), String.(unused)) == []
+end
+
 @testset "the package has the library's version" begin
     @test pkgversion(Kerna) == VersionNumber(kerna_version())
 end
 
-@testset "no two methods are ambiguous, and every export is documented" begin
+@testset "no two methods are ambiguous, and every public name is documented" begin
     @test isempty(detect_ambiguities(Kerna; recursive = true))
     documented = [binding.var for m in (Kerna, CAPI) for binding in keys(Docs.meta(m))]
-    @test isempty(setdiff(names(Kerna), documented))
+    @test isempty(setdiff([names(Kerna); Kerna.PREFIXED...], documented))
 end

@@ -30,6 +30,10 @@ end
     compute_units = is_cuda() ? 16 : 0x1002
     @test attribute(dev, compute_units) == about.compute_units
     @test about.is_cpu isa Bool
+    @test (:cubin in about.languages, :opencl in about.languages) == (is_cuda(), !is_cuda())
+    @test Kerna.check_backend(about.backend) === nothing
+    @test_throws ":opencl" Kerna.check_backend(:metal)
+    @test Kerna.native(Kerna.default_context()) == Kerna.native(context())
 end
 
 @testset "an error has the status and the message" begin
@@ -85,7 +89,7 @@ end
     @test Array(out) == [104, 1f-7, -Inf32, 1]
     @test keys(md) == ["f"]
     @test repr(md) == "CuModule(\"mine\")"
-    @test Kerna.info(md).format == (is_cuda() ? :cuda : :opencl)
+    @test Kerna.info(md).language == (is_cuda() ? :cuda : :opencl)
     @test_throws r"broken.*:2|broken\(2\)" Kerna.compile("\n$head { oops; }"; name = "broken")
 end
 
@@ -101,6 +105,9 @@ end
     add = kernels()["add"]
     about = Kerna.info(add)
     @test (name(add), about.param_count) == ("add", 4)
+    @test [(p.name, p.kind, p.eltype, p.is_const) for p in Kerna.parameters(add)[[1, 4]]] ==
+          [("a", :pointer, Float32, true), ("n", :scalar, Int32, false)]
+    @test Kerna.parameters(kernels()["store_particle"])[3].kind == :struct
     @test about.max_block_threads >= 64
     @test about.registers > 0 || !is_cuda()
     @test occursin("int n", repr(add))

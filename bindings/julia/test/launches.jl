@@ -78,7 +78,7 @@ end
     end
     a = CuArray(ones(Float32, 67))
     @test_throws KernaError launch_threads(add, 67, (a, a, a, 67); block = 64)
-    launch_threads(add, 67, (a, a, a, 67); block = 64, overshoot = true)
+    launch_threads(add, 67, (a, a, a, 67); block = 64, may_overshoot = true)
     @test Array(a) == fill(2, 67)
 end
 
@@ -90,17 +90,6 @@ end
     if !takes_cuda_c()
         launch(kernels()["reverse"], 1, 32, (a, LocalMemory(Int32, 32)))
         @test Array(a) == values
-    end
-end
-
-@testset "a launch allocates nothing" begin
-    stream = CuStream()
-    for (f, args) in (
-        store => (Kerna.zeros(Float64, 3), 1f0, 2, UInt64(3)),
-        kernels()["store_particle"] => (Kerna.zeros(Particle, 1), 1, Particle(1, 2, (3, 4, 5))),
-    )
-        Compiled.launch_allocations(f, args, stream)
-        @test Compiled.launch_allocations(f, args, stream) == 0
     end
 end
 

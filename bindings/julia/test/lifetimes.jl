@@ -67,6 +67,17 @@ end
     @test all(fetch, [Threads.@spawn Compiled.errors_stay_apart(md, "missing$i") for i in 1:8])
 end
 
+@testset "a launch allocates nothing" begin
+    stream = CuStream()
+    for (f, args) in (
+        kernels()["store"] => (Kerna.zeros(Float64, 3), 1f0, 2, UInt64(3)),
+        kernels()["store_particle"] => (Kerna.zeros(Particle, 1), 1, Particle(1, 2, (3, 4, 5))),
+    )
+        Compiled.launch_allocations(f, args, stream)
+        @test Compiled.launch_allocations(f, args, stream) == 0
+    end
+end
+
 @testset "an array copies to another device" begin
     a = CuArray(Float32[1, 2, 3])
     b = device!(() -> poisoned(3), last(devices()))

@@ -22,8 +22,8 @@ end
             println(realpath(Kerna.CAPI.library_path()))
             """
         command = julia(
-            "-O0", "--pkgimages=$(VERSION >= v"1.11" ? "existing" : "no")", "--project=$folder",
-            "-e", program, joinpath(prefix, "share", "kerna", "julia", "Kerna"),
+            "-O0", "--compile=min", "--pkgimages=$(VERSION >= v"1.11" ? "existing" : "no")",
+            "--project=$folder", "-e", program, joinpath(prefix, "share/kerna/julia/Kerna"),
             joinpath(ROOT, "examples", "julia", "vadd.jl");
             KERNA_LIBRARY = nothing, JULIA_LOAD_PATH = nothing, LD_LIBRARY_PATH = nothing,
             JULIA_DEPOT_PATH = join([depot; DEPOT_PATH], ":"), JULIA_PKG_OFFLINE = "true",

@@ -17,20 +17,30 @@ include("support.jl")
 const DEVICE_SUITES = ["contexts", "arrays", "launches", "streams", "blas", "lifetimes"]
 const OTHER_SUITES = ["capi", "docs", "processes"]
 
-selected(suites) = filter(suite -> isempty(ARGS) || suite in ARGS, suites)
+# What the optimizer frees early or allocates shows only in compiled code. The other suites go to a
+# second process, which interprets the package too.
+const COMPILED_SUITES = ["lifetimes", "processes"]
+const IS_INTERPRETER = "--compile=min" in Base.julia_cmd().exec
 
-println("Julia $VERSION, $(Threads.nthreads()) threads")
+wanted = isempty(ARGS) ? [DEVICE_SUITES; OTHER_SUITES] : ARGS
+here = IS_INTERPRETER ? wanted : wanted ∩ COMPILED_SUITES
+
+println("Julia $VERSION, $(Threads.nthreads()) threads: $(join(here, ", "))")
 list_devices()
 
 @testset "Kerna" verbose = true begin
-    @test ARGS ⊆ [DEVICE_SUITES; OTHER_SUITES]
+    @test wanted ⊆ [DEVICE_SUITES; OTHER_SUITES]
     @test any(dev -> Kerna.info(dev).backend == :opencl, devices())
-    isempty(selected(["processes"])) || start_processes()
-    @testset "$suite on $dev" for dev in devices(), suite in selected(DEVICE_SUITES)
+    "processes" in here && start_processes()
+    @testset "$suite on $dev" for dev in devices(), suite in DEVICE_SUITES ∩ here
         device!(() -> include("$suite.jl"), dev)
     end
-    @testset "$suite" for suite in selected(OTHER_SUITES)
+    @testset "$suite" for suite in OTHER_SUITES ∩ here
         include("$suite.jl")
+    end
+    if (rest = setdiff(wanted, here)) != []
+        command = julia("--compile=min", "--threads=$(Threads.nthreads())", @__FILE__, rest...)
+        @test success(pipeline(command; stdout, stderr))
     end
 end
 

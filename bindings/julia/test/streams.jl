@@ -26,23 +26,26 @@ end
     if has_addresses()
         flag, out = Kerna.zeros(Int32, 1; memory = :pinned), Kerna.zeros(Int32, 1)
         on_host, gate = host_view(flag), kernels()["gate"]
-        first, second, third = CuStream(), CuStream(), CuStream()
+        first, second, third, fourth = CuStream(), CuStream(), CuStream(), CuStream()
         GC.gc()  # Unloading a module can wait for the device.
         launch(gate, 1, 1, (flag, out, is_cuda() ? 3 * 10^7 : 10^11); stream = first)
         event = CuEvent(first)
         wait_for(second, event)
         wait_for(third, first)
+        Kerna.use_on(out, fourth)
         waiting = [
             @async(synchronize(second)), Threads.@spawn(synchronize(event)), @async(Array(out)),
         ]
         sleep(0.05)
         GC.gc(false)
-        @test !any(isready, (context(), first, second, third, event))
+        @test !any(isready, (context(), first, second, third, fourth, event, out))
+        @test status_of(() -> synchronize(out; timeout = 0.01)) == KERNA_ERROR_TIMEOUT
+        @test_throws "NaN" synchronize(out; timeout = NaN)
         @test !any(istaskdone, waiting)
         on_host[1] = 7
         @test fetch.(waiting) == [nothing, nothing, [7]]
-        synchronize()
-        @test all(isready, (context(), first, second, third, event))
+        synchronize(; timeout = 60)
+        @test all(isready, (context(), first, second, third, fourth, event, out))
     else
         skip("on $(device()), a running kernel need not see what the host writes")
     end

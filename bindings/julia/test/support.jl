@@ -69,7 +69,7 @@ function start_processes()
         processes["interrupts $threads"] = @async outcome(command)
     end
     for name in ["missing_parts", "buffers"]
-        processes[name] = @async outcome(julia("--threads=1", "-O0", script(name)))
+        processes[name] = @async outcome(julia("--threads=1", "--compile=min", script(name)))
     end
     yield()
 end
