@@ -14,6 +14,15 @@ settings.load_profile("quick")
 CACHE = tempfile.TemporaryDirectory(prefix="kerna-cache-")
 os.environ["KERNA_CACHE_DIR"] = CACHE.name
 
+if os.environ.get("KERNA_TEST_KERNELS") == "cuda":
+    # Kernels written in Python then reach a CPU as CUDA C too.
+    from kerna._compiler import program
+
+    natural_target = program.target_for
+    program.target_for = lambda device, options: natural_target(
+        device, options._replace(prefers_cuda=True)
+    )
+
 
 def chosen_devices():
     return [kerna.device()] if os.environ.get("KERNA_DEVICE") else kerna.devices()
