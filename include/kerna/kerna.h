@@ -6,7 +6,7 @@
  *
  * - **Errors.** A function returns a #kerna_status and gives its results through out parameters,
  *   which it leaves alone when it fails. kerna_last_error() then says what was asked, why it failed
- *   and what to do. Nothing aborts, prints or throws.
+ *   and what to do. Nothing aborts or throws, and nothing prints unless `KERNA_LOG` asks for it.
  * - **Handles.** A handle that a function gives out is the caller's to release, once. Devices are
  *   the exception: they last as long as the process. A null, released or foreign handle is an
  *   error, never a crash. Objects keep alive what they need, so any order of release is safe, and
@@ -57,7 +57,7 @@ enum kerna_status_value {
   KERNA_ERROR_INDEX = 3,         /**< An index or axis is out of range. */
   KERNA_ERROR_HANDLE = 4,        /**< A handle is null, released or of another kind. */
   KERNA_ERROR_NOT_FOUND = 5,     /**< No device, kernel or variable has that name. */
-  KERNA_ERROR_FILE = 6,          /**< A file cannot be read. */
+  KERNA_ERROR_FILE = 6,          /**< A file cannot be read or removed. */
   KERNA_ERROR_COMPILE = 7,       /**< A module cannot be compiled or loaded. */
   KERNA_ERROR_OUT_OF_MEMORY = 8, /**< Device or host memory has run out. */
   KERNA_ERROR_UNAVAILABLE = 9,   /**< A driver or library is missing or does not start. */
@@ -101,6 +101,28 @@ KERNA_API kerna_status kerna_backend_check(kerna_backend backend);
  */
 KERNA_API kerna_status kerna_add_cuda_root(const char* folder);
 
+/** Software that Kerna looks for when it first needs it: one of #kerna_component_value. */
+typedef int32_t kerna_component;
+
+/** The values of #kerna_component. */
+enum kerna_component_value {
+  KERNA_COMPONENT_CUDA_DRIVER = 1,   /**< NVIDIA's driver. */
+  KERNA_COMPONENT_OPENCL_LOADER = 2, /**< The library that finds OpenCL drivers. */
+  KERNA_COMPONENT_NVRTC = 3,         /**< Compiles CUDA C. */
+  KERNA_COMPONENT_NVCC = 4,          /**< Compiles CUDA C that has host code too. */
+  KERNA_COMPONENT_CUDA_HEADERS = 5,  /**< The first folder searched for `cuda_fp16.h` and such. */
+  KERNA_COMPONENT_CUBLAS = 6,        /**< BLAS on CUDA. */
+  KERNA_COMPONENT_CLBLAST = 7,       /**< BLAS on OpenCL. */
+  KERNA_COMPONENT_NVTX = 8           /**< Shows ranges to profilers. */
+};
+
+/**
+ * Gets a component's path, which lasts as long as the process. Opens it if it is a library, but
+ * starts no driver, so of several releases it gives the newest; an old driver may take an older.
+ * Fails with #KERNA_ERROR_UNAVAILABLE, the reason and what to install, if there is none.
+ */
+KERNA_API kerna_status kerna_component_find(kerna_component component, const char** out);
+
 /** Opens a named NVTX range on this thread, for profilers. Without NVTX, nobody is told. */
 KERNA_API kerna_status kerna_range_push(const char* name);
 
@@ -116,6 +138,7 @@ typedef struct kerna_event_handle* kerna_event;       /**< A point in a stream's
 typedef struct kerna_graph_handle* kerna_graph;       /**< Recorded work, ready to replay. */
 typedef struct kerna_module_handle* kerna_module;     /**< Compiled kernels, loaded on a device. */
 typedef struct kerna_function_handle* kerna_function; /**< One kernel, with its signature. */
+typedef struct kerna_code_handle* kerna_code;         /**< Compiled kernels, on no device. */
 typedef struct kerna_array_handle* kerna_array;       /**< A typed, strided view of memory. */
 typedef struct kerna_texture_handle* kerna_texture;   /**< An image that kernels sample. */
 
@@ -153,7 +176,7 @@ typedef struct kerna_device_info {
 /** How much of a device's memory Kerna holds. */
 typedef struct kerna_memory_info {
   uint64_t struct_size;   /**< Set this to `sizeof(kerna_memory_info)`. */
-  uint64_t used_bytes;    /**< Held by device and managed arrays. */
+  uint64_t used_bytes;    /**< Held by device and managed arrays, and by textures. */
   uint64_t pooled_bytes;  /**< Released by such arrays, and kept for the next. */
   uint64_t limit_bytes;   /**< The most that those two may add up to. */
   uint64_t pinned_bytes;  /**< Host memory held by pinned arrays, or pooled for them. */
@@ -184,7 +207,7 @@ KERNA_API kerna_status kerna_device_get_context(kerna_device device, kerna_conte
 /** Reports the memory in use and pooled, over all the device's contexts. */
 KERNA_API kerna_status kerna_device_get_memory(kerna_device device, kerna_memory_info* out);
 
-/** Limits the memory that arrays may take. 0 means all that the device has. */
+/** Limits the memory that arrays and textures may take. 0 means all that the device has. */
 KERNA_API kerna_status kerna_device_set_memory_limit(kerna_device device, uint64_t bytes);
 
 /** Gives pooled memory back to the driver. Waits for work that still uses it. */
@@ -273,7 +296,7 @@ KERNA_API kerna_status kerna_event_synchronize_for(kerna_event event, int64_t ti
 KERNA_API kerna_status kerna_event_elapsed(kerna_event start, kerna_event end, double* out);
 
 /**
- * Starts recording. Launches, fills, copies between arrays, texture fills, BLAS calls and other
+ * Starts recording. Launches, fills, copies within the device, texture fills, BLAS calls and other
  * graphs given to the stream are now checked and kept, not run. Whatever would wait for the stream
  * or touch ordinary memory on it fails with #KERNA_ERROR_STATE, and the recording goes on.
  */
@@ -544,8 +567,14 @@ KERNA_API kerna_status kerna_array_read(kerna_array array, void* host, const int
                                         kerna_stream stream, int64_t timeout_ns);
 
 /**
- * Copies between arrays of one device, shape and type, index by index, without waiting. They may
- * overlap. With a pinned array on one side, this is an asynchronous upload or download.
+ * Copies between arrays of one shape and type, index by index. They may overlap.
+ *
+ * On one device, this does not wait. With a pinned array on one side, it is an asynchronous upload
+ * or download.
+ *
+ * Between two devices, of any back ends, it follows the pending work on both arrays, and returns
+ * when done. The stream may be of either device, and stands in for the default stream on its side.
+ * The copy follows the earlier work of both sides' streams, and fails if either records a graph.
  */
 KERNA_API kerna_status kerna_array_copy(kerna_array destination, kerna_array source,
                                         kerna_stream stream);
@@ -667,13 +696,24 @@ typedef struct kerna_module_options {
 
 /** What a module is. */
 typedef struct kerna_module_info {
-  uint64_t struct_size;    /**< Set this to `sizeof(kerna_module_info)`. */
-  const char* name;        /**< Its file, or the name it was given. */
-  const char* log;         /**< The compiler's warnings; often empty. */
-  kerna_format format;     /**< The language that it came in. */
-  uint32_t from_cache;     /**< 1 if the disk cache supplied it. */
-  uint32_t function_count; /**< The number of its kernels. */
+  uint64_t struct_size;        /**< Set this to `sizeof(kerna_module_info)`. */
+  const char* name;            /**< Its file, or the name it was given. */
+  const char* log;             /**< The compiler's warnings; often empty. */
+  kerna_format format;         /**< The language that it came in. */
+  uint32_t from_cache;         /**< 1 if the disk cache supplied it. */
+  uint32_t function_count;     /**< The number of its kernels. */
+  uint32_t file_count;         /**< The number of files that kerna_module_get_file() gives. */
+  uint64_t has_unlisted_files; /**< 1 if it may include more, as by `#include MACRO`. */
 } kerna_module_info;
+
+/** One of the files that a module was made from. */
+typedef struct kerna_file_info {
+  uint64_t struct_size; /**< Set this to `sizeof(kerna_file_info)`. */
+  const char* name;     /**< What the other files now call it: a name with no folder. */
+  const char* path;     /**< Where it was read; for the source, the module's name. */
+  const void* data;     /**< Its content. */
+  uint64_t bytes;       /**< The size of that. */
+} kerna_file_info;
 
 /** What a parameter takes: one of #kerna_param_kind_value. */
 typedef int32_t kerna_param_kind;
@@ -712,6 +752,7 @@ typedef struct kerna_function_info {
   uint64_t static_shared_bytes;      /**< The shared memory that it declares. */
   uint64_t max_dynamic_shared_bytes; /**< The shared memory that a launch may add. */
   uint64_t private_bytes;            /**< Stack and spills, for each thread. */
+  const char* symbol;                /**< Its name in the compiled code, which C++ mangles. */
 } kerna_function_info;
 
 /** Loads a module from a file: PTX, cubin, fatbin, CUDA C or OpenCL C. */
@@ -726,8 +767,19 @@ KERNA_API kerna_status kerna_module_compile(kerna_context context, const void* s
 /** Ends a handle to a module. Its functions and variables go on working. */
 KERNA_API kerna_status kerna_module_release(kerna_module module);
 
+/** Gets another handle to the same module, to be released on its own. */
+KERNA_API kerna_status kerna_module_retain(kerna_module module, kerna_module* out);
+
 /** Describes a module. */
 KERNA_API kerna_status kerna_module_get_info(kerna_module module, kerna_module_info* out);
+
+/**
+ * Gets what a module was made from, as it was then, so that it can be made again elsewhere. File 0
+ * is the source, with the defines and forced includes written into it. The rest are the caller's
+ * headers that it may include. Written to one folder under their names, they need no other folder.
+ */
+KERNA_API kerna_status kerna_module_get_file(kerna_module module, uint32_t index,
+                                             kerna_file_info* out);
 
 /** Gets the name of kernel number `index`, in a form that kerna_module_get_function() takes. */
 KERNA_API kerna_status kerna_module_get_function_name(kerna_module module, uint32_t index,
@@ -773,6 +825,71 @@ KERNA_API kerna_status kerna_function_get_param(kerna_function function, uint32_
  */
 KERNA_API kerna_status kerna_function_get_occupancy(kerna_function function, uint64_t block_threads,
                                                     uint64_t shared_bytes, uint32_t* out);
+
+/** @} */
+
+/** @defgroup code Code without a device
+ *  Compiles CUDA C to PTX, and reads the kernels of PTX and binaries. None of this needs a driver.
+ *  @{ */
+
+/** What compiled code is. */
+typedef struct kerna_code_info {
+  uint64_t struct_size;    /**< Set this to `sizeof(kerna_code_info)`. */
+  const char* name;        /**< Its file, or the name it was given. */
+  const char* log;         /**< The compiler's warnings; often empty. */
+  const char* ptx;         /**< Its PTX; empty for a cubin or fatbin. */
+  kerna_format format;     /**< The language that it came in. */
+  uint32_t function_count; /**< The number of its kernels. */
+  uint64_t from_cache;     /**< 1 if the disk cache supplied it. */
+} kerna_code_info;
+
+/**
+ * Compiles or reads a file. CUDA C becomes PTX for `compute_75`, unless the options have another
+ * `-arch=`. Fails with #KERNA_ERROR_UNSUPPORTED for what only a driver can read, which is OpenCL C
+ * and a fatbin whose parts are all compressed.
+ */
+KERNA_API kerna_status kerna_code_load(const char* path, const kerna_module_options* options,
+                                       kerna_code* out);
+
+/** Does the same for `bytes` bytes of text or binary. */
+KERNA_API kerna_status kerna_code_compile(const void* source, uint64_t bytes,
+                                          const kerna_module_options* options, kerna_code* out);
+
+/** Ends a handle to code. */
+KERNA_API kerna_status kerna_code_release(kerna_code code);
+
+/** Describes code, and gives its PTX. */
+KERNA_API kerna_status kerna_code_get_info(kerna_code code, kerna_code_info* out);
+
+/** Describes kernel number `index`. Its registers and limits take a device to know, and are 0. */
+KERNA_API kerna_status kerna_code_get_function_info(kerna_code code, uint32_t index,
+                                                    kerna_function_info* out);
+
+/** Describes parameter number `index` of kernel number `function_index`. */
+KERNA_API kerna_status kerna_code_get_param(kerna_code code, uint32_t function_index,
+                                            uint32_t index, kerna_param_info* out);
+
+/** @} */
+
+/** @defgroup cache The disk cache
+ *  Any number of processes may share it. A fault of the disk costs only the time to compile.
+ *  @{ */
+
+/** Where the disk cache is and what it holds. */
+typedef struct kerna_cache_info {
+  uint64_t struct_size; /**< Set this to `sizeof(kerna_cache_info)`. */
+  const char* folder;   /**< Lasts as long as the process. Empty if no variable names a folder. */
+  const char* problem;  /**< Why nothing can be stored there; empty if it can. Lasts likewise. */
+  uint64_t entry_count; /**< Its entries, whichever release of Kerna wrote them. */
+  uint64_t used_bytes;  /**< Their size. */
+  uint64_t limit_bytes; /**< Past this, the entries used longest ago go. 0 if the cache is off. */
+} kerna_cache_info;
+
+/** Counts what the disk cache holds. This makes no folder or file. */
+KERNA_API kerna_status kerna_cache_get_info(kerna_cache_info* out);
+
+/** Removes all that Kerna stored in the disk cache, and no other file. Loaded modules work on. */
+KERNA_API kerna_status kerna_cache_clear(void);
 
 /** @} */
 

@@ -63,10 +63,9 @@ void fail_forked() {
        "child processes with spawn (or exec), or fork before the first use of a device.");
 }
 
-void read_sized(void* to, const void* from, size_t known) {
+void read_sized(void* to, const void* from, size_t known, size_t first) {
   const auto* bytes = static_cast<const char*>(from);
-  // When a released struct grows, this must go on reading only as much as its first release had.
-  if (is_all_zero({bytes, size_bytes}) && is_all_zero({bytes, known})) return;
+  if (is_all_zero({bytes, size_bytes}) && is_all_zero({bytes, first})) return;
   const uint64_t stated = stated_size(from, known);
   if (stated > known && !is_all_zero({bytes + known, stated - known})) {
     fail(KERNA_ERROR_UNSUPPORTED,

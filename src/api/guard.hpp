@@ -4,6 +4,7 @@
 #include <kerna/kerna.h>
 
 #include <cstddef>
+#include <type_traits>
 
 #include "support/error.hpp"
 #include "support/process.hpp"
@@ -46,16 +47,34 @@ kerna_status give(T* out, const Get& get) {
   });
 }
 
+// The size of each struct of options in its first release. An all-zero struct does not say which
+// header it came from, so no more than this may be read of it. Never change these.
+template <class Options>
+inline constexpr size_t first_size = 0;
+template <>
+inline constexpr size_t first_size<kerna_array_options> = 24;
+template <>
+inline constexpr size_t first_size<kerna_foreign_memory> = 80;
+template <>
+inline constexpr size_t first_size<kerna_launch_config> = 80;
+template <>
+inline constexpr size_t first_size<kerna_module_options> = 64;
+template <>
+inline constexpr size_t first_size<kerna_texture_options> = 24;
+
 // A caller's struct may come from an older or a newer header. Fields that one side lacks are zero.
 // `known` is the size in this library; each struct starts with its own.
-void read_sized(void* to, const void* from, size_t known);
+void read_sized(void* to, const void* from, size_t known, size_t first);
 void write_sized(void* to, const void* from, size_t known);
 
 template <class Options>
 Options read_options(const Options* given) {
+  static_assert(first_size<Options> != 0 && first_size<Options> <= sizeof(Options));
+  // A field added in what was padding would read an older caller's rubbish.
+  static_assert(std::has_unique_object_representations_v<Options>);
   if (given && given->struct_size == sizeof(Options)) return *given;
   Options options{};
-  if (given) read_sized(&options, given, sizeof options);
+  if (given) read_sized(&options, given, sizeof options, first_size<Options>);
   return options;
 }
 

@@ -20,7 +20,8 @@ enum class Kind : uint8_t {
   module,
   function,
   array,
-  texture
+  texture,
+  code
 };
 
 inline constexpr int kind_shift = 60;

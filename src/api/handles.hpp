@@ -12,6 +12,7 @@
 namespace kerna {
 
 class Array;
+class Code;
 class Context;
 class Graph;
 class Module;
@@ -46,6 +47,7 @@ KERNA_HANDLE(module, Module);
 KERNA_HANDLE(function, Function);
 KERNA_HANDLE(array, Array);
 KERNA_HANDLE(texture, Texture);
+KERNA_HANDLE(code, Code);
 #undef KERNA_HANDLE
 
 [[noreturn]] void fail_handle(Kind kind, const void* handle);

@@ -1,5 +1,7 @@
 // Entry points for the library as a whole, and for devices.
 #include "api/handles.hpp"
+#include "compile/cache_folder.hpp"
+#include "compile/components.hpp"
 #include "core/context.hpp"
 #include "core/device_list.hpp"
 #include "support/cuda_toolkit.hpp"
@@ -52,6 +54,18 @@ kerna_status kerna_backend_check(kerna_backend backend) {
 
 kerna_status kerna_add_cuda_root(const char* folder) {
   return guarded([&] { add_cuda_root(required_text(folder, "folder")); });
+}
+
+kerna_status kerna_component_find(kerna_component component, const char** out) {
+  return give(out, [&] { return lasting(compile::find_component(component)); });
+}
+
+kerna_status kerna_cache_get_info(kerna_cache_info* out) {
+  return give_info(out, [] { return compile::CacheFolder().info(); });
+}
+
+kerna_status kerna_cache_clear() {
+  return guarded([] { compile::CacheFolder().clear(); });
 }
 
 kerna_status kerna_range_push(const char* name) {

@@ -1,6 +1,7 @@
-// Entry points for modules, functions and launches.
+// Entry points for modules, code, functions and launches.
 #include "api/handles.hpp"
 #include "api/hazards.hpp"
+#include "core/code.hpp"
 #include "core/launch.hpp"
 #include "support/room.hpp"
 
@@ -15,17 +16,36 @@ std::vector<std::string> list_of(const char* const* items) {
   return list;
 }
 
-template <class Read>
+compile::Options options_from(const kerna_module_options& options) {
+  return {list_of(options.include_dirs), list_of(options.defines), list_of(options.options),
+          list_of(options.instances),    options.skip_cache != 0,  options.check != 0};
+}
+
+compile::Source source_from(const char* path, const kerna_module_options& options) {
+  return compile::read_source(required_text(path, "path"), options.format);
+}
+
+compile::Source source_from(const void* source, uint64_t bytes,
+                            const kerna_module_options& options) {
+  return compile::make_source({required_text(static_cast<const char*>(source), "source"), bytes},
+                              options.name ? options.name : "<source>", options.format);
+}
+
+// `origin` is a path, or bytes and their count.
 kerna_status publish_module(kerna_context context, const kerna_module_options* given,
-                            kerna_module* out, const Read& read) {
+                            kerna_module* out, auto... origin) {
   return publish(out, [&] {
     const auto owner = resolve(context);
     const kerna_module_options options = read_options(given);
-    return std::make_shared<Module>(
-        owner.share(), read(options),
-        compile::Options{list_of(options.include_dirs), list_of(options.defines),
-                         list_of(options.options), list_of(options.instances),
-                         options.skip_cache != 0, options.check != 0});
+    return std::make_shared<Module>(owner.share(), source_from(origin..., options),
+                                    options_from(options));
+  });
+}
+
+kerna_status publish_code(const kerna_module_options* given, kerna_code* out, auto... origin) {
+  return publish(out, [&] {
+    const kerna_module_options options = read_options(given);
+    return std::make_shared<Code>(source_from(origin..., options), options_from(options));
   });
 }
 
@@ -55,6 +75,14 @@ const typename Traits<Handle>::Object& announced(Handle handle) {
          config.stream ? announced(config.stream).stream.get() : nullptr, {arguments.data(), next});
 }
 
+// CUDA reserves a kernel's local memory at launch. Trimming runs deleters, so nothing is announced.
+[[gnu::cold, gnu::noinline]] void launch_after_making_room(GridUnit unit, kerna_function function,
+                                                           const kerna_launch_config& config,
+                                                           std::span<const kerna_arg> args) {
+  resolve(function)->context->device().pool().trim();
+  launch_announced(unit, function, config, args);
+}
+
 kerna_status launch_over(GridUnit unit, kerna_function function, const kerna_launch_config* config,
                          const kerna_arg* args, uint32_t count) {
   return guarded([&] {
@@ -67,8 +95,13 @@ kerna_status launch_over(GridUnit unit, kerna_function function, const kerna_lau
       resized = read_options(config);
       config = &resized;
     }
-    launch_announced(unit, function, *config,
-                     {count == 0 ? nullptr : &required(args, "args"), count});
+    const std::span<const kerna_arg> given{count == 0 ? nullptr : &required(args, "args"), count};
+    try {
+      launch_announced(unit, function, *config, given);
+    } catch (const Error& error) {
+      if (error.status() != KERNA_ERROR_OUT_OF_MEMORY) throw;
+      launch_after_making_room(unit, function, *config, given);
+    }
     Slot::recycle_postponed();
   });
 }
@@ -77,23 +110,26 @@ kerna_status launch_over(GridUnit unit, kerna_function function, const kerna_lau
 
 kerna_status kerna_module_load(kerna_context context, const char* path,
                                const kerna_module_options* options, kerna_module* out) {
-  return publish_module(context, options, out, [&](const kerna_module_options& chosen) {
-    return compile::read_source(required_text(path, "path"), chosen.format);
-  });
+  return publish_module(context, options, out, path);
 }
 
 kerna_status kerna_module_compile(kerna_context context, const void* source, uint64_t bytes,
                                   const kerna_module_options* options, kerna_module* out) {
-  return publish_module(context, options, out, [&](const kerna_module_options& chosen) {
-    return compile::make_source({required_text(static_cast<const char*>(source), "source"), bytes},
-                                chosen.name ? chosen.name : "<source>", chosen.format);
-  });
+  return publish_module(context, options, out, source, bytes);
 }
 
 kerna_status kerna_module_release(kerna_module module) { return release(module); }
 
+kerna_status kerna_module_retain(kerna_module module, kerna_module* out) {
+  return publish(out, [&] { return resolve(module).share(); });
+}
+
 kerna_status kerna_module_get_info(kerna_module module, kerna_module_info* out) {
   return give_info(out, [&] { return resolve(module)->info(); });
+}
+
+kerna_status kerna_module_get_file(kerna_module module, uint32_t index, kerna_file_info* out) {
+  return give_info(out, [&] { return resolve(module)->file(index); });
 }
 
 kerna_status kerna_module_get_function_name(kerna_module module, uint32_t index, const char** out) {
@@ -135,6 +171,32 @@ kerna_status kerna_function_get_param(kerna_function function, uint32_t index,
 kerna_status kerna_function_get_occupancy(kerna_function function, uint64_t block_threads,
                                           uint64_t shared_bytes, uint32_t* out) {
   return give(out, [&] { return resolve(function)->occupancy(block_threads, shared_bytes); });
+}
+
+kerna_status kerna_code_load(const char* path, const kerna_module_options* options,
+                             kerna_code* out) {
+  return publish_code(options, out, path);
+}
+
+kerna_status kerna_code_compile(const void* source, uint64_t bytes,
+                                const kerna_module_options* options, kerna_code* out) {
+  return publish_code(options, out, source, bytes);
+}
+
+kerna_status kerna_code_release(kerna_code code) { return release(code); }
+
+kerna_status kerna_code_get_info(kerna_code code, kerna_code_info* out) {
+  return give_info(out, [&] { return resolve(code)->info(); });
+}
+
+kerna_status kerna_code_get_function_info(kerna_code code, uint32_t index,
+                                          kerna_function_info* out) {
+  return give_info(out, [&] { return resolve(code)->function(index); });
+}
+
+kerna_status kerna_code_get_param(kerna_code code, uint32_t function_index, uint32_t index,
+                                  kerna_param_info* out) {
+  return give_info(out, [&] { return resolve(code)->parameter(function_index, index); });
 }
 
 kerna_status kerna_launch(kerna_function function, const kerna_launch_config* config,

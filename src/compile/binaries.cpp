@@ -2,8 +2,13 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <cstring>
+#include <map>
 
+#include "compile/from_ptx.hpp"
+#include "compile/program_text.hpp"
+#include "compile/tokens.hpp"
 #include "support/error.hpp"
 
 namespace kerna::compile {
@@ -23,24 +28,53 @@ struct FatbinEntry {
   uint64_t content_bytes;
 };
 
+// In a kernel's section ".nv.info.<symbol>", each attribute starts so.
+struct CubinAttribute {
+  static constexpr uint8_t sized_format = 4;  // `value` is the number of bytes that follow
+  static constexpr uint8_t parameter = 0x17;
+  static constexpr uint8_t large_parameter = 0x45;  // if together they pass 4 KiB
+
+  uint8_t format;
+  uint8_t kind;
+  uint16_t value;
+};
+
+struct CubinParameter {
+  uint32_t index;
+  uint16_t ordinal;
+  uint16_t offset;
+  uint32_t size_and_flags;
+};
+
+// Reads a source's bytes, or some of them.
 class BinaryReader {
  public:
-  explicit BinaryReader(const Source& source) : source_(source) {}
+  explicit BinaryReader(const Source& source) : source_(source), bytes_(source.bytes) {}
 
-  void require(uint64_t offset, uint64_t bytes) const {
-    const uint64_t size = source_.bytes.size();
+  std::string_view bytes() const { return bytes_; }
+
+  BinaryReader part(uint64_t offset, uint64_t bytes) const {
+    const uint64_t size = bytes_.size();
     if (offset > size || bytes > size - offset) {
       refuse(text("its headers describe {} at offset {}, but it has only {}",
                   counted(bytes, "byte"), offset, counted(size, "byte")));
     }
+    BinaryReader inner = *this;
+    inner.bytes_ = bytes_.substr(offset, bytes);
+    return inner;
   }
 
   template <class Header>
   Header read(uint64_t offset) const {
-    require(offset, sizeof(Header));
     Header header{};
-    std::memcpy(&header, source_.bytes.data() + offset, sizeof header);
+    std::memcpy(&header, part(offset, sizeof header).bytes_.data(), sizeof header);
     return header;
+  }
+
+  std::string_view string_at(uint64_t offset) const {
+    const size_t end = bytes_.find('\0', offset);
+    if (end == std::string_view::npos) refuse("one of its names has no end");
+    return bytes_.substr(offset, end - offset);
   }
 
   [[noreturn]] void refuse(const std::string& reason) const {
@@ -48,44 +82,120 @@ class BinaryReader {
          source_.name, format_name(source_.format), reason);
   }
 
+  const Source& source() const { return source_; }
+
  private:
   const Source& source_;
+  std::string_view bytes_;
 };
 
-void check_cubin(const Source& source) {
-  const BinaryReader reader(source);
-  const auto header = reader.read<Elf64_Ehdr>(0);
+std::vector<Elf64_Shdr> cubin_sections(const BinaryReader& cubin) {
+  const auto header = cubin.read<Elf64_Ehdr>(0);
   if (header.e_machine != EM_CUDA || header.e_ident[EI_CLASS] != ELFCLASS64) {
     fail(KERNA_ERROR_COMPILE,
          "{} is a binary program, library or object file, but not a 64-bit cubin. Make one with "
          "nvcc -cubin.",
-         source.name);
+         cubin.source().name);
   }
-  if (header.e_shentsize != sizeof(Elf64_Shdr)) reader.refuse("it has no table of sections");
-  reader.require(header.e_phoff, uint64_t{header.e_phnum} * header.e_phentsize);
+  if (header.e_shentsize != sizeof(Elf64_Shdr)) cubin.refuse("it has no table of sections");
+  cubin.part(header.e_phoff, uint64_t{header.e_phnum} * header.e_phentsize);
   // A count too large for the header stands in the first section.
-  const uint64_t sections =
-      header.e_shnum != 0 ? header.e_shnum : reader.read<Elf64_Shdr>(header.e_shoff).sh_size;
-  for (uint64_t i = 0; i < sections; ++i) {
-    const auto section = reader.read<Elf64_Shdr>(header.e_shoff + i * sizeof(Elf64_Shdr));
+  const uint64_t count =
+      header.e_shnum != 0 ? header.e_shnum : cubin.read<Elf64_Shdr>(header.e_shoff).sh_size;
+  std::vector<Elf64_Shdr> sections;
+  for (uint64_t i = 0; i < count; ++i) {
+    const auto section = cubin.read<Elf64_Shdr>(header.e_shoff + i * sizeof(Elf64_Shdr));
     // Some of NVIDIA's own types of section take no room in the file either.
     if (section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS && section.sh_type < SHT_NUM) {
-      reader.require(section.sh_offset, section.sh_size);
+      cubin.part(section.sh_offset, section.sh_size);
     }
+    sections.push_back(section);
   }
+  return sections;
 }
 
-void check_fatbin(const Source& source) {
-  const BinaryReader reader(source);
-  const auto header = reader.read<FatbinHeader>(0);
-  reader.require(header.header_bytes, header.content_bytes);
+std::vector<BinaryReader> fatbin_parts(const BinaryReader& fatbin) {
+  const auto header = fatbin.read<FatbinHeader>(0);
+  fatbin.part(header.header_bytes, header.content_bytes);
   const uint64_t end = header.header_bytes + header.content_bytes;
+  std::vector<BinaryReader> parts;
   for (uint64_t offset = header.header_bytes; offset < end;) {
-    const auto entry = reader.read<FatbinEntry>(offset);
-    if (entry.header_bytes < sizeof entry) reader.refuse("one of its parts has no header");
-    reader.require(offset + entry.header_bytes, entry.content_bytes);
+    const auto entry = fatbin.read<FatbinEntry>(offset);
+    if (entry.header_bytes < sizeof entry) fatbin.refuse("one of its parts has no header");
+    parts.push_back(fatbin.part(offset + entry.header_bytes, entry.content_bytes));
     offset += entry.header_bytes + entry.content_bytes;
   }
+  return parts;
+}
+
+std::vector<uint64_t> parameter_sizes(const BinaryReader& attributes) {
+  std::map<uint16_t, uint64_t> by_ordinal;
+  for (uint64_t at = 0; at < attributes.bytes().size();) {
+    const auto attribute = attributes.read<CubinAttribute>(at);
+    at += sizeof attribute;
+    if (attribute.format != CubinAttribute::sized_format) continue;
+    const bool is_large = attribute.kind == CubinAttribute::large_parameter;
+    if (is_large || attribute.kind == CubinAttribute::parameter) {
+      const auto [index, ordinal, offset, bits] = attributes.read<CubinParameter>(at);
+      by_ordinal[ordinal] = is_large ? bits & 0xFFFF : bits >> 18;
+    }
+    at += attribute.value;
+  }
+  std::vector<uint64_t> sizes;
+  for (const auto& [ordinal, bytes] : by_ordinal) {
+    if (ordinal != sizes.size()) attributes.refuse("a kernel lacks one of its parameters");
+    sizes.push_back(bytes);
+  }
+  return sizes;
+}
+
+std::vector<Signature> cubin_kernels(const BinaryReader& cubin) {
+  constexpr uint32_t attribute_section = SHT_LOPROC;
+  constexpr uint8_t entry_point = 0x10;
+  const std::vector<Elf64_Shdr> sections = cubin_sections(cubin);
+  const auto content = [&](uint64_t index) {
+    if (index >= sections.size()) cubin.refuse("it refers to a section that it lacks");
+    return cubin.part(sections[index].sh_offset, sections[index].sh_size);
+  };
+  std::map<uint64_t, uint64_t> attributes_of_code;
+  for (size_t i = 0; i < sections.size(); ++i) {
+    if (sections[i].sh_type == attribute_section) attributes_of_code[sections[i].sh_info] = i;
+  }
+  const auto table = std::ranges::find(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
+  const BinaryReader symbols = content(static_cast<uint64_t>(table - sections.begin()));
+  std::vector<Signature> kernels;
+  for (uint64_t at = 0; at < symbols.bytes().size(); at += sizeof(Elf64_Sym)) {
+    const auto symbol = symbols.read<Elf64_Sym>(at);
+    const bool is_kernel =
+        ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & entry_point) != 0;
+    if (!is_kernel || symbol.st_shndx == SHN_UNDEF) continue;
+    // Taken out, so that no two kernels can claim one long list.
+    const auto attributes = attributes_of_code.extract(symbol.st_shndx);
+    if (!attributes) cubin.refuse("a kernel has no list of parameters");
+    kernels.push_back(
+        signature_from_symbol(valid_utf8(content(table->sh_link).string_at(symbol.st_name)),
+                              parameter_sizes(content(attributes.mapped()))));
+  }
+  return kernels;
+}
+
+// The parts are one program for several GPUs, so any will do. PTX tells the most.
+std::vector<Signature> fatbin_kernels(const BinaryReader& fatbin) {
+  const std::string& name = fatbin.source().name;
+  const std::vector<BinaryReader> parts = fatbin_parts(fatbin);
+  for (const BinaryReader& part : parts) {
+    const std::string_view ptx = part.bytes().substr(0, part.bytes().find('\0'));
+    if (Tokenizer tokens(ptx); tokens.next() == "." && tokens.next() == "version") {
+      return from_ptx(std::string(ptx), "the PTX in " + name).kernels;
+    }
+  }
+  for (const BinaryReader& part : parts) {
+    if (binary_format(part.bytes()) == KERNA_FORMAT_CUBIN) return cubin_kernels(part);
+  }
+  fail(KERNA_ERROR_UNSUPPORTED,
+       "{} is a compressed fatbin, which only NVIDIA's driver reads. Load it on a CUDA device, or "
+       "make it with nvcc --no-compress.",
+       name);
 }
 
 }  // namespace
@@ -97,10 +207,18 @@ kerna_format binary_format(std::string_view bytes) {
 
 void check_binary(const Source& source) {
   if (source.format == KERNA_FORMAT_CUBIN) {
-    check_cubin(source);
+    cubin_sections(BinaryReader(source));
   } else {
-    check_fatbin(source);
+    fatbin_parts(BinaryReader(source));
   }
+}
+
+std::vector<Signature> binary_kernels(const Source& source) {
+  const BinaryReader reader(source);
+  std::vector<Signature> kernels =
+      source.format == KERNA_FORMAT_CUBIN ? cubin_kernels(reader) : fatbin_kernels(reader);
+  std::ranges::stable_sort(kernels, {}, &Signature::name);
+  return kernels;
 }
 
 }  // namespace kerna::compile

@@ -15,4 +15,7 @@ kerna_format binary_format(std::string_view bytes);
 // Fails unless all that the binary's headers describe lies within it.
 void check_binary(const Source& source);
 
+// The kernels of a checked binary, by name. Fails as unsupported if only a driver can list them.
+std::vector<Signature> binary_kernels(const Source& source);
+
 }  // namespace kerna::compile

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compile/cache_folder.hpp"
 #include "compile/compile.hpp"
 #include "compile/dependencies.hpp"
 #include "compile/hash.hpp"
@@ -26,10 +27,8 @@ class CacheSlot {
   void store(const Compiled& compiled, const Includes& includes) const;
 
  private:
-  std::string path() const;
-
-  std::string folder_;  // empty if there is no cache
-  uint64_t max_bytes_ = 0;
+  std::string name_;
+  std::optional<CacheFolder> folder_;  // if there is a cache
   Hash key_;
 };
 

@@ -1,5 +1,6 @@
 #include "compile/compile.hpp"
 
+#include "compile/binaries.hpp"
 #include "compile/cuda/cuda_c.hpp"
 #include "compile/from_ptx.hpp"
 #include "support/error.hpp"
@@ -15,6 +16,18 @@ Compiled for_cuda(const Source& source, const Options& options, const CudaTarget
     default:
       fail(KERNA_ERROR_UNSUPPORTED, "{} is {}, which a CUDA device does not load.", source.name,
            format_name(source.format));
+  }
+}
+
+Compiled for_no_device(const Source& source, const Options& options) {
+  switch (source.format) {
+    case KERNA_FORMAT_CUBIN:
+    case KERNA_FORMAT_FATBIN: return {.kernels = binary_kernels(source)};
+    case KERNA_FORMAT_OPENCL:
+      fail(KERNA_ERROR_UNSUPPORTED,
+           "{} is OpenCL C, which only a device's driver compiles. Load it on an OpenCL device.",
+           source.name);
+    default: return for_cuda(source, options, any_gpu);
   }
 }
 

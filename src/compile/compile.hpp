@@ -28,6 +28,9 @@ Source make_source(std::string_view bytes, const std::string& name, kerna_format
 // "PTX", "CUDA C".
 const char* format_name(kerna_format format);
 
+// ".ptx", ".cu".
+const char* format_extension(kerna_format format);
+
 struct Options {
   std::vector<std::string> include_dirs;
   std::vector<std::string> defines;
@@ -51,7 +54,13 @@ struct CudaTarget {
   bool wants_ptx = false;  // and never a cubin
 };
 
+// The oldest GPU that CUDA 13 supports, whose PTX runs on every later one.
+constexpr CudaTarget any_gpu{.architecture = 75, .driver_version = INT32_MAX, .wants_ptx = true};
+
 // Takes PTX, a cubin, a fatbin or CUDA C.
 Compiled for_cuda(const Source& source, const Options& options, const CudaTarget& target);
+
+// Takes the same. The image is PTX, or empty for a binary.
+Compiled for_no_device(const Source& source, const Options& options);
 
 }  // namespace kerna::compile

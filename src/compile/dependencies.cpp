@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "compile/hash.hpp"
-#include "compile/tokens.hpp"
+#include "compile/mentions.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
 
@@ -16,60 +16,6 @@ constexpr size_t npos = std::string_view::npos;
 
 uint64_t fingerprint(const std::optional<std::string>& content) {
   return content ? hash(*content).low | 1 : 0;
-}
-
-struct Mention {
-  std::string_view name;
-  bool is_quoted;
-};
-
-struct Mentions {
-  std::vector<Mention> headers;
-  bool has_computed = false;
-
-  // Takes the token where the header's name should start.
-  void add(std::string_view text, const Token& token) {
-    if (token.starts_line) return;
-    has_computed |= token.is_name();
-    if (token != "<" && !token.text.starts_with('"')) return;
-    const std::string_view rest =
-        text.substr(static_cast<size_t>(token.text.data() - text.data()) + 1, 4096);
-    const size_t end = rest.find_first_of(token == "<" ? ">\n" : "\"\n");
-    if (end != npos && end != 0 && rest[end] != '\n')
-      headers.push_back({rest.substr(0, end), token != "<"});
-  }
-};
-
-// Searches rather than tokenizes, since CUB alone brings in megabytes.
-Mentions find_mentions(std::string_view text) {
-  constexpr size_t longest_directive = 8192;
-  Mentions mentions;
-  for (size_t at = text.find('#'); at != npos; at = text.find('#', at + 1)) {
-    const size_t before = at == 0 ? npos : text.find_last_not_of(" \t", at - 1);
-    const bool may_start_line = before == npos || text[before] == '\n' || text[before] == '\r' ||
-                                text.substr(0, before + 1).ends_with("*/");
-    if (!may_start_line) continue;
-    Tokenizer tokenizer(text.substr(at, longest_directive));
-    tokenizer.next();
-    if (is_one_of(tokenizer.next().text, {"include", "include_next", "import"})) {
-      mentions.add(text, tokenizer.next());
-    }
-  }
-  constexpr std::string_view test = "__has_include";
-  for (size_t at = text.find(test); at != npos; at = text.find(test, at + 1)) {
-    Tokenizer tokenizer(text.substr(at, longest_directive));
-    tokenizer.next();
-    if (tokenizer.next() == "(") mentions.add(text, tokenizer.next());
-  }
-  return mentions;
-}
-
-// Such as "-isystem", "-Xcompiler=-Ifolder" or "--options-file".
-bool may_lead_to_files(const std::string& flag) {
-  const std::string spaced = text(" {}", flag);
-  return std::ranges::any_of(std::initializer_list<std::string_view>{"-I", " -i", "=-i", "-include",
-                                                                     "-optf", "options-file"},
-                             [&](std::string_view sign) { return spaced.find(sign) != npos; });
 }
 
 class IncludeWalker {
@@ -128,8 +74,7 @@ class IncludeWalker {
     if (!content) return;
 
     // With links resolved, headers that include each other through ".." come to an end.
-    const std::string folder = real_path(parent_folder(path));
-    const std::string file = folder + path.substr(path.rfind('/'));
+    const std::string file = with_real_folder(path);
     const auto [known, is_new] = header_indices_.try_emplace(file, npos);
     if (is_new && !is_installed) {
       known->second = includes_.headers.size();
@@ -138,7 +83,7 @@ class IncludeWalker {
     if (known->second != npos) includes_.headers[known->second].names.push_back(name);
     if (!is_new) return;
     normalize_text(*content);
-    pending_.push_back({folder, std::move(*content), is_installed});
+    pending_.push_back({parent_folder(file), std::move(*content), is_installed});
   }
 
   const std::vector<std::string>& folders_;
@@ -158,12 +103,14 @@ Dependency installed_file(const std::string& path) {
   return {path, true, fingerprint(text("{} {}", status->bytes, status->modified_ns))};
 }
 
-bool are_current(const std::vector<Dependency>& dependencies) {
-  return std::ranges::all_of(dependencies, [](const Dependency& file) {
-    return file.fingerprint == (file.is_installed
-                                    ? installed_file(file.path).fingerprint
-                                    : fingerprint(try_read_file(file.path, max_source_bytes)));
-  });
+const Dependency* first_changed(const std::vector<Dependency>& dependencies) {
+  for (const Dependency& file : dependencies) {
+    const uint64_t now = file.is_installed
+                             ? installed_file(file.path).fingerprint
+                             : fingerprint(try_read_file(file.path, max_source_bytes));
+    if (now != file.fingerprint) return &file;
+  }
+  return nullptr;
 }
 
 Includes find_includes(const ProgramText& program,
@@ -172,21 +119,17 @@ Includes find_includes(const ProgramText& program,
 }
 
 std::string pin_includes(std::string_view text, const std::vector<std::string>& folders) {
-  std::string pinned;
-  const char* copied = text.data();
-  for (const auto& [name, is_quoted] : find_mentions(text).headers) {
-    if (name.data() <= copied || name.starts_with('/')) continue;
+  const auto pin = [&](const Mention& header) -> std::optional<std::string> {
+    if (header.name.starts_with('/')) return std::nullopt;
     for (const std::string& folder : folders) {
-      const std::string path = kerna::text("{}/{}", folder, name);
+      std::string path = kerna::text("{}/{}", folder, header.name);
       if (!file_status(path)) continue;
       if (path.find_first_of("\"\n") != npos) break;
-      pinned.append(copied, name.data() - 1);
-      pinned += kerna::text("\"{}\"", path);
-      copied = name.end() + 1;
-      break;
+      return path;
     }
-  }
-  return pinned.append(copied, text.end());
+    return std::nullopt;
+  };
+  return rename_headers(text, find_mentions(text), pin);
 }
 
 }  // namespace kerna::compile

@@ -18,7 +18,8 @@ struct Dependency {
 
 Dependency installed_file(const std::string& path);
 
-bool are_current(const std::vector<Dependency>& dependencies);
+// Null if all are as they were.
+const Dependency* first_changed(const std::vector<Dependency>& dependencies);
 
 // A header of the user's own.
 struct Header {

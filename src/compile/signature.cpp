@@ -16,12 +16,8 @@ std::string describe(const Parameter& parameter) {
 
 bool scalars_disagree(const Type& known, const Type& declared) {
   const auto is_number = [](const Type& type) { return traits(type.scalar).bytes != 0; };
-  if (!is_number(known) || !is_number(declared)) return false;
-  const auto is_whole = [](kerna_dtype dtype) { return is_integer(dtype) || dtype == KERNA_BOOL; };
-  if (is_whole(known.scalar) && is_whole(declared.scalar)) {
-    return traits(known.scalar).bytes != traits(declared.scalar).bytes;
-  }
-  return known.scalar != declared.scalar;
+  return is_number(known) && is_number(declared) &&
+         !are_interchangeable(known.scalar, declared.scalar);
 }
 
 bool surely_disagree(const Parameter& known, const Parameter& declared) {
@@ -86,6 +82,15 @@ std::string describe(const Signature& signature) {
   return text("{}({})", signature.name, join(parameters));
 }
 
+kerna_param_info info_of(const Parameter& parameter) {
+  return {.name = parameter.name.c_str(),
+          .type = parameter.spelling.c_str(),
+          .kind = parameter.kind,
+          .dtype = parameter.type.scalar,
+          .bytes = parameter.bytes,
+          .is_const = parameter.access == Access::read_only};
+}
+
 Signature signature_from_symbol(const std::string& symbol, const std::vector<uint64_t>& sizes) {
   Signature signature{.symbol = symbol};
   for (const uint64_t bytes : sizes) {
@@ -97,11 +102,7 @@ Signature signature_from_symbol(const std::string& symbol, const std::vector<uin
 
 Signature declare(const Signature& known, std::string_view parameters) {
   const std::vector<Token> all = tokenize(parameters);
-  Tokens tokens = all;
-  if (!all.empty() && all[0] == "(" && closing_bracket(all, 0) == all.size() - 1) {
-    tokens = tokens.subspan(1, all.size() - 2);
-  }
-  const auto declarations = parse_parameters(tokens);
+  const auto declarations = parse_parameters(without_parentheses(all));
   if (!declarations) {
     fail(KERNA_ERROR_VALUE,
          "cannot read \"{}\" as the parameters of {}; write them in C, as in "
@@ -132,6 +133,13 @@ Signature declare(const Signature& known, std::string_view parameters) {
     }
   }
   return declared;
+}
+
+const Signature& kernel_at(const std::vector<Signature>& kernels, size_t index,
+                           std::string_view module_name) {
+  if (index < kernels.size()) return kernels[index];
+  fail(KERNA_ERROR_INDEX, "kernel number {} is out of range: {} has {}.", index, module_name,
+       counted(kernels.size(), "kernel"));
 }
 
 const Signature& find_kernel(const std::vector<Signature>& kernels, std::string_view name,

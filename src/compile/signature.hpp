@@ -70,11 +70,17 @@ struct Variable {
 // "vadd(const float* a, float* b, int n)".
 std::string describe(const Signature& signature);
 
+// Its strings are the parameter's own.
+kerna_param_info info_of(const Parameter& parameter);
+
 // The signature of a kernel in a binary, from its parameters' sizes and its mangled name.
 Signature signature_from_symbol(const std::string& symbol, const std::vector<uint64_t>& sizes);
 
 // `known` with the types that a user declares in C. Fails if the two surely disagree.
 Signature declare(const Signature& known, std::string_view parameters);
+
+const Signature& kernel_at(const std::vector<Signature>& kernels, size_t index,
+                           std::string_view module_name);
 
 // The kernel that a user means by `name`. Fails, listing the choices, if none or several match.
 const Signature& find_kernel(const std::vector<Signature>& kernels, std::string_view name,

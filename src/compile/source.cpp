@@ -1,5 +1,6 @@
 // Reads a module's source, settles its format, and refuses what cannot be a module.
 #include <algorithm>
+#include <array>
 
 #include "compile/binaries.hpp"
 #include "compile/compile.hpp"
@@ -16,11 +17,10 @@ kerna_format format_by_extension(const std::string& name) {
   for (char& c : extension) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
-  if (extension == ".ptx") return KERNA_FORMAT_PTX;
-  if (extension == ".cubin") return KERNA_FORMAT_CUBIN;
-  if (extension == ".fatbin") return KERNA_FORMAT_FATBIN;
-  if (extension == ".cu" || extension == ".cuh") return KERNA_FORMAT_CUDA;
-  return extension == ".cl" ? KERNA_FORMAT_OPENCL : KERNA_FORMAT_AUTO;
+  for (kerna_format format = KERNA_FORMAT_PTX; format <= KERNA_FORMAT_OPENCL; ++format) {
+    if (extension == format_extension(format)) return format;
+  }
+  return extension == ".cuh" ? KERNA_FORMAT_CUDA : KERNA_FORMAT_AUTO;
 }
 
 kerna_format format_by_text(const Source& source) {
@@ -122,6 +122,11 @@ const char* format_name(kerna_format format) {
     case KERNA_FORMAT_OPENCL: return "OpenCL C";
     default: return "an unknown format";
   }
+}
+
+const char* format_extension(kerna_format format) {
+  constexpr std::array extensions{"", ".ptx", ".cubin", ".fatbin", ".cu", ".cl"};
+  return extensions.at(static_cast<size_t>(format));
 }
 
 }  // namespace kerna::compile

@@ -26,13 +26,9 @@ std::optional<uint32_t> strided_ndim(Tokens inside) {
 
 Declared declare_strided(const Signature& known, std::string_view parameters) {
   const std::vector<Token> all = tokenize(parameters);
-  Tokens tokens = all;
-  if (!all.empty() && all[0] == "(" && closing_bracket(all, 0) == all.size() - 1) {
-    tokens = tokens.subspan(1, all.size() - 2);
-  }
   StridedArrays strided;
   std::vector<std::string> expanded;
-  for (const Tokens parameter : split(tokens, ",")) {
+  for (const Tokens parameter : split(without_parentheses(all), ",")) {
     const auto open = std::ranges::find(parameter, "[", &Token::text);
     const bool has_brackets = open != parameter.end() && parameter.back() == "]";
     const auto ndim = has_brackets ? strided_ndim({open + 1, parameter.end() - 1}) : std::nullopt;

@@ -146,4 +146,10 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   if (start != 0) text = std::move(replaced.append(text, start));
 }
 
+Tokens without_parentheses(Tokens tokens) {
+  const bool is_enclosed =
+      !tokens.empty() && tokens[0] == "(" && closing_bracket(tokens, 0) == tokens.size() - 1;
+  return is_enclosed ? tokens.subspan(1, tokens.size() - 2) : tokens;
+}
+
 }  // namespace kerna::compile

@@ -39,6 +39,9 @@ std::vector<Token> tokenize(std::string_view text);
 // The index of the bracket that closes the "(", "[", "{" or "<" at `open`; the size if none does.
 size_t closing_bracket(Tokens tokens, size_t open);
 
+// What stands inside, if one pair of parentheses encloses them all.
+Tokens without_parentheses(Tokens tokens);
+
 // The parts between separators that no bracket encloses.
 std::vector<Tokens> split(Tokens tokens, std::string_view separator);
 

@@ -74,22 +74,20 @@ kerna_function_info Function::info() const {
           .max_block_threads = limits.max_block_threads,
           .static_shared_bytes = limits.static_shared_bytes,
           .max_dynamic_shared_bytes = limits.max_dynamic_shared_bytes,
-          .private_bytes = limits.private_bytes};
+          .private_bytes = limits.private_bytes,
+          .symbol = signature.symbol.c_str()};
 }
 
 kerna_param_info Function::parameter(uint32_t index) const {
   if (index >= inputs.size()) {
     fail(KERNA_ERROR_INDEX, "parameter {} is out of range for {}.", index, description);
   }
-  const compile::Parameter& known = *inputs[index].parameter;
-  const std::optional<uint32_t>& strided_ndim = inputs[index].strided_ndim;
-  return {.name = known.name.c_str(),
-          .type = known.spelling.c_str(),
-          .kind = strided_ndim ? KERNA_PARAM_STRIDED : known.kind,
-          .dtype = known.type.scalar,
-          .bytes = known.bytes,
-          .is_const = known.access == compile::Access::read_only,
-          .ndim = strided_ndim.value_or(0)};
+  kerna_param_info info = compile::info_of(*inputs[index].parameter);
+  if (const std::optional<uint32_t>& ndim = inputs[index].strided_ndim) {
+    info.kind = KERNA_PARAM_STRIDED;
+    info.ndim = *ndim;
+  }
+  return info;
 }
 
 uint32_t Function::occupancy(uint64_t block_threads, uint64_t shared_bytes) const {
@@ -112,6 +110,7 @@ Module::Module(std::shared_ptr<Context> context, const compile::Source& source,
          "Use compute-sanitizer on an NVIDIA GPU, and Oclgrind for OpenCL C.",
          name_, device.info().id);
   }
+  files_ = compile::gather_files(source, options);
   settle_before_exit(device);
   destroy_retired(Sweep::stalling);
   auto native = device.making_room_for([&] { return device.native().load(source, options); });
@@ -124,15 +123,22 @@ kerna_module_info Module::info() const {
           .log = compiled.log.c_str(),
           .format = format_,
           .from_cache = compiled.from_cache,
-          .function_count = static_cast<uint32_t>(kernels().size())};
+          .function_count = static_cast<uint32_t>(kernels().size()),
+          .file_count = static_cast<uint32_t>(files_.files.size()),
+          .has_unlisted_files = !files_.are_complete};
+}
+
+kerna_file_info Module::file(uint32_t index) const {
+  if (index >= files_.files.size()) {
+    fail(KERNA_ERROR_INDEX, "file number {} is out of range: {} has {}.", index, name_,
+         counted(files_.files.size(), "file"));
+  }
+  const auto& [name, path, bytes] = files_.files[index];
+  return {.name = name.c_str(), .path = path.c_str(), .data = bytes.data(), .bytes = bytes.size()};
 }
 
 const std::string& Module::function_name(uint32_t index) const {
-  if (index >= kernels().size()) {
-    fail(KERNA_ERROR_INDEX, "kernel number {} is out of range: {} has {}.", index, name_,
-         counted(kernels().size(), "kernel"));
-  }
-  return compile::lookup_name(kernels(), kernels()[index]);
+  return compile::lookup_name(kernels(), compile::kernel_at(kernels(), index, name_));
 }
 
 std::shared_ptr<Function> Module::function(std::string_view name) const {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "compile/source_files.hpp"
 #include "compile/strided.hpp"
 #include "core/array.hpp"
 #include "core/shortcut.hpp"
@@ -63,6 +64,7 @@ class Module {
          const compile::Options& options);
 
   kerna_module_info info() const;
+  kerna_file_info file(uint32_t index) const;
   const std::string& function_name(uint32_t index) const;
   std::shared_ptr<Function> function(std::string_view name) const;
   std::shared_ptr<Function> function(std::string_view name, std::string_view parameters) const;
@@ -74,6 +76,7 @@ class Module {
   const std::shared_ptr<Context> context_;
   const std::string name_;
   const kerna_format format_;
+  compile::SourceFiles files_;
   std::shared_ptr<Program> program_;
 };
 

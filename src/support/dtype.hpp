@@ -46,6 +46,12 @@ constexpr bool is_integer(kerna_dtype dtype) {
   return family == Family::signed_integer || family == Family::unsigned_integer;
 }
 
+// The same type, or integers or bools of one width.
+constexpr bool are_interchangeable(kerna_dtype a, kerna_dtype b) {
+  const auto is_whole = [](kerna_dtype dtype) { return is_integer(dtype) || dtype == KERNA_BOOL; };
+  return a == b || (is_whole(a) && is_whole(b) && traits(a).bytes == traits(b).bytes);
+}
+
 // The type of a complex number's parts; any other type is its own.
 constexpr kerna_dtype part_type(kerna_dtype dtype) {
   if (dtype == KERNA_COMPLEX64) return KERNA_FLOAT32;

@@ -3,7 +3,10 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -33,11 +36,18 @@ class Descriptor {
 };
 
 [[noreturn]] void fail_on(const char* doing, const std::string& path) {
-  const std::string reason = std::generic_category().message(errno);
+  const std::string reason = system_reason();
   fail(KERNA_ERROR_FILE, "cannot {} {}: {}.", doing, path, reason);
 }
 
 bool write_all(int file, std::string_view bytes) {
+  // A write past "ulimit -f" would end the process with SIGXFSZ.
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+      static_cast<uint64_t>(lseek(file, 0, SEEK_END)) + bytes.size() > limit.rlim_cur) {
+    errno = EFBIG;
+    return false;
+  }
   while (!bytes.empty()) {
     const ssize_t written = write(file, bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) return false;
@@ -76,6 +86,10 @@ std::string real_path(const std::string& path) {
   std::error_code error;
   const std::string resolved = std::filesystem::weakly_canonical(absolute_path(path), error);
   return error ? path : resolved;
+}
+
+std::string with_real_folder(const std::string& path) {
+  return std::filesystem::path(real_path(parent_folder(path))) / path.substr(path.rfind('/') + 1);
 }
 
 std::string absolute_path(const std::string& path) {
@@ -140,19 +154,48 @@ bool make_folders(const std::string& path) {
   return is_folder(path);
 }
 
+std::string why_unwritable(const std::string& folder) {
+  std::string nearest = absolute_path(folder);
+  struct stat status {};
+  while (lstat(nearest.c_str(), &status) != 0 && nearest != parent_folder(nearest)) {
+    nearest = parent_folder(nearest);
+  }
+  if (!is_folder(nearest)) return text("{} is not a folder", nearest);
+  if (faccessat(AT_FDCWD, nearest.c_str(), W_OK | X_OK, AT_EACCESS) != 0) {
+    const std::string reason = system_reason();
+    return text("cannot write in {}: {}", nearest, reason);
+  }
+  struct statvfs disk {};
+  const bool is_full = statvfs(nearest.c_str(), &disk) == 0 && disk.f_blocks != 0 &&
+                       (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) == 0;
+  return is_full ? text("the disk of {} is full", nearest) : "";
+}
+
+std::string system_reason() { return std::generic_category().message(errno); }
+
 bool replace_file(const std::string& path, std::string_view bytes) {
-  std::string unfinished = path + ".XXXXXX";
+  std::string unfinished = text("{}{}XXXXXX", path, unfinished_mark);
   const Descriptor file(mkostemp(unfinished.data(), O_CLOEXEC));
   if (!file.is_open()) return false;
+  flock(file, LOCK_EX | LOCK_NB);  // For is_abandoned().
   // The folder's mode says who may read, so that a cache can be shared or built into an image.
   fchmod(file, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
   if (write_all(file, bytes) && rename(unfinished.c_str(), path.c_str()) == 0) return true;
+  const int reason = errno;
   remove_file(unfinished);
+  errno = reason;
   return false;
 }
 
+bool is_abandoned(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW));
+  // Where the file system has no locks, the worst is that a live writer's entry is not kept.
+  return file.is_open() && (flock(file, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK);
+}
+
 std::optional<uint64_t> grow_file(const std::string& path, uint64_t bytes) {
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW));
+  const Descriptor file(
+      open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
   if (!file.is_open() || !write_all(file, std::string(bytes, '\0'))) return std::nullopt;
   const off_t length = lseek(file, 0, SEEK_END);
   if (length < 0) return std::nullopt;

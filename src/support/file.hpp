@@ -25,6 +25,9 @@ std::vector<std::string> list_folder(const std::string& path);
 // The path from the root, with links resolved as far as it exists.
 std::string real_path(const std::string& path);
 
+// Likewise, but the last name stays as it is, link or not.
+std::string with_real_folder(const std::string& path);
+
 // The path from the root, with links left as they are.
 std::string absolute_path(const std::string& path);
 
@@ -41,9 +44,20 @@ std::optional<std::string> try_read_file(const std::string& path, uint64_t max_b
 // Makes a folder and its parents, for this user alone.
 bool make_folders(const std::string& path);
 
+// Why files cannot be made in a folder, or the folder itself if it is missing. Empty if they can.
+std::string why_unwritable(const std::string& folder);
+
+// What errno says.
+std::string system_reason();
+
 // Readers see the old content or the new, never a part. A writer that is killed may leave a file
-// whose name is the path, a dot and six more characters.
+// whose name is the path, `unfinished_mark` and six more characters. Sets errno if it fails.
 bool replace_file(const std::string& path, std::string_view bytes);
+
+inline constexpr std::string_view unfinished_mark = ".part-";
+
+// Whether the writer of such a file has gone.
+bool is_abandoned(const std::string& path);
 
 // Lengthens a file by zeros, safely between processes, and returns its new length.
 std::optional<uint64_t> grow_file(const std::string& path, uint64_t bytes);

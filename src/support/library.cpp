@@ -1,8 +1,10 @@
 #include "support/library.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include "support/error.hpp"
+#include "support/file.hpp"
 
 namespace kerna {
 
@@ -18,6 +20,11 @@ Library::Library(const std::vector<std::string>& candidates, const std::string& 
     if (reason.empty()) reason = text(" ({})", dlerror());
   }
   fail(KERNA_ERROR_UNAVAILABLE, "cannot load {}{}. {}", what, reason, advice);
+}
+
+std::string Library::file() const {
+  link_map* map = nullptr;
+  return dlinfo(handle_, RTLD_DI_LINKMAP, &map) == 0 ? real_path(map->l_name) : path_;
 }
 
 void* Library::find(const char* name) const {

@@ -13,6 +13,9 @@ class Library {
   Library(const std::vector<std::string>& candidates, const std::string& what,
           const std::string& advice);
 
+  // The file that was opened, with links resolved.
+  std::string file() const;
+
   // Prefers functions that the process already has under the same names.
   void honour_preloading() { honours_preloading_ = true; }
 

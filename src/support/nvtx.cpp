@@ -1,8 +1,7 @@
 #include "support/nvtx.hpp"
 
-#include "support/cuda_toolkit.hpp"
 #include "support/error.hpp"
-#include "support/library.hpp"
+#include "support/vendor_libraries.hpp"
 
 namespace kerna {
 namespace {
@@ -15,8 +14,7 @@ struct Nvtx {
 Nvtx open_nvtx() {
   Nvtx nvtx;
   try {
-    const Library library(cuda_library_candidates({"libnvtx3interop.so.1", "libnvToolsExt.so.1"}),
-                          "NVTX", "");
+    const Library library = nvtx_library();
     library.bind(nvtx.push, "nvtxRangePushA");
     library.bind(nvtx.pop, "nvtxRangePop");
   } catch (const Error&) {

@@ -4,11 +4,20 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <mutex>
+#include <set>
 
 namespace kerna {
 
 std::string format_erased(fmt::string_view pattern, fmt::format_args args) {
   return fmt::vformat(pattern, args);
+}
+
+const char* lasting(const std::string& string) {
+  static std::mutex mutex;
+  static auto& strings = *new std::set<std::string>;
+  const std::lock_guard lock(mutex);
+  return strings.insert(string).first->c_str();
 }
 
 std::string byte_count(uint64_t bytes) {

@@ -27,6 +27,9 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   return joined;
 }
 
+// A copy that lasts as long as the process. Equal strings share one.
+const char* lasting(const std::string& string);
+
 // "512 bytes", "1.5 MiB".
 std::string byte_count(uint64_t bytes);
 

@@ -115,7 +115,7 @@ TEST_ONCE(only_the_caches_own_files_are_ever_removed) {
   const NewCache cache;
   const Setting limit("KERNA_CACHE_MAX_BYTES", "3000");
   const std::string digits(32, 'a');
-  const std::string abandoned = text("{}/{}.kerna.Ab12Cd", cache.folder, digits);
+  const std::string abandoned = text("{}/{}.kerna.part-Ab12Cd", cache.folder, digits);
   const std::vector<std::string> names{"thesis.kerna", digits, digits + ".kerna.txt"};
   write_text(abandoned, std::string(5000, 'x'));
   for (const std::string& name : names)
@@ -193,11 +193,11 @@ TEST_ONCE(includes_are_followed_however_they_are_written) {
     const ProgramText program{.text = "#include \"sub/top.h\"\n", .folders = {folder}};
     const Includes before = find_includes(program, {});
     write_text(folder + "/sub/deep.h", "#include \"../sub/top.h\"\n");
-    EXPECT(!are_current(before.dependencies), "a new file went unnoticed");
+    EXPECT(first_changed(before.dependencies), "a new file went unnoticed");
     const Includes after = find_includes(program, {});
-    EXPECT(after.are_complete && are_current(after.dependencies), "nothing has changed yet");
+    EXPECT(after.are_complete && !first_changed(after.dependencies), "nothing has changed yet");
     write_text(folder + "/sub/deep.h", "#include \"../sub/top.h\" ");
-    EXPECT(!are_current(after.dependencies), "an edit of the same size went unnoticed");
+    EXPECT(first_changed(after.dependencies), "an edit of the same size went unnoticed");
   }
 }
 

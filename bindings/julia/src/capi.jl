@@ -121,7 +121,7 @@ const KERNA_ERROR_INDEX = 3
 const KERNA_ERROR_HANDLE = 4
 """No device, kernel or variable has that name."""
 const KERNA_ERROR_NOT_FOUND = 5
-"""A file cannot be read."""
+"""A file cannot be read or removed."""
 const KERNA_ERROR_FILE = 6
 """A module cannot be compiled or loaded."""
 const KERNA_ERROR_COMPILE = 7
@@ -149,6 +149,22 @@ const KERNA_ERROR_STOPPED = 17
 const KERNA_BACKEND_CUDA = 1
 """OpenCL 1.2 or later, through the ICD loader."""
 const KERNA_BACKEND_OPENCL = 2
+"""NVIDIA's driver."""
+const KERNA_COMPONENT_CUDA_DRIVER = 1
+"""The library that finds OpenCL drivers."""
+const KERNA_COMPONENT_OPENCL_LOADER = 2
+"""Compiles CUDA C."""
+const KERNA_COMPONENT_NVRTC = 3
+"""Compiles CUDA C that has host code too."""
+const KERNA_COMPONENT_NVCC = 4
+"""The first folder searched for `cuda_fp16.h` and such."""
+const KERNA_COMPONENT_CUDA_HEADERS = 5
+"""BLAS on CUDA."""
+const KERNA_COMPONENT_CUBLAS = 6
+"""BLAS on OpenCL."""
+const KERNA_COMPONENT_CLBLAST = 7
+"""Shows ranges to profilers."""
+const KERNA_COMPONENT_NVTX = 8
 """No type is stated or known. No array has this."""
 const KERNA_UNKNOWN = 0
 """One byte, 0 or 1."""
@@ -258,6 +274,9 @@ const kerna_status = Int32
 """A driver API: one of `kerna_backend_value`."""
 const kerna_backend = Int32
 
+"""Software that Kerna looks for when it first needs it: one of `kerna_component_value`."""
+const kerna_component = Int32
+
 struct kerna_device_handle end
 """@}"""
 const kerna_device = Ptr{kerna_device_handle}
@@ -279,6 +298,9 @@ const kerna_module = Ptr{kerna_module_handle}
 
 struct kerna_function_handle end
 const kerna_function = Ptr{kerna_function_handle}
+
+struct kerna_code_handle end
+const kerna_code = Ptr{kerna_code_handle}
 
 struct kerna_array_handle end
 const kerna_array = Ptr{kerna_array_handle}
@@ -370,7 +392,7 @@ end
 Base.@kwdef struct kerna_memory_info
     """Set this to `sizeof(kerna_memory_info)`."""
     struct_size::UInt64 = sizeof(kerna_memory_info)
-    """Held by device and managed arrays."""
+    """Held by device and managed arrays, and by textures."""
     used_bytes::UInt64 = 0
     """Released by such arrays, and kept for the next."""
     pooled_bytes::UInt64 = 0
@@ -524,6 +546,24 @@ Base.@kwdef struct kerna_module_info
     from_cache::UInt32 = 0
     """The number of its kernels."""
     function_count::UInt32 = 0
+    """The number of files that kerna_module_get_file() gives."""
+    file_count::UInt32 = 0
+    """1 if it may include more, as by ``include` MACRO`."""
+    has_unlisted_files::UInt64 = 0
+end
+
+"""One of the files that a module was made from."""
+Base.@kwdef struct kerna_file_info
+    """Set this to `sizeof(kerna_file_info)`."""
+    struct_size::UInt64 = sizeof(kerna_file_info)
+    """What the other files now call it: a name with no folder."""
+    name::Cstring = C_NULL
+    """Where it was read; for the source, the module's name."""
+    path::Cstring = C_NULL
+    """Its content."""
+    data::Ptr{Cvoid} = C_NULL
+    """The size of that."""
+    bytes::UInt64 = 0
 end
 
 """What is known of one parameter."""
@@ -566,6 +606,42 @@ Base.@kwdef struct kerna_function_info
     max_dynamic_shared_bytes::UInt64 = 0
     """Stack and spills, for each thread."""
     private_bytes::UInt64 = 0
+    """Its name in the compiled code, which C++ mangles."""
+    symbol::Cstring = C_NULL
+end
+
+"""What compiled code is."""
+Base.@kwdef struct kerna_code_info
+    """Set this to `sizeof(kerna_code_info)`."""
+    struct_size::UInt64 = sizeof(kerna_code_info)
+    """Its file, or the name it was given."""
+    name::Cstring = C_NULL
+    """The compiler's warnings; often empty."""
+    log::Cstring = C_NULL
+    """Its PTX; empty for a cubin or fatbin."""
+    ptx::Cstring = C_NULL
+    """The language that it came in."""
+    format::kerna_format = 0
+    """The number of its kernels."""
+    function_count::UInt32 = 0
+    """1 if the disk cache supplied it."""
+    from_cache::UInt64 = 0
+end
+
+"""Where the disk cache is and what it holds."""
+Base.@kwdef struct kerna_cache_info
+    """Set this to `sizeof(kerna_cache_info)`."""
+    struct_size::UInt64 = sizeof(kerna_cache_info)
+    """Lasts as long as the process. Empty if no variable names a folder."""
+    folder::Cstring = C_NULL
+    """Why nothing can be stored there; empty if it can. Lasts likewise."""
+    problem::Cstring = C_NULL
+    """Its entries, whichever release of Kerna wrote them."""
+    entry_count::UInt64 = 0
+    """Their size."""
+    used_bytes::UInt64 = 0
+    """Past this, the entries used longest ago go. 0 if the cache is off."""
+    limit_bytes::UInt64 = 0
 end
 
 """The size of a launch. Extents past `ndim` must be 0 or 1."""
@@ -623,6 +699,17 @@ Adds a folder under which to look for NVRTC, cuBLAS and CUDA's headers, in `lib`
 @inline function kerna_add_cuda_root(folder; retry = never)
     @checked retry kerna_add_cuda_root(folder::Cstring)
     return nothing
+end
+
+"""
+Gets a component's path, which lasts as long as the process. Opens it if it is a library, but starts
+no driver, so of several releases it gives the newest; an old driver may take an older. Fails with
+`KERNA_ERROR_UNAVAILABLE`, the reason and what to install, if there is none.
+"""
+@inline function kerna_component_find(component; retry = never)
+    out = Ref{Cstring}(C_NULL)
+    @checked retry kerna_component_find(component::kerna_component, out::Ptr{Cstring})
+    return unsafe_string(out[])
 end
 
 """Opens a named NVTX range on this thread, for profilers. Without NVTX, nobody is told."""
@@ -689,7 +776,7 @@ end
     return out[]
 end
 
-"""Limits the memory that arrays may take. 0 means all that the device has."""
+"""Limits the memory that arrays and textures may take. 0 means all that the device has."""
 @inline function kerna_device_set_memory_limit(device, bytes; retry = never)
     @checked retry kerna_device_set_memory_limit(device::kerna_device, bytes::UInt64)
     return nothing
@@ -848,9 +935,9 @@ end
 end
 
 """
-Starts recording. Launches, fills, copies between arrays, texture fills, BLAS calls and other graphs
-given to the stream are now checked and kept, not run. Whatever would wait for the stream or touch
-ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording goes on.
+Starts recording. Launches, fills, copies within the device, texture fills, BLAS calls and other
+graphs given to the stream are now checked and kept, not run. Whatever would wait for the stream or
+touch ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording goes on.
 """
 @inline function kerna_graph_begin(stream; retry = never)
     @checked retry kerna_graph_begin(stream::kerna_stream)
@@ -1010,8 +1097,11 @@ end
 end
 
 """
-Copies between arrays of one device, shape and type, index by index, without waiting. They may
-overlap. With a pinned array on one side, this is an asynchronous upload or download.
+Copies between arrays of one shape and type, index by index. They may overlap. On one device, this
+does not wait. With a pinned array on one side, it is an asynchronous upload or download. Between
+two devices, of any back ends, it follows the pending work on both arrays, and returns when done.
+The stream may be of either device, and stands in for the default stream on its side. The copy
+follows the earlier work of both sides' streams, and fails if either records a graph.
 """
 @inline function kerna_array_copy(destination, source, stream; retry = never)
     @checked retry kerna_array_copy(
@@ -1170,10 +1260,32 @@ end
     return nothing
 end
 
+"""Gets another handle to the same module, to be released on its own."""
+@inline function kerna_module_retain(module_; retry = never)
+    out = Ref{kerna_module}(C_NULL)
+    @checked retry kerna_module_retain(module_::kerna_module, out::Ptr{kerna_module})
+    return out[]
+end
+
 """Describes a module."""
 @inline function kerna_module_get_info(module_; retry = never)
     out = Ref{kerna_module_info}(kerna_module_info())
     @checked retry kerna_module_get_info(module_::kerna_module, out::Ptr{kerna_module_info})
+    return out[]
+end
+
+"""
+Gets what a module was made from, as it was then, so that it can be made again elsewhere. File 0 is
+the source, with the defines and forced includes written into it. The rest are the caller's headers
+that it may include. Written to one folder under their names, they need no other folder.
+"""
+@inline function kerna_module_get_file(module_, index; retry = never)
+    out = Ref{kerna_file_info}(kerna_file_info())
+    @checked retry kerna_module_get_file(
+        module_::kerna_module,
+        index::UInt32,
+        out::Ptr{kerna_file_info},
+    )
     return out[]
 end
 
@@ -1271,6 +1383,82 @@ such query, so there it is what the limits on threads and shared memory allow.
         out::Ptr{UInt32},
     )
     return out[]
+end
+
+"""
+Compiles or reads a file. CUDA C becomes PTX for `compute_75`, unless the options have another
+`-arch=`. Fails with `KERNA_ERROR_UNSUPPORTED` for what only a driver can read, which is OpenCL C
+and a fatbin whose parts are all compressed.
+"""
+@inline function kerna_code_load(path, options; retry = never)
+    out = Ref{kerna_code}(C_NULL)
+    @checked retry kerna_code_load(
+        path::Cstring,
+        options::Ptr{kerna_module_options},
+        out::Ptr{kerna_code},
+    )
+    return out[]
+end
+
+"""Does the same for `bytes` bytes of text or binary."""
+@inline function kerna_code_compile(source, bytes, options; retry = never)
+    out = Ref{kerna_code}(C_NULL)
+    @checked retry kerna_code_compile(
+        source::Ptr{Cvoid},
+        bytes::UInt64,
+        options::Ptr{kerna_module_options},
+        out::Ptr{kerna_code},
+    )
+    return out[]
+end
+
+"""Ends a handle to code."""
+@inline function kerna_code_release(code; retry = never)
+    @checked retry kerna_code_release(code::kerna_code)
+    return nothing
+end
+
+"""Describes code, and gives its PTX."""
+@inline function kerna_code_get_info(code; retry = never)
+    out = Ref{kerna_code_info}(kerna_code_info())
+    @checked retry kerna_code_get_info(code::kerna_code, out::Ptr{kerna_code_info})
+    return out[]
+end
+
+"""Describes kernel number `index`. Its registers and limits take a device to know, and are 0."""
+@inline function kerna_code_get_function_info(code, index; retry = never)
+    out = Ref{kerna_function_info}(kerna_function_info())
+    @checked retry kerna_code_get_function_info(
+        code::kerna_code,
+        index::UInt32,
+        out::Ptr{kerna_function_info},
+    )
+    return out[]
+end
+
+"""Describes parameter number `index` of kernel number `function_index`."""
+@inline function kerna_code_get_param(code, function_index, index; retry = never)
+    out = Ref{kerna_param_info}(kerna_param_info())
+    @checked retry kerna_code_get_param(
+        code::kerna_code,
+        function_index::UInt32,
+        index::UInt32,
+        out::Ptr{kerna_param_info},
+    )
+    return out[]
+end
+
+"""Counts what the disk cache holds. This makes no folder or file."""
+@inline function kerna_cache_get_info(; retry = never)
+    out = Ref{kerna_cache_info}(kerna_cache_info())
+    @checked retry kerna_cache_get_info(out::Ptr{kerna_cache_info})
+    return out[]
+end
+
+"""Removes all that Kerna stored in the disk cache, and no other file. Loaded modules work on."""
+@inline function kerna_cache_clear(; retry = never)
+    @checked retry kerna_cache_clear()
+    return nothing
 end
 
 """Enqueues a kernel over a grid of blocks, and does not wait. An empty grid does nothing."""

@@ -31,7 +31,7 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_ERROR_HANDLE
         # No device, kernel or variable has that name.
         KERNA_ERROR_NOT_FOUND
-        # A file cannot be read.
+        # A file cannot be read or removed.
         KERNA_ERROR_FILE
         # A module cannot be compiled or loaded.
         KERNA_ERROR_COMPILE
@@ -59,6 +59,22 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_BACKEND_CUDA
         # OpenCL 1.2 or later, through the ICD loader.
         KERNA_BACKEND_OPENCL
+        # NVIDIA's driver.
+        KERNA_COMPONENT_CUDA_DRIVER
+        # The library that finds OpenCL drivers.
+        KERNA_COMPONENT_OPENCL_LOADER
+        # Compiles CUDA C.
+        KERNA_COMPONENT_NVRTC
+        # Compiles CUDA C that has host code too.
+        KERNA_COMPONENT_NVCC
+        # The first folder searched for `cuda_fp16.h` and such.
+        KERNA_COMPONENT_CUDA_HEADERS
+        # BLAS on CUDA.
+        KERNA_COMPONENT_CUBLAS
+        # BLAS on OpenCL.
+        KERNA_COMPONENT_CLBLAST
+        # Shows ranges to profilers.
+        KERNA_COMPONENT_NVTX
         # No type is stated or known. No array has this.
         KERNA_UNKNOWN
         # One byte, 0 or 1.
@@ -168,6 +184,9 @@ cdef extern from "kerna/kerna.h" nogil:
     # A driver API: one of `kerna_backend_value`.
     ctypedef int32_t kerna_backend
 
+    # Software that Kerna looks for when it first needs it: one of `kerna_component_value`.
+    ctypedef int32_t kerna_component
+
     # @}
     struct kerna_device_handle
     ctypedef kerna_device_handle* kerna_device
@@ -189,6 +208,9 @@ cdef extern from "kerna/kerna.h" nogil:
 
     struct kerna_function_handle
     ctypedef kerna_function_handle* kerna_function
+
+    struct kerna_code_handle
+    ctypedef kerna_code_handle* kerna_code
 
     struct kerna_array_handle
     ctypedef kerna_array_handle* kerna_array
@@ -277,7 +299,7 @@ cdef extern from "kerna/kerna.h" nogil:
     ctypedef struct kerna_memory_info:
         # Set this to `sizeof(kerna_memory_info)`.
         uint64_t struct_size
-        # Held by device and managed arrays.
+        # Held by device and managed arrays, and by textures.
         uint64_t used_bytes
         # Released by such arrays, and kept for the next.
         uint64_t pooled_bytes
@@ -423,6 +445,23 @@ cdef extern from "kerna/kerna.h" nogil:
         uint32_t from_cache
         # The number of its kernels.
         uint32_t function_count
+        # The number of files that kerna_module_get_file() gives.
+        uint32_t file_count
+        # 1 if it may include more, as by ``include` MACRO`.
+        uint64_t has_unlisted_files
+
+    # One of the files that a module was made from.
+    ctypedef struct kerna_file_info:
+        # Set this to `sizeof(kerna_file_info)`.
+        uint64_t struct_size
+        # What the other files now call it: a name with no folder.
+        const char* name
+        # Where it was read; for the source, the module's name.
+        const char* path
+        # Its content.
+        const void* data
+        # The size of that.
+        uint64_t bytes
 
     # What is known of one parameter.
     ctypedef struct kerna_param_info:
@@ -463,6 +502,40 @@ cdef extern from "kerna/kerna.h" nogil:
         uint64_t max_dynamic_shared_bytes
         # Stack and spills, for each thread.
         uint64_t private_bytes
+        # Its name in the compiled code, which C++ mangles.
+        const char* symbol
+
+    # What compiled code is.
+    ctypedef struct kerna_code_info:
+        # Set this to `sizeof(kerna_code_info)`.
+        uint64_t struct_size
+        # Its file, or the name it was given.
+        const char* name
+        # The compiler's warnings; often empty.
+        const char* log
+        # Its PTX; empty for a cubin or fatbin.
+        const char* ptx
+        # The language that it came in.
+        kerna_format format
+        # The number of its kernels.
+        uint32_t function_count
+        # 1 if the disk cache supplied it.
+        uint64_t from_cache
+
+    # Where the disk cache is and what it holds.
+    ctypedef struct kerna_cache_info:
+        # Set this to `sizeof(kerna_cache_info)`.
+        uint64_t struct_size
+        # Lasts as long as the process. Empty if no variable names a folder.
+        const char* folder
+        # Why nothing can be stored there; empty if it can. Lasts likewise.
+        const char* problem
+        # Its entries, whichever release of Kerna wrote them.
+        uint64_t entry_count
+        # Their size.
+        uint64_t used_bytes
+        # Past this, the entries used longest ago go. 0 if the cache is off.
+        uint64_t limit_bytes
 
     # The size of a launch. Extents past `ndim` must be 0 or 1.
     ctypedef struct kerna_launch_config:
@@ -500,6 +573,11 @@ cdef extern from "kerna/kerna.h" nogil:
     # `include`. These are searched in the order added, before `CUDA_HOME` and the usual places.
     kerna_status kerna_add_cuda_root(const char* folder)
 
+    # Gets a component's path, which lasts as long as the process. Opens it if it is a library, but
+    # starts no driver, so of several releases it gives the newest; an old driver may take an older.
+    # Fails with `KERNA_ERROR_UNAVAILABLE`, the reason and what to install, if there is none.
+    kerna_status kerna_component_find(kerna_component component, const char** out)
+
     # Opens a named NVTX range on this thread, for profilers. Without NVTX, nobody is told.
     kerna_status kerna_range_push(const char* name)
 
@@ -529,7 +607,7 @@ cdef extern from "kerna/kerna.h" nogil:
     # Reports the memory in use and pooled, over all the device's contexts.
     kerna_status kerna_device_get_memory(kerna_device device, kerna_memory_info* out)
 
-    # Limits the memory that arrays may take. 0 means all that the device has.
+    # Limits the memory that arrays and textures may take. 0 means all that the device has.
     kerna_status kerna_device_set_memory_limit(kerna_device device, uint64_t bytes)
 
     # Gives pooled memory back to the driver. Waits for work that still uses it.
@@ -603,10 +681,10 @@ cdef extern from "kerna/kerna.h" nogil:
     # Waits for two events of one device, and gives the seconds from the first to the second.
     kerna_status kerna_event_elapsed(kerna_event start, kerna_event end, double* out)
 
-    # Starts recording. Launches, fills, copies between arrays, texture fills, BLAS calls and other
-    # graphs given to the stream are now checked and kept, not run. Whatever would wait for the
-    # stream or touch ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording goes
-    # on.
+    # Starts recording. Launches, fills, copies within the device, texture fills, BLAS calls and
+    # other graphs given to the stream are now checked and kept, not run. Whatever would wait for
+    # the stream or touch ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording
+    # goes on.
     kerna_status kerna_graph_begin(kerna_stream stream)
 
     # Ends the recording, even if it fails. The graph keeps alive all that it uses.
@@ -731,8 +809,12 @@ cdef extern from "kerna/kerna.h" nogil:
         int64_t timeout_ns,
     )
 
-    # Copies between arrays of one device, shape and type, index by index, without waiting. They may
-    # overlap. With a pinned array on one side, this is an asynchronous upload or download.
+    # Copies between arrays of one shape and type, index by index. They may overlap. On one device,
+    # this does not wait. With a pinned array on one side, it is an asynchronous upload or download.
+    # Between two devices, of any back ends, it follows the pending work on both arrays, and returns
+    # when done. The stream may be of either device, and stands in for the default stream on its
+    # side. The copy follows the earlier work of both sides' streams, and fails if either records a
+    # graph.
     kerna_status kerna_array_copy(kerna_array destination, kerna_array source, kerna_stream stream)
 
     # Sets every element to a number, which must fit, or to a record, without waiting.
@@ -821,8 +903,17 @@ cdef extern from "kerna/kerna.h" nogil:
     # Ends a handle to a module. Its functions and variables go on working.
     kerna_status kerna_module_release(kerna_module module)
 
+    # Gets another handle to the same module, to be released on its own.
+    kerna_status kerna_module_retain(kerna_module module, kerna_module* out)
+
     # Describes a module.
     kerna_status kerna_module_get_info(kerna_module module, kerna_module_info* out)
+
+    # Gets what a module was made from, as it was then, so that it can be made again elsewhere. File
+    # 0 is the source, with the defines and forced includes written into it. The rest are the
+    # caller's headers that it may include. Written to one folder under their names, they need no
+    # other folder.
+    kerna_status kerna_module_get_file(kerna_module module, uint32_t index, kerna_file_info* out)
 
     # Gets the name of kernel number `index`, in a form that kerna_module_get_function() takes.
     kerna_status kerna_module_get_function_name(
@@ -882,6 +973,50 @@ cdef extern from "kerna/kerna.h" nogil:
         uint64_t shared_bytes,
         uint32_t* out,
     )
+
+    # Compiles or reads a file. CUDA C becomes PTX for `compute_75`, unless the options have another
+    # `-arch=`. Fails with `KERNA_ERROR_UNSUPPORTED` for what only a driver can read, which is
+    # OpenCL C and a fatbin whose parts are all compressed.
+    kerna_status kerna_code_load(
+        const char* path,
+        const kerna_module_options* options,
+        kerna_code* out,
+    )
+
+    # Does the same for `bytes` bytes of text or binary.
+    kerna_status kerna_code_compile(
+        const void* source,
+        uint64_t bytes,
+        const kerna_module_options* options,
+        kerna_code* out,
+    )
+
+    # Ends a handle to code.
+    kerna_status kerna_code_release(kerna_code code)
+
+    # Describes code, and gives its PTX.
+    kerna_status kerna_code_get_info(kerna_code code, kerna_code_info* out)
+
+    # Describes kernel number `index`. Its registers and limits take a device to know, and are 0.
+    kerna_status kerna_code_get_function_info(
+        kerna_code code,
+        uint32_t index,
+        kerna_function_info* out,
+    )
+
+    # Describes parameter number `index` of kernel number `function_index`.
+    kerna_status kerna_code_get_param(
+        kerna_code code,
+        uint32_t function_index,
+        uint32_t index,
+        kerna_param_info* out,
+    )
+
+    # Counts what the disk cache holds. This makes no folder or file.
+    kerna_status kerna_cache_get_info(kerna_cache_info* out)
+
+    # Removes all that Kerna stored in the disk cache, and no other file. Loaded modules work on.
+    kerna_status kerna_cache_clear()
 
     # Enqueues a kernel over a grid of blocks, and does not wait. An empty grid does nothing.
     kerna_status kerna_launch(

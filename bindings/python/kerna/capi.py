@@ -235,7 +235,7 @@ KERNA_ERROR_HANDLE: Final = 4
 KERNA_ERROR_NOT_FOUND: Final = 5
 """No device, kernel or variable has that name."""
 KERNA_ERROR_FILE: Final = 6
-"""A file cannot be read."""
+"""A file cannot be read or removed."""
 KERNA_ERROR_COMPILE: Final = 7
 """A module cannot be compiled or loaded."""
 KERNA_ERROR_OUT_OF_MEMORY: Final = 8
@@ -262,6 +262,22 @@ KERNA_BACKEND_CUDA: Final = 1
 """The CUDA Driver API."""
 KERNA_BACKEND_OPENCL: Final = 2
 """OpenCL 1.2 or later, through the ICD loader."""
+KERNA_COMPONENT_CUDA_DRIVER: Final = 1
+"""NVIDIA's driver."""
+KERNA_COMPONENT_OPENCL_LOADER: Final = 2
+"""The library that finds OpenCL drivers."""
+KERNA_COMPONENT_NVRTC: Final = 3
+"""Compiles CUDA C."""
+KERNA_COMPONENT_NVCC: Final = 4
+"""Compiles CUDA C that has host code too."""
+KERNA_COMPONENT_CUDA_HEADERS: Final = 5
+"""The first folder searched for `cuda_fp16.h` and such."""
+KERNA_COMPONENT_CUBLAS: Final = 6
+"""BLAS on CUDA."""
+KERNA_COMPONENT_CLBLAST: Final = 7
+"""BLAS on OpenCL."""
+KERNA_COMPONENT_NVTX: Final = 8
+"""Shows ranges to profilers."""
 KERNA_UNKNOWN: Final = 0
 """No type is stated or known. No array has this."""
 KERNA_BOOL: Final = 1
@@ -397,7 +413,7 @@ class NotFoundError(Error, LookupError):
 
 
 class FileError(Error, OSError):
-    """A file cannot be read."""
+    """A file cannot be read or removed."""
 
     status = KERNA_ERROR_FILE
 
@@ -472,6 +488,8 @@ kerna_status: TypeAlias = int
 """How a call ended: one of `kerna_status_value`."""
 kerna_backend: TypeAlias = int
 """A driver API: one of `kerna_backend_value`."""
+kerna_component: TypeAlias = int
+"""Software that Kerna looks for when it first needs it: one of `kerna_component_value`."""
 kerna_device: TypeAlias = int
 """@}"""
 kerna_context: TypeAlias = int
@@ -480,6 +498,7 @@ kerna_event: TypeAlias = int
 kerna_graph: TypeAlias = int
 kerna_module: TypeAlias = int
 kerna_function: TypeAlias = int
+kerna_code: TypeAlias = int
 kerna_array: TypeAlias = int
 kerna_texture: TypeAlias = int
 kerna_dtype: TypeAlias = int
@@ -590,7 +609,7 @@ class kerna_memory_info(_Struct):
     struct_size: int
     """Set this to `sizeof(kerna_memory_info)`."""
     used_bytes: int
-    """Held by device and managed arrays."""
+    """Held by device and managed arrays, and by textures."""
     pooled_bytes: int
     """Released by such arrays, and kept for the next."""
     limit_bytes: int
@@ -831,6 +850,10 @@ class kerna_module_info(_Struct):
     """1 if the disk cache supplied it."""
     function_count: int
     """The number of its kernels."""
+    file_count: int
+    """The number of files that kerna_module_get_file() gives."""
+    has_unlisted_files: int
+    """1 if it may include more, as by ``include` MACRO`."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -839,6 +862,31 @@ class kerna_module_info(_Struct):
         ("format", ctypes.c_int32),
         ("from_cache", ctypes.c_uint32),
         ("function_count", ctypes.c_uint32),
+        ("file_count", ctypes.c_uint32),
+        ("has_unlisted_files", ctypes.c_uint64),
+    )
+
+
+class kerna_file_info(_Struct):
+    """One of the files that a module was made from."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_file_info)`."""
+    name = _TextField()
+    """What the other files now call it: a name with no folder."""
+    path = _TextField()
+    """Where it was read; for the source, the module's name."""
+    data: int
+    """Its content."""
+    bytes: int
+    """The size of that."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("_name", ctypes.c_char_p),
+        ("_path", ctypes.c_char_p),
+        ("data", _Address),
+        ("bytes", ctypes.c_uint64),
     )
 
 
@@ -895,6 +943,8 @@ class kerna_function_info(_Struct):
     """The shared memory that a launch may add."""
     private_bytes: int
     """Stack and spills, for each thread."""
+    symbol = _TextField()
+    """Its name in the compiled code, which C++ mangles."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -906,6 +956,62 @@ class kerna_function_info(_Struct):
         ("static_shared_bytes", ctypes.c_uint64),
         ("max_dynamic_shared_bytes", ctypes.c_uint64),
         ("private_bytes", ctypes.c_uint64),
+        ("_symbol", ctypes.c_char_p),
+    )
+
+
+class kerna_code_info(_Struct):
+    """What compiled code is."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_code_info)`."""
+    name = _TextField()
+    """Its file, or the name it was given."""
+    log = _TextField()
+    """The compiler's warnings; often empty."""
+    ptx = _TextField()
+    """Its PTX; empty for a cubin or fatbin."""
+    format: kerna_format
+    """The language that it came in."""
+    function_count: int
+    """The number of its kernels."""
+    from_cache: int
+    """1 if the disk cache supplied it."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("_name", ctypes.c_char_p),
+        ("_log", ctypes.c_char_p),
+        ("_ptx", ctypes.c_char_p),
+        ("format", ctypes.c_int32),
+        ("function_count", ctypes.c_uint32),
+        ("from_cache", ctypes.c_uint64),
+    )
+
+
+class kerna_cache_info(_Struct):
+    """Where the disk cache is and what it holds."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_cache_info)`."""
+    folder = _TextField()
+    """Lasts as long as the process. Empty if no variable names a folder."""
+    problem = _TextField()
+    """Why nothing can be stored there; empty if it can. Lasts likewise."""
+    entry_count: int
+    """Its entries, whichever release of Kerna wrote them."""
+    used_bytes: int
+    """Their size."""
+    limit_bytes: int
+    """Past this, the entries used longest ago go. 0 if the cache is off."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("_folder", ctypes.c_char_p),
+        ("_problem", ctypes.c_char_p),
+        ("entry_count", ctypes.c_uint64),
+        ("used_bytes", ctypes.c_uint64),
+        ("limit_bytes", ctypes.c_uint64),
     )
 
 
@@ -981,6 +1087,21 @@ def kerna_add_cuda_root(folder: _Text | None) -> None:
     """
     status = library.kerna_add_cuda_root(_convert(folder, "folder", ctypes.c_char_p))
     check(status)
+
+
+def kerna_component_find(component: kerna_component) -> str:
+    """
+    Gets a component's path, which lasts as long as the process. Opens it if it is a library, but
+    starts no driver, so of several releases it gives the newest; an old driver may take an older.
+    Fails with `KERNA_ERROR_UNAVAILABLE`, the reason and what to install, if there is none.
+    """
+    out = ctypes.c_char_p()
+    status = library.kerna_component_find(
+        _convert(component, "component", ctypes.c_int32),
+        ctypes.byref(out),
+    )
+    check(status)
+    return _decode(out.value)
 
 
 def kerna_range_push(name: _Text | None) -> None:
@@ -1067,7 +1188,7 @@ def kerna_device_get_memory(device: kerna_device | None) -> kerna_memory_info:
 
 
 def kerna_device_set_memory_limit(device: kerna_device | None, bytes: int) -> None:
-    """Limits the memory that arrays may take. 0 means all that the device has."""
+    """Limits the memory that arrays and textures may take. 0 means all that the device has."""
     status = library.kerna_device_set_memory_limit(
         _convert(device, "device", _Address),
         _convert(bytes, "bytes", ctypes.c_uint64),
@@ -1274,7 +1395,7 @@ def kerna_event_elapsed(start: kerna_event | None, end: kerna_event | None) -> f
 
 def kerna_graph_begin(stream: kerna_stream | None) -> None:
     """
-    Starts recording. Launches, fills, copies between arrays, texture fills, BLAS calls and other
+    Starts recording. Launches, fills, copies within the device, texture fills, BLAS calls and other
     graphs given to the stream are now checked and kept, not run. Whatever would wait for the stream
     or touch ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording goes on.
     """
@@ -1492,8 +1613,11 @@ def kerna_array_copy(
     stream: kerna_stream | None,
 ) -> None:
     """
-    Copies between arrays of one device, shape and type, index by index, without waiting. They may
-    overlap. With a pinned array on one side, this is an asynchronous upload or download.
+    Copies between arrays of one shape and type, index by index. They may overlap. On one device,
+    this does not wait. With a pinned array on one side, it is an asynchronous upload or download.
+    Between two devices, of any back ends, it follows the pending work on both arrays, and returns
+    when done. The stream may be of either device, and stands in for the default stream on its side.
+    The copy follows the earlier work of both sides' streams, and fails if either records a graph.
     """
     status = library.kerna_array_copy(
         _convert(destination, "destination", _Address),
@@ -1704,10 +1828,34 @@ def kerna_module_release(module: kerna_module | None) -> None:
     check(status)
 
 
+def kerna_module_retain(module: kerna_module | None) -> kerna_module:
+    """Gets another handle to the same module, to be released on its own."""
+    out = _Address()
+    status = library.kerna_module_retain(_convert(module, "module", _Address), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
 def kerna_module_get_info(module: kerna_module | None) -> kerna_module_info:
     """Describes a module."""
     out = kerna_module_info()
     status = library.kerna_module_get_info(_convert(module, "module", _Address), ctypes.byref(out))
+    check(status)
+    return _with_own_text(out)
+
+
+def kerna_module_get_file(module: kerna_module | None, index: int) -> kerna_file_info:
+    """
+    Gets what a module was made from, as it was then, so that it can be made again elsewhere. File 0
+    is the source, with the defines and forced includes written into it. The rest are the caller's
+    headers that it may include. Written to one folder under their names, they need no other folder.
+    """
+    out = kerna_file_info()
+    status = library.kerna_module_get_file(
+        _convert(module, "module", _Address),
+        _convert(index, "index", ctypes.c_uint32),
+        ctypes.byref(out),
+    )
     check(status)
     return _with_own_text(out)
 
@@ -1829,6 +1977,100 @@ def kerna_function_get_occupancy(
     )
     check(status)
     return out.value
+
+
+def kerna_code_load(path: _Text | None, options: _Structs[kerna_module_options]) -> kerna_code:
+    """
+    Compiles or reads a file. CUDA C becomes PTX for `compute_75`, unless the options have another
+    `-arch=`. Fails with `KERNA_ERROR_UNSUPPORTED` for what only a driver can read, which is OpenCL
+    C and a fatbin whose parts are all compressed.
+    """
+    out = _Address()
+    status = library.kerna_code_load(
+        _convert(path, "path", ctypes.c_char_p),
+        _convert(options, "options", ctypes.POINTER(kerna_module_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_code_compile(
+    source: object,
+    bytes: int,
+    options: _Structs[kerna_module_options],
+) -> kerna_code:
+    """Does the same for `bytes` bytes of text or binary."""
+    out = _Address()
+    status = library.kerna_code_compile(
+        _memory(source, "source", writable=False),
+        _convert(bytes, "bytes", ctypes.c_uint64),
+        _convert(options, "options", ctypes.POINTER(kerna_module_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_code_release(code: kerna_code | None) -> None:
+    """Ends a handle to code."""
+    status = library.kerna_code_release(_convert(code, "code", _Address))
+    check(status)
+
+
+def kerna_code_get_info(code: kerna_code | None) -> kerna_code_info:
+    """Describes code, and gives its PTX."""
+    out = kerna_code_info()
+    status = library.kerna_code_get_info(_convert(code, "code", _Address), ctypes.byref(out))
+    check(status)
+    return _with_own_text(out)
+
+
+def kerna_code_get_function_info(code: kerna_code | None, index: int) -> kerna_function_info:
+    """
+    Describes kernel number `index`. Its registers and limits take a device to know, and are 0.
+    """
+    out = kerna_function_info()
+    status = library.kerna_code_get_function_info(
+        _convert(code, "code", _Address),
+        _convert(index, "index", ctypes.c_uint32),
+        ctypes.byref(out),
+    )
+    check(status)
+    return _with_own_text(out)
+
+
+def kerna_code_get_param(
+    code: kerna_code | None,
+    function_index: int,
+    index: int,
+) -> kerna_param_info:
+    """Describes parameter number `index` of kernel number `function_index`."""
+    out = kerna_param_info()
+    status = library.kerna_code_get_param(
+        _convert(code, "code", _Address),
+        _convert(function_index, "function_index", ctypes.c_uint32),
+        _convert(index, "index", ctypes.c_uint32),
+        ctypes.byref(out),
+    )
+    check(status)
+    return _with_own_text(out)
+
+
+def kerna_cache_get_info() -> kerna_cache_info:
+    """Counts what the disk cache holds. This makes no folder or file."""
+    out = kerna_cache_info()
+    status = library.kerna_cache_get_info(ctypes.byref(out))
+    check(status)
+    return _with_own_text(out)
+
+
+def kerna_cache_clear() -> None:
+    """
+    Removes all that Kerna stored in the disk cache, and no other file. Loaded modules work on.
+    """
+    status = library.kerna_cache_clear()
+    check(status)
 
 
 def kerna_launch(

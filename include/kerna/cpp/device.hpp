@@ -23,6 +23,11 @@ inline void check_backend(Backend backend) {
 /** Adds a folder under which to look for NVRTC, cuBLAS and CUDA's headers. */
 inline void add_cuda_root(const std::string& folder) { check(kerna_add_cuda_root(folder.c_str())); }
 
+/** A component's path. Throws the reason, and what to install, if there is none. */
+inline const char* find_component(Component component) {
+  return detail::fetch<const char*>(kerna_component_find, static_cast<kerna_component>(component));
+}
+
 /** A named NVTX range that lasts as long as this object's scope, for profilers. */
 class ProfilerRange {
  public:

@@ -22,6 +22,38 @@ struct ModuleOptions {
   bool check = false;                      /**< Catch bad accesses by PTX or CUDA C on a CPU. */
 };
 
+/// @cond
+namespace detail {
+
+inline std::vector<const char*> null_terminated(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers(strings.size() + 1, nullptr);
+  for (size_t index = 0; index < strings.size(); ++index) pointers[index] = strings[index].c_str();
+  return pointers;
+}
+
+// Calls a C function that takes module options, and then its result.
+template <class Raw, class Function, class... Args>
+Raw create(const ModuleOptions& options, Function function, Args... args) {
+  const auto include_dirs = null_terminated(options.include_dirs);
+  const auto defines = null_terminated(options.defines);
+  const auto flags = null_terminated(options.options);
+  const auto instances = null_terminated(options.instances);
+  kerna_module_options raw{};
+  raw.struct_size = sizeof raw;
+  raw.format = static_cast<kerna_format>(options.format);
+  raw.skip_cache = options.skip_cache;
+  raw.check = options.check;
+  raw.name = options.name.empty() ? nullptr : options.name.c_str();
+  raw.include_dirs = include_dirs.data();
+  raw.defines = defines.data();
+  raw.options = flags.data();
+  raw.instances = instances.data();
+  return fetch<Raw>(function, args..., &raw);
+}
+
+}  // namespace detail
+/// @endcond
+
 /** Compiled kernels, loaded on a device. Its functions and variables may outlive it. */
 class Module : public Handle<kerna_module, kerna_module_release> {
  public:
@@ -30,18 +62,28 @@ class Module : public Handle<kerna_module, kerna_module_release> {
   /** Loads a file: PTX, cubin, fatbin, CUDA C or OpenCL C. */
   static Module load(const Context& context, const std::string& path,
                      const ModuleOptions& options = {}) {
-    return create(options, kerna_module_load, context.get(), path.c_str());
+    return Module(
+        detail::create<kerna_module>(options, kerna_module_load, context.get(), path.c_str()));
   }
 
   /** Loads text or a binary from memory. */
   static Module compile(const Context& context, std::string_view source,
                         const ModuleOptions& options = {}) {
-    return create(options, kerna_module_compile, context.get(), source.data(), source.size());
+    return Module(detail::create<kerna_module>(options, kerna_module_compile, context.get(),
+                                               source.data(), source.size()));
   }
+
+  /** Another owner of the same module. */
+  Module share() const { return Module(detail::fetch<kerna_module>(kerna_module_retain, get())); }
 
   /** Its name, format and compiler's log. The strings last as long as this object. */
   kerna_module_info info() const {
     return detail::describe<kerna_module_info>(kerna_module_get_info, get());
+  }
+
+  /** Its source (0) or a header, as kerna_module_get_file() says. Lasts as long as this object. */
+  kerna_file_info file(uint32_t index) const {
+    return detail::describe<kerna_file_info>(kerna_module_get_file, get(), index);
   }
 
   /** The names of its kernels. */
@@ -70,34 +112,47 @@ class Module : public Handle<kerna_module, kerna_module_release> {
     return Array<T>(detail::fetch<kerna_array>(kerna_module_get_variable, get(), name.c_str(),
                                                dtype_of<T>, sizeof(T)));
   }
+};
 
- private:
-  static std::vector<const char*> null_terminated(const std::vector<std::string>& strings) {
-    std::vector<const char*> pointers(strings.size() + 1, nullptr);
-    for (size_t index = 0; index < strings.size(); ++index)
-      pointers[index] = strings[index].c_str();
-    return pointers;
+/** Compiled kernels, on no device. The strings that it gives last as long as it does. */
+class Code : public Handle<kerna_code, kerna_code_release> {
+ public:
+  using Handle::Handle;
+
+  /** Compiles a file of CUDA C to PTX, or reads one of PTX, a cubin or a fatbin. */
+  static Code load(const std::string& path, const ModuleOptions& options = {}) {
+    return Code(detail::create<kerna_code>(options, kerna_code_load, path.c_str()));
   }
 
-  template <class Create, class... Args>
-  static Module create(const ModuleOptions& options, Create function, Args... args) {
-    const auto include_dirs = null_terminated(options.include_dirs);
-    const auto defines = null_terminated(options.defines);
-    const auto flags = null_terminated(options.options);
-    const auto instances = null_terminated(options.instances);
-    kerna_module_options raw{};
-    raw.struct_size = sizeof raw;
-    raw.format = static_cast<kerna_format>(options.format);
-    raw.skip_cache = options.skip_cache;
-    raw.check = options.check;
-    raw.name = options.name.empty() ? nullptr : options.name.c_str();
-    raw.include_dirs = include_dirs.data();
-    raw.defines = defines.data();
-    raw.options = flags.data();
-    raw.instances = instances.data();
-    return Module(detail::fetch<kerna_module>(function, args..., &raw));
+  /** Does the same for text or a binary in memory. */
+  static Code compile(std::string_view source, const ModuleOptions& options = {}) {
+    return Code(
+        detail::create<kerna_code>(options, kerna_code_compile, source.data(), source.size()));
+  }
+
+  /** Its name, format, PTX and compiler's log. */
+  kerna_code_info info() const {
+    return detail::describe<kerna_code_info>(kerna_code_get_info, get());
+  }
+
+  /** The name and signature of kernel number `index`. */
+  kerna_function_info function_info(uint32_t index) const {
+    return detail::describe<kerna_function_info>(kerna_code_get_function_info, get(), index);
+  }
+
+  /** Parameter number `index` of kernel number `function_index`. */
+  kerna_param_info param(uint32_t function_index, uint32_t index) const {
+    return detail::describe<kerna_param_info>(kerna_code_get_param, get(), function_index, index);
   }
 };
+
+/** Where the disk cache is and what it holds. */
+inline kerna_cache_info cache_info() {
+  return detail::describe<kerna_cache_info>(kerna_cache_get_info);
+}
+
+/** Removes all that Kerna stored in the disk cache. */
+inline void clear_cache() { check(kerna_cache_clear()); }
 
 }  // namespace kerna
 

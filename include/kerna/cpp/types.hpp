@@ -20,6 +20,18 @@ enum class Backend : kerna_backend {
   opencl = KERNA_BACKEND_OPENCL /**< OpenCL 1.2 or later. */
 };
 
+/** Software that Kerna looks for when it first needs it. */
+enum class Component : kerna_component {
+  cuda_driver = KERNA_COMPONENT_CUDA_DRIVER,     /**< NVIDIA's driver. */
+  opencl_loader = KERNA_COMPONENT_OPENCL_LOADER, /**< The library that finds OpenCL drivers. */
+  nvrtc = KERNA_COMPONENT_NVRTC,                 /**< Compiles CUDA C. */
+  nvcc = KERNA_COMPONENT_NVCC,                   /**< Compiles CUDA C that has host code too. */
+  cuda_headers = KERNA_COMPONENT_CUDA_HEADERS,   /**< The folder of CUDA's headers. */
+  cublas = KERNA_COMPONENT_CUBLAS,               /**< BLAS on CUDA. */
+  clblast = KERNA_COMPONENT_CLBLAST,             /**< BLAS on OpenCL. */
+  nvtx = KERNA_COMPONENT_NVTX                    /**< Shows ranges to profilers. */
+};
+
 /** The language of a module. */
 enum class Format : kerna_format {
   automatic = KERNA_FORMAT_AUTO, /**< By the name's extension, or else by the content. */

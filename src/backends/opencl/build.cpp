@@ -10,6 +10,7 @@
 #include "compile/tokens.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
+#include "support/log.hpp"
 #include "support/process.hpp"
 
 namespace kerna::opencl {
@@ -46,7 +47,10 @@ class Builder {
 
   Owned<cl_program> from_source() const {
     Owned<cl_program> program = with_source(program_.text);
+    const Stopwatch stopwatch;
     const Outcome code = run_compiler(program.get(), options_);
+    log_line(Topic::compile, "{} with the OpenCL driver: {} in {:.0f} ms", program_.name,
+             code == CL_SUCCESS ? "done" : "failed", stopwatch.milliseconds());
     if (code == CL_INVALID_BUILD_OPTIONS) {
       throw Error(KERNA_ERROR_COMPILE,
                   text("cannot compile {}: the OpenCL compiler refuses the options \"{}\". {}",
@@ -134,7 +138,9 @@ class Builder {
   // Null if it does not build.
   Owned<cl_program> with_probe(const std::string& probe) {
     Owned<cl_program> program = with_source(program_.text + probe);
-    if (run_compiler(program.get(), options_ + " -w") == CL_SUCCESS) return program;
+    const Outcome built = run_compiler(program.get(), options_ + " -w");
+    if (built == CL_SUCCESS) return program;
+    if (built != CL_BUILD_PROGRAM_FAILURE) check(built, "find the sizes of a kernel's types");
     if (probe_failure_.empty()) {
       probe_failure_ = "\nnote: some parameters' types are unknown, so launches check less:\n" +
                        log(program.get());
@@ -157,10 +163,10 @@ class Builder {
 compile::ReportedArgument report_argument(cl_kernel kernel, cl_uint index) {
   compile::ReportedArgument argument;
   cl_kernel_arg_address_qualifier space = 0;
-  if (cl.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space,
-                            nullptr) != CL_SUCCESS) {
-    return argument;
-  }
+  const Outcome asked = cl.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
+                                              sizeof space, &space, nullptr);
+  if (asked == CL_KERNEL_ARG_INFO_NOT_AVAILABLE) return argument;
+  check(asked, "read a kernel's parameters");
   if (space == CL_KERNEL_ARG_ADDRESS_GLOBAL) argument.space = compile::AddressSpace::global;
   if (space == CL_KERNEL_ARG_ADDRESS_CONSTANT) argument.space = compile::AddressSpace::constant;
   if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) argument.space = compile::AddressSpace::local;

@@ -11,6 +11,7 @@
 #include "compile/from_ptx.hpp"
 #include "compile/symbols.hpp"
 #include "support/error.hpp"
+#include "support/log.hpp"
 #include "support/process.hpp"
 #include "support/subprocess.hpp"
 
@@ -84,6 +85,19 @@ void apply_declarations(Signature& kernel, const std::vector<const DeclaredKerne
       parameter.spelling = written.spelling;
     }
   }
+}
+
+template <class Tool>
+Compiler logged(const char* name, CudaResult (*run)(const Tool&, const CudaRequest&),
+                const Tool& tool) {
+  return [name, run, &tool](const CudaRequest& request) {
+    const Stopwatch stopwatch;
+    CudaResult result = run(tool, request);
+    log_line(Topic::compile, "{}{} with {}: {} in {:.0f} ms",
+             request.wants_code ? "" : "the types of ", request.program.name, name,
+             result.succeeded ? "done" : "failed", stopwatch.milliseconds());
+    return result;
+  };
 }
 
 // One program on its way through one compiler.
@@ -255,8 +269,7 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
   const std::string& nvcc = toolkit.nvcc;
   try {
     includes.dependencies.push_back(installed_file(open_nvrtc(toolkit)));
-    Compilation compilation([&](const CudaRequest& request) { return run_nvrtc(toolkit, request); },
-                            plain, options.instances);
+    Compilation compilation(logged("NVRTC", run_nvrtc, toolkit), plain, options.instances);
     const CudaResult& result = compilation.run();
     if (result.succeeded || !(has_host_code(result.log) || lacks_header(result.log))) {
       return compilation.finish();
@@ -273,8 +286,7 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
     if (error.status() != KERNA_ERROR_UNAVAILABLE || nvcc.empty()) throw;
   }
   includes.dependencies.push_back(installed_file(nvcc));
-  Compilation compilation([&](const CudaRequest& request) { return run_nvcc(nvcc, request); },
-                          plain, options.instances);
+  Compilation compilation(logged("nvcc", run_nvcc, nvcc), plain, options.instances);
   compilation.run();
   return compilation.finish();
 }

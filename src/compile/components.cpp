@@ -1,0 +1,44 @@
+#include "compile/components.hpp"
+
+#include "compile/cuda/compilers.hpp"
+#include "support/error.hpp"
+#include "support/process.hpp"
+#include "support/vendor_libraries.hpp"
+
+namespace kerna::compile {
+namespace {
+
+std::string nvcc_path() {
+  std::string nvcc = find_toolkit(any_gpu).nvcc;
+  if (!nvcc.empty()) return nvcc;
+  fail(KERNA_ERROR_UNAVAILABLE,
+       "cannot find nvcc. To load CUDA C that has host code, install the CUDA toolkit and set "
+       "CUDA_HOME.");
+}
+
+std::string header_folder() {
+  const std::vector<std::string> folders = find_toolkit(any_gpu).include_folders;
+  if (!folders.empty()) return folders[0];
+  fail(KERNA_ERROR_UNAVAILABLE,
+       "cannot find CUDA's headers, such as cuda_fp16.h. Install the CUDA toolkit and set "
+       "CUDA_HOME, or pip install 'kerna[cuda]'.");
+}
+
+}  // namespace
+
+std::string find_component(kerna_component component) {
+  const ProcessStateGuard guard;
+  switch (component) {
+    case KERNA_COMPONENT_CUDA_DRIVER: return cuda_driver_library().file();
+    case KERNA_COMPONENT_OPENCL_LOADER: return opencl_loader_library().file();
+    case KERNA_COMPONENT_NVRTC: return open_nvrtc(find_toolkit(any_gpu));
+    case KERNA_COMPONENT_NVCC: return nvcc_path();
+    case KERNA_COMPONENT_CUDA_HEADERS: return header_folder();
+    case KERNA_COMPONENT_CUBLAS: return cublas_library(newest_cuda_major).file();
+    case KERNA_COMPONENT_CLBLAST: return clblast_library().file();
+    case KERNA_COMPONENT_NVTX: return nvtx_library().file();
+    default: fail(KERNA_ERROR_VALUE, "{} is no component; see kerna_component_value.", component);
+  }
+}
+
+}  // namespace kerna::compile

@@ -1,0 +1,42 @@
+#include "core/code.hpp"
+
+#include "support/error.hpp"
+
+namespace kerna {
+
+Code::Code(const compile::Source& source, const compile::Options& options)
+    : name_(source.name),
+      format_(source.format),
+      compiled_(compile::for_no_device(source, options)) {
+  for (const compile::Signature& kernel : compiled_.kernels) {
+    descriptions_.push_back(compile::describe(kernel));
+  }
+}
+
+kerna_code_info Code::info() const {
+  return {.name = name_.c_str(),
+          .log = compiled_.log.c_str(),
+          .ptx = compiled_.image.c_str(),
+          .format = format_,
+          .function_count = static_cast<uint32_t>(compiled_.kernels.size()),
+          .from_cache = compiled_.from_cache};
+}
+
+kerna_function_info Code::function(uint32_t index) const {
+  const compile::Signature& kernel = compile::kernel_at(compiled_.kernels, index, name_);
+  return {.name = kernel.name.c_str(),
+          .signature = descriptions_[index].c_str(),
+          .param_count = static_cast<uint32_t>(kernel.parameters.size()),
+          .symbol = kernel.symbol.c_str()};
+}
+
+kerna_param_info Code::parameter(uint32_t function_index, uint32_t index) const {
+  const compile::Signature& kernel = compile::kernel_at(compiled_.kernels, function_index, name_);
+  if (index >= kernel.parameters.size()) {
+    fail(KERNA_ERROR_INDEX, "parameter {} is out of range for {}.", index,
+         descriptions_[function_index]);
+  }
+  return compile::info_of(kernel.parameters[index]);
+}
+
+}  // namespace kerna

@@ -1,0 +1,26 @@
+// Compiled kernels that no device has loaded.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compile/compile.hpp"
+
+namespace kerna {
+
+class Code {
+ public:
+  Code(const compile::Source& source, const compile::Options& options);
+
+  kerna_code_info info() const;
+  kerna_function_info function(uint32_t index) const;
+  kerna_param_info parameter(uint32_t function_index, uint32_t index) const;
+
+ private:
+  const std::string name_;
+  const kerna_format format_;
+  const compile::Compiled compiled_;
+  std::vector<std::string> descriptions_;  // one for each kernel
+};
+
+}  // namespace kerna
