@@ -138,7 +138,8 @@ void launch(const Function& function, const kerna_launch_config& config, GridUni
     Room<Argument, KERNA_MAX_ARGS> argument_room;
     Room<Access, KERNA_MAX_ARGS + 1> access_room;
     Cursor next{argument_room.data(), access_room.data()};
-    *next.access++ = {function.program.get(), all_bytes, false, &function.program_stamp};
+    *next.access++ = {function.program.get(), all_bytes, function.may_write_variables,
+                      &function.program_stamp};
     if (given.size() == function.inputs.size()) [[likely]] {
       const Function::Input* input = function.inputs.data();
       for (const Given& argument : given) {

@@ -225,7 +225,8 @@ kerna_dtype number_type_of_struct(const Parameter& parameter, const kerna_arg& n
   return type.scalar == KERNA_FLOAT64 ? KERNA_COMPLEX128 : KERNA_UNKNOWN;
 }
 
-void check_by_value(const Parameter& parameter, const Given& given, Argument& out) {
+void check_by_value(const Parameter& parameter, const Given& given, bool has_addresses,
+                    Argument& out) {
   const kerna_arg& raw = given.raw;
   check_value(raw);
   out.kind = Argument::Kind::value;
@@ -239,7 +240,13 @@ void check_by_value(const Parameter& parameter, const Given& given, Argument& ou
     }
     if (parameter.type.scalar != KERNA_UNKNOWN) refuse_kind(parameter, given);
   } else if (!is_struct && parameter.kind != KERNA_PARAM_OPAQUE) {
-    refuse_kind(parameter, given);
+    const bool may_be_address =
+        parameter.kind == KERNA_PARAM_POINTER && has_addresses &&
+        (raw.kind == KERNA_ARG_VALUE ? is_integer(raw.dtype) : raw.kind != KERNA_ARG_FLOAT);
+    refuse_kind(parameter, given,
+                may_be_address ? " If that is a device address, pass it as unchecked(address), or "
+                                 "in C as kerna_arg_address."
+                               : "");
   }
 
   // Only the size can be checked.
@@ -248,7 +255,11 @@ void check_by_value(const Parameter& parameter, const Given& given, Argument& ou
                 " Its type is not known, and a bare number could be an integer or a float: give "
                 "the number a type, or declare the kernel's signature.");
   }
-  if (parameter.bytes != 0 && raw.bits != parameter.bytes) refuse_kind(parameter, given);
+  if (parameter.bytes != 0 && raw.bits != parameter.bytes) {
+    const bool lacks_padding = parameter.type.lanes == 3 && 4 * raw.bits == 3 * parameter.bytes;
+    refuse_kind(parameter, given,
+                lacks_padding ? " Its 3 numbers are padded to 4: add one, of any value." : "");
+  }
   out.bytes = raw.bits;
   out.external = raw.pointer;
 }
@@ -263,7 +274,8 @@ void check_argument(const Parameter& parameter, compile::Dialect dialect, const 
     case KERNA_ARG_INT:
     case KERNA_ARG_UINT:
     case KERNA_ARG_FLOAT:
-    case KERNA_ARG_VALUE: return check_by_value(parameter, given, out);
+    case KERNA_ARG_VALUE:
+      return check_by_value(parameter, given, device.description().has_addresses, out);
     case KERNA_ARG_NULL:
     case KERNA_ARG_ADDRESS: return check_address(parameter, given, device, out);
     case KERNA_ARG_TEXTURE: return check_texture(parameter, dialect, given, device, out);

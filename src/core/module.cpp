@@ -1,5 +1,7 @@
 #include "core/module.hpp"
 
+#include <algorithm>
+
 #include "core/device_list.hpp"
 #include "core/retire.hpp"
 #include "support/error.hpp"
@@ -43,7 +45,9 @@ Function::Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code
       signature(declared.signature),
       description(compile::describe(declared)),
       device(context->device().description()),
-      kernel(*context->device().making_room_for([&] { return &program->kernel(signature); })) {
+      kernel(*context->device().making_room_for([&] { return &program->kernel(signature); })),
+      may_write_variables(
+          !std::ranges::all_of(program->compiled().variables, &compile::Variable::is_constant)) {
   if (signature.parameters.size() > KERNA_MAX_ARGS) {
     fail(KERNA_ERROR_UNSUPPORTED, "{} has {} parameters, and the limit is {}; pass a struct.",
          signature.name, signature.parameters.size(), KERNA_MAX_ARGS);

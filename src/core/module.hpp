@@ -55,6 +55,8 @@ struct Function {
   backend::Kernel& kernel;
   std::vector<Input> inputs;
   uint32_t local_count = 0;
+  // Its module has a __device__ variable, through which any of its kernels may reach another.
+  bool may_write_variables;
   Stamp program_stamp;
 };
 

@@ -87,14 +87,18 @@ Pool::Block Pool::obtain(uint64_t capacity, kerna_memory kind) {
   if (Block block = ask_driver(capacity, kind)) return block;
   trim();
   if (Block block = ask_driver(capacity, kind)) return block;
+  fail_full(capacity, kind);
+}
+
+void Pool::fail_full(uint64_t bytes, kerna_memory kind) const {
   const kerna_memory_info now = statistics();
   if (kind == KERNA_MEMORY_PINNED) {
     fail(KERNA_ERROR_OUT_OF_MEMORY, "out of memory: cannot pin {} beside the {} already pinned.",
-         byte_count(capacity), byte_count(now.pinned_bytes));
+         byte_count(bytes), byte_count(now.pinned_bytes));
   }
   fail(KERNA_ERROR_OUT_OF_MEMORY,
        "out of memory: asked {} for {}; arrays hold {}, and the {} is {}. Release some arrays.",
-       info_.id, byte_count(capacity), byte_count(now.used_bytes),
+       info_.id, byte_count(bytes), byte_count(now.used_bytes),
        now.limit_bytes < info_.memory_bytes ? "limit" : "total, shared with other programs,",
        byte_count(now.limit_bytes));
 }
@@ -103,21 +107,34 @@ Pool::Block Pool::obtain(uint64_t capacity, kerna_memory kind) {
 Pool::Block Pool::ask_driver(uint64_t capacity, kerna_memory kind) {
   auto block = std::make_unique<Allocation>();
   block->kind = kind;
-  std::unique_lock lock(mutex_);
-  if (kind != KERNA_MEMORY_PINNED && device_.used + device_.pooled + capacity > limit_) {
-    return nullptr;
-  }
-  account(kind).used += capacity;
-  lock.unlock();
+  if (!try_charge(capacity, kind)) return nullptr;
   try {
     block->memory = native_.allocate(capacity, kind);
-  } catch (const Error& error) {
-    lock.lock();
-    account(kind).used -= capacity;
-    if (error.status() != KERNA_ERROR_OUT_OF_MEMORY) throw;
+  } catch (const std::exception& failure) {
+    uncharge(capacity, kind);
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    if (!error || error->status() != KERNA_ERROR_OUT_OF_MEMORY) throw;
     return nullptr;
   }
   return block;
+}
+
+bool Pool::try_charge(uint64_t bytes, kerna_memory kind) {
+  const std::lock_guard lock(mutex_);
+  if (kind != KERNA_MEMORY_PINNED && device_.used + device_.pooled + bytes > limit_) return false;
+  account(kind).used += bytes;
+  return true;
+}
+
+void Pool::charge(uint64_t bytes) {
+  if (try_charge(bytes, KERNA_MEMORY_DEVICE)) return;
+  trim();
+  if (!try_charge(bytes, KERNA_MEMORY_DEVICE)) fail_full(bytes, KERNA_MEMORY_DEVICE);
+}
+
+void Pool::uncharge(uint64_t bytes, kerna_memory kind) {
+  const std::lock_guard lock(mutex_);
+  account(kind).used -= bytes;
 }
 
 void Pool::put_back(Block block) noexcept {

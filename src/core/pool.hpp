@@ -28,6 +28,10 @@ class Pool {
   // Prefers memory whose pending work, if any, is on `timeline`.
   std::shared_ptr<Allocation> allocate(uint64_t bytes, kerna_memory kind, const Timeline& timeline);
 
+  // Counts device memory that comes from elsewhere as used, until uncharge(). Fails past the limit.
+  void charge(uint64_t bytes);
+  void uncharge(uint64_t bytes, kerna_memory kind = KERNA_MEMORY_DEVICE);
+
   void set_limit(uint64_t bytes);
   void trim();
   kerna_memory_info statistics() const;
@@ -45,6 +49,8 @@ class Pool {
   Block take_from(Blocks& blocks, const Timeline& timeline);
   Block obtain(uint64_t capacity, kerna_memory kind);
   Block ask_driver(uint64_t capacity, kerna_memory kind);
+  bool try_charge(uint64_t bytes, kerna_memory kind);
+  [[noreturn]] void fail_full(uint64_t bytes, kerna_memory kind) const;
   void put_back(Block block) noexcept;
   bool recall_lent(uint64_t above_bytes);
   void free_pooled(bool may_wait);

@@ -67,7 +67,7 @@ uint64_t Stream::order(std::span<const Access> accesses) {
   for (const Access& access : accesses) {
     const auto* stamp = distant_home(access) ? nullptr : access.stamp;
     if (stamp && stamp->ticket.load(std::memory_order_acquire) == ticket) continue;
-    access.resource->usage.order(*timeline_, ticket, access.span, access.writes);
+    access.resource->usage.order(*timeline_, access.span, access.writes);
     if (stamp) stamp->ticket.store(ticket, std::memory_order_release);
   }
   return ticket;

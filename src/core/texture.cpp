@@ -80,10 +80,17 @@ Texture::Texture(const Array& source, const kerna_texture_options& options)
   is_padded_ = stored_channels_ != shape.channels;
   shape.channels = stored_channels_;
   destroy_retired(Sweep::stalling);
+  const uint64_t bytes =
+      shape.size[0] * shape.size[1] * shape.size[2] * shape.channels * layout_.element.bytes;
   auto storage = std::make_unique<Storage>();
-  storage->native =
+  device().pool().charge(bytes);
+  // It stops counting with its last owner, as an array does, though the driver frees it later.
+  storage_ = {storage.release(), [owner = &device(), bytes](Storage* last) {
+                owner->pool().uncharge(bytes);
+                retire(std::unique_ptr<Storage>(last), owner);
+              }};
+  storage_->native =
       device().making_room_for([&] { return device().native().create_texture(shape); });
-  storage_ = retiring(std::move(storage), &device());
   fill(source, nullptr);
 }
 

@@ -4,7 +4,7 @@
 
 namespace kerna {
 
-void Usage::order(Timeline& timeline, uint64_t ticket, const Span& span, bool writes) {
+void Usage::order(Timeline& timeline, const Span& span, bool writes) {
   const std::lock_guard lock(lock_);
   Use* repeated = nullptr;
   for (Use& use : uses_) {
@@ -14,6 +14,9 @@ void Usage::order(Timeline& timeline, uint64_t ticket, const Span& span, bool wr
       repeated = &use;
     }
   }
+  // Only now: this use may stand in for those it follows, so whoever seals its ticket must find the
+  // waits for them already in the queue.
+  const uint64_t ticket = timeline.issue();
   if (!repeated) return add(timeline, ticket, span, writes);
   repeated->ticket = ticket;
   repeated->is_inherited = false;

@@ -25,7 +25,7 @@ class Usage {
 
   // Orders the timeline's next work after each use that it conflicts with, and notes it.
   // Needs the lock of that timeline's stream.
-  void order(Timeline& timeline, uint64_t ticket, const Span& span, bool writes);
+  void order(Timeline& timeline, const Span& span, bool writes);
 
   // Marks for the unfinished uses that such a use would conflict with, but for those on `skipped`.
   std::vector<Mark> conflicts(const Span& span = all_bytes, bool writes = true,

@@ -10,13 +10,17 @@ target_link_libraries(test_harness PUBLIC kerna PkgConfig::CMOCKA)
 # Nothing but the sanitizers' runtime refers to their settings.
 target_link_options(test_harness INTERFACE LINKER:--undefined=__lsan_default_suppressions)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c regressions/*.c)
-add_executable(test_c ${sources})
-target_include_directories(test_c SYSTEM PRIVATE ${KERNA_OPENCL_INCLUDE})
-# Tests gain nothing from being optimised, and take twice as long to compile.
-target_compile_options(test_c PRIVATE -Og)
 find_package(Threads REQUIRED)
-target_link_libraries(test_c PRIVATE test_harness Threads::Threads m ${CMAKE_DL_LIBS})
+add_library(test_fixtures STATIC fixtures.c raw_driver.c)
+target_include_directories(test_fixtures SYSTEM PUBLIC ${KERNA_OPENCL_INCLUDE})
+# Tests gain nothing from being optimised, and take twice as long to compile.
+target_compile_options(test_fixtures PUBLIC -Og)
+target_link_libraries(test_fixtures PUBLIC test_harness Threads::Threads m ${CMAKE_DL_LIBS})
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/(fixtures|raw_driver)[.]c$")
+add_executable(test_c ${sources})
+target_link_libraries(test_c PRIVATE test_fixtures)
 
 # The tests named large_* take gigabytes, so they run once.
 if(KERNA_SANITIZE)

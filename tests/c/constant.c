@@ -52,6 +52,23 @@ TEST(a_device_variable_shows_what_kernels_wrote_and_outlives_its_module) {
   EXPECT_ALL(calls, 40 + BLOCK);
 }
 
+TEST(kernels_that_share_only_a_device_variable_keep_their_order) {
+  kerna_module module = variables();
+  kerna_function count_call = function_in(module, "count_call");
+  kerna_function read_calls = function_in(module, "read_calls");
+  kerna_array out = new_ints(BLOCK, 0);
+  kerna_stream counting = new_stream();
+  // In the first round, compiling may outlast the delay.
+  for (int round = 1; round <= 2; ++round) {
+    delay(counting);
+    ASSERT_OK(kerna_launch(count_call, CONFIG(.grid = {1}, .block = {BLOCK}, .stream = counting),
+                           NULL, 0));
+    ASSERT_OK(kerna_launch(read_calls, CONFIG(.grid = {1}, .block = {BLOCK}),
+                           ARGS(kerna_arg_array(out))));
+    EXPECT_ALL(out, 40 + round * BLOCK);
+  }
+}
+
 TEST(variables_may_be_records_or_in_a_namespace) {
   const struct {
     float radius;

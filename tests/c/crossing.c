@@ -98,8 +98,8 @@ TEST_EACH_PAIR(any_layout_and_kind_of_memory_copies_to_any_other) {
       EXPECT_BYTES(downloaded(to), expected, 4 * ROOM);
     }
   }
-  ASSERT_OK(kerna_array_copy(ON(to_side, new_array(KERNA_INT8, SHAPE(3, 0))),
-                             ON(from_side, new_array(KERNA_INT8, SHAPE(3, 0))), NULL));
+  kerna_array empty = ON(to_side, new_array(KERNA_INT8, SHAPE(3, 0)));
+  ASSERT_OK(kerna_array_copy(empty, ON(from_side, new_array(KERNA_INT8, SHAPE(3, 0))), NULL));
   kerna_array single = selected(ON(to_side, new_ints(1, 0)), 0, 0);
   ASSERT_OK(kerna_array_copy(single, selected(ON(from_side, new_ints(1, 7)), 0, 0), NULL));
   EXPECT_ALL(single, 7);

@@ -320,3 +320,19 @@ TEST(structs_and_vectors_pass_by_value_at_their_exact_size) {
     EXPECT_FAILS(kerna_launch(function, ONE_THREAD, args, 5), KERNA_ERROR_TYPE, "argument 3", "24");
   }
 }
+
+TEST(a_refusal_of_an_integer_for_a_pointer_says_how_to_pass_an_address) {
+  if (native_of(new_ints(1, 0)).address == 0) skip_because("the device's memory has no addresses");
+  EXPECT_FAILS(pass_pointer(FLOATS, kerna_arg_int(4096)), KERNA_ERROR_TYPE, "array",
+               "unchecked(address)", "kerna_arg_address");
+}
+
+TEST(a_refusal_of_three_floats_for_opencls_float3_mentions_the_padding) {
+  need_opencl();
+  const char* source = "__kernel void move(float3 step) {}";
+  kerna_module module = NULL;
+  ASSERT_OK(kerna_module_compile(tested.context, source, strlen(source), NULL, &module));
+  EXPECT_FAILS(kerna_launch(function_in(own_module(module), "move"), ONE_THREAD,
+                            ARGS(kerna_arg_value(KERNA_RECORD, (float[3]){0}, 12))),
+               KERNA_ERROR_TYPE, "16 bytes", "12 bytes", "padded to 4");
+}

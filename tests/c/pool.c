@@ -173,3 +173,17 @@ TEST(pinned_memory_is_counted_apart_and_device_memory_is_on_the_host_only_where_
   EXPECT_EQUAL(memory_now().used_bytes, 0);
   EXPECT_EQUAL(native_of(allocated(8)).host != NULL, tested.info.shares_host_memory);
 }
+
+TEST(textures_count_toward_the_limit_until_they_are_released) {
+  start_empty(10 * MIB);
+  kerna_array source = new_array(KERNA_FLOAT32, SHAPE(1024, 1024));
+  kerna_texture texture = new_texture(source, NULL);
+  EXPECT_EQUAL(memory_now().used_bytes, 8 * MIB);
+  EXPECT_FAILS(kerna_texture_create(source, NULL, &(kerna_texture){NULL}),
+               KERNA_ERROR_OUT_OF_MEMORY, "limit");
+  EXPECT_FAILS(allocate(4 * MIB, &(kerna_array){NULL}), KERNA_ERROR_OUT_OF_MEMORY, "limit");
+  ASSERT_OK(kerna_texture_release(texture));
+  ASSERT_OK(kerna_array_release(allocated(4 * MIB)));
+  new_texture(source, NULL);  // It takes the room of that pooled block.
+  EXPECT_EQUAL(memory_now().pooled_bytes, 0);
+}

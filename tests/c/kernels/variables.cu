@@ -19,3 +19,5 @@ extern "C" __global__ void weigh(double* out) {
   const Sphere sphere = spheres[threadIdx.x];
   out[threadIdx.x] = physics::gravity * sphere.radius * sphere.colour;
 }
+
+extern "C" __global__ void read_calls(int* out) { out[threadIdx.x] = calls; }
