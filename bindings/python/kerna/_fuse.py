@@ -12,10 +12,10 @@ import numpy as np
 from kerna import _host, capi
 from kerna._array import Array
 from kerna._compiler import program
+from kerna._compiler.captures import Captures
 from kerna._compiler.emit import Source
 from kerna._compiler.program import Options
 from kerna._compiler.whole import kernels
-from kerna._compiler.whole.captures import Captures
 from kerna._compiler.whole.graph import needed
 from kerna._compiler.whole.layout import VECTOR_BYTES, Layout
 from kerna._compiler.whole.numbers import NUMBERS, Number
@@ -57,8 +57,8 @@ def fuse(
 class _Traced:
     """One course of the function, and what has been compiled for it."""
 
-    def __init__(self, found: Trace) -> None:
-        self.trace = found
+    def __init__(self, found: Trace, captures: Captures) -> None:
+        self.trace, self.captures = found, captures
         self.reduces = any(node.name == "reduce" for node in needed(found.results))
         self.plans: dict[Hashable, Plan] = {}
         self.kernels: dict[tuple[Context, kernels.Sweep], tuple[Function, Source]] = {}
@@ -70,7 +70,6 @@ class Fused:
     def __init__(self, function: Callable[..., Any], options: Options, name: str) -> None:
         self._function, self._options, self._name = function, options, name
         self._traces: dict[Hashable, list[_Traced]] = {}
-        self._captures = Captures(None)
 
     def __repr__(self) -> str:
         return f"<fused function {self._name}>"
@@ -170,17 +169,17 @@ class Fused:
             else:
                 kinds.append(type(value) if can_vary(value) else (value,))
         stored_as = None if targets is None else tuple(map(_dtype_of_target, targets))
-        if not self._captures.are_unchanged():
-            self._traces = {}
         key = names, stored_as, *kinds
         known = self._traces.get(key, [])
         for traced in known:
-            if (slots := traced.trace.program.run(values)) is not None:
+            if not traced.captures.are_unchanged():
+                known = [each for each in known if each is not traced]
+            elif (slots := traced.trace.program.run(values)) is not None:
                 return traced, slots, layouts
 
         function = _with_names(self._function, names) if names else self._function
-        traced = _Traced(trace(function, values, stored_as))
-        self._captures = Captures(self._function)
+        found = trace(function, values, stored_as)
+        traced = _Traced(found, Captures(self._function, *filter(callable, values)))
         if len(self._traces) >= _MOST_PLANS:
             self._traces = {}
         self._traces[key] = [traced, *known[: _MOST_TRACES - 1]]

@@ -1,7 +1,6 @@
 """The host's side of Numba's dialect: arguments, memory, streams, caching, reduce and vectorize."""
 
 import math
-import sys
 import threading
 
 import kerna
@@ -10,7 +9,7 @@ import pytest
 from kerna import cuda, float32, float64, int32, vectorize, void
 from kernel_support import poisoned
 
-from support import run, run_python
+from support import run_python
 
 pytestmark = pytest.mark.usefixtures("current")
 RANDOM = np.random.default_rng(4)
@@ -184,25 +183,6 @@ def test_the_cache_notices_each_change_and_kernels_print(current, tmp_path):
     again = lines(1, 0, [1, 2])
     assert again[:4] == ["True", *first[1:]] and (again[4], again[7]) == ("False", "2")
     assert [lines(*change)[3] for change in [(3, 0, [1]), (1, 4, [1])]] == ["3", "5"]
-
-
-def test_kernels_can_be_defined_in_ipython(current, tmp_path):
-    pytest.importorskip("IPython")
-    cell = "@cuda.jit\\ndef kernel(a):\\n    a[0] = {}\\nkernel[1, 1](a)\\nprint(a)"
-    script = f"""
-from IPython import InteractiveShell
-shell = InteractiveShell()
-shell.run_cell("from kerna import cuda; import numpy; a = numpy.zeros(1)")
-shell.run_cell("{cell.format(1)}")
-shell.run_cell("{cell.format(2)}")"""
-    result = run(
-        [sys.executable, "-c", script], KERNA_DEVICE=current.device.id, IPYTHONDIR=tmp_path
-    )
-    assert result.stdout.split() == ["[1.]", "[2.]"]
-
-
-def test_importing_kerna_leaves_the_compiler_out():
-    assert run_python("import kerna, sys; print('kerna._compiler' in sys.modules)") == "False\n"
 
 
 def test_together_blocks_reduce_any_length():

@@ -4,6 +4,7 @@
 import inspect
 import shutil
 import sys
+from types import SimpleNamespace
 
 import kerna
 import numpy as np
@@ -34,6 +35,7 @@ def test_sizes_in_the_body_and_results_named_by_return():
         Tx, Ty, Tz = 50, 1, 1
         Bx, By, Bz = len(a) // Tx, 1, 1
         count, label = 3, "never used"
+        anything = [1, {"a": b}, f"{a}"]
 
         def mix(p, q):
             return p * q + 1
@@ -180,13 +182,40 @@ def test_global_constant_and_register_arrays_are_copies(ctx):
     assert_holds(on_device, integers(33))
 
 
+def test_an_array_passed_twice_stays_constant_under_one_name_and_is_a_result_under_another():
+    @Urutu("gpu")
+    def kernel(nothing, a, scratch, out):
+        __constant is a, nothing
+        scratch[tx] = 0
+        scratch[tx] -= a[tx]
+        return out
+
+    a = integers(8)
+    same = a.copy()
+    np.testing.assert_array_equal(kernel([8], ONE, None, same, same, same)[0], -a)
+    assert "__restrict__ a_" in kernel.source([8], ONE, None, same, same, same)
+
+
+def test_the_body_and_the_sizes_see_the_same_globals():
+    @Urutu("gpu")
+    def kernel(out):
+        Bx = settings.count
+        out[bx] = settings.count
+        return out
+
+    settings = SimpleNamespace(count=2)
+    assert kernel(np.zeros(3))[0].tolist() == [2, 2, 0]
+    settings.count = 3
+    assert kernel(np.zeros(3))[0].tolist() == [3, 3, 3]
+
+
 def test_a_function_without_reserved_names_applies_to_every_element(ctx):
     @Urutu({"cuda": "CU", "opencl": "CL"}[ctx.device.backend])
     def daxpy(a, x, y):
-        y = a * x + y
+        y = a * x + y + origin.tx
         return y
 
-    x = random_array(1000, "float64")
+    x, origin = random_array(1000, "float64"), SimpleNamespace(tx=0)
     result = daxpy(2.0, x, daxpy(2.0, x, x))
     assert result.context is ctx
     np.testing.assert_allclose(result, 5 * x, rtol=1e-15)
@@ -283,6 +312,11 @@ def shared_number(a, n):
     x = 0  # filled from a slice
 
 
+def never_filled(a, n):
+    __shared is x
+    x[tx] = a[tx]  # nothing sizes and fills
+
+
 def late_global(a, n):
     __global is x
     a[tx] = 1
@@ -316,8 +350,8 @@ def text_in_arithmetic(a, n):
     "function",
     [
         writes_constant, writes_constant_by_another_name, unknown_size, growing_size,
-        slice_for_each_thread, shared_number, late_global, sets_reserved, sizes_from_local,
-        returns_value, rebinds_result, text_in_arithmetic,
+        slice_for_each_thread, shared_number, never_filled, late_global, sets_reserved,
+        sizes_from_local, returns_value, rebinds_result, text_in_arithmetic,
     ],
 )  # fmt: skip
 def test_a_refusal_is_at_the_commented_line_with_that_reason(function):

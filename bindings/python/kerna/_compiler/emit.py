@@ -118,7 +118,8 @@ class _Emitter:
             base, offset = self.new_name(parameter.name), self.new_name(f"{parameter.name}_offset")
             layout = [offset, *map(self.name, parameter.shape + parameter.strides)]
             space, pointer = self.text.space(parameter.pointer), parameter.pointer
-            real.append(f"{space}{pointee}* {base}, long {', long '.join(layout)}")
+            restrict = "__restrict__ " * parameter.is_constant
+            real.append(f"{space}{pointee}* {restrict}{base}, long {', long '.join(layout)}")
             axes = ", ".join(":" * parameter.type.ndim) or "()"
             declared.append(f"{space}{pointee} {base}[{axes}]")
             opening.append(self.pointer_to(pointer, f"{base} + {offset}"))

@@ -151,6 +151,8 @@ class ArrayParameter:
     shape: tuple[Var, ...]
     strides: tuple[Var, ...]
     """In bytes."""
+    is_constant: bool = False
+    """Whether nothing writes its memory during the launch, so that a GPU may cache it anywhere."""
 
 
 Parameter: TypeAlias = Var | ArrayParameter

@@ -15,6 +15,7 @@ import numpy as np
 from kerna import _host, _native, capi
 from kerna._array import Array
 from kerna._compiler import program, tree
+from kerna._compiler.captures import Captures
 from kerna._compiler.dispatch import Launch, Program, array_type
 from kerna._compiler.errors import KernelError, Refusal
 from kerna._compiler.front.source import define, source_lines
@@ -86,7 +87,7 @@ class _Call(NamedTuple):
     grid: tuple[int, ...]
     given: dict[str, Any]
     places: dict[str, int]
-    """Where each parameter, and each hidden copy, is among the launch's arguments."""
+    """Where each array, and each hidden copy, is among the launch's arguments."""
 
 
 class ThreadLevel:
@@ -99,6 +100,7 @@ class ThreadLevel:
         # The file may be edited before the first call.
         self._lines = source_lines(function)
         self._programs: dict[Hashable, Program] = {}
+        self._captures = Captures()
         self._lock = threading.Lock()
 
     def __repr__(self) -> str:
@@ -115,13 +117,15 @@ class ThreadLevel:
     def __call__(self, *args: Any, **named: Any) -> list[Any]:
         found, launch, block, grid, given, places = self._prepare(args, named)
         syntax, is_written = self._syntax, found.lowered.is_written
-        for name, _ in syntax.snapshots:
-            copy = places[f"{name} copy"]
+        # By the array, since one that is passed twice may be written under its other name.
+        results = {id(launch.arguments[places[name]]) for name in syntax.results}
+        for copy in [places[name] for name in syntax.unshared if name in places]:
             array = launch.arguments[copy]
             if isinstance(array, Array) and self._needs_copy(launch, copy, is_written):
                 launch.arguments[copy] = _copy_like(array)
-        results = {places[name] for name in syntax.results}
-        launch.hosts = {at: host for at, host in launch.hosts.items() if at in results}
+        launch.hosts = {
+            at: host for at, host in launch.hosts.items() if id(launch.arguments[at]) in results
+        }
         launch.run(found.function[grid, block], [], found, self._name, self._options.debug)
         return [given[name] for name in syntax.results]
 
@@ -160,9 +164,10 @@ class ThreadLevel:
         passed |= {f"{name} copy": given[source] for name, source in syntax.snapshots}
         types, places = [], {}
         for name, value in passed.items():
-            places[name] = len(launch.arguments)
             try:
                 types.append(launch.add(value))
+                if isinstance(types[-1], ArrayType):
+                    places[name] = len(launch.arguments) - 1
                 if name in syntax.results:
                     _check_result(value, types[-1])
             except (capi.Error, Refusal) as error:
@@ -170,9 +175,13 @@ class ThreadLevel:
                 raise kind(f"{self._name}: argument {name}: {error}") from None
         key = launch.context, block, *types
         with self._lock:
+            # Sizes are computed at every call, so the body must not go on with older globals.
+            if not self._captures.are_unchanged():
+                self._programs.clear()
             if key not in self._programs:
                 self._programs[key] = self._compile(launch.context, block, types, places)
-        return _Call(self._programs[key], launch, block, grid, given, places)
+                self._captures = Captures(self._function)
+            return _Call(self._programs[key], launch, block, grid, given, places)
 
     def _compile(
         self,
@@ -186,12 +195,13 @@ class ThreadLevel:
         translator = UrutuTranslator(syntax.definition, block, target, options)
         kernel, failures = complete(translator, types)
         declared: dict[str, tree.ArrayParameter] = {}
-        for (key, at), type in zip(places.items(), types, strict=True):
+        for key, at in places.items():
             name = key.removesuffix(" copy")
-            if name in syntax.declared and isinstance(type, ArrayType):
+            if name in syntax.declared:
                 parameter = kernel.parameters[at]
                 assert isinstance(parameter, tree.ArrayParameter)
                 declared[name] = parameter
+                parameter.is_constant = syntax.declared[name].space == "constant"
         place_barriers(kernel, translator.fills, [each.pointer for each in declared.values()])
         lowered = program.lower(kernel, target, options)
         for name, parameter in declared.items():

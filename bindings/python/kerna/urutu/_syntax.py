@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any, NamedTuple, NoReturn
 
+from kerna._compiler.captures import instructions
 from kerna._compiler.errors import KernelError, Place
 from kerna._compiler.front.source import Definition, assigned_names
 
@@ -18,11 +19,9 @@ QUALIFIERS = {f"__{space}": space for space in ("shared", "global", "register", 
 
 
 def is_thread_level(code: CodeType) -> bool:
-    names = (*code.co_names, *code.co_varnames, *code.co_cellvars, *code.co_freevars)
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return any(name in RESERVED or name in QUALIFIERS for name in names) or any(
-        map(is_thread_level, inner)
-    )
+    names = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
+    names |= {each.argval for each in instructions(code) if each.opname == "LOAD_GLOBAL"}
+    return not names.isdisjoint(RESERVED | QUALIFIERS.keys())
 
 
 class Snapshot(NamedTuple):
@@ -54,7 +53,14 @@ class Syntax(ast.NodeTransformer):
         self._locals = assigned_names(*node.body).keys() - set(SIZES)
         self._top = node.body = [each for each in node.body if not self._take(each)]
         self._check_names(node)
-        self.used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+        self.used = {each.id for each in _names(node)}
+        self._read = {each.id for each in _names(node) if isinstance(each.ctx, ast.Load)}
+        self._read |= {
+            name
+            for each in ast.walk(node)
+            if isinstance(each, ast.AugAssign)
+            for name in assigned_names(each.target)
+        }
         self._set: set[str] = set()
         node.body = [self.visit(each) for each in node.body]
         node.args.args += [ast.arg(f"{each.name} copy") for each in self.snapshots]
@@ -63,6 +69,12 @@ class Syntax(ast.NodeTransformer):
     @property
     def sets_sizes(self) -> bool:
         return bool(self._sizes)
+
+    @property
+    def unshared(self) -> list[str]:
+        """The parameters whose memory no other may write."""
+        constants = [name for name in self.parameters if self._space(name) == "constant"]
+        return [*constants, *(f"{each.name} copy" for each in self.snapshots)]
 
     def sizes(self, arguments: dict[str, Any]) -> list[Any]:
         """The values of `SIZES` that the body sets, computed on the host."""
@@ -173,10 +185,14 @@ class Syntax(ast.NodeTransformer):
                 f"'{node.id}' is __{space}, so only `{node.id} = array[start:stop]` can set it."
             )
             self._refuse(node, cannot_change(node.id) if space == "constant" else reason)
+        if space and node.id not in self._locals and node.id not in self.parameters:
+            self._refuse(node, f"nothing sizes and fills '{node.id}'; write {node.id} = a[0:100].")
         return node
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         target, value = node.targets[0], node.value
+        if self._is_unused(node):
+            return ast.copy_location(ast.Pass(), node)
         if len(node.targets) > 1 or not isinstance(target, ast.Name) or not self._space(target.id):
             return self.generic_visit(node)
         name, space = target.id, self.declared[target.id].space
@@ -195,6 +211,14 @@ class Syntax(ast.NodeTransformer):
                 args.append(ast.Name(f"{name} copy", ast.Load()))
         node.value = ast.Call(ast.Name(f"fill {space}", ast.Load()), args, [])
         return node
+
+    def _is_unused(self, node: ast.Assign) -> bool:
+        """Such a variable may hold anything, even what no device can."""
+        effects = (ast.Call, ast.NamedExpr, ast.Subscript, ast.Attribute)
+        names = assigned_names(*node.targets).keys()
+        return names.isdisjoint(self._read | self.declared.keys()) and not any(
+            isinstance(each, effects) for each in ast.walk(node)
+        )
 
     def _space(self, name: str) -> str | None:
         return self.declared[name].space if name in self.declared else None

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import ast
 import builtins
+import inspect
 import linecache
 import sys
+import time
+import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType, FunctionType
 
 from kerna._compiler.errors import KernelError, Place, Refusal
+
+_TIMED_BY_IPYTHON = ("<timed exec>", "<timed eval>", "<magic-timeit>")
+_STARTED = time.time()
 
 
 @dataclass(eq=False)
@@ -53,8 +60,43 @@ def source_lines(function: FunctionType) -> list[str]:
     lines = linecache.getlines(file, function.__globals__)
     is_command = sys.argv[:1] == ["-c"] and function.__globals__.get("__name__") == "__main__"
     if not lines and file == "<string>" and is_command:
-        return [f"{line}\n" for line in sys.orig_argv[-len(sys.argv)].split("\n")]
+        return _split(sys.orig_argv[-len(sys.argv)])
+    if not lines and file in _TIMED_BY_IPYTHON:
+        return _timed_lines(function.__code__)
     return lines
+
+
+def _split(text: str) -> list[str]:
+    return [f"{line}\n" for line in text.split("\n")]
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
+
+
+def _timed_lines(code: CodeType) -> list[str]:
+    """IPython keeps no source under %time and %timeit, but while they run it is an argument."""
+    is_running = False
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code.co_filename == code.co_filename:
+            is_running = any(each is code for each in _codes(frame.f_code))
+        elif frame.f_code.co_name in ("run_cell_magic", "run_line_magic"):
+            given = frame.f_locals
+            text = given["self"].transform_cell(given.get("cell") or given["line"])
+            return _split(text) if is_running else []
+    return []
+
+
+def _was_edited(code: CodeType, lines: list[str]) -> bool:
+    """Whether `lines` were read from a file that has changed since Python compiled `code`."""
+    match linecache.cache.get(code.co_filename):
+        case (_, float(modified), kept, _) if kept is lines and _STARTED < modified <= time.time():
+            now = compile("".join(lines), code.co_filename, "exec", dont_inherit=True)
+            return code not in _codes(now)
+    return False
 
 
 def define(function: FunctionType, lines: list[str] | None = None) -> Definition:
@@ -69,13 +111,14 @@ def define(function: FunctionType, lines: list[str] | None = None) -> Definition
         )
     try:
         node = _lambda(code, lines) if code.co_name == "<lambda>" else _function(code, lines)
+        node = None if _was_edited(code, lines) else node
     except SyntaxError:
         node = None
     if isinstance(node, ast.AsyncFunctionDef):
         raise KernelError("a kernel cannot be an async function.", place)
     if node is None:
         raise KernelError(
-            f"the file no longer has {code.co_name} at this line; import it again.", place
+            f"{code.co_name} has changed in its file since it was imported; import it again.", place
         )
     return Definition(function, node)
 
