@@ -1,10 +1,16 @@
-# Installs the library and its headers, with a CMake package and a pkg-config file. Both find the
-# rest by their own place, so the prefix can be moved.
+# Installs the library, its headers and the command, with a CMake package and a pkg-config file. All
+# find the rest by their own place, so the prefix can be moved.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/kerna)
 install(TARGETS kerna EXPORT kerna INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(TARGET kerna_cli)
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
+             OUTPUT_VARIABLE to_libdir)
+  set_target_properties(kerna_cli PROPERTIES INSTALL_RPATH $ORIGIN/${to_libdir})
+  install(TARGETS kerna_cli)
+endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/kerna TYPE INCLUDE)
 install(EXPORT kerna NAMESPACE kerna:: FILE kerna-config.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/kerna-config-version.cmake

@@ -13,6 +13,8 @@ find_package(Threads REQUIRED)
 
 # A static library, so that tests of the inner layers link only what they use.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB command_sources cli/*.cpp)
+list(REMOVE_ITEM sources ${command_sources})
 add_library(kerna_internal STATIC ${sources})
 target_include_directories(kerna_internal PUBLIC . ../include)
 target_include_directories(kerna_internal SYSTEM PUBLIC ${KERNA_FMT_INCLUDE}
@@ -42,3 +44,9 @@ target_link_options(kerna PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE
                     LINKER:-z,nodelete LINKER:-z,defs)
 set_target_properties(kerna PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                       LINKER_LANGUAGE CXX)
+
+include(CMakeDependentOption)
+cmake_dependent_option(KERNA_BUILD_COMMAND "Build the kerna command" ON "NOT KERNA_SANITIZE" OFF)
+if(KERNA_BUILD_COMMAND)
+  add_subdirectory(cli)
+endif()

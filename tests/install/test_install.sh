@@ -16,8 +16,10 @@ cd "$scratch"
 
 runs_on_the_installed_library() {
   [[ $(ldd "$1") == *"libkerna.so.${version%%.*} => $prefix/"* ]]
-  "$1"
+  "$@"
 }
+
+runs_on_the_installed_library "$prefix/bin/kerna" inspect ptx/vadd.ptx
 
 cmake -S . -B build -DCMAKE_PREFIX_PATH="$prefix"
 cmake --build build

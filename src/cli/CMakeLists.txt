@@ -1,0 +1,12 @@
+# The kerna command, a client of the public header alone.
+kerna_require_header(KERNA_CLI11_INCLUDE CLI/App.hpp libcli11-dev)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(kerna_cli ${sources})
+target_include_directories(kerna_cli SYSTEM PRIVATE ${KERNA_CLI11_INCLUDE})
+# Nothing in it is hot, and this is quicker to build.
+target_compile_options(kerna_cli PRIVATE -Wshadow -Wconversion -Os)
+target_link_libraries(kerna_cli PRIVATE kerna::kerna ${CMAKE_DL_LIBS})
+set_target_properties(kerna_cli PROPERTIES OUTPUT_NAME kerna UNITY_BUILD ${KERNA_UNITY}
+                      UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,0 +1,46 @@
+// kerna cache info, and kerna cache clear
+#include <kerna/kerna.hpp>
+
+#include "commands.hpp"
+#include "json.hpp"
+#include "output.hpp"
+
+namespace kerna::cli {
+
+int show_cache(const Request& request) {
+  const kerna_cache_info cache = cache_info();
+  if (request.wants_json) {
+    print(Json::object({{"folder", *cache.folder ? cache.folder : nullptr},
+                        {"entry_count", cache.entry_count},
+                        {"used_bytes", cache.used_bytes},
+                        {"limit_bytes", cache.limit_bytes},
+                        {"problem", *cache.problem ? cache.problem : nullptr}})
+              .document());
+    return 0;
+  }
+  std::vector<std::vector<std::string>> rows{{"folder", *cache.folder ? cache.folder : "none"},
+                                             {"entries", std::to_string(cache.entry_count)},
+                                             {"size", readable_size(cache.used_bytes)},
+                                             {"limit", readable_size(cache.limit_bytes)}};
+  if (*cache.problem) rows.push_back({"problem", cache.problem});
+  print(table(rows));
+  return 0;
+}
+
+int empty_cache(const Request& request) {
+  const kerna_cache_info before = cache_info();
+  clear_cache();
+  if (request.wants_json) {
+    print(Json::object({{"folder", *before.folder ? before.folder : nullptr},
+                        {"removed_count", before.entry_count},
+                        {"removed_bytes", before.used_bytes}})
+              .document());
+  } else {
+    print("removed " + count_of(before.entry_count, "entry", "entries") + " (" +
+          readable_size(before.used_bytes) + ")" + (*before.folder ? " from " : "") +
+          before.folder + "\n");
+  }
+  return 0;
+}
+
+}  // namespace kerna::cli
