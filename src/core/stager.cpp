@@ -11,14 +11,24 @@ namespace kerna {
 namespace {
 
 constexpr uint64_t kibibyte = 1024;
-// One huge page, so that no two threads fault on the same one. Larger chunks leave the cache.
-constexpr uint64_t max_chunk_bytes = 2048 * kibibyte;
+// The link idles between copies: it reaches 92% of its rate with 2 MiB, and 96% with this.
+constexpr uint64_t max_chunk_bytes = 4096 * kibibyte;
+// One huge page, so that no two threads fault on the same one.
+constexpr uint64_t usual_chunk_bytes = 2048 * kibibyte;
 // Below this, threads spend their time queueing for the driver's lock.
 constexpr uint64_t min_chunk_bytes = 512 * kibibyte;
 constexpr uint64_t min_upload_bytes = 4096 * kibibyte;
 constexpr uint64_t min_download_bytes = 8192 * kibibyte;
 // Enough to fill a PCIe 5 link.
 constexpr unsigned max_lanes = 12;
+
+uint64_t piece_bytes_for(Direction direction, uint64_t bytes, size_t lanes) {
+  const uint64_t share = std::bit_floor(bytes / lanes);
+  // Until a lane's first piece is staged the link waits, so large ones pay only in a long upload.
+  // A download into new memory is a sixth slower with them.
+  if (direction == Direction::up && share >= 8 * max_chunk_bytes) return max_chunk_bytes;
+  return std::clamp(share, min_chunk_bytes, usual_chunk_bytes);
+}
 
 }  // namespace
 
@@ -30,7 +40,7 @@ class Stager::Job {
         device_(device),
         host_(host),
         bytes_(bytes),
-        piece_bytes_(std::clamp(std::bit_floor(bytes / lanes), min_chunk_bytes, max_chunk_bytes)),
+        piece_bytes_(piece_bytes_for(direction, bytes, lanes)),
         skew_(reinterpret_cast<uintptr_t>(host) % piece_bytes_) {}
 
   uint64_t pieces() const { return bytes_ / piece_bytes_; }
