@@ -1,6 +1,5 @@
 import copy
 import gc
-import pickle
 
 import kerna
 import numpy as np
@@ -235,12 +234,6 @@ def test_use_after_free_is_an_exception_and_views_live_on(ctx):
             attempt()
     assert repr(array) == "<kerna.Array, freed>"
     assert_holds(view, np.array([2, 3]))
-
-
-def test_handles_refuse_to_be_pickled(ctx, kernels):
-    for value in [ctx, ctx.device, ctx.empty(1), ctx.stream(), kernels, kernels["add"]]:
-        with pytest.raises(TypeError, match="pickled"):
-            pickle.dumps(value)
 
 
 def test_the_pool_makes_room_and_survives_running_out(ctx):

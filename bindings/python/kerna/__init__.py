@@ -61,19 +61,23 @@ from kerna.types import (
 
 if TYPE_CHECKING:
     from kerna import blas, cuda, urutu
+    from kerna._code import Code, FunctionInfo
     from kerna._fuse import fuse
+    from kerna._pickle import restore
+    from kerna._setup import CacheInfo, cache_info, clear_cache, find_component
     from kerna.cuda import vectorize
 
 __all__ = [
-    "Array", "CompileError", "Context", "Device", "DriverError", "Error", "Event", "FaultError",
-    "FileError", "ForkedError", "Function", "Graph", "HandleError", "In", "InOut", "InternalError",
-    "MemoryInfo", "Module", "NotFoundError", "Out", "OutOfMemoryError", "Parameter", "SharingError",
-    "StateError", "StoppedError", "Stream", "Texture", "UnavailableError", "UnsupportedError",
-    "add_cuda_root", "blas", "boolean", "capi", "check_backend", "complex64", "complex128", "cuda",
-    "current_context", "device", "devices", "empty_like", "float16", "float32", "float64",
-    "from_dlpack", "fuse", "get_include", "get_library", "int8", "int16", "int32", "int64", "intp",
-    "local", "nvtx_range", "types", "uint8", "uint16", "uint32", "uint64", "unchecked", "urutu",
-    "vectorize", "void", "zeros_like",
+    "Array", "CacheInfo", "Code", "CompileError", "Context", "Device", "DriverError", "Error",
+    "Event", "FaultError", "FileError", "ForkedError", "Function", "FunctionInfo", "Graph",
+    "HandleError", "In", "InOut", "InternalError", "MemoryInfo", "Module", "NotFoundError", "Out",
+    "OutOfMemoryError", "Parameter", "SharingError", "StateError", "StoppedError", "Stream",
+    "Texture", "UnavailableError", "UnsupportedError", "add_cuda_root", "blas", "boolean",
+    "cache_info", "capi", "check_backend", "clear_cache", "complex64", "complex128", "cuda",
+    "current_context", "device", "devices", "empty_like", "find_component", "float16", "float32",
+    "float64", "from_dlpack", "fuse", "get_include", "get_library", "int8", "int16", "int32",
+    "int64", "intp", "local", "nvtx_range", "restore", "types", "uint8", "uint16", "uint32",
+    "uint64", "unchecked", "urutu", "vectorize", "void", "zeros_like",
 ]  # fmt: skip
 
 __version__ = capi.kerna_version()
@@ -82,7 +86,13 @@ _library.add_cuda_wheels()
 
 # These are imported only by programs that use them.
 _LAZY_MODULES = ("blas", "cuda", "urutu")
-_LAZY_NAMES = {"fuse": "kerna._fuse", "vectorize": "kerna.cuda"}
+_LAZY_NAMES = {
+    **dict.fromkeys(("Code", "FunctionInfo"), "kerna._code"),
+    **dict.fromkeys(("CacheInfo", "cache_info", "clear_cache", "find_component"), "kerna._setup"),
+    "fuse": "kerna._fuse",
+    "restore": "kerna._pickle",
+    "vectorize": "kerna.cuda",
+}
 
 
 def __dir__() -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from kerna._host import HostArray
 
 if TYPE_CHECKING:
     from kerna._device import Device
+    from kerna._pickle import Reduced
     from kerna._stream import StreamLike
 
 Order = Literal["C", "F"]
@@ -177,12 +178,6 @@ class Array(_native.ArrayHandle, Arithmetic):
         result.copy_from(self, stream=stream)
         return result
 
-    def __copy__(self) -> Array:
-        return self.copy(self.order)
-
-    def __deepcopy__(self, memo: object) -> Array:
-        return self.copy(self.order)
-
     def numpy(self) -> HostArray:
         """Waits for the array's work, and returns a NumPy view of a pinned or managed array."""
         if self.memory == "device":
@@ -309,6 +304,33 @@ class Array(_native.ArrayHandle, Arithmetic):
         """A read-only view, repeated to a larger shape by NumPy's rule."""
         extents = _native.plain_extents(shape, "shape")
         return self._derive(capi.kerna_array_broadcast(self.handle, len(extents), extents))
+
+    # Pickling, and Dask
+
+    def __copy__(self) -> Array:
+        return self.copy(self.order)
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy(self.order)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Reduced:
+        from kerna._pickle import arrays, reduced
+
+        return reduced("array", arrays.write_array(self, int(protocol)))
+
+    def __reduce__(self) -> Reduced:
+        return self.__reduce_ex__(4)
+
+    def __dask_tokenize__(self) -> object:
+        from kerna._pickle import arrays
+
+        return "kerna.Array", arrays.token(self)
+
+    def __sizeof__(self) -> int:
+        """With the elements, which is how Dask knows what moving or keeping an array costs."""
+        axes = [(0, 1)] if self._closed else zip(self.shape, self.strides, strict=True)
+        count = math.prod(extent if stride else min(extent, 1) for extent, stride in axes)
+        return object.__sizeof__(self) + count * self.itemsize
 
     # Sharing
 

@@ -12,7 +12,15 @@ import numpy as np
 from kerna import _dtypes, _host, _interop, _native, capi
 from kerna._array import Array, Memory, Order
 from kerna._errors import type_name
-from kerna._module import Language, Module, ModuleOptions, Path, module_options
+from kerna._module import (
+    Language,
+    Module,
+    ModuleOptions,
+    Origin,
+    Path,
+    module_options,
+    source_bytes,
+)
 from kerna._stream import LEGACY_STREAM, CudaStream, Stream, StreamLike, as_stream, current_owner
 from kerna._texture import Edge, Filter, Texture
 
@@ -73,8 +81,8 @@ class Context(_native.ContextHandle):
     ) -> Module:
         """Loads a .ptx, .cu, .cl, .cubin or .fatbin file. Takes what `compile` takes."""
         self._check_open()
-        handle = capi.kerna_module_load(self.handle, path, module_options(language, options))
-        return Module(handle, self)
+        settings = module_options(language, options)
+        return Module(Origin(capi.kerna_module_load(self.handle, path, settings), self, settings))
 
     def compile(
         self,
@@ -91,13 +99,9 @@ class Context(_native.ContextHandle):
         accesses by PTX or CUDA C on a CPU.
         """
         self._check_open()
-        if not isinstance(source, (str, bytes, bytearray, memoryview)):
-            raise capi.KernaTypeError(
-                f"compile takes text or bytes, not a {type_name(source)}; load() reads a file."
-            )
-        data = source.encode(errors="replace") if isinstance(source, str) else bytes(source)
-        settings = module_options(language, options)
-        return Module(capi.kerna_module_compile(self.handle, data, len(data), settings), self)
+        data, settings = source_bytes(source), module_options(language, options)
+        handle = capi.kerna_module_compile(self.handle, data, len(data), settings)
+        return Module(Origin(handle, self, settings))
 
     # Arrays
 

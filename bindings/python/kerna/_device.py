@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from types import SimpleNamespace
-from typing import Literal, NoReturn
+from typing import TYPE_CHECKING, Literal
 
 from kerna import _native, capi
 from kerna._context import Context
 from kerna._errors import choose, type_name
 from kerna._module import LANGUAGES
+
+if TYPE_CHECKING:
+    from kerna._pickle import Reduced
 
 Backend = Literal["cuda", "opencl"]
 
@@ -19,7 +22,7 @@ class MemoryInfo(SimpleNamespace):
     """How much of a device's memory Kerna holds, over all contexts."""
 
     used_bytes: int
-    """Held by device and managed arrays."""
+    """Held by device and managed arrays, and by textures."""
     pooled_bytes: int
     """Released by such arrays, and kept for the next."""
     limit_bytes: int
@@ -102,7 +105,7 @@ class Device:
         return MemoryInfo(**{name: getattr(info, name) for name in MemoryInfo.__annotations__})
 
     def set_memory_limit(self, nbytes: int | None) -> None:
-        """Limits the memory that arrays may take. None lifts the limit."""
+        """Limits the memory that arrays and textures may take. None lifts the limit."""
         limit = 0 if nbytes is None else _native.read_size(nbytes, "a memory limit")
         capi.kerna_device_set_memory_limit(self.handle, limit)
 
@@ -110,8 +113,10 @@ class Device:
         """Gives pooled memory back to the driver. Waits for work that still uses it."""
         capi.kerna_device_trim_memory(self.handle)
 
-    def __reduce__(self) -> NoReturn:
-        raise capi.KernaTypeError(f"a kerna.Device cannot be pickled; send its id, {self.id!r}.")
+    def __reduce__(self) -> Reduced:
+        from kerna._pickle import reduced
+
+        return reduced("device", {"id": self.id})
 
     def __repr__(self) -> str:
         return f"<kerna.Device {self.id}: {self.name}>"

@@ -11,7 +11,8 @@ from kerna import _dtypes, _native, capi
 from kerna._arguments import ConvertedLaunch
 
 if TYPE_CHECKING:
-    from kerna._context import Context
+    from kerna._module import Origin
+    from kerna._pickle import Reduced
     from kerna._stream import Stream
 
 _PARAMETER_KINDS = {
@@ -44,14 +45,29 @@ class Parameter(SimpleNamespace):
     """The dimensions of a "strided" parameter; otherwise 0."""
 
 
+def parameter_of(info: capi.kerna_param_info) -> Parameter:
+    return Parameter(
+        name=info.name,
+        type=info.type,
+        kind=_PARAMETER_KINDS[info.kind],
+        dtype=next((name for name, code in _dtypes.CODES.items() if code == info.dtype), None),
+        nbytes=info.bytes,
+        is_const=bool(info.is_const),
+        ndim=info.ndim,
+    )
+
+
 class Function(_native.FunctionHandle):
     """One kernel. `function[grid, block, stream, shared_bytes](arguments)` launches it."""
 
-    def __init__(self, handle: int, context: Context) -> None:
-        super().__init__(handle, context)
+    def __init__(self, handle: int, origin: Origin, name: str, parameters: str | None) -> None:
+        super().__init__(handle, origin.context)
+        self._origin, self._looked_up_as = origin, (name, parameters)
         info = capi.kerna_function_get_info(handle)
         self.name: str = info.name
         """Its plain name."""
+        self.symbol: str = info.symbol
+        """Its name in the compiled code, which C++ mangles."""
         self.signature: str = info.signature
         """Such as "vadd(const float* a, float* b, int n)"."""
         self.registers: int = info.registers
@@ -69,19 +85,8 @@ class Function(_native.FunctionHandle):
     def parameters(self) -> tuple[Parameter, ...]:
         """One for each argument that a launch takes."""
         count = capi.kerna_function_get_info(self.handle).param_count
-        names = {code: name for name, code in _dtypes.CODES.items()}
-        return tuple(
-            Parameter(
-                name=info.name,
-                type=info.type,
-                kind=_PARAMETER_KINDS[info.kind],
-                dtype=names.get(info.dtype),
-                nbytes=info.bytes,
-                is_const=bool(info.is_const),
-                ndim=info.ndim,
-            )
-            for info in (capi.kerna_function_get_param(self.handle, i) for i in range(count))
-        )
+        infos = (capi.kerna_function_get_param(self.handle, index) for index in range(count))
+        return tuple(map(parameter_of, infos))
 
     def occupancy(self, block: int | tuple[int, ...], *, shared_bytes: int = 0) -> int:
         """How many such blocks one compute unit can hold at once; 0 if they cannot run."""
@@ -98,6 +103,26 @@ class Function(_native.FunctionHandle):
             f"{self.name} needs a size to launch with: write {self.name}[grid, block](...) or "
             f"{self.name}.for_threads(count)(...)."
         )
+
+    def __reduce__(self) -> Reduced:
+        from kerna._pickle import modules, reduced
+
+        self._check_open()
+        return reduced("function", modules.write_function(self))
+
+    def __dask_tokenize__(self) -> object:
+        from kerna._pickle import modules
+
+        return "kerna.Function", modules.token(self._origin), self._looked_up_as
+
+    def __copy__(self) -> Function:
+        from kerna._module import Module
+
+        self._check_open()
+        return Module(self._origin).function(*self._looked_up_as)
+
+    def __deepcopy__(self, memo: object) -> Function:
+        return self.__copy__()
 
     def __repr__(self) -> str:
         state = ", closed" * self._closed

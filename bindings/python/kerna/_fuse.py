@@ -22,6 +22,7 @@ from kerna._compiler.whole.numbers import NUMBERS, Number
 from kerna._compiler.whole.plan import MOST_RESULTS, Plan
 from kerna._compiler.whole.tracing import Trace, Value, can_vary, trace
 from kerna._current import context_of
+from kerna._decorated import Decorated
 from kerna._errors import type_name
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ def fuse(
     if not callable(function):
         raise capi.KernaTypeError(f"fuse takes a function, not a {type_name(function)}.")
     fused = Fused(function, Options(fastmath, fma), getattr(function, "__name__", "fused"))
+    fused._made_by("kerna.fuse", function, fma=fma, fastmath=fastmath)
     return functools.update_wrapper(fused, function, updated=())
 
 
@@ -64,7 +66,7 @@ class _Traced:
         self.kernels: dict[tuple[Context, kernels.Sweep], tuple[Function, Source]] = {}
 
 
-class Fused:
+class Fused(Decorated):
     """A function under `kerna.fuse`."""
 
     def __init__(self, function: Callable[..., Any], options: Options, name: str) -> None:

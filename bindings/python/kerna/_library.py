@@ -3,9 +3,12 @@
 import contextlib
 import os
 import sys
+import time
 from collections.abc import Iterator
 
 from kerna import capi
+
+IMPORTED_AT = time.time()
 
 _PACKAGE = os.path.dirname(os.path.abspath(__file__))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
@@ -16,6 +17,7 @@ from kerna._function import Function
 
 if TYPE_CHECKING:
     from kerna._context import Context
+    from kerna._pickle import Fields, Reduced
 
 Path: TypeAlias = "str | os.PathLike[str]"
 Language = Literal["cuda", "opencl", "ptx", "cubin", "fatbin"]
@@ -84,17 +86,49 @@ def _define(name: str, value: object) -> str:
     return f"{name}={value}"
 
 
+def language_of(format: int) -> str:
+    return next(name for name, code in LANGUAGES.items() if code == format)
+
+
+def source_bytes(source: object) -> bytes:
+    if not isinstance(source, (str, bytes, bytearray, memoryview)):
+        raise capi.KernaTypeError(
+            f"compile takes text or bytes, not a {type_name(source)}; load() reads a file."
+        )
+    return source.encode(errors="replace") if isinstance(source, str) else bytes(source)
+
+
+class Origin(_native.ModuleHandle):
+    """A loaded module, through a handle that users cannot close, and what pickling it takes."""
+
+    def __init__(self, handle: int, context: Context, settings: capi.kerna_module_options) -> None:
+        super().__init__(handle)
+        self.context, self.settings = context, settings
+        self.variable_names: set[str] = set()
+        """Those that the host has asked for, and so may have set."""
+        self.pickled: Fields = {}
+        self.lock = threading.Lock()
+
+    def variable(self, name: str, dtype: Any) -> Array:
+        element, code = _dtypes.resolve(dtype)
+        handle = capi.kerna_module_get_variable(self.handle, name, code, element.itemsize)
+        self.variable_names.add(name)
+        return Array(handle, self.context, element)
+
+
 class Module(_native.ModuleHandle):
     """Compiled kernels on a device, by name. `Context.load` and `Context.compile` make them."""
 
-    def __init__(self, handle: int, context: Context) -> None:
+    def __init__(self, origin: Origin) -> None:
+        handle = capi.kerna_module_retain(origin.handle)
         super().__init__(handle)
         info = capi.kerna_module_get_info(handle)
-        self.context = context
+        self._origin = origin
+        self.context = origin.context
         """The context that made it."""
         self.name: str = info.name
         """Its file, or the name that it was given."""
-        self.language = next(name for name, code in LANGUAGES.items() if code == info.format)
+        self.language = language_of(info.format)
         """The language that it came in."""
         self.log: str = info.log
         """The compiler's warnings."""
@@ -121,13 +155,30 @@ class Module(_native.ModuleHandle):
             handle = capi.kerna_module_get_function(self.handle, name)
         else:
             handle = capi.kerna_module_declare_function(self.handle, name, parameters)
-        return Function(handle, self.context)
+        return Function(handle, self._origin, name, parameters)
 
     def variable(self, name: str, dtype: Any) -> Array:
         """A `__constant__` or `__device__` variable, as an array of one dimension."""
-        element, code = _dtypes.resolve(dtype)
-        handle = capi.kerna_module_get_variable(self.handle, name, code, element.itemsize)
-        return Array(handle, self.context, element)
+        self._check_open()
+        return self._origin.variable(name, dtype)
+
+    def __reduce__(self) -> Reduced:
+        from kerna._pickle import modules, reduced
+
+        self._check_open()
+        return reduced("module", modules.write_module(self._origin))
+
+    def __dask_tokenize__(self) -> object:
+        from kerna._pickle import modules
+
+        return "kerna.Module", modules.token(self._origin)
+
+    def __copy__(self) -> Module:
+        self._check_open()
+        return Module(self._origin)
+
+    def __deepcopy__(self, memo: object) -> Module:
+        return self.__copy__()
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)

@@ -1,4 +1,5 @@
 # cython: auto_pickle=False, binding=False, boundscheck=False, wraparound=False
+# cython: embedsignature=True, embedsignature.format=clinic
 """What is too hot for ctypes, or cannot be written in Python. `_native.pyi` has the types."""
 
 cimport cython

@@ -49,8 +49,13 @@ cdef class Handle:
         self.close()
 
     def __reduce__(self):
-        raise KernaTypeError(f"a kerna.{type(self).__name__} cannot be pickled or copied: "
-                           "it stands for something on a device of this process.")
+        raise KernaTypeError(
+            f"a kerna.{type(self).__name__} cannot be pickled or copied: it is a part of this "
+            "process's driver. Send devices, arrays, modules and kernels, and make the rest there.")
+
+    cpdef _check_open(self):
+        if self._closed:
+            raise HandleError(f"this kerna.{type(self).__name__} is closed.")
 
 
 cdef class Waitable(Handle):

@@ -16,10 +16,12 @@ from kerna._compiler.front.source import Definition, define, source_lines
 from kerna._compiler.program import Options
 from kerna._compiler.rules import NumbaRules
 from kerna._compiler.targets import TARGETS
+from kerna._decorated import Decorated
 from kerna._errors import type_name
 
 NUMBA = Dialect(NumbaRules())
 
+_OPTIONS = ("debug", "fastmath", "fma", "lineinfo", "max_registers")
 # Numba's ways to tune what Kerna always does, or leaves to the device's compiler.
 _WITHOUT_EFFECT = ("cache", "inline", "forceinline", "opt", "lto", "launch_bounds")
 
@@ -31,7 +33,7 @@ def python_function(function: object, decorator: str) -> FunctionType:
     return function
 
 
-class Kernel(Dispatcher, DeviceFunction):
+class Kernel(Dispatcher, DeviceFunction, Decorated):
     """A Python function that runs on a device, compiled for each set of argument types.
 
     `kernel[grid, block, stream, shared_bytes](arguments)` launches it. Other kernels can call it.
@@ -46,6 +48,8 @@ class Kernel(Dispatcher, DeviceFunction):
         self._is_device_function = device
         # The file may be edited before the first launch.
         self._lines = source_lines(function)
+        keywords = {name: getattr(options, name) for name in _OPTIONS}
+        self._made_by("kerna.cuda.jit", function, signature, device=bool(device), **keywords)
         if not device:
             self._check_declared()
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from kerna import capi
 from kerna._array import Array
+from kerna._decorated import Decorated
 from kerna.cuda._intrinsics import blockIdx, grid, gridsize, shared, syncthreads, threadIdx
 from kerna.cuda._jit import Kernel, jit, python_function
 from kerna.cuda._memory import to_device
@@ -39,12 +40,13 @@ def _reducing_kernel(combine: Callable[[Any, Any], Any]) -> Kernel:
     return kernel
 
 
-class Reduce:
+class Reduce(Decorated):
     """Makes a reduction of a function of two values, which must be associative and commutative."""
 
     def __init__(self, functor: Callable[[Any, Any], Any]) -> None:
         function = python_function(functor, "cuda.reduce")
         functools.update_wrapper(self, function, updated=())
+        self._made_by("kerna.cuda.reduce", function)
         self._kernel = _reducing_kernel(jit(function, device=True))
 
     def __call__(

@@ -20,6 +20,7 @@ from kerna._compiler.front.dialect import Intrinsic
 from kerna._compiler.front.values import NONE, ArrayView, Value
 from kerna._compiler.types import Scalar
 from kerna._current import context_of
+from kerna._decorated import Decorated
 from kerna.cuda._intrinsics import grid
 from kerna.cuda._jit import Kernel, jit, python_function
 from kerna.cuda._memory import as_cuda_array, is_cuda_array
@@ -62,11 +63,12 @@ def _result_type(function: Any, operands: tuple[Scalar, ...]) -> Scalar:
     return found[-1]
 
 
-class Vectorized(DeviceFunction):
+class Vectorized(DeviceFunction, Decorated):
     """Applies a function of numbers to broadcast arrays. Kernels can call it on numbers."""
 
     def __init__(self, function: FunctionType, signature: Any, options: dict[str, Any]) -> None:
         functools.update_wrapper(self, function, updated=())
+        self._made_by("kerna.vectorize", function, signature, **options)
         scalar = jit(signature, device=True)(function)
         self.py_func, self.definition, self.declared = function, scalar.definition, scalar.declared
         self._scalar = scalar

@@ -23,6 +23,7 @@ from kerna._compiler.front.translate import complete
 from kerna._compiler.program import Options
 from kerna._compiler.types import ArgumentType, ArrayType
 from kerna._current import context_of, current_context
+from kerna._decorated import Decorated
 from kerna._device import device, devices
 from kerna._errors import choose, type_name
 from kerna._fuse import Fused
@@ -52,7 +53,9 @@ def Urutu(backend: str, *, debug: bool = False) -> Callable[[Callable[..., Any]]
         if not isinstance(function, FunctionType):
             raise capi.KernaTypeError(f"Urutu takes a function, not a {type_name(function)}.")
         kind = ThreadLevel if is_thread_level(function.__code__) else DataLevel
-        return functools.update_wrapper(kind(function, wanted, debug), function, updated=())
+        made = kind(function, wanted, debug)
+        made._made_by("kerna.urutu.Urutu", function, backend, debug=debug)
+        return functools.update_wrapper(made, function, updated=())
 
     return decorate
 
@@ -90,7 +93,7 @@ class _Call(NamedTuple):
     """Where each array, and each hidden copy, is among the launch's arguments."""
 
 
-class ThreadLevel:
+class ThreadLevel(Decorated):
     """`function([Tx, Ty, Tz], [Bx, By, Bz], *arguments)` launches it."""
 
     def __init__(self, function: FunctionType, backend: str, debug: bool) -> None:

@@ -1,0 +1,112 @@
+"""Modules and their functions as source and options, and devices by name."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import itertools
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kerna import capi
+from kerna._current import current_context
+from kerna._device import Device, device
+from kerna._module import Module, Origin, language_of
+from kerna._pickle import Fields, Recent, digest
+
+if TYPE_CHECKING:
+    from kerna._context import Context
+    from kerna._function import Function
+
+_WRITTEN_INTO_THE_SOURCE = re.compile(
+    "(-[IDU]|-include|--include-path|--pre-include|--(un)?define-macro)[ =]*(?P<value>.*)", re.S
+)
+
+_loaded: Recent[Origin] = Recent()
+
+
+def read_device(fields: Fields) -> Device:
+    return device(fields["id"])
+
+
+def write_module(origin: Origin) -> Fields:
+    with origin.lock:
+        origin.pickled = origin.pickled or _write_code(origin)
+        names = sorted(origin.variable_names)
+    values = {name: origin.variable(name, "uint8").to_host().tobytes() for name in names}
+    return origin.pickled | {"variables": values}
+
+
+def _write_code(origin: Origin) -> Fields:
+    info, settings = capi.kerna_module_get_info(origin.handle), origin.settings
+    if info.has_unlisted_files:
+        raise capi.UnsupportedError(
+            f"cannot pickle {info.name}: it reaches headers through `#include MACRO` or a "
+            "compiler's own option, so Kerna cannot tell which to send. Name each in an "
+            "#include line, and its folder in include_dirs."
+        )
+    files = [capi.kerna_module_get_file(origin.handle, i) for i in range(info.file_count)]
+    (_, source), *headers = [(file.name, ctypes.string_at(file.data, file.bytes)) for file in files]
+    return {
+        "id": os.urandom(16).hex(),
+        "name": info.name,
+        "language": language_of(info.format),
+        "source": source,
+        "headers": dict(headers),
+        "options": list(_still_needed(_strings(settings.options))),
+        "instances": list(_strings(settings.instances)),
+        "cache": not settings.skip_cache,
+        "check": bool(settings.check),
+    }
+
+
+def _strings(pointer: Any) -> Iterator[str]:
+    for text in itertools.takewhile(lambda text: text is not None, pointer or ()):
+        yield text.decode(errors="surrogateescape")
+
+
+def _still_needed(options: Iterator[str]) -> Iterator[str]:
+    for option in options:
+        if not (match := _WRITTEN_INTO_THE_SOURCE.fullmatch(option)):
+            yield option
+        elif not match["value"]:
+            next(options, None)
+
+
+def read_module(fields: Fields) -> Module:
+    context = current_context()
+    key = context, fields["id"], digest(fields["variables"])
+    return Module(_loaded.get(key, lambda: _load(context, fields)))
+
+
+def _load(context: Context, fields: Fields) -> Origin:
+    options = {name: fields[name] for name in ("name", "options", "instances", "cache", "check")}
+    with contextlib.ExitStack() as stack:
+        if fields["headers"]:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="kerna-headers-"))
+            for name, text in fields["headers"].items():
+                Path(folder, name).write_bytes(text)
+            # The disk cache would file it under this folder's name, which never comes again.
+            options |= {"include_dirs": [folder], "cache": False}
+        module = context.compile(fields["source"], fields["language"], **options)
+    module._origin.pickled = fields
+    for name, value in fields["variables"].items():
+        module.variable(name, "uint8").copy_from(value)
+    return module._origin
+
+
+def write_function(function: Function) -> Fields:
+    name, parameters = function._looked_up_as
+    return {"module": write_module(function._origin), "name": name, "parameters": parameters}
+
+
+def read_function(fields: Fields) -> Function:
+    return read_module(fields["module"]).function(fields["name"], fields["parameters"])
+
+
+def token(origin: Origin) -> str:
+    return digest(write_module(origin) | {"id": None})
