@@ -6,6 +6,7 @@ import weakref
 import kerna
 import numpy as np
 import pytest
+from kerna import cuda as numba
 
 from support import assert_holds, random_array
 
@@ -229,3 +230,28 @@ def test_tensors_with_pytorchs_own_features(ctx, cuda, kernels):
         add(torch.complex(out, out).conj(), out, out, 100)
     halves = torch.from_dlpack(kerna.from_dlpack(out.bfloat16()))
     assert torch.equal(halves, out.bfloat16())
+
+
+def test_each_launch_sees_the_array_that_is_at_that_address_now(ctx, kernels, peer):
+    @numba.jit
+    def describe(array, out):
+        out[0], out[1], out[2] = array.shape[0], array.strides[0], array[1, 0]
+
+    whole, out = peer.array(HOST), ctx.empty(3)
+    views = [lambda x: x, lambda x: x[:4], lambda x: x.T, lambda x: x[::2], lambda x: x[1:]]
+    for view in views * 3:
+        describe[1, 1](view(whole), out)
+        expected = view(HOST)
+        assert out.to_host().tolist() == [len(expected), expected.strides[0], expected[1, 0]]
+    for _ in range(2):
+        kernels["add"][4, 32](whole, whole, whole, 100)
+        with pytest.raises(TypeError, match="int32"):
+            kernels["add"][4, 32](whole.view(peer.module.int32), whole, whole, 100)
+    assert (peer.host(whole) == 4 * HOST).all()
+
+
+def test_their_arrays_copy_to_another_device(peer):
+    cpu = kerna.device("cpu").default_context
+    assert_holds(copy := cpu.to_device(peer.array(HOST)), HOST)
+    copy.copy_from(peer.array(-HOST))
+    assert_holds(copy, -HOST)

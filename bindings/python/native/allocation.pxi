@@ -1,5 +1,9 @@
 # Makes arrays, over the pool's memory or the caller's.
 
+# Literals are interned, so the usual call compares no text.
+cdef object USUAL_ORDER = "C", USUAL_MEMORY = "device"
+
+
 cdef class ContextHandle(Waitable):
     # The device's number on CUDA, or -1, and CUDA's legacy stream once it has been needed.
     cdef public int _cuda_ordinal
@@ -17,22 +21,21 @@ cdef class ContextHandle(Waitable):
         if self._closed:
             raise HandleError("this context is closed; make another with create_context().")
 
-    def empty(self, shape, dtype="float64", *, order=None, memory=None):
+    def empty(self, shape, dtype="float64", *, order="C", memory="device"):
         """Makes an array whose elements are not set.
 
-        `order` is "C" (the default) or "F"; `memory` is "device" (the default), "pinned" or
-        "managed".
+        `order` is "C" or "F"; `memory` is "device", "pinned" or "managed".
         """
         if self._closed:
             self._check_open()
         return self.allocate(shape, dtype, order, memory, False)
 
-    def zeros(self, shape, dtype="float64", *, order=None, memory=None):
+    def zeros(self, shape, dtype="float64", *, order="C", memory="device"):
         """Makes an array of zeros. Takes what `empty` takes."""
         self._check_open()
         return self.allocate(shape, dtype, order, memory, True)
 
-    def _allocate(self, shape, dtype, order=None, memory=None, bint zeroed=False):
+    def _allocate(self, shape, dtype, order="C", memory="device", bint zeroed=False):
         return self.allocate(shape, dtype, order, memory, zeroed)
 
     @cython.final
@@ -44,9 +47,9 @@ cdef class ContextHandle(Waitable):
         memset(&options, 0, sizeof(options))
         options.struct_size = sizeof(options)
         options.item_bytes = element.size
-        if order is not None:
+        if order is not USUAL_ORDER:
             options.order = order_code(order)
-        if memory is not None:
+        if memory is not USUAL_MEMORY:
             options.memory = memory_code(memory)
 
         cdef ArrayHandle array = unset_array(self, element.dtype)
@@ -71,7 +74,7 @@ cdef class ContextHandle(Waitable):
         return array
 
     cpdef ArrayHandle _wrap(self, address, shape, dtype, strides, bint read_only,
-                            StreamHandle home, owner):
+                            StreamHandle home, owner, bint may_reuse=False):
         cdef int64_t[KERNA_MAX_DIMS] extents
         cdef int64_t[KERNA_MAX_DIMS] steps
         cdef int ndim = read_extents(shape, extents, KERNA_MAX_DIMS, "shape")
@@ -83,6 +86,8 @@ cdef class ContextHandle(Waitable):
             if read_extents(strides, steps, KERNA_MAX_DIMS, "list of strides") != ndim:
                 raise KernaValueError(f"the strides {strides} do not go with the shape {shape}.")
             memory.strides = steps
+        if may_reuse:
+            return wrap_or_reuse(self, find_element(dtype), ndim, extents, &memory)
         return self.wrap_memory(find_element(dtype), ndim, extents, &memory, home, owner)
 
     @cython.final

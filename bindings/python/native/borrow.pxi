@@ -6,6 +6,7 @@
 # each argument. Only a graph, which runs later, has to keep the owner.
 
 cdef dict exchange_tables = {}
+cdef object cupy_array = None
 cdef Py_ssize_t recordings = 0
 
 
@@ -14,7 +15,7 @@ def count_recordings(Py_ssize_t change):
     recordings += change
 
 
-cpdef ArrayHandle borrow(ContextHandle context, value):
+cpdef ArrayHandle borrow(ContextHandle context, value, bint for_launch=False):
     """The array, for one call. None if `value` speaks neither protocol."""
     kind = type(value)
     table = exchange_tables.get(kind, exchange_tables)
@@ -22,23 +23,35 @@ cpdef ArrayHandle borrow(ContextHandle context, value):
         table = exchange_tables[kind] = getattr(kind, "__dlpack_c_exchange_api__", None)
     cdef Tensor tensor = None if table is None else exchange(table, value)
     if tensor is not None:
-        check_resolved(value)
+        check_resolved(value, tensor.tensor.dtype.code == kDLComplex)
         if tensor.tensor.device.device_type != kDLCUDA or (
                 tensor.tensor.device.device_id != context._cuda_ordinal):
             context._check_device(tensor.device)
         if tensor.stream is None:
             return tensor.wrap_in(context, None, True)
-        return tensor.wrap_in(context, home_stream(context, tensor.stream, recordings), recordings)
+        home = home_stream(context, tensor.stream, recordings)
+        return tensor.wrap_in(context, home, recordings,
+                              for_launch and not recordings and home is context._legacy)
 
     interface = getattr(value, "__cuda_array_interface__", None)
     # Before version 3 the interface names no stream, so __dlpack__ orders more.
     if interface is None or ("stream" not in interface and hasattr(value, "__dlpack__")):
         return None
-    return from_interface(context, value, interface, recordings)
+    # The interface names no device, and the address alone may since have gone to another.
+    for_launch = for_launch and is_cupy(kind) and value.data.device_id == context._cuda_ordinal
+    return from_interface(context, value, interface, recordings, for_launch)
 
 
-cpdef check_resolved(value):
-    if hasattr(value, "is_neg") and (value.is_conj() or value.is_neg()):
+cdef bint is_cupy(kind) except -1:
+    global cupy_array
+    if cupy_array is None and kind.__module__ == "cupy" and kind.__name__ == "ndarray":
+        cupy_array = kind
+    return kind is cupy_array
+
+
+cpdef check_resolved(value, bint may_be_complex=True):
+    is_neg = getattr(value, "is_neg", None)
+    if is_neg is not None and (is_neg() or (may_be_complex and value.is_conj())):
         raise SharingError("the tensor is conjugated or negated by a flag, so its memory holds "
                            "other values; pass tensor.resolve_conj().resolve_neg().")
 
@@ -50,7 +63,8 @@ cdef StreamHandle home_stream(ContextHandle context, native, bint keep):
 
 
 @cython.boundscheck(True)
-cpdef ArrayHandle from_interface(ContextHandle context, value, description, bint lasts):
+cpdef ArrayHandle from_interface(ContextHandle context, value, description, bint lasts,
+                                 bint for_launch=False):
     """The array that a __cuda_array_interface__ describes. If it `lasts`, it keeps `value`."""
     if context._cuda_ordinal < 0:
         raise KernaValueError(f"this {type_name(value)} is on a CUDA device, but the context is "
@@ -77,4 +91,4 @@ cpdef ArrayHandle from_interface(ContextHandle context, value, description, bint
     # CuPy may destroy any other stream, so then the owner of that must be kept too.
     lasts = lasts or home is None or home is not context._legacy
     return context._wrap(address, shape, dtype, interface.get("strides"), read_only, home,
-                         value if lasts else None)
+                         value if lasts else None, for_launch and not lasts)

@@ -2,7 +2,7 @@
 
 cdef extern from "dlpack_abi.h" nogil:
     enum:
-        kDLCUDA, kDLOpenCL, kDLCUDAManaged, kDLReadOnly, kDLIsCopied
+        kDLCUDA, kDLOpenCL, kDLCUDAManaged, kDLReadOnly, kDLIsCopied, kDLComplex
 
     ctypedef struct DLPackVersion:
         uint32_t major, minor
@@ -87,7 +87,8 @@ cdef class Tensor:
     def wrap(self, ContextHandle context not None):
         return self.wrap_in(context, None, True)
 
-    cdef ArrayHandle wrap_in(self, ContextHandle context, StreamHandle home, bint lasts):
+    cdef ArrayHandle wrap_in(self, ContextHandle context, StreamHandle home, bint lasts,
+                             bint may_reuse=False):
         cdef DLTensor* tensor = self.tensor
         name = dlpack_names.get((tensor.dtype.code, tensor.dtype.bits))
         if name is None or tensor.dtype.lanes != 1:
@@ -112,6 +113,8 @@ cdef class Tensor:
                 strides[axis] = tensor.strides[axis] * <int64_t>element.size
             memory.strides = strides
         memory.is_read_only = self.versioned != NULL and self.versioned.flags & kDLReadOnly
+        if may_reuse:
+            return wrap_or_reuse(context, element, tensor.ndim, tensor.shape, &memory)
         return context.wrap_memory(element, tensor.ndim, tensor.shape, &memory, home,
                                    self if lasts else None)
 

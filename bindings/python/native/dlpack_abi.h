@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 enum { kDLCPU = 1, kDLCUDA = 2, kDLCUDAHost = 3, kDLOpenCL = 4, kDLCUDAManaged = 13 };
+enum { kDLComplex = 5 };
 enum { kDLReadOnly = 1, kDLIsCopied = 2 };
 
 typedef struct {

@@ -76,7 +76,7 @@ cdef bint read_or_borrow(ContextHandle context, list arguments, kerna_arg* args,
         if context._cuda_ordinal < 0:
             return False
         try:
-            array = borrow(context, value)
+            array = borrow(context, value, True)
         except Error:
             return False  # Converting meets the error again, and says which argument it is.
         if array is None:

@@ -47,7 +47,8 @@ class _Reader:
             case "instance", maker, parts:
                 return self.value(maker)(*self._all(parts))
             case "partial", parts, keywords:
-                return functools.partial(*self._all(parts), **self._by_name(keywords))
+                function, *arguments = self._all(parts)
+                return functools.partial(function, *arguments, **self._by_name(keywords))
             case "dtype", dtype:
                 return arrays.read_dtype(dtype)
             case "scalar", fields:
