@@ -57,15 +57,14 @@ def test_a_call_goes_to_the_stream_that_it_is_given(ctx, x):
 
 
 def test_python_may_branch_and_loop_on_numbers(x):
-    def repeat(x, count, scale):
+    def repeat(x, count, scale, axpy=axpy):
         for _ in range(count):
             x = axpy(math.sqrt(scale), x) if isinstance(scale, float) else x * scale**-1
         return x
 
     fused = kerna.fuse(repeat)
     for args in [(1, 4.0), (2, 4.0), (2, 16.0), (2, 4), (1, 4.0)]:
-        assert_holds(fused(x, *args), repeat(x, *args).to_host())
-    assert_holds(fused(x, 2, 4.0), 4 * HOST + 3)
+        assert_holds(fused(x, *args), repeat(HOST, *args, axpy.__wrapped__))
     with pytest.raises(ZeroDivisionError):
         fused(x, 2, 0)
 
@@ -119,9 +118,9 @@ def test_a_python_integer_out_of_range_compares_but_does_not_add(ctx):
 def test_operators_take_numbers_and_host_arrays_on_either_side(x):
     assert_holds(np.float32(2) * x - HOST, HOST)
     assert_holds(HOST - x**2, HOST - HOST**2)
-    assert_holds(np.maximum(x, 0) == x, HOST >= 0)
-    assert float(np.sum(x)) == HOST.sum()
-    assert f"{x.max():.1f}" == "5.0"
+    assert_holds(np.equal(x, 0), HOST == 0)
+    assert_holds(x == 3, HOST == 3)
+    assert float(np.max(x)) == 5 and f"{x.max():.1f}" == "5.0"
     assert x not in (None, "text")
     assert {x: 1}[x] == 1
 

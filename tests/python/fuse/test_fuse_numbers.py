@@ -42,7 +42,7 @@ def edge_values(dtype):
 
 
 def assert_close(result, expected, is_exact, label):
-    result, expected = result.to_host(), np.asarray(expected)
+    result, expected = np.asarray(result), np.asarray(expected)
     if expected.dtype.kind not in "fc" or (is_exact and expected.dtype.kind == "f"):
         np.testing.assert_array_equal(result, expected, err_msg=label, strict=True)
         return
@@ -70,6 +70,19 @@ def is_defined(ufunc, dtype):
     return is_logical or supports(ufunc.__name__, functions.scalar_of(operand))
 
 
+def interpret(node, args):
+    """What NumPy makes of a traced graph."""
+    if node.name in ("argument", "constant"):
+        return args[node.detail] if node.name == "argument" else node.type.dtype.type(node.detail)
+    operands = [interpret(each, args) for each in node.args]
+    if node.name == "cast":
+        return operands[0].astype(node.type.dtype)
+    result = getattr(np, node.name)(*operands)
+    assert {each.dtype for each in operands} == {node.args[0].type.dtype}
+    assert result.dtype == node.type.dtype
+    return result
+
+
 @pytest.mark.parametrize("dtype", NUMBER_TYPES, ids=str)
 def test_every_function_agrees_with_numpy_on_edge_values(ctx, dtype):
     ufuncs = [each for each in UFUNCS if is_defined(each, dtype)]
@@ -85,7 +98,12 @@ def test_every_function_agrees_with_numpy_on_edge_values(ctx, dtype):
         return [call(ufunc, x, y) for ufunc in ufuncs]
 
     x, y = (each.ravel() for each in np.meshgrid(edge_values(dtype), edge_values(dtype)))
-    results = kerna.fuse(fma=False)(everything)(ctx.to_device(x), y)
+    if ctx.device.is_cpu and dtype.name not in ("bool", "int8", "float16"):
+        # The tests of thread-level kernels run each row's C for each type, which is slow here.
+        graph = tracing.trace(everything, [ctx.to_device(x)] * 2).results
+        results = [interpret(node, (x, y)) for node in graph]
+    else:
+        results = kerna.fuse(fma=False)(everything)(ctx.to_device(x), y)
     failures = []
     for ufunc, result, expected in zip(ufuncs, results, everything(x, y), strict=True):
         try:

@@ -11,7 +11,8 @@ def current(ctx, monkeypatch):
     def compile_for_both(self, context, arguments):
         found = compile_for_device(self, context, arguments)
         if found.lowered.source.language != "cuda":
-            context.compile(self.lower(arguments, "cuda").source.text, "cuda")
+            text = self.lower(arguments, "cuda").source.text
+            context.compile(text, "cuda", options=["-G"])  # Optimising takes far longer.
         return found
 
     if program.runs_all_cuda(ctx.device):

@@ -68,8 +68,10 @@ def test_loops_and_branches_run_as_in_python(bodies):
     text += "".join(f"    out[{n}, i] = f{n}(i, data)\n" for n in range(len(bodies)))
     data, got, expected = np.array([4, -9, 15, 2, 600]), poisoned((4, 64)), poisoned((4, 64))
     cuda.jit(function_from(text))[2, 32](data, got)
-    for i in range(64):
-        function_from(text, cuda=SimpleNamespace(grid=lambda _, i=i: i))(data, expected)
+    threads = iter(range(64))
+    in_python = function_from(text, cuda=SimpleNamespace(grid=lambda _: next(threads)))
+    for _ in range(64):
+        in_python(data, expected)
     np.testing.assert_array_equal(got, expected, err_msg=text)
 
 

@@ -149,40 +149,43 @@ def test_arrays_of_other_libraries_pass_without_a_copy(library, current):
 
 CACHED = """
     import numpy as np
-    from kerna import cuda
-    from kerna._context import Context
+    from kerna import Context, cuda
 
     compile = Context.compile
     Context.compile = lambda *a, **k: print((m := compile(*a, **k)).from_cache) or m
-    STEP = {}
-
-    def helper(x):
-        return x + {}
-
-    def make(k):
-        return cuda.jit(lambda out: put(out, helper(k) * STEP))
 
     def put(out, x):
         out[0] = x
+
+    def launch(captured, default):
+        def helper(x, by=default):
+            return x + by
+
+        out = np.zeros(1, int)
+        cuda.jit(lambda out: put(out, helper(captured) * STEP))[1, 1](out)
+        print(out[0])
+
+    for STEP, captured, default in {}:
+        launch(captured, default)
+
+    @cuda.jit
+    def show(x):
         print("put", x, x / 8, x > 0, "100%", (x, np.uint8(200)), f"é{{x}}\\\\", sep='"')
 
-    for k in {}:
-        out = np.zeros(1, int)
-        make(k)[1, 1](out)
-        print(out[0], flush=True)
+    show[1, 1](1)
+    cuda.synchronize()
 """
 
 
 def test_the_cache_notices_each_change_and_kernels_print(current, tmp_path):
-    def lines(*settings):
+    def words(*settings):
         environment = {"KERNA_DEVICE": current.device.id, "KERNA_CACHE_DIR": tmp_path}
-        return run_python(CACHED.format(*settings), PYTHONUNBUFFERED=1, **environment).split()
+        return run_python(CACHED.format(settings), PYTHONUNBUFFERED=1, **environment).split()
 
-    first = lines(1, 0, [1])
-    assert first == ["False", 'put"1"0.125000"True"100%"(1,', '200)"é1\\', "1"]
-    again = lines(1, 0, [1, 2])
-    assert again[:4] == ["True", *first[1:]] and (again[4], again[7]) == ("False", "2")
-    assert [lines(*change)[3] for change in [(3, 0, [1]), (1, 4, [1])]] == ["3", "5"]
+    printed = ['put"1"0.125000"True"100%"(1,', '200)"é1\\']
+    assert words((1, 1, 0)) == ["False", "1", "False", *printed]
+    again = words((1, 1, 0), (3, 1, 0), (1, 2, 0), (1, 1, 4))
+    assert again == ["True", "1", "False", "3", "False", "2", "False", "5", "True", *printed]
 
 
 def test_together_blocks_reduce_any_length():

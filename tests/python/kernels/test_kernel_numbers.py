@@ -55,29 +55,40 @@ def mismatches(name, got, expected, inputs, ulps=0):
     ]
 
 
-@pytest.mark.parametrize("dtype", REALS + COMPLEXES, ids=str)
-def test_each_of_numpys_functions_agrees_on_edge_values(dtype):
-    a, b = (grid.ravel() for grid in np.meshgrid(*[edge_values(dtype)] * 2))
-    cases = {}
+def ufunc_cases(dtype):
+    """The text of each function's call, by its name."""
+    a, b, cases = f"a{dtype}", f"b{dtype}", {}
     for name, row in OPERATIONS.items():
         ufunc = getattr(np, name, None)
         if isinstance(ufunc, np.ufunc) and dtype.kind in row.code and name != "float_power":
             is_power = name == "power" and dtype.kind == "i"  # NumPy refuses negative ones.
-            cases[name] = f"np.{name}({('a', 'a, b & 63' if is_power else 'a, b')[ufunc.nin - 1]})"
+            cases[name] = f"np.{name}({(a, f'{a}, {b}' + ' & 63' * is_power)[ufunc.nin - 1]})"
     if dtype == np.float16:
         del cases["nextafter"]
     if dtype.kind in "iu":
         del cases["reciprocal"], cases["lcm"]  # What they overflow to is up to the processor.
+    return cases
+
+
+@pytest.mark.parametrize("dtypes", ["?bhiqBHIQ", "efd", "FD"])
+def test_each_of_numpys_functions_agrees_on_edge_values(dtypes):
+    inputs, cases = {}, []
+    count = max(len(edge_values(np.dtype(char))) for char in dtypes) ** 2
+    for dtype in map(np.dtype, dtypes):
+        for name, grid in zip("ab", np.meshgrid(*[edge_values(dtype)] * 2), strict=True):
+            inputs[f"{name}{dtype}"] = np.resize(grid, count)
+        cases += [(dtype, *case) for case in ufunc_cases(dtype).items()]
     with np.errstate(all="ignore"):
-        expected = [eval(text, {"np": np, "a": a, "b": b}) for text in cases.values()]
-    got = compute(list(cases.values()), {"a": a, "b": b}, [x.dtype for x in expected], fma=False)
+        expected = [eval(text, {"np": np} | inputs) for *_, text in cases]
+    got = compute([text for *_, text in cases], inputs, [x.dtype for x in expected], fma=False)
     wrong = []
-    for name, ours, theirs in zip(cases, got, expected, strict=True):
+    for (dtype, name, text), ours, theirs in zip(cases, got, expected, strict=True):
         is_exact = theirs.dtype.kind in "biu" or (name in EXACT and dtype.kind != "c")
         # Complex functions promise nothing at their poles.
         kept = np.isfinite(theirs) if dtype.kind == "c" else slice(None)
         ulps = 0 if is_exact else 64 if dtype.kind == "c" else 1 if dtype == np.float16 else 16
-        wrong += mismatches(name, ours[kept], theirs[kept], (a[kept], b[kept]), ulps)
+        operands = [inputs[f"{each}{dtype}"][kept] for each in "ab"]
+        wrong += mismatches(text, ours[kept], theirs[kept], operands, ulps)
     assert not wrong, "\n".join(wrong)
 
 

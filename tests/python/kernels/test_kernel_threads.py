@@ -1,6 +1,5 @@
 """Threads working together: grids, shared memory, barriers, atomics, warps and random numbers."""
 
-import os
 import shutil
 import sys
 
@@ -190,26 +189,16 @@ def test_together_threads_lose_no_atomic_update(dtype):
         assert cells[1, 4:].tolist() == [(50 + 128) % 60, (50 - 128) % 60]
 
 
-def test_what_threads_do_together_is_clean_under_oclgrind(tmp_path):
-    if not shutil.which("oclgrind"):
-        pytest.skip("Oclgrind is not installed")
+@pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
+def test_what_threads_do_together_in_each_dialect_is_clean_under_oclgrind(tmp_path):
     log = tmp_path / "oclgrind.log"
-    checks = ["--data-races", "--log", log]
-    tests = [
-        __file__,
-        HERE / "kernels/test_kernel_control_flow.py",
-        HERE / "kernels/test_kernel_host.py",
-    ]
-    pytest_run = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-k",
-        "test_together or go_on_to_barriers",
-        *tests,
-    ]
-    result = run(["oclgrind", *checks, *pytest_run], KERNA_DEVICE="opencl:0")
-    assert "Oclgrind" in result.stdout and os.path.exists(log)
+    chosen = "test_together or go_on_to_barriers"
+    chosen += " or tree_reduction or reads_before or a_fill or refilled or are_copies or sums_along"
+    folders = [HERE / name for name in ("kernels", "urutu", "fuse")]
+    tests = [sys.executable, "-m", "pytest", "-k", chosen, *folders]
+    command = ["oclgrind", "--data-races", "--log", log, *tests]
+    result = run(command, KERNA_DEVICE="opencl:0", KERNA_TEST_KERNELS="")
+    assert "Oclgrind" in result.stdout
     assert log.read_text() == ""
 
 

@@ -2,8 +2,6 @@
 """Urutu's dialect, whose reserved names and declarations no linter can know."""
 
 import inspect
-import shutil
-import sys
 from types import SimpleNamespace
 
 import kerna
@@ -14,7 +12,7 @@ from hypothesis import strategies as st
 from kerna._compiler import program
 from kerna.urutu import Urutu
 
-from support import HERE, assert_holds, random_array, run
+from support import assert_holds, random_array
 
 ONE = [1, 1, 1]
 
@@ -266,16 +264,6 @@ def test_debug_reports_an_index_out_of_bounds():
 
     with pytest.raises(IndexError, match=r"index 4 .* thread \(3, 0, 0\)"):
         overrun([4], ONE, np.zeros(4))
-
-
-@pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
-def test_placed_barriers_and_reductions_leave_no_race_for_oclgrind(tmp_path):
-    log = tmp_path / "oclgrind.log"
-    chosen = "tree_reduction or reads_before or fill or are_copies or sums_along"
-    tests = [sys.executable, "-m", "pytest", "-k", chosen, HERE / "urutu", HERE / "fuse"]
-    result = run(["oclgrind", "--data-races", "--log", log, *tests], KERNA_DEVICE="opencl:0")
-    assert "Oclgrind" in result.stdout
-    assert log.read_text() == ""
 
 
 def writes_constant(a, n):
