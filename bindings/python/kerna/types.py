@@ -32,7 +32,10 @@ class _Type:
 
 
 class ArrayType(_Type):
-    def __init__(self, dtype: NumberType, ndim: int, layout: Literal["C", "F", "A"]) -> None:
+    def __init__(
+        self, dtype: NumberType, ndim: int, layout: Literal["C", "F", "A"], readonly: bool = False
+    ) -> None:
+        """`readonly` changes nothing: Kerna sees for itself which arrays a kernel writes."""
         self.dtype, self.ndim, self.layout = dtype, ndim, layout
 
     def __repr__(self) -> str:

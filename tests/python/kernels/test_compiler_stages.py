@@ -1,5 +1,7 @@
 """The compiler's stages, each alone and with no device."""
 
+import re
+
 import pytest
 from kerna._compiler import tree
 from kerna._compiler.bounds import natural_bits
@@ -7,7 +9,7 @@ from kerna._compiler.builder import Builder, const
 from kerna._compiler.passes.barriers import make_barriers_uniform
 from kerna._compiler.passes.unused import remove_unused
 from kerna._compiler.passes.writes import written_arrays
-from kerna._compiler.targets import OPENCL
+from kerna._compiler.targets import CUDA, OPENCL
 from kerna._compiler.types import INT8, INT64, ArrayType
 
 
@@ -55,3 +57,7 @@ def test_a_loop_takes_a_vote_only_if_threads_may_leave_it_apart(build, by):
     make_barriers_uniform(build.kernel)
     barriers = [each for each in tree.walk(build.kernel.body) if isinstance(each, tree.Barrier)]
     assert [each.vote is not None for each in barriers] == [False] + [True] * (by == "thread")
+
+
+def test_the_cuda_prelude_lets_nvrtc_leave_its_headers_out():
+    assert not re.search(r"##|\b(tex|surf|cuda|CU|__CUDART)", CUDA.prelude)

@@ -6,7 +6,7 @@ import threading
 import kerna
 import numpy as np
 import pytest
-from kerna import cuda, float32, float64, int32, vectorize, void
+from kerna import complex64, cuda, float32, float64, int32, vectorize, void
 from kernel_support import poisoned
 
 from support import run_python
@@ -65,19 +65,21 @@ def test_a_signature_converts_numbers_and_refuses_other_arrays():
     kernels = []
     for offset in (1, 2):
 
-        @cuda.jit(void(float64[:], float32, int32), fastmath=True, cache=True, lineinfo=True)
-        def kernel(out, x, n):
-            out[0], out[1] = x, whole(1.26) + n + offset  # noqa: B023
+        @cuda.jit(
+            void(float64[:], float32, int32, complex64), fastmath=True, cache=True, lineinfo=True
+        )
+        def kernel(out, x, n, z):
+            out[0], out[1] = x, whole(z.real) + n + offset  # noqa: B023
 
         kernels.append(kernel)
     out = cuda.device_array(2)
     for _ in range(2):
-        kernels[0][1, 1](out, 0.1, 100)
+        kernels[0][1, 1](out, 0.1, 100, 1.26)
         assert out.copy_to_host().tolist() == [np.float32(0.1), 113]
     with pytest.raises(ValueError, match="argument 3"):
-        kernels[0][1, 1](out, 0.1, 2**40)
-    with pytest.raises(TypeError, match=r"declared as \(float64\[:\], float32, int32\)"):
-        kernels[0][1, 1](np.zeros(2, "f"), 0.1, 1)
+        kernels[0][1, 1](out, 0.1, 2**40, 1j)
+    with pytest.raises(TypeError, match=r"declared as \(float64\[:\], float32, int32, c"):
+        kernels[0][1, 1](np.zeros(2, "f"), 0.1, 1, 1j)
 
 
 def test_arrays_are_made_and_copied_by_numbas_names():

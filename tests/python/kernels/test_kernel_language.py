@@ -58,6 +58,26 @@ def test_arrays_of_any_layout_are_indexed_alike(layout, current):
     np.testing.assert_array_equal(device.copy_to_host(), host)
 
 
+def test_a_thread_reduces_and_walks_whole_arrays_as_numpy_does():
+    def kernel(a, small, x, z, out):
+        corner = a[1:, ::-2, 2:]
+        out[:5] = corner.sum(), np.max(corner), a[0].min(), small.sum(), small[:3].prod()
+        out[5:9] = corner.argmax(), np.argmin(small), x.argmin(), x[:2].mean()
+        out[9:13] = small.mean(), sum(a[1, 1], 0.5), max(small), min(x[:2])
+        out[13:18] = a.all(), np.any(a), all(small), any((0, x[0] > 9)), x.max()
+        out[18:22] = 49 in a, 50 in a, corner.flat[-2], a.transpose()[4, 1, 2]
+        out[22] = z.real[1] - z.imag[0] + Colour.GREEN.value
+        for index in np.ndindex(corner.shape):
+            out[23] = out[23] / 2 + corner[index]
+        for (plane, row, _), value in np.ndenumerate(corner):
+            out[24] += (plane - 3 * row) * value
+        corner[0].fill(-1)
+        corner.flat[7] = z.imag[1] = 5
+
+    small, x = np.array([200, 250, 100, 3, 3], "u1"), np.array([1.5, 0.25, np.nan, 0], "f")
+    assert_runs_as_in_python(kernel, CUBE, small, x, np.array([1j, 2]), poisoned(25, float))
+
+
 def polar(x, y, *, scale=1):
     return scale * sqrt(x * x + y * y), math.atan2(y, x)
 

@@ -215,6 +215,9 @@ def test_floats_keep_their_width_unless_a_wider_number_joins():
         "x * np.float32(0.1)": x * np.float32(0.1),
         "x * 3": wide * 3,
         "x ** 2": x * x,
+        "x ** (5 + 0 * int(x))": x * (x * x) ** 2,
+        "2.0 ** -int(x * 900)": np.ldexp(1.0, -(wide * 900).astype(int)),
+        "(-1.0) ** (2**60 + int(x * 9))": (-1.0) ** (wide * 9).astype(int),
         "~np.uint8(x * 9) + -np.uint16(1)": ~(wide * 9).astype("u1") + 65535.0,
         "math.sqrt(x)": np.sqrt(x),
         "x / np.int16(3)": x / np.float32(3),
@@ -234,8 +237,18 @@ def test_literals_are_computed_exactly_and_uint64_stays_an_integer():
         out[3] = big[1] > -1
         out[4] = big[1] % np.uint64(10**19)
         out[5] = -(-9223372036854775808 + 1)
+        out[6], out[7] = max(big[1], 1, -1) // np.uint8(3), -min(big[1], -5) + min(big[1], 7)
+        out[8] = (big[1] if big[0] else 0) >> np.uint8(60)
+        best = other = 0
+        for _ in range(2):
+            for x in big:
+                if x > best:
+                    best = x
+                other = x if x < 2**60 else -1
+        out[9], out[10] = best, other < 0
 
-    assert_runs_as_in_python(kernel, np.array([2**60 + 1, 2**64 - 1], "u8"), poisoned(6, "u8"))
+    big = np.array([2**60 + 1, 2**64 - 1, 2**62], "u8")
+    assert_runs_as_in_python(kernel, big, poisoned(11, "u8"))
 
 
 def test_bits_are_counted_and_reversed_in_their_own_width():

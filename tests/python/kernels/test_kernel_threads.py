@@ -125,6 +125,10 @@ def test_together_a_block_uses_the_shared_memory_that_the_launch_gives():
         cuda.threadfence_block()
         cuda.syncthreads()
         out[i] = wide[n - 1 - i] + narrow[-1 - i] + len(narrow) if len(wide) else -1
+        cuda.syncthreads()
+        if len(wide) > 0:
+            narrow[2 * i], wide[i] = 1000, 0.0
+            out[i] += narrow[2 * i]
 
     out = cuda.device_array(4)
     for _ in range(2):
@@ -247,7 +251,7 @@ def test_lanes_of_a_warp_exchange_values_on_a_gpu_or_a_cpu(current):
     for lane in range(32):
         neighbours = values[[3, max(lane - 1, 0), lane + 2 * (lane < 30)]]
         assert exchanged[:, lane].tolist() == [[values.sum(), *neighbours]] * 5
-        expected = [7, 0, 1, 1, 0xFFFF << (lane & 16), 1, 2**lane - 1, 32, 1, 31 - lane]
+        expected = [7, 0, 1, 1, 0xFFFF if lane < 16 else -(2**16), 1, 2**lane - 1, 32, 1, 31 - lane]
         assert votes[lane].tolist() == expected
 
 

@@ -8,6 +8,7 @@ import kerna
 import numpy as np
 import pytest
 from kerna import cuda
+from kerna._compiler import program
 from kernel_support import BOOL, COMPLEXES, FLOATS, INTEGERS, function_from
 
 pytestmark = [pytest.mark.usefixtures("current"), pytest.mark.filterwarnings("ignore:Grid size")]
@@ -112,12 +113,20 @@ PROGRAMS = {
         else:
             cuda.atomic.nanmax(cell, t, math.nan if i & 4 else 2.0)
         out[i] = cell[t]""",
+    "a float to a whole power is squared": "out[i] = f[i] ** (n[i] % 9 - 4) + 2.0 ** (n[i] % 9)",
+    "a ballot is signed": "out[i] = cuda.ballot_sync(0xFFFFFFFF, f[i] > -8)",
+    "a range takes a float": """
+        for k in range(abs(f[i])):
+            out[i] += k""",
+    "an array's sum keeps its width": "out[i] = f[: i + 1].sum() + f[i:].mean() + sum(f[i:])",
     "min and max pass over NaN": "out[i] = max(f[i], math.nan) + min(math.nan, f[i])",
 }
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_programs_give_numbas_values(name, numba_cuda):
+def test_programs_give_numbas_values(name, numba_cuda, current):
+    if "_sync" in PROGRAMS[name] and not program.runs_all_cuda(current.device):
+        pytest.skip("an OpenCL GPU has no warps")
     body = PROGRAMS[name].replace("\n        ", "\n    ").strip()
     text = f"def kernel(f, n, z, out):\n    i = cuda.grid(1)\n    {body}"
     arguments = [*map(samples, (FLOATS[1], INTEGERS[2], COMPLEXES[0])), np.zeros(64)]

@@ -163,6 +163,8 @@ class Dispatcher(_native.KernelHandle):
                 kind = capi.KernaTypeError if isinstance(error, Refusal) else type(error)
                 raise kind(f"{self._name}: argument {position}: {error}") from None
         found = self.program(context, tuple(arguments))
+        if self.declared:
+            launch.make_complex(self._as_declared(tuple(arguments)))
         function, takes_shared_size = found.function, found.lowered.takes_shared_size
         if found.largest_block is not None:
             block = self._fit_block(block, found.largest_block, counts_threads)
@@ -265,6 +267,14 @@ class Launch:
         self.hosts[len(self.arguments)] = host
         self.arguments.append(self.uploads[key])
         return array_type(self.uploads[key])
+
+    def make_complex(self, declared: Sequence[ArgumentType]) -> None:
+        """The library converts real numbers to a parameter's type, but not complex ones."""
+        for at, type_ in enumerate(filter(None, _flatten(declared))):
+            value: Any = self.arguments[at]
+            if isinstance(type_, Scalar) and type_.kind == "c":
+                self.arguments[at] = type_.dtype.type(value)
+                self.is_plain &= type(value) is type_.dtype.type
 
     def run(
         self,

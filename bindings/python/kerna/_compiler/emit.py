@@ -13,7 +13,7 @@ from kerna._compiler import tree, types
 from kerna._compiler.expressions import C_TYPES, Expressions
 from kerna._compiler.targets import Target
 from kerna._compiler.tree import ArrayParameter, Body, Var
-from kerna._compiler.types import Element, Record, Scalar
+from kerna._compiler.types import UINT16, Element, Record, Scalar
 
 if TYPE_CHECKING:
     from kerna._device import Backend
@@ -185,12 +185,10 @@ class _Emitter:
             case tree.Assign(target, value):
                 return f"{self.name(target)} = {text(value)}"
             case tree.Load(target, address, is_aligned):
-                loaded = self.load(
-                    self.qualifiers(address, target.type), text(address), target.type, is_aligned
-                )
+                loaded = self.load(text.space(address), text(address), target.type, is_aligned)
                 return f"{self.name(target)} = {loaded}"
             case tree.Store(address, value, is_aligned):
-                space = self.qualifiers(address, value.type)
+                space = text.space(address)
                 return self.store(space, text(address), text(value), value.type, is_aligned)
             case tree.Effect(None, name, args):
                 return text.primitive(name, None, args)
@@ -209,18 +207,18 @@ class _Emitter:
                 return "return" if label == tree.KERNEL_END else f"goto end{label}"
         raise AssertionError(statement)
 
-    def qualifiers(self, address: tree.Expr, type: Scalar) -> str:
-        # C may otherwise reorder accesses of different types. CUDA's float2 cannot be volatile.
-        is_volatile = self.kernel.reinterprets_memory and type.kind != "c"
-        return self.text.space(address) + "volatile " * is_volatile
+    def in_memory(self, type: Scalar) -> str:
+        """A type whose accesses keep their order with those of others, as bytes and vectors do."""
+        is_marked = self.target.language == "opencl" and type.kind in "iuf" and type.size > 1
+        return "k_" * is_marked + self.text.c_type(type)
 
     def load(self, space: str, address: str, type: Scalar, is_aligned: bool) -> str:
         if type.kind == "b":
             return f"*({space}uchar*){address} != 0"
         if is_aligned and type.name != "float16":
-            return f"*({space}{self.text.c_type(type)}*){address}"
+            return f"*({space}{self.in_memory(type)}*){address}"
         if is_aligned:
-            return f"k_from_half(*({space}ushort*){address})"
+            return f"k_from_half(*({space}{self.in_memory(UINT16)}*){address})"
         if type.kind == "c":
             x, y = (
                 self.load(space, f"({address} + {offset})", type.real, False)
@@ -235,9 +233,9 @@ class _Emitter:
         if type.kind == "b":
             return f"*({space}uchar*){address} = {value}"
         if is_aligned and type.name != "float16":
-            return f"*({space}{self.text.c_type(type)}*){address} = {value}"
+            return f"*({space}{self.in_memory(type)}*){address} = {value}"
         if is_aligned:
-            return f"*({space}ushort*){address} = k_half_of_float({value})"
+            return f"*({space}{self.in_memory(UINT16)}*){address} = k_half_of_float({value})"
         if type.kind == "c":
             return "; ".join(
                 self.store(space, f"({address} + {offset})", f"{value}.{part}", type.real, False)

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from kerna._compiler import types
+from kerna._compiler import tree, types
 from kerna._compiler.builder import Builder, const, known_integer
 from kerna._compiler.errors import Refusal
 from kerna._compiler.operations import OPERATIONS, supports
@@ -18,6 +18,7 @@ from kerna._compiler.types import BOOL, COMPLEX128, FLOAT32, FLOAT64, INT64, UIN
 COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
 _BITWISE = frozenset({"bitwise_and", "bitwise_or", "bitwise_xor", "invert"})
 _SHIFTS = frozenset({"left_shift", "right_shift"})
+_MOST_SQUARED = 2**16
 
 
 class Rules(Protocol):
@@ -45,7 +46,7 @@ def compare_exactly(build: Builder, name: str, left: Expr, right: Expr) -> Expr:
 
 
 def mixes_signs_at_64_bits(args: Sequence[Expr]) -> bool:
-    kinds = {arg.type.kind for arg in args}
+    kinds = {arg.type.kind for arg in args} - {"b"}
     return kinds == {"i", "u"} and any(arg.type.dtype == UINT64.dtype for arg in args)
 
 
@@ -149,7 +150,7 @@ def power(build: Builder, base: Expr, exponent: Expr) -> Expr:
         count = 2
     if count is None or not 0 <= count <= 64:
         if base.type.kind == "f" and exponent.type.is_integer:
-            return _whole_power(build, base, exponent)
+            return _whole_power(build, build.hold(base), build.hold(exponent))
         return build.op("power", base, build.cast(exponent, base.type))
     result: Expr | None = None
     while count:
@@ -162,8 +163,26 @@ def power(build: Builder, base: Expr, exponent: Expr) -> Expr:
 
 
 def _whole_power(build: Builder, base: Expr, exponent: Expr) -> Expr:
-    # As a float, a large exponent would lose its lowest bit, which gives the sign.
-    base, exponent = build.hold(base), build.hold(exponent)
-    size = build.hold(build.op("power", build.op("fabs", base), build.cast(exponent, base.type)))
-    is_odd = build.truth(build.op("bitwise_and", exponent, Const(exponent.type, 1)))
-    return build.where(is_odd, build.op("copysign", size, base), size)
+    """By squaring, as in Numba. CUDA's pow does not give even 2.0 ** -17 exactly."""
+    type, one = base.type, const(1, UINT64)
+    wide = exponent if exponent.type is UINT64 else build.cast(exponent, INT64)
+    left = build.variable(build.cast(build.op("absolute", wide), UINT64), "left")
+    result, square = build.variable(const(1, type), "power"), build.variable(base, "square")
+    is_odd = build.truth(build.op("bitwise_and", left, one))
+    choice = tree.If(build.op("greater", left, const(_MOST_SQUARED, UINT64)), [])
+    build.emit(choice)
+    with build.inside(choice.then):
+        # As a float, such an exponent may lose its lowest bit, which gives the sign.
+        size = build.hold(build.op("power", build.op("fabs", base), build.cast(exponent, type)))
+        build.emit(tree.Assign(result, build.where(is_odd, build.op("copysign", size, base), size)))
+    with build.inside(choice.otherwise):
+        with build.loop() as leave:
+            with build.when(is_odd):
+                build.emit(tree.Assign(result, build.op("multiply", result, square)))
+            build.emit(tree.Assign(left, build.op("right_shift", left, one)))
+            with build.when(build.op("less", left, one)):
+                build.emit(leave)
+            build.emit(tree.Assign(square, build.op("multiply", square, square)))
+        with build.when(build.op("less", wide, const(0, wide.type))):
+            build.emit(tree.Assign(result, build.op("divide", const(1, type), result)))
+    return result

@@ -49,6 +49,7 @@ _COMMON = {
     "ilogb": "ilogb($a)",
 }
 
+# With `##`, or a name such as `tex...` or `cuda...`, NVRTC would have to read all of its headers.
 _CUDA_PRELUDE = """\
 typedef unsigned char uchar;
 typedef unsigned short ushort;
@@ -59,7 +60,10 @@ typedef unsigned long long ullong;
 #define as_double(x) __longlong_as_double(x)
 #define as_uint(x) __float_as_uint(x)
 #define as_ulong(x) ((ulong)__double_as_longlong(x))
-#define k_complex(T, x, y) make_##T(x, y)
+template <class T, class X, class Y> __device__ inline T k_pair(X x, Y y) {
+  T z; z.x = x; z.y = y; return z;
+}
+#define k_complex(T, x, y) k_pair<T>(x, y)
 __device__ inline float k_from_half(ushort h) {
   float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h)); return x;
 }
@@ -130,6 +134,9 @@ _OPENCL_PRELUDE = """\
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #endif
 #define k_complex(T, x, y) ((T)(x, y))
+// Two arrays of different types may be views of one memory. NVRTC assumes that by itself.
+#define k_any(T) typedef T __attribute__((may_alias)) k_##T
+k_any(short); k_any(ushort); k_any(int); k_any(uint); k_any(long); k_any(ulong); k_any(float);
 #define K_ALL_MEMORY (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 static inline float k_from_half(ushort h) { return vload_half(0, (half*)&h); }
 static inline ushort k_half_of_float(float x) {
@@ -137,6 +144,7 @@ static inline ushort k_half_of_float(float x) {
 }
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+k_any(double);
 // Rounds to odd on the way, so that rounding twice gives what rounding once would.
 static inline ushort k_half_of_double(double x) {
   float near = (float)x;

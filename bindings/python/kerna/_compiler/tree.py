@@ -177,8 +177,6 @@ class Kernel:
     body: Body = field(default_factory=list)
     dynamic_shared: tuple[Var, Var] | None = None
     """If it is used, the address and size of the shared memory that the launch gives."""
-    reinterprets_memory: bool = False
-    """Whether it may write memory as one type and read it as another."""
     last_label: int = KERNEL_END
 
     def new_label(self) -> int:

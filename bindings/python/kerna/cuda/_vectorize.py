@@ -12,9 +12,8 @@ import numpy as np
 from kerna import capi
 from kerna._array import Array
 from kerna._compiler import signatures, types
-from kerna._compiler.bounds import EXTENT_BITS
 from kerna._compiler.errors import Refusal
-from kerna._compiler.front import arrays, values
+from kerna._compiler.front import arrays, sequences, values
 from kerna._compiler.front.calls import DeviceFunction
 from kerna._compiler.front.dialect import Intrinsic
 from kerna._compiler.front.values import NONE, ArrayView, Value
@@ -31,14 +30,7 @@ if TYPE_CHECKING:
 
 @Intrinsic
 def _unravel(t: Translator, flat: Any, shape: Any) -> Value:
-    indices: list[Value] = []
-    for extent in shape[:0:-1]:
-        outer = t.build.hold(t.build.index("/", flat, extent))
-        index = t.build.snapshot(t.build.index("-", flat, t.build.index("*", outer, extent)))
-        index.natural_bits = EXTENT_BITS
-        indices.append(index)
-        flat = outer
-    return flat, *indices[::-1]
+    return sequences.unravel(t, flat, shape)
 
 
 @Intrinsic

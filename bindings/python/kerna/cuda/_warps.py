@@ -1,4 +1,4 @@
-"""Shuffles and votes within a warp, which only CUDA devices have."""
+"""Shuffles and votes within a warp, which only CUDA C has."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ all_sync, any_sync, eq_sync = (
     Intrinsic(functools.partial(_vote, name, BOOL), name)
     for name in ("all_sync", "any_sync", "eq_sync")
 )
-ballot_sync = Intrinsic(functools.partial(_vote, "ballot_sync", UINT32), "ballot_sync")
+ballot_sync = Intrinsic(functools.partial(_vote, "ballot_sync", INT32), "ballot_sync")
 
 
 def _match(t: Translator, mask: Expr, value: Value) -> Expr:
@@ -75,7 +75,7 @@ def _match(t: Translator, mask: Expr, value: Value) -> Expr:
 @Intrinsic
 def match_any_sync(t: Translator, mask: Value, value: Value) -> Value:
     """The mask of the lanes that have this value."""
-    return _match(t, _word(t, mask), value)
+    return t.build.cast(_match(t, _word(t, mask), value), INT32)
 
 
 @Intrinsic
@@ -83,7 +83,7 @@ def match_all_sync(t: Translator, mask: Value, value: Value) -> Value:
     """`(mask, True)` if all its lanes have this value, and otherwise `(0, False)`."""
     build, lanes = t.build, t.build.hold(_word(t, mask))
     is_shared = build.hold(build.op("equal", _match(t, lanes, value), lanes))
-    return build.where(is_shared, lanes, const(0, UINT32)), is_shared
+    return build.where(is_shared, build.cast(lanes, INT32), const(0, INT32)), is_shared
 
 
 @Intrinsic

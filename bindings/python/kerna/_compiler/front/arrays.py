@@ -44,11 +44,15 @@ def of_parameter(parameter: tree.ArrayParameter) -> ArrayView:
     )
 
 
-def size(build: Builder, array: ArrayView) -> Expr:
+def product(build: Builder, extents: Sequence[Expr]) -> Expr:
     count: Expr = const(1)
-    for extent in array.shape:
+    for extent in extents:
         count = build.index("*", count, extent)
     return count
+
+
+def size(build: Builder, array: ArrayView) -> Expr:
+    return product(build, array.shape)
 
 
 # Views
@@ -179,7 +183,6 @@ def _is_dense(array: ArrayView) -> bool:
 
 def reinterpret(t: Translator, array: ArrayView, dtype: Value) -> ArrayView:
     element, old = t.element_type(dtype), array.element.size
-    t.build.kernel.reinterprets_memory = True
     alignment = math.gcd(array.alignment, element.size)
     if element.size == old:
         return replace(array, element=element, alignment=alignment)

@@ -8,13 +8,31 @@ from typing import TYPE_CHECKING
 
 from kerna._compiler.builder import const
 from kerna._compiler.errors import Refusal
-from kerna._compiler.front import arrays, values
+from kerna._compiler.front import arrays, reductions, values
 from kerna._compiler.front.values import ArrayView, Builtin, Method, RecordView, Static, Value
 from kerna._compiler.tree import Const, Expr, Op, Var
-from kerna._compiler.types import Record
+from kerna._compiler.types import Record, Scalar
 
 if TYPE_CHECKING:
     from kerna._compiler.front.translate import Translator
+
+
+def _transpose(t: Translator, array: ArrayView) -> Value:
+    return replace(array, shape=array.shape[::-1], strides=array.strides[::-1])
+
+
+def _part(t: Translator, array: ArrayView, index: int) -> Value:
+    if not isinstance(array.element, Scalar) or array.element.kind != "c":
+        raise Refusal(f"{values.describe(array)} has no real and imaginary parts.")
+    part = array.element.real
+    pointer = t.build.advance(array.pointer, const(index * part.size))
+    return replace(array, element=part, pointer=pointer, alignment=min(array.alignment, part.size))
+
+
+def _fill(t: Translator, array: ArrayView, value: Value, /) -> Value:
+    arrays.write(t, array, value)
+    return values.NONE
+
 
 _OF_ARRAYS: dict[str, Callable[[Translator, ArrayView], Value]] = {
     "shape": lambda t, a: a.shape,
@@ -24,7 +42,12 @@ _OF_ARRAYS: dict[str, Callable[[Translator, ArrayView], Value]] = {
     "itemsize": lambda t, a: const(a.element.size),
     "nbytes": lambda t, a: t.build.index("*", arrays.size(t.build, a), a.element.size),
     "dtype": lambda t, a: Static(a.element.dtype),
-    "T": lambda t, a: replace(a, shape=a.shape[::-1], strides=a.strides[::-1]),
+    "T": _transpose,
+    "flat": lambda t, a: Builtin("flat", (a,)),
+    "real": lambda t, a: _part(t, a, 0),
+    "imag": lambda t, a: _part(t, a, 1),
+    "fill": lambda t, a: Method(_fill, a),
+    "transpose": lambda t, a: Method(_transpose, a),
     "view": lambda t, a: Method(arrays.reinterpret, a),
     "reshape": lambda t, a: Method(arrays.reshape, a),
 }
@@ -38,23 +61,32 @@ def _view(t: Translator, number: Expr, dtype: Value) -> Value:
     return t.build.bitcast(number, t.scalar_type(dtype))
 
 
+def _is_field(array: ArrayView, name: str) -> bool:
+    return name in ("real", "imag", "fill", "flat") and name in (array.element.dtype.names or ())
+
+
 def attribute(t: Translator, owner: Value, name: str) -> Value:
     match owner:
         case Static(thing) if hasattr(thing, name):
             return t.lift(getattr(thing, name))
-        case ArrayView() if name in _OF_ARRAYS:
+        case ArrayView() if name in _OF_ARRAYS and not _is_field(owner, name):
             return _OF_ARRAYS[name](t, owner)
         case ArrayView() if isinstance(owner.element, Record):
             return arrays.field(t.build, owner, name)
+        case ArrayView() if name in reductions.METHODS:
+            return Method(reductions.METHODS[name], owner)
         case RecordView():
             return arrays.read(t.build, arrays.field(t.build, arrays.as_array(owner), name))
         case Const() | Var() | Op() if name in ("real", "imag"):
             return t.build.op(name, owner)
         case Const() | Var() | Op() if name in ("conjugate", "view"):
             return Method(_conjugate if name == "conjugate" else _view, owner)
+        case Const() | Var() | Op() if name == "value":  # An enum's member is already that.
+            return owner
         case tuple() if name in (fields := getattr(owner, "_fields", ())):
             return owner[list(fields).index(name)]
         case Builtin("range") if name in (parts := ("start", "stop", "step")):
             return owner.args[parts.index(name)]
-    known = f"; it has {', '.join(_OF_ARRAYS)}" if isinstance(owner, ArrayView) else ""
+    names = ", ".join([*_OF_ARRAYS, *reductions.METHODS])
+    known = f"; it has {names}" if isinstance(owner, ArrayView) else ""
     raise Refusal(f"in a kernel, {values.describe(owner)} has no attribute '{name}'{known}.")

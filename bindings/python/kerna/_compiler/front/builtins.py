@@ -7,14 +7,16 @@ import functools
 import operator
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from kerna._compiler import tree
 from kerna._compiler.builder import const
 from kerna._compiler.errors import Refusal
-from kerna._compiler.front import sequences, values
+from kerna._compiler.front import reductions, sequences, values
 from kerna._compiler.front.dialect import HANDLERS, handles
 from kerna._compiler.front.evaluate import OPERATORS, apply, truth
-from kerna._compiler.front.values import NONE, Builtin, Static, Value, number
-from kerna._compiler.rules import power
+from kerna._compiler.front.values import NONE, ArrayView, Builtin, Static, Value, number
+from kerna._compiler.rules import mixes_signs_at_64_bits, power
 from kerna._compiler.tree import Expr
 from kerna._compiler.types import BOOL, COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, INT64, UINT64
 
@@ -31,7 +33,8 @@ _ZERO, _SPACE, _NEWLINE = const(0), Static(" "), Static("\n")
 def _range(t: Translator, /, *args: Value) -> Value:
     if not 1 <= len(args) <= 3:
         raise Refusal(f"range takes one to three integers, but got {len(args)}.")
-    given = [t.build.cast(values.integer(arg, "an argument of range"), INT64) for arg in args]
+    # As in Numba, a float is taken too, without its fraction.
+    given = [t.build.cast(number(arg, "an argument of range"), INT64) for arg in args]
     bounds = [_ZERO, *given] if len(given) == 1 else given
     start, stop, step = map(t.build.hold, [*bounds, const(1)][:3])
     t.require_step(step, "range")
@@ -59,6 +62,20 @@ def _reversed(t: Translator, sequence: Value, /) -> Value:
     return Builtin("reversed", (sequence,))
 
 
+@handles(np.ndindex)
+def _ndindex(t: Translator, /, *shape: Value) -> Value:
+    given = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+    extents = (t.build.cast(values.integer(each, "an extent"), INT64) for each in given)
+    return t.hold(Builtin("ndindex", tuple(t.build.op("fmax", each, _ZERO) for each in extents)))
+
+
+@handles(np.ndenumerate)
+def _ndenumerate(t: Translator, array: Value, /) -> Value:
+    if not isinstance(array, ArrayView):
+        raise Refusal(f"numpy.ndenumerate takes an array, not {values.describe(array)}.")
+    return Builtin("zip", (Builtin("ndindex", array.shape), Builtin("flat", (array,))))
+
+
 @handles(len)
 def _len(t: Translator, sequence: Value, /) -> Value:
     return sequences.length(t, sequence)
@@ -71,18 +88,33 @@ def _tuple(t: Translator, sequence: Value, /) -> Value:
 
 @handles(sum)
 def _sum(t: Translator, sequence: Value, /, start: Value = _ZERO) -> Value:
+    if not isinstance(sequence, tuple):
+        return reductions.inline(t, reductions.add_up, sequence, start)
     add = functools.partial(apply, t, ast.Add())
-    return functools.reduce(add, sequences.unpack(t, sequence), start)
+    return functools.reduce(add, sequence, start)
 
 
 def _extreme(name: str, t: Translator, /, *args: Value) -> Value:
+    if len(args) == 1 and isinstance(args[0], ArrayView):
+        return reductions.inline(t, reductions.pick, args[0], Static(min if name == "min" else max))
     items = sequences.unpack(t, args[0]) if len(args) == 1 else args
     numbers = [number(item, f"an argument of {name}") for item in items]
     if not numbers:
         raise Refusal(f"{name} needs at least one number.")
     type = functools.reduce(t.rules.unify, (each.type for each in numbers))
-    pick = functools.partial(t.build.op, f"f{name}")
-    return functools.reduce(pick, (t.build.cast(each, type) for each in numbers))
+    build, row = t.build, f"f{name}"
+    if type is INT64 and mixes_signs_at_64_bits(numbers):
+        # The greatest always fits a uint64, and the least an int64.
+        type = UINT64 if name == "max" else INT64
+        kind, limit = ("i", 0) if name == "max" else ("u", 2**63 - 1)
+        numbers = [
+            build.op(row, each, const(limit, each.type))
+            if each.type.kind == kind and (kind == "i" or each.type is UINT64)
+            else each
+            for each in numbers
+        ]
+    pick = functools.partial(build.op, row)
+    return functools.reduce(pick, (build.cast(each, type) for each in numbers))
 
 
 HANDLERS[min] = functools.partial(_extreme, "min")

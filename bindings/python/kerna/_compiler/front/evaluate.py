@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from kerna._compiler.builder import const
 from kerna._compiler.errors import Refusal
-from kerna._compiler.front import arrays, calls, sequences, values
+from kerna._compiler.front import arrays, calls, reductions, sequences, values
 from kerna._compiler.front.attributes import attribute
 from kerna._compiler.front.values import NONE, ArrayView, Builtin, RecordView, Static, Value
-from kerna._compiler.tree import Const, Expr
+from kerna._compiler.tree import Const, Expr, Op, Var
 from kerna._compiler.types import BOOL
 
 if TYPE_CHECKING:
@@ -217,6 +217,9 @@ def _compare(t: Translator, sign: ast.cmpop, left: Value, right: Value) -> Expr:
             left = t.hold(left)
             tests = [_compare(t, ast.Eq(), left, item) for item in items]
             return _combine(t, "logical_or", tests, False)
+        case ast.In(), Const() | Var() | Op(), ArrayView():
+            flat = Builtin("flat", (right,))
+            return truth(t, reductions.inline(t, reductions.contains, flat, left))
         case ast.Eq(), tuple(first), tuple(second):
             tests = [_compare(t, sign, *pair) for pair in zip(first, second, strict=False)]
             return _combine(t, "logical_and", tests, len(first) == len(second))
@@ -248,6 +251,11 @@ def _subscript(t: Translator, owner: Value, key: Value) -> Value:
 
 def locate(t: Translator, owner: Value, key: Value) -> ArrayView:
     """The memory that `owner[key]` names."""
+    if isinstance(owner, Builtin) and owner.name == "flat":
+        (array,) = owner.args
+        assert isinstance(array, ArrayView)
+        index = arrays.position(t, key, arrays.size(t.build, array))
+        return sequences.flat_element(t, array, index)
     if isinstance(owner, RecordView):
         if not isinstance(key, Static):
             names = owner.record.dtype.names or ()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from kerna._compiler import tree
-from kerna._compiler.bounds import natural_bits
+from kerna._compiler.bounds import is_natural, natural_bits
 from kerna._compiler.builder import Builder, const
 from kerna._compiler.errors import Place
 from kerna._compiler.front import values
@@ -16,6 +16,7 @@ from kerna._compiler.front.source import Definition
 from kerna._compiler.front.values import ArrayView, Builtin, Conflict, RecordView, Static, Value
 from kerna._compiler.rules import Rules
 from kerna._compiler.tree import Body, Const, Expr, Var
+from kerna._compiler.types import INT64, UINT64, Scalar
 
 Names: TypeAlias = dict[str, Value]
 
@@ -69,6 +70,16 @@ def _is_same_number(first: Expr, second: Expr) -> bool:
 class Flow:
     def __init__(self, build: Builder, rules: Rules) -> None:
         self.build, self.rules = build, rules
+        self.mixed_signs: set[str] = set()
+        """The names that have been made int64, though they may hold a uint64."""
+
+    def type_for(self, first: Expr, second: Expr) -> Scalar:
+        """The type of what may be either."""
+        if first.type is second.type:
+            return first.type
+        if UINT64 in (first.type, second.type) and is_natural(first) and is_natural(second):
+            return UINT64
+        return self.rules.unify(first.type, second.type)
 
     def common(self, first: Value, second: Value, name: str, keep: bool = False) -> Value:
         """A value that can be either, with a new variable for each number in which they differ.
@@ -83,9 +94,13 @@ class Flow:
         if isinstance(first, values.NUMBERS) and isinstance(second, values.NUMBERS):
             if _is_same_number(first, second):
                 return first
-            is_same_type = first.type is second.type
-            type = first.type if is_same_type else self.rules.unify(first.type, second.type)
-            return first if keep and type is first.type else Var(type, name)
+            type = self.type_for(first, second)
+            if type is INT64 and UINT64 in (first.type, second.type):
+                self.mixed_signs.add(name)
+            if keep:
+                return first if type is first.type else Var(type, name)
+            # `join` finds the true bits. Until then, this tells a third path about the sign.
+            return Var(type, name, 63 if is_natural(first) and is_natural(second) else None)
         if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):
             if getattr(first, "_fields", ()) not in ((), getattr(second, "_fields", ())):
                 return self.common(tuple(first), second, name, keep)

@@ -13,9 +13,9 @@ from kerna._compiler.front import sequences
 from kerna._compiler.front.evaluate import condition
 from kerna._compiler.front.flow import Exit, LoopScope, Names, Path, fresh
 from kerna._compiler.front.source import assigned_names
-from kerna._compiler.front.values import Builtin, Value
+from kerna._compiler.front.values import NUMBERS, Builtin, Value
 from kerna._compiler.tree import Body, Const, Expr, Var
-from kerna._compiler.types import BOOL
+from kerna._compiler.types import BOOL, INT64, UINT64
 
 if TYPE_CHECKING:
     from kerna._compiler.front.translate import Translator
@@ -73,6 +73,13 @@ def run_loop(
     top = {name: fresh(entry[name], name) for name in assigned if name in entry}
     returns = frame.returns.paths if frame.returns else []
     earlier_returns = len(returns)
+    # What starts as 0 and then takes a uint64 is tried as one, in case that is all it ever holds.
+    may_be_unsigned = {
+        name
+        for name in top
+        if isinstance(start := entry[name], NUMBERS) and start.type is INT64 and is_natural(start)
+    }
+    t.flow.mixed_signs -= may_be_unsigned
     while True:
         del returns[earlier_returns:]
         ends, breaks, continues = (Exit(build.kernel.new_label()) for _ in range(3))
@@ -80,8 +87,14 @@ def run_loop(
         t.resume(entry | top)
         with build.inside([]) as body:
             bottom = _run_body(t, node, counter, scope, ends)
-        if bottom is None or not _widen(t, top, bottom, scope):
+        if bottom is None:
             break
+        has_widened = _widen(t, top, bottom, scope)
+        unsigned = sorted(may_be_unsigned & t.flow.mixed_signs)
+        if not (has_widened or unsigned):
+            break
+        may_be_unsigned.difference_update(unsigned)
+        top |= {name: Var(UINT64, name) for name in unsigned}
     if scope.unbound is not None:
         raise scope.unbound
     t.flow.carry(Path(entry, build.body), top)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kerna._compiler import rules
-from kerna._compiler.builder import const
+from kerna._compiler.builder import const, known_integer
 from kerna._compiler.errors import Refusal
 from kerna._compiler.front import values
 from kerna._compiler.front.dialect import HANDLERS, handles
@@ -65,8 +65,8 @@ def _pow(t: Translator, x: Value, y: Value, /) -> Value:
     exponent = number(y, "an argument of math.pow")
     base, wide = reals(t, "math.pow", x, y)
     if number(x, "a base").type is FLOAT32 and exponent.type is INT32:
-        base = number(x, "a base")
-    return rules.power(t.build, base, exponent if exponent.type.is_integer else wide)
+        return rules.power(t.build, number(x, "a base"), exponent)
+    return rules.power(t.build, base, exponent if known_integer(exponent) in range(65) else wide)
 
 
 @handles(math.ldexp, np.ldexp)
@@ -143,7 +143,7 @@ def _clip(t: Translator, a: Value, a_min: Value, a_max: Value) -> Value:
 @handles(np.where)
 def _where(t: Translator, condition: Value, x: Value, y: Value, /) -> Value:
     first, second = (number(each, "an argument of numpy.where") for each in (x, y))
-    type = t.rules.unify(first.type, second.type)
+    type = t.flow.type_for(first, second)
     return t.build.where(truth(t, condition), t.build.cast(first, type), t.build.cast(second, type))
 
 

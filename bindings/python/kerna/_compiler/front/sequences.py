@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from kerna._compiler.bounds import EXTENT_BITS
 from kerna._compiler.builder import const, known_integer
 from kerna._compiler.errors import Refusal
 from kerna._compiler.front import arrays, values
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def bounds(sequence: Builtin) -> list[Expr]:
-    """A range's start, stop and step."""
+    """A range's start, stop and step, or the extents of an ndindex."""
     return values.numbers_in(sequence)
 
 
@@ -30,6 +32,10 @@ def length(t: Translator, sequence: Value) -> Expr:
             return arrays.range_length(t.build, *bounds(sequence))
         case Builtin("enumerate" | "reversed"):
             return length(t, sequence.args[0])
+        case Builtin("flat", (ArrayView() as array,)):
+            return arrays.size(t.build, array)
+        case Builtin("ndindex"):
+            return arrays.product(t.build, bounds(sequence))
         case Builtin("zip"):
             lengths = [length(t, each) for each in sequence.args] or [const(0)]
             return functools.reduce(functools.partial(t.build.op, "fmin"), lengths)
@@ -54,7 +60,28 @@ def item(t: Translator, sequence: Value, index: Expr) -> Value:
             return item(t, inner, build.hold(build.index("-", last, index)))
         case Builtin("zip"):
             return tuple(item(t, each, index) for each in sequence.args)
+        case Builtin("flat", (ArrayView() as array,)):
+            return arrays.read(build, flat_element(t, array, index))
+        case Builtin("ndindex"):
+            return unravel(t, index, bounds(sequence))
     raise AssertionError(sequence)
+
+
+def unravel(t: Translator, flat: Expr, shape: Sequence[Expr]) -> tuple[Expr, ...]:
+    """The index along each axis of the element that is `flat` from the first, row by row."""
+    build, indices = t.build, []
+    for extent in shape[:0:-1]:
+        flat = build.hold(flat)
+        outer = build.hold(build.index("/", flat, extent))
+        index = build.snapshot(build.index("-", flat, build.index("*", outer, extent)))
+        index.natural_bits = EXTENT_BITS
+        indices.append(index)
+        flat = outer
+    return (flat, *indices[::-1]) if shape else ()
+
+
+def flat_element(t: Translator, array: ArrayView, index: Expr) -> ArrayView:
+    return arrays.subscript(t, array, unravel(t, index, array.shape))
 
 
 def unpack(t: Translator, sequence: Value, count: int | None = None) -> tuple[Value, ...]:

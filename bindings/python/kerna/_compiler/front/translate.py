@@ -183,7 +183,7 @@ class Translator:
             path.names == before | {RESULT: path.names[RESULT]} for path in paths
         )
         if is_plain and isinstance(first, values.NUMBERS) and isinstance(second, values.NUMBERS):
-            type = self.rules.unify(first.type, second.type)
+            type = self.flow.type_for(first, second)
             frame.names = before
             return build.where(test, build.cast(first, type), build.cast(second, type))
         for path in paths:

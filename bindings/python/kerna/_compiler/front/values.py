@@ -47,7 +47,7 @@ class RecordView:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Builtin:
-    """The result of `range`, `enumerate`, `zip`, `reversed` or a slice, with its arguments."""
+    """A slice, or a sequence such as a `range` or an array's `flat`, with its arguments."""
 
     name: str
     args: tuple[Value, ...]
@@ -106,6 +106,8 @@ def map_numbers(value: Value, change: Callable[[Expr], Expr]) -> Value:
             return replace(value, pointer=change(value.pointer))
         case Builtin():
             return Builtin(value.name, tuple(map_numbers(arg, change) for arg in value.args))
+        case Method():
+            return Method(value.call, map_numbers(value.receiver, change))
     return value
 
 
