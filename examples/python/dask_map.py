@@ -15,8 +15,6 @@ except ImportError as reason:
     print(f"This example needs Dask ({reason}): pip install 'kerna[dask]'")
     sys.exit(77)
 
-WORKER_BYTES = 1 << 30
-ARRAY_BYTES = 5 << 28
 CHUNK_BYTES = 16 << 20
 
 
@@ -27,7 +25,7 @@ def half_circle(x, y):
         y[i] = math.sqrt(1 - x[i] * x[i])
 
 
-def on_device(chunk):
+def on_device(chunk: np.ndarray) -> np.ndarray:
     """Runs on a worker. The kernel comes along by value, and is compiled there once."""
     x = kerna.current_context().to_device(chunk)
     y = kerna.empty_like(x)
@@ -35,20 +33,22 @@ def on_device(chunk):
     return y.to_host()
 
 
-def main():
+def main() -> None:
+    # A GPU's driver takes its share of a worker's memory.
+    limit = (512 if kerna.device().is_cpu else 1024) << 20
     cluster = LocalCluster(
-        n_workers=2, threads_per_worker=1, memory_limit=WORKER_BYTES, dashboard_address=None
+        n_workers=2, threads_per_worker=1, memory_limit=limit, dashboard_address=None
     )
     with cluster, Client(cluster) as client:
         for address, device in kerna.dask.assign_devices(client).items():
             print(f"{address} runs on {device}")
-        count = ARRAY_BYTES // 8
+        count = (limit + limit // 4) // 8
         x = da.arange(0.5, count, chunks=CHUNK_BYTES // 8) * (2 / count) - 1
         # Without `meta`, Dask would try the function here, to learn what it returns.
         y = x.map_blocks(on_device, meta=np.empty(0))
         pi = 4 * y.mean().compute()
 
-    print(f"pi is {pi:.10f}, from {x.nbytes >> 20} MiB on workers of {WORKER_BYTES >> 20} MiB")
+    print(f"pi is {pi:.10f}, from {x.nbytes >> 20} MiB on workers of {limit >> 20} MiB")
     if abs(pi - math.pi) > 1e-10:
         sys.exit("that is wrong")
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from kerna import capi
 
-from support import PARTICLE, ROOT, assert_holds, random_array
+from support import PARTICLE, ROOT, assert_holds, random_array, run_python
 
 GRID = np.arange(24, dtype="float32").reshape(4, 6)
 
@@ -176,3 +176,26 @@ def test_results_that_overlap_on_the_host_are_refused(ctx):
     host = np.ones(4, "float32")
     with pytest.raises(ValueError, match="overlaps"):
         vadd[1, 4](kerna.In(host), kerna.InOut(host), kerna.InOut(host[::-1]))
+
+
+def test_an_array_of_another_device_is_a_source_like_any_other():
+    run_python(
+        """
+        import itertools, kerna, numpy as np
+        host = np.random.default_rng(1).integers(1, 99, (4, 6), "int32")
+        contexts = [device.default_context for device in kerna.devices()]
+        assert len(contexts) > 1
+        for here, there in itertools.permutations(contexts, 2):
+            source = there.to_device(host)
+            moved = here.to_device(source.T, order="F", stream=here.stream())
+            assert moved.context is here and (moved.to_host() == host.T).all()
+            converted = here.to_device(source, "float32", stream=here.stream())
+            assert converted.dtype == "float32" and (converted.to_host() == host).all()
+            target = here.zeros_like(source)
+            target.copy_from(source)
+            assert (target.to_host() == host).all()
+            target[1:] = source[0]
+            assert (target.to_host() == host[0]).all()
+        """,
+        POCL_DEVICES="pthread basic",
+    )

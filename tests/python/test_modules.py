@@ -158,3 +158,32 @@ def test_ranges_nest_and_close_on_errors():
     with pytest.raises(ZeroDivisionError), kerna.nvtx_range("outer"), kerna.nvtx_range("inner"):
         _ = 1 / 0
     assert kerna.nvtx_range("each call")(lambda: 5)() == 5
+
+
+def test_code_gives_ptx_and_signatures_that_a_module_agrees_with(ctx):
+    code = kerna.Code.load(ROOT / "ptx/vadd.cu")
+    described = {function.name: function for function in code.functions}["vadd_n"]
+    assert (code.language, described.symbol) == ("cuda", "vadd_n")
+    assert [(p.name, p.dtype) for p in described.parameters[2:]] == [
+        ("c", "float32"),
+        ("n", "int32"),
+    ]
+    assert sorted(ctx.compile(code.ptx)) == ["vadd", "vadd_n"]
+    assert "sm_90" in kerna.Code.compile("__global__ void f() {}", options=["-arch=compute_90"]).ptx
+    with pytest.raises(kerna.UnsupportedError, match="OpenCL"):
+        kerna.Code.load(ROOT / "ptx/vadd.cl")
+
+
+def test_the_cache_can_be_counted_and_cleared(tmp_path, monkeypatch):
+    monkeypatch.setenv("KERNA_CACHE_DIR", str(tmp_path))
+    assert [kerna.Code.load(ROOT / "ptx/vadd.cu").from_cache for _ in range(2)] == [False, True]
+    info = kerna.cache_info()
+    assert (info.folder, info.problem, info.entry_count) == (str(tmp_path), "", 1)
+    kerna.clear_cache()
+    assert kerna.cache_info().used_bytes == 0 < info.used_bytes
+
+
+def test_a_component_is_found_by_its_name():
+    assert "libOpenCL" in kerna.find_component("opencl_loader")
+    with pytest.raises(ValueError, match="'nvrtc'"):
+        kerna.find_component("compiler")

@@ -200,3 +200,11 @@ def test_a_wrong_texture_names_its_cause(ctx):
         ctx.texture(image.astype("float64"))
     with pytest.raises(ValueError):
         ctx.texture(image).copy_from(image.T)
+
+
+def test_use_on_puts_a_stream_behind_the_arrays_work(ctx, slow_add):
+    array, busy, other = ctx.zeros(1, "int32"), ctx.stream(), ctx.stream()
+    slow_add(array, 1, busy)
+    array.use_on(other)
+    other.synchronize()
+    assert busy.done
