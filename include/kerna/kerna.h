@@ -13,6 +13,8 @@
  *   a release never waits for the device.
  * - **Structs** that may grow start with `struct_size`, which the caller sets to their `sizeof`.
  *   A null pointer or an all-zero struct of options means the defaults.
+ * - **Later releases** add functions, constants, and fields at the ends of such structs. They
+ * change nothing that is here. Take a status that you do not know as a failure.
  * - **Streams.** A null stream means the default stream of the context that made the function,
  *   array, texture or graph in question. Work on one stream runs in order. Work on different
  *   streams may overlap, except that two uses of the same bytes, one of them a write, keep the
@@ -38,8 +40,8 @@ extern "C" {
 /** @defgroup library Library and errors
  *  @{ */
 
-#define KERNA_VERSION_MAJOR 0 /**< Major version of this header. */
-#define KERNA_VERSION_MINOR 1 /**< Minor version of this header. */
+#define KERNA_VERSION_MAJOR 1 /**< Major version of this header. */
+#define KERNA_VERSION_MINOR 0 /**< Minor version of this header. */
 #define KERNA_VERSION_PATCH 0 /**< Patch version of this header. */
 
 #define KERNA_MAX_DIMS 16  /**< The most dimensions that an array can have. */
@@ -292,13 +294,16 @@ KERNA_API kerna_status kerna_event_synchronize(kerna_event event);
 /** Waits likewise, but fails with #KERNA_ERROR_TIMEOUT after that many nanoseconds. */
 KERNA_API kerna_status kerna_event_synchronize_for(kerna_event event, int64_t timeout_ns);
 
-/** Waits for two events of one device, and gives the seconds from the first to the second. */
+/**
+ * Waits for two events of one device, and gives the seconds from the first to the second. To bound
+ * the wait, call kerna_event_synchronize_for() on each before.
+ */
 KERNA_API kerna_status kerna_event_elapsed(kerna_event start, kerna_event end, double* out);
 
 /**
- * Starts recording. Launches, fills, copies within the device, texture fills, BLAS calls and other
- * graphs given to the stream are now checked and kept, not run. Whatever would wait for the stream
- * or touch ordinary memory on it fails with #KERNA_ERROR_STATE, and the recording goes on.
+ * Starts recording. Launches, fills, copies within the device, BLAS calls and other graphs given to
+ * the stream are now checked and kept, not run. Whatever would wait for the stream or touch
+ * ordinary memory on it fails with #KERNA_ERROR_STATE, and the recording goes on.
  */
 KERNA_API kerna_status kerna_graph_begin(kerna_stream stream);
 
@@ -656,7 +661,7 @@ KERNA_API kerna_status kerna_texture_create(kerna_array source,
                                             kerna_texture* out);
 
 /** Refills a texture from an array of the same shape and type, without waiting. */
-KERNA_API kerna_status kerna_texture_fill(kerna_texture texture, kerna_array source,
+KERNA_API kerna_status kerna_texture_copy(kerna_texture texture, kerna_array source,
                                           kerna_stream stream);
 
 /** Ends a handle to a texture. */

@@ -192,7 +192,7 @@ kerna_status kerna_texture_create(kerna_array source, const kerna_texture_option
       out, [&] { return std::make_shared<Texture>(*resolve(source), read_options(options)); });
 }
 
-kerna_status kerna_texture_fill(kerna_texture texture, kerna_array source, kerna_stream stream) {
+kerna_status kerna_texture_copy(kerna_texture texture, kerna_array source, kerna_stream stream) {
   return guarded([&] { resolve(texture)->fill(*resolve(source), OptionalStream(stream).get()); });
 }
 

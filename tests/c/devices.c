@@ -228,7 +228,7 @@ CHILD(mix_two_devices) {
   EXPECT_OTHER_DEVICE(
       kerna_event_elapsed(recorded_event(stream), recorded_event(foreign), &(double){0}));
   EXPECT_OTHER_DEVICE(kerna_graph_launch(graph, foreign));
-  EXPECT_OTHER_DEVICE(kerna_texture_fill(texture, floats, NULL));
+  EXPECT_OTHER_DEVICE(kerna_texture_copy(texture, floats, NULL));
   EXPECT_OTHER_DEVICE(kerna_blas_axpy(1, floats, own_floats, NULL));
   EXPECT_ALL(own, 1);
   EXPECT_ALL(array, 0);

@@ -87,7 +87,7 @@ static void pass_as_stream(const char* kind, kerna_stream bad, void* const* good
   REFUSES(kerna_array_read(array, OUT, NULL, bad, 0));
   REFUSES(kerna_array_copy(array, array, bad));
   REFUSES(kerna_array_fill(array, kerna_arg_int(0), bad));
-  REFUSES(kerna_texture_fill(good[TEXTURE], array, bad));
+  REFUSES(kerna_texture_copy(good[TEXTURE], array, bad));
   REFUSES(kerna_launch(good[FUNCTION], config, args, 3));
   REFUSES(kerna_launch_threads(good[FUNCTION], config, args, 3));
   REFUSES(kerna_blas_matmul(1, matrix, matrix, 0, matrix, bad));
@@ -153,7 +153,7 @@ static void pass_as_array(const char* kind, kerna_array bad, void* const* good) 
   REFUSES(kerna_array_reinterpret(bad, KERNA_INT32, 0, KERNA_ROW_MAJOR, OUT));
   REFUSES(kerna_stream_use_array(good[STREAM], bad));
   REFUSES(kerna_texture_create(bad, NULL, OUT));
-  REFUSES(kerna_texture_fill(good[TEXTURE], bad, NULL));
+  REFUSES(kerna_texture_copy(good[TEXTURE], bad, NULL));
   REFUSES(kerna_launch(good[FUNCTION], ONE_THREAD, ARGS(fine, kerna_arg_array(bad), fine)));
   REFUSES(kerna_launch(good[FUNCTION], ONE_THREAD, ARGS(fine, fine, kerna_arg_unchecked(bad))));
   REFUSES(kerna_launch_threads(good[FUNCTION], ONE_THREAD, ARGS(kerna_arg_array(bad), fine, fine)));
@@ -173,7 +173,7 @@ static void pass_as_array(const char* kind, kerna_array bad, void* const* good) 
 static void pass_as_texture(const char* kind, kerna_texture bad, void* const* good) {
   const kerna_arg fine = kerna_arg_array(good[ARRAY]);
   REFUSES(kerna_texture_release(bad));
-  REFUSES(kerna_texture_fill(bad, good[ARRAY], NULL));
+  REFUSES(kerna_texture_copy(bad, good[ARRAY], NULL));
   REFUSES(kerna_launch(kernel("textures", "sample_1d"), ONE_THREAD,
                        ARGS(kerna_arg_texture(bad), fine, fine)));
 }

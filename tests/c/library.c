@@ -58,7 +58,7 @@ struct section {
 };
 
 static struct section library_section(uint32_t type) {
-  const char* file = read_file(built_file("lib/libkerna.so.0"), NULL);
+  const char* file = read_file(built_file("lib/libkerna.so"), NULL);
   const Elf64_Ehdr* header = (const Elf64_Ehdr*)file;
   const Elf64_Shdr* sections = (const Elf64_Shdr*)(file + header->e_shoff);
   const Elf64_Shdr* found = sections;

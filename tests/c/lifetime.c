@@ -94,7 +94,7 @@ TEST(no_release_waits_and_the_work_runs_on) {
   PROMPTLY(launch_offset(function, in, out, 1, stream));
   PROMPTLY(kerna_graph_launch(graph, stream));
   PROMPTLY(kerna_array_copy(pinned, in, stream));
-  PROMPTLY(kerna_texture_fill(texture, in, stream));
+  PROMPTLY(kerna_texture_copy(texture, in, stream));
   PROMPTLY(kerna_event_release(recorded_event(stream)));
   PROMPTLY(kerna_graph_release(graph));
   PROMPTLY(kerna_texture_release(texture));

@@ -173,7 +173,7 @@ TEST(a_texture_is_a_copy_and_can_be_refilled_from_any_layout) {
 
   kerna_array later_rows = sliced(new_array(KERNA_FLOAT32, SHAPE(6, 7)), 0, 1, 5, 1);
   ASSERT_OK(kerna_array_copy(later_rows, array_of(&second), NULL));
-  ASSERT_OK(kerna_texture_fill(texture, later_rows, NULL));
+  ASSERT_OK(kerna_texture_copy(texture, later_rows, NULL));
   expect_samples(&second, texture);
 }
 
@@ -187,16 +187,16 @@ TEST(fills_and_samples_keep_their_order_across_streams_and_in_graphs) {
   for (int round = 1; round <= 2; ++round) {
     ASSERT_OK(kerna_array_fill(source, kerna_arg_int(round), NULL));
     if (round == 1) delay(writer);
-    ASSERT_OK(kerna_texture_fill(texture, source, writer));
+    ASSERT_OK(kerna_texture_copy(texture, source, writer));
     if (round == 2) delay(reader);
     ASSERT_OK(launch_sample(2, kerna_arg_texture(texture), points, out, reader));
     ASSERT_OK(kerna_array_fill(source, kerna_arg_int(9), NULL));
-    ASSERT_OK(kerna_texture_fill(texture, source, writer));
+    ASSERT_OK(kerna_texture_copy(texture, source, writer));
     EXPECT_EQUAL(*(float*)downloaded(out), round);
   }
 
   ASSERT_OK(kerna_graph_begin(reader));
-  ASSERT_OK(kerna_texture_fill(texture, transposed(source), reader));
+  ASSERT_OK(kerna_texture_copy(texture, transposed(source), reader));
   ASSERT_OK(launch_sample(2, kerna_arg_texture(texture), points, out, reader));
   kerna_graph graph = ended_graph(reader);
   ASSERT_OK(kerna_texture_release(texture));
@@ -232,9 +232,9 @@ TEST(a_texture_that_cannot_be_is_refused) {
     new_texture(new_array(KERNA_UINT8, ndim, STRIDES(most, 2, 2)), NULL);
   }
   kerna_texture texture = new_texture(floats, NULL);
-  EXPECT_FAILS(kerna_texture_fill(texture, transposed(floats), NULL), KERNA_ERROR_VALUE, "(5, 3)",
+  EXPECT_FAILS(kerna_texture_copy(texture, transposed(floats), NULL), KERNA_ERROR_VALUE, "(5, 3)",
                "(3, 5)");
-  EXPECT_FAILS(kerna_texture_fill(texture, reinterpreted(floats, KERNA_INT32), NULL),
+  EXPECT_FAILS(kerna_texture_copy(texture, reinterpreted(floats, KERNA_INT32), NULL),
                KERNA_ERROR_TYPE, "int32", "float32");
 }
 

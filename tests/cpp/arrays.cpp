@@ -134,6 +134,20 @@ TEST(the_host_sees_pinned_and_managed_memory_after_the_work_on_it) {
   }
 }
 
+TEST(an_array_is_copied_to_each_device_and_back) {
+  const Floats x = random_vector(6);
+  const auto here = kerna::to_device(new_context(), x, {2, 3});
+  for (const kerna::Device other : kerna::devices()) {
+    in_case("%s", other.info().id);
+    const auto there = kerna::to_device(kerna::Context(other), here.transpose());
+    EXPECT_TRUE(there.device() == other);
+    EXPECT_TRUE(there.to_host() == Floats{x[0], x[3], x[1], x[4], x[2], x[5]});
+    const auto back = kerna::to_device(new_context(), Floats(6, 9), {2, 3});
+    back.copy_from(there.transpose());
+    EXPECT_TRUE(back.to_host() == x);
+  }
+}
+
 TEST(wrapped_memory_keeps_its_owner_as_long_as_a_view_lives) {
   const kerna::Context context = new_context();
   const Floats x = random_vector(8);

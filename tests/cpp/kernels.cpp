@@ -158,6 +158,35 @@ TEST(module_options_reach_the_compiler) {
                 KERNA_ERROR_COMPILE, "both_arrived");
 }
 
+TEST(a_second_owner_of_a_module_still_has_its_source) {
+  const kerna::Module module = Kernels().module.share();
+  const kerna_file_info source = module.file(0);
+  const std::string text(static_cast<const char*>(source.data), source.bytes);
+  EXPECT_WORDS(text.c_str(), "define NONE", "void store(");
+}
+
+TEST_ONCE(code_describes_its_kernels_with_no_device) {
+  const kerna::Code file = kerna::Code::load("ptx/vadd.ptx");
+  const kerna::Code code = kerna::Code::compile(file.info().ptx);
+  EXPECT_EQUAL(code.info().function_count, 2);
+  EXPECT_WORDS(code.function_info(1).name, "vadd_n");
+  EXPECT_EQUAL(code.param(1, 3).bytes, sizeof(int));
+  EXPECT_THROWS(kerna::Code::load("ptx/vadd.cl"), KERNA_ERROR_UNSUPPORTED, "OpenCL");
+}
+
+TEST(the_cache_is_counted_and_cleared) {
+  const Kernels k;
+  EXPECT_TRUE(kerna::cache_info().entry_count > 0);
+  kerna::clear_cache();
+  EXPECT_EQUAL(kerna::cache_info().entry_count, 0);
+}
+
+TEST(the_driver_in_use_is_found) {
+  using kerna::Component;
+  const Component driver = tested.is_cuda ? Component::cuda_driver : Component::opencl_loader;
+  EXPECT_WORDS(kerna::find_component(driver), tested.is_cuda ? "libcuda" : "libOpenCL");
+}
+
 TEST(cuda_variables_are_arrays_and_templates_are_kernels) {
   if (!tested.is_cuda) skip_because("OpenCL C has neither");
   const Kernels k;
@@ -168,18 +197,18 @@ TEST(cuda_variables_are_arrays_and_templates_are_kernels) {
 
 TEST(streams_wait_for_events_and_for_each_other) {
   const Kernels k;
-  const kerna::ProfilerRange range("streams");
+  const kerna::NvtxRange range("streams");
   const kerna::Stream first(k.context), second = kerna::default_stream(k.context);
   const kerna::Stream adopted = kerna::Stream::wrap(k.context, first.native());
   const kerna::Function count = k.module["count"];
-  const kerna::Event start = first.record();
+  const kerna::Event start = first.record_event();
   count(kOneThread.on(first), k.counts);
-  second.wait(first.record());
+  second.wait(first.record_event());
   count(kOneThread.on(second), k.counts);
   adopted.wait(second);
   k.counts.use_on(adopted);
   count(kOneThread.on(adopted), k.counts);
-  const kerna::Event end = adopted.record();
+  const kerna::Event end = adopted.record_event();
 
   EXPECT_TRUE(end.synchronize_for(60s));
   const double seconds = kerna::elapsed(start, end).count();
@@ -213,7 +242,7 @@ TEST(a_texture_samples_as_its_options_say) {
   k.module["sample"](kOneThread, k.out, texture, 1.375);
   EXPECT_TRUE(k.out.to_host()[0] == 12.5F);
   texels.fill(7);
-  texture.fill(texels);
+  texture.copy_from(texels);
   k.module["sample"](kOneThread, k.out, texture, 1.375);
   EXPECT_TRUE(k.out.to_host()[0] == 7);
 }

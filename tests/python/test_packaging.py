@@ -53,7 +53,7 @@ def wheel(tmp_path_factory):
 def test_one_wheel_serves_every_python_and_extensions(wheel):
     assert "-cp311-abi3-" in wheel.name
     names = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
-    needed = ["libkerna.so.0", "capi.py", "capi.pxd", "include/kerna/kerna.h", "py.typed"]
+    needed = ["libkerna.so.1", "capi.py", "capi.pxd", "include/kerna/kerna.h", "py.typed"]
     assert {f"kerna/{name}" for name in needed} <= names
     assert all(name.startswith("kerna/") for name in names)
 

@@ -26,7 +26,8 @@ export CuModule, CuFunction, unload, launch, launch_threads, unchecked, LocalMem
 
 # As much a part of the interface as the exports, but written with the prefix `Kerna.`.
 const PREFIXED = (
-    :CAPI, :check_backend, :add_cuda_root, :nvtx_range, :info, :native,
+    :CAPI, :check_backend, :add_cuda_root, :find_component, :cache_info, :clear_cache,
+    :nvtx_range, :info, :native, :load_code, :compile_code,
     :memory_info, :memory_limit!, :reclaim, :default_context, :default_stream,
     :zeros, :fill, :use_on, :compile, :variable, :parameters, :occupancy, :typed,
 )
@@ -46,8 +47,10 @@ include("views.jl")
 include("copies.jl")
 include("pointers.jl")
 include("textures.jl")
+include("build.jl")
 include("modules.jl")
 include("functions.jl")
+include("code.jl")
 include("launch.jl")
 include("blas.jl")
 

@@ -95,12 +95,12 @@ macro checked(retry, call)
     end)
 end
 
-const SONAME = "libkerna.so.0"
+const SONAME = "libkerna.so.1"
 
 """Major version of this header."""
-const KERNA_VERSION_MAJOR = 0
+const KERNA_VERSION_MAJOR = 1
 """Minor version of this header."""
-const KERNA_VERSION_MINOR = 1
+const KERNA_VERSION_MINOR = 0
 """Patch version of this header."""
 const KERNA_VERSION_PATCH = 0
 """The most dimensions that an array can have."""
@@ -927,7 +927,10 @@ end
     return nothing
 end
 
-"""Waits for two events of one device, and gives the seconds from the first to the second."""
+"""
+Waits for two events of one device, and gives the seconds from the first to the second. To bound the
+wait, call kerna_event_synchronize_for() on each before.
+"""
 @inline function kerna_event_elapsed(start, end_; retry = never)
     out = Ref{Float64}(0)
     @checked retry kerna_event_elapsed(start::kerna_event, end_::kerna_event, out::Ptr{Float64})
@@ -935,9 +938,9 @@ end
 end
 
 """
-Starts recording. Launches, fills, copies within the device, texture fills, BLAS calls and other
-graphs given to the stream are now checked and kept, not run. Whatever would wait for the stream or
-touch ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording goes on.
+Starts recording. Launches, fills, copies within the device, BLAS calls and other graphs given to
+the stream are now checked and kept, not run. Whatever would wait for the stream or touch ordinary
+memory on it fails with `KERNA_ERROR_STATE`, and the recording goes on.
 """
 @inline function kerna_graph_begin(stream; retry = never)
     @checked retry kerna_graph_begin(stream::kerna_stream)
@@ -1214,8 +1217,8 @@ several channels. Elements are float32, float16, or integers of up to 32 bits.
 end
 
 """Refills a texture from an array of the same shape and type, without waiting."""
-@inline function kerna_texture_fill(texture, source, stream; retry = never)
-    @checked retry kerna_texture_fill(
+@inline function kerna_texture_copy(texture, source, stream; retry = never)
+    @checked retry kerna_texture_copy(
         texture::kerna_texture,
         source::kerna_array,
         stream::kerna_stream,

@@ -1,9 +1,9 @@
 # `assign!` copies index by index between arrays of one size. All else is built on it.
 
 function assign!(destination::CuArray{T}, source::CuArray{S}, stream) where {T,S}
-    if T != S || device(destination) != device(source)
-        return assign!(destination, Array(source), stream)
-    end
+    T == S || return assign!(destination, Array(source), stream)
+    # Between devices the library waits, with no room for Ctrl-C.
+    device(destination) == device(source) || foreach(synchronize, (destination, source))
     kerna_array_copy(destination, source, or_default(stream); retry = collect_garbage)
     return destination
 end

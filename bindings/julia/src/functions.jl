@@ -41,11 +41,13 @@ What is known of each of a kernel's parameters: its `name`, `type` in C, `bytes`
 `:opaque`; and its `eltype`, that of the number or of the elements pointed to, or else `nothing`.
 """
 function parameters(f::CuFunction)
-    return GC.@preserve f map(1:info(f).param_count) do index
-        raw = kerna_function_get_param(f, index - 1)
-        about = without(:dtype, named_tuple(raw))
-        (; about..., kind = chosen(PARAMETER_KINDS, raw.kind), eltype = number_type(raw.dtype))
-    end
+    indices = 0:info(f).param_count-1
+    return GC.@preserve f [parameter(kerna_function_get_param(f, index)) for index in indices]
+end
+
+function parameter(raw::kerna_param_info)
+    about = without(:dtype, named_tuple(raw))
+    return (; about..., kind = chosen(PARAMETER_KINDS, raw.kind), eltype = number_type(raw.dtype))
 end
 
 """

@@ -19,6 +19,36 @@ Adds a folder under which to look for NVRTC, cuBLAS and CUDA's headers, before `
 """
 add_cuda_root(folder::AbstractString) = kerna_add_cuda_root(folder)
 
+const COMPONENTS = (
+    cuda_driver = KERNA_COMPONENT_CUDA_DRIVER, opencl_loader = KERNA_COMPONENT_OPENCL_LOADER,
+    nvrtc = KERNA_COMPONENT_NVRTC, nvcc = KERNA_COMPONENT_NVCC,
+    cuda_headers = KERNA_COMPONENT_CUDA_HEADERS, cublas = KERNA_COMPONENT_CUBLAS,
+    clblast = KERNA_COMPONENT_CLBLAST, nvtx = KERNA_COMPONENT_NVTX,
+)
+
+"""
+    Kerna.find_component(component) -> String
+
+The path of `:cuda_driver`, `:opencl_loader`, `:nvrtc`, `:nvcc`, `:cuda_headers`, `:cublas`,
+`:clblast` or `:nvtx`. Throws a [`KernaError`](@ref) that says what to install, if there is none.
+"""
+find_component(component) = kerna_component_find(choose(:component, COMPONENTS, component))
+
+"""
+    Kerna.cache_info() -> NamedTuple
+
+The disk cache's `folder`, `entry_count`, `used_bytes` and `limit_bytes`, and the `problem` if
+nothing can be stored there.
+"""
+cache_info() = named_tuple(kerna_cache_get_info())
+
+"""
+    Kerna.clear_cache()
+
+Removes all that Kerna stored in the disk cache. Loaded modules go on working.
+"""
+clear_cache() = kerna_cache_clear()
+
 """
     Kerna.nvtx_range(f, name)
 

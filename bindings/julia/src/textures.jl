@@ -48,7 +48,7 @@ function Base.copyto!(texture::CuTexture, source::CuArray; stream::OptionalStrea
         throw(DimensionMismatch("cannot fill a $(size(texture)) texture from size $(size(source))"))
     end
     freeing(reversed_axes(source)) do texels
-        kerna_texture_fill(texture, texels, or_default(stream); retry = collect_garbage)
+        kerna_texture_copy(texture, texels, or_default(stream); retry = collect_garbage)
     end
     return texture
 end

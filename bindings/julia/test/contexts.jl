@@ -101,6 +101,25 @@ end
     @test_throws r"\"ad\".*add" kernels()["ad"]
 end
 
+@testset "code is read with no device" begin
+    file = Kerna.load_code(joinpath(ROOT, "ptx", "vadd.ptx"))
+    code = Kerna.compile_code(file.ptx; name = "text")
+    @test (code.name, code.language) == ("text", :ptx)
+    @test [f.name for f in code.functions] == ["vadd", "vadd_n"]
+    @test [p.bytes for p in code.functions[2].parameters] == [8, 8, 8, 4]
+    @test_throws "OpenCL" Kerna.load_code(joinpath(ROOT, "ptx", "vadd.cl"))
+end
+
+@testset "the cache is counted and cleared, and the driver in use is found" begin
+    kernels()
+    @test Kerna.cache_info().folder == ENV["KERNA_CACHE_DIR"]
+    @test Kerna.cache_info().entry_count > 0
+    Kerna.clear_cache()
+    @test Kerna.cache_info().entry_count == 0
+    @test isfile(Kerna.find_component(is_cuda() ? :cuda_driver : :opencl_loader))
+    @test_throws ":nvrtc" Kerna.find_component(:abacus)
+end
+
 @testset "a function reports its resources" begin
     add = kernels()["add"]
     about = Kerna.info(add)

@@ -77,10 +77,3 @@ end
         @test Compiled.launch_allocations(f, args, stream) == 0
     end
 end
-
-@testset "an array copies to another device" begin
-    a = CuArray(Float32[1, 2, 3])
-    b = device!(() -> poisoned(3), last(devices()))
-    @test Array(copyto!(b, a)) == 1:3
-    device(a) == device(b) || @test_throws "argument 2" launch(add, 1, 64, (a, b, a, 3))
-end

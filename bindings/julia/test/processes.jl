@@ -65,3 +65,7 @@ end
 @testset "an OpenCL buffer is not mistaken for an address" begin
     @test occursin(r"no address.*cannot reach.*Int32\[1, 2, 3\]"s, output_of("buffers"))
 end
+
+@testset "an array is copied between any two devices, in any layout" begin
+    @test output_of("two_devices") == "true true\n"
+end

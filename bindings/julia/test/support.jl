@@ -68,7 +68,7 @@ function start_processes()
         command = julia("--threads=$threads", "-O0", script("interrupts"))
         processes["interrupts $threads"] = @async outcome(command)
     end
-    for name in ["missing_parts", "buffers"]
+    for name in ["missing_parts", "buffers", "two_devices"]
         processes[name] = @async outcome(julia("--threads=1", "--compile=min", script(name)))
     end
     yield()

@@ -678,13 +678,13 @@ cdef extern from "kerna/kerna.h" nogil:
     # Waits likewise, but fails with `KERNA_ERROR_TIMEOUT` after that many nanoseconds.
     kerna_status kerna_event_synchronize_for(kerna_event event, int64_t timeout_ns)
 
-    # Waits for two events of one device, and gives the seconds from the first to the second.
+    # Waits for two events of one device, and gives the seconds from the first to the second. To
+    # bound the wait, call kerna_event_synchronize_for() on each before.
     kerna_status kerna_event_elapsed(kerna_event start, kerna_event end, double* out)
 
-    # Starts recording. Launches, fills, copies within the device, texture fills, BLAS calls and
-    # other graphs given to the stream are now checked and kept, not run. Whatever would wait for
-    # the stream or touch ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording
-    # goes on.
+    # Starts recording. Launches, fills, copies within the device, BLAS calls and other graphs given
+    # to the stream are now checked and kept, not run. Whatever would wait for the stream or touch
+    # ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording goes on.
     kerna_status kerna_graph_begin(kerna_stream stream)
 
     # Ends the recording, even if it fails. The graph keeps alive all that it uses.
@@ -878,7 +878,7 @@ cdef extern from "kerna/kerna.h" nogil:
     )
 
     # Refills a texture from an array of the same shape and type, without waiting.
-    kerna_status kerna_texture_fill(kerna_texture texture, kerna_array source, kerna_stream stream)
+    kerna_status kerna_texture_copy(kerna_texture texture, kerna_array source, kerna_stream stream)
 
     # Ends a handle to a texture.
     kerna_status kerna_texture_release(kerna_texture texture)

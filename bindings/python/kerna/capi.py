@@ -206,13 +206,13 @@ def _with_own_text(struct: _S) -> _S:
     return struct
 
 
-library = _load("libkerna.so.0")
+library = _load("libkerna.so.1")
 """The loaded library."""
 
 
-KERNA_VERSION_MAJOR: Final = 0
+KERNA_VERSION_MAJOR: Final = 1
 """Major version of this header."""
-KERNA_VERSION_MINOR: Final = 1
+KERNA_VERSION_MINOR: Final = 0
 """Minor version of this header."""
 KERNA_VERSION_PATCH: Final = 0
 """Patch version of this header."""
@@ -1382,7 +1382,10 @@ def kerna_event_synchronize_for(event: kerna_event | None, timeout_ns: int) -> N
 
 
 def kerna_event_elapsed(start: kerna_event | None, end: kerna_event | None) -> float:
-    """Waits for two events of one device, and gives the seconds from the first to the second."""
+    """
+    Waits for two events of one device, and gives the seconds from the first to the second. To bound
+    the wait, call kerna_event_synchronize_for() on each before.
+    """
     out = ctypes.c_double()
     status = library.kerna_event_elapsed(
         _convert(start, "start", _Address),
@@ -1395,9 +1398,9 @@ def kerna_event_elapsed(start: kerna_event | None, end: kerna_event | None) -> f
 
 def kerna_graph_begin(stream: kerna_stream | None) -> None:
     """
-    Starts recording. Launches, fills, copies within the device, texture fills, BLAS calls and other
-    graphs given to the stream are now checked and kept, not run. Whatever would wait for the stream
-    or touch ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording goes on.
+    Starts recording. Launches, fills, copies within the device, BLAS calls and other graphs given
+    to the stream are now checked and kept, not run. Whatever would wait for the stream or touch
+    ordinary memory on it fails with `KERNA_ERROR_STATE`, and the recording goes on.
     """
     status = library.kerna_graph_begin(_convert(stream, "stream", _Address))
     check(status)
@@ -1766,13 +1769,13 @@ def kerna_texture_create(
     return out.value
 
 
-def kerna_texture_fill(
+def kerna_texture_copy(
     texture: kerna_texture | None,
     source: kerna_array | None,
     stream: kerna_stream | None,
 ) -> None:
     """Refills a texture from an array of the same shape and type, without waiting."""
-    status = library.kerna_texture_fill(
+    status = library.kerna_texture_copy(
         _convert(texture, "texture", _Address),
         _convert(source, "source", _Address),
         _convert(stream, "stream", _Address),

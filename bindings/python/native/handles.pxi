@@ -128,7 +128,7 @@ cdef class TextureHandle(Handle):
     def _fill(self, Handle array not None, StreamHandle stream):
         cdef kerna_stream queue = raw_stream(stream)
         with nogil:
-            check(kerna_texture_fill(<kerna_texture>self.raw, <kerna_array>array.raw, queue))
+            check(kerna_texture_copy(<kerna_texture>self.raw, <kerna_array>array.raw, queue))
 
 
 cdef inline kerna_stream raw_stream(StreamHandle stream) noexcept:

@@ -35,7 +35,7 @@ def simulate(context, kernel, sources, float rate, int steps_per_frame, float[:,
         check(kerna_graph_begin(stream))
         for index in range(steps_per_frame):
             check(kerna_launch(function, &config, args, 6))
-            check(kerna_texture_fill(texture, plate, stream))
+            check(kerna_texture_copy(texture, plate, stream))
         check(kerna_graph_end(stream, &steps))
         try:
             for index in range(frames.shape[0]):

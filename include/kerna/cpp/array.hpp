@@ -70,6 +70,9 @@ class Array : public Handle<kerna_array, kerna_array_release> {
     return detail::describe<kerna_array_info>(kerna_array_get_info, get());
   }
 
+  /** Its device. */
+  Device device() const { return Device(info().device); }
+
   /** The number of elements. */
   size_t size() const { return info().count; }
 
@@ -154,7 +157,10 @@ class Array : public Handle<kerna_array, kerna_array_release> {
                            timeout ? detail::timeout_ns(*timeout) : KERNA_FOREVER));
   }
 
-  /** Copies from an array of the same shape, which may be pinned or overlap. Does not wait. */
+  /**
+   * Copies from an array of the same shape, which may be pinned or overlap. This waits only if the
+   * source is of another device.
+   */
   void copy_from(const Array& source, const Stream& stream = {}) const {
     check(kerna_array_copy(get(), source.get(), stream.get()));
   }
@@ -268,6 +274,14 @@ auto to_device(const Context& context, const Range& source, const Shape& shape,
                ArrayOptions options = {}) {
   auto array = empty<detail::element_of<const Range>>(context, shape, options);
   array.upload(source);
+  return array;
+}
+
+/** Makes a dense copy of an array of any device. */
+template <class T>
+Array<T> to_device(const Context& context, const Array<T>& source, ArrayOptions options = {}) {
+  Array<T> array = empty<T>(context, source.shape(), options);
+  array.copy_from(source);
   return array;
 }
 

@@ -1,6 +1,6 @@
 /**
  * @file device.hpp
- * @brief The library, its devices and their contexts.
+ * @brief Devices and their contexts.
  */
 #ifndef KERNA_CPP_DEVICE_HPP
 #define KERNA_CPP_DEVICE_HPP
@@ -11,32 +11,6 @@
 #include <vector>
 
 namespace kerna {
-
-/** The version of the library that is loaded, as "major.minor.patch". */
-inline const char* version() noexcept { return kerna_version(); }
-
-/** Starts a back end, or throws the reason why it has no device. */
-inline void check_backend(Backend backend) {
-  check(kerna_backend_check(static_cast<kerna_backend>(backend)));
-}
-
-/** Adds a folder under which to look for NVRTC, cuBLAS and CUDA's headers. */
-inline void add_cuda_root(const std::string& folder) { check(kerna_add_cuda_root(folder.c_str())); }
-
-/** A component's path. Throws the reason, and what to install, if there is none. */
-inline const char* find_component(Component component) {
-  return detail::fetch<const char*>(kerna_component_find, static_cast<kerna_component>(component));
-}
-
-/** A named NVTX range that lasts as long as this object's scope, for profilers. */
-class ProfilerRange {
- public:
-  /** Opens the range on this thread. */
-  explicit ProfilerRange(const std::string& name) { check(kerna_range_push(name.c_str())); }
-  ProfilerRange(const ProfilerRange&) = delete;
-  ProfilerRange& operator=(const ProfilerRange&) = delete;
-  ~ProfilerRange() { kerna_range_pop(); }
-};
 
 /** A GPU or CPU that runs kernels. Devices last as long as the process, and copy freely. */
 class Device {

@@ -9,7 +9,7 @@
 
 namespace kerna {
 
-/** A point in a stream's work. Stream::record() makes one. */
+/** A point in a stream's work. Stream::record_event() makes one. */
 class Event : public Handle<kerna_event, kerna_event_release> {
  public:
   using Handle::Handle;
@@ -47,7 +47,9 @@ class Stream : public Handle<kerna_stream, kerna_stream_release> {
   void* native() const { return detail::fetch<void*>(kerna_stream_get_native, get()); }
 
   /** An event that happens when the work given so far has ended. */
-  Event record() const { return Event(detail::fetch<kerna_event>(kerna_event_record, get())); }
+  Event record_event() const {
+    return Event(detail::fetch<kerna_event>(kerna_event_record, get()));
+  }
 
   /** Makes later work wait for an event. */
   void wait(const Event& event) const { check(kerna_stream_wait_event(get(), event.get())); }

@@ -43,8 +43,8 @@ class Texture : public Handle<kerna_texture, kerna_texture_release> {
 
   /** Refills it from an array of the same shape and type, and does not wait. */
   template <class T>
-  void fill(const Array<T>& source, const Stream& stream = {}) const {
-    check(kerna_texture_fill(get(), source.get(), stream.get()));
+  void copy_from(const Array<T>& source, const Stream& stream = {}) const {
+    check(kerna_texture_copy(get(), source.get(), stream.get()));
   }
 
  private:

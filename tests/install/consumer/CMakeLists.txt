@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.16)
 project(consumer C CXX)
 
-find_package(kerna 0.1 REQUIRED)
+find_package(kerna 1.0 REQUIRED)
 
 add_executable(vadd_c vadd.c)
 target_link_libraries(vadd_c PRIVATE kerna::kerna)

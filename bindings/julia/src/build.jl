@@ -1,0 +1,64 @@
+# The options of a module or of code, and compiling on another thread.
+
+const LANGUAGES = (
+    auto = KERNA_FORMAT_AUTO, ptx = KERNA_FORMAT_PTX, cubin = KERNA_FORMAT_CUBIN,
+    fatbin = KERNA_FORMAT_FATBIN, cuda = KERNA_FORMAT_CUDA, opencl = KERNA_FORMAT_OPENCL,
+)
+
+const TEXT_OPTIONS = (:name, :include_dirs, :defines, :options, :instances)
+
+"""The making of a module, or with no context that of code, as a job for another thread."""
+struct Build <: Function
+    context::Union{CuContext,Nothing}
+    source::Union{String,Vector{UInt8}}  # A path, or the content.
+    format::kerna_format
+    skip_cache::Bool
+    check::Bool
+    texts::NamedTuple{TEXT_OPTIONS,NTuple{5,Vector{String}}}
+end
+
+function build(
+    context, source; language = :auto, cache::Bool = true, check::Bool = false, name = nothing,
+    include_dirs = (), defines = (), options = (), instances = (),
+)
+    texts = (;
+        name = strings(something(name, ())), include_dirs = strings(include_dirs),
+        defines = definitions(defines), options = strings(options), instances = strings(instances),
+    )
+    job = Build(context, source, choose(:language, LANGUAGES, language), !cache, check, texts)
+    return interruptibly(job)
+end
+
+function (job::Build)()
+    (; context, source, format, skip_cache, check, texts) = job
+    lists = map(c_strings, texts)
+    GC.@preserve texts lists begin
+        fields = (; map(pointer, lists)..., name = first(lists.name))
+        options = Ref(kerna_module_options(; fields..., format, skip_cache, check))
+        return context === nothing ? make_code(source, options) :
+               make_module(context, source, options)
+    end
+end
+
+content(source::AbstractString) = Vector{UInt8}(String(source))
+content(source::AbstractVector{UInt8}) = Vector{UInt8}(source)
+
+c_strings(texts) = push!(Cstring[Base.unsafe_convert(Cstring, text) for text in texts], C_NULL)
+
+strings(text::AbstractString) = String[text]
+strings(texts) = String[text for text in texts]
+
+definitions(defines::Union{NamedTuple,AbstractDict}) = definitions(collect(pairs(defines)))
+definitions(define::Union{AbstractString,Pair}) = definitions([define])
+definitions(defines) = String[definition(define) for define in defines]
+
+definition(text::AbstractString) = text
+definition((name, value)::Pair) = "$name=$(c_literal(value))"
+
+c_literal(value) = string(value)
+c_literal(value::Bool) = string(Int(value))
+function c_literal(value::Union{Float32,Float64})
+    suffix = value isa Float32 ? "f" : ""
+    isfinite(value) && return "$(Float64(value))$suffix"
+    return "($(isnan(value) ? 0 : Int(sign(value)))/0.0$suffix)"
+end
