@@ -49,6 +49,7 @@ class Stager::Job {
     try {
       direction_ == Direction::up ? upload(lane) : download(lane);
     } catch (...) {
+      abandon(lane);
       const std::lock_guard lock(mutex_);
       if (!failure_) failure_ = std::current_exception();
     }
@@ -59,6 +60,17 @@ class Stager::Job {
   }
 
  private:
+  // A copy left pending would land in the middle of later work.
+  static void abandon(Lane& lane) noexcept {
+    for (const Chunk& chunk : lane) {
+      try {
+        chunk.queue->finish();
+      } catch (const std::exception&) {
+        // The first failure is the one to report.
+      }
+    }
+  }
+
   // Pieces end on aligned host addresses. An empty one means that the job is done.
   backend::Span next_piece() {
     const uint64_t start = next_.fetch_add(piece_bytes_);
