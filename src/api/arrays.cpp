@@ -5,6 +5,7 @@
 #include "core/crossing.hpp"
 #include "core/texture.hpp"
 #include "core/transfer.hpp"
+#include "support/log.hpp"
 
 using namespace kerna;
 using namespace kerna::api;
@@ -32,12 +33,23 @@ void with_stream(kerna_array array, kerna_stream stream, const Work& work) {
   work(*pinned, pinned->context()->choose(OptionalStream(stream).get()));
 }
 
+void log_copy(const Array& array, const char* from, const char* to) {
+  if (!is_logged(Topic::copy)) return;
+  log_line(Topic::copy, "{} from {} to {}", byte_count(array.layout().bytes()), from, to);
+}
+
+void log_transfer(Direction direction, const Array& array) {
+  const char* device = array.device().info().id;
+  direction == Direction::up ? log_copy(array, "host", device) : log_copy(array, device, "host");
+}
+
 kerna_status transfer_strided(Direction direction, kerna_array array, const void* host,
                               const int64_t* strides, kerna_stream stream, int64_t timeout_ns) {
   return wait_for(timeout_ns, [&](const Deadline& end) {
     with_stream(array, stream, [&](const Array& on_device, Stream& chosen) {
       transfer(direction, on_device, static_cast<std::byte*>(const_cast<void*>(host)), strides,
                chosen, end);
+      log_transfer(direction, on_device);
     });
   });
 }
@@ -45,8 +57,9 @@ kerna_status transfer_strided(Direction direction, kerna_array array, const void
 kerna_status transfer_dense(Direction direction, kerna_array array, const void* host,
                             uint64_t bytes) {
   return wait_for(KERNA_FOREVER, [&](const Deadline&) {
-    transfer_whole(direction, *resolve(array), static_cast<std::byte*>(const_cast<void*>(host)),
-                   bytes);
+    const auto on_device = resolve(array);
+    transfer_whole(direction, *on_device, static_cast<std::byte*>(const_cast<void*>(host)), bytes);
+    log_transfer(direction, *on_device);
   });
 }
 
@@ -141,8 +154,12 @@ kerna_status kerna_array_copy(kerna_array destination, kerna_array source, kerna
     const auto to = resolve(destination);
     const auto from = resolve(source);
     const OptionalStream given(stream);
-    if (&to->device() != &from->device()) return copy_across(*to, *from, given.get());
-    copy(*to, *from, to->context()->choose(given.get()));
+    if (&to->device() == &from->device()) {
+      copy(*to, *from, to->context()->choose(given.get()));
+    } else {
+      copy_across(*to, *from, given.get());
+    }
+    log_copy(*to, from->device().info().id, to->device().info().id);
   });
 }
 

@@ -45,11 +45,6 @@ bool may_be_pointer(const Parameter& parameter) {
          (parameter.kind == KERNA_PARAM_OPAQUE && parameter.bytes == 8);
 }
 
-bool is_same_storage(kerna_dtype a, kerna_dtype b) {
-  const auto is_whole = [](kerna_dtype dtype) { return is_integer(dtype) || dtype == KERNA_BOOL; };
-  return a == b || (is_whole(a) && is_whole(b) && traits(a).bytes == traits(b).bytes);
-}
-
 std::string describe_elements(const Type& type) {
   if (!type.is_aggregate) return traits(type.scalar).name;
   if (type.lanes == 0) return text("{}-byte record", type.bytes);
@@ -59,10 +54,11 @@ std::string describe_elements(const Type& type) {
 void check_elements(const Type& type, const Array& array) {
   const Element& element = array.element();
   if (element.dtype == type.scalar && !type.is_aggregate) return;
-  const bool is_match = element.dtype == KERNA_RECORD
-                            ? type.bytes == 0 || type.bytes == element.bytes
-                            : type.scalar == KERNA_UNKNOWN ||
-                                  is_same_storage(part_type(type.scalar), part_type(element.dtype));
+  const bool is_match =
+      element.dtype == KERNA_RECORD
+          ? type.bytes == 0 || type.bytes == element.bytes
+          : type.scalar == KERNA_UNKNOWN ||
+                are_interchangeable(part_type(type.scalar), part_type(element.dtype));
   if (!is_match) {
     fail(KERNA_ERROR_TYPE, "takes {} elements, but the array holds {}. {}", describe_elements(type),
          element.name(), way_round);
