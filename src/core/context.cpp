@@ -6,7 +6,9 @@ namespace kerna {
 
 Context::Context(Device& device)
     : device_(device),
-      default_stream_(add(device.native().create_queue(true), Stream::Origin::context_default)) {
+      default_stream_(
+          add(device.making_room_for([&] { return device.native().create_queue(true); }),
+              Stream::Origin::context_default)) {
   settle_before_exit(device);
 }
 

@@ -15,7 +15,9 @@ struct Retired {
     try {
       return std::ranges::all_of(marks, &Mark::has_happened);
     } catch (const Error&) {
-      return true;  // The work failed, which ends it too.
+      // Perhaps only the query failed, and the work runs on.
+      for (const Mark& mark : marks) mark.timeline->outwait();
+      return true;
     }
   }
 
@@ -51,7 +53,7 @@ void retire(std::unique_ptr<Resource> resource, const Device* stalls) noexcept {
     (stalls ? lists.has_stalling : lists.has_plain) = true;
     has_new_stalling |= stalls != nullptr;
   } catch (const std::exception&) {
-    // The device has failed, so nothing runs that could still use the resource.
+    if (resource) resource->usage.outwait();
   }
 }
 

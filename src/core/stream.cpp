@@ -33,7 +33,7 @@ Stream::~Stream() {
     // Its work runs on, and a wait for its context must still find it.
     if (!timeline_->is_idle()) retire(timeline_->mark_now());
   } catch (const std::exception&) {
-    timeline_->note_finished(timeline_->seal());  // A queue that takes no event runs nothing more.
+    timeline_->outwait();
   }
   if (is_adopted()) timeline_->close();
 }
@@ -58,8 +58,12 @@ void Stream::submit_in_order(std::span<const Access> accesses, const Command& wo
   for (Timeline* home : homes) queue.wait(*home->mark_now().event);
   const uint64_t ticket = order(accesses);
   work(queue);
-  if (timeline_->open_ticket() != ticket) order(accesses);
-  for (Timeline* home : homes) home->queue().wait(*queue.record(false));
+  try {
+    if (timeline_->open_ticket() != ticket) order(accesses);
+    for (Timeline* home : homes) home->queue().wait(*queue.record(false));
+  } catch (const Error&) {
+    queue.finish();  // That keeps order too. A failure would have the work given a second time.
+  }
 }
 
 uint64_t Stream::order(std::span<const Access> accesses) {
@@ -76,7 +80,11 @@ uint64_t Stream::order(std::span<const Access> accesses) {
 // Another thread sealed the ticket while the work was on its way, so its wait may not cover it.
 void Stream::note_again(std::span<const Access> accesses) {
   const std::lock_guard lock(mutex_);
-  order(accesses);
+  try {
+    order(accesses);
+  } catch (const Error&) {
+    timeline_->queue().finish();
+  }
 }
 
 // The resource's home stream, unless the driver keeps that in order with this one anyway.
@@ -117,7 +125,8 @@ void Stream::drain(const Deadline& deadline) {
 Event Stream::record_event() {
   refuse_if_recording("record an event on a stream");
   const uint64_t ticket = timeline_->seal();
-  return {device_, {timeline_, timeline_->queue().record(true), ticket}};
+  const auto record = [&] { return timeline_->queue().record(true); };
+  return {device_, {timeline_, device_.making_room_for(record), ticket}};
 }
 
 void Stream::wait_for(const Event& event) {

@@ -50,10 +50,12 @@ class Stream {
     submit_in_order(accesses, std::cref(work), std::cref(keep));
   }
 
-  // For work that owns all that it needs.
+  // For one command, which owns all that it needs. Hold no lock: it may empty the pool.
   template <class Work>
   void submit(std::initializer_list<Access> accesses, const Work& work) {
-    submit({accesses.begin(), accesses.size()}, work, [&] { return work; });
+    device_.making_room_for([&] {
+      submit({accesses.begin(), accesses.size()}, work, [&] { return work; });
+    });
   }
 
   void launch(std::span<const Access> accesses, const backend::Launch& launch) {

@@ -49,6 +49,21 @@ Mark Timeline::mark(uint64_t ticket) {
   return {shared_from_this(), last_event_, last_ticket_};
 }
 
+void Timeline::outwait() noexcept {
+  const std::lock_guard lock(marking_);
+  const uint64_t ticket = seal();
+  try {
+    if (!is_closed_) {
+      queue_->finish();
+    } else if (last_event_) {
+      last_event_->wait();
+    }
+  } catch (const std::exception&) {
+    // The next call that uses the device reports it.
+  }
+  note_finished(ticket);
+}
+
 void Timeline::close() {
   const std::lock_guard lock(marking_);
   is_closed_ = true;

@@ -46,6 +46,9 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
     if (!is_idle()) mark(issued()).wait(deadline);
   }
 
+  // For when no mark can be had: waits, and takes a failure for the end of the work too.
+  void outwait() noexcept;
+
   // A mark at or after `ticket`; the latest one if that will do, since recording costs time.
   Mark mark(uint64_t ticket);
   // A new mark, which also follows work that others gave the native queue.

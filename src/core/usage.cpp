@@ -62,6 +62,13 @@ std::vector<Mark> Usage::conflicts(const Span& span, bool writes, const Timeline
   });
 }
 
+void Usage::outwait() noexcept {
+  const std::lock_guard lock(lock_);
+  for (const Use& use : uses_) {
+    if (!use.has_finished()) use.timeline->outwait();
+  }
+}
+
 bool Usage::is_free_for(const Timeline* timeline) {
   const std::lock_guard lock(lock_);
   return std::ranges::all_of(

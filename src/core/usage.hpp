@@ -31,6 +31,9 @@ class Usage {
   std::vector<Mark> conflicts(const Span& span = all_bytes, bool writes = true,
                               const Timeline* skipped = nullptr);
 
+  // For when no marks can be had; see Timeline::outwait().
+  void outwait() noexcept;
+
   // Whether all uses on other timelines are known to have finished. Makes no driver call.
   bool is_free_for(const Timeline* timeline);
 

@@ -186,7 +186,8 @@ void WalkKernel::launch(const Plan& plan, const Array& to, const Array& from,
       backend::Argument{
           .kind = backend::Argument::Kind::value, .bytes = sizeof plan, .external = &plan}};
   const std::array accesses{to.access(true), from.access(false)};
-  stream.launch(accesses, {kernel_.get(), {1, {blocks, 1, 1}, {block, 1, 1}, 0}, arguments});
+  const backend::Launch launch{kernel_.get(), {1, {blocks, 1, 1}, {block, 1, 1}, 0}, arguments};
+  stream.device().making_room_for([&] { stream.launch(accesses, launch); });
 }
 
 }  // namespace kerna

@@ -172,6 +172,7 @@ static void work(void) {
     open_device(device);
     run_on_device();
     ASSERT_OK(kerna_context_release(tested.context));
+    ASSERT_OK(kerna_device_trim_memory(device));  // A leak checker cannot tell a pool from a leak.
   }
 }
 
