@@ -1,0 +1,45 @@
+"""The Julia reference, from the docstrings in the package's source. It takes no Julia."""
+
+import re
+import textwrap
+from pathlib import Path
+
+DOCUMENTED = re.compile(
+    r'^"""(?P<text>(?:(?!""").)*)"""\n'
+    r"(?:(?:@inline|function|mutable|struct|const|module|macro) )*(?P<name>[\w.!]+)",
+    re.MULTILINE | re.DOTALL,
+)
+INTRODUCTION = """# Julia reference
+
+[Julia](../julia.md) is the guide. Names shown with `Kerna.` are public, but not exported.
+"""
+
+
+def listed(pattern: str, source: str) -> list[str]:
+    return re.findall(r"[\w!]+", " ".join(re.findall(pattern, source, re.MULTILINE)))
+
+
+def as_markdown(docstring: str) -> str:
+    """Fences the signatures that a docstring starts with, and drops Documenter's links."""
+    text = re.sub(r"\[(`[^`]+`)\]\(@ref\)", r"\1", docstring.strip("\n"))
+    signatures, _, rest = text.partition("\n\n")
+    if not text.startswith("    "):
+        return text
+    return f"```julia\n{textwrap.dedent(signatures)}\n```\n\n{rest}"
+
+
+def page(folder: Path) -> str:
+    package = (folder / "Kerna.jl").read_text("utf-8")
+    titles = {name: name for name in listed(r"^export (.*)", package)}
+    titles |= {name: f"Kerna.{name}" for name in listed(r"^const PREFIXED = \(([^)]*)", package)}
+
+    docstrings: dict[str, list[str]] = {}
+    for file in sorted(folder.glob("*.jl")):
+        for match in DOCUMENTED.finditer(file.read_text("utf-8")):
+            docstrings.setdefault(match["name"], []).append(as_markdown(match["text"]))
+    titles |= {name: name for name in docstrings if name.startswith("Base.")}
+
+    sections = [INTRODUCTION]
+    for name in sorted(titles, key=str.lower):
+        sections += [f"## `{titles[name]}`", *docstrings[name]]
+    return "\n\n".join(sections)

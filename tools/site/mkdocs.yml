@@ -1,0 +1,70 @@
+site_name: Kerna
+docs_dir: ../../docs
+site_dir: ../../build/site
+exclude_docs: "*.dox"
+hooks: [hooks.py]
+use_directory_urls: false # So that it can be read from the disk, with no server.
+
+strict: true
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false # Nothing comes from the network.
+  features: [content.code.copy, navigation.footer, navigation.sections]
+  palette:
+    - { media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey }
+    - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey }
+extra:
+  generator: false
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+# hooks.py makes index.md from the README, and all that is under reference/ and source/.
+not_in_nav: /source/
+nav:
+  - Kerna: index.md
+  - Getting started:
+      - C: c.md
+      - C++: cpp.md
+      - Python: python.md
+      - Julia: julia.md
+      - Side by side: languages.md
+      - Gallery: gallery.md
+  - Guides:
+      - Modules: modules.md
+      - Arrays: arrays.md
+      - Launching: launch.md
+      - Streams and events: streams.md
+      - Graphs: graphs.md
+      - Constants and textures: constants-and-textures.md
+      - BLAS: blas.md
+      - Profiling: profiling.md
+      - Sharing arrays: interop.md
+      - Kernels in Python: kernels.md
+      - Whole-array functions: fuse.md
+      - PTX with no GPU: ptx.md
+      - Many devices and Dask: scaling.md
+  - Coming from:
+      - PyCUDA: pycuda.md
+      - PyOpenCL: pyopencl.md
+      - Numba: numba.md
+      - Urutu: urutu.md
+      - The early CUDA.jl: cuda-jl.md
+  - What to expect:
+      - Performance: performance.md
+      - Stability: stability.md
+  - Inside Kerna:
+      - Architecture: architecture.md
+      - Extending: extending.md
+      - The format of pickles: pickles.md
+  - Reference:
+      - C and C++: reference/c/index.html
+      - Python: reference/python.md
+      - Julia: reference/julia.md
