@@ -34,15 +34,15 @@ def on_device(chunk: np.ndarray) -> np.ndarray:
 
 
 def main() -> None:
-    # A GPU's driver takes its share of a worker's memory.
-    limit = (512 if kerna.device().is_cpu else 1024) << 20
+    # The driver and its compiler take some hundreds of MiB of this.
+    limit = (768 if kerna.device().is_cpu else 1536) << 20
     cluster = LocalCluster(
         n_workers=2, threads_per_worker=1, memory_limit=limit, dashboard_address=None
     )
     with cluster, Client(cluster) as client:
         for address, device in kerna.dask.assign_devices(client).items():
             print(f"{address} runs on {device}")
-        count = (limit + limit // 4) // 8
+        count = (limit + limit // 8) // 8
         x = da.arange(0.5, count, chunks=CHUNK_BYTES // 8) * (2 / count) - 1
         # Without `meta`, Dask would try the function here, to learn what it returns.
         y = x.map_blocks(on_device, meta=np.empty(0))

@@ -18,8 +18,8 @@ from dask.sizeof import sizeof  # noqa: E402
 from dask.tokenize import tokenize  # noqa: E402
 from kerna.dask import assign_devices  # noqa: E402
 
-# A GPU's drivers take their share of it.
-WORKER_BYTES = (512 if kerna.device(0).is_cpu else 2048) << 20
+# The drivers and their compilers take some hundreds of MiB of it.
+WORKER_BYTES = (768 if kerna.device(0).is_cpu else 2048) << 20
 CHUNK = 1 << 20
 CHUNKS = WORKER_BYTES // (8 * CHUNK) + 4
 

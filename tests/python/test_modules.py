@@ -99,6 +99,8 @@ def test_a_module_that_cannot_load_says_why(ctx, tmp_path):
             ctx.compile(broken, **keywords)
     with pytest.raises(TypeError, match=r"load\(\)"):
         ctx.compile(tmp_path)
+    with pytest.raises(ValueError, match=r"is a file; use load\(\)"):
+        ctx.compile(str(kernels_for(ctx.device)))
 
 
 def test_a_module_lists_its_kernels(kernels):

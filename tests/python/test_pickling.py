@@ -94,6 +94,19 @@ def test_a_device_travels_by_name(device):
     assert again(device) is copy.deepcopy(device) is device
 
 
+def test_arguments_travel_unless_they_are_addresses(ctx, kernels):
+    host = random_array(8)
+    values = ctx.to_device(host)
+    values, as_pointer, size = again((values, kerna.unchecked(values), kerna.local(32)))
+    if kernels.language == "opencl":
+        kernels["reverse"][1, 8](as_pointer, size)
+    else:
+        kernels["reverse"][1, 8, None, 32](as_pointer)
+    assert_holds(values, host[::-1])
+    with pytest.raises(TypeError, match="address"):
+        pickle.dumps(kerna.unchecked(8))
+
+
 def test_parts_of_the_driver_are_refused(ctx):
     stream = ctx.stream()
     with stream.record_graph() as graph:

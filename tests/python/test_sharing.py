@@ -224,3 +224,18 @@ def test_the_cuda_interface_keeps_memory_past_free(ctx, cuda):
 def test_an_interface_that_cannot_be_honoured_is_refused(ctx, cuda, changes):
     with pytest.raises(BufferError):
         ctx.from_cuda_array(interface_of(ctx.zeros(2, "int32"), **changes))
+
+
+def test_a_wrapped_opencl_buffer_is_not_exported_as_host_memory(ctx, cpu):
+    opencl, capi = ctypes.CDLL("libOpenCL.so.1"), kerna.capi
+    opencl.clCreateBuffer.restype = ctypes.c_void_p
+    host, copy_host_pointer = random_array(4), ctypes.c_uint64(1 << 5)
+    buffer = opencl.clCreateBuffer(
+        ctypes.c_void_p(ctx.native), copy_host_pointer, ctypes.c_size_t(16), host.ctypes, None
+    )
+    foreign = capi.kerna_foreign_memory(buffer=buffer)
+    handle = capi.kerna_array_wrap(ctx.handle, capi.KERNA_FLOAT32, 1, [4], foreign)
+    with kerna.Array(handle, ctx, host.dtype) as array:
+        assert array.__dlpack_device__() == (4, ctx.device.ordinal)
+        assert (np.from_dlpack(array, device="cpu") == host).all()
+    opencl.clReleaseMemObject(ctypes.c_void_p(buffer))

@@ -63,16 +63,13 @@ def unchecked(pointer: Any) -> object:
     return _Unchecked(pointer)
 
 
-class ConvertedLaunch:
+class ConvertedLaunch(_interop.Borrower):
     """One launch that has arguments to convert before it, and perhaps results to fetch after."""
 
-    __slots__ = ("function", "results", "shared_with_host", "stream")
-
     def __init__(self, function: Function, stream: Stream | None) -> None:
+        super().__init__(function.context, stream)
         self.function = function
-        self.stream = stream
         self.results: list[tuple[Array, HostArray]] = []
-        self.shared_with_host: list[Array] = []
 
     def run(self, launcher: _native.Launcher, values: list[Any]) -> None:
         arguments = list(values)
@@ -86,8 +83,7 @@ class ConvertedLaunch:
         launcher(*arguments)
         for array, host in self.results:
             array.to_host(host, stream=self.stream)
-        for array in self.shared_with_host:
-            array.synchronize()
+        self.give_back()
 
     def _parameter(self, position: int) -> Parameter | None:
         parameters = self.function.parameters
@@ -105,7 +101,7 @@ class ConvertedLaunch:
             return self._stage(value)
         if isinstance(value, np.ndarray):
             return self._small_array(value, position)
-        if (array := self._borrow(value)) is not None:
+        if (array := self.borrow(value)) is not None:
             return array
         if isinstance(value, int):
             return self._integer(value, position)
@@ -124,14 +120,6 @@ class ConvertedLaunch:
             f"a kernel takes arrays, numbers, records and textures, not a {type_name(value)}."
         )
 
-    def _borrow(self, value: Any) -> Array | None:
-        context = self.function.context
-        array = _interop.borrow(context, value, self.stream)
-        if array is not None and context.device.backend != "cuda":
-            # Its owner has no stream to put in order, and may read it at once.
-            self.shared_with_host.append(array)
-        return array
-
     def _unchecked(self, value: Any, position: int) -> object:
         array = self._convert(value, position) if _native.needs_converting(value) else None
         if not isinstance(array, Array):
@@ -141,7 +129,7 @@ class ConvertedLaunch:
         return unchecked(array)
 
     def _stage(self, wrapped: _HostArgument) -> Array:
-        context, host = self.function.context, wrapped.array
+        context, host = self.context, wrapped.array
         if not isinstance(wrapped, In):
             _host.check_destination(host, f"the array in {type(wrapped).__name__}")
             if any(np.shares_memory(host, earlier) for _, earlier in self.results):

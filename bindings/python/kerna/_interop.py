@@ -72,6 +72,25 @@ def borrow(context: Context, value: Any, stream: Stream | None) -> Array | None:
     return array
 
 
+class Borrower:
+    """Takes other libraries' arrays for one call that writes to them."""
+
+    def __init__(self, context: Context, stream: Stream | None) -> None:
+        self.context, self.stream = context, stream
+        self._borrowed: list[Array] = []
+
+    def borrow(self, value: Any) -> Array | None:
+        if (array := borrow(self.context, value, self.stream)) is not None:
+            self._borrowed.append(array)
+        return array
+
+    def give_back(self) -> None:
+        """Off CUDA, their owners have no stream to put in order, and may read them at once."""
+        if self.context.device.backend != "cuda":
+            for array in self._borrowed:
+                array.synchronize()
+
+
 def from_dlpack(context: Context, value: Any, stream: Stream | None) -> Array:
     queue = stream or context._own_stream()
     capsule = value
@@ -101,7 +120,10 @@ def dlpack_device(array: Array) -> tuple[int, int]:
     device, memory = array.device, array.memory
     if device.backend == "cuda" and memory != "pinned":
         return (CUDA if memory == "device" else CUDA_MANAGED), device.ordinal
-    if memory != "device" or device.shares_host_memory:
+    if memory != "device":
+        return CPU, 0
+    # A wrapped cl_mem has no host address, even on a CPU.
+    if device.shares_host_memory and not capi.kerna_array_get_native(array.handle).buffer:
         return CPU, 0
     return OPENCL, device.ordinal
 

@@ -95,6 +95,8 @@ def source_bytes(source: object) -> bytes:
         raise capi.KernaTypeError(
             f"compile takes text or bytes, not a {type_name(source)}; load() reads a file."
         )
+    if isinstance(source, str) and "\n" not in source[:4096] and os.path.isfile(source[:4096]):
+        raise capi.KernaValueError(f"compile takes a source, but {source} is a file; use load().")
     return source.encode(errors="replace") if isinstance(source, str) else bytes(source)
 
 

@@ -19,27 +19,23 @@ from kerna._stream import StreamLike, handle_of
 __all__ = ["axpy", "dot", "gemv", "matmul"]
 
 
-class _Call:
+class _Call(_interop.Borrower):
     """The context, stream and operands of one call."""
 
     def __init__(self, name: str, stream: StreamLike, *operands: Any) -> None:
+        context = context_of(*operands)
+        super().__init__(context, context._stream_or_default(stream))
         self.name = name
-        self.context = context_of(*operands)
-        self.stream = self.context._stream_or_default(stream)
-        self.shared_with_host: list[Array] = []
 
     def operand(self, value: Any) -> Array:
         if isinstance(value, Array):
             return value
-        is_host = isinstance(value, np.ndarray)
-        array = None if is_host else _interop.borrow(self.context, value, self.stream)
+        array = None if isinstance(value, np.ndarray) else self.borrow(value)
         if array is None:
             raise capi.KernaTypeError(
                 f"{self.name} takes device arrays, not a {type_name(value)}; "
                 "upload it with context.to_device(array)."
             )
-        if self.context.device.backend != "cuda":
-            self.shared_with_host.append(array)
         return array
 
     def result(self, out: Any, beta: float, shape: tuple[int, ...], like: Array) -> Array:
@@ -52,8 +48,7 @@ class _Call:
     def run(self, function: Any, *arguments: Any) -> None:
         plain = (value.handle if isinstance(value, Array) else value for value in arguments)
         function(*plain, handle_of(self.stream))
-        for array in self.shared_with_host:
-            array.synchronize()
+        self.give_back()
 
 
 def matmul(

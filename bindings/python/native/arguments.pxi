@@ -23,6 +23,14 @@ cdef class Argument:
             self.arg.pointer = <const char*>payload
             self.arg.bits = len(payload)
 
+    def __reduce__(self):
+        import kerna
+        if self.arg.kind == KERNA_ARG_LOCAL:
+            return kerna.local, (self.arg.bits,)
+        if self.arg.kind == KERNA_ARG_UNCHECKED:
+            return kerna.unchecked, (self.payload,)
+        raise KernaTypeError("a device address cannot be pickled; send the array.")
+
 
 # Borrowed references save a count up and down for each argument.
 cdef extern from "Python.h":

@@ -29,14 +29,15 @@ class Text(NamedTuple):
     source: str
 
 
-_texts: weakref.WeakKeyDictionary[FunctionType, Text] = weakref.WeakKeyDictionary()
+_texts: weakref.WeakKeyDictionary[FunctionType, tuple[CodeType, Text]] = weakref.WeakKeyDictionary()
 
 
 def text_of(function: FunctionType, lines: list[str] | None = None) -> Text:
     """`lines` are those of its file, if they were saved earlier."""
-    if function not in _texts:
-        _texts[function] = _cut_out(function, lines or source_lines(function))
-    return _texts[function]
+    # IPython's autoreload gives a function new code.
+    if function not in _texts or _texts[function][0] is not function.__code__:
+        _texts[function] = function.__code__, _cut_out(function, lines or source_lines(function))
+    return _texts[function][1]
 
 
 def _cut_out(function: FunctionType, lines: list[str]) -> Text:
@@ -104,7 +105,7 @@ def function_of(text: Text) -> FunctionType:
     lines = ["\n"] * (text.line - 1) + [f"{line}\n" for line in text.source.split("\n")]
     linecache.cache[code.co_filename] = len(text.source), None, lines, code.co_filename
     function = FunctionType(code, {})
-    _texts[function] = text
+    _texts[function] = code, text
     return function
 
 
