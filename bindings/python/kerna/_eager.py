@@ -40,15 +40,15 @@ def ufunc(
 ) -> Any:
     # Any other option is refused by its name, and its value may not be hashable.
     key = tuple((name, value if name in _OPTIONS else ...) for name, value in options.items())
-    return _ufunc(function, method, key).run(_operands(args), out)
+    return _ufunc(function, method, key)._run(_operands(args), out)
 
 
 _POWER = _fused("power", operator.pow)
 
 
 def power(base: Array, exponent: Any) -> Any:
-    return _POWER.run(_operands([base, exponent]))
+    return _POWER._run(_operands([base, exponent]))
 
 
 def method(name: str, array: Array, out: Any, **options: Any) -> Any:
-    return _method(name, tuple(options.items())).run([array], None if out is None else [out])
+    return _method(name, tuple(options.items()))._run([array], None if out is None else [out])

@@ -81,7 +81,7 @@ class Fused(Decorated):
         for value in (*args, *named.values()):
             if type(value) in (Value, Number):
                 return self._function(*args, **named)
-        return self.run([*args, *named.values()], None, tuple(named), stream)
+        return self._run([*args, *named.values()], None, tuple(named), stream)
 
     @functools.cached_property
     def _leaves_stream(self) -> bool:
@@ -106,7 +106,7 @@ class Fused(Decorated):
         Plan(traced.trace.results, layouts, len(slots), None, context, load)
         return "\n".join(dict.fromkeys(texts))
 
-    def run(
+    def _run(
         self,
         values: list[Any],
         targets: Sequence[Any] | None = None,

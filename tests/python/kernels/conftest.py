@@ -11,7 +11,7 @@ def current(ctx, monkeypatch):
     def compile_for_both(self, context, arguments):
         found = compile_for_device(self, context, arguments)
         if found.lowered.source.language != "cuda":
-            text = self.lower(arguments, "cuda").source.text
+            text = self._lower(arguments, "cuda").source.text
             context.compile(text, "cuda", options=["-G"])  # Optimising takes far longer.
         return found
 

@@ -217,6 +217,13 @@ def test_vectorize_broadcasts_and_follows_its_signatures():
         distance(a, a * 1j)
 
 
+def test_vectorize_never_narrows_an_array_though_it_has_narrowed_a_number():
+    same = vectorize("float32(float32)")(lambda x: x)
+    assert same(0.1) == np.float32(0.1)
+    with pytest.raises(TypeError, match="declared as"):
+        same(np.full(3, 0.1))
+
+
 def test_vectorize_without_signatures_infers_the_result():
     result = vectorize(lambda x, limit: x > limit)(cuda.to_device(np.arange(4)), 1.5)
     np.testing.assert_array_equal(result.copy_to_host(), np.arange(4) > 1.5, strict=True)

@@ -71,61 +71,65 @@ class Dispatcher(_native.KernelHandle):
     ) -> None:
         """A subclass that finds its `definition` later passes None."""
         if definition is not None:
-            self.definition = definition
-        self.dialect, self.options, self.declared = dialect, options, declared
-        self.programs: dict[tuple[Context, tuple[ArgumentType, ...], object], Program] = {}
+            self._definition = definition
+        self._dialect, self._options, self._declared = dialect, options, declared
+        self._programs: dict[tuple[Context, tuple[ArgumentType, ...], object], Program] = {}
         self._lock = threading.RLock()
 
-    def lower(self, arguments: Sequence[ArgumentType], language: str) -> Lowered:
+    def _lower(self, arguments: Sequence[ArgumentType], language: str) -> Lowered:
         """The kernel as CUDA C or OpenCL C. Needs no device."""
         target = TARGETS[language]
-        kernel, _ = translate(self.definition, arguments, self.dialect, target, self.options)
-        return program.lower(kernel, target, self.options)
+        kernel, _ = translate(self._definition, arguments, self._dialect, target, self._options)
+        return program.lower(kernel, target, self._options)
 
-    def program(self, context: Context, arguments: tuple[ArgumentType, ...]) -> Program:
+    def _program(self, context: Context, arguments: tuple[ArgumentType, ...]) -> Program:
         key = context, arguments, _classes(arguments)
-        if key not in self.programs:
+        if key not in self._programs:
             with self._lock:
-                if key not in self.programs:
-                    self.programs[key] = self._compile(context, self._as_declared(arguments))
-        return self.programs[key]
+                if key not in self._programs:
+                    self._programs[key] = self._compile(context, self._as_declared(arguments))
+        return self._programs[key]
 
     def _as_declared(self, arguments: tuple[ArgumentType, ...]) -> tuple[ArgumentType, ...]:
-        if not self.declared:
+        if not self._declared:
             return arguments
-        signature = signatures.choose(self.declared, arguments)
+        signature = signatures.choose(self._declared, arguments)
         if signature is None:
             raise capi.KernaTypeError(
-                f"{self._name} is declared as {' and '.join(map(str, self.declared))}, "
+                f"{self._name} is declared as {' and '.join(map(str, self._declared))}, "
                 f"but got {signatures.Signature(arguments)}."
             )
         return tuple(map(_narrowed, signature.args, arguments))
 
     def _compile(self, context: Context, arguments: tuple[ArgumentType, ...]) -> Program:
-        device, options = context.device, self.options
+        device, options = context.device, self._options
         target = program.target_for(device, options)
         try:
-            kernel, failures = translate(self.definition, arguments, self.dialect, target, options)
+            kernel, failures = translate(
+                self._definition, arguments, self._dialect, target, options
+            )
         except KernelError as error:
             if not (error.needs_cuda and program.runs_all_cuda(device)):
                 raise
             target = CUDA
-            kernel, failures = translate(self.definition, arguments, self.dialect, target, options)
+            kernel, failures = translate(
+                self._definition, arguments, self._dialect, target, options
+            )
         lowered = program.lower(kernel, target, options)
-        program.check_fit(kernel, device, target, self.definition.place)
+        program.check_fit(kernel, device, target, self._definition.place)
         function = program.load(lowered.source, context, options)
         return Program(function, lowered, failures, program.largest_block(kernel, device))
 
     @property
     def _name(self) -> str:
-        return self.definition.function.__name__
+        return self._definition.function.__name__
 
     @functools.cached_property
     def _argument_counts(self) -> tuple[int, float]:
-        function = self.definition.function
+        function = self._definition.function
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
         least = len(set(names) - python_defaults(function).keys())
-        return least, float("inf") if self.definition.node.args.vararg else len(names)
+        return least, float("inf") if self._definition.node.args.vararg else len(names)
 
     def _fit_block(self, block: tuple[int, ...], most: int, may_pick: bool) -> tuple[int, ...]:
         if math.prod(block) > most:
@@ -162,13 +166,13 @@ class Dispatcher(_native.KernelHandle):
             except (capi.Error, Refusal) as error:
                 kind = capi.KernaTypeError if isinstance(error, Refusal) else type(error)
                 raise kind(f"{self._name}: argument {position}: {error}") from None
-        found = self.program(context, tuple(arguments))
-        if self.declared:
+        found = self._program(context, tuple(arguments))
+        if self._declared:
             launch.make_complex(self._as_declared(tuple(arguments)))
         function, takes_shared_size = found.function, found.lowered.takes_shared_size
         if found.largest_block is not None:
             block = self._fit_block(block, found.largest_block, counts_threads)
-        elif launch.is_plain and not self.options.debug:
+        elif launch.is_plain and not self._options.debug:
             self._remember(launch.arguments, context, function, takes_shared_size)
         if counts_threads:
             chosen = block if block[0] else None
@@ -178,7 +182,7 @@ class Dispatcher(_native.KernelHandle):
         else:
             launcher = function[grid, block, stream, shared_bytes]
         hidden: list[object] = [shared_bytes, local(shared_bytes or 1)] if takes_shared_size else []
-        launch.run(launcher, hidden, found, self._name, self.options.debug)
+        launch.run(launcher, hidden, found, self._name, self._options.debug)
 
 
 def _narrowed(declared: ArgumentType, actual: ArgumentType) -> ArgumentType:

@@ -145,7 +145,7 @@ class _Writer:
         if type(recipe.function) is FunctionType:
             sources.text_of(recipe.function, recipe.lines)
         # A kernel with a signature keeps the globals that it met when it was defined.
-        frozen = value.definition.frozen if isinstance(value, DeviceFunction) else None
+        frozen = value._definition.frozen if isinstance(value, DeviceFunction) else None
         if frozen:
             function = self._once(frozen, lambda _: self._function(recipe.function, frozen))
         else:

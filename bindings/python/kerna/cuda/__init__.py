@@ -9,6 +9,8 @@ def add(a, b, out):
 add[blocks, 256](a, b, out)
 """
 
+from typing import TYPE_CHECKING
+
 from kerna.cuda import random
 from kerna.cuda._atomics import atomic
 from kerna.cuda._devices import (
@@ -99,3 +101,20 @@ __all__ = [
     "syncwarp", "threadIdx", "threadfence", "threadfence_block", "threadfence_system", "to_device",
     "vectorize", "warpsize",
 ]  # fmt: skip
+
+_INSTEAD = {
+    "mapped_array": 'use kerna.current_context().empty(shape, dtype, memory="pinned")',
+    "managed_array": 'use kerna.current_context().empty(shape, dtype, memory="managed")',
+    "cudadrv": "a device array is a kerna.Array",
+    "devicearray": "a device array is a kerna.Array",
+    "defer_cleanup": "freeing an array never waits, so leave it out",
+    "compile_ptx": "kernel.source(signature) gives the CUDA C",
+    "libdevice": "use the functions of math",
+    "cg": "to synchronise a grid, end the kernel and launch another",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        advice = f"; {_INSTEAD[name]}" if name in _INSTEAD else ""
+        raise AttributeError(f"module 'kerna.cuda' has no attribute {name!r}{advice}")

@@ -54,19 +54,19 @@ class Kernel(Dispatcher, DeviceFunction, Decorated):
             self._check_declared()
 
     @functools.cached_property
-    def definition(self) -> Definition:  # type: ignore[override]
+    def _definition(self) -> Definition:  # type: ignore[override]
         return define(self.py_func, self._lines)
 
     def _check_declared(self) -> None:
         """As in Numba, a kernel with a signature meets its errors and its globals at once."""
-        for signature in self.declared:
+        for signature in self._declared:
             if signature.return_type is not None:
                 raise capi.KernaTypeError(
                     f"a kernel returns void, not {signature.return_type}; "
                     "for a device function, pass device=True."
                 )
-            self.definition.frozen = self.definition.frozen or {}
-            self.lower(signature.args, "cuda")
+            self._definition.frozen = self._definition.frozen or {}
+            self._lower(signature.args, "cuda")
 
     def forall(
         self, ntasks: int, tpb: int = 0, stream: Any = 0, sharedmem: int = 0
@@ -78,12 +78,12 @@ class Kernel(Dispatcher, DeviceFunction, Decorated):
         """The kernel in "cuda" or "opencl" C, for a signature. Needs no device."""
         if language not in TARGETS:
             raise capi.KernaValueError(f'a language is "cuda" or "opencl", not {language!r}.')
-        return self.lower(signatures.read_signature(signature).args, language).source.text
+        return self._lower(signatures.read_signature(signature).args, language).source.text
 
     @property
     def signatures(self) -> list[tuple[object, ...]]:
         """The argument types that it has been launched with."""
-        return list(dict.fromkeys(arguments for _, arguments, _ in self.programs))
+        return list(dict.fromkeys(arguments for _, arguments, _ in self._programs))
 
     def _prepare_and_launch(self, *launch: Any) -> None:
         if self._is_device_function:

@@ -51,7 +51,7 @@ def _result_type(function: Any, operands: tuple[Scalar, ...]) -> Scalar:
         found.append(values.number(result, "the result").type)
         return NONE
 
-    jit(lambda *inputs: note(function(*inputs))).lower(operands, "cuda")
+    jit(lambda *inputs: note(function(*inputs)))._lower(operands, "cuda")
     return found[-1]
 
 
@@ -62,7 +62,11 @@ class Vectorized(DeviceFunction, Decorated):
         functools.update_wrapper(self, function, updated=())
         self._made_by("kerna.vectorize", function, signature, **options)
         scalar = jit(signature, device=True)(function)
-        self.py_func, self.definition, self.declared = function, scalar.definition, scalar.declared
+        self.py_func, self._definition, self._declared = (
+            function,
+            scalar._definition,
+            scalar._declared,
+        )
         self._scalar = scalar
         self._result_types: dict[tuple[Scalar, ...], Scalar] = {}
 
@@ -114,7 +118,7 @@ class Vectorized(DeviceFunction, Decorated):
         is_bare = [type(arg) in (bool, int, float, complex) for arg in args]
         typed = [each.dtype for each, bare in zip(given, is_bare, strict=True) if not bare]
         for position, arg in enumerate(args):
-            if is_bare[position] and self.declared and typed:
+            if is_bare[position] and self._declared and typed:
                 narrow = np.result_type(*typed, arg)
                 if narrow.kind in "fc" or np.can_cast(np.min_scalar_type(arg), narrow):
                     given[position] = np.asarray(arg, narrow)
@@ -123,16 +127,14 @@ class Vectorized(DeviceFunction, Decorated):
         except Refusal as reason:
             raise capi.KernaTypeError(f"{name}: {reason}") from None
         numbers = tuple(each for each in operands if isinstance(each, types.Scalar))
+        if len(numbers) != len(given):
+            raise capi.KernaTypeError(f"{name} takes arrays of numbers, not of records.")
+        if self._declared and not _fits(signatures.choose(self._declared, numbers), args, numbers):
+            raise capi.KernaTypeError(
+                f"{name} is declared as {' and '.join(map(str, self._declared))}, "
+                f"but got {signatures.Signature(numbers)}."
+            )
         if numbers not in self._result_types:
-            if len(numbers) != len(given):
-                raise capi.KernaTypeError(f"{name} takes arrays of numbers, not of records.")
-            if self.declared and not _fits(
-                signatures.choose(self.declared, numbers), args, numbers
-            ):
-                raise capi.KernaTypeError(
-                    f"{name} is declared as {' and '.join(map(str, self.declared))}, "
-                    f"but got {signatures.Signature(numbers)}."
-                )
             self._result_types[numbers] = _result_type(self._scalar, numbers)
         return self._result_types[numbers]
 

@@ -67,8 +67,11 @@ def _is_field(array: ArrayView, name: str) -> bool:
 
 def attribute(t: Translator, owner: Value, name: str) -> Value:
     match owner:
-        case Static(thing) if hasattr(thing, name):
-            return t.lift(getattr(thing, name))
+        case Static(thing):
+            try:
+                return t.lift(getattr(thing, name))
+            except AttributeError as reason:
+                raise Refusal(f"{reason}.") from None
         case ArrayView() if name in _OF_ARRAYS and not _is_field(owner, name):
             return _OF_ARRAYS[name](t, owner)
         case ArrayView() if isinstance(owner.element, Record):

@@ -32,8 +32,8 @@ _LIBRARIES = ("numpy", "scipy", "random", "numba", "numba_cuda", "cupy", "torch"
 class DeviceFunction:
     """A Python function that has been marked for use by kernels."""
 
-    definition: Definition
-    declared: Sequence[signatures.Signature]
+    _definition: Definition
+    _declared: Sequence[signatures.Signature]
 
 
 def evaluate_call(t: Translator, node: ast.Call) -> Value:
@@ -77,7 +77,7 @@ def call(
     if isinstance(thing, Intrinsic):
         return _handle(t, name, thing.handler, args, keywords)
     if isinstance(thing, DeviceFunction):
-        return _call_python(t, thing.definition, args, keywords, thing.declared)
+        return _call_python(t, thing._definition, args, keywords, thing._declared)
     if type(thing).__hash__ is not None and thing in HANDLERS:
         return _handle(t, name, HANDLERS[thing], args, keywords)
     if isinstance(thing, np.ufunc) and name in OPERATIONS and getattr(np, name, None) is thing:
