@@ -7,12 +7,20 @@ add_library(stand_in_lacking MODULE $<TARGET_OBJECTS:stand_in_objects>)
 target_link_options(stand_in_lacking PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/lacking.map)
 add_library(stand_in_nvtx MODULE stand_in_nvtx.c)
+add_library(stand_in_driver MODULE stand_in/library.cpp)
 
-add_executable(test_driver stand_ins.c full_device.c)
-target_include_directories(test_driver SYSTEM PRIVATE ${KERNA_OPENCL_INCLUDE})
+add_executable(test_driver stand_ins.c failures.cpp flows.cpp foreign_memory.cpp
+               full_device.cpp old_drivers.cpp
+               trial.cpp stand_in/cuda.cpp stand_in/cuda_model.cpp stand_in/opencl.cpp
+               stand_in/stand_in.cpp)
+foreach(target stand_in_driver test_driver)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(${target} SYSTEM PRIVATE ${KERNA_OPENCL_INCLUDE})
+endforeach()
+target_compile_options(test_driver PRIVATE -Og)
 target_link_libraries(test_driver PRIVATE test_harness ${CMAKE_DL_LIBS})
-target_link_options(test_driver PRIVATE LINKER:--export-dynamic-symbol=clCreate*)
-add_dependencies(test_driver stand_in_stub stand_in_lacking stand_in_nvtx)
+target_link_options(test_driver PRIVATE LINKER:--export-dynamic-symbol=stand_in_function)
+add_dependencies(test_driver stand_in_stub stand_in_lacking stand_in_nvtx stand_in_driver)
 add_test(NAME driver COMMAND test_driver WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 find_path(KERNA_CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda /opt/cuda

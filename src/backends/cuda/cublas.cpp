@@ -2,9 +2,8 @@
 #include <mutex>
 
 #include "backends/cuda/objects.hpp"
-#include "support/cuda_toolkit.hpp"
 #include "support/error.hpp"
-#include "support/library.hpp"
+#include "support/vendor_libraries.hpp"
 
 namespace kerna::cuda {
 
@@ -104,14 +103,7 @@ void open_cublas(Gpu& gpu) {
            "it.",
            oldest_major, version_name(driver_version));
     }
-    // A cuBLAS of a later major version than the driver's loads, but cannot start.
-    std::vector<std::string> names;
-    for (int major = driver_version / 1000; major >= oldest_major; --major) {
-      names.push_back(text("libcublas.so.{}", major));
-    }
-    const Library library(
-        cuda_library_candidates(names), "cuBLAS",
-        "Install the CUDA toolkit and set CUDA_HOME, or pip install 'kerna[cuda]'.");
+    const Library library = cublas_library(driver_version / 1000);
     const Current current(gpu.context);
     return std::make_shared<Cublas>(library);
   });

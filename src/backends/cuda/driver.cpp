@@ -1,7 +1,7 @@
 #include "backends/cuda/driver.hpp"
 
 #include "support/error.hpp"
-#include "support/library.hpp"
+#include "support/vendor_libraries.hpp"
 
 namespace kerna::cuda {
 namespace {
@@ -47,8 +47,7 @@ const char* advice_for(Result code) {
 Driver cu;
 
 int open_driver() {
-  // The name without a version belongs to the toolkit, where it is a stub.
-  const Library driver({"libcuda.so.1"}, "NVIDIA's driver", "Install it to use an NVIDIA GPU.");
+  const Library driver = cuda_driver_library();
 #define KERNA_REQUIRED(name, suffix, parameters) driver.bind(cu.name.address, #name #suffix);
 #define KERNA_OPTIONAL(name, suffix, parameters) \
   driver.bind_optional(cu.name.address, #name #suffix);

@@ -1,7 +1,7 @@
 // BLAS through CLBlast's C interface.
 #include "backends/opencl/objects.hpp"
 #include "support/error.hpp"
-#include "support/library.hpp"
+#include "support/vendor_libraries.hpp"
 
 namespace kerna::opencl {
 namespace {
@@ -69,7 +69,7 @@ struct Routines {
 };
 
 struct Clblast {
-  const Library library{{"libclblast.so.1"}, "CLBlast", "Install it; on Debian, libclblast1."};
+  const Library library = clblast_library();
   const Routines<float> floats{library, 'S'};
   const Routines<double> doubles{library, 'D'};
 };

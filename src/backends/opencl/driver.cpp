@@ -1,7 +1,7 @@
 #include "backends/opencl/driver.hpp"
 
 #include "support/error.hpp"
-#include "support/library.hpp"
+#include "support/vendor_libraries.hpp"
 
 namespace kerna::opencl {
 namespace {
@@ -84,9 +84,7 @@ kerna_status status_of(cl_int code) {
 Driver cl;
 
 void open_driver() {
-  Library loader({"libOpenCL.so.1"}, "the OpenCL loader",
-                 "Install it and a driver; on Debian, ocl-icd-libopencl1 and, for the CPU, "
-                 "pocl-opencl-icd.");
+  Library loader = opencl_loader_library();
   loader.honour_preloading();  // That is how the oclgrind command works.
 #define KERNA_REQUIRED(name) loader.bind(cl.name.address, #name);
 #define KERNA_OPTIONAL(name) loader.bind_optional(cl.name.address, #name);

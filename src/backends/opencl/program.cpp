@@ -3,7 +3,6 @@
 
 #include "backends/opencl/build.hpp"
 #include "backends/opencl/objects.hpp"
-#include "support/inline_vector.hpp"
 
 namespace kerna::opencl {
 namespace {
@@ -90,7 +89,7 @@ Owned<cl_mem> Kernel::set_memory(cl_command_queue queue, cl_uint index, const Ar
 
 void Kernel::launch(cl_command_queue queue, const backend::Launch& launch, Scratch&) {
   const cl_kernel kernel = kernel_.get();
-  InlineVector<Owned<cl_mem>, KERNA_MAX_ARGS> parts;
+  std::vector<Owned<cl_mem>> parts;
   const std::lock_guard lock(mutex_);
   cl_uint index = 0;
   for (const Argument& argument : launch.arguments) {
@@ -100,7 +99,7 @@ void Kernel::launch(cl_command_queue queue, const backend::Launch& launch, Scrat
         check(cl.clSetKernelArg(kernel, index, argument.bytes, argument.data()), setting);
         break;
       case Argument::Kind::memory:
-        if (auto part = set_memory(queue, index, argument)) parts.emplace_back(std::move(part));
+        if (auto part = set_memory(queue, index, argument)) parts.push_back(std::move(part));
         break;
       case Argument::Kind::address:
         if (const auto* address = reinterpret_cast<const void*>(argument.immediate[0])) {

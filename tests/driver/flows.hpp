@@ -1,0 +1,22 @@
+// The main flows through the library. Each checks its own results, and runs on any device.
+#pragma once
+
+#include <span>
+
+#include "trial.hpp"
+
+struct Flow {
+  enum class Needs { nothing, staging, textures, ptx, cuda_stand_in };
+
+  // False if the device has no such feature.
+  bool runs_on(const kerna_device_info& device) const;
+
+  const char* name;
+  Trial::Flow run;
+  Needs needs = Needs::nothing;
+};
+
+std::span<const Flow> flows();
+
+// The flows' PTX as a fatbin that only the stand-in takes.
+std::string stand_in_fatbin();

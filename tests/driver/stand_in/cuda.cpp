@@ -1,0 +1,412 @@
+// The CUDA Driver API over the model, with the driver's rules on contexts and lifetimes.
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+#include "backends/cuda/driver.hpp"
+#include "cuda_model.hpp"
+
+namespace stand_in {
+namespace {
+
+using namespace kerna::cuda;
+using namespace model;
+using Id = unsigned long long;
+
+constexpr Result unknown_error = 999;
+// Each thread starts with another library's context current, which Kerna must neither use nor lose.
+constexpr int foreign_device = -1;
+thread_local std::vector<int> contexts{foreign_device};
+thread_local bool has_failed_to_push = false;
+// A function's handle is its module's, plus its number among the known kernels.
+constexpr uint64_t handle_step = 16;
+uint64_t last_handle = 0;
+
+template <class Handle>
+uint64_t bits_of(Handle handle) {
+  return (uint64_t)handle;  // a pointer or an integer
+}
+
+ContextHandle context_of(int device) {
+  return reinterpret_cast<ContextHandle>(uint64_t(device) + 2);
+}
+
+int current_device() {
+  if (contexts.back() == foreign_device) throw Misuse("the device's context is not current");
+  return contexts.back();
+}
+
+template <class Type, class Handle>
+Type& make(Handle* out) {
+  const auto object = std::make_shared<Type>();
+  object->device = current_device();
+  add_reference(last_handle += handle_step, Type::kind, object);
+  *out = (Handle)last_handle;
+  return *object;
+}
+
+template <class Type, class Handle>
+std::shared_ptr<Type> use(Handle handle) {
+  auto object = find<Type>(bits_of(handle));
+  if (!has_failed_to_push && object->device != current_device()) {
+    throw Misuse("another device's context is current");
+  }
+  return object;
+}
+
+// The driver itself keeps streams, events and graphs for the work that needs them.
+template <class Type, class Handle>
+Result destroy(Handle handle) {
+  const bool is_in_use = use<Type>(handle).use_count() > 2;
+  drop_reference(bits_of(handle), Type::kind);
+  if (is_in_use && !std::is_same_v<Type, Stream>) throw Misuse("something still uses it");
+  return 0;
+}
+
+template <class Value>
+Result give(Value* out, std::type_identity_t<Value> value) {
+  *out = value;
+  return 0;
+}
+
+Result cuInit(unsigned) { return 0; }
+Result cuDriverGetVersion(int* out) { return give(out, settings.cuda_version); }
+Result cuGetErrorString(Result, const char** out) {
+  return give(out, nullptr), CUDA_ERROR_INVALID_VALUE;
+}
+Result cuGetErrorName(Result code, const char** out) {
+  return code == unknown_error ? give(out, "CUDA_ERROR_UNKNOWN") : cuGetErrorString(code, out);
+}
+
+Result cuDeviceGetCount(int* out) { return give(out, settings.devices); }
+Result cuDeviceGet(int* out, int ordinal) { return give(out, ordinal); }
+Result cuDeviceGetName(char* out, int room, int) { return std::snprintf(out, room, "stand-in"), 0; }
+Result cuDeviceTotalMem(size_t* out, int) { return give(out, size_t{1} << 30); }
+Result cuDeviceGetAttribute(int* out, int attribute, int) {
+  switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(out, 8);
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(out, 0);
+    default: return give(out, 1024);
+  }
+}
+
+Result cuDevicePrimaryCtxRetain(ContextHandle* out, int device) {
+  return give(out, context_of(device));
+}
+Result cuCtxPushCurrent(ContextHandle context) {
+  contexts.push_back(static_cast<int>(bits_of(context) - 2));
+  return 0;
+}
+Result cuCtxPopCurrent(ContextHandle* out) {
+  *out = context_of(current_device());
+  contexts.pop_back();
+  return 0;
+}
+Result cuCtxSynchronize() { return current_device(), finish_cuda_work(), 0; }
+
+Result allocate(Address* out, size_t bytes, Memory::Form form) {
+  if (bytes == 0) throw Misuse("it was asked for no bytes");
+  const auto memory = std::make_shared<Memory>(
+      Memory{{current_device()}, form, bytes, std::make_unique_for_overwrite<std::byte[]>(bytes)});
+  std::memset(memory->data.get(), POISON, std::min<size_t>(bytes, 4096));
+  add_reference(bits_of(memory->data.get()), Memory::kind, memory);
+  return give(out, bits_of(memory->data.get()));
+}
+
+Result deallocate(Address address, bool is_pinned) {
+  if ((find<Memory>(address)->form == Memory::Form::pinned) != is_pinned) {
+    throw Misuse("the other function frees this memory");
+  }
+  return destroy<Memory>(address);
+}
+
+Result cuMemAlloc(Address* out, size_t bytes) { return allocate(out, bytes, Memory::Form::device); }
+Result cuMemAllocManaged(Address* out, size_t bytes, unsigned) {
+  return allocate(out, bytes, Memory::Form::managed);
+}
+Result cuMemHostAlloc(void** out, size_t bytes, unsigned) {
+  Address address = 0;
+  allocate(&address, bytes, Memory::Form::pinned);
+  return give(out, reinterpret_cast<void*>(address));
+}
+Result cuMemFree(Address address) { return deallocate(address, false); }
+Result cuMemFreeHost(void* host) { return deallocate(bits_of(host), true); }
+
+Result cuPointerGetAttributes(unsigned count, int* attributes, void** values, Address address) {
+  current_device();
+  const auto memory = memory_at(address);
+  for (unsigned i = 0; memory && i < count; ++i) {
+    auto* const narrow = static_cast<int*>(values[i]);
+    auto* const wide = static_cast<Address*>(values[i]);
+    switch (attributes[i]) {
+      case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        *narrow = memory->form == Memory::Form::pinned ? 1 : 2;
+        break;
+      case CU_POINTER_ATTRIBUTE_IS_MANAGED: *narrow = memory->form == Memory::Form::managed; break;
+      case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *narrow = memory->device; break;
+      case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: *wide = bits_of(memory->data.get()); break;
+      case CU_POINTER_ATTRIBUTE_RANGE_SIZE: *wide = memory->bytes; break;
+      default: *wide = address;
+    }
+  }
+  return 0;
+}
+
+Result enqueue(StreamHandle stream, Work work) {
+  return use<Stream>(stream)->enqueue(std::move(work)), 0;
+}
+
+Result cuMemcpyAsync(Address to, Address from, size_t bytes, StreamHandle stream) {
+  const Uses sides{holder_of(to, bytes), holder_of(from, bytes)};
+  const auto copy = [=] {
+    std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<void*>(from), bytes);
+  };
+  return enqueue(stream, {copy, sides, !sides[0] || !sides[1]});
+}
+
+Result cuMemcpy3DAsync(const Copy3D* copy, StreamHandle stream) {
+  const auto image = use<Image>(copy->to.array);
+  const std::span texels(image->texels);
+  if (copy->width_bytes * copy->height * copy->depth != texels.size())
+    throw Misuse("the size is wrong");
+  const Address from = copy->from.address;
+  return enqueue(stream,
+                 {[=] { std::memcpy(texels.data(), reinterpret_cast<void*>(from), texels.size()); },
+                  {image, holder_of(from, texels.size())}});
+}
+
+template <class Word>
+Result fill(Address to, Word value, size_t count, StreamHandle stream) {
+  const auto memory = holder_of(to, count * sizeof value);
+  if (!memory || to % sizeof value != 0) throw Misuse("it was given no live, aligned memory");
+  return enqueue(stream,
+                 {[=] { std::fill_n(reinterpret_cast<Word*>(to), count, value); }, {memory}});
+}
+
+constexpr auto cuMemsetD8Async = fill<unsigned char>;
+constexpr auto cuMemsetD16Async = fill<unsigned short>;
+constexpr auto cuMemsetD32Async = fill<unsigned>;
+
+Result cuStreamCreate(StreamHandle* out, unsigned flags) {
+  return make<Stream>(out).flags = flags, 0;
+}
+Result cuStreamDestroy(StreamHandle stream) {
+  if (use<Stream>(stream)->capture) throw Misuse("the stream is being captured");
+  return destroy<Stream>(stream);
+}
+Result cuStreamGetCtx(StreamHandle stream, ContextHandle* out) {
+  return give(out, context_of(find<Stream>(bits_of(stream))->device));
+}
+Result cuStreamGetFlags(StreamHandle stream, unsigned* out) {
+  return give(out, use<Stream>(stream)->flags);
+}
+Result cuStreamQuery(StreamHandle handle) {
+  const auto stream = use<Stream>(handle);
+  return stream->poll(stream->given(), stream->polls) ? 0 : CUDA_ERROR_NOT_READY;
+}
+Result cuStreamSynchronize(StreamHandle handle) {
+  const auto stream = use<Stream>(handle);
+  return stream->run_until(stream->given()), 0;
+}
+
+Event recorded(EventHandle handle) {
+  const auto event = use<Event>(handle);
+  if (!event->stream) throw Misuse("the event was never recorded");
+  return *event;
+}
+
+Result cuStreamWaitEvent(StreamHandle stream, EventHandle handle, unsigned) {
+  return enqueue(stream, {[event = recorded(handle)] { event.stream->run_until(event.count); }});
+}
+
+Result cuEventCreate(EventHandle* out, unsigned flags) {
+  return make<Event>(out).is_timed = (flags & CU_EVENT_DISABLE_TIMING) == 0, 0;
+}
+constexpr auto cuEventDestroy = destroy<Event, EventHandle>;
+Result cuEventRecord(EventHandle handle, StreamHandle stream) {
+  const auto event = use<Event>(handle);
+  event->stream = use<Stream>(stream);
+  event->count = event->stream->given();
+  return 0;
+}
+Result cuEventQuery(EventHandle handle) {
+  const Event event = recorded(handle);
+  return event.stream->poll(event.count, use<Event>(handle)->polls) ? 0 : CUDA_ERROR_NOT_READY;
+}
+Result cuEventSynchronize(EventHandle handle) {
+  const Event event = recorded(handle);
+  return event.stream->run_until(event.count), 0;
+}
+Result cuEventElapsedTime(float* out, EventHandle start, EventHandle end) {
+  for (const Event& event : {recorded(start), recorded(end)}) {
+    if (!event.is_timed || event.stream->done < event.count) throw Misuse("an event has no time");
+  }
+  return give(out, 1);
+}
+
+Result cuStreamBeginCapture(StreamHandle stream, int) {
+  return use<Stream>(stream)->capture = std::make_shared<Graph>(), 0;
+}
+Result cuStreamEndCapture(StreamHandle stream, GraphHandle* out) {
+  const auto captured = std::move(use<Stream>(stream)->capture);
+  if (!captured) throw Misuse("the stream is not being captured");
+  return make<Graph>(out).nodes = captured->nodes, 0;
+}
+Result cuGraphInstantiateWithFlags(GraphExecHandle* out, GraphHandle graph, unsigned long long) {
+  return make<Executable>(out).nodes = use<Graph>(graph)->nodes, 0;
+}
+Result cuGraphLaunch(GraphExecHandle graph, StreamHandle stream) {
+  for (const Work& node : use<Executable>(graph)->nodes) enqueue(stream, node);
+  return 0;
+}
+constexpr auto cuGraphDestroy = destroy<Graph, GraphHandle>;
+constexpr auto cuGraphExecDestroy = destroy<Executable, GraphExecHandle>;
+
+// The image is PTX, or a fatbin that holds some after its two headers.
+Result cuModuleLoadDataEx(ModuleHandle* out, const void* image, unsigned, int*, void**) {
+  const auto* start = static_cast<const char*>(image);
+  const std::string_view ptx(start + (start[0] == 0x50 ? 32 : 0));
+  Module& module = make<Module>(out);
+  for (size_t i = 0; i < known_kernels.size(); ++i) {
+    if (has_any(ptx, {std::string(".entry ") + known_kernels[i].name})) module.kernels.push_back(i);
+  }
+  return 0;
+}
+constexpr auto cuModuleUnload = destroy<Module, ModuleHandle>;
+
+FunctionHandle function_of(ModuleHandle module, size_t kernel) {
+  return reinterpret_cast<FunctionHandle>(bits_of(module) + kernel);
+}
+uint64_t module_of(FunctionHandle function) {
+  return bits_of(function) / handle_step * handle_step;
+}
+const Kernel& kernel_of(FunctionHandle function) {
+  use<Module>(module_of(function));
+  return known_kernels.at(bits_of(function) % handle_step);
+}
+
+Result cuModuleGetFunction(FunctionHandle* out, ModuleHandle module, const char* name) {
+  for (const size_t kernel : use<Module>(module)->kernels) {
+    if (std::strcmp(known_kernels[kernel].name, name) == 0)
+      return give(out, function_of(module, kernel));
+  }
+  return CUDA_ERROR_NOT_FOUND;
+}
+Result cuModuleGetGlobal(Address* out, size_t* bytes, ModuleHandle module, const char* name) {
+  if (std::strcmp(name, "primes") != 0) return CUDA_ERROR_NOT_FOUND;
+  *bytes = sizeof Module::primes;
+  return give(out, bits_of(use<Module>(module)->primes));
+}
+Result cuModuleGetFunctionCount(unsigned* out, ModuleHandle module) {
+  return give(out, use<Module>(module)->kernels.size());
+}
+Result cuModuleEnumerateFunctions(FunctionHandle* out, unsigned count, ModuleHandle module) {
+  for (unsigned i = 0; i < count; ++i)
+    out[i] = function_of(module, use<Module>(module)->kernels.at(i));
+  return 0;
+}
+Result cuFuncLoad(FunctionHandle function) { return kernel_of(function), 0; }
+Result cuFuncGetName(const char** out, FunctionHandle function) {
+  return give(out, kernel_of(function).name);
+}
+Result cuFuncGetParamInfo(FunctionHandle function, size_t index, size_t*, size_t* out) {
+  const std::vector<size_t>& sizes = kernel_of(function).parameter_bytes;
+  return index < sizes.size() ? give(out, sizes[index]) : CUDA_ERROR_INVALID_VALUE;
+}
+Result cuFuncGetAttribute(int* out, int attribute, FunctionHandle function) {
+  kernel_of(function);
+  return give(out, attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? 0 : 1024);
+}
+Result cuFuncSetAttribute(FunctionHandle function, int, int) { return kernel_of(function), 0; }
+Result cuOccupancyMaxActiveBlocksPerMultiprocessor(int* out, FunctionHandle function, int, size_t) {
+  return kernel_of(function), give(out, 2);
+}
+
+// Before CUDA 12 the context must be current; from then on the stream's is taken.
+Result cuLaunchKernelEx(const LaunchConfig* config, FunctionHandle function, void** arguments,
+                        void**) {
+  const auto stream = find<Stream>(bits_of(config->stream));
+  if (settings.cuda_version < 12000 && contexts.back() != stream->device)
+    return CUDA_ERROR_INVALID_HANDLE;
+  const auto module = find<Module>(module_of(function));
+  if (module->device != stream->device) throw Misuse("the kernel is of another device");
+  Work work =
+      known_kernels.at(bits_of(function) % handle_step).prepare(arguments, config->block[0]);
+  work.uses.push_back(module);
+  return stream->enqueue(std::move(work)), 0;
+}
+Result cuLaunchKernel(FunctionHandle function, unsigned, unsigned, unsigned, unsigned threads,
+                      unsigned, unsigned, unsigned, StreamHandle stream, void** arguments, void**) {
+  const LaunchConfig config{.block = {threads}, .stream = stream};
+  return cuLaunchKernelEx(&config, function, arguments, nullptr);
+}
+
+// The flows' texels are all of 4 bytes.
+Result cuArray3DCreate(ArrayHandle* out, const ArrayDescriptor* shape) {
+  const size_t count =
+      shape->width * std::max<size_t>(shape->height, 1) * std::max<size_t>(shape->depth, 1);
+  return make<Image>(out).texels.resize(4 * count), 0;
+}
+Result cuTexObjectCreate(Id* out, const ResourceDescriptor* resource, const TextureDescriptor*,
+                         const void*) {
+  return make<Texture>(out).image = use<Image>(resource->array), 0;
+}
+Result cuSurfObjectCreate(Id* out, const ResourceDescriptor* resource) {
+  return make<Surface>(out).image = use<Image>(resource->array), 0;
+}
+constexpr auto cuArrayDestroy = destroy<Image, ArrayHandle>;
+constexpr auto cuTexObjectDestroy = destroy<Texture, Id>;
+constexpr auto cuSurfObjectDestroy = destroy<Surface, Id>;
+
+Result call(const char* name, const std::function<Result()>& body) {
+  if (has_any(name, {"GetError"})) return body();
+  const std::lock_guard lock(driver_lock);
+  const bool takes_memory = has_any(name, {"Alloc", "StreamCreate", "Instantiate", "Load", "Launch",
+                                           "GetGlobal", "3DCreate", "ObjectCreate"}) ||
+                            std::string_view(name) == "cuModuleGetFunction";
+  const Result refusal = refuse(name, takes_memory, {unknown_error, CUDA_ERROR_OUT_OF_MEMORY});
+  if (has_any(name, {"Push"})) has_failed_to_push = refusal != 0;
+  // Nobody can wait without a context, so a failed push, too, means that the work has ended.
+  if (refusal != 0 && (is_device_gone() || has_failed_to_push)) finish_cuda_work();
+  // These do their work, and only report an error from elsewhere.
+  if (refusal != 0 &&
+      !has_any(name, {"Destroy", "Free", "Unload", "Pop", "Synchronize", "EndCapture"})) {
+    return refusal;
+  }
+  try {
+    const Result result = body();
+    return refusal != 0 ? refusal : result;
+  } catch (const Misuse& misuse) {
+    EXPECT(false, "%s: %s", name, misuse.what());
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+}
+
+template <class Tag, class... Parameters>
+void* entry_point(Tag, const char* name, Result (*function)(Parameters...)) {
+  static const auto known = std::pair(name, function);
+  return reinterpret_cast<void*>(+[](Parameters... arguments) {
+    return call(known.first, [&] { return known.second(arguments...); });
+  });
+}
+
+}  // namespace
+
+void* cuda_function(std::string_view symbol) {
+#define OFFER(name, suffix, parameters) \
+  if (symbol == #name #suffix)          \
+    return entry_point([] {}, #name, static_cast<Result(*) parameters>(name));
+  KERNA_CUDA_FUNCTIONS(OFFER, OFFER)
+  return nullptr;
+}
+
+void check_cuda_between_calls() {
+  const std::lock_guard lock(driver_lock);
+  EXPECT(contexts.size() == 1, "a context was left current");
+  contexts.resize(1);
+  if (!EXPECT(!is_ordinary_memory_in_use(), "a copy with ordinary memory was left pending")) {
+    finish_cuda_work();
+  }
+}
+
+}  // namespace stand_in

@@ -1,0 +1,20 @@
+// Stands in for libcuda.so.1 or libOpenCL.so.1. Each name leads to what the test program gives for
+// it when it is looked up, so one library can lack any function.
+#include "backends/cuda/driver.hpp"
+#include "backends/opencl/driver.hpp"
+
+using Function = void (*)();
+
+extern "C" void* stand_in_function(const char* name);
+
+#define EXPORT(symbol)                                             \
+  extern "C" {                                                     \
+  static Function resolve_##symbol() {                             \
+    return reinterpret_cast<Function>(stand_in_function(#symbol)); \
+  }                                                                \
+  }                                                                \
+  void exported_##symbol() __asm__(#symbol) __attribute__((ifunc("resolve_" #symbol)));
+#define EXPORT_CUDA(name, suffix, parameters) EXPORT(name##suffix)
+
+KERNA_CUDA_FUNCTIONS(EXPORT_CUDA, EXPORT_CUDA)
+KERNA_OPENCL_FUNCTIONS(EXPORT, EXPORT)
