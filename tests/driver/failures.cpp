@@ -173,7 +173,7 @@ CHILD(sweep_opencl_cpu) {
 
 CHILD(sweep_opencl_gpu) {
   stand_in::preload_opencl();
-  stand_in::settings.is_opencl_gpu = true;
+  stand_in::settings = {.is_opencl_gpu = true, .hides_pocl = true};
   sweep_all("opencl");
 }
 

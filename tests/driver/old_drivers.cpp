@@ -120,6 +120,11 @@ CHILD(do_without_each_opencl_function) {
     EXPECT_FAILS(kerna_module_load(tested.context, "ptx/vadd.ptx", nullptr, &module),
                  KERNA_ERROR_UNSUPPORTED, "takes OpenCL C");
   });
+  apart("a CPU whose kernels reach only the driver's own shared memory", [] {
+    settings.hides_pocl = true;
+    start_stand_in("opencl");
+    EXPECT_EQUAL(tested.info.shares_host_memory, 0);
+  });
   // With a loader that has the functions, the device's version must decide.
   apart("OpenCL 1.2 under a newer loader", [] {
     settings.is_bare_opencl = true;

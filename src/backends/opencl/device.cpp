@@ -25,7 +25,7 @@ class Device : public backend::Device {
                 &info.capability_minor);
     info.is_cpu = (get<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
     info.shares_host_memory =
-        info.is_cpu && has_fine_grained_memory() && environment("KERNA_OPENCL_BUFFERS") != "1";
+        info.is_cpu && reaches_all_host_memory() && environment("KERNA_OPENCL_BUFFERS") != "1";
     const auto extensions = get<std::string>(CL_DEVICE_EXTENSIONS);
     info.has_float64 = extensions.find("cl_khr_fp64") != std::string::npos;
     const bool has_warps = extensions.find("cl_nv_device_attribute_query") != std::string::npos;
@@ -82,10 +82,15 @@ class Device : public backend::Device {
     return query<Value>(cl.clGetDeviceInfo, id_, name);
   }
 
-  bool has_fine_grained_memory() const {
-    return cl.clSVMAlloc && cl.clSVMFree && cl.clSetKernelArgSVMPointer && cl.clEnqueueSVMMemcpy &&
-           cl.clEnqueueSVMMemFill && description.info.capability_major >= 2 &&
-           (get<cl_bitfield>(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0;
+  // Wrapped arrays and translated kernels use plain host memory too. PoCL allows that without
+  // saying so.
+  bool reaches_all_host_memory() const {
+    const bool has_functions = cl.clSVMAlloc && cl.clSVMFree && cl.clSetKernelArgSVMPointer &&
+                               cl.clEnqueueSVMMemcpy && cl.clEnqueueSVMMemFill;
+    if (!has_functions || description.info.capability_major < 2) return false;
+    const auto sharing = get<cl_bitfield>(CL_DEVICE_SVM_CAPABILITIES);
+    return (sharing & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0 &&
+           ((sharing & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) != 0 || has_pocl_driver(description));
   }
 
   bool computes_as_ptx(const std::string& extensions) const {

@@ -16,6 +16,10 @@ struct Reports;
 
 namespace kerna::opencl {
 
+inline bool has_pocl_driver(const backend::Description& device) {
+  return device.driver.starts_with("Portable Computing Language");
+}
+
 // All the memory that has an address, which a checked kernel may reach through a pointer.
 class MemoryList {
  public:

@@ -42,7 +42,7 @@ Texture::Texture(const Target& target, const backend::TextureShape& shape) : siz
   const cl_image_desc layout{types[shape.ndim - 1], size[0], size[1], size[2]};
   cl_mem_flags flags = CL_MEM_READ_WRITE;
   // Other drivers may keep an image in a copy of their own.
-  if (target.description.has_addresses && target.description.driver.starts_with("Portable Comp")) {
+  if (target.description.has_addresses && has_pocl_driver(target.description)) {
     texels = std::make_unique_for_overwrite<std::byte[]>(
         size[0] * size[1] * size[2] * shape.channels * traits(shape.dtype).bytes);
     view = make_texture_view(shape, texels.get());

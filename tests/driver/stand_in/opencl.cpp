@@ -60,8 +60,7 @@ cl_int answer(const Value& value, size_t room, void* out, size_t* bytes) {
 
 cl_int describe_platform(cl_platform_id platform, cl_platform_info name, size_t room, void* out,
                          size_t* bytes) {
-  if (settings.is_opencl_gpu && name == CL_PLATFORM_NAME)
-    return answer("stand-in", room, out, bytes);
+  if (settings.hides_pocl && name == CL_PLATFORM_NAME) return answer("stand-in", room, out, bytes);
   return REAL(clGetPlatformInfo)(platform, name, room, out, bytes);
 }
 
@@ -69,6 +68,9 @@ cl_int describe_device(cl_device_id device, cl_device_info name, size_t room, vo
                        size_t* bytes) {
   if (settings.is_opencl_gpu && name == CL_DEVICE_TYPE) {
     return answer(cl_device_type{CL_DEVICE_TYPE_GPU}, room, out, bytes);
+  }
+  if (settings.hides_pocl && name == CL_DEVICE_SVM_CAPABILITIES) {
+    return answer(cl_bitfield{CL_DEVICE_SVM_FINE_GRAIN_BUFFER}, room, out, bytes);
   }
   switch (settings.is_bare_opencl ? name : 0) {
     case CL_DEVICE_VERSION: return answer("OpenCL 1.2 stand-in", room, out, bytes);
@@ -242,7 +244,8 @@ void* opencl_function(std::string_view symbol) {
 }
 
 void preload_opencl() {
-  dlopen("libOpenCL.so.1", RTLD_NOW);  // The stand-in first, or the real loader would take its name.
+  dlopen("libOpenCL.so.1",
+         RTLD_NOW);  // The stand-in first, or the real loader would take its name.
   cl_uint count = 0;
   REAL(clGetPlatformIDs)(0, nullptr, &count);
 }

@@ -22,7 +22,8 @@ struct Settings {
   int devices = 1;
   std::set<std::string> lacking;  // functions
   int cuda_version = 13000;
-  bool is_opencl_gpu = false;   // of another maker than PoCL
+  bool is_opencl_gpu = false;
+  bool hides_pocl = false;      // so Kerna treats it as any other maker's
   bool is_bare_opencl = false;  // version 1.2, with no doubles and no images
 };
 
