@@ -13,7 +13,8 @@ import python_reference
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
-ROOT = Path(__file__).resolve().parents[2]
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
 DOXYGEN = ROOT / "build/reference"
 
 # Code comes first, so that nothing in it is taken for a link.
@@ -32,7 +33,7 @@ def source_page(path: Path) -> str:
     """A file's text, or that of each file in a folder. The site's search leaves it out."""
     page = f"---\nsearch:\n  exclude: true\n---\n# `{path.relative_to(ROOT)}`\n"
     for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if file.is_dir() or "__pycache__" in file.parts:
+        if file.is_dir() or {"__pycache__", "build"} & set(file.relative_to(path).parts):
             continue
         if file != path:
             page += f"\n## `{file.relative_to(path)}`\n"
@@ -60,6 +61,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
         file.content_string = relinked(f"docs/{file.src_uri}", linked)
     pages = {
         "index.md": relinked("README.md", linked),
+        "style.css": (HERE / "style.css").read_text("utf-8"),
         "reference/python.md": python_reference.page(),
         "reference/julia.md": julia_reference.page(ROOT / "bindings/julia/src"),
     }

@@ -6,7 +6,8 @@ from pathlib import Path
 
 DOCUMENTED = re.compile(
     r'^"""(?P<text>(?:(?!""").)*)"""\n'
-    r"(?:(?:@inline|function|mutable|struct|const|module|macro) )*(?P<name>[\w.!]+)",
+    r"(?:(?:@inline|function|mutable|struct|const|module|macro) )*"
+    r"(?P<form>(?P<name>[\w.!]+)(?:\([^\n]*?\)(?= =|$))?)",
     re.MULTILINE | re.DOTALL,
 )
 INTRODUCTION = """# Julia reference
@@ -19,12 +20,12 @@ def listed(pattern: str, source: str) -> list[str]:
     return re.findall(r"[\w!]+", " ".join(re.findall(pattern, source, re.MULTILINE)))
 
 
-def as_markdown(docstring: str) -> str:
-    """Fences the signatures that a docstring starts with, and drops Documenter's links."""
+def as_markdown(docstring: str, form: str) -> str:
+    """Fences the signatures that it starts with, or else `form`, and drops Documenter's links."""
     text = re.sub(r"\[(`[^`]+`)\]\(@ref\)", r"\1", docstring.strip("\n"))
     signatures, _, rest = text.partition("\n\n")
     if not text.startswith("    "):
-        return text
+        signatures, rest = form, text
     return f"```julia\n{textwrap.dedent(signatures)}\n```\n\n{rest}"
 
 
@@ -36,8 +37,9 @@ def page(folder: Path) -> str:
     docstrings: dict[str, list[str]] = {}
     for file in sorted(folder.glob("*.jl")):
         for match in DOCUMENTED.finditer(file.read_text("utf-8")):
-            docstrings.setdefault(match["name"], []).append(as_markdown(match["text"]))
-    titles |= {name: name for name in docstrings if name.startswith("Base.")}
+            text = as_markdown(match["text"], match["form"])
+            docstrings.setdefault(match["name"], []).append(text)
+    titles |= {name: name for name in docstrings if re.fullmatch(r"Base\.\w+", name)}
 
     sections = [INTRODUCTION]
     for name in sorted(titles, key=str.lower):

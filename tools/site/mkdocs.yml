@@ -19,6 +19,7 @@ theme:
   palette:
     - { media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey }
     - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey }
+extra_css: [style.css]
 extra:
   generator: false
 
@@ -29,7 +30,7 @@ markdown_extensions:
 # hooks.py makes index.md from the README, and all that is under reference/ and source/.
 not_in_nav: /source/
 nav:
-  - Kerna: index.md
+  - Overview: index.md
   - Getting started:
       - C: c.md
       - C++: cpp.md

@@ -29,7 +29,8 @@ def call_form(function: ast.FunctionDef) -> str:
     """Its name and parameters, without `self` or annotations; for a property, just the name."""
     if any(ast.unparse(decorator).endswith("property") for decorator in function.decorator_list):
         return function.name
-    function.args.args = [arg for arg in function.args.args if arg.arg != "self"]
+    for listed in (function.args.posonlyargs, function.args.args):
+        listed[:] = [arg for arg in listed if arg.arg not in ("self", "cls")]
     for node in ast.walk(function.args):
         if isinstance(node, ast.arg):
             node.annotation = None
@@ -62,7 +63,7 @@ def members(kind: type) -> dict[str, tuple[str, str]]:
         for node in body:
             if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
                 found[node.name] = call_form(node), inspect.getdoc(getattr(kind, node.name)) or ""
-    return {name: found[name] for name in sorted(found) if not name.startswith("_")}
+    return {name: member for name, member in found.items() if not name.startswith("_")}
 
 
 def describe_class(module: str, kind: type) -> Iterator[str]:
@@ -70,8 +71,12 @@ def describe_class(module: str, kind: type) -> Iterator[str]:
     yield inspect.getdoc(kind) or ""
     if issubclass(kind, Exception) and kind is not kerna.Error:
         yield "It is a kind of " + " and ".join(f"`{b.__name__}`" for b in kind.__bases__) + "."
-    elif rows := [f"| `{f}` | {' '.join(text.split())} |" for f, text in members(kind).values()]:
+        return
+    described = members(kind).values()
+    if rows := [f"| `{form}` | {' '.join(text.split())} |" for form, text in described if text]:
         yield "\n".join(["| member | description |", "|---|---|", *rows])
+    if rest := [f"`{form}`" for form, text in described if not text]:
+        yield f"It {'also has' if rows else 'has'} {', '.join(rest)}."
 
 
 def describe_module(name: str) -> Iterator[str]:

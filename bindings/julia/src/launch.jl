@@ -122,7 +122,7 @@ threads, without waiting. Each is an integer or a tuple of up to three.
 
 An argument is a [`CuArray`](@ref), a number, an immutable struct or tuple (by value), a
 [`CuTexture`](@ref), [`LocalMemory`](@ref), a [`CuPtr`](@ref), `nothing` for a null pointer, or
-[`unchecked`](@ref)`(array)`. A number is converted to the parameter's type, if it fits.
+an [`unchecked`](@ref) array. A number is converted to the parameter's type, if it fits.
 """
 @inline function launch(
     f::CuFunction, grid::Size, block::Size, args::Tuple;
