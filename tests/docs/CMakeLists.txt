@@ -5,4 +5,7 @@ if(NOT KERNA_SANITIZE)
            COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_blocks.py
                    $<TARGET_FILE:kerna> ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  add_test(NAME the_chart_hides_no_missed_target
+           COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/check_chart.py
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()

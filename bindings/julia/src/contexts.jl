@@ -49,7 +49,7 @@ end
 
 """
     device()
-    device(array | context)
+    device(array | context | module | stream | graph)
 
 The device of this task's context, or of the argument.
 """

@@ -7,6 +7,8 @@ mutable struct CuGraph
 end
 @owns CuGraph graph
 
+device(graph::CuGraph) = graph.device
+
 Base.show(io::IO, graph::CuGraph) = print(io, "CuGraph(", graph.device, freed_note(graph), ")")
 
 """

@@ -55,6 +55,10 @@ function Base.keys(md::CuModule)
     return GC.@preserve md String[kerna_module_get_function_name(md, index) for index in 0:count-1]
 end
 
+Base.haskey(md::CuModule, name::AbstractString) = name in keys(md)
+
+device(md::CuModule) = device(md.context)
+
 function Base.show(io::IO, md::CuModule)
     print(io, "CuModule(", (@atomic md.is_freed) ? "freed" : repr(name(md)), ")")
 end

@@ -47,6 +47,8 @@ an OpenCL GPU its `buffer` and `offset`, and its address on the `host`. Keep the
 native(stream::CuStream) = kerna_stream_get_native(stream)
 native(ctx::CuContext) = kerna_context_get_native(ctx)
 
+device(stream::CuStream) = stream.device
+
 Base.show(io::IO, stream::CuStream) = print(io, "CuStream(", stream.device, freed_note(stream), ")")
 
 """

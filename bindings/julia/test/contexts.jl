@@ -88,6 +88,8 @@ end
     md["f"](out)
     @test Array(out) == [104, 1f-7, -Inf32, 1]
     @test keys(md) == ["f"]
+    @test haskey(md, "f") && !haskey(md, "g")
+    @test device(md) == device(CuStream()) == device(capture(() -> fill!(out, 0))) == device()
     @test repr(md) == "CuModule(\"mine\")"
     @test Kerna.info(md).language == (is_cuda() ? :cuda : :opencl)
     @test_throws r"broken.*:2|broken\(2\)" Kerna.compile("\n$head { oops; }"; name = "broken")
