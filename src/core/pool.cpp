@@ -151,14 +151,15 @@ void Pool::put_back(Block block) noexcept {
 bool Pool::recall_lent(uint64_t above_bytes) {
   std::unique_lock lock(mutex_);
   if (lent_bytes_ <= above_bytes) return false;
-  std::vector<const Allocation*> covered;  // Not those that come back during the wait.
-  for (const Block& block : lent_) covered.push_back(block.get());
   lock.unlock();
-  native_.synchronize();
-  std::ranges::sort(covered);
+  // One at a time, so that the first blocks are still the same ones after the wait.
+  const std::lock_guard one_recall(recalling_);
   lock.lock();
-  for (Block& block : lent_) {
-    if (!std::ranges::binary_search(covered, block.get())) continue;
+  const size_t covered = lent_.size();  // Not those that come back during the wait.
+  lock.unlock();
+  if (covered != 0) native_.synchronize();
+  lock.lock();
+  for (Block& block : std::span(lent_).first(covered)) {
     block->is_lent = false;
     lent_bytes_ -= block->memory->bytes;
     free_[{block->kind, block->memory->bytes}].push_back(std::move(block));

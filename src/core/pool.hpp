@@ -60,6 +60,7 @@ class Pool {
   backend::Context& native_;
   const kerna_device_info& info_;
 
+  std::mutex recalling_;
   mutable std::mutex mutex_;
   std::map<std::pair<kerna_memory, uint64_t>, Blocks> free_;  // by kind and capacity
   Blocks lent_;
