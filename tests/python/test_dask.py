@@ -1,5 +1,6 @@
 """A real cluster of two worker processes on this machine."""
 
+import importlib
 import os
 import signal
 import sys
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 from kerna import cuda
 
-from support import ROOT, assert_holds, kernels_for, random_array, run_python
+from support import ROOT, assert_holds, kernels_for, random_array
 
 distributed = pytest.importorskip("distributed", reason="takes Dask, which is not installed")
 import dask.array as da  # noqa: E402
@@ -151,14 +152,8 @@ def test_tokens_follow_the_content(ctx):
     assert token(one["add"]) == token(same["add"]) != token(one["store"])
 
 
-def test_dask_is_needed_only_by_kerna_dask():
-    output = run_python("""
-        import sys
-        sys.modules["dask"] = sys.modules["distributed"] = None
-        from kerna import *
-        try:
-            import kerna.dask
-        except ImportError as error:
-            print(error)
-    """)
-    assert "pip install 'kerna[dask]'" in output
+def test_without_dask_the_error_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, "kerna.dask")
+    with pytest.raises(ImportError, match=r"pip install 'kerna\[dask\]'"):
+        importlib.import_module("kerna.dask")

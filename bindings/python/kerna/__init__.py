@@ -12,7 +12,7 @@ Importing this starts no driver.
 import importlib
 from typing import TYPE_CHECKING
 
-from kerna import _library, capi, types
+from kerna import _library, capi
 from kerna._arguments import In, InOut, Out, local, unchecked
 from kerna._array import Array
 from kerna._context import Context
@@ -40,32 +40,32 @@ from kerna.capi import (
     UnavailableError,
     UnsupportedError,
 )
-from kerna.types import (
-    boolean,
-    complex64,
-    complex128,
-    float16,
-    float32,
-    float64,
-    int8,
-    int16,
-    int32,
-    int64,
-    intp,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-    void,
-)  # fmt: skip
 
 if TYPE_CHECKING:
-    from kerna import blas, cuda, urutu
+    from kerna import blas, cuda, types, urutu
     from kerna._code import Code, FunctionInfo
     from kerna._fuse import fuse
     from kerna._pickle import restore
     from kerna._setup import CacheInfo, cache_info, clear_cache, find_component
     from kerna.cuda import vectorize
+    from kerna.types import (
+        boolean,
+        complex64,
+        complex128,
+        float16,
+        float32,
+        float64,
+        int8,
+        int16,
+        int32,
+        int64,
+        intp,
+        uint8,
+        uint16,
+        uint32,
+        uint64,
+        void,
+    )
 
 __all__ = [
     "Array", "CacheInfo", "Code", "CompileError", "Context", "Device", "DriverError", "Error",
@@ -85,14 +85,18 @@ __version__ = capi.kerna_version()
 _library.add_cuda_wheels()
 
 # These are imported only by programs that use them.
-_LAZY_MODULES = ("blas", "cuda", "urutu")
+_LAZY_MODULES = ("blas", "cuda", "types", "urutu")
 _LAZY_NAMES = {
-    **dict.fromkeys(("Code", "FunctionInfo"), "kerna._code"),
-    **dict.fromkeys(("CacheInfo", "cache_info", "clear_cache", "find_component"), "kerna._setup"),
-    "fuse": "kerna._fuse",
-    "restore": "kerna._pickle",
-    "vectorize": "kerna.cuda",
-}
+    "kerna._code": ("Code", "FunctionInfo"),
+    "kerna._fuse": ("fuse",),
+    "kerna._pickle": ("restore",),
+    "kerna._setup": ("CacheInfo", "cache_info", "clear_cache", "find_component"),
+    "kerna.cuda": ("vectorize",),
+    "kerna.types": (
+        "boolean", "complex64", "complex128", "float16", "float32", "float64", "int8", "int16",
+        "int32", "int64", "intp", "uint8", "uint16", "uint32", "uint64", "void",
+    ),
+}  # fmt: skip
 
 
 def __dir__() -> list[str]:
@@ -105,6 +109,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name in _LAZY_MODULES:
             return importlib.import_module(f"kerna.{name}")
-        if name in _LAZY_NAMES:
-            return getattr(importlib.import_module(_LAZY_NAMES[name]), name)
+        for module, names in _LAZY_NAMES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(importlib.import_module(module), name))
         raise AttributeError(f"module 'kerna' has no attribute {name!r}")
