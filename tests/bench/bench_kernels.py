@@ -13,7 +13,7 @@ from typing import Any
 
 import kerna
 import numpy as np
-from bench_python_calls import BATCH, A, B, batches, driver_launches
+from bench_python_calls import driver_launches, jit_launches
 from kerna import cuda
 from measure import Contender, Result, Skipped, compare, main, peer, timed
 from varied_kernels import WORKS, Work
@@ -49,24 +49,8 @@ def contenders(
     return {"kerna": lambda: make(cuda), "numba": lambda: make(peer("numba.cuda", ctx.device))}
 
 
-def launches(cuda: Any) -> Contender:
-    @cuda.jit
-    def add(a, b, c, n):
-        i = cuda.grid(1)
-        if i < n:
-            c[i] = a[i] + b[i]
-
-    a, b, c = map(cuda.to_device, (A, B, 0 * A))
-
-    def batch(grid: int = 1, block: int = 1, n: int = 1) -> None:
-        for _ in range(BATCH):
-            add[grid, block](a, b, c, n)
-
-    return batches(batch, c.copy_to_host)
-
-
 def launch(work: str, ctx: kerna.Context) -> Result:
-    makers = contenders(ctx, launches) | {"cuLaunchKernel": lambda: driver_launches(ctx)}
+    makers = contenders(ctx, jit_launches) | {"cuLaunchKernel": lambda: driver_launches(ctx)}
     return compare(work, makers, 60, {"cuLaunchKernel": 1.3})
 
 
@@ -90,7 +74,7 @@ def first_calls(cuda: Any) -> Contender:
 
 
 def first_call(work: str, ctx: kerna.Context) -> Result:
-    return compare(work, contenders(ctx, first_calls), 9, {"numba": 0.6})
+    return compare(work, contenders(ctx, first_calls), 31, {"numba": 0.6})
 
 
 @functools.cache

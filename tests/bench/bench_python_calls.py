@@ -100,8 +100,8 @@ def cuda_core_launches(ctx: kerna.Context) -> Contender:
     return batches(batch, lambda: stream.sync() or arrays[2].to_host())
 
 
-def numba_launches(device: kerna.Device) -> Contender:
-    cuda = peer("numba.cuda", device)
+def jit_launches(cuda: Any) -> Contender:
+    """`cuda` is Numba's module, or Kerna's in its place."""
 
     @cuda.jit
     def f(a, b, c, n):
@@ -151,7 +151,7 @@ def launch(work: str, ctx: kerna.Context) -> Result:
         "cuLaunchKernel": lambda: driver_launches(ctx),
         "cuda.core": lambda: cuda_core_launches(ctx),
         "CuPy": lambda: cupy_launches(device),
-        "Numba": lambda: numba_launches(device),
+        "Numba": lambda: jit_launches(peer("numba.cuda", device)),
         "torch.add": lambda: torch_launches(device),
         "PyOpenCL": lambda: pyopencl_launches(device),
     }
