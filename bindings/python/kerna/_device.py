@@ -141,7 +141,9 @@ def device(which: int | str | Device | None = None) -> Device:
     """
     if isinstance(which, Device):
         return which
-    if which is None or isinstance(which, str):
+    if which is None:
+        return _device_of(_native.find_default_device())
+    if isinstance(which, str):
         return _device_of(capi.kerna_device_find(which))
     if not hasattr(which, "__index__"):
         raise capi.KernaTypeError(

@@ -133,3 +133,11 @@ cdef class TextureHandle(Handle):
 
 cdef inline kerna_stream raw_stream(StreamHandle stream) noexcept:
     return NULL if stream is None else <kerna_stream>stream.raw
+
+
+def find_default_device():
+    """Each launch of a Python kernel on PyTorch's or CuPy's arrays asks for it."""
+    cdef kerna_device found
+    with nogil:
+        check(kerna_device_find(NULL, &found))
+    return <uintptr_t>found
