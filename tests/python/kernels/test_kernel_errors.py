@@ -190,7 +190,7 @@ def test_a_debugged_kernel_raises_with_the_line_the_index_and_the_thread(current
         if shift == 200:
             raise KeyError("worse")
         cuda.syncthreads()
-        store(a, 0, cuda.grid(1) + shift)
+        store(a, None if shift == 300 else 0, cuda.grid(1) + shift)
         cuda.syncthreads()
 
     a = cuda.to_device(poisoned((2, 8)))
@@ -205,6 +205,7 @@ def test_a_debugged_kernel_raises_with_the_line_the_index_and_the_thread(current
         (-9, IndexError, "index -9 "),
         (100, AssertionError, "a {bad} shift"),
         (200, KeyError, "worse"),
+        (300, TypeError, "None stands where an int64 must"),
     ]:
         with pytest.raises(kind, match=text):
             kernel[2, 4](a, shift)

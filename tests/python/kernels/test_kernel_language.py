@@ -121,6 +121,46 @@ def test_functions_tuples_and_constants_work_as_in_python():
     assert_runs_as_in_python(kernel, np.arange(4.0), (7, (1.5, 2)), None, poisoned(8, float))
 
 
+def find(values, wanted):
+    for index, value in enumerate(values):
+        if value == wanted:
+            return index, values[index:]
+
+
+def sign(x):
+    if x > 0:
+        return 1
+    elif x <= 0:
+        return -1
+
+
+def mark(out, n):
+    if n < 0:
+        return False
+    out[n] = 1
+
+
+def test_a_function_or_a_variable_may_give_none_on_some_paths():
+    def kernel(a, out):
+        best = None
+        for n, x in enumerate(a):
+            mark(out[n], x - 2)
+            found = find(a, 2 * x)
+            if found is None:
+                out[n, 3] = -1
+            else:
+                index, rest = found
+                out[n, 3] = index + len(rest) * found[1][0]
+            half = x / 2 if x & 1 else None
+            out[n, 4] = (half == 0.5) + 2 * (half != None) + 4 * bool(half) + (half or 8)  # noqa: E711
+            out[n, 5] = abs(sign(x)) + a[sign(x)] * np.int8(sign(x - 2)) + len(a[sign(x) :])
+            if best is None or x > best:
+                best = x
+            out[n, 6] = best
+
+    assert_runs_as_in_python(kernel, np.array([1, 4, -3, 2, 0, 3]), poisoned((6, 7), float))
+
+
 def test_a_variable_widens_only_where_paths_meet():
     def kernel(a, out):
         total = 0

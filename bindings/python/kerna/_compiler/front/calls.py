@@ -59,7 +59,7 @@ def _printed(t: Translator, node: ast.expr) -> Value:
         if isinstance(piece, ast.FormattedValue) and piece.format_spec is not None:
             raise Refusal("an f-string in a kernel cannot have a format after a colon.")
         pieces.append(t.evaluate(piece.value if isinstance(piece, ast.FormattedValue) else piece))
-    return values.Builtin("f-string", tuple(pieces))
+    return values.Builtin("f-string", tuple(map(t.present, pieces)))
 
 
 def call(
@@ -85,7 +85,7 @@ def call(
     if not isinstance(thing, np.dtype) and (cast := signatures.scalar_named(thing)):
         if len(args) != 1 or keywords:
             raise Refusal(f"{cast}() takes one number.")
-        return t.build.cast(values.number(args[0], f"the argument of {cast}()"), cast)
+        return t.build.cast(values.number(t.present(args[0]), f"the argument of {cast}()"), cast)
     if isinstance(thing, type) and issubclass(thing, tuple) and hasattr(thing, "_fields"):
         return _named_tuple(t, thing, args, keywords)
     function = getattr(thing, "py_func", thing)  # Numba's decorators keep it there.
@@ -103,6 +103,9 @@ def call(
 def _handle(
     t: Translator, name: str, handler: Handler, args: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
+    if handler is not HANDLERS[bool]:
+        args = [t.present(each) for each in args]
+        keywords = {name: t.present(each) for name, each in keywords.items()}
     try:
         return handler(t, *args, **keywords)
     except TypeError:
@@ -117,7 +120,7 @@ def _ufunc(t: Translator, name: str, args: Sequence[Value], keywords: Mapping[st
     arity = OPERATIONS[name].arity
     if len(args) != arity or keywords:
         raise Refusal(f"in a kernel, numpy.{name} takes {arity} number{'s' * (arity > 1)}.")
-    numbers = [values.number(arg, f"an argument of numpy.{name}") for arg in args]
+    numbers = [values.number(t.present(arg), f"an argument of numpy.{name}") for arg in args]
     return t.rules.ufunc(t.build, name, numbers)
 
 
@@ -192,6 +195,7 @@ def _call_python(
     names = bind(definition.node, defaults, args, keywords)
     if not declared:
         return _inline(t, definition, definition.node, names)
+    names = {name: t.present(value) for name, value in names.items()}
     signature = signatures.choose(declared, tuple(map(_type_of, names.values())))
     if signature is None:
         raise Refusal(
@@ -214,6 +218,7 @@ def _type_of(value: Value) -> ArgumentType:
 
 
 def _convert(t: Translator, value: Value, type: ArgumentType) -> Value:
+    value = value if type is None else t.present(value)
     if isinstance(type, Scalar):
         return t.build.cast(values.number(value, f"what is declared as {type}"), type)
     if isinstance(type, tuple) and isinstance(value, tuple) and len(type) == len(value):
@@ -245,10 +250,7 @@ def _inline(
     with t.entered(frame, node), t.build.inside([]) as inlined:
         t.run(body)
         if frame.is_reachable:
-            if any(not values.is_none(path.names[RESULT]) for path in returns.paths):
-                t.fail(TypeError, f"{function} ended without returning a value")
-            else:
-                returns.paths.append(Path({RESULT: NONE}, inlined))
+            returns.paths.append(Path({RESULT: NONE}, inlined))
     result = (t.flow.close(returns, inlined) or {RESULT: NONE})[RESULT]
     if isinstance(result, values.Conflict):
         raise Refusal(f"{function} returns {values.describe(result)}; it must keep to one.")

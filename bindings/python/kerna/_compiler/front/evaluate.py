@@ -12,7 +12,7 @@ from kerna._compiler.builder import const
 from kerna._compiler.errors import Refusal
 from kerna._compiler.front import arrays, calls, reductions, sequences, values
 from kerna._compiler.front.attributes import attribute
-from kerna._compiler.front.values import NONE, ArrayView, Builtin, RecordView, Static, Value
+from kerna._compiler.front.values import NONE, ArrayView, Builtin, Maybe, RecordView, Static, Value
 from kerna._compiler.tree import Const, Expr, Op, Var
 from kerna._compiler.types import BOOL
 
@@ -66,7 +66,7 @@ def evaluate(t: Translator, node: ast.expr) -> Value:
         case ast.Constant(value):
             return t.lift(value)
         case ast.Attribute(owner, name):
-            return attribute(t, evaluate(t, owner), name)
+            return attribute(t, t.present(evaluate(t, owner), items=False), name)
         case ast.Subscript(owner, key):
             return _subscript(t, evaluate(t, owner), evaluate(t, key))
         case ast.Call():
@@ -90,7 +90,7 @@ def evaluate(t: Translator, node: ast.expr) -> Value:
             return evaluate_all(t, items)
         case ast.Slice(start, stop, step):
             parts = (NONE if part is None else evaluate(t, part) for part in (start, stop, step))
-            return Builtin("slice", tuple(parts))
+            return Builtin("slice", tuple(map(t.present, parts)))
         case ast.NamedExpr(target, value):
             return t.bind(target.id, evaluate(t, value))
         case ast.Lambda():
@@ -118,6 +118,8 @@ def evaluate_sequence(t: Translator, node: ast.expr) -> Value:
 def truth(t: Translator, value: Value) -> Expr:
     if isinstance(value, values.NUMBERS):
         return t.build.truth(value)
+    if isinstance(value, Maybe):
+        return t.build.op("logical_and", value.is_present, truth(t, value.value))
     if isinstance(value, (tuple, Static)):
         return const(bool(value if isinstance(value, tuple) else value.object), BOOL)
     raise Refusal(f"{values.describe(value)} is neither true nor false in a kernel.")
@@ -188,7 +190,7 @@ def apply(t: Translator, sign: ast.AST, *operands: Value) -> Value:
         if not isinstance(operands[1], tuple):
             raise Refusal(f"a tuple cannot be added to {values.describe(operands[1])}.")
         return (*operands[0], *operands[1])
-    numbers = [values.number(each, "an operand") for each in operands]
+    numbers = [values.number(t.present(each), "an operand") for each in operands]
     return t.rules.operator(t.build, OPERATORS[type(sign)][0], numbers)
 
 
@@ -206,6 +208,8 @@ def _chain(t: Translator, left: Value, signs: list[ast.cmpop], rest: list[ast.ex
 
 def _compare(t: Translator, sign: ast.cmpop, left: Value, right: Value) -> Expr:
     build = t.build
+    if type(sign) in (ast.Lt, ast.LtE, ast.Gt, ast.GtE):
+        left, right = t.present(left), t.present(right)
     are_numbers = isinstance(left, values.NUMBERS) and isinstance(right, values.NUMBERS)
     if are_numbers and type(sign) in OPERATORS:
         return truth(t, apply(t, sign, left, right))
@@ -213,6 +217,11 @@ def _compare(t: Translator, sign: ast.cmpop, left: Value, right: Value) -> Expr:
     if type(sign) in opposites:
         return build.op("logical_not", _compare(t, opposites[type(sign)], left, right))
     match sign, left, right:
+        case ast.Is() | ast.Eq(), Maybe(is_present, value), _:
+            otherwise = _compare(t, sign, NONE, right)
+            return build.where(is_present, _compare(t, sign, value, right), otherwise)
+        case ast.Is() | ast.Eq(), _, Maybe():
+            return _compare(t, sign, right, left)
         case ast.In(), _, tuple(items):
             left = t.hold(left)
             tests = [_compare(t, ast.Eq(), left, item) for item in items]
@@ -244,13 +253,14 @@ def _combine(t: Translator, name: str, tests: list[Expr], start: bool) -> Expr:
 
 
 def _subscript(t: Translator, owner: Value, key: Value) -> Value:
-    if isinstance(owner, tuple):
-        return arrays.tuple_item(t, owner, key)
+    if isinstance(owner := t.present(owner, items=False), tuple):
+        return arrays.tuple_item(t, owner, t.present(key))
     return arrays.read(t.build, locate(t, owner, key))
 
 
 def locate(t: Translator, owner: Value, key: Value) -> ArrayView:
     """The memory that `owner[key]` names."""
+    owner, key = t.present(owner), t.present(key)
     if isinstance(owner, Builtin) and owner.name == "flat":
         (array,) = owner.args
         assert isinstance(array, ArrayView)

@@ -13,10 +13,18 @@ from kerna._compiler.builder import Builder, const
 from kerna._compiler.errors import Place
 from kerna._compiler.front import values
 from kerna._compiler.front.source import Definition
-from kerna._compiler.front.values import ArrayView, Builtin, Conflict, RecordView, Static, Value
+from kerna._compiler.front.values import (
+    ArrayView,
+    Builtin,
+    Conflict,
+    Maybe,
+    RecordView,
+    Static,
+    Value,
+)
 from kerna._compiler.rules import Rules
 from kerna._compiler.tree import Body, Const, Expr, Var
-from kerna._compiler.types import INT64, UINT64, Scalar
+from kerna._compiler.types import BOOL, INT64, UINT64, Scalar
 
 Names: TypeAlias = dict[str, Value]
 
@@ -91,6 +99,10 @@ class Flow:
         if isinstance(second, Conflict):
             return second
         conflict = Conflict(values.describe(first), values.describe(second))
+        if values.is_none(first) != values.is_none(second) or any(
+            isinstance(each, Maybe) for each in (first, second)
+        ):
+            return self._maybe(first, second, name, keep) or conflict
         if isinstance(first, values.NUMBERS) and isinstance(second, values.NUMBERS):
             if _is_same_number(first, second):
                 return first
@@ -129,6 +141,16 @@ class Flow:
             return replace(result, alignment=second.alignment) if is_less else result
         return result
 
+    def _maybe(self, first: Value, second: Value, name: str, keep: bool) -> Maybe | None:
+        inner = [each.value if isinstance(each, Maybe) else each for each in (first, second)]
+        given = [each for each in inner if not values.is_none(each)]
+        value = self.common(given[0], given[-1], name, keep)
+        if isinstance(value, (Static, Conflict, values.Closure)):
+            return None
+        if keep and isinstance(first, Maybe) and value is first.value:
+            return first
+        return Maybe(Var(BOOL, f"has_{name}"), fresh(value, name))
+
     def join(self, paths: Sequence[Path]) -> Names:
         """What the names hold where the paths meet. Each path gets the assignments for that."""
         merged = dict(paths[0].names)
@@ -155,7 +177,7 @@ class Flow:
                 if not (targets := values.numbers_in(value)):
                     continue
                 if name in path.names:
-                    sources = values.numbers_in(path.names[name])
+                    sources = _numbers_for(value, path.names[name])
                 else:
                     sources = [const(0, target.type) for target in targets]
                 for target, source in zip(targets, sources, strict=True):
@@ -178,6 +200,18 @@ class Flow:
         # The list itself must stay in the tree, since a path to an outer exit may end with it.
         self.build.emit(tree.Block(exit.label, body))
         return names
+
+
+def _numbers_for(model: Value, value: Value) -> list[Expr]:
+    """What `value` gives each of the numbers in `model`, which `common` made room for it in."""
+    if isinstance(model, tuple) and isinstance(value, tuple):
+        return [each for pair in zip(model, value, strict=True) for each in _numbers_for(*pair)]
+    if not isinstance(model, Maybe):
+        return values.numbers_in(value)
+    if values.is_none(value):
+        return [const(0, each.type) for each in values.numbers_in(model)]
+    value = value if isinstance(value, Maybe) else Maybe(const(True, BOOL), value)
+    return [value.is_present, *_numbers_for(model.value, value.value)]
 
 
 def _is_same_kind(first: Value, second: Value) -> bool:

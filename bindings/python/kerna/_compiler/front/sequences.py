@@ -86,7 +86,7 @@ def flat_element(t: Translator, array: ArrayView, index: Expr) -> ArrayView:
 
 def unpack(t: Translator, sequence: Value, count: int | None = None) -> tuple[Value, ...]:
     """All the items. Unless their number is known while compiling, `count` must give it."""
-    if isinstance(sequence, tuple):
+    if isinstance(sequence := t.present(sequence, items=False), tuple):
         return sequence
     actual = length(t, sequence)
     known = known_integer(actual)

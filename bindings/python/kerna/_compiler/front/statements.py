@@ -52,7 +52,7 @@ def execute(t: Translator, node: ast.stmt) -> None:
         case ast.If(test, then, otherwise):
             branch(t, condition(t, test), lambda: t.run(then), lambda: t.run(otherwise))
         case ast.For(target, sequence):
-            items = t.hold(evaluate_sequence(t, sequence))
+            items = t.hold(t.present(evaluate_sequence(t, sequence), items=False))
             run_loop(t, node, items, lambda item: assign(t, target, item))
         case ast.While():
             run_loop(t, node)
@@ -89,7 +89,7 @@ def assign(t: Translator, target: ast.expr, value: Value) -> None:
     elif isinstance(target, (ast.Tuple, ast.List)):
         _unpack(t, target.elts, value)
     else:
-        arrays.write(t, _memory(t, target), value)
+        arrays.write(t, _memory(t, target), t.present(value))
 
 
 def _unpack(t: Translator, targets: list[ast.expr], value: Value) -> None:
@@ -108,7 +108,7 @@ def _memory(t: Translator, target: ast.expr) -> ArrayView:
     if isinstance(target, ast.Subscript):
         return locate(t, evaluate(t, target.value), evaluate(t, target.slice))
     assert isinstance(target, ast.Attribute)
-    owner = evaluate(t, target.value)
+    owner = t.present(evaluate(t, target.value))
     if not isinstance(owner, values.RecordView):
         raise Refusal(f"a kernel cannot set an attribute of {values.describe(owner)}.")
     return locate(t, owner, Static(target.attr))

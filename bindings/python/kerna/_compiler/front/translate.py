@@ -237,6 +237,16 @@ class Translator:
     def evaluate_all(self, nodes: list[ast.expr]) -> tuple[Value, ...]:
         return evaluate.evaluate_all(self, nodes)
 
+    def present(self, value: Value, items: bool = True) -> Value:
+        """`value`, where None will not do. As in Numba, a thread that has None there fails."""
+        if isinstance(value, tuple) and items:
+            return values.tuple_like(value, map(self.present, value))
+        if not isinstance(value, values.Maybe):
+            return value
+        is_none = self.build.op("logical_not", value.is_present)
+        self.fail_if(is_none, TypeError, f"None stands where {values.describe(value.value)} must")
+        return self.present(value.value, items)
+
     def hold(self, value: Value, name: str = "t") -> Value:
         """`value`, computed now."""
         return values.map_numbers(value, lambda number: self.build.hold(number, name))

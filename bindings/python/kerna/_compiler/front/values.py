@@ -71,6 +71,14 @@ class Closure:
 
 
 @dataclass(frozen=True, eq=False, slots=True)
+class Maybe:
+    """None on some paths, and `value` on the others."""
+
+    is_present: Expr
+    value: Value
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Conflict:
     """Paths have met with values that no one type holds. That is an error only if it is read."""
 
@@ -80,7 +88,7 @@ class Conflict:
 
 Value: TypeAlias = (
     "Expr | tuple[Value, ...] | Static | ArrayView | RecordView | Builtin | Method | Closure"
-    " | Conflict"
+    " | Maybe | Conflict"
 )
 
 
@@ -106,6 +114,8 @@ def map_numbers(value: Value, change: Callable[[Expr], Expr]) -> Value:
             return replace(value, pointer=change(value.pointer))
         case Builtin():
             return Builtin(value.name, tuple(map_numbers(arg, change) for arg in value.args))
+        case Maybe():
+            return Maybe(change(value.is_present), map_numbers(value.value, change))
         case Method():
             return Method(value.call, map_numbers(value.receiver, change))
     return value
@@ -140,6 +150,8 @@ def describe(value: Value) -> str:
         case Static(thing):
             name = getattr(thing, "__name__", None)
             return f"the {type(thing).__name__} {name}" if name else f"a {type(thing).__name__}"
+        case Maybe():
+            return f"{describe(value.value)} or None"
         case Conflict():
             return f"{value.first} or {value.second}"
     return "a function"
