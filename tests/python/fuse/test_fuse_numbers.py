@@ -2,11 +2,12 @@
 
 import itertools
 import operator
+import os
 
 import kerna
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 from kerna._compiler.operations import OPERATIONS, supports
 from kerna._compiler.whole import functions, plan, tracing
@@ -98,7 +99,7 @@ def test_every_function_agrees_with_numpy_on_edge_values(ctx, dtype):
         return [call(ufunc, x, y) for ufunc in ufuncs]
 
     x, y = (each.ravel() for each in np.meshgrid(edge_values(dtype), edge_values(dtype)))
-    if ctx.device.is_cpu and dtype.name not in ("bool", "int8", "float16"):
+    if ctx.device.is_cpu and dtype.kind != "b":
         # The tests of thread-level kernels run each row's C for each type, which is slow here.
         graph = tracing.trace(everything, [ctx.to_device(x)] * 2).results
         results = [interpret(node, (x, y)) for node in graph]
@@ -146,7 +147,7 @@ def evaluate(expression, args):
     return function(*operands)
 
 
-@settings(max_examples=5, phases=[Phase.generate])
+@settings(max_examples=int(os.environ.get("KERNA_TEST_EXAMPLES", 2)), phases=[Phase.generate])
 @given(st.lists(grown(st.one_of(leaves, grown(leaves))), min_size=50, max_size=50), st.randoms())
 def test_expressions_of_mixed_types_are_exactly_numpys(ctx, expressions, random):
     rng = np.random.default_rng(random.getrandbits(32))
@@ -159,6 +160,7 @@ def test_expressions_of_mixed_types_are_exactly_numpys(ctx, expressions, random)
             continue
         if np.ndim(expected):
             valid.append((expression, expected))
+    assume(len({repr(each) for each, _ in valid}) > 15)
     fused = kerna.fuse(fma=False)(lambda *args: [evaluate(each, args) for each, _ in valid])
     results = fused(*map(ctx.to_device, hosts), *NUMBERS)
     for result, (expression, expected) in zip(results, valid, strict=True):

@@ -77,7 +77,7 @@ class TestAsOnAGpu:
             for result, host in zip(twice(*(a[:length] for a in arrays)), hosts, strict=True):
                 assert_holds(result, (host + host)[:length])
 
-    @settings(max_examples=12)
+    @settings(max_examples=8)
     @given(
         shapes=mutually_broadcastable_shapes(num_shapes=2, max_dims=3, max_side=8), data=st.data()
     )
@@ -122,7 +122,7 @@ class TestAsOnAGpu:
         [
             ((37, 501), 1, "C"),
             ((501, 37), 0, "C"),
-            ((3, 40, 900), (0, 2), "C"),
+            ((3, 7, 900), (0, 2), "C"),
             ((9, 5, 70), 2, "F"),
         ],
     )

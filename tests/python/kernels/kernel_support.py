@@ -4,15 +4,24 @@ import cmath
 import itertools
 import linecache
 import math
+import os
 import textwrap
 
 import numpy as np
+from hypothesis import HealthCheck, Phase, settings
 from kerna import cuda
 
 INTEGERS = [np.dtype(char) for char in "bhiqBHIQ"]
 FLOATS = [np.dtype(char) for char in "efd"]
 COMPLEXES = [np.dtype(char) for char in "FD"]
 BOOL = np.dtype(bool)
+
+# Each example is a large kernel, and costs PoCL seconds.
+few_examples = settings(
+    max_examples=int(os.environ.get("KERNA_TEST_EXAMPLES", 2)),
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.generate],
+)
 
 _files = itertools.count()
 

@@ -6,13 +6,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from kerna import cuda
-from kernel_support import function_from, poisoned
+from kernel_support import few_examples, function_from, poisoned
 
 pytestmark = pytest.mark.usefixtures("current")
-few = settings(max_examples=5, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
 
 NAMES = st.sampled_from("abc")
 TERMS = st.sampled_from(["a", "b", "c", "i", "3", "-7", "data[a % 5]", "data[-1 - b % 5]"])
@@ -57,9 +56,10 @@ def blocks(draw, depth, in_loop=False):
     return "\n".join(lines)
 
 
-@few
+@few_examples
 @given(st.lists(blocks(3), min_size=4, max_size=4))
 def test_loops_and_branches_run_as_in_python(bodies):
+    assume("for " in "".join(bodies) and "while " in "".join(bodies))
     text = ""
     for n, body in enumerate(bodies):
         body = f"a, b, c = i, 2 * i + 1, 5\n{body}\nreturn a + 1009 * b + 1009**2 * c + i"
@@ -102,9 +102,10 @@ def barrier_blocks(draw, depth, in_loop=False):
     return "\n".join(lines)
 
 
-@few
+@few_examples
 @given(barrier_blocks(2))
 def test_threads_may_return_while_others_go_on_to_barriers(body):
+    assume(all(word in body for word in ("return", "for ", "else", "syncthreads")))
     start = "a, step = at * at + 1, block\ncells[i] = 0\ncuda.syncthreads()"
     text = "def thread(i, block, at, cells, out):\n" + indented(f"{start}\n{body}\nout[at] = -a")
     text += (

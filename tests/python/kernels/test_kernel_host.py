@@ -34,7 +34,9 @@ def test_each_set_of_argument_types_gets_its_own_kernel():
 def test_numpy_arrays_come_back_only_if_written(monkeypatch):
     source, target, fetched = np.arange(8.0), poisoned(16, float), []
     to_host = kerna.Array.to_host
-    monkeypatch.setattr(kerna.Array, "to_host", lambda *x: fetched.append(x[1]) or to_host(*x))
+    monkeypatch.setattr(
+        kerna.Array, "to_host", lambda *x, **k: fetched.append(x[1]) or to_host(*x, **k)
+    )
     scale[1, 1](source, 2, target[::-2])
     assert [each.base is target for each in fetched] == [True]
     assert target[::-2].tolist() == list(2 * source) and set(target[::2]) == {77}

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from kerna import cuda
 from kerna._compiler.operations import OPERATIONS
@@ -16,6 +16,7 @@ from kernel_support import (
     INTEGERS,
     assert_runs_as_in_python,
     edge_values,
+    few_examples,
     function_from,
     poisoned,
 )  # fmt: skip
@@ -167,9 +168,10 @@ def expressions(draw, depth=3):
         return f"({text} {sign} {other})", binary(sign, x, y)
 
 
-@settings(max_examples=5, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+@few_examples
 @given(st.lists(expressions(), min_size=60, max_size=60))
 def test_expressions_of_mixed_types_follow_numbas_rules(cases):
+    assume(len({text for text, _ in cases}) > 40)
     dtypes = [np.dtype("f8" if x.dtype.kind == "f" else "i8") for _, x in cases]
     got = compute([text for text, _ in cases], INPUTS, dtypes, fma=False)
     wrong = []

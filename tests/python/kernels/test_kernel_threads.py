@@ -206,25 +206,16 @@ def test_what_threads_do_together_in_each_dialect_is_clean_under_oclgrind(tmp_pa
     assert log.read_text() == ""
 
 
-def exchange(values, out):
-    lane, full = cuda.laneid, 0xFFFFFFFF
-    value = total = values[lane]
-    for step in (16, 8, 4, 2, 1):
-        total += cuda.shfl_xor_sync(full, total, step)
-    out[lane, :] = (
-        total, cuda.shfl_sync(full, value, 3), cuda.shfl_up_sync(full, value, 1),
-        cuda.shfl_down_sync(full, value, 2),
-    )  # fmt: skip
-
-
 @cuda.jit
 def use_a_warp(a, b, c, d, e, exchanged, votes):
-    exchange(a, exchanged[0])
-    exchange(b, exchanged[1])
-    exchange(c, exchanged[2])
-    exchange(d, exchanged[3])
-    exchange(e, exchanged[4])
     lane, full, cells = cuda.laneid, 0xFFFFFFFF, cuda.shared.array(0, np.int32)
+    total = e[lane]
+    for step in range(5):
+        total += cuda.shfl_xor_sync(full, total, 1 << step)
+    exchanged[lane, :] = (
+        total, cuda.shfl_sync(full, a[lane], 3), cuda.shfl_up_sync(full, b[lane], 1),
+        cuda.shfl_down_sync(full, c[lane], 2), cuda.shfl_sync(full, d[lane], 31 - lane),
+    )  # fmt: skip
     cells[lane] = lane
     cuda.syncwarp()
     cuda.nanosleep(1)
@@ -240,7 +231,7 @@ def use_a_warp(a, b, c, d, e, exchanged, votes):
 def test_lanes_of_a_warp_exchange_values_on_a_gpu_or_a_cpu(current):
     values = RANDOM.integers(-99, 99, 32)
     inputs = [cuda.to_device(values.astype(char)) for char in "biqfd"]
-    results = [cuda.to_device(poisoned(shape, float)) for shape in ((5, 32, 4), (32, 10))]
+    results = [cuda.to_device(poisoned(shape, float)) for shape in ((32, 5), (32, 10))]
     if not program.runs_all_cuda(current.device):
         with pytest.raises(kerna.CompileError, match="needs CUDA C"):
             use_a_warp[1, 32, 0, 128](*inputs, *results)
@@ -249,8 +240,8 @@ def test_lanes_of_a_warp_exchange_values_on_a_gpu_or_a_cpu(current):
         use_a_warp[1, 32, 0, 128](*inputs, *results)
     exchanged, votes = (each.copy_to_host() for each in results)
     for lane in range(32):
-        neighbours = values[[3, max(lane - 1, 0), lane + 2 * (lane < 30)]]
-        assert exchanged[:, lane].tolist() == [[values.sum(), *neighbours]] * 5
+        neighbours = values[[3, max(lane - 1, 0), lane + 2 * (lane < 30), 31 - lane]]
+        assert exchanged[lane].tolist() == [values.sum(), *neighbours]
         expected = [7, 0, 1, 1, 0xFFFF if lane < 16 else -(2**16), 1, 2**lane - 1, 32, 1, 31 - lane]
         assert votes[lane].tolist() == expected
 

@@ -229,11 +229,18 @@ def test_the_source_is_in_the_devices_language(ctx):
 def test_cu_runs_as_cuda_c_even_with_no_gpu(ctx):
     if not program.runs_all_cuda(ctx.device):
         pytest.skip("takes a CUDA device or a CPU")
-    sums, twice = Urutu("CU")(block_sums.__wrapped__), Urutu("CU")(lambda x: x + x)
-    a = integers(100)
-    arguments = [64], [2], twice(a), np.full(2, -1)
-    assert sums(*arguments)[0].tolist() == [2 * a[:64].sum(), 2 * a[64:].sum()]
-    assert "__shared__" in sums.source(*arguments) and "__global__" in twice.source(a)
+
+    @Urutu("CU")
+    def reverse(a, out):
+        __shared is x
+        x = a[0:8]
+        out[tx] = x[7 - tx]
+        return out
+
+    a, twice = integers(8), Urutu("CU")(lambda x: x + x)
+    arguments = [8], ONE, twice(a), np.full(8, -1)
+    np.testing.assert_array_equal(reverse(*arguments)[0], 2 * a[::-1])
+    assert "__shared__" in reverse.source(*arguments) and "__global__" in twice.source(a)
 
 
 def test_a_back_end_that_cannot_reach_the_arrays_is_refused(ctx):
