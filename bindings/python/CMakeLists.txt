@@ -43,3 +43,13 @@ add_custom_command(TARGET kerna_python POST_BUILD
 install(TARGETS kerna_python DESTINATION kerna COMPONENT python EXCLUDE_FROM_ALL)
 install(PROGRAMS $<TARGET_FILE:kerna> DESTINATION kerna RENAME ${soname}
         COMPONENT python EXCLUDE_FROM_ALL)
+
+if(TARGET kerna_cli)
+  add_dependencies(kerna_python kerna_cli)
+  file(MAKE_DIRECTORY ${package}/bin)
+  file(CREATE_LINK ../../../bin/kerna ${package}/bin/kerna SYMBOLIC)
+  if(SKBUILD)
+    set_target_properties(kerna_cli PROPERTIES INSTALL_RPATH $ORIGIN/..)
+    install(TARGETS kerna_cli DESTINATION kerna/bin COMPONENT python EXCLUDE_FROM_ALL)
+  endif()
+endif()

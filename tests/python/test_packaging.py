@@ -62,6 +62,9 @@ def test_the_wheel_installs_and_runs_and_extensions_build_on_it(wheel, tmp_path)
     python = install(tmp_path, wheel)
     assert_adds(python, tmp_path)
 
+    for command in [tmp_path / "env/bin/kerna"], [python, "-m", "kerna"]:
+        assert "vadd_n(" in run_outside([*command, "inspect", "ptx/vadd.ptx"], tmp_path).stdout
+
     gallery = shutil.copytree(ROOT / "examples/gallery", tmp_path / "gallery")
     for source in gallery.glob("kerna_gallery/_*.pyx"):
         if source.stem != "_vector_add":

@@ -31,11 +31,16 @@ def add_cuda_root(folder: str | os.PathLike[str]) -> None:
     capi.kerna_add_cuda_root(folder)
 
 
-def add_cuda_wheels() -> None:
-    """Tells the library where pip has put NVRTC, cuBLAS and CUDA's headers."""
+def cuda_wheel_roots() -> Iterator[str]:
+    """Where pip has put NVRTC, cuBLAS and CUDA's headers."""
     for folder in sys.path:
         if isinstance(folder, str) and os.path.isdir(root := os.path.join(folder, "nvidia/cu13")):
-            add_cuda_root(root)
+            yield root
+
+
+def add_cuda_wheels() -> None:
+    for root in cuda_wheel_roots():
+        add_cuda_root(root)
 
 
 @contextlib.contextmanager

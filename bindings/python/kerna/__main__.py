@@ -1,0 +1,18 @@
+"""The `kerna` command of the wheel, and `python -m kerna`."""
+
+import os
+import sys
+from typing import NoReturn
+
+from kerna._library import cuda_wheel_roots
+
+
+def main() -> NoReturn:
+    """Becomes the native command, which is told where NVIDIA's wheels are."""
+    command = os.path.join(os.path.dirname(__file__), "bin", "kerna")
+    roots = [f"--cuda-root={root}" for root in cuda_wheel_roots()]
+    os.execv(command, ["kerna", *roots, *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()
