@@ -7,7 +7,7 @@
 #include <map>
 
 #include "compile/from_ptx.hpp"
-#include "compile/program_text.hpp"
+#include "compile/saved_text.hpp"
 #include "compile/tokens.hpp"
 #include "support/error.hpp"
 

@@ -1,13 +1,16 @@
 #include "compile/dependencies.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "compile/hash.hpp"
 #include "compile/mentions.hpp"
+#include "compile/nesting.hpp"
+#include "compile/saved_text.hpp"
+#include "support/error.hpp"
 #include "support/file.hpp"
-#include "support/text.hpp"
 
 namespace kerna::compile {
 namespace {
@@ -18,19 +21,29 @@ uint64_t fingerprint(const std::optional<std::string>& content) {
   return content ? hash(*content).low | 1 : 0;
 }
 
+// Fails for what a compiler would wait for, or read until memory runs out.
+std::optional<std::string> read_header(const std::string& path) {
+  const std::optional<FileStatus> status = file_status(path);
+  const bool is_refused = status ? status->bytes > max_source_bytes : is_endless(path);
+  return is_refused ? read_file(path, max_source_bytes) : try_read_file(path, max_source_bytes);
+}
+
 class IncludeWalker {
  public:
   IncludeWalker(const ProgramText& program, const std::vector<std::string>& installed_folders)
       : folders_(program.folders), installed_folders_(installed_folders) {
     includes_.are_complete = std::ranges::none_of(program.flags, may_lead_to_files);
-    follow({"", program.text, false});
+    includes_.nesting = measure_nesting(program.text, program.name, program.added_lines);
+    follow(program.text, "", false);
   }
 
+  // Level by level, so that each file's depth is the least at which it can be included.
   Includes walk() && {
     while (!pending_.empty()) {
-      const File file = std::move(pending_.back());
-      pending_.pop_back();
-      follow(file);
+      const File file = std::move(pending_.front());
+      pending_.pop_front();
+      depth_ = file.depth;
+      follow(file.text, file.folder, file.is_installed);
     }
     return std::move(includes_);
   }
@@ -40,12 +53,13 @@ class IncludeWalker {
     std::string folder;
     std::string text;
     bool is_installed;
+    size_t depth;
   };
 
-  void follow(const File& file) {
-    const Mentions mentions = find_mentions(file.text);
-    if (!file.is_installed && (mentions.has_computed || file.text.find("__TIME") != npos ||
-                               file.text.find("__DATE__") != npos)) {
+  void follow(std::string_view content, const std::string& beside, bool is_installed) {
+    const Mentions mentions = find_mentions(content);
+    if (!is_installed && (mentions.has_computed || content.find("__TIME") != npos ||
+                          content.find("__DATE__") != npos)) {
       includes_.are_complete = false;
     }
     includes_.has_any |= mentions.has_computed || !mentions.headers.empty();
@@ -55,8 +69,8 @@ class IncludeWalker {
         visit(name, name, false);
         continue;
       }
-      if (is_quoted && !file.folder.empty()) {
-        visit(file.folder + "/" + name, name, file.is_installed);
+      if (is_quoted && !beside.empty()) {
+        visit(text("{}/{}", beside, name), name, is_installed);
       }
       if (!searched_names_.insert(name).second) continue;
       for (const std::string& folder : folders_) visit(text("{}/{}", folder, name), name, false);
@@ -68,7 +82,8 @@ class IncludeWalker {
   void visit(const std::string& path, const std::string& name, bool is_installed) {
     if (!visited_paths_.insert(path).second) return;
     Dependency dependency = is_installed ? installed_file(path) : Dependency{path};
-    std::optional<std::string> content = try_read_file(path, max_source_bytes);
+    std::optional<std::string> content =
+        is_installed ? try_read_file(path, max_source_bytes) : read_header(path);
     if (!is_installed) dependency.fingerprint = fingerprint(content);
     includes_.dependencies.push_back(std::move(dependency));
     if (!content) return;
@@ -83,12 +98,23 @@ class IncludeWalker {
     if (known->second != npos) includes_.headers[known->second].names.push_back(name);
     if (!is_new) return;
     normalize_text(*content);
-    pending_.push_back({parent_folder(file), std::move(*content), is_installed});
+    if (!is_installed) check_header(valid_utf8(file), *content);
+    pending_.push_back({parent_folder(file), std::move(*content), is_installed, depth_ + 1});
+  }
+
+  void check_header(const std::string& name, std::string_view content) {
+    if (depth_ >= max_include_depth) {
+      fail(KERNA_ERROR_COMPILE,
+           "cannot compile {}: it is nested too deeply; the limit is {} levels of #include.", name,
+           max_include_depth);
+    }
+    includes_.nesting = std::max(includes_.nesting, measure_nesting(content, name, 0));
   }
 
   const std::vector<std::string>& folders_;
   const std::vector<std::string>& installed_folders_;
-  std::vector<File> pending_;
+  std::deque<File> pending_;
+  size_t depth_ = 0;  // of the file being followed
   std::unordered_set<std::string> searched_names_;
   std::unordered_set<std::string> visited_paths_;
   std::unordered_map<std::string, size_t> header_indices_;
@@ -116,6 +142,17 @@ const Dependency* first_changed(const std::vector<Dependency>& dependencies) {
 Includes find_includes(const ProgramText& program,
                        const std::vector<std::string>& installed_folders) {
   return IncludeWalker(program, installed_folders).walk();
+}
+
+std::string explain_lookalikes(const ProgramText& program, const Includes& includes,
+                               std::string_view log) {
+  std::string explanation = explain_lookalike(program.text, program.name, program.added_lines);
+  for (const Header& header : includes.headers) {
+    const std::string path = valid_utf8(header.path);
+    const bool is_blamed = log.find(path.substr(path.rfind('/') + 1)) != npos;
+    if (explanation.empty() && is_blamed) explanation = explain_lookalike(header.text, path, 0);
+  }
+  return explanation;
 }
 
 std::string pin_includes(std::string_view text, const std::vector<std::string>& folders) {

@@ -34,12 +34,18 @@ struct Includes {
   bool has_any = false;
   // False if more may be compiled than can be followed: "#include MACRO", __TIME__, -isystem.
   bool are_complete = true;
+  size_t nesting = 0;  // the deepest of the user's files; see measure_nesting()
 };
 
 // No compiler here reports what it read. So this follows every #include, whatever condition it
 // stands under, into every folder that might supply it: it may list too much, never too little.
+// Fails if the user's files are nested past a limit.
 Includes find_includes(const ProgramText& program,
                        const std::vector<std::string>& installed_folders);
+
+// For a compile that has failed: explain_lookalike(), of the source or a header that the log names.
+std::string explain_lookalikes(const ProgramText& program, const Includes& includes,
+                               std::string_view log);
 
 // The text, with the full path in each #include that one of the folders supplies.
 std::string pin_includes(std::string_view text, const std::vector<std::string>& folders);

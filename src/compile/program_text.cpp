@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "compile/saved_text.hpp"
 #include "compile/tokens.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
@@ -51,22 +52,6 @@ std::optional<std::string> take_value(const std::vector<std::string>& flags, siz
   return flags[index];
 }
 
-size_t utf8_length(std::string_view bytes) {
-  const auto byte = [&](size_t i) { return i < bytes.size() ? bytes[i] & 0xFF : 0; };
-  const int lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  // These bounds rule out long forms, surrogates and what lies past U+10FFFF.
-  const int lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  const int highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  if (byte(1) < lowest || byte(1) > highest) return 0;
-  for (size_t i = 2; i < length; ++i) {
-    if ((byte(i) & 0xC0) != 0x80) return 0;
-  }
-  return length;
-}
-
 }  // namespace
 
 ProgramText prepare_program(const Source& source, const Options& options) {
@@ -101,6 +86,7 @@ ProgramText prepare_program(const Source& source, const Options& options) {
   }
   program.text = line_directive("<options>") + lines + includes + line_directive(source.name);
   program.added_lines = static_cast<size_t>(std::ranges::count(program.text, '\n'));
+  program.text.reserve(program.text.size() + source.bytes.size() + 2);
   program.text += source.bytes;
   program.text += "\n\n";  // The blank line ends a last line that has a backslash.
   return program;
@@ -113,22 +99,6 @@ std::string line_directive(const std::string& name) {
     literal += static_cast<unsigned char>(c) < ' ' ? '?' : c;
   }
   return text("#line 1 \"{}\"\n", literal);
-}
-
-void normalize_text(std::string& text) {
-  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
-  replace_all(text, "\r\n", "\n");
-  std::ranges::replace(text, '\r', '\n');
-}
-
-std::string valid_utf8(std::string_view bytes) {
-  std::string valid;
-  while (!bytes.empty()) {
-    const size_t length = utf8_length(bytes);
-    valid += length == 0 ? "?" : bytes.substr(0, length);
-    bytes.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return valid;
 }
 
 std::string with_source_lines(std::string_view log, const ProgramText& program) {

@@ -24,14 +24,6 @@ ProgramText prepare_program(const Source& source, const Options& options);
 // Has the compiler call the next line "line 1 of `name`".
 std::string line_directive(const std::string& name);
 
-inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
-// Drops a byte order mark, and makes each line end in LF.
-void normalize_text(std::string& text);
-
-// With "?" for each byte that is not UTF-8.
-std::string valid_utf8(std::string_view bytes);
-
 // Some OpenCL compilers ignore #line in their messages, and call the text by a name of their own.
 std::string with_source_lines(std::string_view log, const ProgramText& program);
 

@@ -79,14 +79,4 @@ Signature signature_from_symbol(const std::string& symbol, const std::vector<uin
 // `known` with the types that a user declares in C. Fails if the two surely disagree.
 Signature declare(const Signature& known, std::string_view parameters);
 
-const Signature& kernel_at(const std::vector<Signature>& kernels, size_t index,
-                           std::string_view module_name);
-
-// The kernel that a user means by `name`. Fails, listing the choices, if none or several match.
-const Signature& find_kernel(const std::vector<Signature>& kernels, std::string_view name,
-                             std::string_view module_name);
-
-// A name for which find_kernel gives this kernel: the plain one, unless it is overloaded.
-const std::string& lookup_name(const std::vector<Signature>& kernels, const Signature& kernel);
-
 }  // namespace kerna::compile

@@ -4,7 +4,7 @@
 
 #include "compile/binaries.hpp"
 #include "compile/compile.hpp"
-#include "compile/program_text.hpp"
+#include "compile/saved_text.hpp"
 #include "compile/tokens.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
@@ -62,7 +62,7 @@ void settle_binary(Source& source, kerna_format found) {
 
 void settle_text(Source& source) {
   std::string& bytes = source.bytes;
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+  if (is_utf16(bytes)) {
     fail(KERNA_ERROR_COMPILE, "{} is UTF-16 text; save it as UTF-8.", source.name);
   }
   // C programs often count the NUL that ends a string.

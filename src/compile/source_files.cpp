@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "compile/mentions.hpp"
+#include "compile/saved_text.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
 

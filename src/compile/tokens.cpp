@@ -38,6 +38,10 @@ bool Token::is_name() const {
   return !text.empty() && is_word_character(text[0]) && !is_digit(text[0]) && text.back() != '"';
 }
 
+bool Token::is_literal() const {
+  return text.starts_with('"') || text.starts_with('\'') || text.starts_with("R\"");
+}
+
 void Tokenizer::skip_blanks_and_comments() {
   while (!rest_.empty()) {
     size_t length = 1;
@@ -130,6 +134,11 @@ std::string spell(Tokens tokens) {
     spelled += token.text;
   }
   return spelled;
+}
+
+std::string place_of(const char* place, std::string_view text, size_t added_lines) {
+  const auto line = static_cast<size_t>(std::count(text.data(), place, '\n')) + 1;
+  return line > added_lines ? kerna::text("line {}", line - added_lines) : "a define";
 }
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {

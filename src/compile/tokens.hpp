@@ -15,6 +15,7 @@ struct Token {
 
   bool operator==(std::string_view other) const { return text == other; }
   bool is_name() const;
+  bool is_literal() const;
   bool starts_directive() const { return starts_line && text == "#"; }
 };
 
@@ -47,6 +48,9 @@ std::vector<Tokens> split(Tokens tokens, std::string_view separator);
 
 // The tokens as text, spaced as people write types: "Pair<unsigned int, 4>".
 std::string spell(Tokens tokens);
+
+// "line 3", for a place within a text whose first `added_lines` come from the options.
+std::string place_of(const char* place, std::string_view text, size_t added_lines);
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices);
 

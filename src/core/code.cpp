@@ -7,7 +7,8 @@ namespace kerna {
 Code::Code(const compile::Source& source, const compile::Options& options)
     : name_(source.name),
       format_(source.format),
-      compiled_(compile::for_no_device(source, options)) {
+      compiled_(compile::for_no_device(source, options)),
+      kernels_(compiled_.kernels, name_) {
   for (const compile::Signature& kernel : compiled_.kernels) {
     descriptions_.push_back(compile::describe(kernel));
   }
@@ -18,12 +19,12 @@ kerna_code_info Code::info() const {
           .log = compiled_.log.c_str(),
           .ptx = compiled_.image.c_str(),
           .format = format_,
-          .function_count = static_cast<uint32_t>(compiled_.kernels.size()),
+          .function_count = kernels_.size(),
           .from_cache = compiled_.from_cache};
 }
 
 kerna_function_info Code::function(uint32_t index) const {
-  const compile::Signature& kernel = compile::kernel_at(compiled_.kernels, index, name_);
+  const compile::Signature& kernel = kernels_.at(index);
   return {.name = kernel.name.c_str(),
           .signature = descriptions_[index].c_str(),
           .param_count = static_cast<uint32_t>(kernel.parameters.size()),
@@ -31,7 +32,7 @@ kerna_function_info Code::function(uint32_t index) const {
 }
 
 kerna_param_info Code::parameter(uint32_t function_index, uint32_t index) const {
-  const compile::Signature& kernel = compile::kernel_at(compiled_.kernels, function_index, name_);
+  const compile::Signature& kernel = kernels_.at(function_index);
   if (index >= kernel.parameters.size()) {
     fail(KERNA_ERROR_INDEX, "parameter {} is out of range for {}.", index,
          descriptions_[function_index]);

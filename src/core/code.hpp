@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compile/compile.hpp"
+#include "compile/kernel_index.hpp"
 
 namespace kerna {
 
@@ -20,6 +21,7 @@ class Code {
   const std::string name_;
   const kerna_format format_;
   const compile::Compiled compiled_;
+  const compile::KernelIndex kernels_;
   std::vector<std::string> descriptions_;  // one for each kernel
 };
 

@@ -19,6 +19,22 @@ void require_format(const Device& device, const compile::Source& source) {
        compile::format_name(source.format), device.info().id, device.info().name, join(formats));
 }
 
+std::shared_ptr<Program> load_program(Device& device, const compile::Source& source,
+                                      const compile::Options& options) {
+  require_format(device, source);
+  const bool can_check = device.description().can_check_ptx && source.format != KERNA_FORMAT_OPENCL;
+  if (options.checks_accesses && !can_check) {
+    fail(KERNA_ERROR_UNSUPPORTED,
+         "cannot check the kernels of {} on {}: the checking mode is for PTX and CUDA C on a CPU. "
+         "Use compute-sanitizer on an NVIDIA GPU, and Oclgrind for OpenCL C.",
+         source.name, device.info().id);
+  }
+  settle_before_exit(device);
+  destroy_retired(Sweep::stalling);
+  auto native = device.making_room_for([&] { return device.native().load(source, options); });
+  return retiring(std::make_unique<Program>(std::move(native)), &device);
+}
+
 }  // namespace
 
 backend::Kernel& Program::kernel(const compile::Signature& signature) {
@@ -104,22 +120,12 @@ uint32_t Function::occupancy(uint64_t block_threads, uint64_t shared_bytes) cons
 
 Module::Module(std::shared_ptr<Context> context, const compile::Source& source,
                const compile::Options& options)
-    : context_(std::move(context)), name_(source.name), format_(source.format) {
-  Device& device = context_->device();
-  require_format(device, source);
-  const bool can_check = device.description().can_check_ptx && format_ != KERNA_FORMAT_OPENCL;
-  if (options.checks_accesses && !can_check) {
-    fail(KERNA_ERROR_UNSUPPORTED,
-         "cannot check the kernels of {} on {}: the checking mode is for PTX and CUDA C on a CPU. "
-         "Use compute-sanitizer on an NVIDIA GPU, and Oclgrind for OpenCL C.",
-         name_, device.info().id);
-  }
-  files_ = compile::gather_files(source, options);
-  settle_before_exit(device);
-  destroy_retired(Sweep::stalling);
-  auto native = device.making_room_for([&] { return device.native().load(source, options); });
-  program_ = retiring(std::make_unique<Program>(std::move(native)), &device);
-}
+    : context_(std::move(context)),
+      name_(source.name),
+      format_(source.format),
+      program_(load_program(context_->device(), source, options)),
+      kernels_(program_->compiled().kernels, name_),
+      files_(compile::gather_files(source, options)) {}
 
 kerna_module_info Module::info() const {
   const compile::Compiled& compiled = program_->compiled();
@@ -127,7 +133,7 @@ kerna_module_info Module::info() const {
           .log = compiled.log.c_str(),
           .format = format_,
           .from_cache = compiled.from_cache,
-          .function_count = static_cast<uint32_t>(kernels().size()),
+          .function_count = kernels_.size(),
           .file_count = static_cast<uint32_t>(files_.files.size()),
           .has_unlisted_files = !files_.are_complete};
 }
@@ -142,19 +148,17 @@ kerna_file_info Module::file(uint32_t index) const {
 }
 
 const std::string& Module::function_name(uint32_t index) const {
-  return compile::lookup_name(kernels(), compile::kernel_at(kernels(), index, name_));
+  return kernels_.lookup_name(kernels_.at(index));
 }
 
 std::shared_ptr<Function> Module::function(std::string_view name) const {
-  return std::make_shared<Function>(
-      context_, program_, compile::Declared{compile::find_kernel(kernels(), name, name_)});
+  return std::make_shared<Function>(context_, program_, compile::Declared{kernels_.find(name)});
 }
 
 std::shared_ptr<Function> Module::function(std::string_view name,
                                            std::string_view parameters) const {
-  return std::make_shared<Function>(
-      context_, program_,
-      compile::declare_strided(compile::find_kernel(kernels(), name, name_), parameters));
+  return std::make_shared<Function>(context_, program_,
+                                    compile::declare_strided(kernels_.find(name), parameters));
 }
 
 Array Module::variable(const std::string& name, Element element) const {

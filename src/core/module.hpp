@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "compile/kernel_index.hpp"
 #include "compile/source_files.hpp"
 #include "compile/strided.hpp"
 #include "core/array.hpp"
@@ -73,13 +74,12 @@ class Module {
   Array variable(const std::string& name, Element element) const;
 
  private:
-  const std::vector<compile::Signature>& kernels() const { return program_->compiled().kernels; }
-
   const std::shared_ptr<Context> context_;
   const std::string name_;
   const kerna_format format_;
-  compile::SourceFiles files_;
-  std::shared_ptr<Program> program_;
+  const std::shared_ptr<Program> program_;
+  const compile::KernelIndex kernels_;
+  const compile::SourceFiles files_;
 };
 
 }  // namespace kerna

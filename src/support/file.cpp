@@ -1,7 +1,6 @@
 #include "support/file.hpp"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/resource.h>
@@ -70,6 +69,12 @@ bool is_folder(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool is_endless(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode) &&
+         real_path(path) != "/dev/null";
+}
+
 std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
   DIR* folder = opendir(path.c_str());
@@ -102,11 +107,6 @@ std::string parent_folder(const std::string& path) {
   const size_t slash = path.rfind('/');
   if (slash == std::string::npos) return ".";
   return slash == 0 ? "/" : path.substr(0, slash);
-}
-
-std::string file_holding(const void* function) {
-  Dl_info found{};
-  return dladdr(function, &found) != 0 ? real_path(found.dli_fname) : "";
 }
 
 std::string read_file(const std::string& path, uint64_t max_bytes) {

@@ -19,6 +19,9 @@ std::optional<FileStatus> file_status(const std::string& path);
 
 bool is_folder(const std::string& path);
 
+// A pipe, a socket or a device other than /dev/null: reading it might never end.
+bool is_endless(const std::string& path);
+
 // The names in a folder, in no order.
 std::vector<std::string> list_folder(const std::string& path);
 
@@ -33,9 +36,6 @@ std::string absolute_path(const std::string& path);
 
 // "a/b" for "a/b/c", and "." for "c".
 std::string parent_folder(const std::string& path);
-
-// The program or shared library that holds a function.
-std::string file_holding(const void* function);
 
 // Reads a regular file. A pipe, a device or a file of more than `max_bytes` is refused unread.
 std::string read_file(const std::string& path, uint64_t max_bytes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace kerna {
@@ -15,6 +16,9 @@ class Library {
 
   // The file that was opened, with links resolved.
   std::string file() const;
+
+  // Has the library's own calls to the C function `name` go to `replacement`, if it can.
+  void divert_calls(std::string_view name, void* replacement) const;
 
   // Prefers functions that the process already has under the same names.
   void honour_preloading() { honours_preloading_ = true; }

@@ -9,6 +9,7 @@
 #include <clocale>
 #include <cstdint>
 #include <cstdlib>
+#include <exception>
 #include <mutex>
 #include <thread>
 
@@ -77,6 +78,31 @@ void start_background_thread(std::function<void()> body) {
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     body();
   }).detach();
+}
+
+void run_on_large_stack(size_t stack_bytes, const std::function<void()>& body) {
+  struct Call {
+    const std::function<void()>& body;
+    std::exception_ptr thrown;
+  } call{body};
+  const auto start = [](void* argument) -> void* {
+    Call& given = *static_cast<Call*>(argument);
+    try {
+      given.body();
+    } catch (const std::exception&) {
+      given.thrown = std::current_exception();
+    }
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stack_bytes);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, &attributes, start, &call);
+  pthread_attr_destroy(&attributes);
+  if (error != 0) throw std::bad_alloc();
+  pthread_join(thread, nullptr);
+  if (call.thrown) std::rethrow_exception(call.thrown);
 }
 
 void watch_for_fork() {

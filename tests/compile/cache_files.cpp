@@ -2,7 +2,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstdlib>
 #include <optional>
 
@@ -74,6 +73,22 @@ TEST_ONCE(any_flipped_or_missing_byte_is_noticed) {
     flipped[i] = static_cast<char>(flipped[i] ^ (1 << (i % 8)));
     EXPECT(!decode(flipped) && !decode(whole.substr(0, i)), "damage at byte %zu went unnoticed", i);
   }
+}
+
+// If this fails, raise cache_format_version: entries that are already on disk would be misread.
+TEST_ONCE(an_entry_has_the_layout_of_its_version) {
+  const Parameter parameter{
+      KERNA_PARAM_POINTER, "a",  "const float*", 8, {KERNA_FLOAT32, true, false, 2, 4, 8},
+      Access::read_only,   true, false,          3, true,
+      KERNA_FLOAT64};
+  const std::string bytes = encode({{1, 2},
+                                    {{"/a.h", true, 3}},
+                                    {"image",
+                                     {{"_Z1f", "f", {parameter}, {"g"}, Dialect::opencl}},
+                                     {{"_Z1v", "v", true}},
+                                     "log"}});
+  EXPECT_BYTES(bytes.data(), "KERNA-CE\2\0\0\0", 12);
+  EXPECT_TEXT(hash(bytes).hex(), "10299eb015d1a108fca645cc59289cd3");
 }
 
 TEST_ONCE(an_entry_under_anothers_name_is_a_miss) {
@@ -152,7 +167,6 @@ TEST_ONCE(the_default_folder_follows_xdg) {
 CHILD(store_on_a_full_disk) {
   const NewCache cache;
   store(1);
-  signal(SIGXFSZ, SIG_IGN);
   const rlimit limit{4096, 4096};
   setrlimit(RLIMIT_FSIZE, &limit);
   store(1, 10'000);

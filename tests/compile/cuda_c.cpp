@@ -1,7 +1,10 @@
 // CUDA C as far as it goes with no GPU: to an image and its signatures.
 #include "compile/cuda/cuda_c.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <atomic>
 #include <clocale>
 #include <csignal>
 #include <fstream>
@@ -267,4 +270,46 @@ TEST_ONCE(nvrtc_leaves_signal_handlers_and_the_locale_as_they_were) {
     const char* const environment[] = {locale, nullptr};
     EXPECT_CLEAN(run_child("compile_on_four_threads", environment));
   }
+}
+
+TEST_ONCE(a_type_that_only_looks_like_one_of_cs_own_is_still_probed) {
+  const Compiled module = compile_text(R"(struct Wide { double re, im; };
+      extern "C" __global__ void plain(const unsigned char* a, long n, float* b) { *b = a[n]; }
+      #define float double
+      extern "C" __global__ void widened(float* x, float y) { *x = y; }
+      #define short Wide
+      extern "C" __global__ void hidden(short* x) { x->re = 1; })");
+  EXPECT_TEXT(summary(module, "plain"), "const u8*, i64, f32*");
+  EXPECT_TEXT(summary(module, "widened"), "f64*, f64");
+  EXPECT_TEXT(summary(module, "hidden"), "{2 f64}*");
+}
+
+TEST_ONCE(integers_of_128_bits_need_no_option) {
+  const char* source = "__global__ void k(long* a) { *a = (__int128)a[1] * a[2] >> 64; }";
+  EXPECT_TEXT(summary(compile_text(source), "k"), "i64*");
+}
+
+CHILD(compile_through_an_interrupt) {
+  static std::atomic<int> interrupts = 0;
+  std::signal(SIGINT, [](int) { ++interrupts; });
+  std::signal(SIGTERM, [](int) { ++interrupts; });
+  std::atomic<bool> is_done = false;
+  std::thread sender([&] {
+    for (; !is_done; usleep(500)) {
+      kill(getpid(), SIGINT);
+      kill(getpid(), SIGTERM);
+    }
+  });
+  const std::string source = "#include <cuda_runtime.h>\n__global__ void k() {}";
+  const std::string outcome = failure_of(
+      [&] { for_no_device(make_source(source, "k.cu", KERNA_FORMAT_CUDA), {.skip_cache = true}); });
+  is_done = true;
+  sender.join();
+  EXPECT_TEXT(outcome, "no error");
+  EXPECT(interrupts > 0, "the handler never ran");
+}
+
+TEST_ONCE(an_interrupt_during_a_compile_goes_to_the_programs_own_handler) {
+  nvrtc_alone();
+  EXPECT_CLEAN(run_child("compile_through_an_interrupt", nullptr));
 }

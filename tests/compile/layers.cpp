@@ -36,6 +36,11 @@ std::string summary(const Parameter& parameter) {
 
 }  // namespace
 
+const Signature& find_kernel(const std::vector<Signature>& kernels, std::string_view name,
+                             const char* module_name) {
+  return KernelIndex(kernels, module_name).find(name);
+}
+
 Toolkit nvrtc_alone() {
   if (find_toolkit(hopper).nvrtc.empty()) skip_because("NVRTC is not installed");
   Toolkit toolkit = find_toolkit(hopper);

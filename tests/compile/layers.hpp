@@ -6,6 +6,7 @@
 
 #include "compile/compile.hpp"
 #include "compile/cuda/toolkit.hpp"
+#include "compile/kernel_index.hpp"
 #include "harness.h"
 
 #undef fail  // cmocka has a macro with the name of our function.
@@ -17,6 +18,9 @@ kerna::compile::Toolkit nvrtc_alone();
 kerna::compile::Toolkit with_nvcc();
 
 kerna::compile::Source kernel_file(const char* name);
+
+const kerna::compile::Signature& find_kernel(const std::vector<kerna::compile::Signature>& kernels,
+                                             std::string_view name, const char* module_name);
 
 // "KERNA_ERROR_TYPE: the message", or "no error".
 std::string failure_of(const std::function<void()>& action);

@@ -20,6 +20,61 @@ TEST(line_ends_marks_and_accents_change_nothing) {
   }
 }
 
+// All come to the same text, so the compiler's work is done once.
+TEST(what_dos_and_web_pages_leave_behind_changes_nothing) {
+  const struct {
+    const char *before, *after;
+  } forms[] = {
+      {"#define N \\\r\r\n 7\r\r\n", ""},
+      {"#define N \\\n 7\n", "\x1A"},
+      {"#define N \\\n 7\n", "\x1A\x1A\r\n"},
+      {"#define\xC2\xA0N \\\n\xE2\x80\x83"
+       "7\n",
+       ""},
+      {"#define\xA0N \\\n 7\n", ""},
+      {"#define N \\\n 7\xE2\x80\x8B\n\xEF\xBB\xBF", ""},
+  };
+  for (size_t i = 0; i < COUNT(forms); ++i) {
+    in_case("form %zu", i);
+    // A literal keeps its no-break space, which has two bytes.
+    const char* source = storing_source(forms[i].before, "N * sizeof(\"\xC2\xA0\")");
+    EXPECT_EQUAL(stored_by(load_text(formatted("%s%s", source, forms[i].after), NULL)), 21);
+  }
+}
+
+TEST(headers_may_be_saved_in_those_ways_too) {
+  const char* folder = temp_folder();
+  write_text(formatted("%s/a.h", folder), "\xEF\xBB\xBF#define A 1");
+  write_text(formatted("%s/b.h", folder), "// Old Mac\r#undef A\r#define A 20\r");
+  write_text(formatted("%s/c.h", folder), "// caf\xE9\r\n#define C \\\r\n (A + 300)\r\n");
+  const char* source = storing_source("#include <a.h>\n#include <b.h>\n#include <c.h>\n", "C");
+  EXPECT_EQUAL(stored_by(load_text(source, OPTIONS(.include_dirs = LIST(folder)))), 320);
+}
+
+TEST(a_character_that_only_looks_right_is_named_with_its_line) {
+  EXPECT_FAILS(try_text(storing_source("// \u201Cfine\u201D\n", "9 \u2013 2"), NULL),
+               KERNA_ERROR_COMPILE, "line 2 has the typographic character \u2013", "a plain -");
+  EXPECT_FAILS(try_text(storing_source("", "sizeof(\x93x\x94)"), NULL), KERNA_ERROR_COMPILE,
+               "line 1 has the byte 0x93");
+  const char* folder = temp_folder();
+  const char* header = write_text(formatted("%s/n.h", folder), "\n#define N \u2018a\u2019\n");
+  const char* source = storing_source("#include <n.h>\n", "N");
+  const kerna_module_options* options = OPTIONS(.include_dirs = LIST(folder));
+  EXPECT_FAILS(try_text(source, options), KERNA_ERROR_COMPILE, "n.h, line 2 has the typographic");
+  // NVRTC gets a clean copy of a header, but a driver reads it by itself.
+  const char* const odd[] = {"#define N (3\xC2\xA0+ 4)\n", "#define N 7\n\x1A"};
+  for (size_t i = 0; i < COUNT(odd); ++i) {
+    write_text(header, odd[i]);
+    if (try_text(source, options) == KERNA_OK) {
+      EXPECT_EQUAL(stored_by(load_text(source, options)), 7);
+    } else {
+      EXPECT_WORDS(kerna_last_error(), i == 0 ? "line 1 has a no-break" : "ends in a Ctrl-Z");
+    }
+  }
+  write_file(header, "\xFF\xFEx\0\n\0", 6);
+  EXPECT_FAILS(try_text(source, options), KERNA_ERROR_COMPILE, "n.h is UTF-16");
+}
+
 TEST(text_in_memory_may_count_its_nul_or_lack_one) {
   const char* source = storing_source("", "7");
   kerna_module module = NULL;

@@ -102,7 +102,8 @@ TEST_ONCE(an_overloaded_name_is_refused_with_names_that_work) {
   EXPECT_REFUSED(find_kernel(kernels, "f", "m"), "ambiguous", "\"_Z1fPf\" for f(float*)",
                  "\"_Z1fPd\" for f(double*)");
   for (const Signature& kernel : kernels) {
-    EXPECT_TEXT(find_kernel(kernels, lookup_name(kernels, kernel), "m").symbol, kernel.symbol);
+    EXPECT_TEXT(find_kernel(kernels, KernelIndex(kernels, "m").lookup_name(kernel), "m").symbol,
+                kernel.symbol);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "compile/cache.hpp"
+#include "compile/nesting.hpp"
 #include "compile/opencl_types.hpp"
 #include "compile/tokens.hpp"
 #include "support/error.hpp"
@@ -22,6 +23,17 @@ Owned<cl_kernel> kernel_of(cl_program program, const std::string& name) {
   return Owned<cl_kernel>(create("read a kernel", cl.clCreateKernel, program, name.c_str()));
 }
 
+std::string identity_of(const compile::Includes& includes) {
+  std::string identity;
+  for (const compile::Dependency& file : includes.dependencies) {
+    identity += text("{} {}\n", file.fingerprint, file.path);
+  }
+  if (!includes.are_complete) {
+    identity += text("{}", std::chrono::system_clock::now().time_since_epoch().count());
+  }
+  return compile::hash(identity).hex();
+}
+
 // One program's options, and the builds that use them.
 class Builder {
  public:
@@ -32,8 +44,10 @@ class Builder {
 
   // Drivers keep caches too, and some do not look at included files; so the options must differ
   // whenever those do.
-  void add_includes(const std::string& identity) {
-    options_ += " -DKERNA_INCLUDES_" + identity;
+  void add_includes(compile::Includes includes) {
+    includes_ = std::move(includes);
+    if (!includes_.has_any && includes_.are_complete) return;
+    options_ += " -DKERNA_INCLUDES_" + identity_of(includes_);
     for (const std::string& folder : program_.folders) {
       if (!is_folder(folder)) continue;
       // Drivers split their options at spaces, and each has its own idea of quotes.
@@ -57,8 +71,11 @@ class Builder {
                        program_.name, join(program_.flags, " "), log(program.get())),
                   code);
     }
-    if (code == CL_BUILD_PROGRAM_FAILURE)
-      compile::fail_to_compile(program_.name, log(program.get()));
+    if (code == CL_BUILD_PROGRAM_FAILURE) {
+      const std::string errors = log(program.get());
+      compile::fail_to_compile(program_.name, errors,
+                               compile::explain_lookalikes(program_, includes_, errors));
+    }
     check(code, "build the OpenCL program");
     return program;
   }
@@ -149,12 +166,17 @@ class Builder {
   }
 
   Outcome run_compiler(cl_program program, const std::string& options) const {
-    return cl.clBuildProgram(program, 1, &device_, options.c_str(), nullptr, nullptr);
+    Outcome outcome{};
+    compile::with_stack_for(includes_.nesting, [&] {
+      outcome = cl.clBuildProgram(program, 1, &device_, options.c_str(), nullptr, nullptr);
+    });
+    return outcome;
   }
 
   cl_context context_;
   cl_device_id device_;
   const ProgramText& program_;
+  compile::Includes includes_;
   std::string options_;
   std::deque<AliasedFolder> aliases_;
   std::string probe_failure_;
@@ -231,17 +253,6 @@ bool is_pocl(const std::vector<std::string>& compiler) {
   return compiler[0] == "Portable Computing Language";
 }
 
-std::string identity_of(const compile::Includes& includes) {
-  std::string identity;
-  for (const compile::Dependency& file : includes.dependencies) {
-    identity += text("{} {}\n", file.fingerprint, file.path);
-  }
-  if (!includes.are_complete) {
-    identity += text("{}", std::chrono::system_clock::now().time_since_epoch().count());
-  }
-  return compile::hash(identity).hex();
-}
-
 }  // namespace
 
 Built build(cl_context context, cl_device_id device, const compile::Source& source,
@@ -269,9 +280,7 @@ Built build(cl_context context, cl_device_id device, const compile::Source& sour
   ProgramText searched = program;
   searched.folders.emplace_back(".");
   const compile::Includes includes = compile::find_includes(searched, {});
-  if (includes.has_any || !includes.are_complete) {
-    builder.add_includes(identity_of(includes));
-  }
+  builder.add_includes(includes);
   Built built{builder.from_source()};
   if (cached) {
     built.compiled = std::move(*cached);

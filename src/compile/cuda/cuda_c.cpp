@@ -110,6 +110,13 @@ class Compilation {
   // Compiles, with a probe for each kernel that the text seems to have.
   const CudaResult& run() {
     declared_ = find_declared_kernels(plain_.program.text, plain_.includes.headers);
+    for (const DeclaredKernel& kernel : declared_) {
+      const size_t colon = kernel.name.rfind(':');
+      if (colon == std::string::npos)
+        c_names_[kernel.name] = kernel.name;
+      else
+        c_names_.try_emplace(kernel.name.substr(colon + 1), kernel.name);
+    }
     CudaRequest request = plain_;
     const ProbeDepth depth = guess_depth();
     request.prelude = probe_prelude(depth);
@@ -136,7 +143,10 @@ class Compilation {
 
   Compiled finish() {
     const std::string& name = plain_.program.name;
-    if (!result_.succeeded) fail_to_compile(name, result_.log);
+    if (!result_.succeeded) {
+      fail_to_compile(name, result_.log,
+                      explain_lookalikes(plain_.program, plain_.includes, result_.log));
+    }
     if (result_.ptx.empty())
       fail_to_compile(name, result_.log, "With these options there is no PTX.");
     Compiled compiled = from_ptx(std::move(result_.ptx), "the PTX of " + name);
@@ -214,12 +224,8 @@ class Compilation {
 
   // An extern "C" kernel may stand in a namespace, of which its symbol says nothing.
   std::string qualified_c_name(const std::string& symbol) const {
-    std::string found = symbol;
-    for (const DeclaredKernel& kernel : declared_) {
-      if (kernel.name == symbol) return symbol;
-      if (kernel.name.ends_with("::" + symbol)) found = kernel.name;
-    }
-    return found;
+    const auto found = c_names_.find(symbol);
+    return found != c_names_.end() ? found->second : symbol;
   }
 
   void name_parameters(std::vector<Signature>& kernels) const {
@@ -233,9 +239,11 @@ class Compilation {
   }
 
   void name_instances(std::vector<Signature>& kernels) const {
+    std::map<std::string_view, Signature*> by_symbol;
+    for (Signature& kernel : kernels) by_symbol[kernel.symbol] = &kernel;
     for (size_t i = 0; i < instances_.size(); ++i) {
-      const auto kernel = std::ranges::find(kernels, result_.symbols[i], &Signature::symbol);
-      if (kernel == kernels.end()) continue;
+      Signature* kernel = by_symbol[result_.symbols[i]];
+      if (!kernel) continue;
       if (kernel->aliases.empty()) kernel->name = instances_[i];
       kernel->aliases.push_back(instances_[i]);
     }
@@ -245,6 +253,7 @@ class Compilation {
   const CudaRequest& plain_;
   const std::vector<std::string>& instances_;
   std::vector<DeclaredKernel> declared_;
+  std::map<std::string, std::string> c_names_;              // their full names, by the last part
   std::map<std::string, std::vector<std::string>> probes_;  // by the kernel's symbol
   CudaResult result_;
 };

@@ -40,11 +40,17 @@ std::string answer_variables(const std::vector<std::string>& expressions) {
 }
 
 // Reads ".global .align 8 .u64 __kerna_answer_0 = generic(symbol);".
-std::string read_answer(std::string_view ptx, size_t index) {
-  const size_t at = ptx.find(text("{}{} = ", answer_prefix, index));
-  if (at == std::string_view::npos) return "";
-  const std::vector<Token> tokens = tokenize(ptx.substr(at, ptx.find(';', at) - at));
-  return std::string(tokens[tokens.size() - (tokens.back() == ")" ? 2 : 1)].text);
+std::vector<std::string> read_answers(std::string_view ptx, size_t count) {
+  std::vector<std::string> symbols(count);
+  for (size_t at = ptx.find(answer_prefix); at != ptx.npos; at = ptx.find(answer_prefix, at + 1)) {
+    const std::string_view rest = ptx.substr(at + answer_prefix.size());
+    const std::vector<Token> tokens = tokenize(rest.substr(0, rest.find_first_of(";\n")));
+    size_t index = count;
+    std::from_chars(rest.begin(), rest.end(), index);
+    if (index >= count || tokens.size() < 3 || tokens[1] != "=") continue;
+    symbols[index] = tokens[tokens.size() - (tokens.back() == ")" ? 2 : 1)].text;
+  }
+  return symbols;
 }
 
 std::string without_answers(std::string_view ptx) {
@@ -98,9 +104,7 @@ CudaResult run_nvcc(const std::string& nvcc, const CudaRequest& request) {
   const std::string source = folder.add_file(
       "source.cu", request.prelude + program.text + answer_variables(request.expressions));
   const std::string ptx = translate(source, "ptx");
-  for (size_t i = 0; i < request.expressions.size(); ++i) {
-    result.symbols.push_back(read_answer(ptx, i));
-  }
+  result.symbols = read_answers(ptx, request.expressions.size());
   result.ptx = without_answers(ptx);
   const bool wants_ptx_only =
       chosen ? !chosen->is_native : std::ranges::any_of(program.flags, [](const std::string& flag) {

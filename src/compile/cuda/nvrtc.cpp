@@ -5,6 +5,8 @@
 
 #include "compile/cuda/compilers.hpp"
 #include "compile/cuda/host_headers.hpp"
+#include "compile/nesting.hpp"
+#include "compile/saved_text.hpp"
 #include "compile/tokens.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
@@ -38,34 +40,32 @@ using Program = struct NvrtcProgram*;
 // NVRTC searches the folder of the program's name, so that must not be one that exists.
 constexpr const char* program_name = "/nonexistent/source.cu";
 
-void check(int result) {
-  constexpr int out_of_memory = 1;
-  if (result == 0) return;
-  fail(result == out_of_memory ? KERNA_ERROR_OUT_OF_MEMORY : KERNA_ERROR_DRIVER,
-       "NVRTC failed with nvrtcResult {}.", result);
-}
+// While it reads a source, NVRTC would handle SIGINT and SIGTERM by ending the process.
+sighandler_t leave_signal_alone(int /*number*/, sighandler_t /*handler*/) { return SIG_DFL; }
 
 struct Nvrtc {
 #define KERNA_DECLARE(name, ...) int (*name)(__VA_ARGS__) = nullptr;
   KERNA_NVRTC_FUNCTIONS(KERNA_DECLARE)
 #undef KERNA_DECLARE
 
+  const char* (*nvrtcGetErrorString)(int) = nullptr;
+
   std::string path;
   int major = 0;
   int minor = 0;
   std::vector<int> architectures;
 
-  explicit Nvrtc(const std::string& found) {
+  explicit Nvrtc(const std::vector<std::string>& candidates) {
     const ProcessStateGuard guard;
     const Library library(
-        found.empty() ? std::vector<std::string>{"libnvrtc.so.13", "libnvrtc.so.12"}
-                      : std::vector{found},
-        "NVRTC, which compiles CUDA C",
+        candidates, "NVRTC, which compiles CUDA C",
         "Install the CUDA toolkit and set CUDA_HOME, or pip install \"kerna[cuda]\"; or load PTX.");
 #define KERNA_BIND(name, ...) library.bind(name, #name);
     KERNA_NVRTC_FUNCTIONS(KERNA_BIND)
 #undef KERNA_BIND
-    path = file_holding(reinterpret_cast<const void*>(nvrtcVersion));
+    library.bind(nvrtcGetErrorString, "nvrtcGetErrorString");
+    library.divert_calls("signal", reinterpret_cast<void*>(leave_signal_alone));
+    path = library.file();
     check(nvrtcVersion(&major, &minor));
     int count = 0;
     check(nvrtcGetNumSupportedArchs(&count));
@@ -77,6 +77,23 @@ struct Nvrtc {
     if (file_status(builtins)) Library({builtins}, "NVRTC's built-in headers", "Reinstall NVRTC.");
   }
 
+  void check(int result, std::string_view log = "") const {
+    constexpr int out_of_memory = 1;
+    if (result == 0) return;
+    fail(result == out_of_memory ? KERNA_ERROR_OUT_OF_MEMORY : KERNA_ERROR_DRIVER,
+         "{} failed with {} ({}).{}{}", path, nvrtcGetErrorString(result), result,
+         log.empty() ? "" : "\n", log);
+  }
+
+  std::string fetch(Program program, int (*get_size)(Program, size_t*),
+                    int (*get)(Program, char*)) const {
+    size_t size = 0;
+    check(get_size(program, &size));
+    std::string bytes(size, '\0');
+    if (size != 0) check(get(program, bytes.data()));
+    return bytes;
+  }
+
   bool is_at_least(int wanted_major, int wanted_minor) const {
     return std::pair(major, minor) >= std::pair(wanted_major, wanted_minor);
   }
@@ -84,9 +101,10 @@ struct Nvrtc {
 
 const Nvrtc& nvrtc_of(const Toolkit& toolkit) {
   static std::mutex mutex;
-  static auto& opened = *new std::map<std::string, Nvrtc>;
+  static auto& opened = *new std::map<std::vector<std::string>, Nvrtc>;
   const std::lock_guard lock(mutex);
-  return opened.try_emplace(toolkit.nvrtc, toolkit.nvrtc).first->second;
+  const auto candidates = toolkit.nvrtc.empty() ? toolkit.nvrtc_names : std::vector{toolkit.nvrtc};
+  return opened.try_emplace(candidates, candidates).first->second;
 }
 
 std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
@@ -110,11 +128,14 @@ struct MemoryHeaders {
         if (!files_named.contains(name)) add(name, content);
       }
     }
-    // NVRTC refuses a byte order mark, so such a file is replaced by a clean copy.
+    // NVRTC refuses a byte order mark and misreads a lone CR, so it gets a clean copy of such
+    // files.
     for (const Header& header : request.includes.headers) {
-      if (!header.text.starts_with(byte_order_mark)) continue;
+      std::string readable = header.text;
+      replace_all(readable, "\r\n", "\n");
       std::string clean = header.text;
       normalize_text(clean);
+      if (clean == readable || clean.find('\0') != std::string::npos) continue;
       add(header.path,
           line_directive(header.path) + pin_includes(clean, {parent_folder(header.path)}));
       for (const std::string& name : header.names) {
@@ -161,18 +182,20 @@ std::vector<std::string> options_for(const Nvrtc& nvrtc, const Toolkit& toolkit,
   for (const std::string& folder : request.program.folders) options.push_back("-I" + folder);
   for (const std::string& folder : toolkit.include_folders) options.push_back("-I" + folder);
   if (nvrtc.is_at_least(12, 4) && is_self_contained(request)) options.emplace_back("--minimal");
+  // nvcc takes __int128 unasked.
+  const bool has_int128 = std::ranges::any_of(
+      options, [](const std::string& option) { return option.ends_with("-device-int128"); });
+  if (nvrtc.is_at_least(11, 5) && !has_int128) options.emplace_back("--device-int128");
   // Its cache would only repeat ours.
   if (nvrtc.is_at_least(12, 9)) options.emplace_back("--no-cache");
   if (nvrtc.is_at_least(12, 9) && !request.wants_code) options.emplace_back("-fdevice-syntax-only");
   return options;
 }
 
-std::string fetch(Program program, int (*get_size)(Program, size_t*), int (*get)(Program, char*)) {
-  size_t size = 0;
-  check(get_size(program, &size));
-  std::string bytes(size, '\0');
-  if (size != 0) check(get(program, bytes.data()));
-  return bytes;
+// Rather than a fault of NVRTC's own, or a lack of memory.
+bool blames_the_request(int result) {
+  constexpr int invalid_option = 5, compilation = 6, invalid_name_expression = 10;
+  return result == invalid_option || result == compilation || result == invalid_name_expression;
 }
 
 std::string up_to_nul(std::string bytes) {
@@ -190,32 +213,35 @@ CudaResult run_nvrtc(const Toolkit& toolkit, const CudaRequest& request) {
   const MemoryHeaders headers(request);
   const std::string source = request.prelude + request.program.text;
   Program program = nullptr;
-  check(nvrtc.nvrtcCreateProgram(&program, source.c_str(), program_name,
-                                 static_cast<int>(headers.names.size()),
-                                 c_strings(headers.texts).data(), c_strings(headers.names).data()));
+  nvrtc.check(nvrtc.nvrtcCreateProgram(
+      &program, source.c_str(), program_name, static_cast<int>(headers.names.size()),
+      c_strings(headers.texts).data(), c_strings(headers.names).data()));
   const auto destroy = [&](Program done) { nvrtc.nvrtcDestroyProgram(&done); };
   const std::unique_ptr<NvrtcProgram, decltype(destroy)> owner(program, destroy);
   for (const std::string& expression : request.expressions) {
-    check(nvrtc.nvrtcAddNameExpression(program, expression.c_str()));
+    nvrtc.check(nvrtc.nvrtcAddNameExpression(program, expression.c_str()));
   }
 
-  CudaResult result;
-  {
+  int outcome = 0;
+  with_stack_for(request.includes.nesting, [&] {
     const ProcessStateGuard guard;
-    result.succeeded = nvrtc.nvrtcCompileProgram(program, static_cast<int>(options.size()),
-                                                 c_strings(options).data()) == 0;
-  }
-  result.log = up_to_nul(fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog));
+    outcome = nvrtc.nvrtcCompileProgram(program, static_cast<int>(options.size()),
+                                        c_strings(options).data());
+  });
+  CudaResult result{.succeeded = outcome == 0};
+  result.log =
+      up_to_nul(nvrtc.fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog));
   replace_all(result.log, program_name, request.program.name);
-  if (!result.succeeded) return result;
+  if (blames_the_request(outcome)) return result;
+  nvrtc.check(outcome, tidy_log(result.log));
   for (const std::string& expression : request.expressions) {
     const char* symbol = nullptr;
-    check(nvrtc.nvrtcGetLoweredName(program, expression.c_str(), &symbol));
+    nvrtc.check(nvrtc.nvrtcGetLoweredName(program, expression.c_str(), &symbol));
     result.symbols.emplace_back(symbol);
   }
   if (request.wants_code) {
-    result.ptx = up_to_nul(fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX));
-    result.cubin = fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
+    result.ptx = up_to_nul(nvrtc.fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX));
+    result.cubin = nvrtc.fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
   }
   return result;
 }

@@ -10,12 +10,16 @@
 namespace kerna::compile {
 namespace {
 
-std::string find_nvrtc(const CudaTarget& target) {
+std::vector<std::string> nvrtc_names(const CudaTarget& target) {
   // A driver loads nothing from a later major release, and CUDA 13 dropped the older GPUs.
   std::vector<std::string> names{"libnvrtc.so.12", "libnvrtc.so.11.2"};
   if (target.driver_version >= 13000 && target.architecture >= 75) {
     names.insert(names.begin(), "libnvrtc.so.13");
   }
+  return names;
+}
+
+std::string find_nvrtc(const std::vector<std::string>& names) {
   const std::vector<std::string> found = find_cuda_libraries(names);
   if (!found.empty()) return real_path(found[0]);
   for (const std::string& folder : search_path("LD_LIBRARY_PATH")) {
@@ -46,7 +50,8 @@ bool has_cuda_headers(const std::string& folder) {
 }  // namespace
 
 Toolkit find_toolkit(const CudaTarget& target) {
-  Toolkit toolkit{find_nvrtc(target), find_nvcc()};
+  Toolkit toolkit{.nvcc = find_nvcc(), .nvrtc_names = nvrtc_names(target)};
+  toolkit.nvrtc = find_nvrtc(toolkit.nvrtc_names);
   std::vector<std::string> roots = cuda_roots();
   if (!toolkit.nvrtc.empty()) {
     roots.insert(roots.begin(), parent_folder(parent_folder(toolkit.nvrtc)));
