@@ -66,10 +66,14 @@ class Doctor {
 
   int run() {
     show(std::string("Kerna ") + version() + "\n");
-    check_component("CUDA driver", Component::cuda_driver);
-    const Finding cuda = report("CUDA", examine([] { return survey(Backend::cuda); }));
-    if (check_component("OpenCL loader", Component::opencl_loader)) check_opencl_drivers();
-    const Finding opencl = report("OpenCL", examine([] { return survey(Backend::opencl); }));
+    Finding cuda, opencl;
+    if (check_component("CUDA driver", Component::cuda_driver)) {
+      cuda = report("CUDA", examine([] { return survey(Backend::cuda); }));
+    }
+    if (check_component("OpenCL loader", Component::opencl_loader)) {
+      check_opencl_drivers();
+      opencl = report("OpenCL", examine([] { return survey(Backend::opencl); }));
+    }
     const bool has_nvrtc = check_component("NVRTC", Component::nvrtc);
     const bool has_nvcc = check_component("nvcc", Component::nvcc);
     check_component("CUDA headers", Component::cuda_headers);
