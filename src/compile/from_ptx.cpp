@@ -68,9 +68,9 @@ Parameter to_parameter(const ptx::Variable& declared, const ptx::ParameterUse& u
   return parameter;
 }
 
-Signature signature_of(const ptx::Function& kernel) {
+Signature signature_of(const ptx::Function& kernel, const std::string& name) {
   Signature signature{.symbol = std::string(kernel.name)};
-  const std::vector<ptx::ParameterUse> uses = ptx::find_parameter_uses(kernel);
+  const std::vector<ptx::ParameterUse> uses = ptx::find_parameter_uses(kernel, name);
   for (size_t i = 0; i < uses.size(); ++i) {
     signature.parameters.push_back(to_parameter(kernel.parameters[i], uses[i]));
   }
@@ -92,8 +92,11 @@ Compiled from_ptx(std::string ptx, const std::string& name) {
   Compiled compiled;
   const ptx::Module module = ptx::parse(ptx, name);
   for (const ptx::Function& function : module.functions) {
-    if (function.is_kernel && function.is_defined)
-      compiled.kernels.push_back(signature_of(function));
+    if (function.is_kernel && function.is_defined) {
+      compiled.kernels.push_back(signature_of(function, name));
+    } else {
+      ptx::read_body(function, name, [](ptx::Statement&&) {});  // to refuse broken text now
+    }
   }
   for (const ptx::Variable& variable : module.variables) {
     const bool is_constant = variable.space == ".const";

@@ -14,9 +14,14 @@ bool is_word_character(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' || c == '$';
 }
 
+bool shapes_blocks(char c) {
+  return c == '{' || c == '}' || c == '\n' || c == '"' || c == '/' || c == '#';
+}
+
 }  // namespace
 
-Lexer::Lexer(std::string_view text, const std::string& name) : rest_(text), name_(name) {
+Lexer::Lexer(std::string_view text, const std::string& name, uint32_t first_line)
+    : rest_(text), name_(name), line_(first_line) {
   last_.text = text.substr(0, 0);
   next_ = scan();
 }
@@ -31,6 +36,22 @@ bool Lexer::take_if(std::string_view text) {
   if (next_ != text) return false;
   take();
   return true;
+}
+
+std::string_view Lexer::take_block() {
+  const Token opener = next_;
+  for (size_t depth = 1; depth != 0;) {
+    skip_blanks_and_comments();
+    if (rest_.empty()) refuse(opener.line, "this \"{\" is never closed; the file may be truncated");
+    if (rest_[0] == '{') ++depth;
+    if (rest_[0] == '}') --depth;
+    size_t length = rest_[0] == '"' ? string_length() : 1;
+    while (depth != 0 && length < rest_.size() && !shapes_blocks(rest_[length])) ++length;
+    next_ = {Token::Kind::punctuation, line_, rest_.substr(0, length)};
+    rest_.remove_prefix(length);
+  }
+  take();
+  return text_since(opener.text.data());
 }
 
 std::string_view Lexer::text_since(const char* start) const {

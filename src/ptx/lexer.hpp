@@ -22,11 +22,14 @@ struct Token {
 class Lexer {
  public:
   // `name` is for messages, and must outlive the lexer.
-  Lexer(std::string_view text, const std::string& name);
+  Lexer(std::string_view text, const std::string& name, uint32_t first_line = 1);
 
   const Token& peek() const { return next_; }
   Token take();
   bool take_if(std::string_view text);
+
+  // Takes the "{" that is next and all up to its match, without making tokens of it.
+  std::string_view take_block();
 
   // The token taken last.
   const Token& last() const { return last_; }
@@ -45,7 +48,7 @@ class Lexer {
 
   std::string_view rest_;
   const std::string& name_;
-  uint32_t line_ = 1;
+  uint32_t line_;
   Token last_;
   Token next_;
 };

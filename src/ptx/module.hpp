@@ -1,16 +1,16 @@
 // A PTX module as a plain tree. It records what the text says and judges nothing: directives and
 // instructions that are new to us are carried like any other. All views point into the text.
+// Bodies stay text until they are read, since their trees are some ten times as large.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
 namespace kerna::ptx {
-
-constexpr unsigned max_operand_nesting = 64;
 
 // Each with its dot, in the order written: ".global", ".v4", ".f32".
 using Modifiers = std::vector<std::string_view>;
@@ -89,7 +89,8 @@ struct Function {
   std::vector<Variable> results;
   std::vector<Variable> parameters;
   std::vector<Directive> directives;  // ".maxntid"
-  std::vector<Statement> body;
+  uint32_t body_line = 0;
+  std::string_view body;  // with its braces
 };
 
 struct Module {
@@ -104,5 +105,9 @@ struct Module {
 // Takes time linear in the text. Fails, naming `name` and the line, only for text whose structure
 // is broken.
 Module parse(std::string_view text, const std::string& name);
+
+// Likewise, for each statement of a body in turn.
+void read_body(const Function& function, const std::string& name,
+               const std::function<void(Statement&&)>& take);
 
 }  // namespace kerna::ptx

@@ -1,5 +1,6 @@
 #include "ptx/operands.hpp"
 
+#include "ptx/limits.hpp"
 #include "support/text.hpp"
 
 namespace kerna::ptx {
@@ -47,6 +48,10 @@ class OperandParser {
   }
 
   Operand parse_term() {
+    if (++count_ > max_operands) {
+      lexer_.refuse(lexer_.peek().line,
+                    text("an instruction may have {} operands, and no more", max_operands));
+    }
     const char* start = lexer_.peek().text.data();
     Operand term;
     term.is_negated = lexer_.take_if("!") || lexer_.take_if("-");
@@ -97,6 +102,7 @@ class OperandParser {
 
   Lexer& lexer_;
   unsigned depth_ = 0;
+  unsigned count_ = 0;
 };
 
 }  // namespace

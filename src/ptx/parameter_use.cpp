@@ -6,8 +6,9 @@
 
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
+
+#include "ptx/limits.hpp"
 
 namespace kerna::ptx {
 namespace {
@@ -83,14 +84,14 @@ bool is_narrow(const Instruction& instruction) {
 
 class DataFlow {
  public:
-  explicit DataFlow(const Function& kernel) {
+  DataFlow(const Function& kernel, const std::string& name) {
     for (const Variable& parameter : kernel.parameters) {
       parameters_.push_back(intern(parameter.name));
     }
     parameter_count_ = static_cast<Name>(names_.size());
-    for (const Statement& statement : kernel.body) {
+    read_body(kernel, name, [&](Statement&& statement) {
       if (const auto* instruction = std::get_if<Instruction>(&statement)) add_step(*instruction);
-    }
+    });
     link_steps();
     find_possible_addresses();
   }
@@ -182,6 +183,7 @@ class DataFlow {
   }
 
   void add_step(const Instruction& instruction) {
+    if (instruction.operands.empty()) return;
     Step& step = steps_.emplace_back();
     step.effect = effect_of(instruction);
     step.is_signed = has_any(instruction, {".s64"});
@@ -269,15 +271,19 @@ class DataFlow {
   // Visits each step that reads `start`, and goes on to its results if `visit` returns true.
   template <class Visit>
   void walk(Name start, Visit visit) const {
-    std::unordered_set<Name> seen{start};
-    std::unordered_set<const Step*> followed;
+    std::vector<bool> is_seen(names_.size());
+    std::vector<bool> is_followed(steps_.size());
+    is_seen[start] = true;
     for (std::vector<Name> pending{start}; !pending.empty();) {
       const Name name = pending.back();
       pending.pop_back();
       for (const Step* step : readers_[name]) {
-        if (!visit(*step, name) || !followed.insert(step).second) continue;
+        const auto index = static_cast<size_t>(step - steps_.data());
+        if (!visit(*step, name) || is_followed[index]) continue;
+        is_followed[index] = true;
         for (const Name result : step->results) {
-          if (seen.insert(result).second) pending.push_back(result);
+          if (!is_seen[result]) pending.push_back(result);
+          is_seen[result] = true;
         }
       }
     }
@@ -295,10 +301,13 @@ class DataFlow {
 
 }  // namespace
 
-std::vector<ParameterUse> find_parameter_uses(const Function& kernel) {
+std::vector<ParameterUse> find_parameter_uses(const Function& kernel, const std::string& name) {
   std::vector<ParameterUse> uses(kernel.parameters.size());
-  if (uses.size() > KERNA_MAX_ARGS) return uses;
-  const DataFlow flow(kernel);
+  if (uses.size() > KERNA_MAX_ARGS || kernel.body.size() > max_studied_bytes) {
+    read_body(kernel, name, [](Statement&&) {});
+    return uses;
+  }
+  const DataFlow flow(kernel, name);
   for (size_t i = 0; i < uses.size(); ++i) {
     if (kernel.parameters[i].bytes() == sizeof(uint64_t)) uses[i] = flow.use_of(i);
   }

@@ -19,7 +19,7 @@ struct ParameterUse {
   std::string_view accessed_as;  // ".f32", if there are accesses through it and all have that type
 };
 
-// One for each parameter, in time linear in the body for each.
-std::vector<ParameterUse> find_parameter_uses(const Function& kernel);
+// One for each parameter, in time linear in the body for each. Fails as read_body does.
+std::vector<ParameterUse> find_parameter_uses(const Function& kernel, const std::string& name);
 
 }  // namespace kerna::ptx

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ptx/lexer.hpp"
+#include "ptx/limits.hpp"
 #include "ptx/module.hpp"
 #include "ptx/operands.hpp"
 #include "support/text.hpp"
@@ -27,7 +28,7 @@ bool is_closer(const Token& token) { return is_among(token, {")", "]", "}"}); }
 
 class Parser {
  public:
-  Parser(std::string_view text, const std::string& name) : lexer_(text, name) {}
+  explicit Parser(const Lexer& lexer) : lexer_(lexer) {}
 
   Module parse_module() {
     Module module;
@@ -40,9 +41,10 @@ class Parser {
       if (peek() == ".entry" || peek() == ".func") {
         module.functions.push_back(parse_function(linkage));
       } else if (is_space(peek())) {
-        for (Variable& variable : parse_variables(linkage)) {
+        parse_variables(linkage, [&](Variable&& variable) {
+          count_declaration(variable);
           module.variables.push_back(std::move(variable));
-        }
+        });
       } else if (lexer_.take_if(".target")) {
         module.target = parse_list();
       } else if (lexer_.take_if(".address_size")) {
@@ -50,18 +52,61 @@ class Parser {
       } else if (is_closer(peek())) {
         lexer_.refuse(peek().line, text("this \"{}\" closes nothing", peek().text));
       } else if (!lexer_.take_if(";")) {
+        count_declaration();
         module.directives.push_back(parse_directive());
       }
     }
     return module;
   }
 
+  void parse_body(const std::function<void(Statement&&)>& take) {
+    const uint32_t first_line = lexer_.take().line;
+    for (size_t depth = 1;;) {
+      if (peek().kind == Token::Kind::name || peek() == "@") {
+        take(parse_instruction_or_label());
+      } else if (lexer_.take_if("{")) {
+        ++depth;
+        take(ScopeStart{});
+      } else if (lexer_.take_if("}")) {
+        if (--depth == 0) break;
+        take(ScopeEnd{});
+      } else if (is_space(peek()) || is_linkage(peek())) {
+        const Modifiers linkage = parse_linkage();
+        is_space(peek()) ? parse_variables(linkage, take) : take(parse_directive());
+      } else if (peek().kind == Token::Kind::end) {
+        lexer_.refuse(first_line, "this \"{\" is never closed");
+      } else if (!lexer_.take_if(";")) {
+        take(parse_directive());
+      }
+    }
+    if (peek().kind != Token::Kind::end) {
+      lexer_.refuse(lexer_.last().line, "this \"}\" closes another kind of bracket");
+    }
+  }
+
  private:
   const Token& peek() const { return lexer_.peek(); }
 
+  // Real variables have a few modifiers and one dimension. One with many weighs more.
+  void count_declaration(const Variable& variable = {}) {
+    declarations_ += 1 + (variable.modifiers.size() + variable.dimensions.size()) / 4;
+    if (declarations_ <= max_declarations) return;
+    lexer_.refuse(peek().line,
+                  text("a module may declare {} functions, parameters and variables, and no more",
+                       max_declarations));
+  }
+
+  void take_modifier(Modifiers& modifiers) {
+    if (modifiers.size() == max_modifiers) {
+      lexer_.refuse(peek().line,
+                    text("a statement may have {} modifiers, and no more", max_modifiers));
+    }
+    modifiers.push_back(lexer_.take().text);
+  }
+
   Modifiers parse_linkage() {
     Modifiers linkage;
-    while (is_linkage(peek())) linkage.push_back(lexer_.take().text);
+    while (is_linkage(peek())) take_modifier(linkage);
     return linkage;
   }
 
@@ -137,14 +182,13 @@ class Parser {
   Variable parse_variable_type(const Modifiers& linkage) {
     Variable variable{.line = peek().line, .space = lexer_.take().text, .modifiers = linkage};
     while (peek().kind == Token::Kind::dotted) {
-      const Token word = lexer_.take();
-      if (word == ".align") {
+      if (lexer_.take_if(".align")) {
         variable.alignment = parse_count();
-      } else if (type_bytes(word.text) != 0 ||
-                 is_among(word, {".pred", ".texref", ".samplerref", ".surfref"})) {
-        variable.type = word.text;
+      } else if (type_bytes(peek().text) != 0 ||
+                 is_among(peek(), {".pred", ".texref", ".samplerref", ".surfref"})) {
+        variable.type = lexer_.take().text;
       } else {
-        variable.modifiers.push_back(word.text);
+        take_modifier(variable.modifiers);
         if (peek() == "(" || peek().kind == Token::Kind::number)
           skip_group();  // .attribute(.managed)
       }
@@ -161,6 +205,10 @@ class Parser {
       expect(">");
     }
     while (lexer_.take_if("[")) {
+      if (variable.dimensions.size() == max_dimensions) {
+        lexer_.refuse(variable.line,
+                      text("an array may have {} dimensions, and no more", max_dimensions));
+      }
       variable.dimensions.push_back(integer_value(skip_until({";"})).value_or(0));
       expect("]");
     }
@@ -168,18 +216,13 @@ class Parser {
     return variable;
   }
 
-  std::vector<Variable> parse_variables(const Modifiers& linkage) {
+  template <class Take>
+  void parse_variables(const Modifiers& linkage, const Take& take) {
     const Variable type = parse_variable_type(linkage);
-    constexpr size_t most_modifiers = 64;  // Each name gets a copy.
-    if (type.modifiers.size() > most_modifiers) {
-      lexer_.refuse(type.line, text("a declaration may have {} modifiers", most_modifiers));
-    }
-    std::vector<Variable> variables;
     do {
-      variables.push_back(parse_declarator(type));
+      take(parse_declarator(type));
     } while (lexer_.take_if(","));
     expect(";");
-    return variables;
   }
 
   std::vector<Variable> parse_parameters() {
@@ -189,6 +232,7 @@ class Parser {
       do {
         if (peek().kind == Token::Kind::dotted) {
           parameters.push_back(parse_declarator(parse_variable_type({})));
+          count_declaration(parameters.back());
         }
         skip_until({",", ";", ".param", "{"});
       } while (lexer_.take_if(","));
@@ -201,9 +245,10 @@ class Parser {
     Function function{.line = peek().line, .modifiers = linkage};
     function.is_kernel = lexer_.take() == ".entry";
     while (peek().kind == Token::Kind::dotted) {
-      function.modifiers.push_back(lexer_.take().text);
+      take_modifier(function.modifiers);
       if (lexer_.last() == ".attribute") skip_group();
     }
+    count_declaration({.modifiers = function.modifiers});
     function.results = parse_parameters();
     if (peek().kind != Token::Kind::name)
       lexer_.refuse(function.line, "this function lacks a name");
@@ -211,11 +256,13 @@ class Parser {
     function.parameters = parse_parameters();
     while (peek().kind == Token::Kind::dotted && !starts_definition(peek())) {
       const Token name = lexer_.take();
+      count_declaration();
       function.directives.push_back({name.line, name.text, parse_list()});
       if (name == ".pragma") lexer_.take_if(";");
     }
-    function.is_defined = lexer_.take_if("{");
-    if (function.is_defined) function.body = parse_body();
+    function.is_defined = peek() == "{";
+    function.body_line = peek().line;
+    if (function.is_defined) function.body = lexer_.take_block();
     return function;
   }
 
@@ -223,39 +270,6 @@ class Parser {
   static bool starts_definition(const Token& token) {
     return is_linkage(token) || is_space(token) ||
            is_among(token, {".entry", ".func", ".file", ".section", ".alias"});
-  }
-
-  std::vector<Statement> parse_body() {
-    const uint32_t first_line = lexer_.last().line;
-    std::vector<Statement> body;
-    for (size_t depth = 1;;) {
-      if (peek().kind == Token::Kind::name || peek() == "@") {
-        body.push_back(parse_instruction_or_label());
-      } else if (lexer_.take_if("{")) {
-        ++depth;
-        body.emplace_back(ScopeStart{});
-      } else if (lexer_.take_if("}")) {
-        if (--depth == 0) break;
-        body.emplace_back(ScopeEnd{});
-      } else if (is_space(peek()) || is_linkage(peek())) {
-        parse_inner_declaration(body);
-      } else if (peek().kind == Token::Kind::end) {
-        lexer_.refuse(first_line, "this \"{\" is never closed; the file may be truncated");
-      } else if (!lexer_.take_if(";")) {
-        body.emplace_back(parse_directive());
-      }
-    }
-    body.shrink_to_fit();
-    return body;
-  }
-
-  void parse_inner_declaration(std::vector<Statement>& body) {
-    const Modifiers linkage = parse_linkage();
-    if (!is_space(peek())) {
-      body.emplace_back(parse_directive());
-      return;
-    }
-    for (Variable& variable : parse_variables(linkage)) body.emplace_back(std::move(variable));
   }
 
   Statement parse_instruction_or_label() {
@@ -267,18 +281,24 @@ class Parser {
     }
     instruction.opcode = lexer_.take().text;
     if (lexer_.take_if(":")) return Label{instruction.line, instruction.opcode};
-    while (peek().kind == Token::Kind::dotted) instruction.modifiers.push_back(lexer_.take().text);
+    while (peek().kind == Token::Kind::dotted) take_modifier(instruction.modifiers);
     instruction.operands = parse_operands(lexer_);
     return instruction;
   }
 
   Lexer lexer_;
+  uint64_t declarations_ = 0;
 };
 
 }  // namespace
 
 Module parse(std::string_view text, const std::string& name) {
-  return Parser(text, name).parse_module();
+  return Parser(Lexer(text, name)).parse_module();
+}
+
+void read_body(const Function& function, const std::string& name,
+               const std::function<void(Statement&&)>& take) {
+  if (function.is_defined) Parser(Lexer(function.body, name, function.body_line)).parse_body(take);
 }
 
 }  // namespace kerna::ptx

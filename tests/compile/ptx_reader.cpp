@@ -23,6 +23,13 @@ std::string summary_of(const std::string& parameters, const std::string& body) {
   return summary(from_ptx(kernel_with(parameters, body), "k.ptx"), "k");
 }
 
+std::vector<ptx::Statement> body_of(const ptx::Function& function) {
+  std::vector<ptx::Statement> body;
+  ptx::read_body(function, "k.ptx",
+                 [&](ptx::Statement&& next) { body.push_back(std::move(next)); });
+  return body;
+}
+
 // With no help from the source.
 Compiled through_ptx(const char* file, const std::vector<std::string>& flags) {
   const Compiled compiled =
@@ -55,11 +62,12 @@ again: @!%p1 ld.global.L1::evict_last.v2.f32 {%f1, _}, [%rd1+-8];
   const ptx::Function& kernel = module.functions.at(1);
   EXPECT_TEXT(join(kernel.parameters.at(0).modifiers), ".ptr, .global");
   EXPECT_TEXT(std::string(kernel.directives.at(0).arguments), "64, 1, 1");
-  ASSERT(kernel.body.size() == 8, "the body has %zu statements", kernel.body.size());
-  EXPECT_EQUAL(std::get<ptx::Variable>(kernel.body[0]).register_count, 4);
-  EXPECT_TEXT(std::string(std::get<ptx::Label>(kernel.body[2]).name), "again");
+  const std::vector<ptx::Statement> body = body_of(kernel);
+  ASSERT(body.size() == 8, "the body has %zu statements", body.size());
+  EXPECT_EQUAL(std::get<ptx::Variable>(body[0]).register_count, 4);
+  EXPECT_TEXT(std::string(std::get<ptx::Label>(body[2]).name), "again");
 
-  const auto& load = std::get<ptx::Instruction>(kernel.body[3]);
+  const auto& load = std::get<ptx::Instruction>(body[3]);
   EXPECT_TEXT(text("{} {} {} {} {}", load.line, load.is_guard_negated, load.guard, load.opcode,
                    join(load.modifiers, " ")),
               "9 true %p1 ld .global .L1::evict_last .v2 .f32");
@@ -67,13 +75,13 @@ again: @!%p1 ld.global.L1::evict_last.v2.f32 {%f1, _}, [%rd1+-8];
   EXPECT_EQUAL(load.operands.at(1).parts.at(0).offset, -8);
 
   std::string operands;
-  for (const ptx::Operand& operand : std::get<ptx::Instruction>(kernel.body[5]).operands) {
+  for (const ptx::Operand& operand : std::get<ptx::Instruction>(body[5]).operands) {
     operands += text("{}/{}/{};", operand.text, operand.kind == Kind::number, operand.parts.size());
   }
   EXPECT_TEXT(operands,
               "%r1|%p2/false/2;%tid.x/false/0;-1/true/0;(1 << 4) + t/false/1;"
               "0f3F80000E/true/0;");
-  EXPECT(std::get<ptx::Instruction>(kernel.body[7]).operands.at(2).kind == Kind::list, "a list");
+  EXPECT(std::get<ptx::Instruction>(body[7]).operands.at(2).kind == Kind::list, "a list");
 }
 
 TEST_ONCE(what_is_new_to_the_reader_is_carried) {
@@ -90,9 +98,9 @@ label: .b64 label+4 }
   const ptx::Module module = ptx::parse(source, "k.ptx");
   EXPECT_EQUAL(module.directives.size(), 2);
   EXPECT_EQUAL(module.functions.size(), 2);
-  EXPECT_EQUAL(module.functions[0].body.size(), 5);
-  EXPECT_TEXT(std::string(std::get<ptx::Instruction>(module.functions[0].body.back()).opcode),
-              "teleport");
+  const std::vector<ptx::Statement> body = body_of(module.functions[0]);
+  EXPECT_EQUAL(body.size(), 5);
+  EXPECT_TEXT(std::string(std::get<ptx::Instruction>(body.back()).opcode), "teleport");
 }
 
 TEST_ONCE(broken_structure_is_refused_with_its_line) {
@@ -103,13 +111,14 @@ TEST_ONCE(broken_structure_is_refused_with_its_line) {
       {head + "\n}", "k.ptx:5: error: this \"}\""},
       {head + ".entry k(.param .u32 n {}", "k.ptx:4: error: a \")\""},
       {kernel_with("", "ld.u32 %r1, [%rd1;"), "k.ptx:6: error: a \"]\""},
+      {head + ".func unused {\n // }\n .pragma \"}\"; ret }", "k.ptx:6: error: a \";\""},
       {kernel_with("", "ret"), "k.ptx:6: error: a \";\""},
       {kernel_with("", "ret\xC2\xA0;"), "k.ptx:6: error: outside comments"},
       {kernel_with("", "mov a, " + std::string(1'000'000, '(')),
        "k.ptx:6: error: operands may nest"},
   };
   for (const auto& [source, message] : cases) {
-    EXPECT_WORDS(failure_of([&text = source] { ptx::parse(text, "k.ptx"); }).c_str(),
+    EXPECT_WORDS(failure_of([&text = source] { from_ptx(text, "k.ptx"); }).c_str(),
                  "KERNA_ERROR_COMPILE", message);
   }
 }
@@ -117,7 +126,7 @@ TEST_ONCE(broken_structure_is_refused_with_its_line) {
 TEST_ONCE(blocks_may_nest_to_any_depth) {
   const std::string source =
       kernel_with("", std::string(100'000, '{') + "ret;" + std::string(100'000, '}'));
-  EXPECT_EQUAL(ptx::parse(source, "k.ptx").functions.at(0).body.size(), 200'001);
+  EXPECT_EQUAL(body_of(ptx::parse(source, "k.ptx").functions.at(0)).size(), 200'001);
 }
 
 TEST_ONCE(damaged_text_is_read_or_refused_with_a_line) {

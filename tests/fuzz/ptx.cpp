@@ -49,8 +49,8 @@ void translate_all(const std::string& text) {
   const ptx::Settings settings{.form = text.size() % 4 == 0 ? ptx::Form::thread : ptx::Form::block,
                                .checks_accesses = text.size() % 4 == 1};
   for (const ptx::Function& function : index.module().functions) {
+    ptx::find_parameter_uses(function, index.name());
     if (!function.is_kernel || !function.is_defined) continue;
-    ptx::find_parameter_uses(function);
     attempt(text, [&] { ptx::translate(index, function.name, settings); });
   }
 }

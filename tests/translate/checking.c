@@ -1,5 +1,6 @@
 // The checking mode, and the bugs that are caught without it.
 #include <string.h>
+#include <time.h>
 
 #include "running.h"
 
@@ -21,7 +22,7 @@ TEST(a_bad_access_is_an_error_that_says_where_and_the_device_goes_on) {
       {0, 0, -1, "writes 4 bytes out of bounds", "offset -4 of argument 1 (data)", "bugs.cu:10"},
       {1, 4, 2, "reads 4 bytes misaligned", "offset 2 of argument 1", "bugs.cu:11"},
       {2, 9, 10, "atomically updates 4 bytes", "which has 40 bytes", "bugs.cu:12"},
-      {3, 7, 8, "writes 4 bytes out of bounds", "offset 32 of shared memory", "bugs.cu:13"},
+      {3, 7, 8, "writes 4 bytes out of bounds", "offset 32 of the shared variable", "bugs.cu:13"},
       {4, 5, 500, "writes 4 bytes out of bounds", "local memory", "bugs.cu:14"},
       {5, 3, 4, "writes 4 bytes out of bounds", "offset 16 of the variable table", "bugs.cu:15"},
   };
@@ -50,6 +51,24 @@ TEST(a_view_has_bounds_of_its_own_and_what_lies_past_them_is_not_written) {
          kerna_arg_int(0), kerna_arg_int(20));
   EXPECT_FAILS(kerna_array_to_host(whole, poisoned(400), 400), KERNA_ERROR_STOPPED, "offset 80");
   EXPECT_BYTES(download_ints(whole, 100), zeros, sizeof zeros);
+}
+
+TEST(an_overrun_that_lands_in_another_argument_or_variable_is_caught) {
+  require_cpu();
+  for (int is_debug = 0; is_debug < 2; ++is_debug) {
+    const kerna_module module = load_module(KERNELS "bugs.cu", true, is_debug ? "-G" : NULL);
+    const kerna_array whole = upload_ints(zeros, 100);
+    kerna_array first, second;
+    ASSERT_OK(kerna_array_slice(whole, 0, 0, 10, 1, &first));
+    ASSERT_OK(kerna_array_slice(whole, 0, 10, 90, 1, &second));
+    const kerna_arg data = kerna_arg_array(own_array(first));
+    const kerna_arg others = kerna_arg_unchecked(own_array(second));
+    EXPECT_FAILS(touch(module, data, others, 0, 30), KERNA_ERROR_STOPPED,
+                 "offset 120 of argument 1");
+    EXPECT_FAILS(touch(module, data, others, 7, -1), KERNA_ERROR_STOPPED,
+                 "offset -4 of the shared variable rest");
+    EXPECT_BYTES(download_ints(whole, 100), zeros, sizeof zeros);
+  }
 }
 
 TEST(an_array_that_is_reached_through_a_table_of_pointers_is_in_bounds) {
@@ -92,11 +111,12 @@ TEST(assertions_traps_deadlocks_and_overflows_are_errors_with_no_checking) {
     int what, count;
     const char *cause, *detail;
   } cases[] = {
-      {0, 40, "assertion `threadIdx.x < count`; at " KERNELS "bugs.cu:22", "thread (40, 0, 0)"},
+      {0, 40, "assertion `threadIdx.x < count`; at " KERNELS "bugs.cu:24", "thread (40, 0, 0)"},
       {1, 0, "trap", "thread (0, 0, 0)"},
       {2, 0, "can never complete", "shfl.sync"},
       {3, 96, "can never complete", "bar.sync"},
       {4, 1000000, "overflowed its stack", "call"},
+      {5, 0, "malloc did not give", "call"},
   };
   const kerna_module module = load_module(KERNELS "bugs.cu", false, NULL);
   const kerna_array data = upload_ints(zeros, 1);
@@ -109,6 +129,18 @@ TEST(assertions_traps_deadlocks_and_overflows_are_errors_with_no_checking) {
   }
   LAUNCH(module, "stop", 1, 64, kerna_arg_array(data), kerna_arg_int(4), kerna_arg_int(4));
   EXPECT_EQUAL(download_ints(data, 1)[0], 1 + 3 + 9 + 27);
+}
+
+TEST(the_global_timer_gives_the_time_of_day_in_nanoseconds) {
+  require_cpu();
+  const kerna_module module = load_module(KERNELS "bugs.cu", false, NULL);
+  const kerna_array data = upload_ints(zeros, 2);
+  const time_t before = time(NULL);
+  LAUNCH(module, "stop", 1, 1, kerna_arg_array(data), kerna_arg_int(6), kerna_arg_int(0));
+  int64_t nanoseconds;
+  memcpy(&nanoseconds, download_ints(data, 2), sizeof nanoseconds);
+  const time_t seconds = nanoseconds / 1000000000;
+  EXPECT(before - 1 <= seconds && seconds <= time(NULL) + 1, "%ld against %ld", seconds, before);
 }
 
 TEST(an_event_reports_a_stop_even_after_the_module_is_gone) {

@@ -74,7 +74,7 @@ TEST_ONCE(what_is_not_translated_is_refused_with_its_instruction_and_line) {
       {"mov.u32 %r1, %cluster_ctarank;", "mov.u32", "clusters"},
       {"mov.u32 %r1, %envreg1;", "mov.u32", "grid-wide"},
       {"mov.u64 %d1, k;", "mov.u64", "launches from a kernel"},
-      {"call malloc;", "call", "malloc, which the module does not define"},
+      {"call absent;", "call", "absent, which the module does not define"},
       {"frobnicate.b32 %r1;", "frobnicate.b32", "not supported"},
       {"add.sideways.s32 %r1, %r2, %r3;", "add.sideways.s32", "this form"},
       {"cvt.rna.tf32.f32 %r1, %r2;", "cvt.rna.tf32", "this form"},
@@ -82,14 +82,14 @@ TEST_ONCE(what_is_not_translated_is_refused_with_its_instruction_and_line) {
       {"add.s32 %r1, %r2, 3 * 4;", "add.s32", "3 * 4"},
       {"add.s64 %d1, %r2, 1;", "add.s64", "wrong size"},
       {"add.s32 %r1, %r9, 1;", "add.s32", "%r9"},
-      {"mov.u64 %d1, %globaltimer;", "mov.u64", "%globaltimer"},
+      {"mov.u64 %d1, %pm0_64;", "mov.u64", "%pm0_64"},
       {"ld.shared.u32 %r1, [p];", "ld.shared", "another state space"},
-      {"cvta.const.u64 %d1, %d1; isspacep.global %p1, %d1;", "isspacep", "constant memory"},
+      {"mbarrier.arrive.expect_tx.b64 _, [%d1], 4;", "mbarrier.arrive", "bulk copies"},
       {"bra nowhere;", "bra", "nowhere is no label"},
   };
   for (const auto& [line, instruction, reason] : cases) {
     in_case("%s", line);
-    EXPECT_WORDS(refusal_of(kernel_with(line, ".extern .func malloc;")).c_str(), "UNSUPPORTED",
+    EXPECT_WORDS(refusal_of(kernel_with(line, ".extern .func absent;")).c_str(), "UNSUPPORTED",
                  instruction, "line 5 of k.ptx", reason);
   }
 }
@@ -110,18 +110,42 @@ TEST_ONCE(a_work_item_for_each_thread_is_refused_whatever_needs_the_block) {
   }
 }
 
-TEST_ONCE(code_past_the_limits_is_refused) {
-  const std::string doubling = ".func f0 { ret; }" + repeated(40, [](size_t i) {
-                                 return text(".func f{0} {{ call f{1}; call f{1}; }}", i + 1, i);
-                               });
-  EXPECT_WORDS(refusal_of(kernel_with("call f40;", doubling)).c_str(), "inlined", "statements");
-  EXPECT_WORDS(refusal_of(kernel_with(std::string(300, '{') + std::string(300, '}'))).c_str(),
-               "nest");
-  const std::string loops =
-      repeated(300, [](size_t i) { return text("L{}: add.s32 %r1, %r1, 1;", i); }) +
-      repeated(300, [](size_t i) { return text("@%p1 bra L{};", 299 - i); });
-  EXPECT_WORDS(refusal_of(kernel_with(loops)).c_str(), "loops nest");
-  EXPECT_WORDS(refusal_of(kernel_with(".local .b8 big[1000000];")).c_str(), "local memory");
+TEST_ONCE(a_debug_build_may_name_its_grid_but_not_wait_for_it) {
+  const auto outcome = [](std::string_view body) {
+    std::string ptx = kernel_with(body, R"(.file 1 "cooperative_groups/details/sync.h")");
+    return refusal_of(ptx.replace(ptx.find("sm_90"), 5, "sm_90, debug"));
+  };
+  const std::string name = "mov.u32 %r1, %envreg1;";
+  const std::string wait = ".loc 1 2 3 atom.add.release.gpu.u32 %r1, [%d1], 1;";
+  EXPECT_WORDS(outcome(name).c_str(), "no error");
+  EXPECT_WORDS(outcome(wait).c_str(), "no error");
+  EXPECT_WORDS(outcome(name + wait).c_str(), "atom.add", "line 5", "grid-wide");
+}
+
+TEST_ONCE(an_address_is_held_to_its_origin_only_if_that_is_sure) {
+  const auto is_held = [](std::string_view body) {
+    const ModuleIndex module(
+        kernel_with(text("ld.param.u64 %d1, [p]; cvta.to.global.u64 %d1, %d1; mov.u64 %d2, other;"
+                         "ld.global.u64 %d3, [%d1]; {} st.global.u32 [%d8], 1;",
+                         body),
+                    ".global .u32 other[9];"),
+        "k.ptx");
+    const std::string source = translate(module, "k", {.checks_accesses = true}).source;
+    return source.rfind("CHECK_RANGE(") > source.rfind("CHECK_GLOBAL(");
+  };
+  for (const char* sure : {"add.s64 %d8, %d3, %d1;", "mad.wide.s32 %d8, %r1, 4, %d2;",
+                           "sub.s64 %d4, %d1, %d3; selp.b64 %d8, %d4, %d1, %p1;",
+                           "mov.u64 %d8, other+4; L: add.s64 %d8, %d8, 4; @%p1 bra L;"}) {
+    EXPECT(is_held(sure), "%s", sure);
+  }
+  for (const char* unsure :
+       {"mov.u64 %d8, %d3;", "selp.b64 %d8, %d1, %d2, %p1;",
+        "mov.u64 %d8, %d1; @%p1 mov.u64 %d8, %d3;",
+        "sub.s64 %d4, %d2, %d1; shr.s64 %d5, %d4, 2; mad.lo.s64 %d8, %d5, 4, %d1;",
+        "sub.s64 %d4, %d3, %d1; add.s64 %d8, %d1, %d4;", "mad.lo.s64 %d8, %d1, 0, %d3;",
+        "cvt.u32.u64 %r1, %d1; cvt.u64.u32 %d4, %r1; add.s64 %d8, %d3, %d4;"}) {
+    EXPECT(!is_held(unsure), "%s", unsure);
+  }
 }
 
 TEST_ONCE(the_output_grows_in_proportion_even_when_every_barrier_may_be_skipped) {

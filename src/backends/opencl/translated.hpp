@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "backends/opencl/objects.hpp"
+#include "ptx/translate/interface.hpp"
 #include "ptx/translate/translate.hpp"
 
 namespace kerna::opencl {
@@ -26,6 +27,13 @@ std::unique_ptr<Launcher> create_translated_kernel(const Target& target, Transla
 
 // The address of the device's ptx::Reports, which is made on first use.
 uint64_t open_reports(const Target& target);
+
+// The heap of all translated kernels, which is made on first use and never freed. Empty until then.
+backend::Span open_heap();
+backend::Span peek_heap();
+
+// Fills in what turns the processor's cycles into the time of day.
+void set_clock(ptx::LaunchHeader& header);
 
 // Writes out what translated kernels have printed, and fails if one has stopped.
 void deliver_reports(const Target& target);

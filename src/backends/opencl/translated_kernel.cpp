@@ -138,11 +138,14 @@ class BlockKernel : public TranslatedKernel {
     const uint64_t workers = std::min<uint64_t>(blocks, device().compute_units);
     const ptx::Translation& translation = code_.translation;
     ptx::LaunchHeader header = header_for(launch.geometry);
-    header.blocks_per_claim = static_cast<uint32_t>(blocks / (workers * claims_per_worker) + 1);
+    header.blocks_per_claim = static_cast<uint32_t>(
+        std::min<uint64_t>(blocks / (workers * claims_per_worker) + 1, UINT32_MAX));
     header.frames_offset = padded(translation.shared_offset + needs().shared_bytes + shared_bytes);
     header.worker_bytes = padded(
         header.frames_offset + needs().local_bytes * (translation.keeps_all_frames ? threads : 1));
     header.reports = reports_;
+    if (needs().uses_heap) header.heap = open_heap().first;
+    if (needs().reads_time) set_clock(header);
     header.texts = reinterpret_cast<uintptr_t>(texts_.data());
     const cl_mem memory = scratch.reserve(
         target_, queue, sizeof(ptx::Claims) + workers * header.worker_bytes, sizeof(ptx::Claims));
@@ -182,6 +185,7 @@ class BlockKernel : public TranslatedKernel {
       } else if (argument.kind == Argument::Kind::address && argument.immediate[0] == 0) {
         add(i, 0, 0);
       } else {
+        ranges.emplace_back();
         const size_t count = needs().parameters[i].bytes / sizeof(uint64_t);
         words.resize(words.size() + count);
         std::copy_n(static_cast<const char*>(argument.data()), count * sizeof(uint64_t),
@@ -206,6 +210,8 @@ class BlockKernel : public TranslatedKernel {
         ranges.push_back({span.first, span.last});
       }
     }
+    if (const backend::Span heap = peek_heap(); heap.first != 0)
+      ranges.push_back({heap.first, heap.last});
     header.named_range_count = static_cast<uint32_t>(named_count);
     header.range_count = static_cast<uint32_t>(ranges.size());
     if (ranges.empty()) return nullptr;

@@ -87,15 +87,16 @@ class TranslatedProgram : public backend::Program {
       made[variable] = allocate(target_, value.bytes, KERNA_MEMORY_DEVICE);
       values.emplace_back(made[variable].get(), std::move(value));
     }
+    for (auto& [memory, value] : values) initialize(*memory, value, made);
     variables_.merge(made);
-    for (auto& [memory, value] : values) initialize(*memory, value);
     return *variables_[&wanted];
   }
 
-  void initialize(const Memory& memory, ptx::InitialValue& value) {
+  void initialize(const Memory& memory, ptx::InitialValue& value, const Variables& made) {
     for (const ptx::InitialValue::Address& address : value.addresses) {
+      const Variables& holder = made.contains(address.target) ? made : variables_;
       const uint64_t bits =
-          (variables_[address.target]->address + address.addend) >> 8 * address.first_byte;
+          (holder.at(address.target)->address + address.addend) >> 8 * address.first_byte;
       std::memcpy(&value.start[address.offset], &bits, address.bytes);
     }
     if (memory.host) {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "backends/opencl/translated.hpp"
-#include "ptx/translate/interface.hpp"
+#include "compile/symbols.hpp"
 #include "ptx/translate/printed.hpp"
 #include "support/error.hpp"
 
@@ -21,7 +21,12 @@ std::string describe_offset(const ptx::Stop& stop, std::string_view memory) {
 std::string describe_access(const ptx::Stop& stop) {
   constexpr const char* verbs[] = {"reads", "writes", "atomically updates"};
   std::string where = text("address {:#x}", stop.address);
-  if (stop.cause == ptx::CAUSE_SHARED) where = describe_offset(stop, "shared memory");
+  if (stop.cause == ptx::CAUSE_SHARED) {
+    where =
+        describe_offset(stop, stop.subject[0] == '\0'
+                                  ? "shared memory"
+                                  : "the shared variable " + compile::demangle(stop.subject).name);
+  }
   if (stop.cause == ptx::CAUSE_LOCAL) where = describe_offset(stop, "its local memory");
   if (stop.cause == ptx::CAUSE_PARAMETER) where = describe_offset(stop, "the parameters");
   if (stop.cause == ptx::CAUSE_GLOBAL && stop.subject[0] != '\0') {
@@ -41,6 +46,7 @@ std::string describe_cause(const ptx::Stop& stop) {
     case ptx::CAUSE_STACK: return "overflowed its stack by recursion";
     case ptx::CAUSE_TARGET: return "calls or jumps to something that is no valid target";
     case ptx::CAUSE_TEXTURE: return "samples a null texture";
+    case ptx::CAUSE_FREE: return "frees memory that malloc did not give, or that is already free";
     default: return describe_access(stop);
   }
 }

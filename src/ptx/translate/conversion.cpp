@@ -91,4 +91,25 @@ void convert(Lowering& lowering, const Row&) {
   }
 }
 
+// To or from a pair of 8-bit floats, whose format the row's code names.
+void convert_eight_bits(Lowering& lowering, const Row& row) {
+  constexpr Type pair_of_bytes{Type::Kind::bits, 16};
+  const Type type = lowering.type();
+  lowering.expect_operands(4 - type.lanes);
+  const bool narrows = lowering.has(".satfinite");
+  const auto lane = [&](uint32_t i) {
+    std::string value;
+    if (narrows) {
+      value = type.lanes == 2 ? lowering.read(lowering.operand(1), type, i)
+                              : lowering.read(2 - i, type);
+    } else {
+      value = text("from_{}({} >> {})", row.code, lowering.read(1, pair_of_bytes), 8 * i);
+    }
+    if (lowering.has(".relu")) value = text("rectify({})", value);
+    return narrows ? text("to_{}({})", row.code, value) : bits_of(type.lane(), value);
+  };
+  lowering.write_bits(lowering.operand(0), narrows ? pair_of_bytes : type,
+                      text("PAIR{}({}, {})", narrows ? 8 : 16, lane(0), lane(1)));
+}
+
 }  // namespace kerna::ptx

@@ -15,6 +15,10 @@ constexpr uint64_t team_bytes = 32 << 10;
 constexpr uint64_t max_private_frame_bytes = 4096;
 // With more, compiling takes seconds, and the regions are too short to gain much.
 constexpr size_t max_vector_regions = 16;
+// LLVM can test at run time that they do not overlap, pair by pair.
+constexpr size_t max_compared_accesses = 32;
+// LLVM takes minutes to optimise a function that is much longer.
+constexpr size_t max_optimized_steps = 15'000;
 // A GPU forgives an access a little outside shared memory.
 constexpr uint64_t margin_bytes = 16 << 10;
 
@@ -38,6 +42,11 @@ class Emitter {
   }
 
   bool waits() const { return regions_.size() > 1; }
+  bool schedules() const {
+    return std::any_of(regions_.begin() + 1, regions_.end(), [&](const Region& region) {
+      return flow_.blocks[region.waiter].wait != Wait::block;
+    });
+  }
   uint64_t state_offset() const { return team_bytes + round_up(flow_.needs.slot_bytes, 256); }
   uint64_t shared_offset() const {
     return round_up(state_offset() + state_.bytes + margin_bytes, 4096);
@@ -69,6 +78,10 @@ class Emitter {
     const bool has_private_frame =
         settings_.form == Form::thread ||
         (!waits() && !flow_.exposes_frame && needs.local_bytes <= max_private_frame_bytes);
+    size_t steps = 0;
+    for (const Region& region : regions_) {
+      for (const BlockId id : region.blocks) steps += flow_.blocks[id].steps.size();
+    }
     const std::pair<const char*, uint64_t> constants[] = {
         {"SLOT_BYTES", needs.slot_bytes},
         {"STATIC_SHARED_BYTES", needs.shared_bytes},
@@ -79,9 +92,12 @@ class Emitter {
         {"SHARED_OFFSET", shared_offset()},
         {"HAS_PRIVATE_FRAME", has_private_frame},
         {"EXPOSES_PARAMETERS", flow_.exposes_parameters},
+        {"IS_HUGE", steps > max_optimized_steps},
         {"WAITS", waits()},
-        {"CAN_STOP", flow_.can_stop || waits()},
+        {"SWEEPS", !schedules()},
+        {"CAN_STOP", flow_.can_stop || schedules()},
         {"CHECKS", settings_.checks_accesses},
+        {"NAMED_RANGES", needs.parameters.size() + needs.variables.size()},
     };
     for (const auto& [name, value] : constants) line("#define {} {}UL", name, value);
   }
@@ -106,18 +122,18 @@ class Emitter {
 
   void write_block_kernel() {
     out_ += runtime::block_form;
-    if (flow_.can_stop || flow_.prints || waits()) out_ += runtime::reports;
+    if (flow_.can_stop || flow_.prints || schedules()) out_ += runtime::reports;
     if (flow_.prints) out_ += runtime::printing;
+    if (flow_.needs.uses_heap) out_ += runtime::heap;
     if (flow_.samples) out_ += runtime::textures;
     if (settings_.checks_accesses && flow_.can_stop) out_ += runtime::checks;
-    if (waits()) write_scheduler();
-    line("kernel void {}{}", Translation::kernel_name, runtime::block_kernel_start);
+    if (schedules()) write_scheduler();
+    if (waits() && !schedules()) out_ += runtime::sweeper;
+    line("#define KERNEL_NAME {}{}", Translation::kernel_name, runtime::block_kernel_start);
     for (size_t i = 0; i < regions_.size(); ++i) {
       line("case {}:", i);
-      // Between two waits the threads are concurrent, so they may as well be lanes of a vector.
-      const bool vectorizes = regions_.size() <= max_vector_regions && suits_vectors(regions_[i]);
       line("#pragma clang loop unroll(disable) interleave_count(1) vectorize({})",
-           vectorizes ? "assume_safety" : "disable");
+           vector_hint(regions_[i]));
       line("for (int x = first_x; x < last_x; ++x) {{ BEGIN_THREAD");
       write_region(i);
       line("END_THREAD }} break;");
@@ -145,6 +161,19 @@ class Emitter {
     out_ += runtime::scheduler;
   }
 
+  // Between two waits the threads are concurrent, so they may as well be lanes of a vector.
+  const char* vector_hint(const Region& region) {
+    if (regions_.size() > max_vector_regions || !suits_vectors(region)) return "disable";
+    if (!may_reorder(region)) return "assume_safety";
+    size_t accesses = 0;
+    for (const BlockId id : region.blocks) {
+      for (const Step& step : flow_.blocks[id].steps) {
+        accesses += step.is_cheap ? 0 : step.accesses.size();
+      }
+    }
+    return accesses <= max_compared_accesses ? "enable" : "disable";
+  }
+
   bool suits_vectors(const Region& region) {
     for (size_t i = 0; i < region.blocks.size(); ++i) position_[region.blocks[i]] = i;
     return std::ranges::all_of(region.blocks, [&](BlockId id) {
@@ -155,6 +184,28 @@ class Emitter {
              std::ranges::none_of(block.steps, &Step::is_serial) &&
              (block.wait != Wait::none || std::ranges::none_of(block.next, loops));
     });
+  }
+
+  // Told that threads are independent, LLVM also takes one thread's accesses to be. It then joins
+  // loads, or stores, of neighbouring elements across any access that stands between them.
+  bool may_reorder(const Region& region) const {
+    for (const Space space : {Space::global, Space::shared, Space::local}) {
+      bool has_loaded = false;
+      bool has_stored_since = false;
+      unsigned since_first_store = 0;
+      for (const BlockId id : region.blocks) {
+        for (const Step& step : flow_.blocks[id].steps) {
+          for (const Access& access : step.accesses) {
+            if (access.space != space && access.space != Space::generic) continue;
+            if (access.is_write ? since_first_store >= 2 : has_stored_since) return true;
+            since_first_store += since_first_store != 0 || access.is_write ? 1 : 0;
+            has_stored_since |= has_loaded && access.is_write;
+            has_loaded |= !access.is_write;
+          }
+        }
+      }
+    }
+    return false;
   }
 
   std::string saved(Register id) const {

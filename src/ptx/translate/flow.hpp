@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,14 +27,54 @@ enum class Poll : uint8_t {
   likely,
 };
 
+// Addresses in the first two are the device's own. The others count from the start of their space.
+enum class Space : uint8_t { generic, global, shared, local, parameter };
+
+// Something whose bounds an address must keep to, once it is computed from it.
+struct Origin {
+  static constexpr uint64_t dynamic = 0;  // as a count of bytes: the rest of shared memory
+
+  Space space;      // global or shared
+  uint64_t number;  // the index of a Range, or an offset in shared memory
+  uint64_t bytes = 0;
+  uint32_t place = 0;  // the name of a shared variable
+};
+using OriginId = uint32_t;
+
+struct Access {
+  Space space;
+  bool is_write;
+
+  // For the checking mode. The check belongs at `position` in the step's code.
+  size_t position = 0;
+  std::string check;               // its arguments; empty if none is needed
+  std::optional<Register> base;    // that holds the address, give or take a constant
+  std::optional<OriginId> origin;  // if it names a variable instead
+};
+
+// Which addresses a step's result keeps the origin of.
+struct Descent {
+  enum class Kind : uint8_t {
+    mixes,    // none; and if it reads one, its result might lead anywhere
+    forgets,  // none, whatever it reads
+    chooses,  // that of all `parents`
+    offsets,  // that of one of them, if all else that it reads are numbers
+  };
+
+  Kind kind = Kind::mixes;
+  std::vector<Register> parents;
+  std::optional<OriginId> origin;  // that the step itself names
+};
+
 struct Step {
   std::string code;
   std::vector<Register> reads;  // all before the writes
   std::vector<Register> writes;
   bool is_cheap = false;   // and depends only on its reads and on which thread runs it
   bool is_serial = false;  // threads must not run it side by side, as lanes of a vector
-  bool touches_memory = false;
   Poll poll = Poll::none;
+  std::vector<Access> accesses;
+  Descent descent;
 };
 
 // What a thread waits for at the end of a block.
@@ -70,12 +111,12 @@ struct Flow {
   std::vector<Block> blocks;            // the first is the entry, and nothing leads to it
   std::vector<BlockId> order;           // those that can be reached
   std::vector<uint32_t> register_bits;  // 1 for a predicate
+  std::vector<Origin> origins;          // the parameters come first
   Needs needs;
+  uint64_t live_steps = 0;         // the work that find_live has done
   uint64_t fixed_frame_bytes = 0;  // without recursion
   bool exposes_frame = false;      // through a generic address
   bool exposes_parameters = false;
-  bool exposes_constants = false;
-  bool tests_for_global = false;
   bool can_stop = false;
   bool prints = false;
   bool samples = false;

@@ -16,6 +16,11 @@ void jump_through_table(Lowering& lowering, const Row&) {
   lowering.jump_through_table(lowering.operand(0), lowering.operand(1));
 }
 
+// Hints mean nothing here.
+void create_policy(Lowering& lowering, const Row&) {
+  lowering.write(lowering.operand(0), u64, "0");
+}
+
 void trap(Lowering& lowering, const Row&) {
   lowering.stop_if("true", "CAUSE_TRAP");
   lowering.end_thread();
@@ -35,6 +40,7 @@ void trap(Lowering& lowering, const Row&) {
 #define HINTS                                                                            \
   "L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate " \
   "L2::evict_normal L2::evict_first L2::evict_last L2::cache_hint L2::64B L2::128B L2::256B"
+#define OBJECT "shared shared::cta relaxed acquire release cta"
 #define ATOMIC "global shared shared::cta noftz L2::cache_hint " ORDERS
 
 // clang-format off
@@ -71,6 +77,10 @@ constexpr Row integer_rows[] = {
     {"dp4a", "s32 u32", "s32 u32", "TtsT", "dot_bytes($1, $2) + $3"},
     {"dp2a.lo", "s32 u32", "s32 u32", "TtsT", "dot_shorts($1, $2) + $3"},
     {"dp2a.hi", "s32 u32", "s32 u32", "TtsT", "dot_shorts($1, $2 >> 16) + $3"},
+    {"vabsdiff2", "u32", "u32", "tttt", "PAIR16(DISTANCE($1, $2, 0, 16), DISTANCE($1, $2, 16, 16))"},
+    {"vabsdiff2.add", "u32", "u32", "tttt", "DISTANCE($1, $2, 0, 16) + DISTANCE($1, $2, 16, 16) + $3"},
+    {"vabsdiff4", "u32", "u32", "tttt", "byte_distances($1, $2)"},
+    {"vabsdiff4.add", "u32", "u32", "tttt", "dot_bytes(byte_distances($1, $2), 0x01010101U) + $3"},
     {"add.cc", WORDS, "", "TTT", "$1", add_with_carry},
     {"addc", WORDS, "cc", "TTT", "$1", add_with_carry},
     {"sub.cc", WORDS, "", "TTT", "$1", add_with_carry},
@@ -172,6 +182,12 @@ constexpr Row selection_rows[] = {
     {"mov", "pred " BITS " " INTEGERS " f32 f64", "", "", "", move},
     {"cvt", NUMBERS " f16x2 bf16x2", NUMBERS " rn rni rzi rmi rpi ftz sat relu " DIRECTED, "", "", convert},
     {"cvt.satfinite", HALVES, "f32 rn rz relu", "", "", convert},
+    {"cvt.pack.sat", "u16", "s32", "uii", "PAIR16(clamp($2, 0, 65535), clamp($1, 0, 65535))"},
+    {"cvt.pack.sat", "s16", "s32", "uii", "PAIR16(clamp($2, -32768, 32767), clamp($1, -32768, 32767))"},
+    {"cvt.pack.sat", "u8", "s32 b32", "uiiu", "PAIR16(PAIR8(clamp($2, 0, 255), clamp($1, 0, 255)), $3)"},
+    {"cvt.pack.sat", "s8", "s32 b32", "uiiu", "PAIR16(PAIR8(clamp($2, -128, 127), clamp($1, -128, 127)), $3)"},
+    {"cvt.e4m3x2", "f32 f16x2", "rn satfinite relu", "", "e4m3", convert_eight_bits},
+    {"cvt.e5m2x2", "f32 f16x2", "rn satfinite relu", "", "e5m2", convert_eight_bits},
 };
 
 constexpr Row memory_rows[] = {
@@ -179,19 +195,20 @@ constexpr Row memory_rows[] = {
     {"ldu", STORED, "global v2 v4", "", "", load},
     {"st", STORED, SPACES " v2 v4 v8 weak volatile wb cg cs wt " ORDERS " " HINTS, "", "", store},
     {"cvta", "u32 u64", "to " SPACES, "", "", convert_address},
-    {"isspacep", "", "global shared shared::cta local", "", "", test_address},
+    {"isspacep", "", "global shared shared::cta local const", "", "", test_address},
     {"cp.async.shared.global", "", "ca cg " HINTS, "", "", copy_to_shared},
     {"cp.async.shared::cta.global", "", "ca cg " HINTS, "", "", copy_to_shared},
     {"cp.async", "", "commit_group wait_group wait_all", "", "", ignore},
     {"prefetch", "", "global local L1 L2 " HINTS, "", "", ignore},
     {"prefetchu", "", "L1", "", "", ignore},
+    {"createpolicy.fractional", "b64", HINTS " L2::evict_unchanged", "", "", create_policy},
     {"tex", "u32 s32 f32", "1d 2d 3d v4 s32 f32 level", "", "", sample},
 };
 
 // $1 is the old value, and $2 the operand.
 constexpr Row atomic_rows[] = {
     {"atom.add", WORDS, ATOMIC, "T", "$1 + $2", update_atomically},
-    {"atom.add", FLOATS, ATOMIC, "t", "$1 + $2", update_atomically},
+    {"atom.add", FLOATS, ATOMIC " v2 v4 v8", "t", "$1 + $2", update_atomically},
     {"atom.min", WORDS, ATOMIC, "t", "min($1, $2)", update_atomically},
     {"atom.max", WORDS, ATOMIC, "t", "max($1, $2)", update_atomically},
     {"atom.inc", "u32", ATOMIC, "t", "$1 >= $2 ? 0 : $1 + 1", update_atomically},
@@ -212,6 +229,17 @@ constexpr Row cooperation_rows[] = {
     {"barrier.red.popc", "u32", "cta aligned", "", "ANSWER", barrier},
     {"barrier.red.and", "pred", "cta aligned", "", "ANSWER == MEMBERS", barrier},
     {"barrier.red.or", "pred", "cta aligned", "", "ANSWER != 0", barrier},
+    {"mbarrier.init", "b64", OBJECT, "", "word = b << 20 | b", use_barrier_object},
+    {"mbarrier.inval", "b64", OBJECT, "", "0", use_barrier_object},
+    {"mbarrier.arrive", "b64", OBJECT " noComplete", "t", "count_down(&word, b)", use_barrier_object},
+    {"mbarrier.arrive_drop", "b64", OBJECT " noComplete", "t", "(word -= b << 20, count_down(&word, b))", use_barrier_object},
+    {"mbarrier.test_wait", "b64", OBJECT, "p", "(word ^ b) >> 63", use_barrier_object},
+    {"mbarrier.try_wait", "b64", OBJECT, "p", "(word ^ b) >> 63", use_barrier_object},
+    {"mbarrier.test_wait.parity", "b64", OBJECT, "p", "(word >> 63 ^ b) & 1", use_barrier_object},
+    {"mbarrier.try_wait.parity", "b64", OBJECT, "p", "(word >> 63 ^ b) & 1", use_barrier_object},
+    {"mbarrier.pending_count", "b64", "", "ut", "$1 & 0xFFFFF"},
+    {"cp.async.mbarrier.arrive", "b64", OBJECT, "", "0", use_barrier_object},
+    {"cp.async.mbarrier.arrive.noinc", "b64", OBJECT, "", "count_down(&word, 1)", use_barrier_object},
     {"shfl.up", "b32", "sync", "", "lane_up", shuffle},
     {"shfl.down", "b32", "sync", "", "lane_down", shuffle},
     {"shfl.bfly", "b32", "sync", "", "lane_across", shuffle},
@@ -254,6 +282,7 @@ constexpr SpecialRegister special_rows[] = {
     {"%dynamic_smem_size", "launch.header.dynamic_shared_bytes"},
     {"%total_smem_size", "SHARED_BYTES"},
     {"%clock", "CYCLES", true}, {"%clock_hi", "(CYCLES >> 32)", true}, {"%clock64", "CYCLES", true},
+    {"%globaltimer", "TIME", true}, {"%globaltimer_lo", "TIME", true}, {"%globaltimer_hi", "(TIME >> 32)", true},
 };
 // clang-format on
 
@@ -276,7 +305,7 @@ constexpr Family families[] = {
 constexpr std::pair<std::string_view, std::string_view> hardware_features[] = {
     {"mma wmma wgmma tcgen05 ldmatrix stmatrix movmatrix", "tensor cores need"},
     {"cluster shared::cluster mapa getctarank clusterlaunchcontrol multimem", "clusters need"},
-    {"mbarrier bulk tensormap", "asynchronous barriers and bulk copies need"},
+    {"bulk tensormap expect_tx complete_tx", "bulk copies need"},
     {"suld sust sured suq", "surfaces need"},
 };
 

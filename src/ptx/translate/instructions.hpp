@@ -52,10 +52,10 @@ std::string result_bits(const Lowering& lowering, Type type, std::string value);
 // arithmetic.cpp
 Handler add_with_carry, compare, move;
 // conversion.cpp
-Handler convert;
+Handler convert, convert_eight_bits;
 // memory.cpp
-Handler load, store, update_atomically, copy_to_shared, fence, convert_address, test_address,
-    sample;
+Handler load, store, update_atomically, use_barrier_object, copy_to_shared, fence, convert_address,
+    test_address, sample;
 // cooperation.cpp
 Handler barrier, shuffle, vote, match, reduce, meet;
 

@@ -15,7 +15,7 @@ using ulong = uint64_t;
 
 // clang-format off
 KERNA_IN_BOTH_LANGUAGES(
-enum { MAX_BLOCK_THREADS = 1024, REPORT_TEXT_BYTES = 1024, PRINT_BYTES = 1 << 24 };
+enum { MAX_BLOCK_THREADS = 1024, REPORT_TEXT_BYTES = 1024, PRINT_BYTES = 1 << 24, HEAP_BYTES = 1 << 28 };
 
 struct LaunchHeader {
   uint grid[3];
@@ -28,6 +28,9 @@ struct LaunchHeader {
   ulong frames_offset;     // within those
   ulong reports;           // the address of the Reports
   ulong texts;             // the address of C strings: the kernel's signature, then its places
+  ulong heap;              // its address
+  ulong time_at_cycle_0;   // in nanoseconds
+  ulong time_per_cycle;    // in nanoseconds, times 2 to the 32nd
 };
 
 // The start of scratch memory. All zero between launches.
@@ -38,15 +41,15 @@ struct Claims {
   uint padding[61];
 };
 
-// Memory that a checked kernel may touch.
+// Memory that a checked kernel may touch. There is one for each argument, then for each variable.
 struct Range {
   ulong first;
   ulong last;
-  ulong name;  // the address of a C string
+  ulong name;  // the address of a C string; null if the argument is no array
 };
 
 enum Cause {
-  CAUSE_TRAP, CAUSE_ASSERT, CAUSE_DEADLOCK, CAUSE_STACK, CAUSE_TARGET, CAUSE_TEXTURE,
+  CAUSE_TRAP, CAUSE_ASSERT, CAUSE_DEADLOCK, CAUSE_STACK, CAUSE_TARGET, CAUSE_TEXTURE, CAUSE_FREE,
   CAUSE_GLOBAL, CAUSE_SHARED, CAUSE_LOCAL, CAUSE_PARAMETER
 };
 enum Touch { TOUCH_READ, TOUCH_WRITE, TOUCH_UPDATE };
@@ -76,6 +79,14 @@ struct Reports {
   ulong printed_bytes;
   struct Stop stop;
   char printed[PRINT_BYTES];
+};
+
+// What malloc hands out. Each piece has a power of two of bytes, and follows a header of 16.
+struct Heap {
+  uint lock;
+  ulong used;
+  ulong freed[32];  // for each size, a list of pieces
+  ulong words[HEAP_BYTES / 8];
 };
 
 enum Texel { TEXEL_BITS32, TEXEL_F16, TEXEL_U8, TEXEL_S8, TEXEL_U16, TEXEL_S16 };

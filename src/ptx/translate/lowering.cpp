@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ptx/lexer.hpp"
+#include "ptx/parameter_use.hpp"
 #include "ptx/translate/instructions.hpp"
 #include "ptx/translate/interface.hpp"
 #include "ptx/translate/passes.hpp"
@@ -12,11 +13,6 @@
 namespace kerna::ptx {
 namespace {
 
-constexpr uint64_t max_inlined_statements = 1'000'000;
-constexpr size_t max_scope_nesting = 256;
-constexpr uint64_t max_parameter_bytes = 32764;
-constexpr uint64_t max_frame_bytes = 512 << 10;
-constexpr uint64_t recursion_bytes = 32 << 10;
 constexpr uint64_t max_alignment = 4096;
 
 bool lives_in_frame(const Variable& variable) {
@@ -53,19 +49,17 @@ Flow lower(const ModuleIndex& module, std::string_view kernel, const Settings& s
 }
 
 Lowering::Lowering(const ModuleIndex& module, const Function& kernel, const Settings& settings)
-    : module_(module),
-      kernel_(kernel),
-      settings_(settings),
-      budget_(kernel.body.size() + max_inlined_statements) {}
+    : module_(module), kernel_(kernel), settings_(settings) {}
 
 Flow Lowering::run() {
-  flow_.title = text("{} in {}", kernel_.name, module_.name());
+  flow_.title = text("{} at line {} of {}", kernel_.name, kernel_.line, module_.name());
   if (module_.module().address_bits != 64) {
     refuse("its addresses have 32 bits; compile it for a 64-bit machine");
   }
   read_launch_bounds();
   block_ = flow_.add_block();
   carry_ = add_register(1);
+  callee_ = add_register(64);
   frame_pointer_ = add_register(64);
   emit("{} = 0;", write_register(frame_pointer_));
   step_.is_cheap = true;
@@ -81,6 +75,12 @@ Flow Lowering::run() {
     frame.scopes[0][parameter.name] = {Symbol::Kind::parameter, &parameter, slot.offset};
     needs.parameters.push_back(slot);
     needs.slot_bytes = round_up(slot.offset + slot.bytes, 8);
+  }
+  if (settings_.checks_accesses) {
+    for (const ParameterUse& use : find_parameter_uses(kernel_, module_.name())) {
+      flow_.origins.push_back({Space::global, is_pointer_.size()});
+      is_pointer_.push_back(use.role == ParameterUse::Role::pointer);
+    }
   }
   lower_body(frame);
   end_thread();
@@ -110,7 +110,10 @@ void Lowering::read_launch_bounds() {
 // Labels may be used before they are declared, and a callee's variables follow all of its caller's.
 Lowering::Frame& Lowering::open_frame(const Function& function) {
   const uint64_t start = frames_.empty() ? 0 : frames_.back().end;
-  Frame& frame = frames_.emplace_back(Frame{.function = &function});
+  const Body* body = module_.body(function, budget_);
+  if (!body) refuse_size();
+  spend(body->weight + function.results.size() + function.parameters.size() + 1);
+  Frame& frame = frames_.emplace_back(Frame{.function = &function, .body = body});
   frame.entry = flow_.add_block();
   frame.exit = flow_.add_block();
   frame.first_register = frame.return_site = add_register(32);
@@ -126,15 +129,11 @@ Lowering::Frame& Lowering::open_frame(const Function& function) {
     std::ranges::for_each(function.results, reserve);
     std::ranges::for_each(function.parameters, reserve);
   }
-  if (function.body.size() >= budget_) {
-    refuse(text("with its calls inlined, it has over {} statements", max_inlined_statements));
-  }
-  budget_ -= function.body.size() + 1;
 
   std::vector<Scope*> open{&frame.scopes.emplace_back()};
   frame.open_scopes = open;
   Symbol* label = nullptr;
-  for (const Statement& statement : function.body) {
+  for (const Statement& statement : body->statements) {
     if (const auto* variable = std::get_if<Variable>(&statement)) reserve(*variable);
     if (const auto* directive = std::get_if<Directive>(&statement)) {
       if (label && directive->name == ".branchtargets") label->targets = directive;
@@ -156,12 +155,22 @@ Lowering::Frame& Lowering::open_frame(const Function& function) {
   return frame;
 }
 
+void Lowering::spend(uint64_t statements) {
+  if (statements > budget_) refuse_size();
+  budget_ -= statements;
+}
+
+void Lowering::refuse_size() const {
+  refuse(text("with its calls inlined, it has over {} statements", max_statements));
+}
+
 // Leaves off in the frame's exit.
 void Lowering::lower_body(Frame& frame) {
   const Instruction* const caller = instruction_;
   end_block({frame.entry}, frame.entry);
+  if (!frame.function->is_defined) dispatch(frame);
   size_t scopes_seen = 1;
-  for (const Statement& statement : frame.function->body) {
+  for (const Statement& statement : frame.body->statements) {
     if (const auto* instruction = std::get_if<Instruction>(&statement)) {
       lower_guarded(*instruction);
     } else if (const auto* variable = std::get_if<Variable>(&statement)) {
@@ -222,6 +231,7 @@ void Lowering::lower_guarded(const Instruction& instruction) {
   instruction_ = &instruction;
   if (instruction.guard.empty()) {
     lower_instruction(*this);
+    note_descent();
     return end_step();
   }
   const Register guard = register_for({Operand::Kind::name, false, instruction.guard}, pred);
@@ -231,6 +241,7 @@ void Lowering::lower_guarded(const Instruction& instruction) {
          instruction.is_guard_negated ? std::vector{taken, skipped} : std::vector{skipped, taken},
          taken);
   lower_instruction(*this);
+  note_descent();
   end_block({skipped}, skipped);
 }
 
@@ -255,8 +266,17 @@ void Lowering::require_block_form(std::string_view doing) const {
   refuse(text("of OpenCL devices, only a CPU that shares the host's memory can {}", doing));
 }
 
-uint32_t Lowering::place() {
-  flow_.needs.places.push_back(describe_place());
+void Lowering::refuse_if_grid_waits() const {
+  if (reads_grid_workspace_ && has(".gpu") &&
+      frames_.back().source.find("cooperative_groups/details/sync.h") != std::string::npos) {
+    refuse("grid-wide synchronisation needs an NVIDIA GPU");
+  }
+}
+
+uint32_t Lowering::place() { return add_place(describe_place()); }
+
+uint32_t Lowering::add_place(std::string description) {
+  flow_.needs.places.push_back(std::move(description));
   return static_cast<uint32_t>(flow_.needs.places.size());  // 0 is the kernel's own name
 }
 
@@ -272,7 +292,7 @@ Register Lowering::add_register(uint32_t bits) {
 }
 
 void Lowering::end_step() {
-  if (step_.touches_memory) is_in_step_ = false;
+  for (const Access& access : step_.accesses) is_in_step_ &= access.space > Space::shared;
   if (!step_.code.empty() || step_.poll != Poll::none) {
     flow_.blocks[block_].steps.push_back(std::move(step_));
   }
@@ -321,7 +341,7 @@ void Lowering::jump_through_table(const Operand& index, const Operand& table) {
   std::vector<BlockId> targets;
   Lexer lexer(symbol->targets->arguments, module_.name());
   do {
-    if (budget_-- == 0) refuse("its jump tables are too large");
+    spend(1);
     targets.push_back(block_of(lexer.take().text));
   } while (lexer.take_if(","));
   if (lexer.peek().kind != Token::Kind::end) refuse("its targets must be listed one by one");

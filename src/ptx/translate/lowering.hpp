@@ -7,19 +7,19 @@
 #include <span>
 #include <unordered_map>
 
+#include "ptx/limits.hpp"
 #include "ptx/translate/flow.hpp"
 #include "ptx/translate/types.hpp"
 #include "support/text.hpp"
 
 namespace kerna::ptx {
 
-// Addresses in the first two are the device's own. The others count from the start of their space.
-enum class Space : uint8_t { generic, global, shared, local, parameter };
-
 struct Address {
   Space space;
   std::string code;
   bool is_fixed = false;  // a variable's own, and known to lie within it
+  std::optional<Register> base;
+  std::optional<OriginId> origin;
 };
 
 class Lowering {
@@ -38,6 +38,8 @@ class Lowering {
   void require_block_form(std::string_view doing) const;
   // The number by which a report names the instruction.
   uint32_t place();
+  // Grid-wide synchronisation, which a debug build cannot be seen to lack until it is met.
+  void refuse_if_grid_waits() const;
 
   // Its modifiers and operands (operands.cpp). Reads and writes are noted in the step at hand.
 
@@ -58,6 +60,8 @@ class Lowering {
   Address address(const Operand& operand, Space space, uint64_t bytes);
   std::string read_register(Register id);
   std::string write_register(Register id);
+  // Whether the generic address `at` is that of a variable in constant memory.
+  std::string is_constant(std::string_view at);
   Register carry() const { return carry_; }
 
   // Its code (lowering.cpp).
@@ -98,6 +102,7 @@ class Lowering {
     BlockId call;
     BlockId resume;
     uint32_t place;
+    uint64_t frame_end;                     // of the function that makes the call
     std::vector<const Variable*> declared;  // the caller's results, then its arguments
     std::vector<uint64_t> offsets;
   };
@@ -105,6 +110,7 @@ class Lowering {
   // One inlined copy of a function. Its variables lie from `start` to `end` in the thread's frame.
   struct Frame {
     const Function* function;
+    const Body* body;
     std::string call_source;  // the kernel's own line that leads here
     BlockId entry = 0;
     BlockId exit = 0;
@@ -123,11 +129,14 @@ class Lowering {
   // lowering.cpp
   void read_launch_bounds();
   Frame& open_frame(const Function& function);
+  void spend(uint64_t statements);
+  [[noreturn]] void refuse_size() const;
   void lower_body(Frame& frame);
   void declare(Frame& frame, const Variable& variable);
   void note_source(Frame& frame, const Directive& location);
   void lower_guarded(const Instruction& instruction);
   std::string describe_place() const;
+  uint32_t add_place(std::string description);
   Register add_register(uint32_t bits);
   void end_step();
   // Goes on in `then`, or else in a block that nothing leads to.
@@ -144,10 +153,16 @@ class Lowering {
   uint64_t allocate_shared(const void* owner, uint64_t bytes, uint64_t alignment);
   std::optional<std::string> special_register(std::string_view name);
 
+  // checks.cpp
+  void note_descent();
+  std::optional<OriginId> origin_of(const Operand& operand);
+
   // calls.cpp
   struct Call;
   void call_indirectly(const Call& call, const Operand& pointer);
+  void dispatch(const Frame& frame);
   void call_function(const Call& call, const Function& callee);
+  void enter(const Call& call, const Function& callee);
   void call_runtime(const Call& call, const Function& callee);
   void inline_call(const Call& call, const Function& callee);
   void finish_recursions(Frame& frame);
@@ -162,14 +177,27 @@ class Lowering {
   Step step_;
   bool is_in_step_ = false;
   const Instruction* instruction_ = nullptr;
-  uint64_t budget_;  // of statements
+  uint64_t budget_ = max_statements;
   std::deque<Frame> frames_;
   Register frame_pointer_ = 0;  // moves only in recursion
   Register carry_ = 0;
   bool recurses_ = false;
+  bool reads_grid_workspace_ = false;
+  std::vector<bool> is_pointer_;  // for each parameter, in the checking mode
+  std::unordered_map<const Variable*, OriginId> origins_;
+  std::vector<const Variable*> constants_;
+
+  // Stands for all the functions of one signature, and calls the one whose address is in `callee_`.
+  struct Dispatcher {
+    Function function;
+    std::vector<const Function*> targets;
+  };
+  std::map<std::vector<uint64_t>, Dispatcher> dispatchers_;
+  Register callee_ = 0;
+
   uint64_t shared_alignment_ = 16;
   std::unordered_map<const void*, uint64_t> shared_offsets_;
-  std::unordered_map<const Variable*, uint64_t> variable_slots_;
+  std::unordered_map<const Variable*, size_t> variable_indices_;  // in the needs
   std::map<std::array<uint64_t, 3>, std::string> outermost_sources_;
 };
 

@@ -18,13 +18,18 @@ uint32_t vector_size(const Lowering& lowering) {
   return lowering.has(".v2") ? 2 : lowering.has(".v4") ? 4 : lowering.has(".v8") ? 8 : 1;
 }
 
-void check_access(Lowering& lowering, const Address& address, std::string_view variable,
-                  uint64_t bytes, std::string_view touch) {
-  if (!lowering.settings().checks_accesses || address.is_fixed) return;
-  constexpr const char* spaces[] = {"GENERIC", "GLOBAL", "SHARED", "LOCAL", "PARAMETER"};
-  lowering.flow().can_stop = lowering.step().is_serial = true;
-  lowering.emit("CHECK_{}({}, {}, {}, {});", spaces[static_cast<size_t>(address.space)],
-                lowering.place(), variable, bytes, touch);
+// `variable` holds the address, in the code that follows.
+void note_access(Lowering& lowering, const Address& address, std::string_view variable,
+                 uint64_t bytes, std::string_view touch) {
+  Step& step = lowering.step();
+  Access access{address.space, touch != "TOUCH_READ", step.code.size(), "",
+                address.base,  address.origin};
+  if (lowering.settings().checks_accesses && !address.is_fixed) {
+    lowering.flow().can_stop = step.is_serial = true;
+    access.check = text("{}, {}, {}, {}", lowering.place(), variable, bytes, touch);
+  }
+  step.accesses.push_back(std::move(access));
+  step.descent.kind = Descent::Kind::forgets;
 }
 
 // Opens a brace, within which `at` is the address.
@@ -35,8 +40,7 @@ Address begin_access(Lowering& lowering, const Operand& operand, uint64_t bytes,
     lowering.refuse("a kernel cannot write to its parameters");
   }
   lowering.emit("{{ const ulong at = {};", address.code);
-  check_access(lowering, address, "at", bytes, touch);
-  lowering.step().touches_memory |= address.space <= Space::shared;
+  note_access(lowering, address, "at", bytes, touch);
   return address;
 }
 
@@ -80,13 +84,6 @@ std::string updated_bits(const Row& row, Type type, std::string_view flush) {
   return type.lanes == 1 ? lanes[0] : text("PAIR16({}, {})", lanes[0], lanes[1]);
 }
 
-// Constant memory is global memory here, which only isspacep could notice.
-void keep_constants_hidden(Lowering& lowering) {
-  if (lowering.flow().exposes_constants && lowering.flow().tests_for_global) {
-    lowering.refuse("isspacep.global would take a pointer to constant memory for a global one");
-  }
-}
-
 }  // namespace
 
 void load(Lowering& lowering, const Row&) {
@@ -107,8 +104,8 @@ void load(Lowering& lowering, const Row&) {
     }
     if (lowering.has(".acquire")) lowering.emit("FENCE;");
     step.is_serial = true;
-    if (address.space <= Space::shared && !lowering.has(".cg")) {
-      step.poll = lowering.has(".volatile") ? Poll::perhaps : Poll::likely;
+    if (address.space <= Space::shared) {
+      step.poll = lowering.has(".volatile") || lowering.has(".cg") ? Poll::perhaps : Poll::likely;
     }
   } else {
     for (uint32_t i = 0; i < count; ++i) {
@@ -155,12 +152,17 @@ void update_atomically(Lowering& lowering, const Row& row) {
   lowering.expect_operands(first + 2 + (is_swap || lowering.has(".L2::cache_hint") ? 1 : 0));
   const Type type = row.operands == "T" ? lowering.type().as_bits() : lowering.type();
   const uint32_t bits = 8 * type.bytes();
+  const uint32_t count = vector_size(lowering);  // Each element is updated on its own.
   const char* name = unsigned_name(bits);
+  lowering.refuse_if_grid_waits();
   const Space space =
-      begin_access(lowering, lowering.operand(first), type.bytes(), "TOUCH_UPDATE").space;
+      begin_access(lowering, lowering.operand(first), count * type.bytes(), "TOUCH_UPDATE").space;
   if (space > Space::shared) lowering.refuse("atomics are for global and shared memory");
-  lowering.emit("{} old, b = {}, c = {};", name,
-                lowering.read_bits(lowering.operand(first + 1), type),
+  const auto sources = lowering.parts(lowering.operand(first + 1), count);
+  for (uint32_t i = 0; i < count; ++i) {
+    lowering.emit("const {} b{} = {};", name, i, lowering.read_bits(sources[i], type));
+  }
+  lowering.emit("{} old, b, c = {};", name,
                 is_swap ? lowering.read_bits(lowering.operand(first + 2), type) : "0");
 
   // A GPU's atomic sum of float32 flushes subnormal numbers, but only in global memory.
@@ -169,21 +171,47 @@ void update_atomically(Lowering& lowering, const Row& row) {
     updated = text("{} ? {} : {}", space == Space::generic ? "IS_SHARED(at)" : "false", updated,
                    updated_bits(row, type, "flush_f32"));
   }
-  const std::string cell = memory_at(space, name, "at", space != Space::shared);
-  if (space == Space::shared) {
-    lowering.emit("old = {0}; {0} = {1};", cell, updated);  // One work-item runs the whole block.
-  } else if (row.operands == "T") {
-    lowering.emit("old = {}(&{}, b);", bits == 32 ? "atomic_add" : "atom_add", cell);
-  } else {
-    lowering.emit("do old = {}; while (!replace{}(&{}, old, {}));", cell, bits, cell, updated);
+  const bool has_result = first == 1 && lowering.operand(0).text != "_";
+  for (uint32_t i = 0; i < count; ++i) {
+    const std::string cell =
+        memory_at(space, name, text("at + {}", i * type.bytes()), space != Space::shared);
+    lowering.emit("b = b{};", i);
+    if (space == Space::shared) {
+      lowering.emit("old = {0}; {0} = {1};", cell, updated);  // One work-item runs the whole block.
+    } else if (row.operands == "T") {
+      lowering.emit("old = {}(&{}, b);", bits == 32 ? "atomic_add" : "atom_add", cell);
+    } else {
+      lowering.emit("do old = {}; while (!replace{}(&{}, old, {}));", cell, bits, cell, updated);
+    }
+    if (has_result)
+      lowering.write(lowering.parts(lowering.operand(0), count)[i], type.as_bits(), "old");
   }
   lowering.step().is_serial = true;
-  if (first == 1 && lowering.operand(0).text != "_") {
-    lowering.write(lowering.operand(0), type.as_bits(), "old");
+  if (has_result) {
     lowering.step().poll = Poll::likely;
     lowering.flow().needs.loads_addresses |= bits == 64 && !type.is_float();
   }
   lowering.emit("}}");
+}
+
+// mbarrier d, [a], b, where d and b may be missing. The row's code changes `word`, and gives d.
+void use_barrier_object(Lowering& lowering, const Row& row) {
+  lowering.require_block_form("let threads wait for one another");
+  const size_t first = row.operands.size();
+  if (lowering.operand_count() > first + (lowering.has(".try_wait") ? 3 : 2)) {
+    lowering.expect_operands(first + 2);
+  }
+  const Space space = begin_access(lowering, lowering.operand(first), 8, "TOUCH_UPDATE").space;
+  const bool is_state = row.operands == "p" && !lowering.has(".parity");
+  const std::string cell = memory_at(space, "ulong", "at");
+  lowering.emit(
+      "ulong word = {}; const ulong b = {}, d = {}; {} = word;", cell,
+      lowering.operand_count() > first + 1 ? lowering.read(first + 1, is_state ? u64 : u32) : "1",
+      row.code, cell);
+  if (first == 1) lowering.write(lowering.operand(0), row.operands == "p" ? pred : u64, "d");
+  lowering.emit("}}");
+  lowering.step().is_serial = true;
+  if (row.operands == "p") lowering.step().poll = Poll::likely;
 }
 
 // cp.async [to], [from], bytes, bytes to read. Done at once, which no correct program can tell.
@@ -195,13 +223,13 @@ void copy_to_shared(Lowering& lowering, const Row&) {
   const Address from = lowering.address(lowering.operand(1), Space::global, bytes);
   lowering.emit("{{ const ulong to = {}, from = {}, count = {};", to.code, from.code,
                 lowering.read(is_partial ? 3 : 2, u32));
-  check_access(lowering, to, "to", bytes, "TOUCH_WRITE");
-  if (!is_partial) check_access(lowering, from, "from", bytes, "TOUCH_READ");
+  note_access(lowering, to, "to", bytes, "TOUCH_WRITE");
+  if (!is_partial) note_access(lowering, from, "from", bytes, "TOUCH_READ");
   lowering.emit("for (uint i = 0; i < {}; ++i) {{ uchar byte = 0; if (i < count) {{", bytes);
-  if (is_partial) check_access(lowering, from, "(from + i)", 1, "TOUCH_READ");
+  if (is_partial) note_access(lowering, from, "(from + i)", 1, "TOUCH_READ");
   lowering.emit("byte = {}; }} {} = byte; }} }}", memory_at(Space::global, "uchar", "from + i"),
                 memory_at(Space::shared, "uchar", "to + i"));
-  lowering.step().touches_memory = lowering.step().is_serial = true;
+  lowering.step().is_serial = true;
 }
 
 // Some old code has a fence, not "volatile", between the steps of a warp.
@@ -217,8 +245,6 @@ void convert_address(Lowering& lowering, const Row&) {
   if (lowering.type().bits != 64) lowering.refuse("a generic address has 64 bits");
   std::string address = lowering.read(1, u64);
   const Space space = space_of(lowering);
-  lowering.flow().exposes_constants |= lowering.has(".const");
-  keep_constants_hidden(lowering);
   if (space > Space::global) {
     lowering.require_block_form("form a generic address of that space");
     lowering.flow().exposes_frame |= space == Space::local;
@@ -233,14 +259,14 @@ void convert_address(Lowering& lowering, const Row&) {
 void test_address(Lowering& lowering, const Row&) {
   lowering.expect_operands(2);
   const Space space = space_of(lowering);
-  lowering.flow().tests_for_global |= space == Space::global;
-  keep_constants_hidden(lowering);
-  lowering.write(lowering.operand(0), pred,
-                 text("IS_{}({})",
-                      space == Space::shared  ? "SHARED"
-                      : space == Space::local ? "LOCAL"
-                                              : "GLOBAL",
-                      lowering.read(1, u64)));
+  lowering.emit("{{ const ulong at = {};", lowering.read(1, u64));
+  std::string test = space == Space::shared ? "IS_SHARED(at)" : "IS_LOCAL(at)";
+  if (space == Space::global) {
+    test = lowering.is_constant("at");
+    if (lowering.has(".global")) test = text("IS_GLOBAL(at) && !({})", test);
+  }
+  lowering.write(lowering.operand(0), pred, test);
+  lowering.emit("}}");
 }
 
 // tex d, [texture, {x, y, z}], level. Kerna's textures have one level, to which any other clamps.
@@ -253,14 +279,19 @@ void sample(Lowering& lowering, const Row&) {
   }
   const uint32_t ndim = lowering.has(".3d") ? 3 : lowering.has(".2d") ? 2 : 1;
   const Type type = lowering.type(1);
+  if (ndim == 1 && type != f32) {
+    lowering.refuse(
+        "tex1Dfetch reads only linear memory, and on a GPU gives 0 for Kerna's textures; use "
+        "tex1D");
+  }
   const auto given = lowering.parts(place.parts[1], ndim == 3 ? 4 : ndim);
   std::vector<std::string> coordinates(3, "0");
   for (uint32_t axis = 0; axis < ndim; ++axis) coordinates[axis] = lowering.read(given[axis], type);
   lowering.flow().samples = true;
   lowering.emit("{{ const ulong handle = {};", lowering.read(place.parts[0], u64));
   lowering.stop_if("handle == 0", "CAUSE_TEXTURE");
-  lowering.emit("const uint4 texel = {}(memory, handle, {});", type == f32 ? "sample" : "fetch",
-                join(coordinates));
+  lowering.emit("const uint4 texel = {}(memory, handle, {});",
+                type == f32 ? "sample" : "fetch_within", join(coordinates));
   const auto results = lowering.parts(lowering.operand(0), 4);
   for (uint32_t i = 0; i < 4; ++i) lowering.write(results[i], u32, text("texel.s{}", i));
   lowering.emit("}}");

@@ -5,18 +5,21 @@
 #include <unordered_set>
 
 #include "ptx/lexer.hpp"
+#include "ptx/limits.hpp"
 #include "ptx/translate/types.hpp"
 #include "support/error.hpp"
 
 namespace kerna::ptx {
 namespace {
 
-constexpr uint64_t max_initialized_bytes = uint64_t{1} << 30;
+constexpr size_t max_shown_path_bytes = 512;
 
 class InitializerReader {
  public:
   InitializerReader(const ModuleIndex& module, const Variable& variable)
-      : module_(module), variable_(variable), lexer_(variable.initializer, module.name()) {}
+      : module_(module),
+        variable_(variable),
+        lexer_(variable.initializer, module.name(), variable.line) {}
 
   InitialValue read() {
     const std::optional<Type> type = parse_type(variable_.type);
@@ -26,7 +29,6 @@ class InitializerReader {
     extents_ = variable_.dimensions;
     if (has(variable_.modifiers, ".v2")) extents_.push_back(2);
     if (has(variable_.modifiers, ".v4")) extents_.push_back(4);
-    if (extents_.size() > max_operand_nesting) refuse("it has too many dimensions");
     const uint64_t end = variable_.initializer.empty() ? 0 : read_item(0, 0);
     if (lexer_.peek().kind != Token::Kind::end) refuse_initializer();
     value_.bytes = std::max(variable_.bytes(), end);
@@ -117,6 +119,17 @@ class InitializerReader {
   InitialValue value_;
 };
 
+uint64_t count_with_parts(const std::vector<Operand>& operands) {
+  uint64_t count = operands.size();
+  for (const Operand& operand : operands) count += count_with_parts(operand.parts);
+  return count;
+}
+
+uint64_t weight_of(const Statement& statement) {
+  const auto* instruction = std::get_if<Instruction>(&statement);
+  return 1 + (instruction ? count_with_parts(instruction->operands) / 8 : 0);
+}
+
 template <class Map>
 typename Map::mapped_type find_or_empty(const Map& map, const typename Map::key_type& key) {
   const auto found = map.find(key);
@@ -142,19 +155,47 @@ ModuleIndex::ModuleIndex(std::string ptx, std::string name)
     lexer.take_if(",");
     const std::string_view value = lexer.take().text;
     if (directive.name == ".file" && value.size() >= 2) {
-      files_[integer_value(key).value_or(0)] = value.substr(1, value.size() - 2);
+      const size_t length = std::min(value.size() - 2, max_shown_path_bytes);
+      files_[integer_value(key).value_or(0)] = value.substr(value.size() - 1 - length, length);
     } else if (const Function* aliased = function(value)) {
       functions_[key] = aliased;
     }
   }
-  find_addressed_functions();
 }
 
-void ModuleIndex::find_addressed_functions() {
+const Body* ModuleIndex::body(const Function& function, uint64_t most) const {
+  static const Body none;
+  if (!function.is_defined) return &none;
+  const std::lock_guard lock(mutex_);
+  const auto known = bodies_.find(&function);
+  if (known != bodies_.end()) return known->second.weight <= most ? &known->second : nullptr;
+  struct TooHeavy {};
+  Body body;
+  try {
+    read_body(function, name_, [&](Statement&& statement) {
+      body.weight += weight_of(statement);
+      if (body.weight > most) throw TooHeavy{};
+      body.statements.push_back(std::move(statement));
+    });
+  } catch (const TooHeavy&) {
+    return nullptr;
+  }
+  return &(bodies_[&function] = std::move(body));
+}
+
+const std::vector<const Function*>& ModuleIndex::addressed_functions() const {
+  const std::lock_guard lock(mutex_);
+  if (!addressed_) addressed_ = find_addressed_functions();
+  return *addressed_;
+}
+
+std::vector<const Function*> ModuleIndex::find_addressed_functions() const {
+  std::vector<const Function*> addressed;
   std::unordered_set<const Function*> seen;
   const auto note = [&](std::string_view name) {
     const Function* named = function(name);
-    if (named && !named->is_kernel && seen.insert(named).second) addressed_.push_back(named);
+    if (!named || named->is_kernel || !named->is_defined) return;
+    if (seen.insert(named).second) addressed.push_back(named);
   };
   const auto note_initializer = [&](const Variable& variable) {
     for (Lexer lexer(variable.initializer, name_); lexer.peek().kind != Token::Kind::end;) {
@@ -163,15 +204,16 @@ void ModuleIndex::find_addressed_functions() {
   };
   for (const Variable& variable : module_.variables) note_initializer(variable);
   for (const Function& holder : module_.functions) {
-    for (const Statement& statement : holder.body) {
+    read_body(holder, name_, [&](Statement&& statement) {
       if (const auto* variable = std::get_if<Variable>(&statement)) note_initializer(*variable);
       const auto* instruction = std::get_if<Instruction>(&statement);
-      if (!instruction || instruction->opcode == "call") continue;
+      if (!instruction || instruction->opcode == "call") return;
       for (const Operand& operand : instruction->operands) {
         if (operand.kind == Operand::Kind::name && operand.text[0] != '%') note(operand.text);
       }
-    }
+    });
   }
+  return addressed;
 }
 
 const Function* ModuleIndex::function(std::string_view name) const {

@@ -1,6 +1,8 @@
 // A module's functions, variables and source files by name, and its variables' first values.
 #pragma once
 
+#include <mutex>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -24,6 +26,12 @@ struct InitialValue {
   std::vector<Address> addresses;
 };
 
+struct Body {
+  std::vector<Statement> statements;
+  uint64_t weight = 0;  // their count, in which one with many operands is several
+};
+
+// Bodies are read when first needed, and then kept. Any thread may call.
 class ModuleIndex {
  public:
   // `name` is for messages.
@@ -38,8 +46,11 @@ class ModuleIndex {
   const Function* function(std::string_view name) const;
   const Variable* variable(std::string_view name) const;
 
+  // Null if it weighs more than `most`.
+  const Body* body(const Function& function, uint64_t most) const;
+
   // Those that an indirect call may reach.
-  const std::vector<const Function*>& addressed_functions() const { return addressed_; }
+  const std::vector<const Function*>& addressed_functions() const;
   uint64_t address_of(const Function& function) const;
 
   // The name in a .file directive; empty if there is none.
@@ -49,7 +60,7 @@ class ModuleIndex {
   InitialValue initial_value(const Variable& variable) const;
 
  private:
-  void find_addressed_functions();
+  std::vector<const Function*> find_addressed_functions() const;
 
   const std::string text_;
   const std::string name_;
@@ -57,7 +68,9 @@ class ModuleIndex {
   std::unordered_map<std::string_view, const Function*> functions_;
   std::unordered_map<std::string_view, const Variable*> variables_;
   std::unordered_map<uint64_t, std::string_view> files_;
-  std::vector<const Function*> addressed_;
+  mutable std::mutex mutex_;
+  mutable std::unordered_map<const Function*, Body> bodies_;
+  mutable std::optional<std::vector<const Function*>> addressed_;
 };
 
 }  // namespace kerna::ptx

@@ -183,12 +183,31 @@ Address Lowering::locate_in_module(const Variable& variable) {
     refuse(text("the kind of the variable {} is not supported", variable.name));
   }
   Needs& needs = flow_.needs;
-  const auto [slot, is_new] = variable_slots_.try_emplace(&variable, needs.slot_bytes);
+  const auto [index, is_new] = variable_indices_.try_emplace(&variable, needs.variables.size());
   if (is_new) {
     needs.variables.emplace_back(&variable, Slot{needs.slot_bytes, 8});
     needs.slot_bytes += 8;
   }
-  return {Space::global, memory_at(Space::parameter, "ulong", text("{}", slot->second))};
+  const uint64_t slot = needs.variables[index->second].second.offset;
+  return {Space::global, memory_at(Space::parameter, "ulong", text("{}", slot))};
+}
+
+// Constant memory is global memory here, and an address may come from anywhere in the module.
+std::string Lowering::is_constant(std::string_view at) {
+  if (constants_.empty()) {
+    for (const Variable& variable : module_.module().variables) {
+      if (variable.space == ".const") constants_.push_back(&variable);
+    }
+    spend(module_.module().variables.size() / 64);
+  }
+  spend(constants_.size());
+  std::string test = "false";
+  for (const Variable* variable : constants_) {
+    const uint64_t bytes =
+        variable->bytes() != 0 ? variable->bytes() : module_.initial_value(*variable).bytes;
+    test += text(" || {} - {} < {}UL", at, locate_in_module(*variable).code, bytes);
+  }
+  return test;
 }
 
 uint64_t Lowering::allocate_shared(const void* owner, uint64_t bytes, uint64_t alignment) {
@@ -207,6 +226,12 @@ std::optional<std::string> Lowering::special_register(std::string_view name) {
   if (name == "%reserved_smem_offset_1") {
     return text("{}UL", allocate_shared(this, reserved_shared_bytes, 16));
   }
+  // They lead to a grid's barrier, and are 0 in a launch that has none. Only a debug build reads
+  // them with no need.
+  if ((name == "%envreg1" || name == "%envreg2") && module_.module().target.ends_with("debug")) {
+    reads_grid_workspace_ = true;
+    return "0U";
+  }
   if (name.starts_with("%envreg")) refuse("grid-wide synchronisation needs an NVIDIA GPU");
   if (name.find("cluster") != std::string_view::npos) refuse("clusters need an NVIDIA GPU");
   const auto row = std::ranges::find(special_registers(), name, &SpecialRegister::name);
@@ -214,6 +239,7 @@ std::optional<std::string> Lowering::special_register(std::string_view name) {
   if (row->is_clock) {
     require_block_form("read a clock");
     step_.is_serial = true;
+    flow_.needs.reads_time |= name.starts_with("%globaltimer");
   }
   return std::string(row->code);
 }
@@ -225,21 +251,23 @@ Address Lowering::address(const Operand& operand, Space space, uint64_t bytes) {
   Operand base = operand.parts[0];
   const auto id = base.kind == Operand::Kind::name ? find_register(base.text) : std::nullopt;
   if (base.kind == Operand::Kind::name && !id) {
-    if (const std::optional<Address> variable = find_variable(base, bytes)) {
+    if (std::optional<Address> variable = find_variable(base, bytes)) {
       const bool is_passed = space == Space::parameter && variable->space == Space::local;
       if (space != variable->space && space != Space::generic && !is_passed) {
         refuse(text("{} is in another state space", base.text));
       }
+      if (settings_.checks_accesses && !variable->is_fixed) variable->origin = origin_of(base);
       return *variable;
     }
   }
   // A device function's parameters lie in its frame.
   if (space == Space::parameter && frames_.size() > 1) space = Space::local;
-  if (space == Space::generic || space == Space::global) return {space, read_bits(base, u64)};
+  if (space == Space::generic || space == Space::global)
+    return {space, read_bits(base, u64), false, id};
   // The base may have wrapped below zero in 32 bits, for the offset to bring it back.
   const int64_t offset = std::exchange(base.offset, 0);
   const bool is_narrow = !id || flow_.register_bits[*id] < 64 || !settings_.checks_accesses;
-  return {space, plus(text("(ulong){}", read(base, is_narrow ? s32 : u64)), offset)};
+  return {space, plus(text("(ulong){}", read(base, is_narrow ? s32 : u64)), offset), false, id};
 }
 
 }  // namespace kerna::ptx

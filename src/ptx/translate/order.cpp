@@ -2,13 +2,12 @@
 #include <algorithm>
 #include <span>
 
+#include "ptx/limits.hpp"
 #include "ptx/translate/passes.hpp"
 #include "support/error.hpp"
 
 namespace kerna::ptx {
 namespace {
-
-constexpr unsigned max_loop_nesting = 256;
 
 using Blocks = std::vector<BlockId>;
 

@@ -9,6 +9,15 @@ namespace kerna::ptx {
 
 Flow lower(const ModuleIndex& module, std::string_view kernel, const Settings& settings);
 
+void add_checks(Flow& flow);
+
+// For each of `starts`, the registers that may be read before they are written. Only blocks from
+// `first_block` on count, and registers from `first_register` on.
+enum class Reach : uint8_t { to_next_wait, to_end };
+std::vector<std::vector<Register>> find_live(Flow& flow, const std::vector<BlockId>& starts,
+                                             Reach reach, BlockId first_block = 0,
+                                             Register first_register = 0);
+
 // Fills `flow.order`, in which a block follows all that lead to it, back edges aside, and a loop's
 // blocks stand together. Lanes that are run in this order meet again where a GPU's would.
 void order_blocks(Flow& flow, Form form);
@@ -36,7 +45,7 @@ struct SavedState {
   std::vector<Entry> entries;  // for each region
 };
 
-SavedState plan_state(const Flow& flow, const std::vector<Region>& regions);
+SavedState plan_state(Flow& flow, const std::vector<Region>& regions);
 
 // The state points into the flow's blocks, which a move leaves in place.
 Translation emit(Flow flow, const std::vector<Region>& regions, const SavedState& state,

@@ -3,13 +3,13 @@
 #include <optional>
 #include <utility>
 
+#include "ptx/limits.hpp"
 #include "ptx/translate/passes.hpp"
 #include "support/error.hpp"
 
 namespace kerna::ptx {
 namespace {
 
-constexpr size_t max_regions = 65000;  // A thread notes its own in 16 bits.
 constexpr uint64_t max_copies = 3;
 constexpr uint64_t spare_steps = 2000;
 
@@ -93,9 +93,9 @@ std::vector<Region> find_regions(Flow& flow) {
     separate_regions(flow);
     regions = grow_regions(flow, UINT64_MAX);
   }
-  if (regions->size() > max_regions) {
+  if (regions->size() > max_waits) {
     fail(KERNA_ERROR_UNSUPPORTED, "cannot translate {}: its threads wait at over {} points.",
-         flow.title, max_regions);
+         flow.title, max_waits);
   }
   return std::move(*regions);
 }

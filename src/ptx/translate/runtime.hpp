@@ -17,10 +17,12 @@ extern const char* const block_kernel_end;
 // runtime_scheduler.cpp
 extern const char* const points;
 extern const char* const scheduler;
+extern const char* const sweeper;
 
 // runtime_services.cpp
 extern const char* const reports;
 extern const char* const printing;
+extern const char* const heap;
 extern const char* const checks;
 extern const char* const textures;
 

@@ -56,8 +56,7 @@ const char* const block_form = R"cl(
 #define IS_SHARED(at) ((at) - (ulong)shared < SHARED_BYTES)
 #define FENCE __sync_synchronize()
 #define CYCLES __builtin_readcyclecounter()
-#define WORKER get_global_id(0)
-#define WORKERS get_global_size(0)
+#define TIME (launch.header.time_at_cycle_0 + (ulong)(CYCLES * (launch.header.time_per_cycle * 0x1p-32)))
 #define ENDED 0xFFFF
 
 // Threads that are next to run, all from the same point.
@@ -81,8 +80,14 @@ struct Run {
 
 // Work-items claim blocks in rising order, so a block that waits for an earlier one, as in a
 // chained scan, never waits for ever.
-const char* const block_kernel_start = R"cl((struct Launch launch, global uchar* memory,
-    global uchar* scratch, global const struct Range* ranges) {
+const char* const block_kernel_start = R"cl(
+#if IS_HUGE
+RARE __attribute__((optnone))
+#else
+HELPER
+#endif
+void run_blocks(struct Launch launch, global uchar* memory, global uchar* scratch,
+                global const struct Range* ranges, const ulong WORKER, const ulong WORKERS) {
   volatile global struct Claims* const claims = (global struct Claims*)scratch;
   global uchar* const own = scratch + sizeof(struct Claims) + WORKER * launch.header.worker_bytes;
   global uchar* const parameters = own + TEAM_BYTES;
@@ -100,8 +105,8 @@ const char* const block_kernel_start = R"cl((struct Launch launch, global uchar*
   struct Stopping stopping;
 #endif
 #if CAN_STOP && CHECKS
-  struct Known known[KNOWN_RANGES];
-  for (uint i = 0; i < KNOWN_RANGES; ++i) known[i] = (struct Known){~0UL, 64};
+  struct Known known[NAMED_RANGES + KNOWN_RANGES];
+  for (uint i = 0; i < NAMED_RANGES + KNOWN_RANGES; ++i) known[i] = (struct Known){~0UL, 64};
 #endif
 #if WAITS
   global struct Team* const team = (global struct Team*)own;
@@ -110,9 +115,9 @@ const char* const block_kernel_start = R"cl((struct Launch launch, global uchar*
   while (!claims->is_stopped) {
     const ulong claimed = (ulong)atomic_inc(&claims->next) * launch.header.blocks_per_claim;
     if (claimed >= blocks) break;
-    block_x = (uint)claimed % grid_x;
-    block_y = (uint)claimed / grid_x % grid_y;
-    block_z = (uint)claimed / grid_x / grid_y;
+    block_x = claimed % grid_x;
+    block_y = claimed / grid_x % grid_y;
+    block_z = claimed / grid_x / grid_y;
     for (uint left = min(blocks - claimed, (ulong)launch.header.blocks_per_claim); left; --left) {
       struct Run run = {0, 0, threads};
       for (;;) {
@@ -137,6 +142,10 @@ const char* const block_kernel_end = R"cl(
 #if WAITS
         const bool is_together = run.last - run.first == threads && in_any == in_all;
         if (is_together && in_all == ENDED) break;
+#if SWEEPS
+        run = is_together ? (struct Run){in_all, 0, threads} : sweep(team, threads, run.last);
+        if (run.point == ENDED) break;
+#else
         if (is_together && points[in_all].wait == WAIT_BLOCK) {
           run.point = in_all;
           continue;
@@ -148,6 +157,7 @@ const char* const block_kernel_end = R"cl(
           const long thread = run.first;
           STOP(CAUSE_DEADLOCK, points[run.point].place, 0, 0, 0);
         }
+#endif
 #else
         break;
 #endif
@@ -168,6 +178,11 @@ finished:
   if (atomic_inc(&claims->finished_workers) == WORKERS - 1) {
     claims->next = claims->finished_workers = claims->is_stopped = 0;
   }
+}
+
+kernel void KERNEL_NAME(struct Launch launch, global uchar* memory, global uchar* scratch,
+                        global const struct Range* ranges) {
+  run_blocks(launch, memory, scratch, ranges, get_global_id(0), get_global_size(0));
 }
 )cl";
 

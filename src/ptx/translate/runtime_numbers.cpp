@@ -4,6 +4,7 @@
 namespace kerna::ptx::runtime {
 
 const char* const integers = R"cl(
+#define PAIR8(low, high) ((uint)(uchar)(low) | (uint)(uchar)(high) << 8)
 #define PAIR16(low, high) ((uint)(ushort)(low) | (uint)(ushort)(high) << 16)
 #define PAIR32(low, high) ((ulong)(uint)(low) | (ulong)(uint)(high) << 32)
 
@@ -23,6 +24,19 @@ const char* const integers = R"cl(
 #define dot_bytes(a, b) (PART(a, 0, 8) * PART(b, 0, 8) + PART(a, 8, 8) * PART(b, 8, 8) + \
                          PART(a, 16, 8) * PART(b, 16, 8) + PART(a, 24, 8) * PART(b, 24, 8))
 #define dot_shorts(a, b) (PART(a, 0, 16) * PART(b, 0, 8) + PART(a, 16, 16) * PART(b, 8, 8))
+
+#define DISTANCE(a, b, shift, bits) abs((int)(PART(a, shift, bits) - PART(b, shift, bits)))
+HELPER uint byte_distances(uint a, uint b) {
+  return DISTANCE(a, b, 0, 8) | DISTANCE(a, b, 8, 8) << 8 | DISTANCE(a, b, 16, 8) << 16 | DISTANCE(a, b, 24, 8) << 24;
+}
+
+// An mbarrier has 20 bits for the arrivals that are pending, 20 for those of a whole phase, and its
+// phase in the top bit. Returns it as it was.
+HELPER ulong count_down(ulong* word, ulong arrivals) {
+  const ulong old = *word, left = old - arrivals;
+  *word = left & 0xFFFFF ? left : (left | left >> 20 & 0xFFFFF) ^ 1UL << 63;
+  return old;
+}
 
 HELPER ulong low_bits(uint count) { return count >= 64 ? ~0UL : (1UL << count) - 1; }
 
@@ -254,6 +268,18 @@ RARE __attribute__((const)) ushort to_16_bits(double x, int fraction_bits, int b
 }
 #define to_f16(x, mode) to_16_bits(x, 10, 15, mode)
 #define to_bf16(x, mode) to_16_bits(x, 7, 127, mode)
+
+// These saturate. The top exponent of e4m3 holds numbers, so large ones are halved on the way.
+HELPER uchar to_e4m3(double x) {
+  const double size = at_most(fabs(x), 448);
+  const uint bits = to_16_bits(size < 16 ? size : size / 2, 3, 7, NEAREST) + (size < 16 ? 0 : 8);
+  return x != x ? 0x7F : bits | as_ulong(x) >> 63 << 7;
+}
+HELPER uchar to_e5m2(double x) {
+  return x != x ? 0x7F : to_16_bits(at_most(fabs(x), 57344), 2, 15, NEAREST) | as_ulong(x) >> 63 << 7;
+}
+HELPER double from_e4m3(uchar x) { return (x & 0x7F) == 0x7F ? GPU_NAN : 256 * from_f16((x & 0x80) << 8 | (x & 0x7F) << 7); }
+HELPER double from_e5m2(uchar x) { return from_f16(x << 8); }
 )cl";
 
 }  // namespace kerna::ptx::runtime

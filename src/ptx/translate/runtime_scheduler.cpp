@@ -288,4 +288,27 @@ RARE struct Run schedule(TeamPointer team, uint threads, bool all_ran, bool is_t
 }
 )cl";
 
+// Stands in for all that if the only waits are __syncthreads(), and takes far less time to compile.
+// Each thread that has not ended runs once, in order; by then all are at the barrier again.
+const char* const sweeper = R"cl(
+struct Team {
+  ushort at[MAX_BLOCK_THREADS + 32];
+};
+
+RARE struct Run sweep(global const struct Team* team, uint threads, uint done) {
+  uint first = done;
+  _Pragma("clang loop unroll(disable)")
+  for (uint left = threads; first == threads || team->at[first] == ENDED;) {
+    if (first == threads) {
+      first = 0;
+    } else if (++first, --left == 0) {
+      return (struct Run){ENDED};
+    }
+  }
+  uint last = first + 1;
+  while (last < threads && team->at[last] == team->at[first]) ++last;
+  return (struct Run){team->at[first], first, last};
+}
+)cl";
+
 }  // namespace kerna::ptx::runtime

@@ -7,6 +7,7 @@ const char* const reports = R"cl(
 struct Stopping {
   uint cause, place, thread, touch;
   ulong address, bytes, first, last;
+  uint origin;  // one more than the index of a Range, or the place of a shared variable's name
 };
 
 #define STOP_WITH(...) { stopping = (struct Stopping){__VA_ARGS__}; goto stopped; }
@@ -42,12 +43,14 @@ RARE void report(global uchar* memory, struct LaunchHeader header, global const 
     reports->has_stop = 1;
     ulong place = GLOBAL(ulong, header.texts + 8 * why.place), subject = 0;
     if (why.cause == CAUSE_ASSERT) place = why.first, subject = why.address;
+    if (why.cause == CAUSE_SHARED && why.origin) subject = GLOBAL(ulong, header.texts + 8 * why.origin);
+    const bool has_origin = why.cause == CAUSE_GLOBAL && why.origin && ranges[why.origin - 1].name;
     ulong least = ~0UL;
     for (uint i = 0; CHECKS && why.cause == CAUSE_GLOBAL && i < header.named_range_count; ++i) {
       const struct Range range = ranges[i];
       const ulong distance = why.address < range.first ? range.first - why.address + 1
                              : why.address < range.last ? 0 : why.address - range.last + 1;
-      if (distance >= least) continue;
+      if (distance >= least || !range.name || has_origin && i + 1 != why.origin) continue;
       least = distance;
       why.first = range.first, why.last = range.last, subject = range.name;
     }
@@ -122,6 +125,41 @@ RARE int print(global uchar* memory, ulong address, ulong format, ulong argument
 }
 )cl";
 
+// The header of a piece has the power of its size; then the next piece of its list, or IN_USE.
+const char* const heap = R"cl(
+typedef volatile global struct Heap* HeapPointer;
+#define HEAP (HeapPointer)(memory + launch.header.heap)
+#define IN_USE 0x6B65726E61555345UL
+
+RARE ulong allocate(HeapPointer heap, ulong bytes) {
+  if (bytes > HEAP_BYTES) return 0;
+  const uint power = bytes <= 16 ? 4 : 64 - clz(bytes - 1);
+  while (atomic_xchg(&heap->lock, 1)) {}
+  ulong piece = heap->freed[power];
+  if (piece != 0) {
+    heap->freed[power] = heap->words[piece - 1];
+  } else if (heap->used + 2 + (1 << power - 3) <= HEAP_BYTES / 8) {
+    piece = heap->used + 2;
+    heap->used = piece + (1 << power - 3);
+  }
+  if (piece != 0) heap->words[piece - 2] = power, heap->words[piece - 1] = IN_USE;
+  atomic_xchg(&heap->lock, 0);
+  return piece != 0 ? (ulong)(heap->words + piece) : 0;
+}
+
+RARE bool release(HeapPointer heap, ulong address) {
+  const ulong piece = (address - (ulong)heap->words) / 8;
+  if (address == 0) return true;
+  if (address % 16 != 0 || piece - 2 >= HEAP_BYTES / 8 - 2) return false;
+  while (atomic_xchg(&heap->lock, 1)) {}
+  const ulong power = heap->words[piece - 2];
+  const bool is_in_use = heap->words[piece - 1] == IN_USE && power < 32;
+  if (is_in_use) heap->words[piece - 1] = heap->freed[power], heap->freed[power] = piece;
+  atomic_xchg(&heap->lock, 0);
+  return is_in_use;
+}
+)cl";
+
 // Each access remembers the range that it last fell in, so most take two comparisons.
 const char* const checks = R"cl(
 #define KNOWN_RANGES 128
@@ -129,9 +167,10 @@ struct Known {
   ulong first, last;
 };
 
-RARE bool find_range(global const struct Range* ranges, uint count, ulong at, ulong bytes,
+RARE bool find_range(global const struct Range* ranges, uint count, uint origin, ulong at, ulong bytes,
                      struct Known* known) {
-  for (uint i = 0; i < count; ++i) {
+  const bool has_origin = origin && ranges[origin - 1].name;
+  for (uint i = has_origin ? origin - 1 : 0; i < (has_origin ? origin : count); ++i) {
     if (at < ranges[i].first || at >= ranges[i].last || bytes > ranges[i].last - at) continue;
     *known = (struct Known){ranges[i].first, ranges[i].last};
     return true;
@@ -147,11 +186,18 @@ RARE bool find_range(global const struct Range* ranges, uint count, ulong at, ul
 #define CHECK_LOCAL(...) CHECK_WITHIN(CAUSE_LOCAL, FRAME_BYTES, __VA_ARGS__)
 #define CHECK_PARAMETER(...) CHECK_WITHIN(CAUSE_PARAMETER, SLOT_BYTES, __VA_ARGS__)
 
-#define CHECK_GLOBAL(place, at, bytes, touch) { \
-  struct Known* const range = known + place % KNOWN_RANGES; \
+#define CHECK_VARIABLE(name, base, first, size, place, at, bytes, touch) { \
+  const ulong offset = (at) - base - first; \
+  if (UNLIKELY((at) % bytes != 0 || offset >= (size) || offset + bytes > (size))) \
+    STOP_WITH(CAUSE_SHARED, place, thread, touch, (at) - base, bytes, first, first + size, name) }
+
+#define CHECK_KNOWN(index, origin, place, at, bytes, touch) { \
+  struct Known* const range = known + (index); \
   if (UNLIKELY((at) % bytes != 0 || (at) < range->first || (at) > range->last - bytes) && \
-      ((at) % bytes != 0 || !find_range(ranges, launch.header.range_count, at, bytes, range))) \
-    STOP(CAUSE_GLOBAL, place, touch, at, bytes) }
+      ((at) % bytes != 0 || !find_range(ranges, launch.header.range_count, origin, at, bytes, range))) \
+    STOP_WITH(CAUSE_GLOBAL, place, thread, touch, at, bytes, 0, 0, origin) }
+#define CHECK_RANGE(index, ...) CHECK_KNOWN(index, index + 1, __VA_ARGS__)
+#define CHECK_GLOBAL(place, ...) CHECK_KNOWN(NAMED_RANGES + place % KNOWN_RANGES, 0, place, __VA_ARGS__)
 
 // An address a little outside shared or local memory was meant for it.
 #define IS_NEAR(at, start, size) ((at) - (ulong)(start) + 4096 < (size) + 8192)
@@ -165,7 +211,7 @@ RARE bool find_range(global const struct Range* ranges, uint count, ulong at, ul
   } else CHECK_GLOBAL(place, at, bytes, touch)
 )cl";
 
-// As CUDA's programming guide gives it, with weights of 8 fractional bits.
+// As CUDA's programming guide gives it, and as recorded answers show where the guide is silent.
 const char* const textures = R"cl(
 typedef global const struct TextureView* Texture;
 
@@ -175,6 +221,10 @@ HELPER int texel_index(Texture texture, int index, uint axis) {
   if ((uint)index < size) return index;
   if (texture->edge == EDGE_BORDER) return -1;
   if (texture->edge == EDGE_WRAP) return (index % size + size) % size;
+  if (texture->edge == EDGE_MIRROR) {
+    index = (index % (2 * size) + 2 * size) % (2 * size);
+    return index < size ? index : 2 * size - 1 - index;
+  }
   return index < 0 ? 0 : size - 1;
 }
 
@@ -205,14 +255,27 @@ static uint4 fetch(global uchar* memory, ulong handle, int x, int y, int z) {
   return texel;
 }
 
+// At whole coordinates there is nothing outside, whatever the edge.
+static uint4 fetch_within(global uchar* memory, ulong handle, int x, int y, int z) {
+  const Texture texture = (Texture)(memory + handle);
+  const bool is_inside = (uint)x < texture->size[0] && (uint)y < texture->size[1] && (uint)z < texture->size[2];
+  return is_inside ? fetch(memory, handle, x, y, z) : (uint4)0;
+}
+
 // The position along an axis, in 256ths of a texel; for linear filtering, from the first one's centre.
 HELPER long texel_position(Texture texture, float coordinate, uint axis) {
   if (axis >= texture->ndim) return 0;
   double x = coordinate == coordinate ? clamp(coordinate, -0x1p24f, 0x1p24f) : 0;
-  if (texture->edge == EDGE_WRAP) x -= floor(x);
-  if (texture->edge == EDGE_MIRROR) x = 1 - fabs(x - 2 * floor(x / 2) - 1);
+  if (texture->edge >= EDGE_WRAP) x -= 2 * floor(x / 2);
   if (texture->is_normalized) x = clamp(x, -2.0, 2.0) * texture->size[axis];
-  return floor(256 * x + (texture->is_linear ? 0.5 - 128 : 0));
+  const long position = floor(256 * x + (texture->is_linear ? 0.5 - 128 : 0));
+  return texture->edge == EDGE_CLAMP ? clamp(position, 0L, 256L * (texture->size[axis] - 1)) : position;
+}
+
+// The corners share 256 parts, axis by axis. One of each two shares is rounded, and the other takes the rest.
+HELPER int share(int whole, int fraction, bool is_far, bool rounds_far) {
+  const int rounded = whole * (rounds_far ? fraction : 256 - fraction) + 128 >> 8;
+  return is_far == rounds_far ? rounded : whole - rounded;
 }
 
 static uint4 sample(global uchar* memory, ulong handle, float x, float y, float z) {
@@ -223,11 +286,15 @@ static uint4 sample(global uchar* memory, ulong handle, float x, float y, float 
   double4 sum = 0;
   for (int corner = 0; corner < 1 << texture->ndim; ++corner) {
     const long3 side = (long3)(corner & 1, corner >> 1 & 1, corner >> 2);
-    const long3 weights = side * (at & 255) + (1 - side) * (256 - (at & 255));
-    const long weight = weights.x * weights.y * weights.z;
+    const int of_layer = share(256, at.z & 255, side.z, true);
+    const int weight = share(share(of_layer, at.x & 255, side.x, true), at.y & 255, side.y, side.x);
     const long3 index = (at >> 8) + side;
     if (weight == 0) continue;
-    sum += weight * 0x1p-24 * convert_double4(as_float4(fetch(memory, handle, index.x, index.y, index.z)));
+    sum += weight * 0x1p-8 * convert_double4(as_float4(fetch(memory, handle, index.x, index.y, index.z)));
+  }
+  if (texture->texel == TEXEL_F16) {
+#define AS_HALF(x) from_f16(to_f16(x, NEAREST))
+    sum = (double4)(AS_HALF(sum.x), AS_HALF(sum.y), AS_HALF(sum.z), AS_HALF(sum.w));
   }
   return as_uint4(convert_float4(sum));
 }

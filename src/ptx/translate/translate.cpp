@@ -7,6 +7,7 @@ namespace kerna::ptx {
 Translation translate(const ModuleIndex& module, std::string_view kernel,
                       const Settings& settings) {
   Flow flow = lower(module, kernel, settings);
+  if (settings.checks_accesses) add_checks(flow);
   order_blocks(flow, settings.form);
   const std::vector<Region> regions = find_regions(flow);
   const SavedState state = plan_state(flow, regions);

@@ -1,6 +1,7 @@
 // Translates a PTX kernel to OpenCL C. The passes, in order:
 //
 //   lower         resolves names, inlines calls, and looks each instruction up in the table
+//   add_checks    in the checking mode, finds what each address comes from, and holds it to that
 //   order_blocks  sorts the blocks as a warp would meet them, and makes loops give way
 //   find_regions  cuts the code at each point where a thread waits
 //   plan_state    decides which registers a waiting thread saves, and which it computes again
@@ -46,6 +47,8 @@ struct Needs {
   std::array<uint64_t, 3> required_block{};
   std::vector<std::string> places;  // in the source, of what may stop the kernel
   bool loads_addresses = false;     // so it may reach arrays that are not its arguments
+  bool uses_heap = false;
+  bool reads_time = false;
 };
 
 // The source has one kernel. Its arguments are the LaunchHeader with the slots, and a null pointer;

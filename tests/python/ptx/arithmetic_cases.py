@@ -41,6 +41,8 @@ def integer():
     yield from ops(3, "mad24", "lo|hi", "s32|u32")
     yield from ops("b32 b32 b32", "dp4a|dp2a.lo|dp2a.hi", "s32|u32", "s32|u32")
     yield from ops("b16x2 b16x2", "add|min|max", "s16x2|u16x2", result="b32")
+    for name in spell("vabsdiff2|vabsdiff4", "u32.u32.u32", "|add"):
+        yield op(name, "b32 b32 b32", "b32")
     for narrow, wide in zip(INTEGERS, INTEGERS[2:], strict=False):
         yield op(f"mul.wide.{narrow}", 2, wide)
         yield op(f"mad.wide.{narrow}", f"{narrow} {narrow} {wide}", wide)
@@ -228,6 +230,9 @@ def to_float():
     yield from conversions("sat.f32.f32|ftz.sat.f32.f32|sat.f64.f64|rn.sat.f32.f64|rn.sat.f32.s32")
     yield from conversions("rn.sat|rn.relu|rn.satfinite", "f16.f32")
     yield from ops(2, "cvt", "rn|rz|rn.relu", "f16x2.f32", result="f16x2")
+    yield from ops(2, "cvt.rn.satfinite", "|relu", "e4m3x2|e5m2x2", "f32", result="b16")
+    yield from ops(1, "cvt.rn.satfinite", "e4m3x2|e5m2x2", "f16x2", result="b16")
+    yield from ops("b16", "cvt.rn", "|relu", "f16x2", "e4m3x2|e5m2x2", result="f16x2")
 
 
 FAMILIES = [

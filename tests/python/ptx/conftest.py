@@ -4,20 +4,16 @@ KERNA_TEST_BUILDS=all takes every build of every file, and KERNA_TEST_BUILDS=def
 """
 
 import functools
-import os
 
 import pytest
-from launching import BUILDS, SAMPLED_BUILDS, Launcher
+from launching import BUILDS, CHOSEN_BUILDS, SAMPLED_BUILDS, Launcher
 
 
 def pytest_generate_tests(metafunc):
     if "launch" in metafunc.fixturenames:
-        # Each build of a kernel costs PoCL about a second, so the sample is of every third test.
-        tests = [name for name in vars(metafunc.cls) if name.startswith("test_")]
-        is_sampled = metafunc.function.__name__ in tests[::3]
-        sample = SAMPLED_BUILDS[metafunc.cls.source] if is_sampled else []
+        sample = SAMPLED_BUILDS.get(metafunc.function.__name__, [])
         others = {"all": list(BUILDS)[1:], "default": [], "sample": sample}
-        builds = ["default", *others[os.environ.get("KERNA_TEST_BUILDS", "sample")]]
+        builds = ["default", *others[CHOSEN_BUILDS]]
         metafunc.parametrize("build", builds)
 
 

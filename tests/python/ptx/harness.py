@@ -8,7 +8,7 @@ import string
 
 import kerna
 import numpy as np
-from operands import CHOICES, PAIRS, ROWS, column, width
+from operands import CHOICES, PAIRS, ROWS, column, random_bits, width
 
 BLOCK = (16, 4, 2)
 GRID = (2, 1, 2)
@@ -27,7 +27,7 @@ FACILITIES = {
 KERNEL = string.Template("""$header
 .address_size 64
 $declarations
-.visible .entry cases(.param .u64 operands, .param .u64 results, .param .u64 scratch) {
+.visible .entry cases(.param .u64 operands, .param .u64 results, .param .u64 scratch$textures) {
 .reg .u64 %in, %out, %scratch, %x<4>;
 .reg .u32 %row, %thread, %t<4>;
 .reg .u16 %h<4>;
@@ -56,6 +56,26 @@ class Bound:
 
 
 @dataclasses.dataclass(frozen=True)
+class Texture:
+    """What a case's %texture is. Its texels are random; from 0 to 1, if they are floats."""
+
+    dtype: str
+    shape: tuple
+    channels: int = 1
+    filter: str = "nearest"
+    edge: str = "clamp"
+    normalized: bool = False
+
+    def create(self, ctx):
+        options = dataclasses.asdict(self)
+        shape = options.pop("shape") + (self.channels,) * (self.channels > 1)
+        texels = np.fromiter(random_bits("texels"), "u8", np.prod(shape)).reshape(shape)
+        if self.dtype[0] == "f":
+            texels = texels % 2**11 / 2**11
+        return ctx.texture(texels.astype(options.pop("dtype")), **options)
+
+
+@dataclasses.dataclass(frozen=True)
 class Case:
     """PTX that computes %d, and perhaps %f, from %a, %b, %c and %e. Kinds are as in operands.py."""
 
@@ -65,10 +85,11 @@ class Case:
     bound: Bound | None = None
     declarations: str = ""
     header: str = CURRENT
+    texture: Texture | None = None
 
     @property
     def name(self):
-        return " ".join(self.code.split())
+        return " ".join(f"{self.code} {self.texture or ''}".split())
 
     @property
     def columns(self):
@@ -78,7 +99,7 @@ class Case:
     @functools.cached_property
     def digest(self):
         """Changes with anything that the answers depend on."""
-        words = f"{self.header} {self.declarations} {self.code} {self.results} {GRID} {BLOCK}"
+        words = f"{self.header} {self.declarations} {self.name} {self.results} {GRID} {BLOCK}"
         values = b"".join(column(*key).tobytes() for key in self.columns)
         return hashlib.sha256(" ".join(words.split()).encode() + values).hexdigest()[:12]
 
@@ -101,6 +122,8 @@ def case_text(case, columns, first_result):
             lines.append(f"ld.global.{type_} {name}, {address};")
     results = list(zip(RESULTS, case.results.split(), strict=False))
     lines += [f".reg .{register_type(kind)} {name};" for name, kind in results]
+    if case.texture:
+        lines.append(f".reg .u64 %texture; ld.param.u64 %texture, [texture{first_result}];")
     lines.append(case.code + ";")
     for i, (name, kind) in enumerate(results, first_result):
         address = f"[%out+{i * ROWS * 8}]"
@@ -116,15 +139,17 @@ def columns_of(cases):
 
 
 def module_text(cases):
-    columns, texts, count = columns_of(cases), [], 0
+    columns, texts, textures, count = columns_of(cases), [], "", 0
     for case in cases:
         texts.append(case_text(case, columns, count))
+        textures += f", .param .u64 texture{count}" if case.texture else ""
         count += len(case.results.split())
     body = "\n".join(texts)
     return KERNEL.substitute(
         header=cases[0].header,
         declarations="\n".join(dict.fromkeys(case.declarations for case in cases)),
         facilities="\n".join(text for name, text in FACILITIES.items() if re.search(name, body)),
+        textures=textures,
         cases=body,
     )
 
@@ -140,7 +165,9 @@ def run(ctx, cases):
     operands = np.stack([column(*key) for key in columns_of(cases)])
     count = sum(len(case.results.split()) for case in cases)
     results = ctx.to_device(np.full((count, ROWS), 0xDEADBEEFDEADBEEF, np.uint64))
-    kernel[GRID, BLOCK](ctx.to_device(operands), results, ctx.zeros((ROWS, 4), "uint64"))
+    textures = [case.texture.create(ctx) for case in cases if case.texture]
+    scratch = ctx.zeros((ROWS, 4), "uint64")
+    kernel[GRID, BLOCK](ctx.to_device(operands), results, scratch, *textures)
     rows = iter(results.to_host())
     return {
         case: [next(rows).astype(f"<u{width(kind) // 8}") for kind in case.results.split()]

@@ -1,5 +1,6 @@
 """Builds the kernels of the corpus in several ways, and launches them on NumPy arrays."""
 
+import os
 from pathlib import Path
 
 import kerna
@@ -14,15 +15,17 @@ BUILDS = {
     "fast_math": ["--use_fast_math", "-lineinfo"],
     **{name: [f"-arch=compute_{number}"] for name, number in ARCHITECTURES.items()},
 }
+CHOSEN_BUILDS = os.environ.get("KERNA_TEST_BUILDS", "sample")
+# Each build of a kernel costs PoCL about a second. These are the ones whose PTX differs most.
 SAMPLED_BUILDS = {
-    "threads.cu": ["sm_120"],
-    "blocks.cu": ["fast_math"],
-    "warps.cu": ["debug"],
-    "lockstep.cu": ["sm_75", "debug"],
-    "calls.cu": ["sm_100"],
-    "services.cu": ["debug"],
-    "groups.cu": ["sm_90"],
-    "cub.cu": [],
+    "test_option_prices_with_a_struct_by_value": ["fast_math"],
+    "test_pairs_of_halves": ["sm_120"],
+    "test_vectors_are_loaded_and_stored_whole": ["sm_120"],
+    "test_recursion": ["sm_100"],
+    "test_printf_writes_whole_lines": ["debug"],
+    "test_a_tiled_transpose": ["debug"],
+    "test_a_histogram_that_matches_equal_labels": ["sm_90"],
+    "test_a_reduction_whose_last_warp_has_no_barrier": ["sm_75", "debug"],
 }
 BLOCK_SIZES = [1, 32, 50, 201, 256]  # NVIDIA's OpenCL stops at 256.
 

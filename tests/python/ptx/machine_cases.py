@@ -4,7 +4,7 @@ import dataclasses
 from itertools import product
 
 from arithmetic_cases import spell
-from harness import Case
+from harness import Bound, Case, Texture
 
 ALL = "0xffffffff"
 TABLES = """
@@ -71,6 +71,12 @@ def memory():
         yield Case(f"st.{store}.b32 [%global], %a; ld.{load}.b32 %d, [%global]", "b32", "b32")
     for fence in ("membar.cta", "membar.gl", "membar.sys", "fence.sc.gpu", "fence.acq_rel.cta"):
         yield Case(f"st.b32 [%global], %a; {fence}; ld.b32 %d, [%global]", "b32", "b32")
+    yield Case(
+        """createpolicy.fractional.L2::evict_last.b64 %x0, 1.0; st.global.b32 [%global], %a;
+        ld.global.L2::cache_hint.b32 %d, [%global], %x0""",
+        "b32",
+        "b32",
+    )
     yield Case("prefetch.global.L2 [%in]; nanosleep.u32 1; mov.b32 %d, %a", "b32", "b32")
 
 
@@ -89,6 +95,10 @@ def variables():
         ("ldu.global.f64 %d, [real]", "f64"),
         ("ld.global.u64 %x0, [pointers+8]; ld.s16 %d, [%x0+2]", "s32"),
         ("cvta.const.u64 %x0, bytes; ld.u32 %d, [%x0+4]", "u32"),
+        (
+            "cvta.const.u64 %x0, floats; isspacep.const %d, %x0; isspacep.global %f, %x0",
+            "pred pred",
+        ),
         ("mov.u64 %x0, shorts+2; cvta.global.u64 %x0, %x0; ld.u16 %d, [%x0]", "u32"),
     ):
         yield Case(code, result, "few", declarations=TABLES)
@@ -107,6 +117,14 @@ def atomics():
         yield Case(code, f"{kind} {kind}", f"{kind} " * (2 + name.startswith("cas")))
         if name in ("add.u32", "add.f32", "max.s64", "inc.u32", "or.b32"):
             yield Case(f"{before} red.{space}.{name} {cell}, %b{after}", kind, f"{kind} {kind}")
+    for name, kind, raw in (("v2.f32", "f32", "f32"), ("noftz.v2.f16x2", "f16x2", "b32")):
+        yield Case(
+            f"""st.global.v2.{raw} [%global], {{%a, %c}};
+            atom.global.add.{name} {{%d, %a}}, [%global], {{%c, %b}};
+            ld.global.{raw} %f, [%global+4]""",
+            f"{kind} {kind}",
+            f"{kind} " * 3,
+        )
     for scope in ("", ".relaxed.cta", ".acq_rel.gpu", ".sys"):
         code = f"st.u32 [%global], %a; atom{scope}.add.u32 %f, [%global], %b; ld.u32 %d, [%global]"
         yield Case(code, "u32 u32", "u32 u32")
@@ -264,6 +282,60 @@ def barrier():
     )
 
 
+def barrier_objects():
+    start = "mbarrier.init.shared.b64 [%shared], 3;"
+    arrive = "mbarrier.arrive.shared.b64 %x0, [%shared]"
+    wait = "mbarrier.test_wait.shared.b64"
+    yield Case(
+        f"{start} {arrive}, 2; {wait} %d, [%shared], %x0; {arrive}; {wait} %f, [%shared], %x0",
+        "pred pred",
+    )
+    yield Case(
+        f"""{start} mbarrier.arrive_drop.shared.b64 _, [%shared]; {arrive}, 2;
+        mbarrier.test_wait.parity.shared.b64 %d, [%shared], 0;
+        mbarrier.arrive.noComplete.shared.b64 %x0, [%shared], 1;
+        mbarrier.pending_count.b64 %f, %x0; mbarrier.inval.shared.b64 [%shared]""",
+        "pred u32",
+    )
+    yield Case(  # All wait for the copies of all.
+        """mov.u32 %t1, cells; setp.eq.u32 %p0, %thread, 0; bar.sync 0;
+        @%p0 mbarrier.init.shared.b64 [%t1+8], 128; bar.sync 0;
+        cp.async.ca.shared.global [%shared+16], [%in], 4;
+        cp.async.mbarrier.arrive.noinc.shared.b64 [%t1+8];
+        waiting: mbarrier.try_wait.parity.shared.b64 %p0, [%t1+8], 0; @!%p0 bra waiting;
+        xor.b32 %t0, %thread, 127; mad.lo.u32 %t0, %t0, 32, %t1; ld.shared.b32 %t0, [%t0+16];
+        ld.global.b32 %t1, [%in]; bar.sync 0; mov.u32 %t2, cells; xor.b32 %t3, %thread, 127;
+        st.shared.b32 [%shared+20], %t1; bar.sync 0; mad.lo.u32 %t3, %t3, 32, %t2;
+        ld.shared.b32 %t1, [%t3+20]; setp.eq.b32 %d, %t0, %t1""",
+        "pred",
+    )
+
+
+def textures():
+    def sampled(texture, kind, bound=None):
+        ndim = len(texture.shape)
+        place = ["%a", "%a, %b", "%a, %b, %c, %c"][ndim - 1]
+        result = {"f": "f32", "i": "s32", "u": "u32"}[texture.dtype[0]]
+        name = f"tex.{ndim}d.v4.{result}.{'s32' if kind == 'texel' else 'f32'}"
+        code = f".reg .{result} %y, %z; {name} {{%d, %y, %z, %f}}, [%texture, {{{place}}}]"
+        return Case(code, f"{result} {result}", f"{kind} " * ndim, bound, texture=texture)
+
+    shapes = [(7,), (5, 8), (3, 6, 7)]
+    modes = [("clamp", False), ("border", False)]
+    modes += [(edge, True) for edge in ("clamp", "border", "wrap", "mirror")]
+    for shape, (edge, normalized) in product(shapes, modes):
+        kind = "proportion" if normalized else "position"
+        yield sampled(Texture("f4", shape, 1, "nearest", edge, normalized), kind)
+        yield sampled(Texture("f4", shape, 1, "linear", edge, normalized), kind)
+    for dtype, channels in zip(
+        ["u1", "i1", "u2", "i2", "i4", "f2"], [4, 2, 1, 4, 2, 4], strict=True
+    ):
+        yield sampled(Texture(dtype, shapes[1], channels), "position")
+    yield sampled(Texture("f2", shapes[1], 4, "linear"), "position", Bound(relative=2**-10))
+    for shape, edge in product(shapes[:2], ("clamp", "border")):
+        yield sampled(Texture("f4", shape, edge=edge), "texel")
+
+
 def isa_3_2():
     """What only old targets allow: warp instructions with no mask."""
     cases = [
@@ -274,4 +346,5 @@ def isa_3_2():
     return [dataclasses.replace(case, header=".version 3.2\n.target sm_30") for case in cases]
 
 
-FAMILIES = [memory, variables, atomics, control, special_registers, shuffle, vote, barrier, isa_3_2]
+FAMILIES = [memory, variables, atomics, control, special_registers, shuffle, vote, barrier]
+FAMILIES += [barrier_objects, textures, isa_3_2]

@@ -46,7 +46,10 @@ CHOICES = {
     "field": [0, 1, 2, 3, 5, 8, 13, 16, 24, 30, 31, 32, 33, 40, 62, 63, 64, 65, 128, 255],
     "lane": [(7 * i + 1) % 32 for i in range(32)],
     "few": [0, 1, 2, 3, 4],
+    "texel": [index % 2**32 for index in range(-2, 10)],
 }
+# Places in a texture, as float32: how many texels make 1, roughly.
+PLACES = {"position": 1, "proportion": 8}
 
 
 def random_bits(seed):
@@ -60,7 +63,7 @@ def random_bits(seed):
 
 
 def width(kind):
-    if kind in CHOICES or kind in PAIRS or kind == "angle":
+    if kind in CHOICES or kind in PAIRS or kind in PLACES or kind == "angle":
         return 32
     return int(kind.lstrip("bfsu"))
 
@@ -133,6 +136,32 @@ def edges_and_draw(kind):
             return int.from_bytes(struct.pack("<f", value), "little")
 
         return float_edges("f32")[:10], angle
+    if kind in PLACES:
+
+        def bits(texels):
+            return int.from_bytes(struct.pack("<f", texels / PLACES[kind]), "little")
+
+        edges = [
+            0,
+            -0.0,
+            0.5,
+            1,
+            1.25,
+            2 - 2**-12,
+            3.5,
+            4,
+            5,
+            7,
+            8,
+            9.5,
+            16,
+            -0.5,
+            -1,
+            -8,
+            -(2**-20),
+        ]
+        edges += [1e9, -math.inf, math.nan]
+        return list(map(bits, edges)), lambda stream: bits(next(stream) % 2**20 / 2**20 * 11 - 2)
     return integer_edges(width(kind)), functools.partial(random_integer, width(kind))
 
 
@@ -147,6 +176,8 @@ def column(kind, position, is_alone):
     core = list(itertools.islice(itertools.cycle(edges), CORE))
     if kind in ("lane", "few", "pred") and (is_alone or position > 1):
         values = [draw(stream) for _ in range(EDGE_ROWS - 64)] + [edges[0]] * 32 + [edges[1]] * 32
+    elif is_alone and kind in PLACES:
+        values = edges + [draw(stream) for _ in range(EDGE_ROWS - len(edges))]
     elif is_alone:
         values = list(itertools.islice(itertools.cycle(edges), EDGE_ROWS))
     elif position < 2:

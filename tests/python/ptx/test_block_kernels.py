@@ -1,7 +1,7 @@
 """Whole kernels whose threads meet at barriers, against NumPy."""
 
 import numpy as np
-from launching import BLOCK_SIZES, cover, integers, poisoned, reals
+from launching import BLOCK_SIZES, CHOSEN_BUILDS, cover, integers, poisoned, reals
 from numpy.testing import assert_allclose, assert_array_equal
 
 N = 777
@@ -97,11 +97,16 @@ class TestBarriers:
             assert_array_equal(best, [values.max(), N])
 
 
+def some(*choices):
+    """CUB makes a new kernel for each size, so only the long form takes more than the first."""
+    return choices if CHOSEN_BUILDS == "all" else choices[:1]
+
+
 class TestCub:
     source = "cub.cu"
 
     def test_block_load_reduce_and_scan(self, launch):
-        for block in (128, 50):
+        for block in some(50, 128):
             rows = integers(-99, 99, (4, 3 * block))
             running, sums = poisoned(rows.shape, "i4"), poisoned(4, "f4")
             launch(f"block_statistics<{block}>", 4, block, rows, running, sums)
@@ -109,13 +114,13 @@ class TestCub:
             assert_array_equal(sums, rows.sum(axis=1))
 
     def test_block_radix_sort(self, launch):
-        for block in (64, 40):
+        for block in some(64, 40):
             rows = reals(-9, 9, (3, 2 * block))
             launch(f"radix_sort<{block}>", 3, block, out := rows.copy())
             assert_array_equal(out, np.sort(rows))
 
     def test_warp_scan_reduce_and_sort(self, launch):
-        for lanes, block in [(32, 32), (32, 256), (8, 40), (8, 128)]:
+        for lanes, block in [(8, 40), (8, 128), *some((8, 8), (32, 32), (32, 256))]:
             rows = integers(-99, 99, (3 * block // lanes, lanes))
             keys, running, sums = rows.copy(), poisoned(rows.shape, "i4"), poisoned(len(rows), "i4")
             launch(f"warp_statistics<{lanes}>", 3, block, keys, running, sums)

@@ -1,5 +1,6 @@
 """Each instruction gives what a real GPU gave. On a CUDA device, this checks the recording."""
 
+import functools
 import re
 
 import harness
@@ -10,12 +11,36 @@ from operands import FLOATS, PAIRS, column, width
 from recording import FAMILIES, PATH, Recording
 
 # What translation does not cover, and must therefore refuse.
-REFUSED = ["%globaltimer", "isspacep.const", "cvt.pack", "%v.x"]
+REFUSED = ["%v.x", "tex.1d.v4.f32.s32"]
+# PoCL takes as long to start a compile as to compile a hundred cases, so families share kernels.
+BATCHES = [
+    "integer bits literals comparison variables control special_registers",
+    "float32 float64 approximate",
+    "float16 bfloat16",
+    "integer_conversion float_to_integer to_float",
+    "memory atomics",
+    "shuffle vote",
+    "barrier barrier_objects",
+]
 
 
 @pytest.fixture(scope="module")
 def answers():
     return Recording.read(PATH).answers
+
+
+def is_refused(ctx, case):
+    return ctx.device.backend == "opencl" and any(word in case.code for word in REFUSED)
+
+
+@pytest.fixture(scope="module")
+def outcomes_of(ptx_ctx):
+    @functools.cache
+    def run(batch):
+        cases = [case for family in batch.split() for case in FAMILIES[family]]
+        return harness.run(ptx_ctx, [case for case in cases if not is_refused(ptx_ctx, case)])
+
+    return lambda family: run(next((each for each in BATCHES if family in each.split()), family))
 
 
 def as_floats(bits, kind):
@@ -65,19 +90,18 @@ def test_the_recording_is_of_the_present_cases(answers):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_instructions_give_what_a_gpu_gave(ptx_ctx, answers, family):
+def test_instructions_give_what_a_gpu_gave(ptx_ctx, answers, outcomes_of, family):
     device = ptx_ctx.device
     if device.backend == "cuda" and device.capability < (9, 0):
         pytest.skip("the cases are written for compute capability 9.0")
     if device.backend == "opencl" and not device.is_cpu:
         pytest.skip("of OpenCL devices, only a CPU runs every instruction")
     cases = [case for case in FAMILIES[family] if case.digest in answers]
-    if device.backend == "opencl":
-        for case in [case for case in cases if any(word in case.code for word in REFUSED)]:
-            assert re.search(r" at line \d+ ", str(harness.run(ptx_ctx, [case])[case])), case.name
-            cases.remove(case)
+    for case in [case for case in cases if is_refused(ptx_ctx, case)]:
+        assert re.search(r" at line \d+ ", str(harness.run(ptx_ctx, [case])[case])), case.name
+        cases.remove(case)
     assert cases, "nothing is recorded for this family"
-    outcomes = harness.run(ptx_ctx, cases)
+    outcomes = outcomes_of(family)
     report = [
         line for case in cases for line in differences(case, outcomes[case], answers[case.digest])
     ]

@@ -131,6 +131,13 @@ class TestIndependentThreads:
             launch("row_ranges", 3, block, rows, 9, out := poisoned((N, 4), "f4"), N)
             assert_array_equal(out.T, [low[:, -1], high[:, -1], [9] * N, changes])
 
+    def test_a_thread_sees_its_own_store_through_another_pointer(self, launch):
+        for block in BLOCK_SIZES:
+            pairs, seen = integers(0, 999, (3 * block, 2), "u4"), poisoned(3 * block, "u4")
+            both = launch.ctx.to_device(pairs)
+            launch("chain_pairs", 3, block, both, both, seen)
+            assert_array_equal(seen, 3 * pairs[:, 0])
+
 
 class TestCalls:
     source = "calls.cu"
@@ -149,11 +156,12 @@ class TestCalls:
             launch("function_table", cover(N, block), block, choices, values := x.copy(), N)
             assert_allclose(values, np.choose(choices, [x / 2, x * x, -x]), rtol=1e-6)
 
-    def test_virtual_functions(self, launch):
-        choices, x = integers(0, 2, N), reals(1, 9, N)
+    def test_virtual_functions_of_objects_on_the_stack_and_the_heap(self, launch):
+        choices, x = integers(0, 9, N), reals(1, 9, N)
+        scales = np.cumprod(range(1, 10))[choices]
         for block in BLOCK_SIZES:
             launch("virtual_functions", cover(N, block), block, choices, values := x.copy(), N)
-            assert_allclose(values, np.choose(choices, [x * x / 2, x * x]), rtol=1e-6)
+            assert_allclose(values, np.where(choices % 2, x * x, x * x / 2) * scales, rtol=1e-6)
 
 
 class TestServices:

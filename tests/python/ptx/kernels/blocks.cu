@@ -60,7 +60,9 @@ __global__ void bitonic_sort(float* rows) {
   __shared__ float keys[length];
   float* row = rows + blockIdx.x * length;
   for (int i = threadIdx.x; i < length; i += blockDim.x) keys[i] = row[i];
+#pragma unroll 1
   for (int run = 2; run <= length; run *= 2) {
+#pragma unroll 1
     for (int distance = run / 2; distance > 0; distance /= 2) {
       __syncthreads();
       for (int i = threadIdx.x; i < length; i += blockDim.x) {
@@ -193,6 +195,7 @@ __global__ void rotate_rows(int* rows, int length) {
   int* row = rows + (blockIdx.x * blockDim.x + threadIdx.x) * length;
   int own[16];
   for (int k = 0; k < length; ++k) own[k] = row[k];
+#pragma unroll 1
   for (int k = 0; k < length; ++k) {
     mailbox[(threadIdx.x + 1) % blockDim.x] = own[k];
     __syncthreads();

@@ -22,6 +22,7 @@ __global__ void function_table(const int* choices, float* values, int n) {
 
 struct Shape {
   __device__ virtual float area() const = 0;
+  __device__ virtual ~Shape() {}
   float size;
 };
 
@@ -33,6 +34,25 @@ struct Triangle : Shape {
   __device__ float area() const override { return size * size / 2; }
 };
 
+// Each of these may call any other, for all that a compiler knows.
+template <int factor>
+struct Scaled : Shape {
+  __device__ explicit Scaled(const Shape* inner) : inner(inner) {}
+  __device__ ~Scaled() override {
+    if (factor > 2) delete inner;
+  }
+  __device__ float area() const override { return factor * inner->area(); }
+  const Shape* inner;
+};
+
+template <int factor>
+__device__ const Shape* scaled(const Shape* shape, int times) {
+  if constexpr (factor < 10) {
+    if (times > 0) return scaled<factor + 1>(new Scaled<factor>(shape), times - 1);
+  }
+  return shape;
+}
+
 __device__ __noinline__ float area_of(const Shape& shape) { return shape.area(); }
 
 __global__ void virtual_functions(const int* choices, float* values, int n) {
@@ -41,5 +61,8 @@ __global__ void virtual_functions(const int* choices, float* values, int n) {
   Square square;
   Triangle triangle;
   square.size = triangle.size = values[i];
-  values[i] = area_of(choices[i] ? static_cast<Shape&>(square) : triangle);
+  const Shape* shape =
+      scaled<2>(choices[i] % 2 ? static_cast<Shape*>(&square) : &triangle, choices[i]);
+  values[i] = area_of(*shape);
+  if (choices[i] > 0) delete shape;
 }

@@ -187,3 +187,10 @@ __global__ void row_ranges(const float* in, int columns, float4* out, int n) {
     out[i] = make_float4(range.low, range.high, range.count, changes);
   }
 }
+
+// `to` and `from` may be one array, so each load must stay behind the store before it.
+__global__ void chain_pairs(unsigned* to, const unsigned* from, unsigned* seen) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  to[2 * i + 1] = from[2 * i] * 3;
+  seen[i] = from[2 * i + 1];
+}

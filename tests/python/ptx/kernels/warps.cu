@@ -6,6 +6,7 @@ __device__ unsigned warp_mask() { return 0xffffffff >> (32 - warp_width()); }
 
 template <class T, class Join>
 __device__ T warp_reduce(T value, Join join) {
+#pragma unroll 1
   for (int distance = 16; distance > 0; distance /= 2) {
     const T other = __shfl_down_sync(warp_mask(), value, distance);
     if (lane() + distance < warp_width()) value = join(value, other);
