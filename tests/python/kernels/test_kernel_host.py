@@ -226,6 +226,13 @@ def test_vectorize_never_narrows_an_array_though_it_has_narrowed_a_number():
         same(np.full(3, 0.1))
 
 
+def test_vectorize_gives_a_bare_integer_the_arrays_type_if_it_fits():
+    add = vectorize(["int32(int32, int32)", "int64(int64, int64)"])(lambda x, y: x + y)
+    a = np.arange(3, dtype="int32")
+    np.testing.assert_array_equal(add(a, 2**30), a + 2**30, strict=True)
+    np.testing.assert_array_equal(add(a, 2**40), a + np.int64(2**40), strict=True)
+
+
 def test_vectorize_without_signatures_infers_the_result():
     result = vectorize(lambda x, limit: x > limit)(cuda.to_device(np.arange(4)), 1.5)
     np.testing.assert_array_equal(result.copy_to_host(), np.arange(4) > 1.5, strict=True)

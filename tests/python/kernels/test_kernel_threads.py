@@ -193,6 +193,23 @@ def test_together_threads_lose_no_atomic_update(dtype):
         assert cells[1, 4:].tolist() == [(50 + 128) % 60, (50 - 128) % 60]
 
 
+@on_device
+def test_a_lock_with_fences_loses_no_update_between_blocks():
+    @cuda.jit
+    def kernel(total, lock):
+        for _ in range(50):
+            while cuda.atomic.compare_and_swap(lock, 0, 1) != 0:
+                pass
+            cuda.threadfence()
+            total[0] += 1
+            cuda.threadfence_system()
+            cuda.atomic.exch(lock, 0, 0)
+
+    total = np.zeros(1)
+    kernel[16, 1](total, np.zeros(1, "int32"))
+    assert total[0] == 800
+
+
 @pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
 def test_what_threads_do_together_in_each_dialect_is_clean_under_oclgrind(tmp_path):
     log = tmp_path / "oclgrind.log"

@@ -138,6 +138,12 @@ _OPENCL_PRELUDE = """\
 #define k_any(T) typedef T __attribute__((may_alias)) k_##T
 k_any(short); k_any(ushort); k_any(int); k_any(uint); k_any(long); k_any(ulong); k_any(float);
 #define K_ALL_MEMORY (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+// OpenCL 1.2 has no fence that reaches past the block, and a lock between blocks needs one.
+#if defined(__NV_CL_C_VERSION) || defined(cl_nv_pragma_unroll)
+#define k_fence(level) asm volatile("membar." level ";" ::: "memory")
+#else
+#define k_fence(level) mem_fence(K_ALL_MEMORY)
+#endif
 static inline float k_from_half(ushort h) { return vload_half(0, (half*)&h); }
 static inline ushort k_half_of_float(float x) {
   ushort h; vstore_half_rte(x, 0, (half*)&h); return h;
@@ -187,8 +193,8 @@ OPENCL = Target(
         "vector": "($T)",
         "barrier": "barrier(K_ALL_MEMORY)",
         "fence_block": "mem_fence(K_ALL_MEMORY)",
-        "fence_device": "mem_fence(K_ALL_MEMORY)",
-        "fence_system": "mem_fence(K_ALL_MEMORY)",
+        "fence_device": 'k_fence("gl")',
+        "fence_system": 'k_fence("sys")',
         "popcount": "(int)popcount($a)",
         "leading_zeros": "(int)clz($a)",
         "reverse_bits": "k_reverse_bits($a)",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable
 from types import FunctionType
@@ -120,7 +121,7 @@ class Vectorized(DeviceFunction, Decorated):
         for position, arg in enumerate(args):
             if is_bare[position] and self._declared and typed:
                 narrow = np.result_type(*typed, arg)
-                if narrow.kind in "fc" or np.can_cast(np.min_scalar_type(arg), narrow):
+                with contextlib.suppress(OverflowError):
                     given[position] = np.asarray(arg, narrow)
         try:
             operands = tuple(signatures.element_named(each.dtype) for each in given)

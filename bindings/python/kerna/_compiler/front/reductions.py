@@ -32,8 +32,8 @@ def _multiply_out(items: Any, product: Any) -> Any:
     return product
 
 
-def _mean(items: Any, zero: Any, real: Any) -> Any:
-    return real(add_up(items, zero) / len(items))
+def _mean(items: Any, zero: Any) -> Any:
+    return add_up(items, zero) / len(items)
 
 
 def pick(items: Any, better: Any) -> Any:
@@ -86,16 +86,11 @@ def _wide(element: Scalar) -> Scalar:
     return element if element.kind in "fc" else types.scalar("u" if element.kind == "u" else "i", 8)
 
 
-def _mean_arguments(element: Scalar) -> tuple[Value, ...]:
-    real = element if element.kind in "fc" else FLOAT64
-    return const(0, real), Static(real.dtype.type)
-
-
 # Each one's function, and the arguments that follow the items, for a type of element.
 _REDUCTIONS: dict[str, tuple[Callable[..., Any], Callable[[Scalar], tuple[Value, ...]]]] = {
     "sum": (add_up, lambda element: (const(0, _wide(element)),)),
     "prod": (_multiply_out, lambda element: (const(1, _wide(element)),)),
-    "mean": (_mean, _mean_arguments),
+    "mean": (_mean, lambda element: (const(0, element if element.kind in "fc" else FLOAT64),)),
     "min": (pick, lambda _: (Static(np.minimum),)),
     "max": (pick, lambda _: (Static(np.maximum),)),
     "argmin": (_place_of_best, lambda _: (Static(np.less),)),
