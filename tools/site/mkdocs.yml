@@ -39,6 +39,7 @@ nav:
       - Side by side: languages.md
       - Gallery: gallery.md
   - Guides:
+      - The kerna command: cli.md
       - Modules: modules.md
       - Arrays: arrays.md
       - Launching: launch.md
@@ -59,6 +60,7 @@ nav:
       - Urutu: urutu.md
       - The early CUDA.jl: cuda-jl.md
   - What to expect:
+      - Limits: limits.md
       - Performance: performance.md
       - Stability: stability.md
   - Inside Kerna:

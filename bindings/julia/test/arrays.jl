@@ -151,5 +151,5 @@ end
     host = rand(Float32, 3, 4)
     g = CuArray(host)
     @test copyto!(zeros(Float32, 20), g') == copyto!(zeros(Float32, 20), host')
-    @test Array(copyto!(CuArray(zeros(Float32, 2, 6))', g')) == copyto!(zeros(Float32, 2, 6)', host')
+    @test Array(copyto!(poisoned(2, 6)', g')) == copyto!(zeros(Float32, 2, 6)', host')
 end

@@ -7,7 +7,8 @@ else
     @testset "matrices multiply in any layout" begin
         @test (ga * gb)::CuMatrix ≈ a * b
         @test Array(gb' * ga') ≈ b' * a'
-        @test Array(mul!(poisoned(2, 5), view(ga, 2:3, :), gb; stream = CuStream())) ≈ a[2:3, :] * b
+        rows = view(ga, 2:3, :)
+        @test Array(mul!(poisoned(2, 5), rows, gb; stream = CuStream())) ≈ a[2:3, :] * b
         @test Array(mul!(Kerna.fill(1f0, 4, 5), ga, gb, 2, 3)) ≈ 2a * b .+ 3
     end
 
