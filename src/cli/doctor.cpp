@@ -71,7 +71,11 @@ class Doctor {
       cuda = report("CUDA", examine([] { return survey(Backend::cuda); }));
     }
     if (check_component("OpenCL loader", Component::opencl_loader)) {
-      check_opencl_drivers();
+      try {
+        check_opencl_drivers();
+      } catch (const std::runtime_error& error) {  // There may be no temporary folder.
+        report("OpenCL drivers", {failed, error.what()});
+      }
       opencl = report("OpenCL", examine([] { return survey(Backend::opencl); }));
     }
     const bool has_nvrtc = check_component("NVRTC", Component::nvrtc);

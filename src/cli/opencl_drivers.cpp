@@ -35,7 +35,7 @@ void open_registered_driver(const std::filesystem::path& file) {
 
 DriverChoice::DriverChoice(const std::vector<std::filesystem::path>& files)
     : folder_(std::filesystem::temp_directory_path() / "kerna-XXXXXX") {
-  if (!mkdtemp(folder_.data())) fail_with_errno("make the folder " + folder_);
+  if (!mkdtemp(folder_.data())) fail_with_errno("make a folder in TMPDIR");
   for (const auto& file : files) create_symlink(file, folder_ / file.filename());
 }
 

@@ -81,7 +81,8 @@ std::string CacheFolder::store(const Hash& key, std::string_view bytes) const {
   if (const uint64_t folder = hash(path_).low; swept.exchange(folder) != folder) remove_abandoned();
 
   const std::string entry = entry_path(key);
-  if (!replace_file(entry, bytes)) {
+  // Another process may take the new file for abandoned, in the instant before it is locked.
+  if (!replace_file(entry, bytes) && (errno != ENOENT || !replace_file(entry, bytes))) {
     const std::string reason = system_reason();
     return text("cannot write in {}: {}", path_, reason);
   }

@@ -33,6 +33,7 @@ class ExpressionMeter {
   void close_to(size_t count) { levels_.resize(std::min(levels_.size(), count + 1)); }
 
   void take(const Token& token, const Token& before) {
+    const Token earlier = std::exchange(earlier_, before);
     Level& level = levels_.back();
     if (std::exchange(level.has_ended, false)) level.elses = token == "else" ? level.elses + 1 : 0;
     switch (token.text.size() == 1 ? token.text[0] : 0) {
@@ -41,8 +42,18 @@ class ExpressionMeter {
         level.operators += !before.is_name() || is_one_of(before.text, {"if", "for", "while"});
         levels_.push_back({.outer = level.depth() + 1, .is_list = false});
         break;
-      case '[': ++level.operators; [[fallthrough]];
-      case '{': levels_.push_back({.outer = level.depth() + 1, .is_list = true}); break;
+      case '[':
+        ++level.operators;
+        levels_.push_back({.outer = level.depth() + 1});
+        break;
+      case '{': {
+        // In doubt it is a list: "(float[]){" and "Table t{" are, and within one, so is any brace.
+        const bool is_block =
+            before == ")" ? earlier != "]"
+                          : !level.is_list && is_one_of(before.text, {"{", "}", ";", "else", "do"});
+        levels_.push_back({.outer = level.depth() + 1, .is_list = !is_block});
+        break;
+      }
       case ')':
       case ']':
       case '}':
@@ -51,7 +62,8 @@ class ExpressionMeter {
         break;
       case ';': level.end_statement(); break;
       case ',': level.operators = level.is_list ? 0 : level.operators + 1; break;
-      case 0: break;
+      case ':': level.operators += earlier == ":"; break;  // One label after another.
+      case 0: level.operators += token == "do" || token == "sizeof"; break;
       default: level.operators += std::string_view("+-*/%&|^!~<>=?.").find(token.text) != npos;
     }
   }
@@ -71,6 +83,7 @@ class ExpressionMeter {
   };
 
   std::vector<Level> levels_{1};
+  Token earlier_;  // the one before the one before
 };
 
 // Only a parser can tell a bracket from a comparison, but "A<B<C<" and ">>>" leave no doubt.

@@ -139,6 +139,10 @@ std::string explain_lookalike(std::string_view text, std::string_view name, size
   if (is_utf16(text) || text.find('\0') != std::string_view::npos) {
     return kerna::text("{} is UTF-16 text, or binary; save it as UTF-8.", name);
   }
+  if (const size_t escape = text.find("\x1B["); escape != std::string_view::npos) {
+    return kerna::text("In {}, {} has a terminal's colour code; copy the text without colours.",
+                       name, place_of(&text[escape], text, added_lines));
+  }
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   std::string explanation;
   for_each_unusual(text, [&](std::string_view character) {

@@ -80,6 +80,7 @@ def test_what_the_loader_skips_in_silence_is_named(vendors):
     assert checks["gone.icd"][0] == checks["empty.icd"][0] == "failed"
     assert "libgone.so.1" in checks["gone.icd"][1]
     assert "gone.icd is not a folder" in checks["cache"][1]
+    assert "NVTX" in doctor(code=1, TMPDIR=vendors / "absent")
 
 
 def test_a_wrong_result_and_a_wrong_default_are_failures(vendors):

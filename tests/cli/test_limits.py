@@ -33,6 +33,10 @@ NESTINGS = {
     "signs": (32768, lambda n: ("", "*out = " + "~" * n + "x")),
     "casts": (32768, lambda n: ("", "*out = " + "(int)" * n + "x")),
     "sums": (32768, lambda n: ("", "*out = " + "1+" * n + "x")),
+    "commas": (32768, lambda n: ("", "x," * n + "x")),
+    "labels": (32768, lambda n: ("", chain(n + 1, "label{}:"))),
+    "loops": (32768, lambda n: ("", "do " * n + ";" + "while (0);" * n)),
+    "sizes": (32768, lambda n: ("", "*out = " + "sizeof " * n + "x")),
     "else if": (32768, lambda n: ("", "if (0) x; else " * n)),
 }
 
@@ -72,9 +76,12 @@ def test_opencl_c_and_headers_have_the_same_limits(tmp_path):
     assert "deep.cl: line 2 is nested too deeply" in quick_refusal(tmp_path / "k.cl")
 
 
+# The other kinds take a compiler seconds.
+QUICK = ["parentheses", "braces", "conditions", "typedefs", "structs", "templates", "signs", "sums"]
+
+
 @pytest.mark.parametrize(
-    ("extension", "kind"),
-    [("cu", kind) for kind in NESTINGS if kind not in ("casts", "else if")] + [("cl", "signs")],
+    ("extension", "kind"), [*(("cu", kind) for kind in QUICK), ("cl", "signs")]
 )
 def test_nesting_within_its_limit_compiles(nvrtc, tmp_path, extension, kind):
     path = write_nested(tmp_path, extension, kind, NESTINGS[kind][0] - 8)

@@ -23,8 +23,11 @@ std::string repeated(std::string_view part, size_t count) {
 }  // namespace
 
 TEST_ONCE(what_is_long_but_flat_is_shallow) {
-  const std::array<std::array<const char*, 3>, 11> programs{{
+  const std::array<std::array<const char*, 3>, 14> programs{{
       {"float table[] = {", "-1.5f, 1 << 2, a < b,", "};"},
+      {"void f() { float table[][2] = {{", "1, 2,", "}}; }"},
+      {"void f() { g((float[]){", "1, 2,", "}); }"},
+      {"enum Name {", "name@,", "};"},
       {"void f() {", "x = a + b * c;", "}"},
       {"void f() {", "if (x) { y = 1; } else y = 2;", "}"},
       {"void f() { switch (x) {", "case @:", "} }"},

@@ -56,6 +56,8 @@ TEST(a_character_that_only_looks_right_is_named_with_its_line) {
                KERNA_ERROR_COMPILE, "line 2 has the typographic character \u2013", "a plain -");
   EXPECT_FAILS(try_text(storing_source("", "sizeof(\x93x\x94)"), NULL), KERNA_ERROR_COMPILE,
                "line 1 has the byte 0x93");
+  EXPECT_FAILS(try_text(storing_source("", "\x1B[31m7\x1B[0m"), NULL), KERNA_ERROR_COMPILE,
+               "line 1 has a terminal's colour code");
   const char* folder = temp_folder();
   const char* header = write_text(formatted("%s/n.h", folder), "\n#define N \u2018a\u2019\n");
   const char* source = storing_source("#include <n.h>\n", "N");

@@ -53,6 +53,7 @@ nav:
       - Whole-array functions: fuse.md
       - PTX with no GPU: ptx.md
       - Many devices and Dask: scaling.md
+      - The kerna command: cli.md
   - Coming from:
       - PyCUDA: pycuda.md
       - PyOpenCL: pyopencl.md
@@ -62,6 +63,7 @@ nav:
   - What to expect:
       - Limits: limits.md
       - Performance: performance.md
+      - Limits: limits.md
       - Stability: stability.md
   - Inside Kerna:
       - Architecture: architecture.md
