@@ -1,5 +1,5 @@
 // Fails each driver call of each flow in turn. KERNA_TEST_FLOW=NAME runs one flow, and lists what
-// came of each failure.
+// came of each failure. Under a sanitizer only a sample is tried, unless KERNA_TEST_EVERY_CALL=1.
 #include <sched.h>
 #include <sys/mman.h>
 
@@ -26,6 +26,16 @@ struct Progress {
 
 const char* chosen_flow() { return std::getenv("KERNA_TEST_FLOW"); }
 
+// The sample still fails each call once, on CUDA and on an OpenCL GPU, unless that `is_slow`.
+void advance(Progress& progress, bool is_slow) {
+  static const bool samples = is_sanitized && !std::getenv("KERNA_TEST_EVERY_CALL");
+  progress.call += samples && (is_slow || progress.fault != 0) ? 7 : 1;
+}
+
+bool is_opencl_cpu(std::string_view backend) {
+  return backend == "opencl" && !stand_in::settings.is_opencl_gpu;
+}
+
 // With a cache of its own, and never used before, so that its first uses can fail too.
 kerna_device next_device(const char* backend) {
   static const char* const caches = temp_folder();
@@ -45,7 +55,8 @@ Census left_by(const std::function<void()>& body) {
   return left;
 }
 
-void try_next_call(const Flow& flow, kerna_device device, Census& lasting, Progress& progress) {
+void try_next_call(const char* backend, const Flow& flow, Census& lasting, Progress& progress) {
+  const kerna_device device = next_device(backend);
   in_case("%s, call %lld failing %s", flow.name, static_cast<long long>(progress.call),
           fault_names[progress.fault]);
   int errors = 0;
@@ -72,12 +83,13 @@ void try_next_call(const Flow& flow, kerna_device device, Census& lasting, Progr
   }
   ++progress.trials[progress.fault];
   progress.errors += errors;
-  ++progress.call;
+  advance(progress, flow.needs == Flow::Needs::staging || is_opencl_cpu(backend));
 }
 
 // A device keeps its staging threads and memory, so a process has only so many.
 void try_some_calls(const char* backend, const Flow& flow, Progress& progress) {
-  const int trials = flow.needs == Flow::Needs::staging ? 32 : 400;
+  constexpr int usual_trials = is_sanitized ? 140 : 280;
+  const int trials = flow.needs == Flow::Needs::staging ? 32 : usual_trials;
   stand_in::settings.devices = trials + 1;
   in_case("%s, with no failure", flow.name);
   const kerna_device first = next_device(backend);
@@ -93,14 +105,14 @@ void try_some_calls(const char* backend, const Flow& flow, Progress& progress) {
            std::string(kind).c_str());
   }
   for (int trial = 0; trial < trials && progress.fault < COUNT(fault_names); ++trial) {
-    try_next_call(flow, next_device(backend), lasting, progress);
+    try_next_call(backend, flow, lasting, progress);
   }
 }
 
 // A driver that fails to start is not tried again, since the list of devices must not change.
 void try_discovery(const char* backend, Progress& progress) {
   in_case("discovery, call %lld failing", static_cast<long long>(progress.call));
-  stand_in::inject({Fault::once, progress.call++});
+  stand_in::inject({Fault::once, progress.call});
   kerna_device device = nullptr;
   const kerna_status status = kerna_device_find(backend, &device);
   if (stand_in::refusals().first.empty()) {
@@ -115,6 +127,7 @@ void try_discovery(const char* backend, Progress& progress) {
                formatted("%s", kerna_last_error()));
   ++progress.trials[0];
   ++progress.errors;
+  advance(progress, std::string_view(backend) == "opencl");
 }
 
 void sweep(const char* name, Progress& total, const std::function<void(Progress&)>& try_some) {

@@ -5,6 +5,12 @@
 
 #include "trial.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool is_sanitized = true;
+#else
+constexpr bool is_sanitized = false;
+#endif
+
 struct Flow {
   enum class Needs { nothing, staging, textures, ptx, cuda_stand_in };
 

@@ -153,6 +153,7 @@ TEST(every_flow_works_after_arrays_have_reached_the_limit) {
 }
 
 TEST(every_flow_works_after_arrays_have_filled_the_device) {
+  if (is_sanitized) skip_because("the sanitizer takes long over so much memory");
   if (!tested.info.is_cpu && !std::getenv("KERNA_TEST_FILL_GPU")) {
     skip_because("it fills the GPU; set KERNA_TEST_FILL_GPU=1");
   }

@@ -17,7 +17,11 @@ void* real_function(const char* name) {
   return dlsym(loader, name);
 }
 
-#define REAL(name) reinterpret_cast<decltype(&::name)>(real_function(#name))
+#define REAL(name)                                        \
+  [] {                                                    \
+    static void* const function = real_function(#name);   \
+    return reinterpret_cast<decltype(&::name)>(function); \
+  }()
 
 std::pair<cl_platform_id, cl_device_id> find_cpu() {
   cl_platform_id platforms[16];
