@@ -49,6 +49,19 @@ def test_indices_are_64_bits_wide():
 
 
 @on_device
+def test_a_thread_sees_its_own_stores_through_another_name_for_the_array():
+    @cuda.jit
+    def kernel(source, target, seen):
+        i = cuda.grid(1)
+        target[2 * i + 1] = source[2 * i] * 3
+        seen[i] = source[2 * i + 1]
+
+    a, seen = np.arange(1024.0), poisoned(512, float)
+    kernel[2, 256](a, a, seen)
+    np.testing.assert_array_equal(seen, 6 * np.arange(512))
+
+
+@on_device
 def test_together_a_block_multiplies_tiles():
     @cuda.jit
     def kernel(a, b, c):

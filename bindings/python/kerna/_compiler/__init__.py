@@ -8,5 +8,6 @@ operations   the table of what numbers can do, and its C
 passes/      from a typed tree to a better one, or to facts about it
 emit         the typed tree to C, in the words of one of the `targets`
 program      runs the passes and the emitter, and loads the result on a device
+captures     notices a change in what a function has read from outside
 dispatch     finds or compiles the program for a launch's argument types
 """

@@ -10,6 +10,7 @@ from kerna._compiler import tree
 from kerna._compiler.emit import Source, emit
 from kerna._compiler.errors import KernelError, Place
 from kerna._compiler.passes.barriers import make_barriers_uniform
+from kerna._compiler.passes.order import keep_accesses_in_order
 from kerna._compiler.passes.unused import remove_unused
 from kerna._compiler.passes.writes import written_arrays
 from kerna._compiler.targets import CUDA, TARGETS, Target
@@ -64,6 +65,7 @@ def lower(kernel: tree.Kernel, target: Target, options: Options) -> Lowered:
     if target.language == "opencl":
         make_barriers_uniform(kernel)
         remove_unused(kernel)
+        keep_accesses_in_order(kernel)
     written = written_arrays(kernel)
     return Lowered(
         emit(kernel, target, written, options.fma),

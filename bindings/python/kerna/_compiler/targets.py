@@ -144,6 +144,11 @@ k_any(short); k_any(ushort); k_any(int); k_any(uint); k_any(long); k_any(ulong);
 #else
 #define k_fence(level) mem_fence(K_ALL_MEMORY)
 #endif
+#if defined(__x86_64__) || defined(__aarch64__)
+#define k_keep_order() __asm__ volatile("" ::: "memory")
+#else
+#define k_keep_order()
+#endif
 static inline float k_from_half(ushort h) { return vload_half(0, (half*)&h); }
 static inline ushort k_half_of_float(float x) {
   ushort h; vstore_half_rte(x, 0, (half*)&h); return h;
@@ -192,6 +197,7 @@ OPENCL = Target(
         **_axes("grid_size", "(int)get_num_groups({n})"),
         "vector": "($T)",
         "barrier": "barrier(K_ALL_MEMORY)",
+        "keep_order": "k_keep_order()",
         "fence_block": "mem_fence(K_ALL_MEMORY)",
         "fence_device": 'k_fence("gl")',
         "fence_system": 'k_fence("sys")',
