@@ -24,13 +24,12 @@ void add_mention(Mentions& mentions, std::string_view text, const Token& token) 
 
 // Searches rather than tokenizes, since CUB alone brings in megabytes.
 Mentions find_mentions(std::string_view text) {
-  constexpr size_t npos = std::string_view::npos;
   constexpr size_t longest_directive = 8192;
   Mentions mentions;
-  for (size_t at = text.find('#'); at != npos; at = text.find('#', at + 1)) {
-    const size_t before = at == 0 ? npos : text.find_last_not_of(" \t", at - 1);
-    const bool may_start_line = before == npos || text[before] == '\n' || text[before] == '\r' ||
-                                text.substr(0, before + 1).ends_with("*/");
+  for (size_t at = text.find('#'); at != text.npos; at = text.find('#', at + 1)) {
+    const size_t before = at == 0 ? text.npos : text.find_last_not_of(" \t", at - 1);
+    const bool may_start_line = before == text.npos || text[before] == '\n' ||
+                                text[before] == '\r' || text.substr(0, before + 1).ends_with("*/");
     if (!may_start_line) continue;
     Tokenizer tokenizer(text.substr(at, longest_directive));
     tokenizer.next();
@@ -41,7 +40,7 @@ Mentions find_mentions(std::string_view text) {
     }
   }
   constexpr std::string_view test = "__has_include";
-  for (size_t at = text.find(test); at != npos; at = text.find(test, at + 1)) {
+  for (size_t at = text.find(test); at != text.npos; at = text.find(test, at + 1)) {
     Tokenizer tokenizer(text.substr(at, longest_directive));
     tokenizer.next();
     if (tokenizer.next() == "(") add_mention(mentions, text, tokenizer.next());
