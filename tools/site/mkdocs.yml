@@ -64,6 +64,7 @@ nav:
       - Limits: limits.md
       - Performance: performance.md
       - Limits: limits.md
+      - Reliability: reliability.md
       - Stability: stability.md
   - Inside Kerna:
       - Architecture: architecture.md
