@@ -15,9 +15,8 @@ CacheSlot::CacheSlot(const ProgramText& program, const std::vector<std::string>&
     folder_.reset();
     return;
   }
-  // With the release in the key, releases that share a folder never overwrite each other's entries.
-  std::string key = text("{} {}.{}.{} {}", cache_format_version, KERNA_VERSION_MAJOR,
-                         KERNA_VERSION_MINOR, KERNA_VERSION_PATCH, hash(program.text).hex());
+  // Later releases must find today's entries, so this recipe and its callers' are frozen.
+  std::string key = text("{} {}", cache_format_version, hash(program.text).hex());
   for (const std::vector<std::string>* list : {&program.folders, &program.flags, &setting}) {
     key += '\n';
     for (const std::string& item : *list) key += text("{}:{}", item.size(), item);

@@ -12,7 +12,9 @@
 
 namespace kerna::compile {
 
-// Raise this when an entry's layout changes, or when the same source would get other signatures.
+// Every later release must find and read entries of this version; tests/compile/entries has some.
+// A new layout needs a new number, and a reader for the old one. Entries may be passed over only
+// where what they hold is known to be wrong, by adding a word to their CacheSlot's setting.
 constexpr uint32_t cache_format_version = 2;
 
 struct CacheEntry {

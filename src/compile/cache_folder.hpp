@@ -12,7 +12,7 @@
 
 namespace kerna::compile {
 
-// The names in it are the same for every release, so that each counts and removes the others'.
+// The names in it are the same for every release, so that releases can share it.
 class CacheFolder {
  public:
   // As the environment says now.

@@ -19,7 +19,7 @@ def doctor(*arguments, code, **env):
 @pytest.fixture
 def vendors(tmp_path, monkeypatch):
     """No driver, until the test registers one."""
-    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    monkeypatch.setenv("OCL_ICD_VENDORS", f"{tmp_path}/")  # NVIDIA's loader needs the slash.
     monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     return tmp_path

@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <deque>
 #include <optional>
 
 #include "compile/cache.hpp"
 #include "compile/cache_entry.hpp"
+#include "compile/cuda/cuda_c.hpp"
 #include "layers.hpp"
 #include "support/file.hpp"
 #include "support/process.hpp"
@@ -75,7 +77,7 @@ TEST_ONCE(any_flipped_or_missing_byte_is_noticed) {
   }
 }
 
-// If this fails, raise cache_format_version: entries that are already on disk would be misread.
+// If this fails, the layout has changed: see cache_format_version.
 TEST_ONCE(an_entry_has_the_layout_of_its_version) {
   const Parameter parameter{
       KERNA_PARAM_POINTER, "a",  "const float*", 8, {KERNA_FLOAT32, true, false, 2, 4, 8},
@@ -89,6 +91,42 @@ TEST_ONCE(an_entry_has_the_layout_of_its_version) {
                                      "log"}});
   EXPECT_BYTES(bytes.data(), "KERNA-CE\2\0\0\0", 12);
   EXPECT_TEXT(hash(bytes).hex(), "10299eb015d1a108fca645cc59289cd3");
+}
+
+// Release 1.0.0 wrote these. Never change them, or the sources here: add more for a later format.
+// In the one of CUDA C, a header that is absent stands in for NVRTC's file.
+TEST_ONCE(the_first_releases_entries_are_found_and_read) {
+  const NewCache cache;
+  for (const std::string& name : kerna::list_folder("tests/compile/entries")) {
+    write_text(text("{}/{}", cache.folder, name),
+               kerna::read_file("tests/compile/entries/" + name, UINT64_MAX));
+  }
+  std::deque<Setting> unset;
+  for (const char* name :
+       {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"}) {
+    unset.emplace_back(name, nullptr);
+  }
+  const Source cuda = make_source(
+      "__device__ int calls; template <class T> __global__ void store(T* out) { *out = N + calls; "
+      "}",
+      "first.cu", KERNA_FORMAT_CUDA);
+  const Options options{
+      .defines = {"N=7"}, .flags = {"--use_fast_math"}, .instances = {"store<int>"}};
+  // With no compiler, only a hit succeeds.
+  const Compiled found = compile_cuda_c(cuda, options, any_gpu, {});
+  EXPECT_TEXT(describe(found.kernels.at(0)), "store<int>(int* out)");
+  EXPECT_TEXT(summary(found, "store"), "i32*");
+  EXPECT_TEXT(found.variables.at(0).name, "calls");
+  EXPECT_WORDS(found.image.c_str(), ".entry _Z5storeIiEvPT_(");
+
+  if (tested.is_cuda || !(tested.info.formats >> KERNA_FORMAT_PTX & 1)) return;
+  const std::string ptx =
+      ".version 7.0\n.target sm_75\n.address_size 64\n.entry first() { ret; }\n";
+  kerna_module module = nullptr;
+  kerna_module_info info{.struct_size = sizeof info};
+  ASSERT_OK(kerna_module_compile(tested.context, ptx.data(), ptx.size(), nullptr, &module));
+  ASSERT_OK(kerna_module_get_info(own_module(module), &info));
+  EXPECT(info.from_cache && info.function_count == 1, "the entry of PTX was not used");
 }
 
 TEST_ONCE(an_entry_under_anothers_name_is_a_miss) {
