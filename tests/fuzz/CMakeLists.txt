@@ -14,6 +14,9 @@ set_target_properties(fuzz_ptx PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${reader} PROPERTIES UNITY_GROUP reader)
 set_source_files_properties(${translator} PROPERTIES UNITY_GROUP translator)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-target_compile_options(fuzz_ptx PRIVATE ${sanitizers} -gline-tables-only)
+# These cost most of the time, and add little to AddressSanitizer and a mutator that swaps words.
+set(left_out -fno-sanitize=alignment,null,object-size,pointer-overflow,vptr
+    -fno-sanitize-coverage=trace-cmp,stack-depth)
+target_compile_options(fuzz_ptx PRIVATE ${sanitizers} ${left_out} -gline-tables-only)
 target_compile_definitions(fuzz_ptx PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_options(fuzz_ptx PRIVATE ${sanitizers})

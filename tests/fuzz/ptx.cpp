@@ -1,6 +1,7 @@
 // A libFuzzer target. Whatever the text, reading and translating it either works or fails with an
 // error that gives a line of that text.
 #include <algorithm>
+#include <cctype>
 #include <cstdio>
 #include <cstdlib>
 #include <random>
@@ -13,13 +14,17 @@ namespace {
 
 using namespace kerna;
 
-constexpr std::string_view file_name = "input.ptx";
+// The reader takes this character only in comments and strings, so no instruction can imitate it.
+constexpr std::string_view file_name = "entrée.ptx";
 
 bool gives_a_line(const std::string& message, const std::string& text) {
   const size_t place = message.find(file_name);
   if (place == std::string::npos) return false;
-  // Either "input.ptx:12" or "line 12 of input.ptx".
-  const size_t word = message.rfind(" line ", place);
+  // Either "name:12" or "line 12 of name".
+  const bool has_colon =
+      message[place + file_name.size()] == ':' &&
+      std::isdigit(static_cast<unsigned char>(message[place + file_name.size() + 1])) != 0;
+  const size_t word = has_colon ? std::string::npos : message.rfind(" line ", place);
   const size_t digits = word == std::string::npos ? place + file_name.size() + 1 : word + 6;
   if (digits >= message.size()) return false;
   const int64_t line = std::strtol(message.c_str() + digits, nullptr, 10);

@@ -110,6 +110,12 @@ TEST_ONCE(a_work_item_for_each_thread_is_refused_whatever_needs_the_block) {
   }
 }
 
+TEST_ONCE(a_target_whose_floats_follow_other_rules_is_refused) {
+  std::string ptx = kernel_with("ret;");
+  EXPECT_WORDS(refusal_of(ptx.replace(ptx.find("sm_90"), 5, "sm_13")).c_str(), "sm_13", "sm_20");
+  EXPECT_WORDS(refusal_of(ptx.replace(ptx.find("sm_13"), 5, "sm_130")).c_str(), "no error");
+}
+
 TEST_ONCE(a_debug_build_may_name_its_grid_but_not_wait_for_it) {
   const auto outcome = [](std::string_view body) {
     std::string ptx = kernel_with(body, R"(.file 1 "cooperative_groups/details/sync.h")");

@@ -56,6 +56,11 @@ Flow Lowering::run() {
   if (module_.module().address_bits != 64) {
     refuse("its addresses have 32 bits; compile it for a 64-bit machine");
   }
+  const std::string_view target =
+      module_.module().target.substr(0, module_.module().target.find(','));
+  if (target.size() == 5 && target.starts_with("sm_1")) {
+    refuse(text("{} has other rules for floats; compile it for sm_20 or later", target));
+  }
   read_launch_bounds();
   block_ = flow_.add_block();
   carry_ = add_register(1);

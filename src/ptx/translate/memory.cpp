@@ -21,6 +21,7 @@ uint32_t vector_size(const Lowering& lowering) {
 // `variable` holds the address, in the code that follows.
 void note_access(Lowering& lowering, const Address& address, std::string_view variable,
                  uint64_t bytes, std::string_view touch) {
+  if (bytes > 32) lowering.refuse("an access has at most 32 bytes");
   Step& step = lowering.step();
   Access access{address.space, touch != "TOUCH_READ", step.code.size(), "",
                 address.base,  address.origin};

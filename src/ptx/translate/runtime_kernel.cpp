@@ -105,6 +105,8 @@ void run_blocks(struct Launch launch, global uchar* memory, global uchar* scratc
   struct Stopping stopping;
 #endif
 #if CAN_STOP && CHECKS
+  const struct Checker checker = {&stopping, ranges, launch.header.range_count, (ulong)shared,
+                                  SHARED_BYTES, (ulong)frames, (ulong)parameters};
   struct Known known[NAMED_RANGES + KNOWN_RANGES];
   for (uint i = 0; i < NAMED_RANGES + KNOWN_RANGES; ++i) known[i] = (struct Known){~0UL, 64};
 #endif

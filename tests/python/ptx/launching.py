@@ -18,9 +18,8 @@ BUILDS = {
 CHOSEN_BUILDS = os.environ.get("KERNA_TEST_BUILDS", "sample")
 # Each build of a kernel costs PoCL about a second. These are the ones whose PTX differs most.
 SAMPLED_BUILDS = {
-    "test_option_prices_with_a_struct_by_value": ["fast_math"],
+    "test_the_pull_of_n_bodies": ["fast_math"],
     "test_pairs_of_halves": ["sm_120"],
-    "test_vectors_are_loaded_and_stored_whole": ["sm_120"],
     "test_recursion": ["sm_100"],
     "test_printf_writes_whole_lines": ["debug"],
     "test_a_tiled_transpose": ["debug"],

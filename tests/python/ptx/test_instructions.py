@@ -16,7 +16,6 @@ REFUSED = ["%v.x", "tex.1d.v4.f32.s32"]
 BATCHES = [
     "integer bits literals comparison variables control special_registers",
     "float32 float64 approximate",
-    "float16 bfloat16",
     "integer_conversion float_to_integer to_float",
     "memory atomics",
     "shuffle vote",

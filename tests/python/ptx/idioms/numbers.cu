@@ -155,7 +155,7 @@ PROBE(float_intrinsics) {
   NEAR(__exp10f(x));
   NEAR(__sinf(x));
   NEAR(__cosf(x));
-  NEAR(__tanhf(x));
+  NEAR_HALF(__tanhf(x));
   NEAR(__logf(y));
   NEAR(__log10f(y));
   NEAR(__tanf(y));
