@@ -9,7 +9,7 @@ namespace {
 using stand_in::settings;
 using Names = std::set<std::string>;
 
-#define CUDA_NAME(name, suffix, parameters) #name #suffix,
+#define CUDA_NAME(name, suffix, parameters) std::string(#name) + #suffix,
 #define OPENCL_NAME(name) #name,
 #define LEAVE_OUT(...)
 const Names required_cuda{KERNA_CUDA_FUNCTIONS(CUDA_NAME, LEAVE_OUT)};

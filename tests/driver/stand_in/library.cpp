@@ -7,12 +7,10 @@ using Function = void (*)();
 
 extern "C" void* stand_in_function(const char* name);
 
-#define EXPORT(symbol)                                             \
-  extern "C" {                                                     \
-  static Function resolve_##symbol() {                             \
-    return reinterpret_cast<Function>(stand_in_function(#symbol)); \
-  }                                                                \
-  }                                                                \
+#define EXPORT(symbol)                                                                           \
+  extern "C" {                                                                                   \
+  Function resolve_##symbol() { return reinterpret_cast<Function>(stand_in_function(#symbol)); } \
+  }                                                                                              \
   void exported_##symbol() __asm__(#symbol) __attribute__((ifunc("resolve_" #symbol)));
 #define EXPORT_CUDA(name, suffix, parameters) EXPORT(name##suffix)
 
