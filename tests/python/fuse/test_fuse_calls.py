@@ -106,13 +106,18 @@ def test_a_rebound_global_or_captured_variable_is_noticed(x, monkeypatch):
 def test_a_python_integer_out_of_range_compares_but_does_not_add(ctx):
     host = np.array([0, 255], np.uint8)
     small = ctx.to_device(host)
-    for number in (7, 256, -1, 2**70):
-        assert_holds(small < number, host < number)
-    assert_holds(small + 1, host + 1)
+
+    def compare(x, *numbers):
+        return x + 1, *(x < number for number in numbers)
+
+    numbers = 7, 256, -1, 2**70
+    results = kerna.fuse(compare)(small, *numbers)
+    for result, expected in zip(results, compare(host, *numbers), strict=True):
+        assert_holds(result, expected)
     with pytest.raises(OverflowError):
         small + 256
     with pytest.raises(ValueError, match="negative integer powers"):
-        small.astype("int8") ** -1
+        small.view("int8") ** -1
 
 
 def test_operators_take_numbers_and_host_arrays_on_either_side(x):

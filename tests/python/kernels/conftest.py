@@ -4,7 +4,7 @@ from kerna._compiler.dispatch import Dispatcher
 
 
 @pytest.fixture
-def current(ctx, monkeypatch):
+def current(ctx, monkeypatch, request):
     """Makes the device the current one. On a CPU, NVRTC must accept each kernel too."""
     compile_for_device = Dispatcher._compile
 
@@ -15,7 +15,8 @@ def current(ctx, monkeypatch):
             context.compile(text, "cuda", options=["-G"])  # Optimising takes far longer.
         return found
 
-    if program.runs_all_cuda(ctx.device):
+    # Generated programs only recombine what the others have.
+    if program.runs_all_cuda(ctx.device) and not request.node.get_closest_marker("hypothesis"):
         monkeypatch.setattr(Dispatcher, "_compile", compile_for_both)
     with ctx.selected():
         yield ctx

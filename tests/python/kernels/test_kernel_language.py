@@ -32,9 +32,8 @@ def test_slices_clip_as_in_python():
     assert_runs_as_in_python(kernel, CUBE.ravel()[:7], bounds, poisoned((len(bounds), 5)))
 
 
-@pytest.mark.parametrize("layout", ["C", "F", "strided"])
-def test_arrays_of_any_layout_are_indexed_alike(layout, current):
-    def kernel(a, out):
+def test_arrays_of_any_layout_are_indexed_alike(current):
+    def index(a, out):
         out[0] = a[1, 2, 3] + a[1][2][-1] + a[-1, -2][0] + a[(0, 1, 2)] + a[..., 1][2, 1]
         out[1] = a.size + 100 * a.ndim + 1000 * len(a) + a.shape[-1] + a.itemsize + a.T[4, 1, 2]
         out[2] = 0
@@ -47,15 +46,19 @@ def test_arrays_of_any_layout_are_indexed_alike(layout, current):
         a[1, 1, 1] |= 64
         a[1, 1, np.uint8(2)] //= 7
 
-    device = cuda.to_device(np.asfortranarray(CUBE) if layout == "F" else CUBE)
-    if layout == "strided":
-        device = current.zeros((3, 9, 10), "int64")[::-1, 1::2, ::2]
-        device.copy_from(CUBE)
-    got, expected, host = poisoned(3), poisoned(3), CUBE.copy()
-    cuda.jit(kernel)[1, 1](device, got)
-    kernel(host, expected)
-    np.testing.assert_array_equal(got, expected)
-    np.testing.assert_array_equal(device.copy_to_host(), host)
+    @cuda.jit
+    def kernel(arrays, out):
+        index(arrays[0], out[0]), index(arrays[1], out[1]), index(arrays[2], out[2])
+
+    strided = current.zeros((3, 9, 10), "int64")[::-1, 1::2, ::2]
+    strided.copy_from(CUBE)
+    arrays = cuda.to_device(CUBE), cuda.to_device(np.asfortranarray(CUBE)), strided
+    got, expected, host = poisoned((3, 3)), poisoned(3), CUBE.copy()
+    kernel[1, 1](arrays, got)
+    index(host, expected)
+    for array, row in zip(arrays, got, strict=True):
+        np.testing.assert_array_equal(row, expected)
+        np.testing.assert_array_equal(array.copy_to_host(), host)
 
 
 def test_a_thread_reduces_and_walks_whole_arrays_as_numpy_does():

@@ -71,7 +71,7 @@ def ufunc_cases(dtype):
     return cases
 
 
-@pytest.mark.parametrize("dtypes", ["?bhiqBHIQ", "efd", "FD"])
+@pytest.mark.parametrize("dtypes", ["?bhiqBHIQ", "e", "f", "d", "FD"])
 def test_each_of_numpys_functions_agrees_on_edge_values(dtypes):
     inputs, cases = {}, []
     count = max(len(edge_values(np.dtype(char))) for char in dtypes) ** 2
