@@ -28,7 +28,7 @@ const WalkKernel& Device::walk_kernel() {
 
 const std::shared_ptr<Context>& Device::default_context() {
   // Not under the lock: making one may empty the pool, and so run foreign deleters.
-  const auto made = default_context_.peek() ? nullptr : std::make_shared<Context>(*this);
+  auto made = default_context_.peek() ? nullptr : std::make_shared<Context>(*this);
   return default_context_.get([&] { return made; });
 }
 

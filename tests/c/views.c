@@ -266,3 +266,17 @@ TEST_ONCE(a_view_that_leaves_the_array_is_refused) {
   EXPECT_FAILS(kerna_array_broadcast(matrix, SHAPE(INT64_MAX, 3, 7), &view), KERNA_ERROR_VALUE);
   assert_null(view);
 }
+
+// More views than the OpenCL back end keeps sub-buffers for, each used twice.
+TEST(each_of_many_rows_reaches_a_kernel_in_its_own_place) {
+  enum { rows = 300, columns = 4 * BLOCK };
+  kerna_array matrix = reshaped(new_ints(rows * columns, 0), SHAPE(rows, columns));
+  for (int turn = 0; turn < 2 * rows; ++turn) {
+    kerna_array row = selected(matrix, 0, turn % rows);
+    offset(row, row, turn % rows, NULL);
+  }
+  const int32_t* values = downloaded(matrix);
+  for (int i = 0; i < rows * columns; ++i) {
+    ASSERT(values[i] == 2 * (i / columns), "element %d is %d", i, values[i]);
+  }
+}

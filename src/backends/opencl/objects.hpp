@@ -1,6 +1,7 @@
 // What the parts of the OpenCL back end know of one another.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -60,15 +61,21 @@ class Memory : public backend::Memory {
 
   // A buffer with the same offsets as this memory: its own, its mirror, or one made over it.
   cl_mem as_buffer() const;
+  // A sub-buffer of that. If this memory does not keep it, `unkept` takes it.
+  cl_mem part(const backend::Span& span, Owned<cl_mem>& unkept) const;
 
  protected:
-  void drop_stand_in() { stand_in_.reset(); }
+  void drop_derived_buffers() {
+    parts_.clear();
+    stand_in_.reset();
+  }
 
   const Target& target_;
 
  private:
   mutable std::mutex mutex_;
   mutable Owned<cl_mem> stand_in_;
+  mutable std::map<std::pair<uint64_t, uint64_t>, Owned<cl_mem>> parts_;  // by first and last
 };
 
 inline const Memory& memory_of(const backend::Place& place) {

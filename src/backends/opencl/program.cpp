@@ -66,7 +66,7 @@ uint32_t occupancy_within_limits(const kerna_device_info& device, uint64_t block
       std::min(device.max_block_threads / block_threads, device.max_shared_bytes / shared));
 }
 
-// Returns the sub-buffer, if it needs one, which must last until the launch is enqueued.
+// May return a sub-buffer, which must last until the launch is enqueued.
 Owned<cl_mem> Kernel::set_memory(cl_command_queue queue, cl_uint index, const Argument& argument) {
   const Memory& memory = memory_of(argument.place);
   const uint64_t offset = argument.place.offset;
@@ -75,16 +75,14 @@ Owned<cl_mem> Kernel::set_memory(cl_command_queue queue, cl_uint index, const Ar
     return nullptr;
   }
   update_mirror(queue, memory, argument.span);
-  Owned<cl_mem> part;
   // The limit on __constant applies to the buffer's size, which the pool may have rounded up.
-  if (offset != 0 ||
-      (is_constant_[index] && memory.bytes > target_.description.info.max_constant_bytes)) {
-    const cl_buffer_region region{offset, argument.span.last - offset};
-    part.reset(create("pass a view", cl.clCreateSubBuffer, memory.as_buffer(), cl_mem_flags{0},
-                      cl_buffer_create_type{CL_BUFFER_CREATE_TYPE_REGION}, &region));
-  }
-  set_handle(kernel_.get(), index, part ? part.get() : memory.as_buffer());
-  return part;
+  const bool needs_part =
+      offset != 0 ||
+      (is_constant_[index] && memory.bytes > target_.description.info.max_constant_bytes);
+  Owned<cl_mem> unkept;
+  set_handle(kernel_.get(), index,
+             needs_part ? memory.part({offset, argument.span.last}, unkept) : memory.as_buffer());
+  return unkept;
 }
 
 void Kernel::launch(cl_command_queue queue, const backend::Launch& launch, Scratch&) {
