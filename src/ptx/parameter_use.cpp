@@ -94,6 +94,7 @@ class DataFlow {
     });
     link_steps();
     find_possible_addresses();
+    discount_moves_in_place();
   }
 
   ParameterUse use_of(size_t index) const {
@@ -265,6 +266,18 @@ class DataFlow {
       for (const Step* step : readers_[name]) {
         if (passes_addresses_on(*step)) std::ranges::for_each(step->results, mark);
       }
+    }
+  }
+
+  // A pointer that moves on in place, by what is surely a number, is the same pointer too.
+  void discount_moves_in_place() {
+    for (const Step& step : steps_) {
+      if (step.effect != Effect::add || step.results.size() != 1 || step.inputs.size() != 2)
+        continue;
+      const Name result = step.results[0];
+      const Name other = step.inputs[step.inputs[0] == result ? 1 : 0];
+      if (std::ranges::count(step.inputs, result) == 1 && !may_be_address_[other])
+        --origins_[result];
     }
   }
 

@@ -207,6 +207,6 @@ if __name__ == "__main__":
         | {f"checked PTX: {make.__name__}": bind(with_checking, make) for make in PROBLEMS}
         | {
             "PTX or Numba's simulator: vector_add": bind(beside_simulator, vector_add, 2**12),
-            "PTX or Numba's simulator: reduction": bind(beside_simulator, reduction, 1),
+            "PTX or Numba's simulator: reduction": bind(beside_simulator, reduction, 8),
         }
     )

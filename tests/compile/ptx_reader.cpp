@@ -170,6 +170,13 @@ TEST_ONCE(a_register_that_is_used_twice_proves_nothing) {
               "i64?, i64?");
 }
 
+TEST_ONCE(a_pointer_that_moves_on_in_place_is_still_one) {
+  EXPECT_TEXT(summary_of(".param .u64 p", R"(
+      ld.param.u64 a, [p];  mov.u32 t, 4;  mul.wide.u32 offset, t, 4;
+      add.u64 a, a, offset;  st.global.u32 [a], t;)"),
+              "?*");
+}
+
 TEST_ONCE(a_pointer_that_gets_away_is_not_called_read_only) {
   const std::string read = "ld.param.u64 a, [p]; ld.global.u32 r, [a];";
   EXPECT_TEXT(summary_of(".param .u64 p", read), "const ?*");

@@ -116,6 +116,26 @@ TEST_ONCE(a_target_whose_floats_follow_other_rules_is_refused) {
   EXPECT_WORDS(refusal_of(ptx.replace(ptx.find("sm_13"), 5, "sm_130")).c_str(), "no error");
 }
 
+TEST_ONCE(the_compiler_is_told_that_accesses_are_independent_only_where_it_cannot_swap_two) {
+  const auto is_told = [](std::string_view accesses) {
+    std::string body;
+    for (const char c : accesses) {
+      body += c == 'l'   ? "ld.global.u32 %r1, [%d1];"
+              : c == 's' ? "st.global.u32 [%d2], %r1;"
+              : c == 'S' ? "st.shared.u32 [%r2], %r1;"
+              : c == 'g' ? "ld.u32 %r1, [%d3];"
+              : c == '(' ? "@%p1 bra other;"
+                         : "ret; other:";
+    }
+    return translate(ModuleIndex(kernel_with(body), "k.ptx"), "k", {})
+               .source.find("assume_safety") != std::string::npos;
+  };
+  for (const char* safe : {"llls", "lss", "sll", "lSlS", "l(s|l"})
+    EXPECT(is_told(safe), "%s", safe);
+  for (const char* risky : {"lsl", "sls", "sss", "SgS", "ls(|l"})
+    EXPECT(!is_told(risky), "%s", risky);
+}
+
 TEST_ONCE(a_debug_build_may_name_its_grid_but_not_wait_for_it) {
   const auto outcome = [](std::string_view body) {
     std::string ptx = kernel_with(body, R"(.file 1 "cooperative_groups/details/sync.h")");

@@ -25,10 +25,14 @@ compile::Compiled compile_to_ptx(const compile::Source& source, compile::Options
     return compile::for_cuda(source, options, imagined_gpu);
   }
   const compile::CacheSlot slot({source.name, source.bytes}, {"PTX"}, options.skip_cache);
-  if (std::optional<compile::Compiled> cached = slot.load()) return std::move(*cached);
-  compile::Compiled compiled = compile::for_cuda(source, options, imagined_gpu);
-  slot.store(compiled, {});
-  return compiled;
+  std::optional<compile::Compiled> compiled = slot.load();
+  if (!compiled) {
+    compiled = compile::for_cuda(source, options, imagined_gpu);
+    std::string().swap(compiled->image);  // The source will do, and may be very large.
+    slot.store(*compiled, {});
+  }
+  compiled->image = source.bytes;
+  return std::move(*compiled);
 }
 
 class TranslatedProgram : public backend::Program {

@@ -187,21 +187,32 @@ class Emitter {
   }
 
   // Told that threads are independent, LLVM also takes one thread's accesses to be. It then joins
-  // loads, or stores, of neighbouring elements across any access that stands between them.
+  // loads, or stores, of neighbouring elements across any access that stands between them. That
+  // takes load-store-load, or store-any-store. The region must suit vectors.
   bool may_reorder(const Region& region) const {
-    for (const Space space : {Space::global, Space::shared, Space::local}) {
-      bool has_loaded = false;
-      bool has_stored_since = false;
+    // The most that any path to a block has done.
+    struct Past {
+      unsigned of_load_store = 0;
       unsigned since_first_store = 0;
+    };
+    for (const Space space : {Space::global, Space::shared, Space::local}) {
+      std::vector<Past> pasts(region.blocks.size());
       for (const BlockId id : region.blocks) {
-        for (const Step& step : flow_.blocks[id].steps) {
+        const Block& block = flow_.blocks[id];
+        auto [of_load_store, since_first_store] = pasts[position_[id]];
+        for (const Step& step : block.steps) {
           for (const Access& access : step.accesses) {
             if (access.space != space && access.space != Space::generic) continue;
-            if (access.is_write ? since_first_store >= 2 : has_stored_since) return true;
-            since_first_store += since_first_store != 0 || access.is_write ? 1 : 0;
-            has_stored_since |= has_loaded && access.is_write;
-            has_loaded |= !access.is_write;
+            if ((access.is_write ? since_first_store : of_load_store) >= 2) return true;
+            if (since_first_store != 0 || access.is_write) ++since_first_store;
+            if (of_load_store == (access.is_write ? 1 : 0)) ++of_load_store;
           }
+        }
+        if (block.wait != Wait::none) continue;
+        for (const BlockId next : block.next) {
+          Past& past = pasts[position_[next]];
+          past = {std::max(past.of_load_store, of_load_store),
+                  std::max(past.since_first_store, since_first_store)};
         }
       }
     }
