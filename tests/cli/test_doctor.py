@@ -45,6 +45,11 @@ def test_each_device_runs_a_kernel_in_each_language(cache):
     assert not cache.exists()
 
 
+def test_a_device_whose_memory_has_no_addresses_passes_too(vendors):
+    add_pocl(vendors)
+    assert doctor(code=0, KERNA_OPENCL_BUFFERS=1)["opencl:0 PTX"][0] == "ok"
+
+
 def test_with_no_device_it_fails_and_says_what_to_install(vendors):
     result = run("doctor", code=1)
     assert "missing  OpenCL " in result.out
@@ -86,6 +91,7 @@ def test_what_the_loader_skips_in_silence_is_named(vendors):
 def test_a_wrong_result_and_a_wrong_default_are_failures(vendors):
     add_pocl(vendors)
     checks = doctor(code=1, LD_PRELOAD=FAULTS)
+    assert checks["OpenCL"][0] == "ok", checks
     for language in "OpenCL C", "PTX":
         status, message = checks[f"opencl:0 {language}"]
         assert (status, "element 0 is" in message) == ("failed", True), message
