@@ -169,6 +169,20 @@ def test_modules_of_one_source_keep_their_variables_apart(ctx):
         assert again(first).variable("cell", "int32").item() == value
 
 
+def test_a_load_starts_with_the_pickled_values_whatever_earlier_loads_did(ctx):
+    if ctx.device.backend != "cuda" and not ctx.device.is_cpu:
+        pytest.skip("an OpenCL GPU has no variables")
+    module = ctx.compile("__device__ int cell; __global__ void f() { ++cell; }", "cuda")
+    module.variable("cell", "int32").fill(5)
+    data = pickle.dumps((module, module["f"]))
+    loads = []
+    for _ in range(2):
+        module, increment = pickle.loads(data)
+        increment[1, 1]()
+        loads.append(module)
+    assert [each.variable("cell", "int32").item() for each in loads] == [6, 6]
+
+
 def test_a_cubin_travels(ctx, cuda, tmp_path):
     nvcc = shutil.which("nvcc") or pytest.skip("takes nvcc")
     path, host = tmp_path / "vadd.cubin", random_array(12)

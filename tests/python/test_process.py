@@ -161,3 +161,24 @@ def test_the_suite_passes_where_memory_is_opencl_buffers():
     files = [HERE / f"test_{name}.py" for name in ("host_copies", "sharing", "streams", "launch")]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files]
     run(command, KERNA_OPENCL_BUFFERS=1, KERNA_DEVICE="cpu")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Array",
+        "Code",
+        "Context",
+        "Device",
+        "Event",
+        "Function",
+        "Graph",
+        "Module",
+        "Stream",
+        "Texture",
+    ],
+)
+def test_calling_a_class_says_how_its_objects_are_made(name, ctx):
+    for arguments in [(), (0,), ("ptx/vadd.ptx",), (ctx.device,), (12, ctx, "float32")]:
+        with pytest.raises(TypeError, match=f"kerna.{name} cannot be called; use "):
+            getattr(kerna, name)(*arguments)

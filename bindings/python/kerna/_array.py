@@ -13,6 +13,7 @@ from kerna import _dtypes, _host, _indexing, _interop, _native, capi
 from kerna._arithmetic import Arithmetic
 from kerna._dtypes import DType
 from kerna._host import HostArray
+from kerna._made import made_by, make
 
 if TYPE_CHECKING:
     from kerna._device import Device
@@ -23,6 +24,7 @@ Order = Literal["C", "F"]
 Memory = Literal["device", "pinned", "managed"]
 
 
+@made_by("ctx.empty(shape, dtype), ctx.zeros(shape, dtype) or ctx.to_device(values)")
 class Array(_native.ArrayHandle, Arithmetic):
     """A typed, strided view of memory that kernels can use. A `Context` makes them."""
 
@@ -30,7 +32,7 @@ class Array(_native.ArrayHandle, Arithmetic):
     _loan: object
 
     def _derive(self, handle: int, dtype: DType | None = None) -> Array:
-        return Array(handle, self.context, self.dtype if dtype is None else dtype)
+        return make(Array, handle, self.context, self.dtype if dtype is None else dtype)
 
     @property
     def device(self) -> Device:

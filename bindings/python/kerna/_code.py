@@ -7,6 +7,7 @@ from typing import Unpack
 
 from kerna import capi
 from kerna._function import Parameter, parameter_of
+from kerna._made import made_by, make
 from kerna._module import Language, ModuleOptions, Path, language_of, module_options, source_bytes
 
 
@@ -23,6 +24,7 @@ class FunctionInfo(SimpleNamespace):
     """One for each argument that a launch takes."""
 
 
+@made_by("kerna.Code.load(path) or kerna.Code.compile(source)")
 class Code:
     """CUDA C as PTX, or what PTX or a binary holds. `Code.load` and `Code.compile` make it.
 
@@ -56,7 +58,7 @@ class Code:
 
         The PTX is for `compute_75`, unless `options` has another `-arch=`.
         """
-        return Code(capi.kerna_code_load(path, module_options(language, options)))
+        return make(Code, capi.kerna_code_load(path, module_options(language, options)))
 
     @staticmethod
     def compile(
@@ -66,7 +68,9 @@ class Code:
     ) -> Code:
         """Does the same for text, or for the bytes of a cubin or fatbin."""
         data = source_bytes(source)
-        return Code(capi.kerna_code_compile(data, len(data), module_options(language, options)))
+        return make(
+            Code, capi.kerna_code_compile(data, len(data), module_options(language, options))
+        )
 
     def __repr__(self) -> str:
         names = ", ".join(function.name for function in self.functions)

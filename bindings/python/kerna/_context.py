@@ -12,6 +12,7 @@ import numpy as np
 from kerna import _dtypes, _host, _interop, _native, capi
 from kerna._array import Array, Memory, Order
 from kerna._errors import type_name
+from kerna._made import made_by, make
 from kerna._module import (
     Language,
     Module,
@@ -35,6 +36,7 @@ class _Selection(threading.local):
 selection = _Selection()
 
 
+@made_by("kerna.device().create_context()")
 class Context(_native.ContextHandle):
     """A default stream and loaded modules, on one device. `Device.create_context` makes them.
 
@@ -82,7 +84,9 @@ class Context(_native.ContextHandle):
         """Loads a .ptx, .cu, .cl, .cubin or .fatbin file. Takes what `compile` takes."""
         self._check_open()
         settings = module_options(language, options)
-        return Module(Origin(capi.kerna_module_load(self.handle, path, settings), self, settings))
+        return make(
+            Module, Origin(capi.kerna_module_load(self.handle, path, settings), self, settings)
+        )
 
     def compile(
         self,
@@ -101,7 +105,7 @@ class Context(_native.ContextHandle):
         self._check_open()
         data, settings = source_bytes(source), module_options(language, options)
         handle = capi.kerna_module_compile(self.handle, data, len(data), settings)
-        return Module(Origin(handle, self, settings))
+        return make(Module, Origin(handle, self, settings))
 
     # Arrays
 
@@ -182,7 +186,7 @@ class Context(_native.ContextHandle):
         coordinates, which run from 0 to 1.
         """
         self._check_open()
-        return Texture(self._on_device(source, None), channels, filter, edge, normalized)
+        return make(Texture, self._on_device(source, None), channels, filter, edge, normalized)
 
     def _check_device(self, device: tuple[int, int]) -> None:
         _interop.check_device(self, device)
@@ -243,13 +247,13 @@ class Context(_native.ContextHandle):
     def default_stream(self) -> Stream:
         """Where work goes unless told otherwise. On CUDA it keeps order with the legacy stream."""
         if self._default is None or self._default._closed:
-            self._default = Stream(capi.kerna_context_get_stream(self.handle), self.device)
+            self._default = make(Stream, capi.kerna_context_get_stream(self.handle), self.device)
         return self._default
 
     def stream(self) -> Stream:
         """A new stream, whose work may overlap that of the others."""
         self._check_open()
-        return Stream(capi.kerna_stream_create(self.handle), self.device)
+        return make(Stream, capi.kerna_stream_create(self.handle), self.device)
 
     def wrap_stream(self, stream: CudaStream | int) -> Stream:
         """A stream of PyTorch or CuPy as one of Kerna's, which keeps it alive.
@@ -258,7 +262,7 @@ class Context(_native.ContextHandle):
         """
         self._check_open()
         if isinstance(stream, int):
-            return Stream(capi.kerna_stream_wrap(self.handle, stream), self.device)
+            return make(Stream, capi.kerna_stream_wrap(self.handle, stream), self.device)
         return self._stream_or_default(stream) or self.default_stream
 
     def _stream_or_default(self, stream: StreamLike) -> Stream | None:
@@ -267,13 +271,15 @@ class Context(_native.ContextHandle):
     def _own_stream(self) -> Stream:
         """The default stream, through a handle that users cannot close."""
         if self._own is None:
-            self._own = Stream(capi.kerna_context_get_stream(self.handle), self.device)
+            self._own = make(Stream, capi.kerna_context_get_stream(self.handle), self.device)
         return self._own
 
     def _foreign_stream(self, native: int, keep: bool = False) -> Stream:
         if native not in (0, LEGACY_STREAM):
             owner = current_owner(native) if keep else None
-            return Stream(capi.kerna_stream_wrap(self.handle, native), self.device, owner)
+            return make(Stream, capi.kerna_stream_wrap(self.handle, native), self.device, owner)
         if self._legacy is None:
-            self._legacy = Stream(capi.kerna_stream_wrap(self.handle, LEGACY_STREAM), self.device)
+            self._legacy = make(
+                Stream, capi.kerna_stream_wrap(self.handle, LEGACY_STREAM), self.device
+            )
         return self._legacy

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from kerna import _native, capi
 from kerna._context import Context
 from kerna._errors import choose, type_name
+from kerna._made import made_by, make
 from kerna._module import LANGUAGES
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class MemoryInfo(SimpleNamespace):
     """Host memory pinned to speed up large copies."""
 
 
+@made_by("kerna.device(number_or_name) or kerna.devices()")
 class Device:
     """A GPU or CPU that runs kernels. `kerna.device` gives the one object for each."""
 
@@ -86,13 +88,13 @@ class Device:
 
     def create_context(self) -> Context:
         """A new context, with a default stream of its own."""
-        return Context(capi.kerna_context_create(self.handle), self)
+        return make(Context, capi.kerna_context_create(self.handle), self)
 
     @property
     def default_context(self) -> Context:
         """The context that the device has from the start, shared with other languages."""
         if self._default_context is None or self._default_context._closed:
-            self._default_context = Context(capi.kerna_device_get_context(self.handle), self)
+            self._default_context = make(Context, capi.kerna_device_get_context(self.handle), self)
         return self._default_context
 
     def attribute(self, code: int) -> int:
@@ -126,7 +128,7 @@ _known: dict[int, Device] = {}
 
 
 def _device_of(handle: int) -> Device:
-    return _known.get(handle) or _known.setdefault(handle, Device(handle))
+    return _known.get(handle) or _known.setdefault(handle, make(Device, handle))
 
 
 def devices() -> list[Device]:

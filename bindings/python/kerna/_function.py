@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from kerna import _dtypes, _native, capi
 from kerna._arguments import ConvertedLaunch
+from kerna._made import made_by, make
 
 if TYPE_CHECKING:
     from kerna._module import Origin
@@ -57,6 +58,7 @@ def parameter_of(info: capi.kerna_param_info) -> Parameter:
     )
 
 
+@made_by("module[name]")
 class Function(_native.FunctionHandle):
     """One kernel. `function[grid, block, stream, shared_bytes](arguments)` launches it."""
 
@@ -119,7 +121,7 @@ class Function(_native.FunctionHandle):
         from kerna._module import Module
 
         self._check_open()
-        return Module(self._origin).function(*self._looked_up_as)
+        return make(Module, self._origin).function(*self._looked_up_as)
 
     def __deepcopy__(self, memo: object) -> Function:
         return self.__copy__()

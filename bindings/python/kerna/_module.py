@@ -14,6 +14,7 @@ from kerna import _dtypes, _native, capi
 from kerna._array import Array
 from kerna._errors import choose, type_name
 from kerna._function import Function
+from kerna._made import made_by, make
 
 if TYPE_CHECKING:
     from kerna._context import Context
@@ -115,9 +116,10 @@ class Origin(_native.ModuleHandle):
         element, code = _dtypes.resolve(dtype)
         handle = capi.kerna_module_get_variable(self.handle, name, code, element.itemsize)
         self.variable_names.add(name)
-        return Array(handle, self.context, element)
+        return make(Array, handle, self.context, element)
 
 
+@made_by("ctx.load(path) or ctx.compile(source)")
 class Module(_native.ModuleHandle):
     """Compiled kernels on a device, by name. `Context.load` and `Context.compile` make them."""
 
@@ -157,7 +159,7 @@ class Module(_native.ModuleHandle):
             handle = capi.kerna_module_get_function(self.handle, name)
         else:
             handle = capi.kerna_module_declare_function(self.handle, name, parameters)
-        return Function(handle, self._origin, name, parameters)
+        return make(Function, handle, self._origin, name, parameters)
 
     def variable(self, name: str, dtype: Any) -> Array:
         """A `__constant__` or `__device__` variable, as an array of one dimension."""
@@ -177,7 +179,7 @@ class Module(_native.ModuleHandle):
 
     def __copy__(self) -> Module:
         self._check_open()
-        return Module(self._origin)
+        return make(Module, self._origin)
 
     def __deepcopy__(self, memo: object) -> Module:
         return self.__copy__()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from kerna import _native, capi
 from kerna._errors import type_name
+from kerna._made import made_by, make
 
 if TYPE_CHECKING:
     from kerna._device import Device
@@ -25,6 +26,7 @@ class CudaStream(Protocol):
 StreamLike: TypeAlias = "Stream | CudaStream | None"
 
 
+@made_by("stream.record_event()")
 class Event(_native.EventHandle):
     """A point in a stream's work. `Stream.record_event` makes them."""
 
@@ -42,6 +44,7 @@ class Event(_native.EventHandle):
         return "<kerna.Event, closed>" if self._closed else f"<kerna.Event {self.handle:#x}>"
 
 
+@made_by("`with stream.record_graph() as graph:`")
 class Graph(_native.GraphHandle):
     """Recorded work, ready to replay. `Stream.record_graph` makes them."""
 
@@ -61,6 +64,7 @@ class Graph(_native.GraphHandle):
         return f"<kerna.Graph on {self.device.id}{', closed' * self._closed}>"
 
 
+@made_by("ctx.stream()")
 class Stream(_native.StreamHandle):
     """A queue of work that runs in order. A `Context` makes them."""
 
@@ -92,12 +96,12 @@ class Stream(_native.StreamHandle):
 
     def record_event(self) -> Event:
         """An event that happens when the work given so far has ended."""
-        return Event(capi.kerna_event_record(self.handle))
+        return make(Event, capi.kerna_event_record(self.handle))
 
     @contextlib.contextmanager
     def record_graph(self) -> Iterator[Graph]:
         """Inside this `with` block, work given to the stream is checked and kept, not run."""
-        graph = Graph(self.device)
+        graph = make(Graph, self.device)
         capi.kerna_graph_begin(self.handle)
         _native.count_recordings(+1)
         try:
@@ -127,7 +131,7 @@ def as_stream(device: Device, stream: Any, context: int | None = None) -> Stream
         return None
     native = _native_of(device, stream)
     handle = capi.kerna_stream_wrap(context or device.default_context.handle, native)
-    return Stream(handle, device, stream)
+    return make(Stream, handle, device, stream)
 
 
 def _native_of(device: Device, stream: Any) -> int:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from kerna import _native, capi
 from kerna._errors import choose
+from kerna._made import made_by
 
 if TYPE_CHECKING:
     from kerna._array import Array
@@ -23,6 +24,7 @@ _EDGES = {
 }
 
 
+@made_by("ctx.texture(values)")
 class Texture(_native.TextureHandle):
     """An image that kernels sample. `Context.texture` makes them."""
 

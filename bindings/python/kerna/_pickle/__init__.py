@@ -65,9 +65,14 @@ class Recent(Generic[_Made]):
         self._made: OrderedDict[Hashable, _Made] = OrderedDict()
         self._lock = threading.RLock()
 
-    def get(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
+    def get(
+        self,
+        key: Hashable,
+        make: Callable[[], _Made],
+        is_usable: Callable[[_Made], bool] = lambda _: True,
+    ) -> _Made:
         with self._lock:
-            if key not in self._made:
+            if key not in self._made or not is_usable(self._made[key]):
                 self._made[key] = make()
             self._made.move_to_end(key)
             if len(self._made) > self._MOST:

@@ -8,13 +8,14 @@ import itertools
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kerna import capi
 from kerna._current import current_context
 from kerna._device import Device, device
+from kerna._made import make
 from kerna._module import Module, Origin, language_of
 from kerna._pickle import Fields, Recent, digest
 
@@ -37,8 +38,11 @@ def write_module(origin: Origin) -> Fields:
     with origin.lock:
         origin.pickled = origin.pickled or _write_code(origin)
         names = sorted(origin.variable_names)
-    values = {name: origin.variable(name, "uint8").to_host().tobytes() for name in names}
-    return origin.pickled | {"variables": values}
+    return origin.pickled | {"variables": _values(origin, names)}
+
+
+def _values(origin: Origin, names: Iterable[str]) -> dict[str, bytes]:
+    return {name: origin.variable(name, "uint8").to_host().tobytes() for name in names}
 
 
 def _write_code(origin: Origin) -> Fields:
@@ -78,9 +82,13 @@ def _still_needed(options: Iterator[str]) -> Iterator[str]:
 
 
 def read_module(fields: Fields) -> Module:
-    context = current_context()
-    key = context, fields["id"], digest(fields["variables"])
-    return Module(_loaded.get(key, lambda: _load(context, fields)))
+    context, values = current_context(), fields["variables"]
+    origin = _loaded.get(
+        (context, fields["id"], digest(values)),
+        lambda: _load(context, fields),
+        is_usable=lambda earlier: _values(earlier, values) == values,
+    )
+    return make(Module, origin)
 
 
 def _load(context: Context, fields: Fields) -> Origin:
