@@ -1,6 +1,7 @@
 """Pickling and copying within one process. test_pickled_things.py has two processes."""
 
 import copy
+import enum
 import fractions
 import functools
 import importlib
@@ -8,8 +9,11 @@ import os
 import pickle
 import shutil
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import ModuleType
+from typing import NamedTuple
 
 import kerna
 import numpy as np
@@ -199,6 +203,42 @@ def test_headers_that_cannot_be_listed_are_refused(ctx, tmp_path):
     source = '#define NAME "n.h"\n#include NAME\n' + source_for(ctx.device, "*out = N;")
     with pytest.raises(kerna.UnsupportedError, match="#include MACRO"):
         pickle.dumps(ctx.compile(source, include_dirs=[tmp_path]))
+
+
+def test_a_module_that_is_passed_around_whole_brings_the_senders_values(ctx):
+    settings, other = ModuleType("settings"), ModuleType("other")
+    vars(settings).update(scale=3, shift=4, other=other, unnamed=threading.Lock())
+    vars(other).update(settings=settings, scaled=lambda given, x: x * given.scale)
+
+    @kerna.fuse
+    def affine(x):
+        alias = settings
+        return alias.other.scaled(alias.other.settings, x) + getattr(alias, "shift", 0)
+
+    host = np.arange(4)
+    assert_holds(again(affine)(ctx.to_device(host)), host * 3 + 4)
+
+
+def test_enums_named_tuples_and_cached_functions_keep_their_behaviour(ctx):
+    class Size(NamedTuple):
+        width: int
+        height: int
+
+        @property
+        def area(self):
+            return self.width * self.height
+
+    class Coin(enum.Enum):
+        DIME = "dime"
+
+        @property
+        def cents(self):
+            return 10
+
+    size, seven = Size(2, 3), functools.cache(lambda: 7)
+    kernel = kerna.fuse(lambda x: x * size.area + Coin.DIME.cents * seven())
+    host = np.arange(4)
+    assert_holds(again(kernel)(ctx.to_device(host)), host * 6 + 70)
 
 
 def storing(value):

@@ -87,6 +87,9 @@ class _Reader:
                     text = sources.Text(fields["file"], fields["line"], fields["source"])
                     self._made[place] = sources.function_of(text)
                     self._complete(self._made[place], fields)
+                case "namespace", members:  # Two modules may import each other.
+                    self._made[place] = SimpleNamespace()
+                    vars(self._made[place]).update(self._by_name(members))
                 case written:
                     self._made.setdefault(place, self.value(written))
         return self._made[place]

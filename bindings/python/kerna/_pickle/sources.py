@@ -123,5 +123,14 @@ def paths_read(text: Text) -> frozenset[Path]:
     return frozenset(paths)
 
 
+@functools.lru_cache(maxsize=1024)
+def attributes_named(text: Text) -> frozenset[str]:
+    """Those after any dot, and the texts that `getattr` might be given."""
+    codes = list(_with_nested(_compile(text)))
+    steps = (step for code in codes for step in dis.get_instructions(code))
+    texts = {each for code in codes for each in code.co_consts if isinstance(each, str)}
+    return frozenset(texts | {step.argval for step in steps if _reads_attribute(step)})
+
+
 def _reads_attribute(step: dis.Instruction) -> bool:
     return step.opname in ("LOAD_ATTR", "LOAD_METHOD")

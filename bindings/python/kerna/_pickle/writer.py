@@ -18,16 +18,30 @@ from kerna._pickle import Fields, arrays, names, sources
 from kerna._pickle.sources import Path
 
 _AS_THEY_ARE = (type(None), bool, int, float, str, bytes)
+_CACHED_FUNCTION = type(functools.cache(len))
 _ENUM_BASES = {enum.IntFlag: "IntFlag", enum.Flag: "Flag", int: "IntEnum", str: "StrEnum"}
 
 
 def write_kernel(kernel: Decorated) -> Fields:
     writer = _Writer()
-    return {"value": writer.value(kernel), "objects": writer.objects, "others": writer.others}
+    value = writer.value(kernel)
+    writer.fill_modules()
+    return {"value": value, "objects": writer.objects, "others": writer.others}
 
 
 def _is_named_tuple(kind: object) -> bool:
     return isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
+
+
+def _travels_as_data(kind: type) -> bool:
+    """Whether the receiver's form of an enum or a named tuple's class would lack no method."""
+    for base in kind.__mro__:
+        for name, member in vars(base).items():
+            function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+            is_method = type(function) is FunctionType and name not in ("__repr__", "__str__")
+            if is_method and function.__module__ == base.__module__ and not names.name_of(base):
+                return False
+    return True
 
 
 class _Writer:
@@ -37,6 +51,10 @@ class _Writer:
         self.others: list[object] = []
         """What has no plain form, and is left to the pickler."""
         self._places: dict[int, tuple[int, object]] = {}
+        self._modules: list[tuple[ModuleType, Fields]] = []
+        """The user's own that are passed around whole, each with what is written of it so far."""
+        self._words: set[str] = set()
+        """What any of the functions might ask such a module for."""
 
     def value(self, value: Any, paths: Collection[Path] = ((),)) -> Any:
         """`paths` are the attributes that are read from it. The empty one is the value itself."""
@@ -47,11 +65,26 @@ class _Writer:
         if () not in paths:
             return "namespace", self._members(functools.partial(getattr, value), paths)
         if isinstance(value, ModuleType):
-            return "name", value.__name__, ""
+            return self._once(value, self._module)
         if type(value) is SimpleNamespace:
             return "namespace", self._by_name(vars(value))
         self.others.append(value)
         return "other", len(self.others) - 1
+
+    def fill_modules(self) -> None:
+        """An attribute may be a function that names more of them, so this goes on until none is."""
+        while missing := [
+            (module, members, name)
+            for module, members in self._modules
+            for name in sorted((self._words & vars(module).keys()) - members.keys())
+        ]:
+            for module, members, name in missing:
+                members[name] = self.value(getattr(module, name))
+
+    def _module(self, module: ModuleType) -> Any:
+        members: Fields = {}
+        self._modules.append((module, members))
+        return "namespace", members
 
     def _all(self, values: Iterable[Any]) -> list[Any]:
         return [self.value(each) for each in values]
@@ -91,9 +124,9 @@ class _Writer:
             return kind.__name__, self._all([value.start, value.stop, value.step])
         if value is Ellipsis:
             return "name", "builtins", "Ellipsis"
-        if isinstance(value, enum.Enum):
+        if isinstance(value, enum.Enum) and _travels_as_data(kind):
             return "instance", self.value(kind), [self.value(value.value)]
-        if _is_named_tuple(kind) and kind is not types.Signature:
+        if _is_named_tuple(kind) and kind is not types.Signature and _travels_as_data(kind):
             return "instance", self.value(kind), self._all(value)
         if isinstance(value, np.dtype):
             return "dtype", arrays.write_dtype(value)
@@ -114,6 +147,8 @@ class _Writer:
             return "name", *name
         if type(value) is functools.partial:
             return "partial", self._all([value.func, *value.args]), self._by_name(value.keywords)
+        if type(value) is _CACHED_FUNCTION:
+            return self.value(value.__wrapped__)
         # Numba's decorators keep it there, and kernels call that.
         function = getattr(value, "py_func", value)
         return self._once(function, self._function) if type(function) is FunctionType else None
@@ -127,9 +162,11 @@ class _Writer:
             return "tuple type", self._all(value)
         if isinstance(value, types.Signature):
             return "signature", self.value(value.return_type), self._all(value.args)
-        if isinstance(value, enum.EnumType):
+        if isinstance(value, enum.EnumType) and _travels_as_data(value):
             return self._once(value, self._enum)
-        return self._once(value, self._named_tuple) if _is_named_tuple(value) else None
+        if _is_named_tuple(value) and _travels_as_data(value):
+            return self._once(value, self._named_tuple)
+        return None
 
     def _enum(self, kind: Any) -> Any:
         base = next((name for each, name in _ENUM_BASES.items() if issubclass(kind, each)), "Enum")
@@ -159,6 +196,7 @@ class _Writer:
 
     def _function(self, function: Any, frozen: Mapping[str, object] | None = None) -> Any:
         text = sources.text_of(function)
+        self._words |= sources.attributes_named(text)
         scope = dict(function.__globals__)
         for name, cell in zip(
             function.__code__.co_freevars, function.__closure__ or (), strict=True
