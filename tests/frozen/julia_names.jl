@@ -5,7 +5,11 @@ using Kerna, LinearAlgebra
 spell(type::DataType) = isempty(type.parameters) ? "$(nameof(type))" :
                         "$(nameof(type)){$(join(map(spell, type.parameters), ", "))}"
 spell(type::UnionAll) = spell(Base.unwrap_unionall(type))
-spell(type::Union) = join(sort(map(spell, Base.uniontypes(type))), "|")
+function spell(type::Union)
+    members = Base.uniontypes(type)
+    # The longer ones list Base's array wrappers, which change likewise.
+    length(members) > 3 ? "AbstractArray" : join(sort(map(spell, members)), "|")
+end
 spell(variable::TypeVar) = variable.ub === Any ? "_" : "<:$(spell(variable.ub))"
 spell(rest::Core.TypeofVararg) = isdefined(rest, :T) ? "$(spell(rest.T))..." : "Any..."
 spell(value) = repr(value)
@@ -17,7 +21,7 @@ function add_methods!(facts, name, f)
         call = "$name($(join(map(spell, types), ", "))"
         occursin("Ptr{kerna_", call) && continue # Wraps a raw handle, which only Kerna does.
         push!(facts, "$call)")
-        foreach(keyword -> push!(facts, "$call; $keyword)"), Base.kwarg_decl(method))
+        foreach(keyword -> push!(facts, "$call; $keyword)"), setdiff(Base.kwarg_decl(method), [Symbol("...")]))
     end
 end
 
@@ -30,9 +34,8 @@ for owner in (Kerna, Kerna.CAPI), key in names(owner)
 end
 for owner in (Base, LinearAlgebra), key in names(owner)
     isdefined(owner, key) && !Base.isdeprecated(owner, key) || continue
-    value = getfield(owner, key)
-    value isa Union{Function,Type} && nameof(owner) !== key || continue
-    nameof(value isa Union ? Any : value) === key || continue # An alias.
-    add_methods!(facts, "$key", value)
+    value = Base.unwrap_unionall(getfield(owner, key))
+    value isa Union{Function,DataType} && nameof(value) === key || continue # Not an alias.
+    add_methods!(facts, "$key", getfield(owner, key))
 end
 foreach(println, sort!(collect(facts)))

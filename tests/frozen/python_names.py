@@ -31,6 +31,7 @@ def made_objects() -> dict[str, object]:
     return {
         "kerna.Device": context.device,
         "kerna.Context": context,
+        "kerna.Code": kerna.Code.load("ptx/vadd.ptx"),
         "kerna.Module": module,
         "kerna.Function": module["vadd"],
         "kerna.Array": context.empty(1, "float32"),
