@@ -12,6 +12,7 @@ The `Cu` names serve OpenCL devices too. `Kerna.CAPI` is the raw C interface.
 module Kerna
 
 using LinearAlgebra: LinearAlgebra, Adjoint, Transpose
+using Serialization: Serialization, AbstractSerializer
 
 include("capi.jl")
 using .CAPI

@@ -12,6 +12,8 @@ struct CuDevice
     CuDevice(handle::kerna_device) = new(handle)
 end
 
+Serialization.serialize(::AbstractSerializer, dev::CuDevice) = refuse_to_serialize(dev)
+
 CuDevice() = CuDevice(without_collections(() -> kerna_device_find(C_NULL)))
 CuDevice(name::AbstractString) = CuDevice(without_collections(() -> kerna_device_find(name)))
 CuDevice(number::Integer) = CuDevice(string(number))

@@ -17,6 +17,7 @@ macro owns(T, kind)
         function Base.deepcopy_internal(object::$T, seen::IdDict)
             return get!(() -> duplicate(object), seen, object)
         end
+        Serialization.serialize(::AbstractSerializer, object::$T) = refuse_to_serialize(object)
 
         # The handle stays in place, so the library can tell a later use that it was released.
         function free(object::$T)
@@ -39,6 +40,12 @@ function free end
 
 released(object) = nothing
 duplicate(object) = object
+
+# Julia would write a null handle, and the loss would show only when that is read back.
+function refuse_to_serialize(object)
+    throw(ArgumentError("a $(nameof(typeof(object))) cannot be serialized: it is a part of this " *
+        "process's driver. Save or send `Array(a)`, a module's source or a device's name"))
+end
 
 owned(object) = finalizer(free, object)
 

@@ -63,6 +63,12 @@ end
     @test Array(a) == expected
 end
 
+@testset "serializing is refused, since it would keep no values" begin
+    for object in (CuArray(host), (weights = CuArray(host)',), CuStream(), device())
+        @test_throws "cannot be serialized" serialize(IOBuffer(), object)
+    end
+end
+
 @testset "a view shares its parent's memory, and a copy does not" begin
     a = CuArray(host)
     part, copied, deep = view(a, 2:4, :), copy(a), deepcopy(a)

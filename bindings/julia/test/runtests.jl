@@ -6,7 +6,7 @@ module KernaTests
 # The tests run once each, so compiling them would take far longer than running them.
 Base.Experimental.@compiler_options optimize = 0 compile = min infer = false
 
-using Kerna, Kerna.CAPI, LinearAlgebra, Random, Test
+using Kerna, Kerna.CAPI, LinearAlgebra, Random, Serialization, Test
 import ..Compiled
 
 ENV["KERNA_CACHE_DIR"] = mktempdir()
