@@ -57,11 +57,12 @@ def test_workers_share_out_the_devices_like_their_default_one(client):
     assert devices_in_tasks(client) == assigned == assign_devices(client)
 
 
-def test_a_wrong_list_of_devices_is_refused_and_changes_nothing_for_good(client):
+def test_a_wrong_list_of_devices_is_refused_and_changes_nothing(client):
+    assigned = assign_devices(client)
     for wrong, kind in [("cuda:0", TypeError), ([], ValueError), (["opencl:99"], LookupError)]:
         with pytest.raises(kind, match=r"devices is|opencl:99"):
             assign_devices(client, wrong)
-    assert set(client.run(lambda: os.environ["KERNA_DEVICE"]).values()) == {"cpu"}
+    assert devices_in_tasks(client) == assigned
     with pytest.raises(TypeError, match="Client"):
         assign_devices(client.cluster)
 

@@ -120,6 +120,8 @@ def test_parts_of_the_driver_are_refused(ctx):
         for attempt in [pickle.dumps, copy.copy]:
             with pytest.raises(TypeError, match=f"{type(thing).__name__} cannot be pickled"):
                 attempt(thing)
+    with pytest.raises(TypeError, match="send the kernel"):
+        pickle.dumps(ctx.load(kernels_for(ctx.device))["add"][1, 1])
 
 
 def test_what_is_closed_is_refused_but_a_function_outlives_its_module(ctx):

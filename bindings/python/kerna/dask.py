@@ -49,12 +49,19 @@ def assign_devices(
 
 async def _assign(client: Any, names: list[Any] | None) -> Any:
     await client.register_plugin(_Turns(), name=_PLUGIN)
+    if names:
+        await client.run(_choose, names)  # A wrong name must not cost the earlier assignment.
     try:
         await client.register_plugin(_DefaultDevice(names), name=_PLUGIN)
     except capi.Error:
         await client.unregister_worker_plugin(_PLUGIN)  # Later workers would fail in the same way.
         raise
     return await client.run(_default_id)
+
+
+async def _choose(names: list[Any], dask_worker: Any) -> str:
+    turn = await dask_worker.scheduler.kerna_take_turn(address=dask_worker.contact_address)
+    return kerna.device(names[turn % len(names)]).id
 
 
 def _default_id() -> str:
@@ -87,10 +94,8 @@ class _DefaultDevice(distributed.WorkerPlugin):
 
     async def setup(self, worker: Any) -> None:
         self._before = os.environ.get(_VARIABLE)
-        turn = await worker.scheduler.kerna_take_turn(address=worker.contact_address)
-        names = self._names or _like_the_default()
         # Unlike a selected context, this reaches every thread, and C and Cython code too.
-        os.environ[_VARIABLE] = kerna.device(names[turn % len(names)]).id
+        os.environ[_VARIABLE] = await _choose(self._names or _like_the_default(), worker)
 
     def teardown(self, worker: Any) -> None:
         if self._before is None:

@@ -21,6 +21,7 @@ from libc.string cimport memcmp, memcpy, memset
 
 from kerna.capi cimport *
 
+import copyreg
 from operator import index
 
 import numpy

@@ -163,4 +163,10 @@ cdef class FunctionHandle(Handle):
         return result
 
 
+def _refuse_to_pickle(launcher):
+    raise KernaTypeError("a kernel with its launch size cannot be pickled or copied; send the "
+                         "kernel, and write kernel[grid, block] where it runs.")
+
+
 Launcher = make_launcher_type(launch)
+copyreg.pickle(Launcher, _refuse_to_pickle)
