@@ -19,6 +19,7 @@ constexpr size_t max_vector_regions = 16;
 constexpr size_t max_compared_accesses = 32;
 // LLVM takes minutes to optimise a function that is much longer.
 constexpr size_t max_optimized_steps = 15'000;
+constexpr size_t max_optimized_debug_steps = 3'000;  // -G asks for no speed.
 // A GPU forgives an access a little outside shared memory.
 constexpr uint64_t margin_bytes = 16 << 10;
 
@@ -92,7 +93,8 @@ class Emitter {
         {"SHARED_OFFSET", shared_offset()},
         {"HAS_PRIVATE_FRAME", has_private_frame},
         {"EXPOSES_PARAMETERS", flow_.exposes_parameters},
-        {"IS_HUGE", steps > max_optimized_steps},
+        {"IS_HUGE",
+         steps > (flow_.is_debug_build ? max_optimized_debug_steps : max_optimized_steps)},
         {"WAITS", waits()},
         {"SWEEPS", !schedules()},
         {"CAN_STOP", flow_.can_stop || schedules()},

@@ -117,6 +117,7 @@ struct Flow {
   uint64_t fixed_frame_bytes = 0;  // without recursion
   bool exposes_frame = false;      // through a generic address
   bool exposes_parameters = false;
+  bool is_debug_build = false;
   bool can_stop = false;
   bool prints = false;
   bool samples = false;

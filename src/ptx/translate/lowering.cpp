@@ -61,6 +61,7 @@ Flow Lowering::run() {
   if (target.size() == 5 && target.starts_with("sm_1")) {
     refuse(text("{} has other rules for floats; compile it for sm_20 or later", target));
   }
+  flow_.is_debug_build = module_.module().target.ends_with("debug");
   read_launch_bounds();
   block_ = flow_.add_block();
   carry_ = add_register(1);

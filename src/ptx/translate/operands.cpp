@@ -228,7 +228,7 @@ std::optional<std::string> Lowering::special_register(std::string_view name) {
   }
   // They lead to a grid's barrier, and are 0 in a launch that has none. Only a debug build reads
   // them with no need.
-  if ((name == "%envreg1" || name == "%envreg2") && module_.module().target.ends_with("debug")) {
+  if ((name == "%envreg1" || name == "%envreg2") && flow_.is_debug_build) {
     reads_grid_workspace_ = true;
     return "0U";
   }
