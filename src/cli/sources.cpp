@@ -170,12 +170,26 @@ Listing list_kernels(const Input& input, const std::string& device_name) {
   }
 }
 
+std::string extension_of(const std::filesystem::path& path) {
+  std::string extension = path.extension();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
+
+// A file is loaded by its extension, so PTX under such a name would be refused later.
+void refuse_name_of_binary(const std::string& output) {
+  const std::string extension = extension_of(output);
+  if (extension != ".cubin" && extension != ".fatbin") return;
+  throw std::runtime_error("cannot write " + output +
+                           ": kerna compile makes PTX. Name a .ptx file, or use nvcc -" +
+                           extension.substr(1) + ".");
+}
+
 // The source's headers are inputs too, and a slip of the hand must cost no source at all.
 void refuse_to_overwrite_source(const std::string& input, const std::string& output) {
   std::error_code no_file;
   if (!std::filesystem::is_regular_file(output, no_file)) return;
-  std::string extension = std::filesystem::canonical(output).extension();
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string extension = extension_of(std::filesystem::canonical(output));
   constexpr std::array<std::string_view, 11> sources{".c", ".cc",  ".cl",  ".cpp", ".cu", ".cuh",
                                                      ".h", ".hpp", ".hxx", ".inc", ".inl"};
   const bool is_input =
@@ -197,6 +211,7 @@ int inspect_file(const Request& request) {
 
 int compile_file(const Request& request) {
   const bool writes_file = !request.output.empty() && request.output != "-";
+  refuse_name_of_binary(request.output);
   if (writes_file) refuse_to_overwrite_source(request.file, request.output);
   const Code code = Input(request).code();
   const kerna_code_info info = code.info();

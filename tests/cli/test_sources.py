@@ -64,6 +64,7 @@ def test_compiled_ptx_has_the_sources_kernels(nvrtc, tmp_path):
     assert out.read_text() == run("compile", VADD["cu"]).out
     assert run("inspect", out).out == run("inspect", VADD["ptx"]).out
     assert "ptx already" in refusal("compile", out)
+    assert "nvcc -cubin" in refusal("compile", VADD["cu"], "-o", out.with_suffix(".cubin"))
 
 
 def test_warnings_go_to_standard_error(nvrtc):
