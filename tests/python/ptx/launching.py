@@ -18,7 +18,7 @@ BUILDS = {
 CHOSEN_BUILDS = os.environ.get("KERNA_TEST_BUILDS", "sample")
 # Each build of a kernel costs PoCL about a second. These are the ones whose PTX differs most.
 SAMPLED_BUILDS = {
-    "test_the_pull_of_n_bodies": ["fast_math"],
+    "test_a_fourier_transform": ["fast_math"],
     "test_pairs_of_halves": ["sm_120"],
     "test_recursion": ["sm_100"],
     "test_printf_writes_whole_lines": ["debug"],
@@ -26,6 +26,8 @@ SAMPLED_BUILDS = {
     "test_a_histogram_that_matches_equal_labels": ["sm_90"],
     "test_a_reduction_whose_last_warp_has_no_barrier": ["sm_75", "debug"],
 }
+# What these check is also checked by tests/translate, the gallery, or a kernel beside them.
+long_form = pytest.mark.skipif(CHOSEN_BUILDS != "all", reason="runs with KERNA_TEST_BUILDS=all")
 BLOCK_SIZES = [1, 32, 50, 201, 256]  # NVIDIA's OpenCL stops at 256.
 
 

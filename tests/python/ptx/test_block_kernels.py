@@ -1,7 +1,7 @@
 """Whole kernels whose threads meet at barriers, against NumPy."""
 
 import numpy as np
-from launching import BLOCK_SIZES, CHOSEN_BUILDS, cover, integers, poisoned, reals
+from launching import BLOCK_SIZES, CHOSEN_BUILDS, cover, integers, long_form, poisoned, reals
 from numpy.testing import assert_allclose, assert_array_equal
 
 N = 777
@@ -48,6 +48,7 @@ class TestBarriers:
             launch("transpose", (2, 3), block, matrix, out := poisoned((45, 70), "f4"), 70, 45)
             assert_array_equal(out, matrix.T)
 
+    @long_form
     def test_a_tiled_matrix_product(self, launch):
         a, b = reals(0, 1, (2, 45, 45))
         for side in (3, 10, 16):
@@ -83,12 +84,14 @@ class TestBarriers:
             launch("rotate_rows", 3, block, out := rows.copy(), 13, shared=4 * block)
             assert_array_equal(out, np.roll(rows, 1, axis=1)[..., ::-1])
 
+    @long_form
     def test_a_thread_that_spins_lets_the_others_run(self, launch):
         for block in BLOCK_SIZES:
             rows = integers(-99, 99, (3, block))
             launch("relay", 3, block, rows, out := poisoned(rows.shape, "i4"))
             assert_array_equal(out[:, ::-1], rows[:, ::-1].cumsum(axis=1))
 
+    @long_form
     def test_a_lock_keeps_threads_apart(self, launch):
         values = reals(1, 9, N)
         for block in BLOCK_SIZES:

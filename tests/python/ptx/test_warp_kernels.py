@@ -7,6 +7,7 @@ from launching import (
     by_warp,
     cover,
     integers,
+    long_form,
     poisoned,
     reals,
     sparse_product,
@@ -35,6 +36,7 @@ class TestWarps:
             launch("softmax", 4, block, rows, out := poisoned(rows.shape, "f4"), 300)
             assert_allclose(out, np.exp(rows) / np.exp(rows).sum(axis=1)[:, None], rtol=1e-5)
 
+    @long_form
     def test_an_argmax_in_packed_keys(self, launch):
         values = integers(0, 100, N, "u4")
         for block in BLOCK_SIZES:
