@@ -144,8 +144,9 @@ k_any(short); k_any(ushort); k_any(int); k_any(uint); k_any(long); k_any(ulong);
 #else
 #define k_fence(level) mem_fence(K_ALL_MEMORY)
 #endif
+// This makes no code. An empty asm would do too, but PoCL 5 aborts on one.
 #if defined(__x86_64__) || defined(__aarch64__)
-#define k_keep_order() __asm__ volatile("" ::: "memory")
+#define k_keep_order() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #else
 #define k_keep_order()
 #endif
