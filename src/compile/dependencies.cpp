@@ -147,10 +147,14 @@ Includes find_includes(const ProgramText& program,
 std::string explain_lookalikes(const ProgramText& program, const Includes& includes,
                                std::string_view log) {
   std::string explanation = explain_lookalike(program.text, program.name, program.added_lines);
-  for (const Header& header : includes.headers) {
-    const std::string path = valid_utf8(header.path);
-    const bool is_blamed = log.find(path.substr(path.rfind('/') + 1)) != npos;
-    if (explanation.empty() && is_blamed) explanation = explain_lookalike(header.text, path, 0);
+  // NVRTC blames the line that uses a macro, so the headers that the log does not name count too.
+  for (const bool wants_blamed : {true, false}) {
+    for (const Header& header : includes.headers) {
+      if (!explanation.empty()) return explanation;
+      const std::string path = valid_utf8(header.path);
+      const bool is_blamed = log.find(path.substr(path.rfind('/') + 1)) != npos;
+      if (is_blamed == wants_blamed) explanation = explain_lookalike(header.text, path, 0);
+    }
   }
   return explanation;
 }

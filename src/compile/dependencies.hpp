@@ -43,7 +43,7 @@ struct Includes {
 Includes find_includes(const ProgramText& program,
                        const std::vector<std::string>& installed_folders);
 
-// For a compile that has failed: explain_lookalike(), of the source or a header that the log names.
+// For a compile that has failed: explain_lookalike(), of the source or else of a header.
 std::string explain_lookalikes(const ProgramText& program, const Includes& includes,
                                std::string_view log);
 
