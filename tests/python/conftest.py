@@ -4,11 +4,18 @@ import time
 
 import kerna
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from support import kernels_for
 
-settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=150,
+    database=None,
+    suppress_health_check=[HealthCheck.differing_executors],  # A method runs for each device.
+)
 settings.load_profile("quick")
 
 CACHE = tempfile.TemporaryDirectory(prefix="kerna-cache-")

@@ -10,7 +10,6 @@ import pickle
 import shutil
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 from typing import NamedTuple
@@ -316,9 +315,9 @@ def test_a_function_without_its_true_source_is_refused(tmp_path, monkeypatch):
     path.write_text(text + "g = kerna.fuse(lambda x: x + 1)\n")
     monkeypatch.syspath_prepend(tmp_path)
     module = importlib.import_module("edited_later")
-    path.write_text(path.read_text().replace("+ 1", "+ 2"))
-    os.utime(path, (time.time() + 9,) * 2)
-    with pytest.raises(ValueError, match=r"helper.*has been edited"):
+    del sys.modules["edited_later"]
+    path.write_text(path.read_text().replace("+ 1", "+ 22"))
+    with pytest.raises(ValueError, match=r"helper has changed in its file"):
         pickle.dumps(module.f)
     assert again(module.g).__wrapped__(0) == 1
     with pytest.raises(ValueError, match="no source"):

@@ -9,12 +9,11 @@ import functools
 import itertools
 import linecache
 import weakref
-from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import NamedTuple, TypeAlias
 
-from kerna import _library, capi
-from kerna._compiler.front.source import define, source_lines
+from kerna import capi
+from kerna._compiler.front.source import define, source_lines, with_nested
 from kerna._pickle import digest
 
 Path: TypeAlias = tuple[str, ...]
@@ -46,11 +45,6 @@ def _cut_out(function: FunctionType, lines: list[str]) -> Text:
         node = define(function, lines).node
     except capi.CompileError as reason:
         raise capi.KernaValueError(f"cannot pickle {function.__qualname__}: {reason}") from None
-    if _has_changed(code, lines):
-        raise capi.KernaValueError(
-            f"cannot pickle {function.__qualname__}: {code.co_filename} has been edited since it "
-            "was imported, and a pickle holds the source; import it again."
-        )
     if isinstance(node, ast.Lambda):
         source = ast.get_source_segment("".join(lines), node) or ""
         source = f"({source})\n" if "\n" in source else f"{source}\n"
@@ -64,25 +58,6 @@ def _cut_out(function: FunctionType, lines: list[str]) -> Text:
             f"cannot pickle {function.__qualname__}, which does not stand alone: {reason.msg}."
         ) from None
     return text
-
-
-def _has_changed(code: CodeType, lines: list[str]) -> bool:
-    entry = linecache.cache.get(code.co_filename, ())
-    modified = entry[1] if len(entry) == 4 else None  # A notebook's cell has no time.
-    if modified is None or modified < _library.IMPORTED_AT:
-        return False
-    try:
-        whole = compile("".join(lines), code.co_filename, "exec", dont_inherit=True)
-    except SyntaxError:
-        return True
-    return code not in _with_nested(whole)
-
-
-def _with_nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _with_nested(constant)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -113,7 +88,7 @@ def function_of(text: Text) -> FunctionType:
 def paths_read(text: Text) -> frozenset[Path]:
     """What the function reads from outside itself."""
     paths = set()
-    for code in _with_nested(_compile(text)):
+    for code in with_nested(_compile(text)):
         steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
         for at, step in enumerate(steps):
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
@@ -126,7 +101,7 @@ def paths_read(text: Text) -> frozenset[Path]:
 @functools.lru_cache(maxsize=1024)
 def attributes_named(text: Text) -> frozenset[str]:
     """Those after any dot, and the texts that `getattr` might be given."""
-    codes = list(_with_nested(_compile(text)))
+    codes = list(with_nested(_compile(text)))
     steps = (step for code in codes for step in dis.get_instructions(code))
     texts = {each for code in codes for each in code.co_consts if isinstance(each, str)}
     return frozenset(texts | {step.argval for step in steps if _reads_attribute(step)})

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from types import CodeType, FunctionType
 
 from kerna._compiler.errors import KernelError, Place, Refusal
+from kerna._library import IMPORTED_AT
 
 _TIMED_BY_IPYTHON = ("<timed exec>", "<timed eval>", "<magic-timeit>")
-_STARTED = time.time()
 
 
 @dataclass(eq=False)
@@ -93,7 +93,9 @@ def _timed_lines(code: CodeType) -> list[str]:
 def _was_edited(code: CodeType, lines: list[str]) -> bool:
     """Whether `lines` were read from a file that has changed since Python compiled `code`."""
     match linecache.cache.get(code.co_filename):
-        case (_, float(modified), kept, _) if kept is lines and _STARTED < modified <= time.time():
+        case (_, float(modified), kept, _) if (
+            kept is lines and IMPORTED_AT < modified <= time.time()
+        ):
             now = compile("".join(lines), code.co_filename, "exec", dont_inherit=True)
             return code not in _codes(now)
     return False
