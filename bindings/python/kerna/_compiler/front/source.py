@@ -70,11 +70,11 @@ def _split(text: str) -> list[str]:
     return [f"{line}\n" for line in text.split("\n")]
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
+def with_nested(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _codes(constant)
+            yield from with_nested(constant)
 
 
 def _timed_lines(code: CodeType) -> list[str]:
@@ -82,7 +82,7 @@ def _timed_lines(code: CodeType) -> list[str]:
     is_running = False
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if frame.f_code.co_filename == code.co_filename:
-            is_running = any(each is code for each in _codes(frame.f_code))
+            is_running = any(each is code for each in with_nested(frame.f_code))
         elif frame.f_code.co_name in ("run_cell_magic", "run_line_magic"):
             given = frame.f_locals
             text = given["self"].transform_cell(given.get("cell") or given["line"])
@@ -97,7 +97,7 @@ def _was_edited(code: CodeType, lines: list[str]) -> bool:
             kept is lines and IMPORTED_AT < modified <= time.time()
         ):
             now = compile("".join(lines), code.co_filename, "exec", dont_inherit=True)
-            return code not in _codes(now)
+            return code not in with_nested(now)
     return False
 
 
