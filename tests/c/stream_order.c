@@ -250,3 +250,17 @@ TEST(what_a_kernel_writes_past_an_unchecked_view_keeps_its_order) {
                               kerna_arg_int(1), kerna_arg_int(BLOCK))));
   EXPECT_ALL(sliced(out, 0, 1, BLOCK - 1, 1), 2);
 }
+
+// On an OpenCL GPU each view is a sub-buffer, and Kerna keeps only some hundreds of those.
+TEST(any_number_of_views_may_overlap_while_their_launches_are_pending) {
+  const int64_t step = 1024, windows = 700;
+  kerna_array whole = new_ints((windows + 1) * step, 0);
+  const kerna_stream streams[] = {new_stream(), new_stream()};
+  for (int64_t i = 0; i < windows; ++i) {
+    kerna_array window = sliced(whole, 0, i * step, 2 * step, 1);
+    offset(window, window, 1, streams[i / 100 % 2]);
+  }
+  EXPECT_ALL(sliced(whole, 0, 0, step, 1), 1);
+  EXPECT_ALL(sliced(whole, 0, step, (windows - 1) * step, 1), 2);
+  EXPECT_ALL(sliced(whole, 0, windows * step, step, 1), 1);
+}

@@ -157,22 +157,6 @@ cl_mem Memory::as_buffer() const {
   return stand_in_.get();
 }
 
-// NVIDIA's driver can crash if a sub-buffer is destroyed while another thread, even one of its own,
-// prepares a command on the same buffer. So they last as long as the memory, up to a number that
-// bounds what a program with ever new views can take.
-cl_mem Memory::part(const backend::Span& span, Owned<cl_mem>& unkept) const {
-  constexpr size_t max_kept = 256;
-  const cl_mem whole = as_buffer();
-  const std::pair key(span.first, span.last);
-  const std::lock_guard lock(mutex_);
-  if (const auto kept = parts_.find(key); kept != parts_.end()) return kept->second.get();
-  const cl_buffer_region region{span.first, span.size()};
-  unkept.reset(create("pass a view", cl.clCreateSubBuffer, whole, cl_mem_flags{0},
-                      cl_buffer_create_type{CL_BUFFER_CREATE_TYPE_REGION}, &region));
-  if (parts_.size() == max_kept) return unkept.get();
-  return parts_.emplace(key, std::move(unkept)).first->second.get();
-}
-
 std::unique_ptr<Memory> allocate(const Target& target, uint64_t bytes, kerna_memory kind) {
   if (target.description.info.shares_host_memory)
     return std::make_unique<SharedMemory>(target, bytes);

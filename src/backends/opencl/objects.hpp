@@ -1,13 +1,13 @@
 // What the parts of the OpenCL back end know of one another.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 #include <vector>
 
 #include "backends/opencl/driver.hpp"
+#include "backends/opencl/sub_buffers.hpp"
 #include "core/backend.hpp"
 #include "support/lazy.hpp"
 
@@ -44,6 +44,7 @@ struct Target {
   const Owned<cl_context> context;
   const Owned<cl_command_queue> mapping_queue;  // never behind a kernel
   mutable MemoryList host_memory;
+  mutable std::mutex sub_buffers_mutex;
   mutable Lazy<ptx::Reports> reports;
 };
 
@@ -61,12 +62,12 @@ class Memory : public backend::Memory {
 
   // A buffer with the same offsets as this memory: its own, its mirror, or one made over it.
   cl_mem as_buffer() const;
-  // A sub-buffer of that. If this memory does not keep it, `unkept` takes it.
-  cl_mem part(const backend::Span& span, Owned<cl_mem>& unkept) const;
+  // Those of that buffer. They are guarded by the target's lock.
+  SubBuffers& sub_buffers() const { return sub_buffers_; }
 
  protected:
   void drop_derived_buffers() {
-    parts_.clear();
+    sub_buffers_.drop();
     stand_in_.reset();
   }
 
@@ -75,7 +76,7 @@ class Memory : public backend::Memory {
  private:
   mutable std::mutex mutex_;
   mutable Owned<cl_mem> stand_in_;
-  mutable std::map<std::pair<uint64_t, uint64_t>, Owned<cl_mem>> parts_;  // by first and last
+  mutable SubBuffers sub_buffers_;
 };
 
 inline const Memory& memory_of(const backend::Place& place) {
@@ -118,8 +119,9 @@ class Kernel : public Launcher {
   void launch(cl_command_queue queue, const backend::Launch& launch, Scratch& scratch) override;
 
  private:
-  Owned<cl_mem> set_memory(cl_command_queue queue, cl_uint index,
-                           const backend::Argument& argument);
+  bool takes_sub_buffer(size_t index, const backend::Argument& argument) const;
+  void set_memory(cl_command_queue queue, cl_uint index, const backend::Argument& argument);
+  void enqueue(cl_command_queue queue, const backend::Launch& launch, cl_event* event);
 
   const Target& target_;
   const Owned<cl_kernel> kernel_;

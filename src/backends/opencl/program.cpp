@@ -66,28 +66,54 @@ uint32_t occupancy_within_limits(const kerna_device_info& device, uint64_t block
       std::min(device.max_block_threads / block_threads, device.max_shared_bytes / shared));
 }
 
-// May return a sub-buffer, which must last until the launch is enqueued.
-Owned<cl_mem> Kernel::set_memory(cl_command_queue queue, cl_uint index, const Argument& argument) {
+bool Kernel::takes_sub_buffer(size_t index, const Argument& argument) const {
+  if (argument.kind != Argument::Kind::memory) return false;
+  const Memory& memory = memory_of(argument.place);
+  // The limit on __constant applies to the buffer's size, which the pool may have rounded up.
+  return memory.address == 0 &&
+         (argument.place.offset != 0 ||
+          (is_constant_[index] && memory.bytes > target_.description.info.max_constant_bytes));
+}
+
+void Kernel::set_memory(cl_command_queue queue, cl_uint index, const Argument& argument) {
   const Memory& memory = memory_of(argument.place);
   const uint64_t offset = argument.place.offset;
   if (memory.address != 0) {
-    check(cl.clSetKernelArgSVMPointer(kernel_.get(), index, memory.host + offset), setting);
-    return nullptr;
+    return check(cl.clSetKernelArgSVMPointer(kernel_.get(), index, memory.host + offset), setting);
   }
   update_mirror(queue, memory, argument.span);
-  // The limit on __constant applies to the buffer's size, which the pool may have rounded up.
-  const bool needs_part =
-      offset != 0 ||
-      (is_constant_[index] && memory.bytes > target_.description.info.max_constant_bytes);
-  Owned<cl_mem> unkept;
+  const cl_mem whole = memory.as_buffer();
   set_handle(kernel_.get(), index,
-             needs_part ? memory.part({offset, argument.span.last}, unkept) : memory.as_buffer());
-  return unkept;
+             takes_sub_buffer(index, argument)
+                 ? memory.sub_buffers().get(whole, {offset, argument.span.last})
+                 : whole);
 }
 
 void Kernel::launch(cl_command_queue queue, const backend::Launch& launch, Scratch&) {
+  std::vector<SubBuffers*> used;
+  for (size_t index = 0; index < launch.arguments.size(); ++index) {
+    const Argument& argument = launch.arguments[index];
+    if (takes_sub_buffer(index, argument)) used.push_back(&memory_of(argument.place).sub_buffers());
+  }
+  if (used.empty()) {
+    enqueue(queue, launch, nullptr);
+  } else {
+    const std::lock_guard lock(target_.sub_buffers_mutex);
+    for (SubBuffers* sub_buffers : used) sub_buffers->make_room();
+    cl_event event = nullptr;
+    enqueue(queue, launch, &event);
+    const std::shared_ptr<_cl_event> launched = Owned<cl_event>(event);
+    for (SubBuffers* sub_buffers : used) sub_buffers->note_launch(queue, launched);
+  }
+  for (const Argument& argument : launch.arguments) {
+    if (argument.kind == Argument::Kind::memory && argument.is_written) {
+      update_from_mirror(queue, memory_of(argument.place), argument.span);
+    }
+  }
+}
+
+void Kernel::enqueue(cl_command_queue queue, const backend::Launch& launch, cl_event* event) {
   const cl_kernel kernel = kernel_.get();
-  std::vector<Owned<cl_mem>> parts;
   const std::lock_guard lock(mutex_);
   cl_uint index = 0;
   for (const Argument& argument : launch.arguments) {
@@ -96,9 +122,7 @@ void Kernel::launch(cl_command_queue queue, const backend::Launch& launch, Scrat
       case Argument::Kind::value:
         check(cl.clSetKernelArg(kernel, index, argument.bytes, argument.data()), setting);
         break;
-      case Argument::Kind::memory:
-        if (auto part = set_memory(queue, index, argument)) parts.push_back(std::move(part));
-        break;
+      case Argument::Kind::memory: set_memory(queue, index, argument); break;
       case Argument::Kind::address:
         if (const auto* address = reinterpret_cast<const void*>(argument.immediate[0])) {
           check(cl.clSetKernelArgSVMPointer(kernel, index, address), setting);
@@ -118,13 +142,8 @@ void Kernel::launch(cl_command_queue queue, const backend::Launch& launch, Scrat
   const auto& [ndim, grid, block, shared_bytes] = launch.geometry;
   const backend::Dim3 threads{grid[0] * block[0], grid[1] * block[1], grid[2] * block[2]};
   check(cl.clEnqueueNDRangeKernel(queue, kernel, ndim, nullptr, threads.data(), block.data(), 0,
-                                  nullptr, nullptr),
+                                  nullptr, event),
         "launch");
-  for (const Argument& argument : launch.arguments) {
-    if (argument.kind == Argument::Kind::memory && argument.is_written) {
-      update_from_mirror(queue, memory_of(argument.place), argument.span);
-    }
-  }
 }
 
 std::unique_ptr<backend::Program> load(const Target& target, const compile::Source& source,
