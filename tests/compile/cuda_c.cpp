@@ -121,6 +121,13 @@ TEST_ONCE(without_nvcc_host_code_is_refused_with_both_ways_out) {
                  "mine.cu(2)", "install nvcc", "take the host code out");
 }
 
+TEST_ONCE(a_generic_lambda_in_a_kernel_needs_no_nvcc) {
+  const Compiled module = compile_text(R"(
+      template <class F> __device__ int twice(int x, F f) { return f(x, x); }
+      __global__ void k(int* x) { *x = twice(*x, [](auto a, auto b) { return a + b; }); })");
+  EXPECT_TEXT(summary(module, "k"), "i32*");
+}
+
 TEST_ONCE(nvcc_takes_folders_and_defines_as_text) {
   const Toolkit toolkit = with_nvcc();
   const std::string folder = text("{}/a b,$x `y` 'é\"", temp_folder());

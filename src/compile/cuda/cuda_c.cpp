@@ -284,6 +284,12 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
       return compilation.finish();
     }
     if (nvcc.empty()) {
+      // NVRTC takes a generic lambda in a kernel for host code, unless told that there is none.
+      ProgramText for_device = program;
+      for_device.flags.emplace_back("-default-device");
+      const CudaRequest request{for_device, includes, target};
+      Compilation again(logged("NVRTC", run_nvrtc, toolkit), request, options.instances);
+      if (mentions(result.log, "auto") && again.run().succeeded) return again.finish();
       fail_to_compile(program.name, result.log,
                       has_host_code(result.log)
                           ? "This file has host code, which only nvcc can read. Install nvcc, or "
