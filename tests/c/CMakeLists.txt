@@ -28,7 +28,8 @@ if(KERNA_SANITIZE)
 endif()
 add_test(NAME c COMMAND test_c ${leave_out} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_test(NAME c_opencl_buffers COMMAND test_c -/large_ WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(c_opencl_buffers PROPERTIES ENVIRONMENT KERNA_OPENCL_BUFFERS=1)
+# Second, so that it finds the same kernels in PoCL's cache.
+set_tests_properties(c_opencl_buffers PROPERTIES ENVIRONMENT KERNA_OPENCL_BUFFERS=1 DEPENDS c)
 
 # The CUDA C kernels, translated for the CPU, less the tests of what only OpenCL C has.
 if(NOT KERNA_SANITIZE)
