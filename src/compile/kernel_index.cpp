@@ -30,6 +30,9 @@ std::vector<std::string> with_fewer_namespaces(const std::string& name) {
 
 KernelIndex::KernelIndex(const std::vector<Signature>& kernels, std::string module_name)
     : kernels_(kernels), module_name_(std::move(module_name)) {
+  for (Names* names : {&symbols_, &names_, &spellings_, &unqualified_}) {
+    names->reserve(2 * kernels.size());
+  }
   for (const Signature& kernel : kernels) {
     const auto add = [&](Names& names, const std::string& name) {
       std::vector<const Signature*>& found = names[name];
@@ -44,7 +47,8 @@ KernelIndex::KernelIndex(const std::vector<Signature>& kernels, std::string modu
       add(spellings_, packed);
       for (const std::string& name : with_fewer_namespaces(packed)) {
         add(unqualified_, name);
-        add(templates_, std::string(without_template_arguments(name)));
+        const std::string_view bare = without_template_arguments(name);
+        if (bare != name) add(templates_, std::string(bare));
       }
     }
   }

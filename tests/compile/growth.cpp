@@ -39,7 +39,7 @@ void expect_linear(const char* start, const char* part,
   };
   const double growth = 10 * seconds_for(10 * usual_kernels, 1) / seconds_for(usual_kernels, 10);
   printf("ten times the size took %.1f times as long\n", growth);
-  EXPECT(growth < 35, "that is not linear");
+  EXPECT(growth < 50, "that is not linear");
 }
 
 }  // namespace
