@@ -61,10 +61,6 @@ bool has(int number) {
   return found.has_value();
 }
 
-void write_text(const std::string& path, const std::string& content) {
-  write_file(path.c_str(), content.data(), content.size());
-}
-
 }  // namespace
 
 TEST_ONCE(any_flipped_or_missing_byte_is_noticed) {

@@ -27,10 +27,6 @@ std::string description(const Compiled& module, const char* kernel) {
   return describe(find_kernel(module.kernels, kernel, "the module"));
 }
 
-std::string write_text(const std::string& path, const std::string& content) {
-  return write_file(path.c_str(), content.data(), content.size());
-}
-
 bool is_nvrtc_open() {
   std::string maps;
   std::getline(std::ifstream("/proc/self/maps"), maps, '\0');

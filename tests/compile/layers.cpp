@@ -14,7 +14,7 @@ std::string short_name(kerna_dtype dtype) {
   return dtype == KERNA_RECORD ? "mixed" : name[0] + name.substr(name.find_first_of("13468"));
 }
 
-std::string summary(const Type& type) {
+std::string brief(const Type& type) {
   if (!type.is_aggregate) return short_name(type.scalar);
   if (type.lanes == 0) return text("{{{} {}}}", short_name(type.scalar), type.bytes);
   const bool is_padded = type.lanes * traits(type.scalar).bytes != type.bytes;
@@ -22,15 +22,15 @@ std::string summary(const Type& type) {
               is_padded ? text(" in {}", type.bytes) : "");
 }
 
-std::string summary(const Parameter& parameter) {
+std::string brief(const Parameter& parameter) {
   const char* doubt = parameter.may_be_pointer ? "?" : "";
   switch (parameter.kind) {
     case KERNA_PARAM_POINTER:
       return text("{}{}*", parameter.access == Access::read_only ? "const " : "",
-                  summary(parameter.type));
+                  brief(parameter.type));
     case KERNA_PARAM_TEXTURE: return "texture";
     case KERNA_PARAM_OPAQUE: return text("<{}>{}", parameter.bytes, doubt);
-    default: return summary(parameter.type) + doubt;
+    default: return brief(parameter.type) + doubt;
   }
 }
 
@@ -69,7 +69,7 @@ std::string failure_of(const std::function<void()>& action) {
 std::string summary(const Signature& kernel) {
   std::vector<std::string> parts;
   parts.reserve(kernel.parameters.size());
-  for (const Parameter& parameter : kernel.parameters) parts.push_back(summary(parameter));
+  for (const Parameter& parameter : kernel.parameters) parts.push_back(brief(parameter));
   return join(parts);
 }
 

@@ -33,6 +33,10 @@ std::string failure_of(const std::function<void()>& action);
 std::string summary(const kerna::compile::Signature& kernel);
 std::string summary(const kerna::compile::Compiled& module, const char* kernel);
 
+inline std::string write_text(const std::string& path, const std::string& content) {
+  return write_file(path.c_str(), content.data(), content.size());
+}
+
 #define EXPECT_TEXT(actual, expected) expect_text(__FILE__, __LINE__, actual, expected)
 void expect_text(const char* file, int line, const std::string& actual,
                  const std::string& expected);
