@@ -13,7 +13,6 @@ add_executable(test_driver stand_ins.c failures.cpp flows.cpp foreign_memory.cpp
                full_device.cpp old_drivers.cpp
                trial.cpp stand_in/cuda.cpp stand_in/cuda_model.cpp stand_in/opencl.cpp
                stand_in/stand_in.cpp)
-kerna_unite_cpp(test_driver)
 foreach(target stand_in_driver test_driver)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(${target} SYSTEM PRIVATE ${KERNA_OPENCL_INCLUDE})

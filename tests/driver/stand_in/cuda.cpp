@@ -397,7 +397,6 @@ void* cuda_function(std::string_view symbol) {
   if (symbol == #name #suffix)          \
     return entry_point([] {}, #name, static_cast<Result(*) parameters>(name));
   KERNA_CUDA_FUNCTIONS(OFFER, OFFER)
-#undef OFFER
   return nullptr;
 }
 
