@@ -285,11 +285,13 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
     }
     if (nvcc.empty()) {
       // NVRTC takes a generic lambda in a kernel for host code, unless told that there is none.
-      ProgramText for_device = program;
-      for_device.flags.emplace_back("-default-device");
-      const CudaRequest request{for_device, includes, target};
-      Compilation again(logged("NVRTC", run_nvrtc, toolkit), request, options.instances);
-      if (mentions(result.log, "auto") && again.run().succeeded) return again.finish();
+      if (mentions(result.log, "auto")) {
+        ProgramText for_device = program;
+        for_device.flags.emplace_back("-default-device");
+        const CudaRequest request{for_device, includes, target};
+        Compilation again(logged("NVRTC", run_nvrtc, toolkit), request, options.instances);
+        if (again.run().succeeded) return again.finish();
+      }
       fail_to_compile(program.name, result.log,
                       has_host_code(result.log)
                           ? "This file has host code, which only nvcc can read. Install nvcc, or "
