@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from kerna._compiler.front.source import with_nested
+
 # Every call compares these again.
 _MOST_ITEMS = 4096
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "kerna", "numba", "torch", "cupy"}
@@ -19,10 +21,8 @@ _LIBRARIES = sys.stdlib_module_names | {"numpy", "kerna", "numba", "torch", "cup
 
 def instructions(code: CodeType) -> Iterator[dis.Instruction]:
     """Those of the functions inside it too."""
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from instructions(constant)
+    for each in with_nested(code):
+        yield from dis.get_instructions(each)
 
 
 def _is_users(module: str | None) -> bool:
