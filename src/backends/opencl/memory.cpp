@@ -124,25 +124,6 @@ backend::WrappedMemory wrap_buffer(const Target& target, const backend::ForeignM
 
 }  // namespace
 
-void MemoryList::add(const backend::Memory& memory) {
-  const std::lock_guard lock(mutex_);
-  all_.insert(&memory);
-}
-
-void MemoryList::remove(const backend::Memory& memory) {
-  const std::lock_guard lock(mutex_);
-  all_.erase(&memory);
-}
-
-std::vector<backend::Span> MemoryList::spans() {
-  const std::lock_guard lock(mutex_);
-  std::vector<backend::Span> spans;
-  spans.reserve(all_.size());
-  for (const auto* memory : all_)
-    spans.push_back({memory->address, memory->address + memory->bytes});
-  return spans;
-}
-
 Memory::~Memory() {
   if (address != 0) target_.host_memory.remove(*this);
 }

@@ -3,11 +3,11 @@
 
 #include <memory>
 #include <mutex>
-#include <set>
 #include <vector>
 
 #include "backends/opencl/driver.hpp"
 #include "backends/opencl/sub_buffers.hpp"
+#include "backends/opencl/memory_list.hpp"
 #include "core/backend.hpp"
 #include "support/lazy.hpp"
 
@@ -20,18 +20,6 @@ namespace kerna::opencl {
 inline bool has_pocl_driver(const backend::Description& device) {
   return device.driver.starts_with("Portable Computing Language");
 }
-
-// All the memory that has an address, which a checked kernel may reach through a pointer.
-class MemoryList {
- public:
-  void add(const backend::Memory& memory);
-  void remove(const backend::Memory& memory);
-  std::vector<backend::Span> spans();
-
- private:
-  std::mutex mutex_;
-  std::set<const backend::Memory*> all_;
-};
 
 // What all of a device's objects share. It lasts as long as the process.
 struct Target {
