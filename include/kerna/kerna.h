@@ -88,7 +88,10 @@ KERNA_API const char* kerna_version(void);
 /** The message of this thread's last failed call. It lasts until the thread's next failure. */
 KERNA_API const char* kerna_last_error(void);
 
-/** The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none. */
+/**
+ * The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none. For
+ * #KERNA_ERROR_STOPPED, it is the code given to kerna_function_with_failures().
+ */
 KERNA_API int32_t kerna_last_driver_code(void);
 
 /** The name of a status, such as "KERNA_ERROR_TYPE". */
@@ -686,6 +689,16 @@ enum kerna_format_value {
   KERNA_FORMAT_OPENCL = 5  /**< OpenCL C. */
 };
 
+/** How closely a CPU checks the accesses of PTX and CUDA C: one of #kerna_check_value. */
+typedef int32_t kerna_check;
+
+/** The values of #kerna_check. */
+enum kerna_check_value {
+  KERNA_CHECK_DEFAULT = 0, /**< As `KERNA_CHECK` says; else, that each stays in its allocation. */
+  KERNA_CHECK_NONE = 1,    /**< Not at all, for speed. */
+  KERNA_CHECK_BOUNDS = 2   /**< Also that it stays in its view, and that it is in some array. */
+};
+
 /** Options for a new module. Each list is null, or ends in a null pointer. */
 typedef struct kerna_module_options {
   uint64_t struct_size;            /**< Set this to `sizeof(kerna_module_options)`. */
@@ -696,7 +709,8 @@ typedef struct kerna_module_options {
   const char* const* defines;      /**< Each "NAME" or "NAME=text". */
   const char* const* options;      /**< The compiler's own options, one in each string. */
   const char* const* instances;    /**< Template kernels to compile, such as "scale<float>". */
-  uint64_t check;                  /**< 1 to catch bad accesses by PTX or CUDA C on a CPU. */
+  uint64_t check;                  /**< 1 for #KERNA_CHECK_BOUNDS, unless `check_level` is set. */
+  int64_t check_level;             /**< A #kerna_check. */
 } kerna_module_options;
 
 /** What a module is. */
@@ -813,6 +827,29 @@ KERNA_API kerna_status kerna_module_declare_function(kerna_module module, const 
 KERNA_API kerna_status kerna_module_get_variable(kerna_module module, const char* name,
                                                  kerna_dtype dtype, uint64_t item_bytes,
                                                  kerna_array* out);
+
+/**
+ * How a kernel says that it failed; see kerna_function_with_failures(). A thread that turns
+ * `is_claimed` from 0 to 1, atomically, fills in the rest, and after a fence stores `failure` last.
+ */
+typedef struct kerna_report {
+  uint32_t is_claimed; /**< 1 once a thread has failed. */
+  uint32_t failure;    /**< The number of its message, from 1. */
+  uint32_t thread[3];  /**< Its index in its block. */
+  uint32_t block[3];   /**< That block's index in the grid. */
+  int64_t values[4];   /**< Numbers for the message. */
+} kerna_report;
+
+/**
+ * Gets a function whose last parameter, a pointer to a #kerna_report, takes no argument: launches
+ * fill it. Once the kernel has reported a failure, the next wait on its device fails with
+ * #KERNA_ERROR_STOPPED, and that failure's message and code (0 if `codes` is null). In a message,
+ * `{0}` to `{3}`,
+ * `{thread}` and `{block}` stand for what was reported, and `{{` and `}}` for braces.
+ */
+KERNA_API kerna_status kerna_function_with_failures(kerna_function function, uint32_t count,
+                                                    const char* const* messages,
+                                                    const int32_t* codes, kerna_function* out);
 
 /** Ends a handle to a function. */
 KERNA_API kerna_status kerna_function_release(kerna_function function);

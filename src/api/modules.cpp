@@ -16,9 +16,17 @@ std::vector<std::string> list_of(const char* const* items) {
   return list;
 }
 
+kerna_check check_from(const kerna_module_options& options) {
+  if (options.check_level < KERNA_CHECK_DEFAULT || options.check_level > KERNA_CHECK_BOUNDS) {
+    fail(KERNA_ERROR_VALUE, "{} is no level of checking; see kerna_check.", options.check_level);
+  }
+  const auto level = static_cast<kerna_check>(options.check_level);
+  return level == KERNA_CHECK_DEFAULT && options.check != 0 ? KERNA_CHECK_BOUNDS : level;
+}
+
 compile::Options options_from(const kerna_module_options& options) {
   return {list_of(options.include_dirs), list_of(options.defines), list_of(options.options),
-          list_of(options.instances),    options.skip_cache != 0,  options.check != 0};
+          list_of(options.instances),    options.skip_cache != 0,  check_from(options)};
 }
 
 compile::Source source_from(const char* path, const kerna_module_options& options) {
@@ -154,6 +162,19 @@ kerna_status kerna_module_get_variable(kerna_module module, const char* name, ke
     const auto owner = resolve(module);
     return std::make_shared<Array>(
         owner->variable(required_text(name, "name"), Element::of(dtype, item_bytes)));
+  });
+}
+
+kerna_status kerna_function_with_failures(kerna_function function, uint32_t count,
+                                          const char* const* messages, const int32_t* codes,
+                                          kerna_function* out) {
+  return publish(out, [&] {
+    std::vector<Failure> failures;
+    for (uint32_t index = 0; index < count; ++index) {
+      failures.push_back({required_text((&required(messages, "messages"))[index], "messages[i]"),
+                          codes ? codes[index] : 0});
+    }
+    return resolve(function)->with_failures(failures);
   });
 }
 

@@ -37,7 +37,7 @@ struct Options {
   std::vector<std::string> flags;
   std::vector<std::string> instances;
   bool skip_cache = false;
-  bool checks_accesses = false;
+  kerna_check check = KERNA_CHECK_DEFAULT;
 };
 
 struct Compiled {

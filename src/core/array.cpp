@@ -155,7 +155,7 @@ void Array::await_access(bool writes, const Deadline& deadline, const Stream* sk
     mark.wait(deadline);
   }
   if (const auto& home = wanted.resource->home) home->drain(deadline);
-  device().native().deliver_reports();
+  device().deliver_reports();
 }
 
 }  // namespace kerna

@@ -31,7 +31,7 @@ std::shared_ptr<Stream> Context::add(std::unique_ptr<backend::Queue> queue, Stre
 void Context::synchronize(const Deadline& deadline) const {
   for (const auto& stream : streams_.alive()) stream->synchronize(deadline);
   for (const auto& timeline : timelines_.alive()) timeline->wait_until_idle(deadline);
-  device_.native().deliver_reports();
+  device_.deliver_reports();
 }
 
 }  // namespace kerna

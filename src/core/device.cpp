@@ -38,6 +38,11 @@ kerna_memory_info Device::memory() {
   return memory;
 }
 
+void Device::deliver_reports() {
+  native().deliver_reports();
+  failures_.deliver();
+}
+
 std::shared_ptr<Timeline> Device::add_timeline(std::unique_ptr<backend::Queue> queue) {
   auto timeline = std::make_shared<Timeline>(std::move(queue));
   timelines_.add(timeline);

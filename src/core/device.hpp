@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "core/failures.hpp"
 #include "core/pool.hpp"
 #include "core/stager.hpp"
 #include "core/walk_kernel.hpp"
@@ -33,6 +34,10 @@ class Device {
   const WalkKernel& walk_kernel();
   const std::shared_ptr<Context>& default_context();
   kerna_memory_info memory();
+
+  FailureReports& failures() { return failures_; }
+  // Call it after each wait of the user's. Prints for kernels, and fails if one was stopped.
+  void deliver_reports();
 
   // For what takes the device's memory, but not from the pool, which may be holding all of it.
   // Emptying the pool can run foreign deleters, so hold no lock.
@@ -71,6 +76,7 @@ class Device {
   Lazy<WalkKernel> walk_kernel_;
   Lazy<Context> default_context_;
   WeakList<Timeline> timelines_;
+  FailureReports failures_;
 };
 
 // Refuses `what`, such as "the stream", unless its device is the one expected.

@@ -152,6 +152,7 @@ void launch(const Function& function, const kerna_launch_config& config, GridUni
     } else {
       next = add_with_implied_local(next, function, given, config.shared_bytes);
     }
+    if (function.report) new (next.argument++) Argument(function.report->argument());
 
     const backend::Launch checked{
         &function.kernel,

@@ -23,7 +23,7 @@ std::shared_ptr<Program> load_program(Device& device, const compile::Source& sou
                                       const compile::Options& options) {
   require_format(device, source);
   const bool can_check = device.description().can_check_ptx && source.format != KERNA_FORMAT_OPENCL;
-  if (options.checks_accesses && !can_check) {
+  if (options.check == KERNA_CHECK_BOUNDS && !can_check) {
     fail(KERNA_ERROR_UNSUPPORTED,
          "cannot check the kernels of {} on {}: the checking mode is for PTX and CUDA C on a CPU. "
          "Use compute-sanitizer on an NVIDIA GPU, and Oclgrind for OpenCL C.",
@@ -52,6 +52,11 @@ const backend::Memory* Program::variable(const std::string& symbol) {
     variables_[symbol] = std::move(memory);
   }
   return variables_[symbol].get();
+}
+
+void Program::keep(std::shared_ptr<const FailureReport> report) {
+  const std::lock_guard lock(mutex_);
+  reports_.push_back(std::move(report));
 }
 
 Function::Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code,
@@ -83,6 +88,30 @@ Function::Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code
       index += compile::implied_by_strided(entry->second);
     }
   }
+}
+
+std::shared_ptr<Function> Function::with_failures(const std::vector<Failure>& failures) const {
+  if (report || inputs.empty() || inputs.back().parameter != &signature.parameters.back() ||
+      inputs.back().parameter->kind != KERNA_PARAM_POINTER) {
+    fail(KERNA_ERROR_TYPE, "{} cannot report failures: its last argument is no pointer.",
+         description);
+  }
+  compile::Declared declared{signature};
+  declared.signature.parameters.pop_back();
+  for (const Input& input : inputs) {
+    const auto index = static_cast<size_t>(input.parameter - signature.parameters.data());
+    if (input.strided_ndim) declared.strided[index] = *input.strided_ndim;
+  }
+  // The program already has the kernel, with its whole signature.
+  auto reporting = std::make_shared<Function>(context, program, declared);
+  Device& owner = context->device();
+  const auto added =
+      owner.making_room_for([&] { return owner.failures().add(owner.native(), failures); });
+  program->keep(added);
+  reporting->report = added.get();
+  // A report with no address is copied around each launch, so launches must take turns.
+  reporting->may_write_variables |= added->memory->address == 0;
+  return reporting;
 }
 
 kerna_function_info Function::info() const {

@@ -24,12 +24,15 @@ class Program : public Resource {
   const compile::Compiled& compiled() const { return native_->compiled; }
   backend::Kernel& kernel(const compile::Signature& signature);
   const backend::Memory* variable(const std::string& symbol);
+  // Keeps a report from other use for as long as these kernels may run.
+  void keep(std::shared_ptr<const FailureReport> report);
 
  private:
   const std::unique_ptr<backend::Program> native_;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<backend::Kernel>> kernels_;
   std::map<std::string, std::unique_ptr<backend::Memory>> variables_;
+  std::vector<std::shared_ptr<const FailureReport>> reports_;
 };
 
 struct Function {
@@ -44,6 +47,8 @@ struct Function {
   Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code,
            const compile::Declared& declared);
 
+  std::shared_ptr<Function> with_failures(const std::vector<Failure>& failures) const;
+
   kerna_function_info info() const;
   kerna_param_info parameter(uint32_t index) const;
   uint32_t occupancy(uint64_t block_threads, uint64_t shared_bytes) const;
@@ -56,6 +61,7 @@ struct Function {
   backend::Kernel& kernel;
   std::vector<Input> inputs;
   uint32_t local_count = 0;
+  const FailureReport* report = nullptr;  // which fills the last parameter
   // Its module has a __device__ variable, through which any of its kernels may reach another.
   bool may_write_variables;
   Stamp program_stamp;

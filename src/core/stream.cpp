@@ -9,7 +9,7 @@ namespace kerna {
 
 void Event::wait(const Deadline& deadline) const {
   mark.wait(deadline);
-  device.native().deliver_reports();
+  device.deliver_reports();
 }
 
 double seconds_between(const Event& start, const Event& end) {
@@ -104,7 +104,7 @@ void Stream::finish(const Deadline& deadline) {
   poll(deadline);
   timeline_->queue().finish();
   timeline_->note_finished(ticket);
-  device_.native().deliver_reports();
+  device_.deliver_reports();
 }
 
 void Stream::poll(const Deadline& deadline) {
@@ -119,7 +119,7 @@ void Stream::drain(const Deadline& deadline) {
     timeline_->wait_until_idle(deadline);
   }
   if (may_hold_unseen_work_) timeline_->mark_now().wait(deadline.with_grace());
-  device_.native().deliver_reports();
+  device_.deliver_reports();
 }
 
 Event Stream::record_event() {

@@ -31,6 +31,7 @@ const PREFIXED = (
     :nvtx_range, :info, :native, :load_code, :compile_code,
     :memory_info, :memory_limit!, :reclaim, :default_context, :default_stream,
     :zeros, :fill, :use_on, :compile, :variable, :parameters, :occupancy, :typed,
+    :with_failures,
 )
 VERSION >= v"1.11" && eval(Expr(:public, PREFIXED...))
 

@@ -13,28 +13,31 @@ struct Build <: Function
     source::Union{String,Vector{UInt8}}  # A path, or the content.
     format::kerna_format
     skip_cache::Bool
-    check::Bool
+    check_level::kerna_check
     texts::NamedTuple{TEXT_OPTIONS,NTuple{5,Vector{String}}}
 end
 
 function build(
-    context, source; language = :auto, cache::Bool = true, check::Bool = false, name = nothing,
-    include_dirs = (), defines = (), options = (), instances = (),
+    context, source; language = :auto, cache::Bool = true, check::Union{Bool,Symbol} = false,
+    name = nothing, include_dirs = (), defines = (), options = (), instances = (),
 )
     texts = (;
         name = strings(something(name, ())), include_dirs = strings(include_dirs),
         defines = definitions(defines), options = strings(options), instances = strings(instances),
     )
-    job = Build(context, source, choose(:language, LANGUAGES, language), !cache, check, texts)
-    return interruptibly(job)
+    format = choose(:language, LANGUAGES, language)
+    return interruptibly(Build(context, source, format, !cache, check_level(check), texts))
 end
 
+check_level(check::Bool) = check ? KERNA_CHECK_BOUNDS : KERNA_CHECK_DEFAULT
+check_level(check::Symbol) = choose(:check, (; none = KERNA_CHECK_NONE), check)
+
 function (job::Build)()
-    (; context, source, format, skip_cache, check, texts) = job
+    (; context, source, format, skip_cache, check_level, texts) = job
     lists = map(c_strings, texts)
     GC.@preserve texts lists begin
         fields = (; map(pointer, lists)..., name = first(lists.name))
-        options = Ref(kerna_module_options(; fields..., format, skip_cache, check))
+        options = Ref(kerna_module_options(; fields..., format, skip_cache, check_level))
         return context === nothing ? make_code(source, options) :
                make_module(context, source, options)
     end

@@ -253,6 +253,12 @@ const KERNA_FORMAT_FATBIN = 3
 const KERNA_FORMAT_CUDA = 4
 """OpenCL C."""
 const KERNA_FORMAT_OPENCL = 5
+"""As `KERNA_CHECK` says; else, that each stays in its allocation."""
+const KERNA_CHECK_DEFAULT = 0
+"""Not at all, for speed."""
+const KERNA_CHECK_NONE = 1
+"""Also that it stays in its view, and that it is in some array."""
+const KERNA_CHECK_BOUNDS = 2
 """Only its size is known."""
 const KERNA_PARAM_OPAQUE = 0
 """An array."""
@@ -328,6 +334,9 @@ const kerna_edge = Int32
 
 """The language of a module: one of `kerna_format_value`."""
 const kerna_format = Int32
+
+"""How closely a CPU checks the accesses of PTX and CUDA C: one of `kerna_check_value`."""
+const kerna_check = Int32
 
 """What a parameter takes: one of `kerna_param_kind_value`."""
 const kerna_param_kind = Int32
@@ -528,8 +537,10 @@ Base.@kwdef struct kerna_module_options
     options::Ptr{Cstring} = C_NULL
     """Template kernels to compile, such as "scale<float>"."""
     instances::Ptr{Cstring} = C_NULL
-    """1 to catch bad accesses by PTX or CUDA C on a CPU."""
+    """1 for `KERNA_CHECK_BOUNDS`, unless `check_level` is set."""
     check::UInt64 = 0
+    """A `kerna_check`."""
+    check_level::Int64 = 0
 end
 
 """What a module is."""
@@ -610,6 +621,23 @@ Base.@kwdef struct kerna_function_info
     symbol::Cstring = C_NULL
 end
 
+"""
+How a kernel says that it failed; see kerna_function_with_failures(). A thread that turns
+`is_claimed` from 0 to 1, atomically, fills in the rest, and after a fence stores `failure` last.
+"""
+Base.@kwdef struct kerna_report
+    """1 once a thread has failed."""
+    is_claimed::UInt32 = 0
+    """The number of its message, from 1."""
+    failure::UInt32 = 0
+    """Its index in its block."""
+    thread::NTuple{3,UInt32} = ntuple(_ -> 0, Val(3))
+    """That block's index in the grid."""
+    block::NTuple{3,UInt32} = ntuple(_ -> 0, Val(3))
+    """Numbers for the message."""
+    values::NTuple{4,Int64} = ntuple(_ -> 0, Val(4))
+end
+
 """What compiled code is."""
 Base.@kwdef struct kerna_code_info
     """Set this to `sizeof(kerna_code_info)`."""
@@ -674,7 +702,10 @@ end
     return unsafe_string(out)
 end
 
-"""The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none."""
+"""
+The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none. For
+`KERNA_ERROR_STOPPED`, it is the code given to kerna_function_with_failures().
+"""
 @inline function kerna_last_driver_code()
     out = @call kerna_last_driver_code()::Int32
     return out
@@ -1345,6 +1376,24 @@ records). OpenCL has no such variables: pass an array to a `__constant` paramete
         dtype::kerna_dtype,
         item_bytes::UInt64,
         out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""
+Gets a function whose last parameter, a pointer to a `kerna_report`, takes no argument: launches
+fill it. Once the kernel has reported a failure, the next wait on its device fails with
+`KERNA_ERROR_STOPPED`, and that failure's message and code (0 if `codes` is null). In a message,
+`{0}` to `{3}`, `{thread}` and `{block}` stand for what was reported, and `{{` and `}}` for braces.
+"""
+@inline function kerna_function_with_failures(function_, count, messages, codes; retry = never)
+    out = Ref{kerna_function}(C_NULL)
+    @checked retry kerna_function_with_failures(
+        function_::kerna_function,
+        count::UInt32,
+        messages::Ptr{Cstring},
+        codes::Ptr{Int32},
+        out::Ptr{kerna_function},
     )
     return out[]
 end

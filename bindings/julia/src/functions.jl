@@ -20,6 +20,19 @@ function CuFunction(md::CuModule, name::AbstractString, parameters::AbstractStri
 end
 Base.getindex(md::CuModule, name::AbstractString) = CuFunction(md, name)
 
+"""
+    Kerna.with_failures(f, messages) -> CuFunction
+
+The kernel with its last parameter, a pointer to a `kerna_report`, filled by each launch. Once it
+reports a failure, the next wait throws a [`KernaError`](@ref) with that one of the `messages`.
+"""
+function with_failures(f::CuFunction, messages)
+    texts = strings(messages)
+    return GC.@preserve texts CuFunction(
+        kerna_function_with_failures(f, length(texts), c_strings(texts), C_NULL),
+    )
+end
+
 info(f::CuFunction) = GC.@preserve f named_tuple(kerna_function_get_info(f))
 name(f::CuFunction) = GC.@preserve f unsafe_string(kerna_function_get_info(f).name)
 

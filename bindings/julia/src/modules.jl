@@ -10,7 +10,8 @@ lasts while `f(module)` runs. `keys(md)` lists its kernels, and `md["name"]` get
 - `instances` names the templates to compile, as in `["scale<float>"]`.
 - `language` is `:auto`, the default, or `:ptx`, `:cubin`, `:fatbin`, `:cuda` or `:opencl`.
 - `cache = false` neither reads nor writes the disk cache.
-- `check = true` catches bad accesses by PTX or CUDA C on a CPU.
+- `check = true` makes a CPU hold PTX and CUDA C to the bounds of views, not just of allocations.
+  `check = :none` turns its checks off.
 """
 mutable struct CuModule
     const handle::kerna_module

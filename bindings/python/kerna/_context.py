@@ -99,8 +99,9 @@ class Context(_native.ContextHandle):
         Without a `language`, the content decides. `include_dirs` lists folders; `defines` maps
         macros to text, numbers or None; `options` are the compiler's own; `instances` names the
         template kernels to compile, such as "scale<float>"; `name` is what messages call the
-        source; `cache=False` neither reads nor writes the disk cache; `check=True` catches bad
-        accesses by PTX or CUDA C on a CPU.
+        source; `cache=False` neither reads nor writes the disk cache; `check=True` makes a CPU
+        hold PTX and CUDA C to the bounds of views, not just of allocations, and `check="none"`
+        turns its checks off.
         """
         self._check_open()
         data, settings = source_bytes(source), module_options(language, options)

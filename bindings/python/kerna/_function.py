@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -94,6 +95,10 @@ class Function(_native.FunctionHandle):
         """How many such blocks one compute unit can hold at once; 0 if they cannot run."""
         threads = math.prod(_native.plain_extents(block, "block"))
         return capi.kerna_function_get_occupancy(self.handle, threads, shared_bytes)
+
+    def _with_failures(self, messages: Sequence[str], codes: Sequence[int]) -> Function:
+        handle = capi.kerna_function_with_failures(self.handle, len(messages), messages, codes)
+        return make(Function, handle, self._origin, *self._looked_up_as)
 
     def _convert_and_launch(
         self, launcher: _native.Launcher, stream: Stream | None, values: list[Any]

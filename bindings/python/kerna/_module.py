@@ -41,7 +41,7 @@ class ModuleOptions(TypedDict, total=False):
     instances: Iterable[str]
     name: str
     cache: bool
-    check: bool
+    check: bool | Literal["none"]
 
 
 def module_options(language: Language | None, given: ModuleOptions) -> capi.kerna_module_options:
@@ -56,13 +56,21 @@ def module_options(language: Language | None, given: ModuleOptions) -> capi.kern
     return capi.kerna_module_options(
         format=0 if language is None else choose("language", language, LANGUAGES),
         skip_cache=not given.get("cache", True),
-        check=bool(given.get("check")),
+        check_level=check_level(given.get("check")),
         name=given.get("name"),
         include_dirs=_listed(given.get("include_dirs")),
         defines=[_define(name, value) for name, value in defines.items()],
         options=_listed(given.get("options")),
         instances=_listed(given.get("instances")),
     )
+
+
+def check_level(check: object) -> int:
+    if not isinstance(check, str):
+        return capi.KERNA_CHECK_BOUNDS if check else capi.KERNA_CHECK_DEFAULT
+    if check != "none":
+        raise capi.KernaValueError(f"check is True, False or 'none', not {check!r}.")
+    return capi.KERNA_CHECK_NONE
 
 
 def _listed(values: object) -> object:

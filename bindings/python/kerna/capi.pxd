@@ -163,6 +163,12 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_FORMAT_CUDA
         # OpenCL C.
         KERNA_FORMAT_OPENCL
+        # As `KERNA_CHECK` says; else, that each stays in its allocation.
+        KERNA_CHECK_DEFAULT
+        # Not at all, for speed.
+        KERNA_CHECK_NONE
+        # Also that it stays in its view, and that it is in some array.
+        KERNA_CHECK_BOUNDS
         # Only its size is known.
         KERNA_PARAM_OPAQUE
         # An array.
@@ -238,6 +244,9 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # The language of a module: one of `kerna_format_value`.
     ctypedef int32_t kerna_format
+
+    # How closely a CPU checks the accesses of PTX and CUDA C: one of `kerna_check_value`.
+    ctypedef int32_t kerna_check
 
     # What a parameter takes: one of `kerna_param_kind_value`.
     ctypedef int32_t kerna_param_kind
@@ -428,8 +437,10 @@ cdef extern from "kerna/kerna.h" nogil:
         const char* const* options
         # Template kernels to compile, such as "scale<float>".
         const char* const* instances
-        # 1 to catch bad accesses by PTX or CUDA C on a CPU.
+        # 1 for `KERNA_CHECK_BOUNDS`, unless `check_level` is set.
         uint64_t check
+        # A `kerna_check`.
+        int64_t check_level
 
     # What a module is.
     ctypedef struct kerna_module_info:
@@ -505,6 +516,21 @@ cdef extern from "kerna/kerna.h" nogil:
         # Its name in the compiled code, which C++ mangles.
         const char* symbol
 
+    # How a kernel says that it failed; see kerna_function_with_failures(). A thread that turns
+    # `is_claimed` from 0 to 1, atomically, fills in the rest, and after a fence stores `failure`
+    # last.
+    ctypedef struct kerna_report:
+        # 1 once a thread has failed.
+        uint32_t is_claimed
+        # The number of its message, from 1.
+        uint32_t failure
+        # Its index in its block.
+        uint32_t thread[3]
+        # That block's index in the grid.
+        uint32_t block[3]
+        # Numbers for the message.
+        int64_t values[4]
+
     # What compiled code is.
     ctypedef struct kerna_code_info:
         # Set this to `sizeof(kerna_code_info)`.
@@ -560,7 +586,8 @@ cdef extern from "kerna/kerna.h" nogil:
     # The message of this thread's last failed call. It lasts until the thread's next failure.
     const char* kerna_last_error()
 
-    # The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none.
+    # The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none. For
+    # `KERNA_ERROR_STOPPED`, it is the code given to kerna_function_with_failures().
     int32_t kerna_last_driver_code()
 
     # The name of a status, such as "KERNA_ERROR_TYPE".
@@ -950,6 +977,19 @@ cdef extern from "kerna/kerna.h" nogil:
         kerna_dtype dtype,
         uint64_t item_bytes,
         kerna_array* out,
+    )
+
+    # Gets a function whose last parameter, a pointer to a `kerna_report`, takes no argument:
+    # launches fill it. Once the kernel has reported a failure, the next wait on its device fails
+    # with `KERNA_ERROR_STOPPED`, and that failure's message and code (0 if `codes` is null). In a
+    # message, `{0}` to `{3}`, `{thread}` and `{block}` stand for what was reported, and `{{` and
+    # `}}` for braces.
+    kerna_status kerna_function_with_failures(
+        kerna_function function,
+        uint32_t count,
+        const char* const* messages,
+        const int32_t* codes,
+        kerna_function* out,
     )
 
     # Ends a handle to a function.

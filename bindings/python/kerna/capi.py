@@ -15,7 +15,7 @@ The names are those of kerna.h, and so are the rules, but for these:
 import ctypes
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Final, TypeAlias, TypeVar
 
 _S = TypeVar("_S", bound="_Struct")
@@ -24,6 +24,8 @@ _Text: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 _Address = ctypes.c_size_t  # c_void_p would read null as None.
 
 _error_classes: dict[int, type["Error"]] = {}
+# What makes the exception from the message, by a code given to kerna_function_with_failures.
+_failure_makers: dict[int, Callable[[str], "Error"]] = {}
 
 
 class Error(Exception):
@@ -44,7 +46,10 @@ class Error(Exception):
 
 def error(status: int) -> Error:
     """The exception for a call on this thread that has just returned `status`."""
-    exception = _error_classes.get(status, Error)(kerna_last_error(), kerna_last_driver_code())
+    message, code = kerna_last_error(), kerna_last_driver_code()
+    if status == KERNA_ERROR_STOPPED and code in _failure_makers:
+        return _failure_makers[code](message)
+    exception = _error_classes.get(status, Error)(message, code)
     exception.status = status
     return exception
 
@@ -366,6 +371,12 @@ KERNA_FORMAT_CUDA: Final = 4
 """CUDA C or C++."""
 KERNA_FORMAT_OPENCL: Final = 5
 """OpenCL C."""
+KERNA_CHECK_DEFAULT: Final = 0
+"""As `KERNA_CHECK` says; else, that each stays in its allocation."""
+KERNA_CHECK_NONE: Final = 1
+"""Not at all, for speed."""
+KERNA_CHECK_BOUNDS: Final = 2
+"""Also that it stays in its view, and that it is in some array."""
 KERNA_PARAM_OPAQUE: Final = 0
 """Only its size is known."""
 KERNA_PARAM_POINTER: Final = 1
@@ -515,6 +526,8 @@ kerna_edge: TypeAlias = int
 """What lies past a texture's edge: one of `kerna_edge_value`."""
 kerna_format: TypeAlias = int
 """The language of a module: one of `kerna_format_value`."""
+kerna_check: TypeAlias = int
+"""How closely a CPU checks the accesses of PTX and CUDA C: one of `kerna_check_value`."""
 kerna_param_kind: TypeAlias = int
 """What a parameter takes: one of `kerna_param_kind_value`."""
 
@@ -820,7 +833,9 @@ class kerna_module_options(_Struct):
     instances: Any
     """Template kernels to compile, such as "scale<float>"."""
     check: int
-    """1 to catch bad accesses by PTX or CUDA C on a CPU."""
+    """1 for `KERNA_CHECK_BOUNDS`, unless `check_level` is set."""
+    check_level: int
+    """A `kerna_check`."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -832,6 +847,7 @@ class kerna_module_options(_Struct):
         ("options", ctypes.POINTER(ctypes.c_char_p)),
         ("instances", ctypes.POINTER(ctypes.c_char_p)),
         ("check", ctypes.c_uint64),
+        ("check_level", ctypes.c_int64),
     )
 
 
@@ -960,6 +976,33 @@ class kerna_function_info(_Struct):
     )
 
 
+class kerna_report(_Struct):
+    """
+    How a kernel says that it failed; see kerna_function_with_failures(). A thread that turns
+    `is_claimed` from 0 to 1, atomically, fills in the rest, and after a fence stores `failure`
+    last.
+    """
+
+    is_claimed: int
+    """1 once a thread has failed."""
+    failure: int
+    """The number of its message, from 1."""
+    thread: Sequence[int]
+    """Its index in its block."""
+    block: Sequence[int]
+    """That block's index in the grid."""
+    values: Sequence[int]
+    """Numbers for the message."""
+
+    _fields_ = (
+        ("is_claimed", ctypes.c_uint32),
+        ("failure", ctypes.c_uint32),
+        ("thread", ctypes.c_uint32 * 3),
+        ("block", ctypes.c_uint32 * 3),
+        ("values", ctypes.c_int64 * 4),
+    )
+
+
 class kerna_code_info(_Struct):
     """What compiled code is."""
 
@@ -1059,7 +1102,10 @@ def kerna_last_error() -> str:
 
 
 def kerna_last_driver_code() -> int:
-    """The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none."""
+    """
+    The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none. For
+    `KERNA_ERROR_STOPPED`, it is the code given to kerna_function_with_failures().
+    """
     library.kerna_last_driver_code.restype = ctypes.c_int32
     out = library.kerna_last_driver_code()
     return int(out)
@@ -1927,6 +1973,31 @@ def kerna_module_get_variable(
         _convert(name, "name", ctypes.c_char_p),
         _convert(dtype, "dtype", ctypes.c_int32),
         _convert(item_bytes, "item_bytes", ctypes.c_uint64),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_function_with_failures(
+    function: kerna_function | None,
+    count: int,
+    messages: Sequence[str] | None,
+    codes: Sequence[int] | None,
+) -> kerna_function:
+    """
+    Gets a function whose last parameter, a pointer to a `kerna_report`, takes no argument: launches
+    fill it. Once the kernel has reported a failure, the next wait on its device fails with
+    `KERNA_ERROR_STOPPED`, and that failure's message and code (0 if `codes` is null). In a message,
+    `{0}` to `{3}`, `{thread}` and `{block}` stand for what was reported, and `{{` and `}}` for
+    braces.
+    """
+    out = _Address()
+    status = library.kerna_function_with_failures(
+        _convert(function, "function", _Address),
+        _convert(count, "count", ctypes.c_uint32),
+        _convert(messages, "messages", ctypes.POINTER(ctypes.c_char_p)),
+        _convert(codes, "codes", ctypes.POINTER(ctypes.c_int32)),
         ctypes.byref(out),
     )
     check(status)

@@ -169,6 +169,13 @@ class Function : public Handle<kerna_function, kerna_function_release> {
                               : kerna_launch(get(), &size.config, args, count));
   }
 
+  /** The kernel with its last parameter filled, as kerna_function_with_failures() says. */
+  Function with_failures(const std::vector<const char*>& messages) const {
+    return Function(detail::fetch<kerna_function>(kerna_function_with_failures, get(),
+                                                  static_cast<uint32_t>(messages.size()),
+                                                  messages.data(), nullptr));
+  }
+
   /** Its signature, registers and limits. The strings last as long as this object. */
   kerna_function_info info() const {
     return detail::describe<kerna_function_info>(kerna_function_get_info, get());

@@ -10,6 +10,13 @@
 
 namespace kerna {
 
+/** How closely a CPU checks the accesses of PTX and CUDA C; see #kerna_check_value. */
+enum class Check : kerna_check {
+  by_default = KERNA_CHECK_DEFAULT, /**< As `KERNA_CHECK` says; else, against allocations. */
+  none = KERNA_CHECK_NONE,          /**< Not at all, for speed. */
+  bounds = KERNA_CHECK_BOUNDS       /**< Also against views. */
+};
+
 /** Options for a new module. */
 struct ModuleOptions {
   Format format = Format::automatic;       /**< The source's language. */
@@ -19,7 +26,8 @@ struct ModuleOptions {
   std::vector<std::string> options{};      /**< The compiler's own options, one in each string. */
   std::vector<std::string> instances{};    /**< Template kernels, such as "scale<float>". */
   bool skip_cache = false;                 /**< Neither read nor write the disk cache. */
-  bool check = false;                      /**< Catch bad accesses by PTX or CUDA C on a CPU. */
+  bool check = false;                      /**< Short for Check::bounds. */
+  Check check_level = Check::by_default;   /**< How closely a CPU checks accesses. */
 };
 
 /// @cond
@@ -43,6 +51,7 @@ Raw create(const ModuleOptions& options, Function function, Args... args) {
   raw.format = static_cast<kerna_format>(options.format);
   raw.skip_cache = options.skip_cache;
   raw.check = options.check;
+  raw.check_level = static_cast<kerna_check>(options.check_level);
   raw.name = options.name.empty() ? nullptr : options.name.c_str();
   raw.include_dirs = include_dirs.data();
   raw.defines = defines.data();

@@ -141,7 +141,8 @@ std::unique_ptr<backend::Program> load_translated(const Target& target,
   const bool is_host = target.description.info.shares_host_memory != 0;
   const ptx::Settings settings{
       is_host ? ptx::Form::block : ptx::Form::thread,
-      is_host && (options.checks_accesses || environment("KERNA_CHECK") == "1")};
+      is_host && (options.check == KERNA_CHECK_DEFAULT ? environment("KERNA_CHECK") == "1"
+                                                       : options.check == KERNA_CHECK_BOUNDS)};
   return std::make_unique<TranslatedProgram>(
       target, settings, compile_to_ptx(source, options, settings.checks_accesses),
       source.format == KERNA_FORMAT_CUDA ? "the PTX of " + source.name : source.name,

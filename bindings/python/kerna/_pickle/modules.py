@@ -27,6 +27,12 @@ _WRITTEN_INTO_THE_SOURCE = re.compile(
     "(-[IDU]|-include|--include-path|--pre-include|--(un)?define-macro)[ =]*(?P<value>.*)", re.S
 )
 
+_CHECKS = {
+    capi.KERNA_CHECK_DEFAULT: False,
+    capi.KERNA_CHECK_NONE: "none",
+    capi.KERNA_CHECK_BOUNDS: True,
+}
+
 _loaded: Recent[Origin] = Recent()
 
 
@@ -64,7 +70,7 @@ def _write_code(origin: Origin) -> Fields:
         "options": list(_still_needed(_strings(settings.options))),
         "instances": list(_strings(settings.instances)),
         "cache": not settings.skip_cache,
-        "check": bool(settings.check),
+        "check": _CHECKS[settings.check_level],
     }
 
 
