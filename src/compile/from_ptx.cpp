@@ -43,7 +43,7 @@ Parameter to_parameter(const ptx::Variable& declared, const ptx::ParameterUse& u
   const kerna_dtype dtype = dtype_of(declared.type);
   const bool may_be_address = parameter.bytes == sizeof(uint64_t) && dtype != KERNA_FLOAT64;
   if (may_be_address) {
-    parameter.access = use.is_never_written_through ? Access::read_only
+    parameter.access = use.is_never_written_through ? Access::never_written
                        : use.is_written_through     ? Access::writable
                                                     : Access::unknown;
   }

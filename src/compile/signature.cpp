@@ -51,7 +51,7 @@ kerna_param_info info_of(const Parameter& parameter) {
           .kind = parameter.kind,
           .dtype = parameter.type.scalar,
           .bytes = parameter.bytes,
-          .is_const = parameter.access == Access::read_only};
+          .is_const = parameter.is_const()};
 }
 
 Signature signature_from_symbol(const std::string& symbol, const std::vector<uint64_t>& sizes) {

@@ -30,9 +30,18 @@ struct Type {
   uint64_t bytes = 0;
 };
 
-enum class Access : uint8_t { unknown, read_only, writable };
+// A const can be cast away, so declaring it proves nothing. The cache stores these numbers.
+enum class Access : uint8_t {
+  unknown,
+  read_only,  // by its declaration: it takes read-only arrays, but counts as a write to others
+  writable,
+  never_written,  // as the code shows
+};
 
 struct Parameter {
+  bool is_const() const { return access == Access::read_only || access == Access::never_written; }
+  bool may_be_written() const { return access != Access::never_written && !is_constant_memory; }
+
   kerna_param_kind kind = KERNA_PARAM_OPAQUE;
   std::string name;      // may be empty
   std::string spelling;  // "const float*"; never empty, so ".u64" or "8 bytes" if need be

@@ -88,6 +88,11 @@ void check_writable(const Parameter& parameter, const Array& array) {
   }
 }
 
+// Memory under a read-only array may be protected, so a mirror is never copied back to it.
+bool counts_as_written(const Parameter& parameter, const Array& array, bool is_checked) {
+  return !is_checked || (parameter.may_be_written() && !array.is_read_only());
+}
+
 // `offsets` has the bits of the array's position, and of its strides if they are not dense.
 void check_alignment(const Parameter& parameter, const Array& array, uint64_t offsets) {
   const uint64_t alignment =
@@ -153,9 +158,7 @@ void check_array(const Parameter& parameter, const Given& given, const Device& d
     fail(KERNA_ERROR_VALUE, "is __constant, with a limit of {} bytes on {}, but the array has {}.",
          limits.info.max_constant_bytes, limits.info.id, array.span().size());
   }
-  out = array.pointer(
-      place.offset,
-      !is_checked || (parameter.access != compile::Access::read_only && !array.is_read_only()));
+  out = array.pointer(place.offset, counts_as_written(parameter, array, is_checked));
   // With an unchecked pointer the kernel may well go on past the view.
   if (!is_checked && !parameter.is_constant_memory) out.span.last = place.memory->bytes;
 }
@@ -308,7 +311,7 @@ void check_strided(const Parameter& parameter, uint32_t ndim, const Given& given
   out.kind = Argument::Kind::address;
   if (array.is_empty()) return;
   if (is_checked) check_alignment(parameter, array, array.position() | layout.stride_bits());
-  out = array.pointer(0, parameter.access != compile::Access::read_only);
+  out = array.pointer(0, counts_as_written(parameter, array, is_checked));
 }
 
 }  // namespace kerna

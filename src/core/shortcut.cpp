@@ -17,7 +17,7 @@ uint32_t everyday_dtypes(const compile::Parameter& pointer) {
 }  // namespace
 
 Shortcut::Shortcut(const compile::Parameter& parameter, const Device& device)
-    : is_written_(parameter.access != compile::Access::read_only),
+    : is_written_(parameter.may_be_written()),
       device_(&device),
       bytes_(traits(parameter.type.scalar).bytes) {
   if (parameter.kind == KERNA_PARAM_POINTER) dtypes_ = everyday_dtypes(parameter);

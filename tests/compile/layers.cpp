@@ -26,8 +26,7 @@ std::string brief(const Parameter& parameter) {
   const char* doubt = parameter.may_be_pointer ? "?" : "";
   switch (parameter.kind) {
     case KERNA_PARAM_POINTER:
-      return text("{}{}*", parameter.access == Access::read_only ? "const " : "",
-                  brief(parameter.type));
+      return text("{}{}*", parameter.is_const() ? "const " : "", brief(parameter.type));
     case KERNA_PARAM_TEXTURE: return "texture";
     case KERNA_PARAM_OPAQUE: return text("<{}>{}", parameter.bytes, doubt);
     default: return brief(parameter.type) + doubt;

@@ -258,7 +258,7 @@ TEST_ONCE(no_compiler_setting_makes_the_reader_wrong) {
           const Parameter& real = known.parameters[i];
           const bool is_written = std::ranges::count(written, real.name) != 0;
           EXPECT((found.kind == real.kind || found.may_be_pointer) && found.bytes == real.bytes &&
-                     found.access != (is_written ? Access::read_only : Access::writable),
+                     found.access != (is_written ? Access::never_written : Access::writable),
                  "%s is read as %s", describe(known).c_str(), summary(read).c_str());
         }
       }
