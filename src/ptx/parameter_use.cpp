@@ -142,6 +142,7 @@ class DataFlow {
     if (is_used_as_number && !may_be_address) use.role = ParameterUse::Role::number;
     use.is_never_written_through = !may_be_written;
     use.accessed_as = type_of_accesses(parameter);
+    use.sampled_as = type_of_texels(parameter);
     return use;
   }
 
@@ -172,6 +173,22 @@ class DataFlow {
     return type;
   }
 
+  std::string_view type_of_texels(Name parameter) const {
+    bool reads_floats = false;
+    bool reads_integers = false;
+    bool gets_away = false;
+    walk(parameter, [&](const Step& step, Name name) {
+      if (step.effect == Effect::sample && !step.address.empty() && step.address[0] == name) {
+        reads_floats |= step.type.starts_with(".f");
+        reads_integers |= is_among(step.type, {".s32", ".u32"});
+      }
+      gets_away |= step.effect == Effect::escape || step.effect == Effect::store;
+      return passes_addresses_on(step);
+    });
+    if (gets_away || reads_floats == reads_integers) return {};
+    return reads_floats ? ".f32" : ".s32";
+  }
+
   Name intern(std::string_view text) {
     // The parts of a vector register, %v.x and %v.y, count as one.
     const std::string_view name = text.substr(0, text.find('.'));
@@ -192,7 +209,9 @@ class DataFlow {
     step.is_narrow = is_narrow(instruction);
     step.is_offset = !step.is_narrow && is_among(instruction.opcode, {"add", "mad", "selp"});
     for (const std::string_view modifier : instruction.modifiers) {
-      if (type_bytes(modifier) != 0) step.type = modifier;
+      if (type_bytes(modifier) == 0) continue;
+      step.type = modifier;
+      if (step.effect == Effect::sample) break;  // The next is that of the coordinates.
     }
     for (const Operand& operand : instruction.operands) {
       const bool is_first = &operand == instruction.operands.data();
