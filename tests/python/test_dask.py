@@ -1,8 +1,10 @@
 """A real cluster of two worker processes on this machine."""
 
+import asyncio
 import importlib
 import os
 import signal
+import socket
 import sys
 import time
 
@@ -55,6 +57,23 @@ def test_workers_share_out_the_devices_like_their_default_one(client):
     assigned = assign_devices(client)
     assert sorted(assigned.values()) == cpus and len(cpus) == 2
     assert devices_in_tasks(client) == assigned == assign_devices(client)
+
+
+def test_a_worker_may_be_known_by_a_host_name():
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    named = {"port": port, "contact_address": f"tcp://localhost:{port}"}
+
+    async def assigned():
+        async with (
+            distributed.Scheduler(port=0, dashboard=False, **local) as scheduler,
+            distributed.Worker(scheduler.address, nthreads=1, **named, **local),
+            distributed.Client(scheduler.address, asynchronous=True, set_as_default=False) as own,
+        ):
+            return await assign_devices(own, [0])
+
+    assert list(asyncio.run(assigned()).values()) == [kerna.device(0).id]
 
 
 def test_a_wrong_list_of_devices_is_refused_and_changes_nothing(client):

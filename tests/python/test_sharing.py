@@ -171,6 +171,46 @@ def test_a_launch_on_foreign_host_memory_ends_before_it_returns(ctx, cpu, kernel
     np.testing.assert_array_equal(host, SEVENS)
 
 
+class WillingToCopy(Producer):
+    def __dlpack__(self, *, copy=None, **keywords):
+        return self.array.__dlpack__(copy=copy is None, **keywords)
+
+
+class OnlyCopying(Producer):
+    def __dlpack__(self, *, copy=None, **keywords):
+        if copy is False:
+            raise BufferError("this takes a copy")
+        return self.array.__dlpack__(copy=True, **keywords)
+
+
+class AlwaysCopying(Producer):
+    def __dlpack__(self, *, stream=None, max_version=None):
+        return self.array.__dlpack__(stream=stream, max_version=max_version, copy=True)
+
+
+def test_a_producer_is_asked_for_its_own_memory(ctx, slow_add):
+    array = ctx.zeros(64, "int32")
+    shared = ctx.from_dlpack(WillingToCopy(array))
+    slow_add(shared, 7, seconds=0)
+    shared.synchronize()
+    assert_holds(array, SEVENS)
+
+
+@pytest.mark.parametrize("producer", [OnlyCopying, AlwaysCopying])
+def test_a_producers_copy_can_be_read_but_not_written(ctx, kernels, producer):
+    host = random_array(100)
+    theirs, ours = producer(ctx.to_device(host)), ctx.zeros(100, "float32")
+    kernels["add"][4, 32](theirs, theirs, ours, 100)
+    assert_holds(ours, host + host)
+    with pytest.raises(ValueError, match="read-only"):
+        kernels["add"][4, 32](ours, ours, theirs, 100)
+    assert ctx.from_dlpack(theirs).is_read_only
+    assert not ctx.from_dlpack(theirs.__dlpack__(max_version=(1, 0))).is_read_only
+    stream = ctx.stream()
+    with pytest.raises(BufferError, match="only a copy"), stream.record_graph():
+        kernels["add"][4, 32, stream](theirs, ours, ours, 100)
+
+
 def test_each_import_is_given_back_once_after_its_work(ctx, cpu, slow_add):
     host = np.zeros(64, "int32")
     references = sys.getrefcount(host)

@@ -120,6 +120,81 @@ def test_a_launch_keeps_order_with_their_current_stream(
     assert result.tolist() == [6] * 64
 
 
+twice = kerna.vectorize(["int32(int32)"])(lambda x: x + x)
+largest = numba.reduce(lambda a, b: max(a, b))
+fused_twice = kerna.fuse(lambda x: x + x)
+
+
+def assigned(ctx, theirs):
+    ours = ctx.empty(64, "int32")
+    ours[:] = theirs
+    return ours
+
+
+IMPORTS = {
+    "as_cuda_array": lambda ctx, theirs: numba.as_cuda_array(theirs),
+    "cuda.to_device": lambda ctx, theirs: numba.to_device(theirs),
+    "from_cuda_array": lambda ctx, theirs: ctx.from_cuda_array(theirs),
+    "from_dlpack": lambda ctx, theirs: ctx.from_dlpack(theirs),
+}
+READS = {
+    **{name: lambda *given, take=take: take(*given)[0] for name, take in IMPORTS.items()},
+    "to_device": lambda ctx, theirs: ctx.to_device(theirs)[0],
+    "assignment": lambda ctx, theirs: assigned(ctx, theirs)[0],
+    "operator": lambda ctx, theirs: (ctx.zeros(64, "int32") + theirs)[0],
+    "fuse": lambda ctx, theirs: fused_twice(theirs)[0] // 2,
+    "vectorize": lambda ctx, theirs: twice(theirs)[0] // 2,
+    "reduce": lambda ctx, theirs: largest(theirs),
+}
+WRITES = {
+    **{name: lambda *given, take=take: take(*given).fill(2) for name, take in IMPORTS.items()},
+    "vectorize": lambda ctx, theirs: twice(theirs, out=theirs),
+    "reduce": lambda ctx, theirs: largest(theirs, res=theirs, init=2),
+}
+
+
+@pytest.fixture(params=["as it is", "by __dlpack__ alone"])
+def protocol(request, ctx, monkeypatch):
+    if request.param != "as it is":  # as with older releases of PyTorch
+        monkeypatch.setattr(kerna._native, "borrow", lambda context, value: None)
+    with ctx.selected():
+        yield
+
+
+@pytest.mark.parametrize("read", READS.values(), ids=READS)
+def test_every_read_follows_their_side_stream(ctx, delay, peer, protocol, read):
+    array, stream = peer.array(np.ones(64, "int32")), peer.stream()
+    assert read(ctx, array) == 1
+    with peer.on(stream):
+        delay(stream)
+        array *= 2
+        assert read(ctx, array) == 2
+
+
+@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+def test_their_side_stream_follows_every_write(ctx, delay, peer, protocol, write):
+    warm, array = (peer.array(np.ones(64, "int32")) for _ in range(2))
+    write(ctx, warm)
+    ctx.synchronize()
+    with peer.on(peer.stream()):
+        delay(None)
+        write(ctx, array)
+        assert peer.host(array)[0] == 2
+
+
+@pytest.mark.parametrize("take", IMPORTS.values(), ids=IMPORTS)
+def test_an_import_keeps_order_at_each_later_use(ctx, slow_add, delay, peer, take):
+    array, stream = peer.array(np.ones(64, "int32")), peer.stream()
+    peer.host(array)
+    with peer.on(stream):
+        ours = take(ctx, array)
+        delay(stream)
+        array *= 2
+        slow_add(ours, 1, ctx.stream())
+        array *= 2
+        assert peer.host(array).tolist() == [6] * 64
+
+
 def test_dlpack_shares_memory_both_ways(ctx, peer):
     theirs = peer.array(HOST)[2:, ::2]
     ours = kerna.from_dlpack(theirs)

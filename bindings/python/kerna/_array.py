@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
-from kerna import _dtypes, _host, _indexing, _interop, _native, capi
+from kerna import _dtypes, _host, _indexing, _interop, _native, _recording, capi
 from kerna._arithmetic import Arithmetic
 from kerna._dtypes import DType
 from kerna._host import HostArray
@@ -84,10 +85,10 @@ class Array(_native.ArrayHandle, Arithmetic):
 
     def __str__(self) -> str:
         """The elements as NumPy prints them, which waits for them."""
-        return repr(self) if self._closed else str(self.to_host())
+        return repr(self) if self._closed else str(_numbers(self._values()))
 
     def __format__(self, spec: str) -> str:
-        return format(self.to_host(), spec) if spec else str(self)
+        return format(_numbers(self._values()), spec) if spec else str(self)
 
     def free(self) -> None:
         """Lets go now, without waiting. Views, graphs, exports and pending work keep the memory."""
@@ -104,7 +105,7 @@ class Array(_native.ArrayHandle, Arithmetic):
 
         `out` is a NumPy array of this shape and type, in any layout, or a pinned array.
         """
-        queue = None if stream is None else self.context._stream_or_default(stream)
+        queue = self.context._work_stream(stream)
         if out is None:
             return self._read_new(queue)
         if isinstance(out, Array) and out.memory != "device":
@@ -119,13 +120,17 @@ class Array(_native.ArrayHandle, Arithmetic):
             out[...] = self._read_new(queue)
         return out
 
+    def _values(self) -> HostArray:
+        """The elements, for a read that has no place to name a stream."""
+        return self._read_new(_recording.stream_for_value(self.device))
+
     def copy_from(self, source: Any, *, stream: StreamLike = None) -> None:
         """Copies from an array of the same shape and type, index by index.
 
         From a device or pinned array of this device, this does not wait. From ordinary memory or
         another device, it returns when done.
         """
-        queue = None if stream is None else self.context._stream_or_default(stream)
+        queue = self.context._work_stream(stream)
         if type(source) is np.ndarray and source.dtype == self.dtype:
             host = source
         elif (shared := self.context._any_source(source, queue)) is not None:
@@ -164,7 +169,7 @@ class Array(_native.ArrayHandle, Arithmetic):
 
     def fill(self, value: Any, *, stream: StreamLike = None) -> None:
         """Sets every element to a number, which must fit, or to a record. Does not wait."""
-        queue = self.context._stream_or_default(stream)
+        queue = self.context._work_stream(stream)
         holds_numbers = self.dtype.names in (None, _dtypes.BFLOAT16_BITS.names)
         if not (holds_numbers and type(value) in (bool, int, float) and self._fill(value, queue)):
             element = _host.converted(value, self.dtype)
@@ -177,7 +182,7 @@ class Array(_native.ArrayHandle, Arithmetic):
     def copy(self, order: Order = "C", *, stream: StreamLike = None) -> Array:
         """A dense copy in the same kind of memory. Does not wait."""
         result = self.context._allocate(self.shape, self.dtype, order, self.memory)
-        result.copy_from(self, stream=stream)
+        result._copy(self, self.context._expression_stream(stream))
         return result
 
     def numpy(self) -> HostArray:
@@ -202,11 +207,10 @@ class Array(_native.ArrayHandle, Arithmetic):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         shares = copy is False or (copy is None and self.memory != "device")
-        return (
-            np.asarray(self.numpy(), dtype, copy=copy)
-            if shares
-            else np.asarray(self.to_host(), dtype)
-        )
+        host = self.numpy() if shares else self._values()
+        if dtype is not None and np.dtype(dtype) != host.dtype and copy is not False:
+            host = _numbers(host)
+        return np.asarray(host, dtype, copy=copy if shares else None)
 
     def item(self) -> Any:
         """Waits for an array of one element, and returns that as a Python value."""
@@ -214,7 +218,7 @@ class Array(_native.ArrayHandle, Arithmetic):
             raise capi.KernaValueError(
                 f"an array of the shape {self.shape} is not one value; use to_host()."
             )
-        return self.to_host().item()
+        return _numbers(self._values()).item()
 
     def __bool__(self) -> bool:
         return bool(self.item())
@@ -228,6 +232,36 @@ class Array(_native.ArrayHandle, Arithmetic):
     def __complex__(self) -> complex:
         return complex(self.item())
 
+    def __index__(self) -> int:
+        if self.shape or self.dtype.kind not in "iu":
+            raise capi.KernaTypeError(
+                f"only an integer array of no dimensions can stand for an integer, not {self!r}."
+            )
+        return operator.index(self.item())
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self._number(), ndigits)
+
+    def __trunc__(self) -> int:
+        return int(self._number())
+
+    def __floor__(self) -> int:
+        whole: int = math.floor(self._number().item())
+        return whole
+
+    def __ceil__(self) -> int:
+        whole: int = math.ceil(self._number().item())
+        return whole
+
+    def _number(self) -> Any:
+        """The NumPy number that an array of no dimensions, such as a sum, stands for."""
+        if self.shape:
+            raise capi.KernaTypeError(
+                f"an array of the shape {self.shape} is not a number; use NumPy's rint, floor, "
+                "ceil or trunc."
+            )
+        return _numbers(self._values())[()]
+
     # Views
 
     def __getitem__(self, key: Any) -> Any:
@@ -235,7 +269,7 @@ class Array(_native.ArrayHandle, Arithmetic):
         view, is_element = _indexing.view(self, key)
         if not is_element:
             return view
-        element = view.to_host()
+        element = view._values()
         # Assigning to a record's field would change only this copy.
         element.flags.writeable = False
         return element[()]
@@ -243,22 +277,23 @@ class Array(_native.ArrayHandle, Arithmetic):
     def __setitem__(self, key: Any, value: Any) -> None:
         """Assigns a number, a host array or a device array, broadcast as in NumPy."""
         target, _ = _indexing.view(self, key)
+        queue = self.context._expression_stream()
         if type(value) in (bool, int, float):
-            target.fill(value)
+            target.fill(value, stream=queue)
             return
-        shared = self.context._any_source(value, None)
+        shared = self.context._any_source(value, queue)
         source = _host.converted(value, target.dtype) if shared is None else shared
         while source.ndim > target.ndim and source.shape[0] == 1:
             source = source[0, ...]
         if isinstance(source, Array):
-            target.copy_from(source.broadcast_to(target.shape))
+            target.copy_from(source.broadcast_to(target.shape), stream=queue)
         elif source.ndim == 0:
-            target.fill(source)
+            target.fill(source, stream=queue)
         else:
-            target._write(_host.broadcast(source, target.shape), None)
+            target._write(_host.broadcast(source, target.shape), queue)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.to_host()) if self.ndim == 1 else map(self.__getitem__, range(len(self)))
+        return iter(self._values()) if self.ndim == 1 else map(self.__getitem__, range(len(self)))
 
     def reshape(self, *shape: Any, order: Order = "C") -> Array:
         """The elements in another shape: a view where one is possible, as in NumPy, else a copy."""
@@ -306,6 +341,24 @@ class Array(_native.ArrayHandle, Arithmetic):
         """A read-only view, repeated to a larger shape by NumPy's rule."""
         extents = _native.plain_extents(shape, "shape")
         return self._derive(capi.kerna_array_broadcast(self.handle, len(extents), extents))
+
+    def _may_overlap(self, other: Array) -> bool:
+        """Whether the bytes from its first element to its last meet those of `other`."""
+        if self.size == 0 or other.size == 0:
+            return False
+        (low, high), (other_low, other_high) = self._span(), other._span()
+        if high <= other_low or other_high <= low:
+            return False
+        # Positions in different OpenCL buffers mean nothing to each other.
+        ours, theirs = (capi.kerna_array_get_native(each.handle).buffer for each in (self, other))
+        return ours == theirs
+
+    def _span(self) -> tuple[int, int]:
+        low = high = self._position
+        for extent, stride in zip(self.shape, self.strides, strict=True):
+            low += min((extent - 1) * stride, 0)
+            high += max((extent - 1) * stride, 0)
+        return low, high + self.itemsize
 
     # Pickling, and Dask
 
@@ -361,6 +414,13 @@ class Array(_native.ArrayHandle, Arithmetic):
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         return _interop.to_cuda_array_interface(self)
+
+
+def _numbers(host: HostArray) -> HostArray:
+    """`host`, but as float32 if it holds only the bits of bfloat16."""
+    if host.dtype != _dtypes.BFLOAT16_BITS:
+        return host
+    return np.asarray(host["bfloat16"].astype(np.uint32) << np.uint32(16)).view(np.float32)
 
 
 _native.set_array_type(Array)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from kerna import _dtypes, _host, _interop, _native, capi
+from kerna import _dtypes, _host, _interop, _native, _recording, capi
 from kerna._array import Array, Memory, Order
 from kerna._errors import type_name
 from kerna._made import made_by, make
@@ -137,7 +137,8 @@ class Context(_native.ContextHandle):
     def from_dlpack(self, source: Any, *, stream: StreamLike = None) -> Array:
         """Shares the memory of an object with `__dlpack__`, or of a DLPack capsule.
 
-        Kerna's work follows what the producer has enqueued so far.
+        Kerna's work follows what the producer has enqueued so far. With PyTorch and CuPy, each use
+        of the array keeps order, both ways, with the stream that is current now.
         """
         self._check_open()
         if isinstance(source, Array) and source.device is self.device:
@@ -156,6 +157,8 @@ class Context(_native.ContextHandle):
                 f"this {type_name(source)} has no __cuda_array_interface__; "
                 "try from_dlpack(), or copy it with to_device()."
             )
+        if "stream" not in interface and hasattr(source, "__dlpack__"):
+            return self.from_dlpack(source)  # The interface names no stream, as with PyTorch.
         return _native.from_interface(self, source, interface, True)
 
     def wrap(
@@ -187,6 +190,7 @@ class Context(_native.ContextHandle):
         coordinates, which run from 0 to 1.
         """
         self._check_open()
+        self._check_default_stream()
         return make(Texture, self._on_device(source, None), channels, filter, edge, normalized)
 
     def _check_device(self, device: tuple[int, int]) -> None:
@@ -268,6 +272,22 @@ class Context(_native.ContextHandle):
 
     def _stream_or_default(self, stream: StreamLike) -> Stream | None:
         return as_stream(self.device, stream, self.handle)
+
+    def _work_stream(self, stream: StreamLike) -> Stream | None:
+        """For a call whose work runs at once on the default stream, unless it names another."""
+        if stream is not None and (queue := self._stream_or_default(stream)) is not None:
+            return queue
+        _recording.check_default_stream(self)
+        return None
+
+    def _expression_stream(self, stream: StreamLike = None) -> Stream | None:
+        """For an array expression, which goes to this thread's recording unless it names one."""
+        if stream is not None and (queue := self._stream_or_default(stream)) is not None:
+            return queue
+        return _recording.stream_for_expression(self.device)
+
+    def _check_default_stream(self) -> None:
+        _recording.check_default_stream(self)
 
     def _own_stream(self) -> Stream:
         """The default stream, through a handle that users cannot close."""

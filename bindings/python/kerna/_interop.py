@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from kerna import _dtypes, _native, capi
-from kerna._errors import SharingError
-from kerna._stream import LEGACY_STREAM, Stream
+from kerna import _dtypes, _native, _recording, capi
+from kerna._errors import SharingError, type_name
+from kerna._stream import LEGACY_STREAM, Stream, current_stream_of, native_of
 
 if TYPE_CHECKING:
     from kerna._array import Array
@@ -92,25 +92,55 @@ class Borrower:
 
 
 def from_dlpack(context: Context, value: Any, stream: Stream | None) -> Array:
-    queue = stream or context._own_stream()
-    capsule = value
+    queue, home = stream or context._own_stream(), None
     if hasattr(value, "__dlpack__"):
         _native.check_resolved(value)
         device = value.__dlpack_device__()
         check_device(context, device)
-        is_cuda = device[0] in (CUDA, CUDA_MANAGED)
-        ordering = {"stream": queue.native or LEGACY_STREAM} if is_cuda else {}
-        try:
-            capsule = value.__dlpack__(max_version=(1, 0), **ordering)
-        except TypeError:
-            capsule = value.__dlpack__(**ordering)
-    tensor = _native.Tensor(capsule)
+        ordering = {}
+        if device[0] in (CUDA, CUDA_MANAGED):
+            home = _home_of(context, value)
+            ordering["stream"] = (home or queue).native or LEGACY_STREAM
+        tensor = _take_tensor(value, ordering)
+        if tensor.is_copy and _recording.stream_for_value(context.device):
+            raise SharingError(
+                f"this {type_name(value)} gives only a copy of its memory, which a graph would "
+                "keep as it is now; upload it with context.to_device(array) before recording."
+            )
+    else:
+        tensor = _native.Tensor(value)
+        tensor.is_copy = False  # Whoever made the capsule has chosen what it holds.
     check_device(context, tensor.device)
-    array = tensor.wrap(context)
-    if context.device.backend == "cuda":
+    array = tensor.wrap(context, home)
+    if context.device.backend == "cuda" and home is None:
         # The producer made only this stream wait. Now the others follow it.
         capi.kerna_stream_use_array(queue.handle, array.handle)
     return array
+
+
+def _home_of(context: Context, value: Any) -> Stream | None:
+    """The producer's own stream, which DLPack does not tell."""
+    if (theirs := current_stream_of(value)) is None:
+        return None
+    if native_of(context.device, theirs) in (0, LEGACY_STREAM):
+        return context._foreign_stream(LEGACY_STREAM)
+    return context._stream_or_default(theirs)
+
+
+def _take_tensor(value: Any, ordering: dict[str, int]) -> _native.Tensor:
+    """The producer's own memory if it can share that, or else a copy that says so."""
+    is_copy = False
+    try:
+        try:
+            capsule = value.__dlpack__(max_version=(1, 0), copy=False, **ordering)
+        except (TypeError, BufferError) as reason:
+            is_copy = isinstance(reason, BufferError)
+            capsule = value.__dlpack__(max_version=(1, 0), **ordering)
+    except TypeError:
+        capsule = value.__dlpack__(**ordering)
+    tensor = _native.Tensor(capsule)
+    tensor.is_copy |= is_copy
+    return tensor
 
 
 # Exporting

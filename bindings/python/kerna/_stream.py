@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-from kerna import _native, capi
+from kerna import _native, _recording, capi
 from kerna._errors import type_name
 from kerna._made import made_by, make
 
@@ -100,18 +100,19 @@ class Stream(_native.StreamHandle):
 
     @contextlib.contextmanager
     def record_graph(self) -> Iterator[Graph]:
-        """Inside this `with` block, work given to the stream is checked and kept, not run."""
+        """Inside this `with` block, work given to the stream is checked and kept, not run.
+
+        So are this thread's array expressions that name no stream, such as `a * 2`.
+        """
         graph = make(Graph, self.device)
         capi.kerna_graph_begin(self.handle)
-        _native.count_recordings(+1)
         try:
-            yield graph
+            with _recording.on(self):
+                yield graph
         except BaseException:
             with contextlib.suppress(capi.Error):
                 capi.kerna_graph_release(capi.kerna_graph_end(self.handle))
             raise
-        finally:
-            _native.count_recordings(-1)
         _native.GraphHandle.__init__(graph, capi.kerna_graph_end(self.handle))
 
     def __repr__(self) -> str:
@@ -129,12 +130,12 @@ def as_stream(device: Device, stream: Any, context: int | None = None) -> Stream
         return stream
     if isinstance(stream, int) and stream == 0:
         return None
-    native = _native_of(device, stream)
+    native = native_of(device, stream)
     handle = capi.kerna_stream_wrap(context or device.default_context.handle, native)
     return make(Stream, handle, device, stream)
 
 
-def _native_of(device: Device, stream: Any) -> int:
+def native_of(device: Device, stream: Any) -> int:
     """The `CUstream` of another library's stream."""
     if hasattr(stream, "__cuda_stream__"):
         native = stream.__cuda_stream__()[1]
@@ -149,6 +150,17 @@ def _native_of(device: Device, stream: Any) -> int:
     if device.backend != "cuda":
         raise capi.KernaValueError(f"{device.id} cannot run work on a CUDA stream.")
     return int(native)
+
+
+def current_stream_of(array: Any) -> Any:
+    """The stream on which PyTorch or CuPy would now use its CUDA array. None for other arrays."""
+    cupy, torch = sys.modules.get("cupy"), sys.modules.get("torch")
+    if torch and isinstance(array, torch.Tensor):
+        return torch.cuda.current_stream(array.device)
+    if cupy and isinstance(array, cupy.ndarray):
+        with array.device:
+            return cupy.cuda.get_current_stream()
+    return None
 
 
 def current_owner(native: int) -> object:

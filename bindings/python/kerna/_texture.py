@@ -49,7 +49,7 @@ class Texture(_native.TextureHandle):
 
     def copy_from(self, source: Any, *, stream: StreamLike = None) -> None:
         """Refills the texture from an array of its shape and type. Does not wait for a device's."""
-        queue = self.context._stream_or_default(stream)
+        queue = self.context._work_stream(stream)
         self._fill(self.context._on_device(source, queue), queue)
 
     def __repr__(self) -> str:

@@ -24,7 +24,7 @@ class _Call(_interop.Borrower):
 
     def __init__(self, name: str, stream: StreamLike, *operands: Any) -> None:
         context = context_of(*operands)
-        super().__init__(context, context._stream_or_default(stream))
+        super().__init__(context, context._work_stream(stream))
         self.name = name
 
     def operand(self, value: Any) -> Array:

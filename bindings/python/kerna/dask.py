@@ -60,7 +60,7 @@ async def _assign(client: Any, names: list[Any] | None) -> Any:
 
 
 async def _choose(names: list[Any], dask_worker: Any) -> str:
-    turn = await dask_worker.scheduler.kerna_take_turn(address=dask_worker.contact_address)
+    turn = await dask_worker.scheduler.kerna_take_turn(name=dask_worker.name)
     return kerna.device(names[turn % len(names)]).id
 
 
@@ -74,11 +74,13 @@ class _Turns(distributed.SchedulerPlugin):
     idempotent = True
 
     async def start(self, scheduler: Any) -> None:
-        self._workers = scheduler.workers
+        self._workers, self._addresses = scheduler.workers, scheduler.aliases
         self._turns: dict[str, int] = {}
         scheduler.handlers["kerna_take_turn"] = self._take_turn
 
-    def _take_turn(self, address: str) -> int:
+    def _take_turn(self, name: object) -> int:
+        # The worker may know its address by a host name, which the scheduler has resolved.
+        address = self._addresses[name]
         self._turns = {each: turn for each, turn in self._turns.items() if each in self._workers}
         host = self._workers[address].host
         taken = {turn for each, turn in self._turns.items() if self._workers[each].host == host}

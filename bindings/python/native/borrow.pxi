@@ -22,6 +22,8 @@ cpdef ArrayHandle borrow(ContextHandle context, value, bint for_launch=False):
     if table is exchange_tables:
         table = exchange_tables[kind] = getattr(kind, "__dlpack_c_exchange_api__", None)
     cdef Tensor tensor = None if table is None else exchange(table, value)
+    if tensor is not None and tensor.is_copy:
+        return None  # __dlpack__ can be asked not to copy.
     if tensor is not None:
         check_resolved(value, tensor.tensor.dtype.code == kDLComplex)
         if tensor.tensor.device.device_type != kDLCUDA or (

@@ -52,6 +52,8 @@ cdef class Tensor:
     cdef DLTensor* tensor
     # The stream on which the producer works now, if it has said.
     cdef object stream
+    # Writes would never reach the producer, so the array is read-only.
+    cdef public bint is_copy
 
     def __dealloc__(self):
         if self.legacy != NULL and self.legacy.deleter != NULL:
@@ -78,14 +80,15 @@ cdef class Tensor:
             raise SharingError(f"the tensor is of DLPack version {self.versioned.version.major}, "
                                "but Kerna reads version 1.")
         self.tensor = &self.versioned.dl_tensor
+        self.is_copy = self.versioned.flags & kDLIsCopied != 0
         return 0
 
     @property
     def device(self):
         return self.tensor.device.device_type, self.tensor.device.device_id
 
-    def wrap(self, ContextHandle context not None):
-        return self.wrap_in(context, None, True)
+    def wrap(self, ContextHandle context not None, StreamHandle home):
+        return self.wrap_in(context, home, True)
 
     cdef ArrayHandle wrap_in(self, ContextHandle context, StreamHandle home, bint lasts,
                              bint may_reuse=False):
@@ -112,7 +115,8 @@ cdef class Tensor:
             for axis in range(tensor.ndim):
                 strides[axis] = tensor.strides[axis] * <int64_t>element.size
             memory.strides = strides
-        memory.is_read_only = self.versioned != NULL and self.versioned.flags & kDLReadOnly
+        memory.is_read_only = self.is_copy or (
+            self.versioned != NULL and self.versioned.flags & kDLReadOnly != 0)
         if may_reuse:
             return wrap_or_reuse(context, element, tensor.ndim, tensor.shape, &memory)
         return context.wrap_memory(element, tensor.ndim, tensor.shape, &memory, home,

@@ -35,6 +35,8 @@ cdef inline int enqueue(LauncherState* launcher, Handle handle, kerna_arg* args,
                         Py_ssize_t count) except -1:
     cdef kerna_function function = <kerna_function>handle.raw
     cdef kerna_status status
+    if recordings and launcher.stream == NULL:
+        (<FunctionHandle>handle).context._check_default_stream()
     # A launch blocks while the driver's queue is full, perhaps behind a callback into Python.
     with nogil:
         if launcher.counts_threads:

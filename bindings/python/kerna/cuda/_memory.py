@@ -83,7 +83,10 @@ def is_cuda_array(obj: Any) -> bool:
 
 
 def as_cuda_array(obj: Any, sync: bool = True) -> Array:
-    """Another library's device array as one of Kerna's, over the same memory."""
+    """Another library's device array as one of Kerna's, over the same memory.
+
+    Each use of it keeps order, both ways, with the stream that is current in that library now.
+    """
     if isinstance(obj, Array):
         return obj
     if hasattr(obj, "__cuda_array_interface__"):

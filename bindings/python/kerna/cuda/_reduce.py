@@ -11,7 +11,7 @@ from kerna._array import Array
 from kerna._decorated import Decorated
 from kerna.cuda._intrinsics import blockIdx, grid, gridsize, shared, syncthreads, threadIdx
 from kerna.cuda._jit import Kernel, jit, python_function
-from kerna.cuda._memory import to_device
+from kerna.cuda._memory import as_cuda_array, is_cuda_array, to_device
 
 _BLOCK = 128
 
@@ -65,6 +65,8 @@ class Reduce(Decorated):
             )
         values, context = values[:size], values.context
         initial = values.dtype.type(init)
+        if res is not None and is_cuda_array(res):
+            res = as_cuda_array(res)
         result = context.empty(1, values.dtype) if res is None else res[:1]
         blocks = min(-(-len(values) // _BLOCK), 16 * context.device.compute_units)
         if blocks > 1:

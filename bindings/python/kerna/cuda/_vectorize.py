@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kerna import capi
+from kerna import _interop, capi
 from kerna._array import Array
 from kerna._compiler import signatures, types
 from kerna._compiler.errors import Refusal
@@ -23,7 +23,7 @@ from kerna._current import context_of
 from kerna._decorated import Decorated
 from kerna.cuda._intrinsics import grid
 from kerna.cuda._jit import Kernel, jit, python_function
-from kerna.cuda._memory import as_cuda_array, is_cuda_array
+from kerna.cuda._memory import is_cuda_array
 
 if TYPE_CHECKING:
     from kerna._compiler.front.translate import Translator
@@ -82,7 +82,9 @@ class Vectorized(DeviceFunction, Decorated):
     def __call__(self, *args: Any, out: Any = None, stream: Any = 0) -> Any:
         """Gives a NumPy array, unless an argument is on the device. `out` takes the result."""
         context = context_of(*args, out)
-        given = [as_cuda_array(each) if is_cuda_array(each) else np.asarray(each) for each in args]
+        stream = context._expression_stream(stream)
+        borrower = _interop.Borrower(context, stream)
+        given = [_operand(borrower, each) for each in args]
         result_type = self._choose(args, given)
         try:
             shapes = [each.shape for each in given] + ([] if out is None else [tuple(out.shape)])
@@ -92,13 +94,17 @@ class Vectorized(DeviceFunction, Decorated):
         except ValueError as reason:
             raise capi.KernaValueError(f"{self.py_func.__name__}: {reason}") from None
         is_out_on_device = out is not None and is_cuda_array(out)
-        dtype = result_type.dtype if out is None else out.dtype
-        result = as_cuda_array(out) if is_out_on_device else context.empty(shape, dtype)
+        if is_out_on_device:
+            result = _operand(borrower, out)
+        else:
+            result = context.empty(shape, result_type.dtype if out is None else out.dtype)
 
         operands: list[Any] = [result]
         for each in given:
             if not isinstance(each, Array):
                 each = context.to_device(each, stream=stream) if each.ndim else each[()]
+            elif is_out_on_device and _is_overwritten(each, result):
+                each = each.copy(stream=stream)
             if isinstance(each, Array) and each.shape != shape:
                 each = each.broadcast_to(shape)
             operands.append(each)
@@ -106,6 +112,7 @@ class Vectorized(DeviceFunction, Decorated):
         if len(shape) != 1 and all(x.is_contiguous and x.order == "C" for x in on_device):
             operands = [each.ravel() if isinstance(each, Array) else each for each in operands]
         self._kernel.forall(result.size, stream=stream)(*operands)
+        borrower.give_back()
 
         if out is not None:
             return out if is_out_on_device else result.to_host(out, stream=stream)
@@ -138,6 +145,21 @@ class Vectorized(DeviceFunction, Decorated):
         if numbers not in self._result_types:
             self._result_types[numbers] = _result_type(self._scalar, numbers)
         return self._result_types[numbers]
+
+
+def _operand(borrower: _interop.Borrower, value: Any) -> Any:
+    if isinstance(value, Array):
+        return value
+    return borrower.borrow(value) if is_cuda_array(value) else np.asarray(value)
+
+
+def _is_overwritten(operand: Array, out: Array) -> bool:
+    """Whether one thread might write an element of `out` that another has yet to read."""
+    is_in_step = all(
+        getattr(operand, name) == getattr(out, name)
+        for name in ("_position", "shape", "strides", "itemsize")
+    )
+    return not is_in_step and operand._may_overlap(out)
 
 
 def _fits(
