@@ -1,4 +1,4 @@
-"""Translated PTX on a CPU: beside OpenCL C, with checking on, and beside Numba's CUDA simulator."""
+"""Translated PTX on a CPU: beside OpenCL C, at each level of checks, and beside Numba's CUDA simulator."""
 
 import functools
 import importlib
@@ -100,15 +100,15 @@ def check(name, result, expected):
 
 
 @functools.cache
-def load(device, suffix, is_checked):
+def load(device, suffix, level=False):
     if not device.is_cpu:
         raise Skipped("translation is measured on a CPU; set KERNA_DEVICE=cpu")
-    return device.default_context.load(KERNELS.with_suffix(suffix), check=is_checked)
+    return device.default_context.load(KERNELS.with_suffix(suffix), check=level)
 
 
-def contender(ctx, name, problem, suffix, is_checked=False):
+def contender(ctx, name, problem, suffix, level=False):
     grid, block, inputs, expected, numbers = problem
-    launch = load(ctx.device, suffix, is_checked)[name][grid, block, ctx.default_stream]
+    launch = load(ctx.device, suffix, level)[name][grid, block, ctx.default_stream]
     out = ctx.to_device(np.full(expected.shape, -1, expected.dtype))
     arguments = [*map(ctx.to_device, inputs), out, *numbers]
 
@@ -122,9 +122,14 @@ def contender(ctx, name, problem, suffix, is_checked=False):
 
 
 def beside_opencl(make, work, ctx):
-    load(ctx.device, ".cu", False)
+    load(ctx.device, ".cu")
     maker = functools.partial(contender, ctx, make.__name__, make())
-    makers = {"kerna": lambda: maker(".cu"), "OpenCL C": lambda: maker(".cl")}
+    makers = {
+        "kerna": lambda: maker(".cu"),
+        "no checks": lambda: maker(".cu", "none"),
+        "bounds": lambda: maker(".cu", True),
+        "OpenCL C": lambda: maker(".cl"),
+    }
     result = compare(work, makers, ROUNDS, {"OpenCL C": 3})
     measured.append(result["seconds"])
     return result
@@ -142,9 +147,9 @@ def geometric_mean(work, ctx):
 
 
 def with_checking(make, work, ctx):
-    load(ctx.device, ".cu", False)
+    load(ctx.device, ".cu")
     maker = functools.partial(contender, ctx, make.__name__, make(), ".cu")
-    makers = {"kerna": lambda: maker(is_checked=True), "unchecked": maker}
+    makers = {"kerna": lambda: maker(True), "unchecked": lambda: maker("none")}
     return compare(work, makers, 5, {"unchecked": 5})
 
 
@@ -184,7 +189,7 @@ def simulated_kernels():
 
 
 def beside_simulator(make, size, work, ctx):
-    load(ctx.device, ".cu", False)
+    load(ctx.device, ".cu")
     name, problem = make.__name__, make(size)
     kernel = simulated_kernels()[name]
 

@@ -51,8 +51,10 @@ void translate_all(const std::string& text) {
     }
   }
   // The length picks the settings, so that one input costs one translation.
+  using enum ptx::Checks;
+  constexpr ptx::Checks checks[] = {none, none, allocations, views};
   const ptx::Settings settings{.form = text.size() % 4 == 0 ? ptx::Form::thread : ptx::Form::block,
-                               .checks_accesses = text.size() % 4 == 1};
+                               .checks = checks[text.size() % 4]};
   for (const ptx::Function& function : index.module().functions) {
     ptx::find_parameter_uses(function, index.name());
     if (!function.is_kernel || !function.is_defined) continue;

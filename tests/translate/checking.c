@@ -1,4 +1,4 @@
-// The checking mode, and the bugs that are caught without it.
+// The level of checks called "bounds", and the bugs that are caught at any level.
 #include <string.h>
 #include <time.h>
 
@@ -87,11 +87,13 @@ TEST(an_array_that_is_reached_through_a_table_of_pointers_is_in_bounds) {
 CHILD(overrun_with_no_option) {
   open_tested_device();
   const kerna_module module = load_module(KERNELS "bugs.cu", false, NULL);
-  EXPECT_FAILS(touch(module, kerna_arg_array(upload_ints(zeros, 10)), kerna_arg_null(), 0, 1 << 30),
+  kerna_array view;
+  ASSERT_OK(kerna_array_slice(upload_ints(zeros, 100), 0, 0, 10, 1, &view));
+  EXPECT_FAILS(touch(module, kerna_arg_array(own_array(view)), kerna_arg_null(), 0, 10),
                KERNA_ERROR_STOPPED, "out of bounds");
 }
 
-TEST(the_environment_turns_checking_on) {
+TEST(the_environment_holds_a_pointer_to_its_view) {
   require_cpu();
   load_module(KERNELS "bugs.cu", false, NULL);
   EXPECT_CLEAN(run_child("overrun_with_no_option", LIST("KERNA_CHECK=1")));
@@ -105,7 +107,7 @@ TEST(asking_for_checks_that_cannot_be_made_is_refused) {
                KERNA_ERROR_UNSUPPORTED, "checking mode", "Oclgrind");
 }
 
-TEST(assertions_traps_deadlocks_and_overflows_are_errors_with_no_checking) {
+TEST(assertions_traps_deadlocks_and_overflows_are_errors) {
   require_cpu();
   const struct {
     int what, count;

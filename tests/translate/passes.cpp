@@ -156,8 +156,8 @@ TEST_ONCE(an_address_is_held_to_its_origin_only_if_that_is_sure) {
                          body),
                     ".global .u32 other[9];"),
         "k.ptx");
-    const std::string source = translate(module, "k", {.checks_accesses = true}).source;
-    return source.rfind("CHECK_RANGE(") > source.rfind("CHECK_GLOBAL(");
+    const std::string source = translate(module, "k", {.checks = Checks::allocations}).source;
+    return source.rfind("RANGE_BOUNDS(") > source.rfind("KNOWN_BOUNDS(");
   };
   for (const char* sure : {"add.s64 %d8, %d3, %d1;", "mad.wide.s32 %d8, %r1, 4, %d2;",
                            "sub.s64 %d4, %d1, %d3; selp.b64 %d8, %d4, %d1, %p1;",
@@ -172,6 +172,30 @@ TEST_ONCE(an_address_is_held_to_its_origin_only_if_that_is_sure) {
         "cvt.u32.u64 %r1, %d1; cvt.u64.u32 %d4, %r1; add.s64 %d8, %d3, %d4;"}) {
     EXPECT(!is_held(unsure), "%s", unsure);
   }
+}
+
+TEST_ONCE(a_launch_is_shown_to_be_in_bounds_by_way_of_the_condition_that_guards_an_access) {
+  const Translation translation = translate(ModuleIndex(kernel_with(R"(
+      ld.param.u64 %d1, [p]; cvta.to.global.u64 %d2, %d1;
+      mov.u32 %r1, %tid.x; mov.u32 %r2, %ctaid.x; mov.u32 %r3, %ntid.x; mad.lo.s32 %r4, %r2, %r3, %r1;
+      setp.ge.s32 %p1, %r4, 1000; @%p1 ret;
+      mad.wide.s32 %d3, %r4, 4, %d2; st.global.u32 [%d3], 1; st.global.u32 [%d3+4], 2;)"),
+                                                        "k.ptx"),
+                                            "k", {.checks = Checks::allocations});
+  const auto is_shown = [&](uint32_t blocks, uint64_t pointer, uint64_t bytes) {
+    const struct {
+      LaunchHeader header;
+      uint64_t slots[2];
+      Range range;
+    } launch{{{blocks, 1, 1}, {256, 1, 1}}, {pointer}, {1 << 20, (1 << 20) + bytes}};
+    return proven_regions(translation.proof, std::as_bytes(std::span(&launch, 1))) == 1;
+  };
+  EXPECT(is_shown(4, 1 << 20, 4004), "the guard keeps it in");
+  EXPECT(is_shown(1, 1 << 20, 1028), "the grid keeps it in");
+  EXPECT(!is_shown(4, 1 << 20, 4003), "the last store hangs over the end");
+  EXPECT(!is_shown(1, (1 << 20) - 4, 9000), "the first store is before the start");
+  EXPECT(!is_shown(1, (1 << 20) + 2, 9000), "the stores are misaligned");
+  EXPECT(!is_shown(1 << 24, 1 << 20, 9000), "the index wraps, and then passes the guard");
 }
 
 TEST_ONCE(the_output_grows_in_proportion_even_when_every_barrier_may_be_skipped) {

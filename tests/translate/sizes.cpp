@@ -81,7 +81,7 @@ std::string load_and_translate(const std::string& source, std::clock_t& refusal_
     refusal_start = std::clock();
     if (const ptx::Variable* table = module.variable("table")) module.initial_value(*table);
     for (const compile::Signature& signature : compiled.kernels) {
-      ptx::translate(module, signature.symbol, {.checks_accesses = true});
+      ptx::translate(module, signature.symbol, {.checks = ptx::Checks::allocations});
     }
     return "loaded";
   } catch (const Error& error) {

@@ -3,9 +3,10 @@
 #include <cstring>
 
 #include "backends/opencl/translated.hpp"
-#include "compile/symbols.hpp"
+#include "backends/opencl/translated_ranges.hpp"
 #include "ptx/translate/interface.hpp"
 #include "support/error.hpp"
+#include "support/mapped.hpp"
 
 namespace kerna::opencl {
 namespace {
@@ -19,7 +20,7 @@ class TranslatedKernel : public Launcher {
         code_(std::move(code)),
         kernel_(create("load the kernel", cl.clCreateKernel, code_.program.get(),
                        ptx::Translation::kernel_name)),
-        packed_(sizeof(ptx::LaunchHeader) + needs().slot_bytes + sizeof(uint64_t)) {
+        packed_(needs().ranges_offset() + needs().range_count * sizeof(ptx::Range)) {
     limits.max_block_threads = needs().max_block_threads;
     limits.required_block = needs().required_block;
     limits.static_shared_bytes = needs().shared_bytes;
@@ -116,17 +117,12 @@ class BlockKernel : public TranslatedKernel {
   BlockKernel(const Target& target, TranslatedCode code, const compile::Signature& signature)
       : TranslatedKernel(target, std::move(code)),
         reports_(open_reports(target)),
-        description_(compile::describe(signature)) {
+        description_(compile::describe(signature)),
+        ranges_(target, code_, signature) {
     texts_.push_back(description_.c_str());
     for (const std::string& place : needs().places) texts_.push_back(place.c_str());
-    for (const compile::Parameter& parameter : signature.parameters) {
-      const std::string name = text("argument {}", range_names_.size() + 1);
-      range_names_.push_back(parameter.name.empty() ? name : text("{} ({})", name, parameter.name));
-    }
     for (size_t i = 0; i < code_.variables.size(); ++i) {
-      const auto& [variable, slot] = needs().variables[i];
-      fill_slot(slot, &code_.variables[i]->address);
-      range_names_.push_back("the variable " + compile::demangle(std::string(variable->name)).name);
+      fill_slot(needs().variables[i].second, &code_.variables[i]->address);
     }
     set_buffer(ranges_index, nullptr);
   }
@@ -155,11 +151,8 @@ class BlockKernel : public TranslatedKernel {
       fill_slot(needs().parameters[i], launch.arguments[i].data());
     }
     set_buffer(scratch_index, memory);
-    Owned<cl_mem> ranges;
-    if (code_.settings.checks_accesses) {
-      ranges = list_ranges(launch.arguments, header);
-      set_buffer(ranges_index, ranges.get());
-    }
+    if (code_.settings.checks != ptx::Checks::none) prepare_checks(launch.arguments, header);
+    const Owned<cl_mem> further = pass_further_ranges(launch.arguments, header);
     enqueue(queue, header, 1, {workers}, {1});
   }
 
@@ -171,59 +164,33 @@ class BlockKernel : public TranslatedKernel {
   // A GPU forgives an access a little outside shared memory.
   static uint64_t padded(uint64_t bytes) { return (bytes + (20 << 10)) / 4096 * 4096; }
 
-  Owned<cl_mem> list_ranges(std::span<const Argument> arguments, ptx::LaunchHeader& header) const {
-    std::vector<ptx::Range> ranges;
-    const auto add = [&](size_t name, uint64_t first, uint64_t last) {
-      ranges.push_back({first, last, reinterpret_cast<uintptr_t>(range_names_[name].c_str())});
-    };
-    std::vector<uint64_t> words;  // that may be the addresses of other arrays
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      const Argument& argument = arguments[i];
-      if (argument.kind == Argument::Kind::memory) {
-        const uint64_t start = argument.place.memory->address;
-        add(i, start + argument.span.first, start + argument.span.last);
-      } else if (argument.kind == Argument::Kind::address && argument.immediate[0] == 0) {
-        add(i, 0, 0);
-      } else {
-        ranges.emplace_back();
-        const size_t count = needs().parameters[i].bytes / sizeof(uint64_t);
-        words.resize(words.size() + count);
-        std::copy_n(static_cast<const char*>(argument.data()), count * sizeof(uint64_t),
-                    reinterpret_cast<char*>(words.data() + words.size() - count));
-      }
-    }
-    for (size_t i = 0; i < code_.variables.size(); ++i) {
-      const Memory& variable = *code_.variables[i];
-      add(arguments.size() + i, variable.address, variable.address + variable.bytes);
-    }
-    const size_t named_count = ranges.size();
+  void prepare_checks(std::span<const Argument> arguments, ptx::LaunchHeader& header) {
+    target_.host_memory.describe(header);
+    header.is_mapped = reinterpret_cast<uintptr_t>(&is_mapped);
+    std::memcpy(packed_.data(), &header, sizeof header);
+    ranges_.fill(arguments, packed_);
+    header.proven_regions = ptx::proven_regions(code_.translation.proof, packed_);
+  }
 
-    // Of another array only its whole allocation is known. That of an argument is left out, or the
-    // room that the pool adds to it would hide an overrun.
-    for (const backend::Span& span : target_.host_memory.spans()) {
-      const auto holds = [&](uint64_t address) {
-        return span.first <= address && address < span.last;
-      };
-      const bool is_argument =
-          std::ranges::any_of(std::span(ranges).first(named_count), holds, &ptx::Range::first);
-      if (std::ranges::any_of(words, holds) || (needs().loads_addresses && !is_argument)) {
-        ranges.push_back({span.first, span.last});
-      }
+  Owned<cl_mem> pass_further_ranges(std::span<const Argument> arguments,
+                                    ptx::LaunchHeader& header) {
+    if (code_.settings.checks != ptx::Checks::views) return nullptr;
+    std::vector<ptx::Range> ranges = ranges_.find_further(arguments);
+    header.further_ranges = static_cast<uint32_t>(ranges.size());
+    Owned<cl_mem> buffer;
+    if (!ranges.empty()) {
+      buffer = Owned<cl_mem>(create("check a launch", cl.clCreateBuffer, target_.context.get(),
+                                    cl_mem_flags{CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR},
+                                    ranges.size() * sizeof(ptx::Range), ranges.data()));
     }
-    if (const backend::Span heap = peek_heap(); heap.first != 0)
-      ranges.push_back({heap.first, heap.last});
-    header.named_range_count = static_cast<uint32_t>(named_count);
-    header.range_count = static_cast<uint32_t>(ranges.size());
-    if (ranges.empty()) return nullptr;
-    return Owned<cl_mem>(create("check a launch", cl.clCreateBuffer, target_.context.get(),
-                                cl_mem_flags{CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR},
-                                ranges.size() * sizeof(ptx::Range), ranges.data()));
+    set_buffer(ranges_index, buffer.get());
+    return buffer;
   }
 
   const uint64_t reports_;
   const std::string description_;
   std::vector<const char*> texts_;
-  std::vector<std::string> range_names_;  // of the parameters, then the variables
+  const RangeFinder ranges_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 // A module of PTX. Each kernel is translated and built when it is first asked for, so one that
 // cannot be translated does not stop the rest, and a large module loads quickly.
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <utility>
@@ -18,10 +19,31 @@ namespace {
 constexpr compile::CudaTarget imagined_gpu{
     .architecture = 80, .driver_version = INT32_MAX, .wants_ptx = true};
 
+// The option overrides the variable.
+ptx::Checks checks_for(const compile::Options& options) {
+  if (options.check == KERNA_CHECK_NONE) return ptx::Checks::none;
+  if (options.check == KERNA_CHECK_BOUNDS) return ptx::Checks::views;
+  const std::optional<std::string> level = environment("KERNA_CHECK");
+  if (!level) return ptx::Checks::allocations;
+  if (level != "0" && level != "1") {
+    fail(KERNA_ERROR_VALUE,
+         "KERNA_CHECK is \"{}\"; set it to 0 for no checks or 1 for the strictest, or unset it.",
+         *level);
+  }
+  return level == "0" ? ptx::Checks::none : ptx::Checks::views;
+}
+
+bool asks_for_lines(const std::string& flag) {
+  return flag == "-lineinfo" || flag == "--generate-line-info" || flag == "-G" ||
+         flag == "--device-debug";
+}
+
 compile::Compiled compile_to_ptx(const compile::Source& source, compile::Options options,
-                                 bool checks_accesses) {
+                                 bool wants_lines) {
   if (source.format == KERNA_FORMAT_CUDA) {
-    if (checks_accesses) options.flags.emplace_back("-lineinfo");
+    if (wants_lines && std::ranges::none_of(options.flags, asks_for_lines)) {
+      options.flags.emplace_back("-lineinfo");
+    }
     return compile::for_cuda(source, options, imagined_gpu);
   }
   const compile::CacheSlot slot({source.name, source.bytes}, {"PTX"}, options.skip_cache);
@@ -33,6 +55,17 @@ compile::Compiled compile_to_ptx(const compile::Source& source, compile::Options
   }
   compiled->image = source.bytes;
   return std::move(*compiled);
+}
+
+std::vector<std::string> flags_for(const Target& target) {
+  const auto floats =
+      query<cl_device_fp_config>(cl.clGetDeviceInfo, target.device, CL_DEVICE_SINGLE_FP_CONFIG);
+  const bool is_exact = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+  std::vector<std::string> flags{
+      "-w", is_exact ? "-cl-fp32-correctly-rounded-divide-sqrt" : "-DDIVIDES_ROUGHLY"};
+  // PoCL makes a kernel into the host's own code, with the host's way of calling a function.
+  if (has_pocl_driver(target.description)) flags.emplace_back("-DCALLS_HOST");
+  return flags;
 }
 
 class TranslatedProgram : public backend::Program {
@@ -57,7 +90,7 @@ class TranslatedProgram : public backend::Program {
     for (const auto& variable : needs.variables) code.variables.push_back(&find(*variable.first));
     const compile::ProgramText text{.name = "the translation of " + signature.name,
                                     .text = std::exchange(code.translation.source, {}),
-                                    .flags = {"-w", "-cl-fp32-correctly-rounded-divide-sqrt"}};
+                                    .flags = flags_for(target_)};
     code.program = build_generated(target_.context.get(), target_.device, text, skip_cache_);
     return create_translated_kernel(target_, std::move(code), signature);
   }
@@ -139,12 +172,10 @@ std::unique_ptr<backend::Program> load_translated(const Target& target,
                                                   const compile::Source& source,
                                                   const compile::Options& options) {
   const bool is_host = target.description.info.shares_host_memory != 0;
-  const ptx::Settings settings{
-      is_host ? ptx::Form::block : ptx::Form::thread,
-      is_host && (options.check == KERNA_CHECK_DEFAULT ? environment("KERNA_CHECK") == "1"
-                                                       : options.check == KERNA_CHECK_BOUNDS)};
+  const ptx::Settings settings{is_host ? ptx::Form::block : ptx::Form::thread,
+                               is_host ? checks_for(options) : ptx::Checks::none};
   return std::make_unique<TranslatedProgram>(
-      target, settings, compile_to_ptx(source, options, settings.checks_accesses),
+      target, settings, compile_to_ptx(source, options, settings.checks != ptx::Checks::none),
       source.format == KERNA_FORMAT_CUDA ? "the PTX of " + source.name : source.name,
       options.skip_cache);
 }

@@ -31,6 +31,8 @@ std::string describe_access(const ptx::Stop& stop) {
   if (stop.cause == ptx::CAUSE_PARAMETER) where = describe_offset(stop, "the parameters");
   if (stop.cause == ptx::CAUSE_GLOBAL && stop.subject[0] != '\0') {
     where = describe_offset(stop, stop.subject) + (stop.first == 0 ? " (it is null or empty)" : "");
+  } else if (stop.cause == ptx::CAUSE_GLOBAL && stop.first != 0 && stop.address % stop.bytes == 0) {
+    where = describe_offset(stop, text("the array at {:#x}", stop.first));
   }
   return text("{} {} {}, at {}", verbs[stop.touch], counted(stop.bytes, "byte"),
               stop.address % stop.bytes == 0 ? "out of bounds" : "misaligned", where);

@@ -179,6 +179,9 @@ void Lowering::copy_in_frame(uint64_t to, uint64_t from, uint64_t bytes) {
     const char* type = unsigned_name(8 * piece);
     emit("{} = {};", memory_at(Space::local, type, text("{} + {}", base, to + done)),
          memory_at(Space::local, type, text("{} + {}", base, from + done)));
+    for (const Touch touch : {TOUCH_READ, TOUCH_WRITE}) {
+      step_.accesses.push_back({{Space::local}, touch, piece});
+    }
     done += piece;
   }
   end_step();
@@ -235,7 +238,7 @@ void Lowering::inline_call(const Call& call, const Function& callee) {
 
 // Only now is it known which of the function's registers live across each of its recursive calls.
 void Lowering::finish_recursions(Frame& frame) {
-  recurses_ = flow_.can_stop = true;
+  flow_.recurses = flow_.can_stop = true;
   std::vector<BlockId> returns{flow_.add_block()};
   std::vector<BlockId> resumes;
   for (const Recursion& recursion : frame.recursions) {
@@ -272,7 +275,7 @@ void Lowering::finish_recursions(Frame& frame) {
     const auto inner = [&](size_t i) { return find(recursion.declared[i]->name)->number + shift; };
     block_ = recursion.call;
     step_.is_serial = true;
-    emit("if ({} + {} + FIXED_FRAME_BYTES > FRAME_BYTES) STOP(CAUSE_STACK, {}, 0, 0, 0);",
+    emit("if ({} + {} + FIXED_FRAME_BYTES > FRAME_BYTES) STOP(CAUSE_STACK, {});",
          read_register(frame_pointer_), shift, recursion.place);
     move_registers(saved, saved_at, true);
     for (size_t i = result_count; i < recursion.declared.size(); ++i) {

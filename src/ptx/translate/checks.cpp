@@ -1,172 +1,193 @@
-// The checks before accesses. An address that is surely a pointer parameter or a variable, plus
-// numbers, must stay within that one, as C++ demands. Any other may lie in any memory of its space.
-#include <algorithm>
+// The checks before accesses. An address whose origin is sure must stay within that. Any other may
+// lie in any memory of its space.
+#include "ptx/translate/checks.hpp"
 
-#include "ptx/translate/lowering.hpp"
-#include "ptx/translate/passes.hpp"
+#include <algorithm>
+#include <map>
+#include <tuple>
 
 namespace kerna::ptx {
 namespace {
 
-// What a register holds: an address from one origin, or one of these.
-using Held = uint32_t;
-constexpr Held unset = UINT32_MAX;
-constexpr Held plain = UINT32_MAX - 1;     // a number, or an address that was loaded
-constexpr Held anything = UINT32_MAX - 2;  // such as the distance between two arrays
+constexpr int64_t max_group_distance = 1 << 16;
 
-Held either(Held a, Held b) { return a == unset || a == b ? b : b == unset ? a : anything; }
+constexpr Cause causes[] = {CAUSE_GLOBAL, CAUSE_GLOBAL, CAUSE_SHARED, CAUSE_LOCAL, CAUSE_PARAMETER};
 
-Held sum(Held a, Held b) {
-  if (a == unset || b == unset) return unset;
-  return a == plain ? b : b == plain ? a : anything;
-}
+// Accesses that a thread makes one after another, at constant distances from one address, share a
+// check. An unrolled loop then has a few, not one for each element.
+class CheckPlanner {
+ public:
+  CheckPlanner(Flow& flow, Checks checks)
+      : flow_(flow), checks_(checks), provenance_(find_provenance(flow)) {}
 
-Held result_of(const Step& step, const std::vector<Held>& held) {
-  const auto& [kind, parents, origin] = step.descent;
-  if (kind == Descent::Kind::forgets) return plain;
-  if (kind == Descent::Kind::chooses) {
-    Held result = origin.value_or(parents.empty() ? plain : unset);
-    for (const Register parent : parents) result = either(result, held[parent]);
-    return result;
+  void plan(Block& block) {
+    std::vector<Group> groups;
+    std::map<Register, std::map<Key, size_t>> open;
+    for (Step& step : block.steps) {
+      for (Access& access : step.accesses) {
+        if (access.place == 0) continue;
+        size_t index = groups.size();
+        if (const std::optional<Register> base = access.address.base(); base && !step.is_serial) {
+          const auto offset = static_cast<int64_t>(access.address.term.offset);
+          const Key key{access.space(), access.is_write(), access.bytes,
+                        access.address.term.offset % access.bytes, offset / max_group_distance};
+          index = open[*base].try_emplace(key, index).first->second;
+        }
+        if (index == groups.size()) groups.emplace_back();
+        groups[index].push_back(&access);
+      }
+      if (step.is_serial) open.clear();  // What it prints must still come before a stop.
+      for (const Register id : step.writes) open.erase(id);
+    }
+    for (const Group& group : groups) add_check(group);
   }
-  Held result = !origin ? plain : kind == Descent::Kind::offsets ? *origin : anything;
-  std::vector<Register> left = parents;
-  for (const Register read : step.reads) {
-    const auto parent = std::ranges::find(left, read);
-    const bool is_kept = parent != left.end() || held[read] == plain || held[read] == unset;
-    if (parent != left.end()) left.erase(parent);
-    result = sum(result, is_kept ? held[read] : anything);
-  }
-  return result;
-}
 
-// Without regard to the order of steps, so a register that is used for two things proves nothing.
-std::vector<Held> find_held(const Flow& flow) {
-  std::vector<std::vector<const Step*>> readers(flow.register_bits.size());
-  std::vector<bool> is_written(readers.size());
-  std::vector<const Step*> pending;
-  for (const Block& block : flow.blocks) {
-    for (const Step& step : block.steps) {
-      pending.push_back(&step);
-      for (const Register id : step.writes) is_written[id] = true;
-      if (step.descent.kind == Descent::Kind::forgets) continue;
-      for (const Register id : step.reads) readers[id].push_back(&step);
+ private:
+  using Group = std::vector<Access*>;
+  using Key = std::tuple<Space, bool, uint32_t, uint64_t, int64_t>;
+
+  std::optional<Origin> whole(Space space) const {
+    const Needs& needs = flow_.needs;
+    switch (space) {
+      case Space::shared: return Origin{space, 0, needs.shared_bytes, true};
+      case Space::local: return Origin{space, 0, flow_.used_frame_bytes()};
+      case Space::parameter: return Origin{space, 0, needs.slot_bytes};
+      default: return std::nullopt;
     }
   }
-  std::vector<Held> held(readers.size(), unset);
-  for (Register id = 0; id < held.size(); ++id) {
-    if (!is_written[id]) held[id] = plain;
+
+  std::optional<Origin> bounds_for(Space space, const Provenance& from) const {
+    if (!from.origin) return whole(space);
+    Origin origin = flow_.origins[*from.origin];
+    if (space != Space::generic && space != origin.space) return whole(space);
+    const bool is_elsewhere = origin.space == Space::local && flow_.recurses;
+    if (is_elsewhere || (from.may_have_moved && origin.space != Space::global)) return whole(space);
+    if (origin.is_dynamic) origin.number = flow_.needs.shared_bytes;
+    return origin;
   }
-  for (size_t next = 0; next < pending.size(); ++next) {
-    const Step& step = *pending[next];
-    const Held result = result_of(step, held);
-    const bool is_global = result < anything && flow.origins[result].space == Space::global;
-    for (const Register id : step.writes) {
-      const bool is_cut = flow.register_bits[id] < (is_global ? 64 : 32) && result < anything;
-      const Held merged = either(held[id], is_cut ? anything : result);
-      if (merged == held[id]) continue;
-      held[id] = merged;
-      pending.insert(pending.end(), readers[id].begin(), readers[id].end());
+
+  void add_check(const Group& group) {
+    Access& first = *group[0];
+    const std::optional<Register> base = first.address.base();
+    Provenance from = base ? provenance_[*base] : Provenance{first.address.origin};
+    if (checks_ == Checks::views) from.may_have_moved = false;
+    Check check{static_cast<uint32_t>(flow_.sites.size()), bounds_for(first.space(), from)};
+
+    const Space space = check.bounds ? check.bounds->space : Space::global;
+    Site site{.bytes = first.bytes, .cause = causes[static_cast<size_t>(space)]};
+    if (check.bounds) {
+      site.origin = space == Space::global ? static_cast<uint32_t>(check.bounds->number + 1)
+                                           : check.bounds->place;
     }
+    if (first.space() == Space::generic) site.flags |= SITE_IS_GENERIC;
+    if (from.may_have_moved) site.flags |= SITE_MAY_HAVE_MOVED;
+    int64_t high = 0;
+    for (const Access* access : group) {
+      site.place = access->place;
+      site.touch = access->touch;
+      site.offset = static_cast<int32_t>(access->address.term.offset - first.address.term.offset);
+      check.low = std::min<int64_t>(check.low, site.offset);
+      high = std::max<int64_t>(high, site.offset);
+      flow_.sites.push_back(site);
+    }
+    flow_.sites.back().flags |= SITE_IS_LAST;
+    // As REACH in the runtime.
+    const bool may_hang_over = !first.is_write() && checks_ != Checks::views;
+    check.reach = static_cast<uint64_t>(high - check.low) + (may_hang_over ? 1 : first.bytes);
+    first.check = check;
   }
-  return held;
+
+  Flow& flow_;
+  const Checks checks_;
+  const std::vector<Provenance> provenance_;
+};
+
+// What the access's address has added to an offset in its space.
+const char* start_of_space(const Access& access, const Origin& bounds) {
+  constexpr const char* starts[] = {"", "", "(ulong)shared", "(ulong)frame", "(ulong)parameters"};
+  return access.space() == Space::generic ? starts[static_cast<size_t>(bounds.space)] : "0";
 }
 
-std::string check_for(const Access& access, const Origin* origin) {
-  if (origin && origin->space == Space::global && access.space <= Space::global) {
-    return text("CHECK_RANGE({}, {});", origin->number, access.check);
-  }
-  const bool may_be_shared = access.space == Space::shared || access.space == Space::generic;
-  if (origin && origin->space == Space::shared && may_be_shared) {
-    const bool is_dynamic = origin->bytes == Origin::dynamic;
-    return text("CHECK_VARIABLE({}, {}, {}, {}, {});", origin->place,
-                access.space == Space::generic ? "(ulong)shared" : "0",
-                is_dynamic ? "STATIC_SHARED_BYTES" : text("{}UL", origin->number),
-                is_dynamic ? "launch.header.dynamic_shared_bytes" : text("{}UL", origin->bytes),
-                access.check);
-  }
-  constexpr const char* spaces[] = {"GENERIC", "GLOBAL", "SHARED", "LOCAL", "PARAMETER"};
-  return text("CHECK_{}({});", spaces[static_cast<size_t>(access.space)], access.check);
+// The first byte that the check's quick test allows, and how many follow.
+std::string bounds_code(const Access& access, const Check& check) {
+  if (!check.bounds)
+    return text("KNOWN_BOUNDS({}, {})", check.site, access.space() == Space::generic);
+  const Origin& bounds = *check.bounds;
+  if (bounds.space == Space::global) return text("RANGE_BOUNDS({})", bounds.number);
+  return text("{} + {}UL, {}UL{}", start_of_space(access, bounds), bounds.number, bounds.bytes,
+              bounds.is_dynamic ? " + launch.header.dynamic_shared_bytes" : "");
 }
 
 }  // namespace
 
-// Of a variable, or of the pointer that a parameter holds.
-std::optional<OriginId> Lowering::origin_of(const Operand& operand) {
-  if (operand.kind != Operand::Kind::name) return std::nullopt;
-  const Symbol* symbol = find(operand.text);
-  if (symbol && symbol->kind != Symbol::Kind::in_module) return std::nullopt;
-  const Variable* variable = symbol ? symbol->variable : module_.variable(operand.text);
-  if (!variable) return std::nullopt;
-  const auto [entry, is_new] = origins_.try_emplace(variable, flow_.origins.size());
-  if (!is_new) return entry->second;
-  if (locate_in_module(*variable).space == Space::shared) {
-    flow_.origins.push_back({Space::shared, shared_offsets_.at(variable), variable->bytes(),
-                             add_place(std::string(variable->name))});
-  } else {
-    flow_.origins.push_back(
-        {Space::global, kernel_.parameters.size() + variable_indices_.at(variable)});
-  }
-  return entry->second;
+void add_checks(Flow& flow, Checks checks) {
+  flow.needs.range_count = flow.needs.parameters.size() + flow.needs.variables.size();
+  CheckPlanner planner(flow, checks);
+  for (Block& block : flow.blocks) planner.plan(block);
+  flow.can_stop |= !flow.sites.empty();
 }
 
-void Lowering::note_descent() {
-  using Kind = Descent::Kind;
-  if (!settings_.checks_accesses || step_.writes.empty()) return;
-  const std::string_view opcode = instruction_->opcode;
-  Descent& descent = step_.descent;
-  if (descent.kind == Kind::forgets) {
-    if (opcode != "ld" || step_.writes.size() != 1 || type().bits != 64) return;
-    const Symbol* symbol = find(operand(1).parts[0].text);
-    if (!symbol || symbol->kind != Symbol::Kind::parameter) return;
-    const auto index = static_cast<OriginId>(symbol->variable - kernel_.parameters.data());
-    if (is_pointer_[index]) descent = {Kind::chooses, {}, index};
-    return;
-  }
-  if (opcode == "call") return;
-  if (opcode == "setp") descent.kind = Kind::forgets;
-
-  // The operands from `first` to `last` may pass their origin on.
-  const bool is_whole = operand(0).kind == Operand::Kind::name && operand_count() > 1 &&
-                        operand(1).kind != Operand::Kind::vector;
-  const bool is_plain = instruction_->modifiers.size() == 1;
-  const bool converts = opcode == "cvt" && step_.is_cheap && !has(".sat") && !has(".pack");
-  size_t first = 1;
-  size_t last = 0;
-  if (is_whole && (opcode == "mov" || opcode == "cvta" || opcode == "selp" || converts)) {
-    descent.kind = Kind::chooses;
-    last = opcode == "selp" ? 2 : 1;
-  } else if ((opcode == "add" || opcode == "sub") && is_plain) {
-    descent.kind = Kind::offsets;
-    last = opcode == "add" ? 2 : 1;
-  } else if (opcode == "mad" && !has(".hi")) {
-    descent.kind = Kind::offsets;
-    first = last = 3;
-  }
-  for (size_t i = 1; i < operand_count() && descent.kind != Kind::forgets; ++i) {
-    if (operand(i).kind != Operand::Kind::name) continue;
-    const bool is_parent = first <= i && i <= last;
-    if (const std::optional<Register> id = find_register(operand(i).text)) {
-      if (is_parent) descent.parents.push_back(*id);
-    } else if (const std::optional<OriginId> origin = origin_of(operand(i))) {
-      if (!is_parent || descent.origin) descent.kind = Kind::mixes;
-      descent.origin = origin;
-    }
-  }
+bool has_checks(const Flow& flow, const Region& region) {
+  const auto is_checked = [](const Step& step) {
+    return std::ranges::any_of(step.accesses,
+                               [](const Access& one) { return one.check.has_value(); });
+  };
+  return std::ranges::any_of(region.blocks, [&](BlockId id) {
+    return std::ranges::any_of(flow.blocks[id].steps, is_checked);
+  });
 }
 
-void add_checks(Flow& flow) {
-  const std::vector<Held> held = find_held(flow);
-  for (Block& block : flow.blocks) {
-    for (Step& step : block.steps) {
-      for (auto access = step.accesses.rbegin(); access != step.accesses.rend(); ++access) {
-        if (access->check.empty()) continue;
-        const Held from = access->base ? held[*access->base] : access->origin.value_or(plain);
-        step.code.insert(access->position,
-                         check_for(*access, from < anything ? &flow.origins[from] : nullptr));
+std::string test_of(const Access& access, std::string_view address) {
+  if (!access.check) return "false";
+  const Check& check = *access.check;
+  return text("MISSES({} + {}L, {}, {}UL, {})", address, check.low, access.bytes, check.reach,
+              bounds_code(access, check));
+}
+
+std::string checked_code(const Step& step) {
+  std::string code = step.code;
+  for (auto access = step.accesses.rbegin(); access != step.accesses.rend(); ++access) {
+    const std::optional<Check>& check = access->check;
+    if (!check) continue;
+    const std::string common =
+        text("{}, {}, {}", test_of(*access, access->variable), check->site, access->variable);
+    code.insert(access->position,
+                check->bounds && check->bounds->space != Space::global
+                    ? text("CHECK_WITHIN({}, {});", common, bounds_code(*access, *check))
+                    : text("CHECK_ANYWHERE({});", common));
+  }
+  return code;
+}
+
+std::optional<Slice> slice_addresses(const Flow& flow, const Region& region) {
+  std::unordered_map<Register, std::vector<const Step*>> writers;
+  std::vector<Register> pending;
+  for (const BlockId id : region.blocks) {
+    const Block& block = flow.blocks[id];
+    if (block.next.size() > 1) pending.push_back(block.selector);
+    for (const Step& step : block.steps) {
+      for (const Register written : step.writes) writers[written].push_back(&step);
+      for (const Access& access : step.accesses) {
+        const Term& term = access.address.term;
+        if (access.check && term.kind == Term::Kind::held) {
+          pending.push_back(static_cast<Register>(term.number));
+        }
       }
     }
   }
+  Slice slice;
+  while (!pending.empty()) {
+    const auto found = writers.extract(pending.back());
+    pending.pop_back();
+    if (!found) continue;
+    for (const Step* step : found.mapped()) {
+      if (!step->is_cheap) return std::nullopt;
+      if (slice.insert(step).second) {
+        pending.insert(pending.end(), step->reads.begin(), step->reads.end());
+      }
+    }
+  }
+  return slice;
 }
 
 }  // namespace kerna::ptx

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ptx/translate/checks.hpp"
 #include "ptx/translate/interface.hpp"
 #include "ptx/translate/passes.hpp"
 #include "ptx/translate/runtime.hpp"
@@ -13,10 +14,6 @@ namespace {
 
 constexpr uint64_t team_bytes = 32 << 10;
 constexpr uint64_t max_private_frame_bytes = 4096;
-// With more, compiling takes seconds, and the regions are too short to gain much.
-constexpr size_t max_vector_regions = 16;
-// LLVM can test at run time that they do not overlap, pair by pair.
-constexpr size_t max_compared_accesses = 32;
 // LLVM takes minutes to optimise a function that is much longer.
 constexpr size_t max_optimized_steps = 15'000;
 constexpr size_t max_optimized_debug_steps = 3'000;  // -G asks for no speed.
@@ -28,16 +25,21 @@ constexpr const char* wait_names[] = {"NOTHING", "TURN",  "PERHAPS_SPIN", "LIKEL
 constexpr const char* exchange_names[] = {"NOTHING", "SHUFFLE", "BALLOT", "MATCH",
                                           "SUM",     "MINIMUM", "OR",     "XOR"};
 
+constexpr const char* vector_hints[] = {"disable", "enable", "assume_safety"};
+
+// A dry run only computes the addresses, and notes whether one would fail its check.
+enum class Copy : uint8_t { unchecked, checked, dry_run };
+
 class Emitter {
  public:
   Emitter(const Flow& flow, const std::vector<Region>& regions, const SavedState& state,
-          const Settings& settings)
+          const Proof& proof, const Settings& settings)
       : flow_(flow),
         regions_(regions),
         state_(state),
+        proof_(proof),
         settings_(settings),
         region_at_(flow.blocks.size()),
-        position_(flow.blocks.size()),
         declared_in_(flow.register_bits.size(), SIZE_MAX) {
     for (size_t i = 0; i < regions.size(); ++i) region_at_[regions[i].blocks[0]] = i;
   }
@@ -88,6 +90,7 @@ class Emitter {
         {"STATIC_SHARED_BYTES", needs.shared_bytes},
         {"FRAME_BYTES", needs.local_bytes},
         {"FIXED_FRAME_BYTES", flow_.fixed_frame_bytes},
+        {"USED_FRAME_BYTES", flow_.used_frame_bytes()},
         {"TEAM_BYTES", team_bytes},
         {"STATE_OFFSET", state_offset()},
         {"SHARED_OFFSET", shared_offset()},
@@ -98,8 +101,9 @@ class Emitter {
         {"WAITS", waits()},
         {"SWEEPS", !schedules()},
         {"CAN_STOP", flow_.can_stop || schedules()},
-        {"CHECKS", settings_.checks_accesses},
-        {"NAMED_RANGES", needs.parameters.size() + needs.variables.size()},
+        {"CHECKS", !flow_.sites.empty()},
+        {"CHECKS_VIEWS", settings_.checks == Checks::views},
+        {"RANGES", needs.range_count},
     };
     for (const auto& [name, value] : constants) line("#define {} {}UL", name, value);
   }
@@ -118,7 +122,7 @@ class Emitter {
       line("launch.slots[{}] += (ulong)buffer{};", slot.offset / 8, slot.offset);
     }
     line("BEGIN_THREAD");
-    write_region(0);
+    write_region(0, Copy::unchecked);
     line("}}");
   }
 
@@ -128,18 +132,14 @@ class Emitter {
     if (flow_.prints) out_ += runtime::printing;
     if (flow_.needs.uses_heap) out_ += runtime::heap;
     if (flow_.samples) out_ += runtime::textures;
-    if (settings_.checks_accesses && flow_.can_stop) out_ += runtime::checks;
+    if (!flow_.sites.empty()) {
+      write_sites();
+      out_ += runtime::checks;
+    }
     if (schedules()) write_scheduler();
     if (waits() && !schedules()) out_ += runtime::sweeper;
     line("#define KERNEL_NAME {}{}", Translation::kernel_name, runtime::block_kernel_start);
-    for (size_t i = 0; i < regions_.size(); ++i) {
-      line("case {}:", i);
-      line("#pragma clang loop unroll(disable) interleave_count(1) vectorize({})",
-           vector_hint(regions_[i]));
-      line("for (int x = first_x; x < last_x; ++x) {{ BEGIN_THREAD");
-      write_region(i);
-      line("END_THREAD }} break;");
-    }
+    for (size_t i = 0; i < regions_.size(); ++i) write_case(i);
     out_ += runtime::block_kernel_end;
   }
 
@@ -163,102 +163,96 @@ class Emitter {
     out_ += runtime::scheduler;
   }
 
-  // Between two waits the threads are concurrent, so they may as well be lanes of a vector.
-  const char* vector_hint(const Region& region) {
-    if (regions_.size() > max_vector_regions || !suits_vectors(region)) return "disable";
-    if (!may_reorder(region)) return "assume_safety";
-    size_t accesses = 0;
-    for (const BlockId id : region.blocks) {
-      for (const Step& step : flow_.blocks[id].steps) {
-        accesses += step.is_cheap ? 0 : step.accesses.size();
-      }
+  // No compiler makes vector code of a loop that a check may leave. So such a region is written
+  // twice: unchecked, for the rows of threads whose accesses are known to be good, and checked.
+  void write_case(size_t index) {
+    const Region& region = regions_[index];
+    const char* hint = vector_hints[static_cast<size_t>(region.vectors)];
+    line("case {}: {{", index);
+    if (!has_checks(flow_, region)) {
+      write_loop(index, Copy::unchecked, hint);
+      return line("break; }}");
     }
-    return accesses <= max_compared_accesses ? "enable" : "disable";
+    const std::optional<Slice> slice =
+        region.vectors == Vectors::none ? std::nullopt : slice_addresses(flow_, region);
+    if (slice || (region.vectors != Vectors::none && (proof_.regions >> index & 1) != 0)) {
+      line("uint misses = ~launch.header.proven_regions >> {} & 1;", index);
+      if (slice) {
+        line("if (misses) {{ misses = 0;");
+        write_loop(index, Copy::dry_run, "enable", &*slice);
+        line("}}");
+      }
+      line("if (!misses) {{");
+      write_loop(index, Copy::unchecked, hint);
+      line("break; }}");
+    }
+    write_loop(index, Copy::checked, "disable");
+    line("break; }}");
   }
 
-  bool suits_vectors(const Region& region) {
-    for (size_t i = 0; i < region.blocks.size(); ++i) position_[region.blocks[i]] = i;
-    return std::ranges::all_of(region.blocks, [&](BlockId id) {
-      const Block& block = flow_.blocks[id];
-      const auto loops = [&](BlockId next) { return position_[next] <= position_[id]; };
-      // The short steps between shuffles gain nothing that is worth the time to compile them.
-      return block.exchange == Exchange::none && (flow_.needs.local_bytes == 0 || waits()) &&
-             std::ranges::none_of(block.steps, &Step::is_serial) &&
-             (block.wait != Wait::none || std::ranges::none_of(block.next, loops));
-    });
+  void write_loop(size_t region, Copy copy, const char* hint, const Slice* slice = nullptr) {
+    line("#pragma clang loop unroll(disable) interleave_count(1) vectorize({})", hint);
+    line("for (int x = first_x; x < last_x; ++x) {{ BEGIN_THREAD");
+    write_region(region, copy, slice);
+    line("{} }}", copy == Copy::dry_run ? "" : "END_THREAD");
   }
 
-  // Told that threads are independent, LLVM also takes one thread's accesses to be. It then joins
-  // loads, or stores, of neighbouring elements across any access that stands between them. That
-  // takes load-store-load, or store-any-store. The region must suit vectors.
-  bool may_reorder(const Region& region) const {
-    // The most that any path to a block has done.
-    struct Past {
-      unsigned of_load_store = 0;
-      unsigned since_first_store = 0;
-    };
-    for (const Space space : {Space::global, Space::shared, Space::local}) {
-      std::vector<Past> pasts(region.blocks.size());
-      for (const BlockId id : region.blocks) {
-        const Block& block = flow_.blocks[id];
-        auto [of_load_store, since_first_store] = pasts[position_[id]];
-        for (const Step& step : block.steps) {
-          for (const Access& access : step.accesses) {
-            if (access.space != space && access.space != Space::generic) continue;
-            if ((access.is_write ? since_first_store : of_load_store) >= 2) return true;
-            if (since_first_store != 0 || access.is_write) ++since_first_store;
-            if (of_load_store == (access.is_write ? 1 : 0)) ++of_load_store;
-          }
-        }
-        if (block.wait != Wait::none) continue;
-        for (const BlockId next : block.next) {
-          Past& past = pasts[position_[next]];
-          past = {std::max(past.of_load_store, of_load_store),
-                  std::max(past.since_first_store, since_first_store)};
-        }
-      }
+  void write_sites() {
+    line("constant struct Site sites[] = {{");
+    for (const auto& [place, origin, offset, bytes, touch, cause, flags] : flow_.sites) {
+      line("{{{}, {}, {}, {}, {}, {}, {}}},", place, origin, offset, bytes, touch, cause, flags);
     }
-    return false;
+    line("}};");
   }
 
   std::string saved(Register id) const {
     return text("SAVED({}, {})", unsigned_name(flow_.register_bits[id]), state_.offsets[id]);
   }
 
-  void declare(size_t region, Register id) {
-    if (std::exchange(declared_in_[id], region) == region) return;
+  void declare(Register id) {
+    if (std::exchange(declared_in_[id], copy_number_) == copy_number_) return;
     const uint32_t bits = flow_.register_bits[id];
     line("{} {} = 0;", bits == 1 ? "bool" : unsigned_name(bits), name_of(id));
   }
 
-  void declare(size_t region, const Step& step) {
-    for (const Register id : step.reads) declare(region, id);
-    for (const Register id : step.writes) declare(region, id);
+  void declare(const Step& step) {
+    for (const Register id : step.reads) declare(id);
+    for (const Register id : step.writes) declare(id);
   }
 
-  void write_region(size_t region) {
+  void write_region(size_t region, Copy copy, const Slice* slice = nullptr) {
+    ++copy_number_;
     const SavedState::Entry& entry = state_.entries[region];
     const std::vector<BlockId>& blocks = regions_[region].blocks;
-    for (const Step* step : entry.repeats) declare(region, *step);
+    for (const Step* step : entry.repeats) declare(*step);
     for (const BlockId id : blocks) {
       const Block& block = flow_.blocks[id];
-      for (const Step& step : block.steps) declare(region, step);
-      if (block.next.size() > 1) declare(region, block.selector);
+      for (const Step& step : block.steps) declare(step);
+      if (block.next.size() > 1) declare(block.selector);
     }
     for (const Register id : entry.loads) line("{} = {};", name_of(id), saved(id));
     for (const Step* step : entry.repeats) line("{}", step->code);
     for (const BlockId id : blocks) {
-      line("b{}_{}:;", region, id);
-      write_steps(flow_.blocks[id]);
-      write_exit(region, flow_.blocks[id]);
+      line("b{}_{}:;", copy_number_, id);
+      slice ? write_slice(flow_.blocks[id], *slice) : write_steps(flow_.blocks[id], copy);
+      write_exit(flow_.blocks[id]);
     }
-    line("end{}:;", region);
+    line("end{}:;", copy_number_);
   }
 
-  void write_steps(const Block& block) {
+  void write_slice(const Block& block, const Slice& slice) {
+    for (const Step& step : block.steps) {
+      for (const Access& access : step.accesses) {
+        if (access.check) line("misses |= {};", test_of(access, access.address.code));
+      }
+      if (slice.contains(&step)) line("{}", step.code);
+    }
+  }
+
+  void write_steps(const Block& block, Copy copy) {
     std::vector<Register> to_save;
     for (const Step& step : block.steps) {
-      line("{}", step.code);
+      line("{}", copy == Copy::checked ? checked_code(step) : step.code);
       for (const Register id : step.writes) {
         if (state_.offsets[id] != SavedState::unsaved) to_save.push_back(id);
       }
@@ -268,11 +262,13 @@ class Emitter {
     for (const Register id : to_save) line("{} = {};", saved(id), name_of(id));
   }
 
-  void write_exit(size_t region, const Block& block) {
-    const auto go = [&](size_t index) { return text("goto b{}_{};", region, block.next[index]); };
-    if (block.next.empty()) return line("goto end{};", region);
+  void write_exit(const Block& block) {
+    const auto go = [&](size_t index) {
+      return text("goto b{}_{};", copy_number_, block.next[index]);
+    };
+    if (block.next.empty()) return line("goto end{};", copy_number_);
     if (block.wait != Wait::none) {
-      return line("next = {}; goto end{};", region_at_[block.next[0]], region);
+      return line("next = {}; goto end{};", region_at_[block.next[0]], copy_number_);
     }
     if (block.next.size() == 2) {
       line("if ({}) {}", name_of(block.selector), go(1));
@@ -287,22 +283,24 @@ class Emitter {
   const Flow& flow_;
   const std::vector<Region>& regions_;
   const SavedState& state_;
+  const Proof& proof_;
   const Settings& settings_;
   std::vector<size_t> region_at_;
-  std::vector<size_t> position_;
   std::vector<size_t> declared_in_;
+  size_t copy_number_ = 0;  // labels are the function's, so each copy of a region numbers its own
   std::string out_;
 };
 
 }  // namespace
 
 Translation emit(Flow flow, const std::vector<Region>& regions, const SavedState& state,
-                 const Settings& settings) {
-  Emitter emitter(flow, regions, state, settings);
+                 Proof proof, const Settings& settings) {
+  Emitter emitter(flow, regions, state, proof, settings);
   Translation translation{.source = emitter.run(),
                           .shared_offset = emitter.shared_offset(),
                           .keeps_all_frames = emitter.waits()};
   translation.needs = std::move(flow.needs);
+  translation.proof = std::move(proof);
   return translation;
 }
 

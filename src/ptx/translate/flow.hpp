@@ -1,6 +1,7 @@
 // A kernel between the passes: a graph of blocks, whose steps are already OpenCL C.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -32,24 +33,100 @@ enum class Space : uint8_t { generic, global, shared, local, parameter };
 
 // Something whose bounds an address must keep to, once it is computed from it.
 struct Origin {
-  static constexpr uint64_t dynamic = 0;  // as a count of bytes: the rest of shared memory
+  auto operator<=>(const Origin&) const = default;
 
-  Space space;      // global or shared
-  uint64_t number;  // the index of a Range, or an offset in shared memory
+  Space space;
+  uint64_t number;  // in global memory the index of a Range, and elsewhere an offset
   uint64_t bytes = 0;
-  uint32_t place = 0;  // the name of a shared variable
+  bool is_dynamic = false;  // so the launch's dynamic shared memory adds to those
+  uint32_t place = 0;       // the name of a shared variable
 };
 using OriginId = uint32_t;
 
-struct Access {
-  Space space;
-  bool is_write;
+// An integer operand: something of this kind, plus `offset`.
+struct Term {
+  enum class Kind : uint8_t {
+    unknown,
+    constant,        // zero
+    held,            // by the register `number`
+    word,            // at the offset `number` in the kernel's first argument
+    index,           // a thread's or block's number, which is below such a word
+    dynamic_shared,  // the start of that memory
+  };
 
-  // For the checking mode. The check belongs at `position` in the step's code.
-  size_t position = 0;
-  std::string check;               // its arguments; empty if none is needed
-  std::optional<Register> base;    // that holds the address, give or take a constant
-  std::optional<OriginId> origin;  // if it names a variable instead
+  Kind kind = Kind::unknown;
+  uint64_t number = 0;
+  uint32_t bits = 0;  // of the register or word
+  uint64_t offset = 0;
+};
+
+// What a step gives a register. The terms have `bits`, and are widened to its width.
+struct Formula {
+  enum class Op : uint8_t {
+    convert,
+    add,
+    subtract,
+    multiply_add,
+    divide,
+    remainder,
+    negate,
+    bit_not,
+    bit_and,
+    bit_or,
+    shift_left,
+    shift_right,
+    minimum,
+    maximum,
+    select,
+    equal,  // and the other comparisons
+    unequal,
+    less,
+    less_or_equal,
+    greater,
+    greater_or_equal,
+  };
+
+  Op op;
+  Register result;
+  uint32_t bits;
+  bool is_signed;
+  std::array<Term, 3> terms{};
+};
+
+struct Address {
+  std::optional<Register> base() const {
+    if (term.kind != Term::Kind::held || is_named) return std::nullopt;
+    return static_cast<Register>(term.number);
+  }
+
+  Space space;
+  std::string code;
+  Term term;
+  bool is_narrow = false;          // its register is read as a signed number of 32 bits
+  bool is_named = false;           // it is a variable's, plus a constant
+  bool is_fixed = false;           // and known to lie within that variable
+  std::optional<OriginId> origin;  // that variable
+};
+
+// One test for an access, and for those that follow it at constant distances.
+struct Check {
+  uint32_t site;                 // the first of their Sites
+  std::optional<Origin> bounds;  // none: whatever memory such an access last fell in
+  int64_t low = 0;               // where the lowest of them starts, counted from this one
+  uint64_t reach = 0;            // from there, the bytes that must be in bounds
+};
+
+struct Access {
+  Space space() const { return address.space; }
+  bool is_write() const { return touch != TOUCH_READ; }
+
+  Address address;
+  Touch touch;
+  uint32_t bytes;
+  uint32_t place = 0;          // 0 if it needs no check
+  size_t position = 0;         // where that belongs in the step's code
+  std::string_view variable;   // that has the address there
+  std::optional<Check> check;  // unless an earlier access's covers it
 };
 
 // Which addresses a step's result keeps the origin of.
@@ -64,6 +141,8 @@ struct Descent {
   Kind kind = Kind::mixes;
   std::vector<Register> parents;
   std::optional<OriginId> origin;  // that the step itself names
+  bool is_packed = false;          // from narrower numbers, which may be the halves of anything
+  bool takes_address = false;      // its parent is one, into global memory
 };
 
 struct Step {
@@ -75,6 +154,7 @@ struct Step {
   Poll poll = Poll::none;
   std::vector<Access> accesses;
   Descent descent;
+  std::vector<Formula> formulas;
 };
 
 // What a thread waits for at the end of a block.
@@ -107,15 +187,19 @@ struct Flow {
     return static_cast<BlockId>(blocks.size() - 1);
   }
 
+  uint64_t used_frame_bytes() const { return recurses ? needs.local_bytes : fixed_frame_bytes; }
+
   std::string title;                    // for messages
   std::vector<Block> blocks;            // the first is the entry, and nothing leads to it
   std::vector<BlockId> order;           // those that can be reached
   std::vector<uint32_t> register_bits;  // 1 for a predicate
   std::vector<Origin> origins;          // the parameters come first
+  std::vector<Site> sites;
   Needs needs;
   uint64_t live_steps = 0;         // the work that find_live has done
   uint64_t fixed_frame_bytes = 0;  // without recursion
-  bool exposes_frame = false;      // through a generic address
+  bool recurses = false;
+  bool exposes_frame = false;  // through a generic address
   bool exposes_parameters = false;
   bool is_debug_build = false;
   bool can_stop = false;

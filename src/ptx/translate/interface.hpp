@@ -15,6 +15,7 @@ using ulong = uint64_t;
 
 // clang-format off
 KERNA_IN_BOTH_LANGUAGES(
+enum { PAGE_BYTES = 4096, NULL_BYTES = 1 << 16, ADDRESS_BITS = 48 };
 enum { MAX_BLOCK_THREADS = 1024, REPORT_TEXT_BYTES = 1024, PRINT_BYTES = 1 << 24, HEAP_BYTES = 1 << 28 };
 
 struct LaunchHeader {
@@ -22,13 +23,16 @@ struct LaunchHeader {
   uint block[3];
   uint dynamic_shared_bytes;
   uint blocks_per_claim;
-  uint range_count;
-  uint named_range_count;  // these come first
+  uint proven_regions;     // a bit for each that needs no checks
+  uint further_ranges;     // how many the kernel's last argument has
   ulong worker_bytes;      // of scratch memory
   ulong frames_offset;     // within those
   ulong reports;           // the address of the Reports
   ulong texts;             // the address of C strings: the kernel's signature, then its places
   ulong heap;              // its address
+  ulong address_map;       // its address
+  ulong serial;            // of the last array that was made before the launch
+  ulong is_mapped;         // the address of a function of the host's that tells that of an address
   ulong time_at_cycle_0;   // in nanoseconds
   ulong time_per_cycle;    // in nanoseconds, times 2 to the 32nd
 };
@@ -41,11 +45,32 @@ struct Claims {
   uint padding[61];
 };
 
-// Memory that a checked kernel may touch. There is one for each argument, then for each variable.
+// Memory that a checked kernel may touch.
 struct Range {
   ulong first;
   ulong last;
-  ulong name;  // the address of a C string; null if the argument is no array
+  ulong name;      // the address of a C string; null unless it is an array or a variable
+  ulong is_whole;  // so an address that is computed from it must stay within it
+};
+
+// A block of the pool, whose array ends at `last`; or an arena that holds such blocks.
+struct Extent {
+  ulong first;
+  ulong last;
+  ulong end;
+  ulong serial;  // of the array
+};
+
+struct Extents {
+  ulong count;
+  ulong entries;  // the address of that many, in rising order
+};
+
+// Kernels read it while the host changes it, as a seqlock: `version` is odd during a change.
+struct AddressMap {
+  ulong version;
+  struct Extents blocks;
+  struct Extents arenas;
 };
 
 enum Cause {
@@ -53,6 +78,18 @@ enum Cause {
   CAUSE_GLOBAL, CAUSE_SHARED, CAUSE_LOCAL, CAUSE_PARAMETER
 };
 enum Touch { TOUCH_READ, TOUCH_WRITE, TOUCH_UPDATE };
+
+// What is constant about a checked access.
+struct Site {
+  uint place;
+  uint origin;  // one more than the index of a Range, or the place of a shared variable's name
+  int offset;   // from the first access of its check
+  uint bytes;
+  uint touch;
+  uint cause;
+  uint flags;
+};
+enum { SITE_IS_LAST = 1, SITE_IS_GENERIC = 2, SITE_MAY_HAVE_MOVED = 4 };
 
 // Why a kernel stopped. It has copies of its texts, since it may outlive the kernel.
 struct Stop {

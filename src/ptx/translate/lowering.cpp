@@ -69,6 +69,8 @@ Flow Lowering::run() {
   frame_pointer_ = add_register(64);
   emit("{} = 0;", write_register(frame_pointer_));
   step_.is_cheap = true;
+  step_.formulas.push_back(
+      {Formula::Op::convert, frame_pointer_, 64, false, {{{Term::Kind::constant}}}});
 
   Frame& frame = open_frame(kernel_);
   Needs& needs = flow_.needs;
@@ -82,7 +84,7 @@ Flow Lowering::run() {
     needs.parameters.push_back(slot);
     needs.slot_bytes = round_up(slot.offset + slot.bytes, 8);
   }
-  if (settings_.checks_accesses) {
+  if (settings_.checks != Checks::none) {
     for (const ParameterUse& use : find_parameter_uses(kernel_, module_.name())) {
       flow_.origins.push_back({Space::global, is_pointer_.size()});
       is_pointer_.push_back(use.role == ParameterUse::Role::pointer);
@@ -92,7 +94,7 @@ Flow Lowering::run() {
   end_thread();
   needs.shared_bytes = round_up(needs.shared_bytes, shared_alignment_);
   flow_.fixed_frame_bytes = needs.local_bytes;
-  needs.local_bytes = round_up(needs.local_bytes + (recurses_ ? recursion_bytes : 0), 64);
+  needs.local_bytes = round_up(needs.local_bytes + (flow_.recurses ? recursion_bytes : 0), 64);
   return std::move(flow_);
 }
 
@@ -238,6 +240,7 @@ void Lowering::lower_guarded(const Instruction& instruction) {
   if (instruction.guard.empty()) {
     lower_instruction(*this);
     note_descent();
+    note_formulas();
     return end_step();
   }
   const Register guard = register_for({Operand::Kind::name, false, instruction.guard}, pred);
@@ -289,7 +292,7 @@ uint32_t Lowering::add_place(std::string description) {
 void Lowering::stop_if(std::string_view condition, std::string_view cause) {
   require_block_form("stop a kernel");
   flow_.can_stop = step_.is_serial = true;
-  emit("if ({}) STOP({}, {}, 0, 0, 0);", condition, cause, place());
+  emit("if ({}) STOP({}, {});", condition, cause, place());
 }
 
 Register Lowering::add_register(uint32_t bits) {
@@ -298,7 +301,7 @@ Register Lowering::add_register(uint32_t bits) {
 }
 
 void Lowering::end_step() {
-  for (const Access& access : step_.accesses) is_in_step_ &= access.space > Space::shared;
+  for (const Access& access : step_.accesses) is_in_step_ &= access.space() > Space::shared;
   if (!step_.code.empty() || step_.poll != Poll::none) {
     flow_.blocks[block_].steps.push_back(std::move(step_));
   }
@@ -353,7 +356,7 @@ void Lowering::jump_through_table(const Operand& index, const Operand& table) {
   if (lexer.peek().kind != Token::Kind::end) refuse("its targets must be listed one by one");
   const Register selector = add_register(32);
   emit("{} = {};", write_register(selector), read(index, u32));
-  if (settings_.checks_accesses) {
+  if (settings_.checks != Checks::none) {
     stop_if(text("{} >= {}", name_of(selector), targets.size()), "CAUSE_TARGET");
   }
   branch(selector, std::move(targets), std::nullopt);

@@ -14,14 +14,6 @@
 
 namespace kerna::ptx {
 
-struct Address {
-  Space space;
-  std::string code;
-  bool is_fixed = false;  // a variable's own, and known to lie within it
-  std::optional<Register> base;
-  std::optional<OriginId> origin;
-};
-
 class Lowering {
  public:
   Lowering(const ModuleIndex& module, const Function& kernel, const Settings& settings);
@@ -153,7 +145,12 @@ class Lowering {
   uint64_t allocate_shared(const void* owner, uint64_t bytes, uint64_t alignment);
   std::optional<std::string> special_register(std::string_view name);
 
-  // checks.cpp
+  // formulas.cpp
+  void note_formulas();
+  void note_loaded();
+  Term term_of(const Operand& operand, Type type);
+
+  // provenance.cpp
   void note_descent();
   std::optional<OriginId> origin_of(const Operand& operand);
 
@@ -181,10 +178,9 @@ class Lowering {
   std::deque<Frame> frames_;
   Register frame_pointer_ = 0;  // moves only in recursion
   Register carry_ = 0;
-  bool recurses_ = false;
   bool reads_grid_workspace_ = false;
-  std::vector<bool> is_pointer_;  // for each parameter, in the checking mode
-  std::unordered_map<const Variable*, OriginId> origins_;
+  std::vector<bool> is_pointer_;  // for each parameter, with checks
+  std::map<Origin, OriginId> origins_;
   std::vector<const Variable*> constants_;
 
   // Stands for all the functions of one signature, and calls the one whose address is in `callee_`.

@@ -20,24 +20,19 @@ uint32_t vector_size(const Lowering& lowering) {
 
 // `variable` holds the address, in the code that follows.
 void note_access(Lowering& lowering, const Address& address, std::string_view variable,
-                 uint64_t bytes, std::string_view touch) {
+                 uint64_t bytes, Touch touch) {
   if (bytes > 32) lowering.refuse("an access has at most 32 bytes");
   Step& step = lowering.step();
-  Access access{address.space, touch != "TOUCH_READ", step.code.size(), "",
-                address.base,  address.origin};
-  if (lowering.settings().checks_accesses && !address.is_fixed) {
-    lowering.flow().can_stop = step.is_serial = true;
-    access.check = text("{}, {}, {}, {}", lowering.place(), variable, bytes, touch);
-  }
-  step.accesses.push_back(std::move(access));
+  const bool is_checked = lowering.settings().checks != Checks::none && !address.is_fixed;
+  step.accesses.push_back({address, touch, static_cast<uint32_t>(bytes),
+                           is_checked ? lowering.place() : 0, step.code.size(), variable});
   step.descent.kind = Descent::Kind::forgets;
 }
 
 // Opens a brace, within which `at` is the address.
-Address begin_access(Lowering& lowering, const Operand& operand, uint64_t bytes,
-                     std::string_view touch) {
+Address begin_access(Lowering& lowering, const Operand& operand, uint64_t bytes, Touch touch) {
   Address address = lowering.address(operand, space_of(lowering), bytes);
-  if (address.space == Space::parameter && touch != "TOUCH_READ") {
+  if (address.space == Space::parameter && touch != TOUCH_READ) {
     lowering.refuse("a kernel cannot write to its parameters");
   }
   lowering.emit("{{ const ulong at = {};", address.code);
@@ -95,7 +90,7 @@ void load(Lowering& lowering, const Row&) {
   const auto results = lowering.parts(lowering.operand(0), count);
   if (is_in_step(lowering)) lowering.keep_in_step();
   const Address address =
-      begin_access(lowering, lowering.operand(1), count * type.bytes(), "TOUCH_READ");
+      begin_access(lowering, lowering.operand(1), count * type.bytes(), TOUCH_READ);
   Step& step = lowering.step();
   if (is_watched(lowering)) {
     const std::string name = vector_name(type, count);
@@ -127,7 +122,7 @@ void store(Lowering& lowering, const Row&) {
   const uint32_t count = vector_size(lowering);
   if (is_in_step(lowering)) lowering.keep_in_step();
   const Address address =
-      begin_access(lowering, lowering.operand(0), count * type.bytes(), "TOUCH_WRITE");
+      begin_access(lowering, lowering.operand(0), count * type.bytes(), TOUCH_WRITE);
   std::vector<std::string> values;
   for (const Operand& source : lowering.parts(lowering.operand(1), count)) {
     values.push_back(bits_of(type.as_bits(), lowering.read_bits(source, type)));
@@ -157,7 +152,7 @@ void update_atomically(Lowering& lowering, const Row& row) {
   const char* name = unsigned_name(bits);
   lowering.refuse_if_grid_waits();
   const Space space =
-      begin_access(lowering, lowering.operand(first), count * type.bytes(), "TOUCH_UPDATE").space;
+      begin_access(lowering, lowering.operand(first), count * type.bytes(), TOUCH_UPDATE).space;
   if (space > Space::shared) lowering.refuse("atomics are for global and shared memory");
   const auto sources = lowering.parts(lowering.operand(first + 1), count);
   for (uint32_t i = 0; i < count; ++i) {
@@ -202,7 +197,7 @@ void use_barrier_object(Lowering& lowering, const Row& row) {
   if (lowering.operand_count() > first + (lowering.has(".try_wait") ? 3 : 2)) {
     lowering.expect_operands(first + 2);
   }
-  const Space space = begin_access(lowering, lowering.operand(first), 8, "TOUCH_UPDATE").space;
+  const Space space = begin_access(lowering, lowering.operand(first), 8, TOUCH_UPDATE).space;
   const bool is_state = row.operands == "p" && !lowering.has(".parity");
   const std::string cell = memory_at(space, "ulong", "at");
   lowering.emit(
@@ -224,10 +219,10 @@ void copy_to_shared(Lowering& lowering, const Row&) {
   const Address from = lowering.address(lowering.operand(1), Space::global, bytes);
   lowering.emit("{{ const ulong to = {}, from = {}, count = {};", to.code, from.code,
                 lowering.read(is_partial ? 3 : 2, u32));
-  note_access(lowering, to, "to", bytes, "TOUCH_WRITE");
-  if (!is_partial) note_access(lowering, from, "from", bytes, "TOUCH_READ");
+  note_access(lowering, to, "to", bytes, TOUCH_WRITE);
+  if (!is_partial) note_access(lowering, from, "from", bytes, TOUCH_READ);
   lowering.emit("for (uint i = 0; i < {}; ++i) {{ uchar byte = 0; if (i < count) {{", bytes);
-  if (is_partial) note_access(lowering, from, "(from + i)", 1, "TOUCH_READ");
+  if (is_partial) note_access(lowering, from, "(from + i)", 1, TOUCH_READ);
   lowering.emit("byte = {}; }} {} = byte; }} }}", memory_at(Space::global, "uchar", "from + i"),
                 memory_at(Space::shared, "uchar", "to + i"));
   lowering.step().is_serial = true;

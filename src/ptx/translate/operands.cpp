@@ -1,5 +1,6 @@
 // Resolves the names in operands, and writes their values and addresses.
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "ptx/lexer.hpp"
@@ -157,12 +158,18 @@ std::optional<Address> Lowering::find_variable(const Operand& name, uint64_t byt
   if (!symbol || symbol->kind == Symbol::Kind::in_module) {
     address = locate_in_module(*variable);
   } else if (symbol->kind == Symbol::Kind::parameter) {
-    address = {Space::parameter, text("{}UL", symbol->number)};
+    address = {Space::parameter,
+               text("{}UL", symbol->number),
+               {.kind = Term::Kind::constant, .offset = symbol->number}};
   } else {
-    address = {Space::local, text("({} + {})", read_register(frame_pointer_), symbol->number)};
+    address = {Space::local,
+               text("({} + {})", read_register(frame_pointer_), symbol->number),
+               {Term::Kind::held, frame_pointer_, 64, symbol->number}};
   }
   const auto offset = static_cast<uint64_t>(name.offset);
   address.code = plus(address.code, name.offset);
+  address.term.offset += offset;
+  address.is_named = true;
   address.is_fixed = bytes != 0 && offset < variable->bytes() && offset % bytes == 0 &&
                      (bytes <= variable->bytes() - offset || variable->space == ".param");
   return address;
@@ -172,12 +179,15 @@ Address Lowering::locate_in_module(const Variable& variable) {
   if (variable.space.starts_with(".shared")) {
     const uint64_t alignment = std::max<uint64_t>(variable.alignment, type_bytes(variable.type));
     if (variable.bytes() != 0) {
-      return {Space::shared, text("{}UL", allocate_shared(&variable, variable.bytes(), alignment))};
+      // Programs cast to wider types, and are lucky with a GPU's layout, which is not this one.
+      const uint64_t widest = std::min<uint64_t>(std::bit_floor(variable.bytes()), 16);
+      const uint64_t at = allocate_shared(&variable, variable.bytes(), std::max(alignment, widest));
+      return {Space::shared, text("{}UL", at), {.kind = Term::Kind::constant, .offset = at}};
     }
     if (!ptx::has(variable.modifiers, ".extern")) refuse(text("{} has no size", variable.name));
     allocate_shared(&variable, 0, alignment);
     shared_alignment_ = std::max(shared_alignment_, alignment);
-    return {Space::shared, "STATIC_SHARED_BYTES"};
+    return {Space::shared, "STATIC_SHARED_BYTES", {Term::Kind::dynamic_shared}};
   }
   if ((variable.space != ".global" && variable.space != ".const") || !parse_type(variable.type)) {
     refuse(text("the kind of the variable {} is not supported", variable.name));
@@ -189,7 +199,9 @@ Address Lowering::locate_in_module(const Variable& variable) {
     needs.slot_bytes += 8;
   }
   const uint64_t slot = needs.variables[index->second].second.offset;
-  return {Space::global, memory_at(Space::parameter, "ulong", text("{}", slot))};
+  return {Space::global,
+          memory_at(Space::parameter, "ulong", text("{}", slot)),
+          {Term::Kind::word, sizeof(LaunchHeader) + slot, 64}};
 }
 
 // Constant memory is global memory here, and an address may come from anywhere in the module.
@@ -256,18 +268,21 @@ Address Lowering::address(const Operand& operand, Space space, uint64_t bytes) {
       if (space != variable->space && space != Space::generic && !is_passed) {
         refuse(text("{} is in another state space", base.text));
       }
-      if (settings_.checks_accesses && !variable->is_fixed) variable->origin = origin_of(base);
+      if (settings_.checks != Checks::none && !variable->is_fixed) {
+        variable->origin = origin_of(base);
+      }
       return *variable;
     }
   }
   // A device function's parameters lie in its frame.
   if (space == Space::parameter && frames_.size() > 1) space = Space::local;
-  if (space == Space::generic || space == Space::global)
-    return {space, read_bits(base, u64), false, id};
+  const Term term = id ? term_of(base, u64) : Term{};
+  if (space <= Space::global) return {space, read_bits(base, u64), term};
   // The base may have wrapped below zero in 32 bits, for the offset to bring it back.
   const int64_t offset = std::exchange(base.offset, 0);
-  const bool is_narrow = !id || flow_.register_bits[*id] < 64 || !settings_.checks_accesses;
-  return {space, plus(text("(ulong){}", read(base, is_narrow ? s32 : u64)), offset), false, id};
+  const bool is_narrow = term.bits < 64 || settings_.checks != Checks::views;
+  return {space, plus(text("(ulong){}", read(base, is_narrow ? s32 : u64)), offset), term,
+          is_narrow};
 }
 
 }  // namespace kerna::ptx

@@ -23,7 +23,9 @@ extern const char* const sweeper;
 extern const char* const reports;
 extern const char* const printing;
 extern const char* const heap;
-extern const char* const checks;
 extern const char* const textures;
+
+// runtime_checks.cpp
+extern const char* const checks;
 
 }  // namespace kerna::ptx::runtime

@@ -19,6 +19,9 @@ MAY_ALL_ALIAS(uchar) MAY_ALL_ALIAS(ushort) MAY_ALL_ALIAS(uint) MAY_ALL_ALIAS(ulo
 struct Launch {
   struct LaunchHeader header;
   ulong slots[SLOT_BYTES / 8 + 1];
+#if RANGES
+  struct Range ranges[RANGES];
+#endif
 };
 
 #define GLOBAL(type, at) (*(global type*)(memory + (at)))
@@ -87,7 +90,7 @@ RARE __attribute__((optnone))
 HELPER
 #endif
 void run_blocks(struct Launch launch, global uchar* memory, global uchar* scratch,
-                global const struct Range* ranges, const ulong WORKER, const ulong WORKERS) {
+                global const struct Range* further_ranges, const ulong WORKER, const ulong WORKERS) {
   volatile global struct Claims* const claims = (global struct Claims*)scratch;
   global uchar* const own = scratch + sizeof(struct Claims) + WORKER * launch.header.worker_bytes;
   global uchar* const parameters = own + TEAM_BYTES;
@@ -104,11 +107,12 @@ void run_blocks(struct Launch launch, global uchar* memory, global uchar* scratc
 #if CAN_STOP
   struct Stopping stopping;
 #endif
-#if CAN_STOP && CHECKS
-  const struct Checker checker = {&stopping, ranges, launch.header.range_count, (ulong)shared,
-                                  SHARED_BYTES, (ulong)frames, (ulong)parameters};
-  struct Known known[NAMED_RANGES + KNOWN_RANGES];
-  for (uint i = 0; i < NAMED_RANGES + KNOWN_RANGES; ++i) known[i] = (struct Known){~0UL, 64};
+#if CHECKS
+  struct Checker checker = {&stopping, memory, further_ranges, launch.header, (ulong)shared,
+                            SHARED_BYTES, (ulong)frames, (ulong)parameters};
+#if RANGES
+  for (uint i = 0; i < RANGES; ++i) checker.ranges[i] = launch.ranges[i];
+#endif
 #endif
 #if WAITS
   global struct Team* const team = (global struct Team*)own;
@@ -157,7 +161,7 @@ const char* const block_kernel_end = R"cl(
         if (run.point == ENDED) break;
         if (run.first == run.last) {
           const long thread = run.first;
-          STOP(CAUSE_DEADLOCK, points[run.point].place, 0, 0, 0);
+          STOP(CAUSE_DEADLOCK, points[run.point].place);
         }
 #endif
 #else
@@ -174,7 +178,7 @@ const char* const block_kernel_end = R"cl(
   goto finished;
 stopped:
   claims->is_stopped = 1;
-  report(memory, launch.header, ranges, stopping, (uint3)(block_x, block_y, block_z));
+  report(memory, launch.header, stopping, (uint3)(block_x, block_y, block_z));
 finished:
 #endif
   if (atomic_inc(&claims->finished_workers) == WORKERS - 1) {
@@ -183,8 +187,8 @@ finished:
 }
 
 kernel void KERNEL_NAME(struct Launch launch, global uchar* memory, global uchar* scratch,
-                        global const struct Range* ranges) {
-  run_blocks(launch, memory, scratch, ranges, get_global_id(0), get_global_size(0));
+                        global const struct Range* further_ranges) {
+  run_blocks(launch, memory, scratch, further_ranges, get_global_id(0), get_global_size(0));
 }
 )cl";
 

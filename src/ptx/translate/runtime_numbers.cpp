@@ -125,6 +125,17 @@ HELPER double at_most(double x, double most) { return fabs(x) > most ? copysign(
 #define finite_bf16(x) at_most(x, 0x1.fep127)
 #define xor_sign(size, a, b) (!signbit(a) == !signbit(b) ? (size) : -(size))
 
+// A double has over twice the digits, so to round its quotient or root again does no harm.
+#ifdef DIVIDES_ROUGHLY
+typedef double exact_float;
+#else
+typedef float exact_float;
+#endif
+HELPER float quotient_f32(exact_float a, exact_float b) { return a / b; }
+HELPER float sqrt_f32(exact_float a) { return sqrt(a); }
+#define quotient_f64(a, b) ((a) / (b))
+#define sqrt_f64 sqrt
+
 HELPER double rectify(double x) { return x <= 0 ? 0 : x; }
 HELPER double upper_word(double x) { return as_double(as_ulong(x) >> 32 << 32); }
 
@@ -195,10 +206,12 @@ static double quotient_error(double a, double b, double rounded) {
     return direct_##name(a * b, fma_error(a, b, 0, a * b), mode); \
   } \
   HELPER real divide_##name(real a, real b, int mode) { \
-    return direct_##name(a / b, quotient_error(a, b, a / b), mode); \
+    const real nearest = quotient_##name(a, b); \
+    return direct_##name(nearest, quotient_error(a, b, nearest), mode); \
   } \
   HELPER real root_##name(real a, int mode) { \
-    return direct_##name(sqrt(a), fma_error(-sqrt(a), sqrt(a), a, 0), mode); \
+    const real nearest = sqrt_##name(a); \
+    return direct_##name(nearest, fma_error(-nearest, nearest, a, 0), mode); \
   } \
   HELPER real name##_from_parts(real nearest, double high, double low, int mode) { \
     return direct_##name(nearest, (high - nearest) + low, mode); \

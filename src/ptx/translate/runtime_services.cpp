@@ -1,4 +1,4 @@
-// What a GPU's driver and hardware do for a kernel: errors, printf and textures; and the checks.
+// What a GPU's driver and hardware do for a kernel: errors, printf, malloc and textures.
 #include "ptx/translate/runtime.hpp"
 
 namespace kerna::ptx::runtime {
@@ -7,19 +7,18 @@ const char* const reports = R"cl(
 struct Stopping {
   uint cause, place, thread, touch;
   ulong address, bytes, first, last;
-  uint origin;  // one more than the index of a Range, or the place of a shared variable's name
+  ulong subject;  // the address of a C string
 };
 
-// A checked kernel has thousands of these, so each must be little to compile.
-RARE void note_stop(struct Stopping* stopping, uint cause, uint place, uint thread, uint touch,
-                    ulong address, ulong bytes, ulong first, ulong last, uint origin) {
-  *stopping = (struct Stopping){cause, place, thread, touch, address, bytes, first, last, origin};
+// A kernel may have thousands of these, so each must be little to compile.
+RARE void note_stop(struct Stopping* stopping, uint cause, uint place, uint thread, ulong subject,
+                    ulong file, ulong line) {
+  *stopping = (struct Stopping){cause, place, thread, .bytes = line, .first = file, .subject = subject};
 }
 
 #define STOP_WITH(...) { note_stop(&stopping, __VA_ARGS__); goto stopped; }
-#define STOP(cause, place, touch, address, bytes) STOP_WITH(cause, place, thread, touch, address, bytes, 0, 0, 0)
-#define ASSERTION_FAILED(place, condition, file, line) \
-  STOP_WITH(CAUSE_ASSERT, place, thread, 0, condition, line, file, 0, 0)
+#define STOP(cause, place) STOP_WITH(cause, place, thread, 0, 0, 0)
+#define ASSERTION_FAILED(place, ...) STOP_WITH(CAUSE_ASSERT, place, thread, __VA_ARGS__)
 
 typedef volatile global struct Reports* ReportsPointer;
 
@@ -41,24 +40,12 @@ RARE void copy_text(volatile global char* to, global const uchar* from) {
 }
 
 // The first kernel to stop is the one that the host hears of.
-RARE void report(global uchar* memory, struct LaunchHeader header, global const struct Range* ranges,
-                 struct Stopping why, uint3 block) {
+RARE void report(global uchar* memory, struct LaunchHeader header, struct Stopping why, uint3 block) {
   const ReportsPointer reports = lock_reports(memory, header.reports);
   volatile global struct Stop* const stop = &reports->stop;
   if (!reports->has_stop) {
     reports->has_stop = 1;
-    ulong place = GLOBAL(ulong, header.texts + 8 * why.place), subject = 0;
-    if (why.cause == CAUSE_ASSERT) place = why.first, subject = why.address;
-    if (why.cause == CAUSE_SHARED && why.origin) subject = GLOBAL(ulong, header.texts + 8 * why.origin);
-    ulong least = ~0UL;
-    for (uint i = 0; CHECKS && why.cause == CAUSE_GLOBAL && i < header.named_range_count; ++i) {
-      const struct Range range = ranges[i];
-      const ulong distance = why.address < range.first ? range.first - why.address + 1
-                             : why.address < range.last ? 0 : why.address - range.last + 1;
-      if (distance >= least || !range.name || why.origin && i + 1 != why.origin) continue;
-      least = distance;
-      why.first = range.first, why.last = range.last, subject = range.name;
-    }
+    const ulong place = why.cause == CAUSE_ASSERT ? why.first : GLOBAL(ulong, header.texts + 8 * why.place);
     stop->cause = why.cause, stop->touch = why.touch;
     stop->block[0] = block.x, stop->block[1] = block.y, stop->block[2] = block.z;
     stop->thread[0] = why.thread % header.block[0];
@@ -69,7 +56,7 @@ RARE void report(global uchar* memory, struct LaunchHeader header, global const 
     copy_text(stop->signature, memory + GLOBAL(ulong, header.texts));
     stop->place[0] = stop->subject[0] = 0;
     if (place) copy_text(stop->place, memory + place);
-    if (subject) copy_text(stop->subject, memory + subject);
+    if (why.subject) copy_text(stop->subject, memory + why.subject);
   }
   unlock_reports(reports);
 }
@@ -163,76 +150,6 @@ RARE bool release(HeapPointer heap, ulong address) {
   atomic_xchg(&heap->lock, 0);
   return is_in_use;
 }
-)cl";
-
-// Each access remembers the range that it last fell in, so most take two comparisons. The rest is
-// out of line, or a kernel would take ten times as long to compile.
-const char* const checks = R"cl(
-#define KNOWN_RANGES 128  // half for global accesses, and half for generic ones
-struct Known {
-  ulong first, last;
-};
-
-struct Checker {
-  struct Stopping* stopping;
-  global const struct Range* ranges;
-  ulong range_count, shared, shared_bytes, frames, parameters;
-};
-
-// What is constant about an access. `origin` is one more than the index of a Range, if there is one.
-#define SITE(origin, place, bytes, touch) ((ulong)(origin) << 40 | (ulong)(place) << 8 | touch << 6 | bytes)
-#define ANY_SPACE 0xFFFFFF
-
-// An address a little outside shared or local memory was meant for it.
-#define IS_NEAR(at, start, size) ((at) - (start) + 4096 < (size) + 8192)
-
-RARE bool is_allowed(const struct Checker* checker, struct Known* known, ulong site, uint thread, ulong at) {
-  const uint bytes = site & 63, place = site >> 8, touch = site >> 6 & 3;
-  const bool is_generic = site >> 40 == ANY_SPACE;
-  const uint origin = is_generic || site >> 40 == 0 || !checker->ranges[(site >> 40) - 1].name ? 0 : site >> 40;
-  const ulong frame = checker->frames + (WAITS ? thread * FRAME_BYTES : 0);
-  uint cause = CAUSE_GLOBAL;
-  ulong first = 0, size = 0;
-  if (is_generic && !HAS_PRIVATE_FRAME && FRAME_BYTES != 0 && IS_NEAR(at, frame, FRAME_BYTES)) {
-    cause = CAUSE_LOCAL, first = frame, size = FRAME_BYTES;
-  } else if (is_generic && IS_NEAR(at, checker->shared, checker->shared_bytes)) {
-    cause = CAUSE_SHARED, first = checker->shared, size = checker->shared_bytes;
-  } else if (is_generic && EXPOSES_PARAMETERS && at - checker->parameters < SLOT_BYTES) {
-    cause = CAUSE_PARAMETER, first = checker->parameters, size = SLOT_BYTES;
-  } else {
-    for (uint i = origin ? origin - 1 : 0; i < (origin ? origin : checker->range_count); ++i) {
-      first = checker->ranges[i].first, size = checker->ranges[i].last - first;
-      if (at - first < size && bytes <= size - (at - first)) break;
-    }
-  }
-  if ((at & bytes - 1) == 0 && at - first < size && bytes <= size - (at - first)) {
-    // One thread's frame must not pass for the next one's.
-    if (cause != CAUSE_LOCAL || !WAITS) *known = (struct Known){first, first + size};
-    return true;
-  }
-  note_stop(checker->stopping, cause, place, thread, touch, at, bytes, first, first + size, origin);
-  return false;
-}
-
-#define UNLIKELY(condition) __builtin_expect(condition, 0)
-#define IS_OUTSIDE(offset, bytes, size) ((offset) >= (size) || (offset) + bytes > (size))
-#define CHECK_WITHIN(cause, size, place, at, bytes, touch) \
-  if (UNLIKELY((at) % bytes != 0 || IS_OUTSIDE(at, bytes, size))) \
-    STOP_WITH(cause, place, thread, touch, at, bytes, 0, size, 0)
-#define CHECK_SHARED(...) CHECK_WITHIN(CAUSE_SHARED, SHARED_BYTES, __VA_ARGS__)
-#define CHECK_LOCAL(...) CHECK_WITHIN(CAUSE_LOCAL, FRAME_BYTES, __VA_ARGS__)
-#define CHECK_PARAMETER(...) CHECK_WITHIN(CAUSE_PARAMETER, SLOT_BYTES, __VA_ARGS__)
-
-#define CHECK_VARIABLE(name, base, first, size, place, at, bytes, touch) \
-  if (UNLIKELY((at) % bytes != 0 || IS_OUTSIDE((at) - base - first, bytes, size))) \
-    STOP_WITH(CAUSE_SHARED, place, thread, touch, (at) - base, bytes, first, first + size, name)
-
-#define CHECK_KNOWN(index, origin, place, at, bytes, touch) \
-  if (UNLIKELY((at) % bytes != 0 || (at) < known[index].first || (at) > known[index].last - bytes) && \
-      !is_allowed(&checker, known + (index), SITE(origin, place, bytes, touch), thread, at)) goto stopped;
-#define CHECK_RANGE(index, ...) CHECK_KNOWN(index, index + 1, __VA_ARGS__)
-#define CHECK_GLOBAL(place, ...) CHECK_KNOWN(NAMED_RANGES + place % 64, 0, place, __VA_ARGS__)
-#define CHECK_GENERIC(place, ...) CHECK_KNOWN(NAMED_RANGES + 64 + place % 64, ANY_SPACE, place, __VA_ARGS__)
 )cl";
 
 // As CUDA's programming guide gives it, and as recorded answers show where the guide is silent.

@@ -7,11 +7,13 @@ namespace kerna::ptx {
 Translation translate(const ModuleIndex& module, std::string_view kernel,
                       const Settings& settings) {
   Flow flow = lower(module, kernel, settings);
-  if (settings.checks_accesses) add_checks(flow);
+  if (settings.checks != Checks::none) add_checks(flow, settings.checks);
   order_blocks(flow, settings.form);
-  const std::vector<Region> regions = find_regions(flow);
+  std::vector<Region> regions = find_regions(flow);
+  choose_vectors(flow, regions);
+  Proof proof = settings.checks == Checks::none ? Proof{} : plan_proof(flow, regions);
   const SavedState state = plan_state(flow, regions);
-  return emit(std::move(flow), regions, state, settings);
+  return emit(std::move(flow), regions, state, std::move(proof), settings);
 }
 
 }  // namespace kerna::ptx
