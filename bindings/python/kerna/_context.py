@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
+import weakref
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -43,7 +44,7 @@ class Context(_native.ContextHandle):
     All contexts of a device share its memory, so an array of one works in any other.
     """
 
-    __slots__ = ("__weakref__", "_default", "_own", "device")
+    __slots__ = ("__weakref__", "_compiled", "_default", "_own", "device")
 
     def __init__(self, handle: int, device: Device) -> None:
         super().__init__(handle)
@@ -52,6 +53,15 @@ class Context(_native.ContextHandle):
         self._cuda_ordinal = device.ordinal if device.backend == "cuda" else -1
         self._default: Stream | None = None
         self._own: Stream | None = None
+        self._compiled: weakref.WeakKeyDictionary[object, dict[Any, Any]] = (
+            weakref.WeakKeyDictionary()
+        )
+        """What each Python function has loaded here. Kept by the function, it would outlive us."""
+
+    def close(self) -> None:
+        """Refuses new objects. The context ends with the last of those that it made."""
+        super().close()
+        self._compiled.clear()
 
     @property
     def native(self) -> int:
