@@ -351,6 +351,23 @@ enum kerna_dtype_value {
 /** NumPy's name for a type, such as "float32". */
 KERNA_API const char* kerna_dtype_name(kerna_dtype dtype);
 
+/** One member of a struct. It has no `struct_size`, and never grows. */
+typedef struct kerna_field {
+  const char* name;  /**< May be null. */
+  uint64_t offset;   /**< From the start of the struct, in bytes. */
+  kerna_dtype dtype; /**< A number's type, a defined record's, or #KERNA_RECORD for a raw byte. */
+  uint32_t count;    /**< 1, the default, or the length of an array. */
+} kerna_field;
+
+/**
+ * Defines a record of `bytes` bytes by its fields, so that launches compare them with those of the
+ * kernel's struct. The result may be given wherever #KERNA_RECORD may, and is reported as that. It
+ * holds for the life of this process, and equal definitions give the same one. Fields that overlap
+ * count as raw bytes, as a union should.
+ */
+KERNA_API kerna_status kerna_record_define(uint64_t bytes, const kerna_field* fields,
+                                           uint32_t field_count, kerna_dtype* out);
+
 /** What a #kerna_arg holds: one of #kerna_arg_kind_value. */
 typedef int32_t kerna_arg_kind;
 

@@ -1,10 +1,30 @@
 #include "compile/cache.hpp"
 
 #include "compile/cache_entry.hpp"
+#include "compile/types.hpp"
 #include "support/file.hpp"
 #include "support/log.hpp"
 
 namespace kerna::compile {
+namespace {
+
+// Version 2 has no fields or texels. A vector's follow from its name; false if any others are due,
+// since launches would then pass what they should refuse.
+bool complete_old_signatures(std::vector<Signature>& kernels) {
+  for (Signature& kernel : kernels) {
+    for (Parameter& parameter : kernel.parameters) {
+      if (parameter.kind == KERNA_PARAM_TEXTURE) return false;
+      if (!parameter.type.is_aggregate) continue;
+      const auto declared = parse_declaration(tokenize(parameter.spelling));
+      const auto vector = declared ? builtin_type(declared->base, kernel.dialect) : std::nullopt;
+      if (!vector || vector->bytes != parameter.type.bytes) return false;
+      parameter.type.fields = vector->fields;
+    }
+  }
+  return true;
+}
+
+}  // namespace
 
 CacheSlot::CacheSlot(const ProgramText& program, const std::vector<std::string>& setting,
                      bool skip_cache)
@@ -16,7 +36,7 @@ CacheSlot::CacheSlot(const ProgramText& program, const std::vector<std::string>&
     return;
   }
   // Later releases must find today's entries, so this recipe and its callers' are frozen.
-  std::string key = text("{} {}", cache_format_version, hash(program.text).hex());
+  std::string key = text("{} {}", first_cache_version, hash(program.text).hex());
   for (const std::vector<std::string>* list : {&program.folders, &program.flags, &setting}) {
     key += '\n';
     for (const std::string& item : *list) key += text("{}:{}", item.size(), item);
@@ -40,6 +60,9 @@ std::optional<Compiled> CacheSlot::load() const {
   if (!entry || entry->key != key_) return miss(text("{} is damaged", path));
   if (const Dependency* file = first_changed(entry->dependencies)) {
     return miss(text("{} {}", file->path, file->fingerprint == 0 ? "is new" : "has changed"));
+  }
+  if (entry->version < 3 && !complete_old_signatures(entry->compiled.kernels)) {
+    return miss(text("{} is of release 1.0, which kept too little of structs and textures", path));
   }
   touch_file(path);
   log_line(Topic::cache, "hit for {}: {}", name_, path);

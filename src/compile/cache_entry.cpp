@@ -16,16 +16,23 @@ concept Is = std::same_as<std::remove_const_t<Value>, Struct>;
 // one cannot be forgotten.
 void members(auto& archive, Is<Hash> auto& value) { archive(value.high, value.low); }
 
+void members(auto& archive, Is<Field> auto& value) {
+  auto& [name, offset, count, dtype] = value;
+  archive(name, offset, count, dtype);
+}
+
 void members(auto& archive, Is<Type> auto& value) {
-  auto& [scalar, is_aggregate, is_sign_known, lanes, alignment, bytes] = value;
+  auto& [scalar, is_aggregate, is_sign_known, lanes, alignment, bytes, fields] = value;
   archive(scalar, is_aggregate, is_sign_known, lanes, alignment, bytes);
+  if (archive.version >= 3) archive(fields);
 }
 
 void members(auto& archive, Is<Parameter> auto& value) {
   auto& [kind, name, spelling, bytes, type, access, is_constant, may_be_pointer, dims, is_sampler,
-         accessed_as] = value;
+         accessed_as, texels] = value;
   archive(kind, name, spelling, bytes, type, access, is_constant, may_be_pointer, dims, is_sampler,
           accessed_as);
+  if (archive.version >= 3) archive(texels);
 }
 
 void members(auto& archive, Is<Signature> auto& value) {
@@ -50,6 +57,7 @@ void members(auto& archive, Is<CacheEntry> auto& value) {
 
 struct Writer {
   std::string bytes;
+  uint32_t version;
 
   void operator()(const auto&... values) { (write(values), ...); }
 
@@ -71,6 +79,7 @@ struct Writer {
 
 struct Reader {
   std::string_view rest;
+  uint32_t version = 0;
   bool has_overrun = false;
 
   void operator()(auto&... values) { (read(values), ...); }
@@ -106,8 +115,8 @@ struct Reader {
 }  // namespace
 
 std::string encode(const CacheEntry& entry) {
-  Writer writer{std::string(magic)};
-  writer(cache_format_version, entry);
+  Writer writer{std::string(magic), entry.version};
+  writer(entry.version, entry);
   writer(hash(writer.bytes));
   return std::move(writer.bytes);
 }
@@ -118,10 +127,11 @@ std::optional<CacheEntry> decode(std::string_view bytes) {
   Hash checksum;
   Reader{bytes.substr(content.size())}(checksum);
   Reader reader{content.substr(magic.size())};
-  uint32_t version = 0;
-  reader(version);
-  if (version != cache_format_version || checksum != hash(content)) return std::nullopt;
-  CacheEntry entry;
+  reader(reader.version);
+  const bool is_known =
+      reader.version >= first_cache_version && reader.version <= cache_format_version;
+  if (!is_known || checksum != hash(content)) return std::nullopt;
+  CacheEntry entry{.version = reader.version};
   reader(entry);
   if (reader.has_overrun || !reader.rest.empty()) return std::nullopt;
   return entry;

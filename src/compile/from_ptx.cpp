@@ -47,6 +47,9 @@ Parameter to_parameter(const ptx::Variable& declared, const ptx::ParameterUse& u
                        : use.is_written_through     ? Access::writable
                                                     : Access::unknown;
   }
+  if (!use.sampled_as.empty()) {
+    parameter.texels = use.sampled_as == ".f32" ? Texels::floats : Texels::integers;
+  }
   if (may_be_address && use.role == Role::texture) {
     parameter.kind = KERNA_PARAM_TEXTURE;
     parameter.spelling = "cudaTextureObject_t";

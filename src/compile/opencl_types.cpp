@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "compile/opencl_images.hpp"
+#include "compile/opencl_structs.hpp"
 #include "compile/types.hpp"
 #include "support/dtype.hpp"
 #include "support/text.hpp"
@@ -12,68 +14,6 @@ namespace kerna::compile {
 namespace {
 
 constexpr size_t max_struct_depth = 16;
-
-// For each type that the text defines, the types of its members; "*" is a pointer. An alias has
-// one member. An empty list means that the text leaves them in doubt.
-using Definitions = std::map<std::string, std::vector<std::string>>;
-
-// As it can be written again: "real", "struct Pair". Empty for a struct with no name.
-std::string type_name(Tokens tokens, const Declaration& declaration) {
-  for (const Token& token : tokens) {
-    if (is_one_of(token.text, {"struct", "union", "enum"})) {
-      return text("{} {}", token.text, declaration.base);
-    }
-  }
-  return declaration.base;
-}
-
-std::vector<std::string> member_types(Tokens body) {
-  std::vector<std::string> types;
-  for (const Tokens member : split(body, ";")) {
-    if (member.empty()) continue;
-    const Tokens first = split(member, ",")[0];
-    const std::optional<Declaration> declaration = parse_declaration(first);
-    if (!declaration || std::ranges::count(member, "#", &Token::text) != 0) return {};
-    const bool has_pointer = std::ranges::count(member, "*", &Token::text) != 0;
-    if (has_pointer && declaration->stars == 0 && !declaration->is_array) return {};
-    types.push_back(declaration->stars != 0 ? "*" : type_name(first, *declaration));
-  }
-  return types;
-}
-
-size_t skip_attributes(Tokens tokens, size_t i) {
-  while (i + 1 < tokens.size() && tokens[i] == "__attribute__" && tokens[i + 1] == "(") {
-    i = closing_bracket(tokens, i + 1) + 1;
-  }
-  return i;
-}
-
-void add_definitions(Definitions& definitions, std::string_view source) {
-  const std::vector<Token> all = tokenize(source);
-  const Tokens tokens = all;
-  const auto at = [&](size_t i) { return i < tokens.size() ? tokens[i] : Token{}; };
-  const auto define = [&](const std::string& name, const std::vector<std::string>& members) {
-    const auto [known, is_new] = definitions.try_emplace(name, members);
-    if (!is_new && known->second != members) known->second.clear();
-  };
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    const bool is_typedef = i > 0 && tokens[i - 1] == "typedef";
-    if (tokens[i] == "struct") {
-      size_t next = skip_attributes(tokens, i + 1);
-      const std::string tag = at(next).is_name() ? text("struct {}", tokens[next++].text) : "";
-      std::vector<std::string> members{tag};
-      if (at(next) == "{") {
-        i = closing_bracket(tokens, next);
-        members = member_types(tokens.subspan(next + 1, i - next - 1));
-        if (!tag.empty()) define(tag, members);
-        next = skip_attributes(tokens, i + 1);
-      }
-      if (is_typedef && at(next).is_name()) define(std::string(tokens[next].text), members);
-    } else if (is_typedef && at(i + 1).is_name() && (at(i + 2) == ";" || at(i + 2) == "[")) {
-      define(std::string(tokens[i + 1].text), {std::string(tokens[i].text)});
-    }
-  }
-}
 
 // The probe answers with a size, an alignment and one of these, plus 1.
 std::vector<std::string> candidate_types() {
@@ -107,6 +47,14 @@ std::string probe_prelude(const std::vector<std::string>& candidates) {
   return prelude + text("#define KERNA_WHICH(T) ({})\n", sum);
 }
 
+// A member of a struct, at any depth, as the compiler is asked about it.
+struct Node {
+  std::string name;
+  size_t question;
+  bool is_pointer;
+  std::vector<Node> members;
+};
+
 class TypeResolver {
  public:
   bool has_questions() const { return !questions_.empty(); }
@@ -120,58 +68,138 @@ class TypeResolver {
     add_definitions(definitions_, program.text);
     for (const Header& header : includes.headers) add_definitions(definitions_, header.text);
     const std::vector<std::string> asked(questions_.begin(), questions_.end());
-    for (size_t depth = 0; depth < max_struct_depth; ++depth) {
-      for (const std::string& name : std::set(questions_)) {
-        for (const std::string& member : definitions_[name]) ask(member);
-      }
-    }
-    if (!put_questions({questions_.begin(), questions_.end()}, run_probe)) {
-      // One type that has no size, such as an opaque struct, must not cost the others theirs.
-      constexpr size_t most_retries = 8;
-      const size_t retries = questions_.size() == 1 ? 0 : std::min(asked.size(), most_retries);
-      for (size_t i = 0; i < retries; ++i) put_questions({asked[i]}, run_probe);
-    }
-    for (size_t depth = 0; depth < max_struct_depth; ++depth) {
-      for (auto& [name, type] : answers_) {
-        if (type.scalar == KERNA_UNKNOWN) find_element_type(type, definitions_[name]);
-      }
+    if (put_questions(asked, true, run_probe)) return;
+    // One type that has no size, such as an opaque struct, must not cost the others theirs. Nor
+    // must a member that the text only seems to have.
+    constexpr size_t most_retries = 8;
+    for (size_t i = 0; i < std::min(asked.size(), most_retries); ++i) {
+      if (asked.size() > 1 && put_questions({asked[i]}, true, run_probe)) continue;
+      if (definitions_.contains(asked[i])) put_questions({asked[i]}, false, run_probe);
     }
   }
 
   std::optional<Type> type_of(const std::string& name) const {
-    if (name == "*") return address_type();
     const auto answer = answers_.find(name);
     return answer != answers_.end() ? answer->second : builtin_type(name, Dialect::opencl);
   }
 
  private:
-  bool put_questions(const std::vector<std::string>& names, const ProbeRunner& run_probe) {
-    const std::vector<std::string> candidates = candidate_types();
-    Probe probe{probe_prelude(candidates)};
+  bool put_questions(const std::vector<std::string>& names, bool wants_members,
+                     const ProbeRunner& run_probe) {
+    Probe probe{probe_prelude(candidates_)};
+    std::vector<Node> roots;
     for (const std::string& name : names) {
       probe.questions.push_back(text("sizeof({0}), __alignof__({0}), KERNA_WHICH({0})", name));
     }
-    const ProbeAnswers sizes = run_probe(probe);
-    for (size_t i = 0; i < sizes.size(); ++i) {
-      const auto [bytes, alignment, which] = sizes[i];
+    for (const std::string& name : names) {
+      // What a typedef of an array stands for is asked about as a member would be.
+      const std::string holder = text("kerna_holder_{}", roots.size());
+      Node& root = roots.emplace_back();
+      Member whole{"it", name};
+      if (!wants_members || (!see_through_typedefs(whole) && whole.dimensions == 0)) continue;
+      probe.prelude += text("typedef struct {{ {} it; }} {};\n", name, holder);
+      root = ask_member(probe, holder, "", {whole.name, name}, 0);
+    }
+    const ProbeAnswers answers = run_probe(probe);
+    for (size_t i = 0; i < names.size() && !answers.empty(); ++i) {
+      const auto [bytes, alignment, which] = answers[i];
       if (bytes == 0) continue;
-      const bool is_builtin = which >= 2 && which - 2 < candidates.size();
-      Type type = is_builtin ? builtin_type(candidates[which - 2], Dialect::opencl).value()
-                             : Type{.is_aggregate = true, .bytes = bytes};
+      Type type = candidate(which).value_or(Type{.is_aggregate = true, .bytes = bytes});
+      if (type.scalar == KERNA_UNKNOWN && roots[i].question != 0) {
+        roots[i].name.clear();
+        add_members(type, roots[i], answers);
+        if (is_complete(names[i], 0)) find_element_type(type);
+      }
       type.alignment = static_cast<uint32_t>(alignment);
       answers_[names[i]] = type;
     }
-    return !sizes.empty();
+    return !answers.empty();
   }
 
-  void find_element_type(Type& type, const std::vector<std::string>& members) const {
+  // The answer is its offset plus 1, its size, and an element's size and type.
+  Node ask_member(Probe& probe, const std::string& holder, const std::string& prefix, Member member,
+                  size_t depth) const {
+    const std::string path = prefix + member.name;
+    const Definition* definition = see_through_typedefs(member);
+    std::string element = path;
+    for (unsigned i = 0; i < member.dimensions; ++i) element += "[0]";
+    Node node{member.name, probe.questions.size(), member.type == "*", {}};
+    probe.questions.push_back(
+        text("1 + __builtin_offsetof({0}, {1}), sizeof((({0}*)0)->{1}), "
+             "{3} * sizeof((({0}*)0)->{2}) + KERNA_WHICH(__typeof__((({0}*)0)->{2}))",
+             holder, path, element, which_limit));
+    if (!definition || depth == max_struct_depth) return node;
+    for (const Member& inner : definition->members) {
+      if (probe.questions.size() >= max_fields) break;
+      node.members.push_back(ask_member(probe, holder, element + ".", inner, depth + 1));
+    }
+    return node;
+  }
+
+  // Null unless the member, which then has its typedefs' dimensions too, holds known structs.
+  const Definition* see_through_typedefs(Member& member) const {
+    for (size_t depth = 0; depth < max_struct_depth; ++depth) {
+      const auto found = definitions_.find(member.type);
+      if (found == definitions_.end()) break;
+      const std::vector<Member>& members = found->second.members;
+      if (members.size() != 1 || !members[0].name.empty()) return &found->second;
+      member.type = members[0].type;
+      member.dimensions += members[0].dimensions;
+    }
+    return nullptr;
+  }
+
+  bool is_complete(const std::string& name, size_t depth) const {
+    Member member{"", name};
+    const Definition* definition = see_through_typedefs(member);
+    return !definition || (definition->is_complete && depth < max_struct_depth &&
+                           std::ranges::all_of(definition->members, [&](const Member& inner) {
+                             return is_complete(inner.type, depth + 1);
+                           }));
+  }
+
+  std::optional<Type> candidate(uint64_t which) const {
+    if (which < 2 || which - 2 >= candidates_.size()) return std::nullopt;
+    return builtin_type(candidates_[which - 2], Dialect::opencl);
+  }
+
+  void add_members(Type& type, const Node& root, const ProbeAnswers& answers) const {
+    const bool is_array = answers[root.question][2] / which_limit != type.bytes;
+    type.fields = fields_of(is_array ? std::span(&root, 1) : root.members, 0, answers);
+  }
+
+  Fields fields_of(std::span<const Node> members, uint64_t start,
+                   const ProbeAnswers& answers) const {
+    FieldList list;
+    for (const Node& node : members) {
+      const auto [place, bytes, element] = answers[node.question];
+      const uint64_t item = element / which_limit;
+      if (item == 0) continue;
+      const uint64_t offset = place - 1 - start;
+      const auto known = node.is_pointer && item == sizeof(uint64_t)
+                             ? address_type()
+                             : candidate(element % which_limit);
+      if (known && known->lanes != 3) {
+        list.add_numbers(node.name, offset, known->scalar, bytes / traits(known->scalar).bytes);
+      } else if (known && bytes == item) {
+        list.add_numbers(node.name, offset, known->scalar, known->lanes);
+      } else {
+        list.add_structs(node.name, offset,
+                         known ? known->fields : fields_of(node.members, place - 1, answers), item,
+                         bytes / item);
+      }
+    }
+    return list.finish();
+  }
+
+  static void find_element_type(Type& type) {
     kerna_dtype common = KERNA_UNKNOWN;
-    for (const std::string& member : members) {
-      const kerna_dtype dtype = type_of(member).value_or(Type{}).scalar;
-      if (dtype == KERNA_UNKNOWN) return;
-      const bool is_alike = dtype == common || (is_integer(dtype) && is_integer(common) &&
-                                                traits(dtype).bytes == traits(common).bytes);
-      if (!is_alike) common = common == KERNA_UNKNOWN ? dtype : KERNA_RECORD;
+    for (const Field& field : type.fields) {
+      if (field.count == 0 || (field.dtype == KERNA_RECORD && field.name.empty())) continue;
+      if (field.dtype == KERNA_RECORD) return;
+      if (!are_interchangeable(field.dtype, common)) {
+        common = common == KERNA_UNKNOWN ? field.dtype : KERNA_RECORD;
+      }
     }
     type.scalar = common;
     if (const uint32_t item = traits(common).bytes) {
@@ -179,6 +207,9 @@ class TypeResolver {
     }
   }
 
+  static constexpr uint64_t which_limit = 128;  // above any answer of KERNA_WHICH
+
+  const std::vector<std::string> candidates_ = candidate_types();
   std::set<std::string> questions_;
   Definitions definitions_;
   std::map<std::string, Type> answers_;
@@ -241,6 +272,21 @@ Parameter to_parameter(const ReportedArgument& reported, const TypeResolver& res
   return parameter;
 }
 
+void find_texels(std::vector<Signature>& kernels, const ProgramText& program,
+                 const Includes& includes) {
+  std::optional<ImageUses> uses;
+  for (Signature& kernel : kernels) {
+    for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+      if (kernel.parameters[i].texture_dims == 0) continue;
+      if (!uses) {
+        uses.emplace().add_source(program.text);
+        for (const Header& header : includes.headers) uses->add_source(header.text);
+      }
+      kernel.parameters[i].texels = uses->texels_of(kernel.name, i);
+    }
+  }
+}
+
 }  // namespace
 
 std::string Probe::kernel_name(size_t index) { return text("kerna_probe_{}", index); }
@@ -282,6 +328,7 @@ std::vector<Signature> opencl_signatures(const std::vector<ReportedKernel>& kern
       signature.parameters.push_back(to_parameter(argument, resolver));
     }
   }
+  find_texels(signatures, program, includes);
   return signatures;
 }
 

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/fields.hpp"
+
 namespace kerna::compile {
 
 // The type of a parameter passed by value, or of what a pointer points to. Zero means unknown.
@@ -28,6 +30,7 @@ struct Type {
   uint32_t lanes = 0;
   uint32_t alignment = 0;
   uint64_t bytes = 0;
+  Fields fields;  // of a struct or vector, as far as they are known
 };
 
 // A const can be cast away, so declaring it proves nothing. The cache stores these numbers.
@@ -37,6 +40,8 @@ enum class Access : uint8_t {
   writable,
   never_written,  // as the code shows
 };
+
+enum class Texels : uint8_t { unknown, floats, integers };
 
 struct Parameter {
   bool is_const() const { return access == Access::read_only || access == Access::never_written; }
@@ -56,6 +61,7 @@ struct Parameter {
   bool is_sampler = false;
   // For a pointer that has no declared type: the one float type in which PTX reads and writes it.
   kerna_dtype accessed_as = KERNA_UNKNOWN;
+  Texels texels = Texels::unknown;  // what a texture is only ever read or written as
 };
 
 // The two languages differ in their types: float3 is 12 bytes in one and 16 in the other.

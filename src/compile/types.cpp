@@ -87,7 +87,8 @@ size_t end_of_type_name(Tokens tokens, size_t start) {
 
 Type vector_type(kerna_dtype dtype, uint32_t lanes, Dialect dialect) {
   const uint32_t item = traits(dtype).bytes;
-  Type type{.scalar = dtype, .is_aggregate = true, .lanes = lanes};
+  Type type{
+      .scalar = dtype, .is_aggregate = true, .lanes = lanes, .fields = {{"", 0, lanes, dtype}}};
   if (dialect == Dialect::opencl) {
     type.alignment = item * (lanes == 3 ? 4 : lanes);
     type.bytes = type.alignment;
@@ -236,6 +237,7 @@ Parameter refine(const Parameter& known, const Parameter& declared) {
                              declared.kind == KERNA_PARAM_SCALAR);
   Parameter refined = adds_no_type ? known : declared;
   refined.name = declared.name.empty() ? known.name : declared.name;
+  refined.texels = known.texels;
   if (known.kind != KERNA_PARAM_TEXTURE) refined.spelling = declared.spelling;
   if (refined.kind == KERNA_PARAM_POINTER && known.access != Access::unknown) {
     refined.access = known.access;

@@ -97,7 +97,7 @@ void fill(const Array& to, const kerna_arg& value, Stream& stream) {
     check_value(value);
     if (is_number(value) && element.dtype != KERNA_RECORD) {
       convert(value, element.dtype, true, converted);
-    } else if (value.kind == KERNA_ARG_VALUE && Element{value.dtype, value.bits} == element) {
+    } else if (value.kind == KERNA_ARG_VALUE && Element::of(value.dtype, value.bits) == element) {
       item = value.pointer;
     } else {
       fail(KERNA_ERROR_TYPE, "takes one {}, but got {}.", element.name(), describe(value));

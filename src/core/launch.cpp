@@ -68,6 +68,7 @@ struct Cursor {
     } else {
       check_argument(parameter, function.signature.dialect, given, device, argument);
     }
+    check_fields(parameter, input.shortcut, given);
   } catch (const Error& error) {
     throw error.prefixed(parameter.name.empty()
                              ? text("argument {} ", index + 1)

@@ -1,5 +1,6 @@
 #include "core/launch_check.hpp"
 
+#include "core/field_check.hpp"
 #include "core/number.hpp"
 #include "support/dtype.hpp"
 #include "support/error.hpp"
@@ -186,6 +187,14 @@ void check_texture(const Parameter& parameter, compile::Dialect dialect, const G
     fail(KERNA_ERROR_TYPE, "takes a texture of {}, but got one of {}.",
          counted(parameter.texture_dims, "dimension"), texture.ndim());
   }
+  const bool holds_integers = is_integer(texture.dtype());
+  if (parameter.texels == (holds_integers ? compile::Texels::floats : compile::Texels::integers)) {
+    fail(KERNA_ERROR_TYPE,
+         "is only ever accessed as {0}, but the texture holds {1}, and nothing converts one to the "
+         "other. Make the texture from an array of {0}, or access it as {2}.",
+         holds_integers ? "floats" : "integers", traits(texture.dtype()).name,
+         holds_integers ? "integers" : "floats");
+  }
   out.kind = Argument::Kind::texture;
   out.is_written = parameter.access == compile::Access::writable;
   out.immediate[0] = handle;
@@ -312,6 +321,23 @@ void check_strided(const Parameter& parameter, uint32_t ndim, const Given& given
   if (array.is_empty()) return;
   if (is_checked) check_alignment(parameter, array, array.position() | layout.stride_bits());
   out = array.pointer(0, counts_as_written(parameter, array, is_checked));
+}
+
+void check_fields(const Parameter& parameter, const Shortcut& shortcut, const Given& given) {
+  const bool is_array = given.raw.kind == KERNA_ARG_ARRAY;
+  if (!is_array && given.raw.kind != KERNA_ARG_VALUE) return;
+  const Element stated =
+      is_array ? given.array->element() : Element{given.raw.dtype, given.raw.bits};
+  // Numbers have been held against the type of the struct's numbers, if it has one.
+  if (!is_record(stated.dtype) && parameter.type.scalar != KERNA_UNKNOWN) return;
+  const kerna_dtype dtype = stated.definition != KERNA_UNKNOWN ? stated.definition : stated.dtype;
+  const uint64_t key = stated.bytes << 32 | static_cast<uint32_t>(dtype);
+  if (shortcut.knows_element(key)) return;
+  if (const auto reason = find_misread_field(parameter.type, Element::of(dtype, stated.bytes))) {
+    fail(KERNA_ERROR_TYPE, "takes {}, {}{}", parameter.spelling, *reason,
+         is_array ? text(" {}", way_round) : "");
+  }
+  shortcut.learn_element(key);
 }
 
 }  // namespace kerna

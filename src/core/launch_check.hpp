@@ -1,6 +1,7 @@
 // Holds one argument against its parameter. It refuses only what is surely wrong.
 #pragma once
 
+#include "core/shortcut.hpp"
 #include "core/texture.hpp"
 
 namespace kerna {
@@ -19,5 +20,9 @@ void check_argument(const compile::Parameter& parameter, compile::Dialect dialec
 // The same for the pointer of a strided array, which is to the start of the array's memory.
 void check_strided(const compile::Parameter& parameter, uint32_t ndim, const Given& given,
                    const Device& device, backend::Argument& out);
+
+// For an argument that has passed one of those: compares a record's fields with the kernel's.
+void check_fields(const compile::Parameter& parameter, const Shortcut& shortcut,
+                  const Given& given);
 
 }  // namespace kerna

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "core/records.hpp"
 #include "support/dtype.hpp"
 #include "support/error.hpp"
 
@@ -74,6 +75,13 @@ std::array<int64_t, KERNA_MAX_DIMS> complete_shape(Shape shape, uint64_t count) 
 }  // namespace
 
 Element Element::of(kerna_dtype dtype, uint64_t bytes) {
+  if (const Record* record = find_record(dtype)) {
+    if (bytes != 0 && bytes != record->bytes) {
+      fail(KERNA_ERROR_VALUE, "the record was defined with {}, not {}.",
+           counted(record->bytes, "byte"), bytes);
+    }
+    return {KERNA_RECORD, record->bytes, dtype};
+  }
   if (dtype == KERNA_RECORD) {
     if (bytes == 0 || bytes > UINT32_MAX) {
       fail(KERNA_ERROR_VALUE, "a record's item_bytes must be from 1 to {}, not {}.", UINT32_MAX,

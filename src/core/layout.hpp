@@ -16,10 +16,14 @@ struct Element {
 
   std::string name() const;  // "float32", "12-byte record"
   uint64_t alignment() const;
-  bool operator==(const Element&) const = default;
+  // Records of one size are copied to each other as bytes, whatever their fields.
+  bool operator==(const Element& other) const {
+    return dtype == other.dtype && bytes == other.bytes;
+  }
 
   kerna_dtype dtype;
   uint64_t bytes;
+  kerna_dtype definition = KERNA_UNKNOWN;  // of a record whose fields are known
 };
 
 using Shape = std::span<const int64_t>;

@@ -125,7 +125,7 @@ void check_value(const kerna_arg& arg) {
   if (arg.kind != KERNA_ARG_VALUE) return;
   const DtypeTraits& type = traits(arg.dtype);
   if (!arg.pointer) fail(KERNA_ERROR_VALUE, "got a value whose pointer is null.");
-  if (arg.dtype == KERNA_RECORD ? arg.bits == 0 : type.bytes == 0 || arg.bits != type.bytes) {
+  if (is_record(arg.dtype) ? arg.bits == 0 : type.bytes == 0 || arg.bits != type.bytes) {
     fail(KERNA_ERROR_VALUE, "got a value of type {} and {}, which no such value has.", type.name,
          counted(arg.bits, "byte"));
   }

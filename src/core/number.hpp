@@ -6,6 +6,8 @@
 
 #include <string>
 
+#include "support/dtype.hpp"
+
 namespace kerna {
 
 inline bool is_bare_number(const kerna_arg& arg) {
@@ -13,7 +15,7 @@ inline bool is_bare_number(const kerna_arg& arg) {
 }
 
 inline bool is_number(const kerna_arg& arg) {
-  return is_bare_number(arg) || (arg.kind == KERNA_ARG_VALUE && arg.dtype != KERNA_RECORD);
+  return is_bare_number(arg) || (arg.kind == KERNA_ARG_VALUE && !is_record(arg.dtype));
 }
 
 // Refuses a KERNA_ARG_VALUE that contradicts itself. The rest here relies on that.

@@ -2,6 +2,7 @@
 // instructions. A shortcut only ever accepts; all else goes to the full check, which alone refuses.
 #pragma once
 
+#include <atomic>
 #include <bit>
 #include <cfloat>
 #include <cmath>
@@ -28,6 +29,14 @@ class Shortcut {
     return std::abs(value) <= FLT_MAX;
   }
 
+  // Fields take long to compare, so the last type that passed is kept, as a number that names it.
+  bool knows_element(uint64_t key) const {
+    return std::atomic_ref(element_key_).load(std::memory_order_relaxed) == key;
+  }
+  void learn_element(uint64_t key) const {
+    std::atomic_ref(element_key_).store(key, std::memory_order_relaxed);
+  }
+
   uint64_t bytes() const { return bytes_; }
   bool is_written() const { return is_written_; }
 
@@ -39,6 +48,7 @@ class Shortcut {
   uint64_t bytes_;
   uint64_t least_ = 0;
   uint64_t range_ = 0;
+  mutable uint64_t element_key_ = 0;
 };
 
 }  // namespace kerna

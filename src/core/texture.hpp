@@ -12,6 +12,7 @@ class Texture {
   void fill(const Array& source, Stream* stream) const;
 
   Device& device() const { return context_->device(); }
+  kerna_dtype dtype() const { return layout_.element.dtype; }
   uint32_t ndim() const { return ndim_; }
   const backend::Texture& native() const { return *storage_->native; }
   Access access(bool writes) const { return {storage_.get(), all_bytes, writes, &stamps_[writes]}; }

@@ -36,8 +36,16 @@ inline constexpr std::array<DtypeTraits, KERNA_RECORD + 1> dtype_table{{
     {"record", 0, Family::none},
 }};
 
+constexpr kerna_dtype first_defined_record = 1 << 16;
+
+// KERNA_RECORD, or in the range that kerna_record_define() gives.
+constexpr bool is_record(kerna_dtype dtype) {
+  return dtype == KERNA_RECORD || (dtype >= first_defined_record && dtype < 1 << 24);
+}
+
 // A value that is no dtype has the traits of KERNA_UNKNOWN.
 constexpr const DtypeTraits& traits(kerna_dtype dtype) {
+  if (is_record(dtype)) return dtype_table[KERNA_RECORD];
   return dtype_table[dtype > 0 && dtype <= KERNA_RECORD ? static_cast<size_t>(dtype) : 0];
 }
 

@@ -75,18 +75,42 @@ TEST_ONCE(any_flipped_or_missing_byte_is_noticed) {
 
 // If this fails, the layout has changed: see cache_format_version.
 TEST_ONCE(an_entry_has_the_layout_of_its_version) {
-  const Parameter parameter{
-      KERNA_PARAM_POINTER, "a",  "const float*", 8, {KERNA_FLOAT32, true, false, 2, 4, 8},
-      Access::read_only,   true, false,          3, true,
-      KERNA_FLOAT64};
-  const std::string bytes = encode({{1, 2},
-                                    {{"/a.h", true, 3}},
-                                    {"image",
-                                     {{"_Z1f", "f", {parameter}, {"g"}, Dialect::opencl}},
-                                     {{"_Z1v", "v", true}},
-                                     "log"}});
-  EXPECT_BYTES(bytes.data(), "KERNA-CE\2\0\0\0", 12);
-  EXPECT_TEXT(hash(bytes).hex(), "10299eb015d1a108fca645cc59289cd3");
+  const Type type{KERNA_FLOAT32, true, false, 2, 4, 8, {{"x", 4, 1, KERNA_FLOAT32}}};
+  const Parameter parameter{KERNA_PARAM_POINTER, "a",           "const float*", 8, type,
+                            Access::read_only,   true,          false,          3, true,
+                            KERNA_FLOAT64,       Texels::floats};
+  CacheEntry entry{{1, 2},
+                   {{"/a.h", true, 3}},
+                   {"image",
+                    {{"_Z1f", "f", {parameter}, {"g"}, Dialect::opencl}},
+                    {{"_Z1v", "v", true}},
+                    "log"}};
+  EXPECT_BYTES(encode(entry).data(), "KERNA-CE\3\0\0\0", 12);
+  EXPECT_TEXT(hash(encode(entry)).hex(), "b6088ad0619b87d6109975aae47eb324");
+  entry.version = 2;
+  EXPECT_TEXT(hash(encode(entry)).hex(), "10299eb015d1a108fca645cc59289cd3");
+}
+
+TEST_ONCE(an_entry_that_lacks_fields_or_texels_is_compiled_again) {
+  for (const auto& [parameter, is_kept, field_count] : {std::tuple{"const float4* p", true, 1},
+                                                        {"Pair* p", false, 2},
+                                                        {"cudaTextureObject_t t", false, 0}}) {
+    in_case("%s", parameter);
+    const NewCache cache;
+    const Source source = make_source(
+        text("struct Pair {{ int n; float x; }}; __global__ void k({}) {{}}", parameter), "k.cu",
+        KERNA_FORMAT_CUDA);
+    compile_cuda_c(source, {}, hopper, nvrtc_alone());
+    const std::string path = cache.entries().at(0);
+    CacheEntry entry = decode(kerna::read_file(path, UINT64_MAX)).value();
+    entry.version = 2;
+    write_text(path, encode(entry));
+    for (const bool is_hit : {is_kept, true}) {
+      const Compiled found = compile_cuda_c(source, {}, hopper, nvrtc_alone());
+      EXPECT_EQUAL(found.from_cache, is_hit);
+      EXPECT_EQUAL(found.kernels.at(0).parameters.at(0).type.fields.size(), field_count);
+    }
+  }
 }
 
 // Release 1.0.0 wrote these. Never change them, or the sources here: add more for a later format.

@@ -15,10 +15,13 @@ mutable struct CuArray{T,N} <: AbstractArray{T,N}
     const dims::Dims{N}
     const context::CuContext
     const claim::Union{HostClaim,Nothing}
+    const is_transposed::Bool  # dense, but with the last index changing fastest
     @atomic is_freed::Bool
 
-    function CuArray{T,N}(handle::kerna_array, dims::Dims{N}, ctx::CuContext, claim) where {T,N}
-        return owned(new{T,N}(handle, dims, ctx, claim, false))
+    function CuArray{T,N}(
+        handle::kerna_array, dims::Dims{N}, ctx::CuContext, claim, is_transposed::Bool = false
+    ) where {T,N}
+        return owned(new{T,N}(handle, dims, ctx, claim, is_transposed, false))
     end
 end
 @owns CuArray array
@@ -47,7 +50,7 @@ for (T, code) in NUMBER_TYPES
 end
 
 function dtype(::Type{T}) where {T}
-    isbitstype(T) && return KERNA_RECORD
+    isbitstype(T) && return record_type(T)
     throw(ArgumentError("a device holds only numbers and immutable structs of them, not $T"))
 end
 
@@ -149,7 +152,9 @@ function Base.strides(a::CuArray{T,N}) where {T,N}
 end
 
 """Whether the elements lie in memory as those of an `Array` do."""
-function is_dense(a::CuArray)
-    steps, dense = strides(a), Base.size_to_strides(1, size(a)...)
-    return all(axis -> size(a, axis) == 1 || steps[axis] == dense[axis], 1:ndims(a))
+is_dense(a::CuArray) = is_dense(size(a), strides(a), 1)
+
+function is_dense(dims::Dims, steps::Tuple, first_step::Integer)
+    dense = Base.size_to_strides(first_step, dims...)
+    return all(axis -> dims[axis] == 1 || steps[axis] == dense[axis], eachindex(dims))
 end

@@ -413,6 +413,18 @@ Base.@kwdef struct kerna_memory_info
     staging_bytes::UInt64 = 0
 end
 
+"""One member of a struct. It has no `struct_size`, and never grows."""
+Base.@kwdef struct kerna_field
+    """May be null."""
+    name::Cstring = C_NULL
+    """From the start of the struct, in bytes."""
+    offset::UInt64 = 0
+    """A number's type, a defined record's, or `KERNA_RECORD` for a raw byte."""
+    dtype::kerna_dtype = 0
+    """1, the default, or the length of an array."""
+    count::UInt32 = 0
+end
+
 """One argument of a kernel. The `kerna_arg_*` functions make them."""
 Base.@kwdef struct kerna_arg
     """Says what the other fields mean."""
@@ -1001,6 +1013,23 @@ end
 @inline function kerna_dtype_name(dtype)
     out = @call kerna_dtype_name(dtype::kerna_dtype)::Cstring
     return unsafe_string(out)
+end
+
+"""
+Defines a record of `bytes` bytes by its fields, so that launches compare them with those of the
+kernel's struct. The result may be given wherever `KERNA_RECORD` may, and is reported as that. It
+holds for the life of this process, and equal definitions give the same one. Fields that overlap
+count as raw bytes, as a union should.
+"""
+@inline function kerna_record_define(bytes, fields, field_count; retry = never)
+    out = Ref{kerna_dtype}(0)
+    @checked retry kerna_record_define(
+        bytes::UInt64,
+        fields::Ptr{kerna_field},
+        field_count::UInt32,
+        out::Ptr{kerna_dtype},
+    )
+    return out[]
 end
 
 """Makes an array whose elements are not set. Its memory comes from the device's pool."""

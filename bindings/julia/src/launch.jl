@@ -66,6 +66,8 @@ const REFUSED = kerna_arg(kind = -1)
     problem =
         x isa Integer ? "is $x, which does not fit 64 bits" :
         x isa Ptr ? "is a host pointer. Pass a CuArray, or unchecked(pointer)" :
+        x isa AbstractArray && parent(x) isa CuArray ?
+        "is a $(typeof(x)), whose elements are not in memory as such. Pass CuArray(Array(x))" :
         x isa AbstractArray ? "is a $(typeof(x)), not a CuArray. Upload it with CuArray(x)" :
         "is a $(typeof(x)). Only numbers and immutable structs of them go by value"
     throw(KernaError(KERNA_ERROR_TYPE, 0, "$(info(f).signature): argument $index $problem."))
@@ -97,7 +99,23 @@ end
     )
 end
 
-@inline function accepted_argument(f::CuFunction, index::Int, x::T, at::Ptr) where {T}
+# The library takes either order for a pointer, but to Julia an array is column-major.
+@noinline function check_transposed(f::CuFunction, index::Int, count::Int)
+    lacks_local = count < kerna_function_get_info(f).param_count
+    position = 0
+    for number in 0:Int(kerna_function_get_info(f).param_count)-1
+        kind = kerna_function_get_param(f, number).kind
+        position += !(lacks_local && kind == KERNA_PARAM_LOCAL)
+        position == index && kind == KERNA_PARAM_STRIDED && return nothing
+    end
+    throw(KernaError(KERNA_ERROR_VALUE, 0,
+        "$(info(f).signature): argument $index is a transposed view, but a pointer has no " *
+        "strides, so the kernel would see the matrix as it was before. Pass copy(A'), or " *
+        "unchecked(A') if that is meant."))
+end
+
+@inline function accepted_argument(f::CuFunction, index::Int, count::Int, x::T, at::Ptr) where {T}
+    x isa CuArray && x.is_transposed && check_transposed(f, index, count)
     described = argument(x, at)
     return described.kind == REFUSED.kind ? refuse_argument(f, index, x) : described
 end
@@ -108,7 +126,7 @@ end
         values = Ref(Base.@ntuple $N i -> bytes_of(args[i]))
         GC.@preserve args values stream begin
             at = Base.@ntuple $N i -> pointer_from_objref(values) + fieldoffset(eltype(values), i)
-            described = Base.@ntuple $N i -> accepted_argument(f, i, args[i], at[i])
+            described = Base.@ntuple $N i -> accepted_argument(f, i, $N, args[i], at[i])
             call(f, Ref(config), array_argument(described), N; retry = collect_garbage)
         end
     end

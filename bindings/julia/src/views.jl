@@ -2,9 +2,11 @@
 
 """Wraps a new handle to the memory of `parent`."""
 function view_of(parent::CuArray, ::Type{T}, ::Val{N}, handle::kerna_array) where {T,N}
-    shape = kerna_array_get_info(handle).shape
-    dims = ntuple(axis -> shape[axis], Val(N))
-    return CuArray{T,N}(handle, dims, parent.context, share(parent.claim))
+    about = kerna_array_get_info(handle)
+    dims = ntuple(axis -> about.shape[axis], Val(N))
+    is_transposed =
+        about.count != 0 && about.is_contiguous != 0 && !is_dense(dims, about.strides, item_bytes(T))
+    return CuArray{T,N}(handle, dims, parent.context, share(parent.claim), is_transposed)
 end
 
 const StridedIndex = Union{Integer,AbstractRange{<:Integer}}

@@ -26,6 +26,41 @@ end
     @test_throws "argument 3" launch(kernels()["store_particle"], 1, 1, (out, Int8(9), (1f0, 2f0)))
 end
 
+@enum Charge::Int8 neutral
+
+@testset "structs and tuples are compared field by field" begin
+    take(value, array = Kerna.zeros(Particle, 1)) =
+        launch(kernels()["store_particle"], 0, 1, (array, Int8(9), value))
+    @test take((neutral, C_NULL, (1f0, 2f0im))) === nothing
+    @test take(ntuple(_ -> 0x00, sizeof(Particle))) === nothing
+    @test_throws r"id \(int64.*float64" take((Int8(1), 2.0, (1f0, 2f0, 3f0)))
+    @test_throws "tag at byte 0" take((id = 2, tag = Int8(1), rest = 3, more = 4f0))
+    wrong = Kerna.fill((Int8(1), 2, Int32.((1, 2, 3))), 2)
+    @test_throws r"argument 1.*velocity" take(Particle(1, 2, (1, 2, 3)), view(wrong, 2:2))
+    @test_throws "int16" launch(add, 1, 1, (CuArray(Rational{Int16}[1]), nothing, nothing, 0))
+end
+
+@testset "a transposed matrix is no plain pointer" begin
+    host = rand(Float32, 2, 3)
+    a, zero, c = CuArray(host), Kerna.zeros(6), poisoned(3, 2)
+    for turned in (a', transpose(a), reinterpret(Float32, a'), view(a', :, :))
+        @test_throws r"argument 1 is a transposed.*copy" launch(add, 1, 64, (turned, zero, c, 6))
+    end
+    @test_throws "argument 3 is a transposed" launch(add, 1, 64, (a, zero, c', 6))
+    @test_throws "PermutedDimsArray" launch(add, 1, 64, (PermutedDimsArray(a, (2, 1)), zero, c, 6))
+    @test all(isnan, Array(c))
+    for (given, seen) in (
+        copy(a') => host', a'' => host, reshape(a, 1, 6)' => host, unchecked(a') => host
+    )
+        launch(add, 1, 64, (given, zero, c, 6))
+        @test vec(Array(c)) == vec(seen)
+    end
+
+    head = takes_cuda_c() ? "__global__ void k(" : "__kernel void k(__global "
+    md = Kerna.compile(head * "char* a, long at, long m, long n, long down, long across) {}")
+    @test launch(CuFunction(md, "k", "float a[:, :]"), 0, 1, (a',)) === nothing
+end
+
 @testset "a wrong launch is refused before it runs, and the next one works" begin
     a, c = CuArray(Float32[1, 2, 3]), poisoned(3)
     freed, strided = poisoned(3), view(poisoned(6), 1:2:5)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kerna import _dtypes, _host, _interop, _native, capi
+from kerna import _dtypes, _host, _interop, _native, _records, capi
 from kerna._array import Array
 from kerna._errors import type_name
 from kerna._host import HostArray
@@ -161,7 +161,9 @@ class ConvertedLaunch(_interop.Borrower):
                     f"a {parameter.type} is passed as one NumPy record or ctypes structure"
                     f"{numbers}, but this is an array {source.shape} of {source.dtype}."
                 )
-            return Argument(capi.KERNA_ARG_VALUE, 0, source.tobytes(), capi.KERNA_RECORD)
+            record = source.dtype if is_record else np.dtype([("", source.dtype, (source.size,))])
+            code = _records.code_of(record, capi.KERNA_RECORD)
+            return Argument(capi.KERNA_ARG_VALUE, 0, source.tobytes(), code)
         if kind in ("pointer", "strided") or (argument := _host.by_value(host)) is None:
             raise _host_array_error(host)
         return argument

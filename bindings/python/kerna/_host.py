@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kerna import _dtypes, capi
+from kerna import _dtypes, _records, capi
 from kerna._dtypes import DType
 from kerna._errors import type_name
 from kerna._native import Argument
@@ -130,10 +130,13 @@ def has_gaps(dtype: DType) -> bool:
 
 def by_value(value: Any) -> Argument | None:
     """`value` as an argument, if it is one number or one struct."""
-    if isinstance(value, (bytes, ctypes.Structure, ctypes.Union, ctypes.Array)):
+    if isinstance(value, bytes):
         return Argument(capi.KERNA_ARG_VALUE, 0, bytes(value), capi.KERNA_RECORD)
+    if isinstance(value, (ctypes.Structure, ctypes.Union, ctypes.Array)):
+        return Argument(capi.KERNA_ARG_VALUE, 0, bytes(value), _records.code_of_ctypes(type(value)))
     is_number = isinstance(value, (int, float, complex, np.generic, ctypes._SimpleCData))
     if not (is_number or (isinstance(value, np.ndarray) and value.ndim == 0)):
         return None
     host = as_source(value)
-    return Argument(capi.KERNA_ARG_VALUE, 0, host.tobytes(), _dtypes.resolve(host.dtype)[1])
+    code = _records.code_of(*_dtypes.resolve(host.dtype))
+    return Argument(capi.KERNA_ARG_VALUE, 0, host.tobytes(), code)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
-from kerna import _dtypes, _native, capi
+from kerna import _dtypes, _native, _records, capi
 from kerna._array import Array
 from kerna._errors import choose, type_name
 from kerna._function import Function
@@ -122,6 +122,7 @@ class Origin(_native.ModuleHandle):
 
     def variable(self, name: str, dtype: Any) -> Array:
         element, code = _dtypes.resolve(dtype)
+        code = _records.code_of(element, code)
         handle = capi.kerna_module_get_variable(self.handle, name, code, element.itemsize)
         self.variable_names.add(name)
         return make(Array, handle, self.context, element)

@@ -319,6 +319,17 @@ cdef extern from "kerna/kerna.h" nogil:
         # Host memory pinned to speed up large copies.
         uint64_t staging_bytes
 
+    # One member of a struct. It has no `struct_size`, and never grows.
+    ctypedef struct kerna_field:
+        # May be null.
+        const char* name
+        # From the start of the struct, in bytes.
+        uint64_t offset
+        # A number's type, a defined record's, or `KERNA_RECORD` for a raw byte.
+        kerna_dtype dtype
+        # 1, the default, or the length of an array.
+        uint32_t count
+
     # One argument of a kernel. The `kerna_arg_*` functions make them.
     ctypedef struct kerna_arg:
         # Says what the other fields mean.
@@ -725,6 +736,17 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # NumPy's name for a type, such as "float32".
     const char* kerna_dtype_name(kerna_dtype dtype)
+
+    # Defines a record of `bytes` bytes by its fields, so that launches compare them with those of
+    # the kernel's struct. The result may be given wherever `KERNA_RECORD` may, and is reported as
+    # that. It holds for the life of this process, and equal definitions give the same one. Fields
+    # that overlap count as raw bytes, as a union should.
+    kerna_status kerna_record_define(
+        uint64_t bytes,
+        const kerna_field* fields,
+        uint32_t field_count,
+        kerna_dtype* out,
+    )
 
     # An array, checked against the parameter.
     kerna_arg kerna_arg_array(kerna_array array)

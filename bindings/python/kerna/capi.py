@@ -642,6 +642,26 @@ class kerna_memory_info(_Struct):
     )
 
 
+class kerna_field(_Struct):
+    """One member of a struct. It has no `struct_size`, and never grows."""
+
+    name = _TextField()
+    """May be null."""
+    offset: int
+    """From the start of the struct, in bytes."""
+    dtype: kerna_dtype
+    """A number's type, a defined record's, or `KERNA_RECORD` for a raw byte."""
+    count: int
+    """1, the default, or the length of an array."""
+
+    _fields_ = (
+        ("_name", ctypes.c_char_p),
+        ("offset", ctypes.c_uint64),
+        ("dtype", ctypes.c_int32),
+        ("count", ctypes.c_uint32),
+    )
+
+
 class kerna_arg(_Struct):
     """One argument of a kernel. The `kerna_arg_*` functions make them."""
 
@@ -1480,6 +1500,24 @@ def kerna_dtype_name(dtype: kerna_dtype) -> str:
     library.kerna_dtype_name.restype = ctypes.c_char_p
     out = library.kerna_dtype_name(_convert(dtype, "dtype", ctypes.c_int32))
     return _decode(out)
+
+
+def kerna_record_define(bytes: int, fields: _Structs[kerna_field], field_count: int) -> kerna_dtype:
+    """
+    Defines a record of `bytes` bytes by its fields, so that launches compare them with those of the
+    kernel's struct. The result may be given wherever `KERNA_RECORD` may, and is reported as that.
+    It holds for the life of this process, and equal definitions give the same one. Fields that
+    overlap count as raw bytes, as a union should.
+    """
+    out = ctypes.c_int32()
+    status = library.kerna_record_define(
+        _convert(bytes, "bytes", ctypes.c_uint64),
+        _convert(fields, "fields", ctypes.POINTER(kerna_field)),
+        _convert(field_count, "field_count", ctypes.c_uint32),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
 
 
 def kerna_array_empty(

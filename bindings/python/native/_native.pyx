@@ -26,7 +26,7 @@ from operator import index
 
 import numpy
 
-from kerna import _dtypes
+from kerna import _dtypes, _records
 from kerna._errors import SharingError, type_name
 from kerna.capi import Error, HandleError, KernaTypeError, KernaValueError
 

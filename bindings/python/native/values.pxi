@@ -23,6 +23,7 @@ cdef Element find_element(spec):
     element.size = element.dtype.itemsize
     if element.code != KERNA_RECORD and is_hashable:
         known_elements[spec] = element
+    element.code = _records.code_of(element.dtype, element.code)
     return element
 
 

@@ -6,6 +6,7 @@
 #define KERNA_CPP_ARRAY_HPP
 
 #include <iterator>
+#include <kerna/cpp/record.hpp>
 #include <kerna/cpp/stream.hpp>
 #include <memory>
 #include <optional>
@@ -210,7 +211,8 @@ class Array : public Handle<kerna_array, kerna_array_release> {
   /** The bytes as another type. If the size differs, the fastest axis in `order` is resized. */
   template <class Other>
   Array<Other> reinterpret(Order order = Order::row_major) const {
-    return Array<Other>(detail::fetch<kerna_array>(kerna_array_reinterpret, get(), dtype_of<Other>,
+    return Array<Other>(detail::fetch<kerna_array>(kerna_array_reinterpret, get(),
+                                                   detail::dtype_with_fields<Other>(),
                                                    sizeof(Other), static_cast<kerna_order>(order)));
   }
 
@@ -249,8 +251,8 @@ Array<T> allocate(Function function, const Context& context, const Shape& shape,
                   ArrayOptions options) {
   const kerna_array_options raw{sizeof raw, static_cast<kerna_order>(options.order),
                                 static_cast<kerna_memory>(options.memory), sizeof(T)};
-  return Array<T>(
-      fetch<kerna_array>(function, context.get(), dtype_of<T>, shape.size(), shape.data(), &raw));
+  return Array<T>(fetch<kerna_array>(function, context.get(), dtype_with_fields<T>(), shape.size(),
+                                     shape.data(), &raw));
 }
 
 }  // namespace detail
@@ -304,8 +306,9 @@ Array<T> wrap(const Context& context, const Shape& shape, kerna_foreign_memory m
   memory.item_bytes = sizeof(T);
   memory.deleter = detail::Owners::end;
   memory.owner = held.get();
-  const auto raw = detail::fetch<kerna_array>(kerna_array_wrap, context.get(), dtype_of<T>,
-                                              shape.size(), shape.data(), &memory);
+  const auto raw =
+      detail::fetch<kerna_array>(kerna_array_wrap, context.get(), detail::dtype_with_fields<T>(),
+                                 shape.size(), shape.data(), &memory);
   static_cast<void>(held.release());  // NOLINT(bugprone-unused-return-value): now the deleter's
   return Array<T>(raw);
 }

@@ -137,7 +137,7 @@ kerna_arg to_arg(const Array<T>& array) {
 
 template <class T>
 kerna_arg to_arg(const Typed<T>& number) {
-  return kerna_arg_value(dtype_of<T>, &number.value, sizeof(T));
+  return kerna_arg_value(dtype_with_fields<T>(), &number.value, sizeof(T));
 }
 
 inline kerna_arg to_arg(const Texture& texture) { return kerna_arg_texture(texture.get()); }

@@ -119,7 +119,7 @@ class Module : public Handle<kerna_module, kerna_module_release> {
   template <class T>
   Array<T> variable(const std::string& name) const {
     return Array<T>(detail::fetch<kerna_array>(kerna_module_get_variable, get(), name.c_str(),
-                                               dtype_of<T>, sizeof(T)));
+                                               detail::dtype_with_fields<T>(), sizeof(T)));
   }
 };
 

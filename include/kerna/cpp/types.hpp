@@ -151,28 +151,6 @@ class Shape {
   uint32_t size_;
 };
 
-/// @cond
-namespace detail {
-
-// Numbers go bare, so that they take the parameter's type. The rest points at `value`.
-template <class T>
-kerna_arg value_arg(const T& value) {
-  if constexpr (std::is_enum_v<T>) {
-    return value_arg(static_cast<std::underlying_type_t<T>>(value));
-  } else if constexpr (std::is_floating_point_v<T>) {
-    return kerna_arg_float(static_cast<double>(value));
-  } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
-    return kerna_arg_int(value);
-  } else if constexpr (std::is_integral_v<T>) {
-    return kerna_arg_uint(value);
-  } else {
-    return kerna_arg_value(dtype_of<T>, &value, sizeof value);
-  }
-}
-
-}  // namespace detail
-/// @endcond
-
 }  // namespace kerna
 
 #endif

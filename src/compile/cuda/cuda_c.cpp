@@ -7,6 +7,7 @@
 #include "compile/cache.hpp"
 #include "compile/cuda/compilers.hpp"
 #include "compile/cuda/declarations.hpp"
+#include "compile/cuda/member_names.hpp"
 #include "compile/cuda/probe.hpp"
 #include "compile/from_ptx.hpp"
 #include "compile/symbols.hpp"
@@ -118,16 +119,16 @@ class Compilation {
         c_names_.try_emplace(kernel.name.substr(colon + 1), kernel.name);
     }
     CudaRequest request = plain_;
-    const ProbeDepth depth = guess_depth();
-    request.prelude = probe_prelude(depth);
+    probe_ = make_probe(guess_depth());
+    request.prelude = probe_.prelude();
     std::vector<std::string> names = instances_;
     for (const std::string& name : guess_names()) names.push_back(name);
     for (const std::string& name : names) request.expressions.push_back("&" + name);
-    for (const std::string& name : names) add_probe(request, text("decltype(&{})", name), depth);
+    for (const std::string& name : names) add_probe(request, text("decltype(&{})", name), probe_);
     result_ = compiler_(request);
 
     for (size_t i = 0; result_.succeeded && i < names.size(); ++i) {
-      probes_[result_.symbols[i]] = probe_symbols(result_, names.size(), i, depth);
+      probes_[result_.symbols[i]] = probe_symbols(result_, names.size(), i, probe_);
     }
     // The user must see only the errors that are the user's.
     const std::string& log = result_.log;
@@ -183,16 +184,22 @@ class Compilation {
     return depth;
   }
 
-  static void add_probe(CudaRequest& request, const std::string& pointer_type, ProbeDepth depth) {
-    for (std::string& expression : probe_expressions(pointer_type, depth)) {
+  TypeProbe make_probe(ProbeDepth depth) const {
+    if (depth == ProbeDepth::brief) return {};
+    return {depth, find_member_names(plain_.program.text, plain_.includes.headers)};
+  }
+
+  static void add_probe(CudaRequest& request, const std::string& pointer_type,
+                        const TypeProbe& probe) {
+    for (std::string& expression : probe.expressions(pointer_type)) {
       request.expressions.push_back(std::move(expression));
     }
   }
 
   // Of probe number `index`, where the probes' symbols start at `first`.
   static std::vector<std::string> probe_symbols(const CudaResult& result, size_t first,
-                                                size_t index, ProbeDepth depth) {
-    const size_t count = depth == ProbeDepth::brief ? 1 : 2;
+                                                size_t index, const TypeProbe& probe) {
+    const size_t count = probe.expressions("").size();
     const auto symbols = std::span(result.symbols).subspan(first + index * count, count);
     return {symbols.begin(), symbols.end()};
   }
@@ -200,26 +207,37 @@ class Compilation {
   // The kernels that were not guessed, or whose types a macro hid, are now known by name. They
   // need only the front end.
   void apply_probes(std::vector<Signature>& kernels) {
-    CudaRequest request = plain_;
-    request.prelude = probe_prelude(ProbeDepth::full);
-    request.wants_code = false;
     std::vector<Signature*> rest;
     for (Signature& kernel : kernels) {
-      const auto probe = probes_.find(kernel.symbol);
-      if (probe != probes_.end() && apply_probe(kernel, probe->second)) continue;
-      if (!lacks_types(kernel)) continue;
-      rest.push_back(&kernel);
-      const std::optional<std::string> list = demangle(kernel.symbol).parameters;
+      const auto symbols = probes_.find(kernel.symbol);
+      if (symbols != probes_.end() && probe_.apply(kernel, symbols->second)) continue;
+      if (lacks_types(kernel)) rest.push_back(&kernel);
+    }
+    if (rest.empty()) return;
+    // A member that the compiler cannot place, as in a virtual base, must not cost the rest. Should
+    // that fail too, what the PTX tells still holds.
+    const TypeProbe probe = make_probe(ProbeDepth::full);
+    if (!probe_again(rest, probe) && !probe.member_names.empty()) {
+      probe_again(rest, {ProbeDepth::full, {}});
+    }
+  }
+
+  bool probe_again(const std::vector<Signature*>& rest, const TypeProbe& probe) const {
+    CudaRequest request = plain_;
+    request.prelude = probe.prelude();
+    request.wants_code = false;
+    for (const Signature* kernel : rest) {
+      const std::optional<std::string> list = demangle(kernel->symbol).parameters;
       add_probe(request,
                 list ? text("void (*)({})", *list)
-                     : text("decltype(&{})", qualified_c_name(kernel.symbol)),
-                ProbeDepth::full);
+                     : text("decltype(&{})", qualified_c_name(kernel->symbol)),
+                probe);
     }
-    // Should this fail, what the PTX tells still holds.
-    const CudaResult result = rest.empty() ? CudaResult{} : compiler_(request);
+    const CudaResult result = compiler_(request);
     for (size_t i = 0; result.succeeded && i < rest.size(); ++i) {
-      apply_probe(*rest[i], probe_symbols(result, 0, i, ProbeDepth::full));
+      probe.apply(*rest[i], probe_symbols(result, 0, i, probe));
     }
+    return result.succeeded;
   }
 
   // An extern "C" kernel may stand in a namespace, of which its symbol says nothing.
@@ -255,6 +273,7 @@ class Compilation {
   std::vector<DeclaredKernel> declared_;
   std::map<std::string, std::string> c_names_;              // their full names, by the last part
   std::map<std::string, std::vector<std::string>> probes_;  // by the kernel's symbol
+  TypeProbe probe_;
   CudaResult result_;
 };
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "compile/cuda/layout_probe.hpp"
 #include "compile/symbols.hpp"
-
 #include "support/dtype.hpp"
 #include "support/text.hpp"
 
@@ -140,19 +140,24 @@ ProbeDepth depth_needed(const std::vector<Declaration>& parameters) {
   return are_plain ? ProbeDepth::brief : ProbeDepth::full;
 }
 
-std::string probe_prelude(ProbeDepth depth) {
-  return text("{}{}", report_source, depth == ProbeDepth::full ? facts_source : "");
+std::string TypeProbe::prelude() const {
+  if (depth == ProbeDepth::brief) return std::string(report_source);
+  return text("{}{}{}", report_source, facts_source,
+              member_names.empty() ? "" : layout_source(member_names));
 }
 
-std::vector<std::string> probe_expressions(const std::string& pointer_type, ProbeDepth depth) {
+std::vector<std::string> TypeProbe::expressions(const std::string& pointer_type) const {
   std::vector expressions{text("&__kerna_report<{} >", pointer_type)};
   if (depth == ProbeDepth::full) {
     expressions.push_back(text("&__kerna_report<__kerna_facts<{} > >", pointer_type));
+    if (!member_names.empty()) {
+      expressions.push_back(text("&__kerna_report<__kerna_layouts<{} > >", pointer_type));
+    }
   }
   return expressions;
 }
 
-bool apply_probe(Signature& kernel, std::span<const std::string> symbols) {
+bool TypeProbe::apply(Signature& kernel, std::span<const std::string> symbols) const {
   const size_t count = kernel.parameters.size();
   const auto declarations = declarations_in(symbols[0]);
   if (!declarations || declarations->size() != count) return false;
@@ -161,6 +166,8 @@ bool apply_probe(Signature& kernel, std::span<const std::string> symbols) {
   if (is_brief ? depth_needed(*declarations) != ProbeDepth::brief : facts.size() != 4 * count) {
     return false;
   }
+  std::vector<Fields> layouts;
+  if (symbols.size() > 2) layouts = read_layouts(numbers_in(symbols[2]), member_names);
   for (size_t i = 0; i < count; ++i) {
     const Declaration& declaration = (*declarations)[i];
     std::optional<Type> type = builtin_type(declaration.base, Dialect::cuda);
@@ -168,6 +175,7 @@ bool apply_probe(Signature& kernel, std::span<const std::string> symbols) {
       const uint64_t bytes = facts[i];
       if (!type || type->bytes != bytes) {
         type = bytes == 0 ? Type{} : probed_type(bytes, facts[2 * count + i], facts[3 * count + i]);
+        if (layouts.size() == count) type->fields = std::move(layouts[i]);
       }
       type->alignment = static_cast<uint32_t>(facts[count + i]);
     }

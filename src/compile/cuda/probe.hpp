@@ -17,13 +17,18 @@ enum class ProbeDepth { brief, full };
 
 ProbeDepth depth_needed(const std::vector<Declaration>& parameters);
 
-// Goes before the user's text, where the user's macros cannot reach it.
-std::string probe_prelude(ProbeDepth depth);
+struct TypeProbe {
+  // Goes before the user's text, where the user's macros cannot reach it.
+  std::string prelude() const;
 
-// The name expressions for a kernel whose address has this type: one if brief, else two.
-std::vector<std::string> probe_expressions(const std::string& pointer_type, ProbeDepth depth);
+  // The name expressions for a kernel whose address has this type. Every kernel has as many.
+  std::vector<std::string> expressions(const std::string& pointer_type) const;
 
-// Gives the kernel the types that the symbols of those expressions tell. False if they do not.
-bool apply_probe(Signature& kernel, std::span<const std::string> symbols);
+  // Gives the kernel the types that the symbols of those expressions tell. False if they do not.
+  bool apply(Signature& kernel, std::span<const std::string> symbols) const;
+
+  ProbeDepth depth = ProbeDepth::brief;
+  std::vector<std::string> member_names;  // that a full probe asks each struct about
+};
 
 }  // namespace kerna::compile

@@ -1,0 +1,16 @@
+// Holds a record against a kernel's struct or vector of the same size, field by field.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "compile/signature.hpp"
+#include "core/layout.hpp"
+
+namespace kerna {
+
+// Nothing unless a kernel that expects `type` would surely misread `element`, or an array of them.
+// The reason names the field and what would work, and continues "argument 2 (b) takes Body, ".
+std::optional<std::string> find_misread_field(const compile::Type& type, const Element& element);
+
+}  // namespace kerna
