@@ -71,15 +71,18 @@ function host_view(a::CuArray{T,N}) where {T,N}
         throw(ArgumentError("an Array is dense and column-major, but this view has the strides " *
                             "$(strides(a)). Take a view of the whole array's host_view."))
     end
-    keeper = view_of(a, T, Val(N), kerna_array_retain(a))
-    address = kerna_array_get_native(keeper).host
+    address = kerna_array_get_native(a).host
     if address == C_NULL
-        free(keeper)
         throw(unsupported("the host cannot reach this array's memory. Copy it with Array(a), " *
                           "or make it with memory = :pinned or :managed."))
     end
     host = unsafe_wrap(Array, Ptr{T}(address), size(a))
+    # A bare handle, since a CuArray that only a finalizer refers to is itself finalized at once.
+    handle, claim = GC.@preserve a (kerna_array_retain(a), share(a.claim))
     # From Julia 1.11, a reshaped Array keeps only the original's Memory alive.
-    finalizer(_ -> free(keeper), @static VERSION >= v"1.11" ? host.ref.mem : host)
+    finalizer(@static VERSION >= v"1.11" ? host.ref.mem : host) do _
+        kerna_array_release(handle)
+        drop(claim)
+    end
     return host
 end

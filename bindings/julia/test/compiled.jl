@@ -12,6 +12,11 @@ function launch_allocations(f, args, stream)
     end
 end
 
+@noinline function keep_host_view!(kept, form, values)
+    push!(kept, form(host_view(CuArray(values; memory = :pinned))))
+    return nothing
+end
+
 function drop_arrays(count, bytes; options...)
     peak = 0
     for _ in 1:count

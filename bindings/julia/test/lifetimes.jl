@@ -43,13 +43,16 @@ end
     @test Compiled.drop_arrays(100, 32 << 20; memory) < 1 << 30
 end
 
-@testset "a host view outlives its array and its own reshaping" begin
-    matrix = reshape(host_view(CuArray(collect(1f0:1024); memory = :pinned)), 32, 32)
-    GC.gc()
-    GC.gc()
-    others = [host_view(Kerna.zeros(1024; memory = :pinned)) for _ in 1:8]
-    @test vec(matrix) == 1:1024
-    @test all(iszero, others)
+@testset "a host view, and all that is made from it, keeps its memory and no longer" begin
+    pinned_bytes() = (Kerna.reclaim(); Kerna.reclaim(); Kerna.memory_info().pinned_bytes)
+    before, values = pinned_bytes(), rand(Float32, 1 << 16)
+    forms = (identity, h -> reshape(h, 256, :), h -> view(h, 2:3:99), h -> reinterpret(Int32, h))
+    kept = Any[]
+    foreach(form -> Compiled.keep_host_view!(kept, form, values), forms)
+    @test pinned_bytes() - before >= length(forms) * sizeof(values)
+    @test kept == [form(values) for form in forms]
+    empty!(kept)
+    @test pinned_bytes() <= before
 end
 
 @testset "temporaries survive their calls while another thread collects" begin
