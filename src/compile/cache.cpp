@@ -44,7 +44,7 @@ CacheSlot::CacheSlot(const ProgramText& program, const std::vector<std::string>&
   key_ = hash(key);
 }
 
-std::optional<Compiled> CacheSlot::load() const {
+std::optional<Compiled> CacheSlot::load(const std::function<bool()>& has_struct_variables) const {
   if (!folder_) return std::nullopt;
   const auto miss = [&](const std::string& reason) {
     log_line(Topic::cache, "miss for {}: {}", name_, reason);
@@ -61,7 +61,8 @@ std::optional<Compiled> CacheSlot::load() const {
   if (const Dependency* file = first_changed(entry->dependencies)) {
     return miss(text("{} {}", file->path, file->fingerprint == 0 ? "is new" : "has changed"));
   }
-  if (entry->version < 3 && !complete_old_signatures(entry->compiled.kernels)) {
+  if (entry->version < 3 && (!complete_old_signatures(entry->compiled.kernels) ||
+                             (has_struct_variables && has_struct_variables()))) {
     return miss(text("{} is of release 1.0, which kept too little of structs and textures", path));
   }
   touch_file(path);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,7 +22,8 @@ class CacheSlot {
   CacheSlot(const ProgramText& program, const std::vector<std::string>& setting, bool skip_cache);
 
   // Nothing unless the entry is whole, and the files that it depends on are as they were.
-  std::optional<Compiled> load() const;
+  // `has_struct_variables` is asked only of an entry from before their fields were kept.
+  std::optional<Compiled> load(const std::function<bool()>& has_struct_variables = {}) const;
 
   // `includes` must date from before the compile, so that a header edited meanwhile is noticed.
   void store(const Compiled& compiled, const Includes& includes) const;

@@ -41,8 +41,9 @@ void members(auto& archive, Is<Signature> auto& value) {
 }
 
 void members(auto& archive, Is<Variable> auto& value) {
-  auto& [symbol, name, is_constant] = value;
+  auto& [symbol, name, is_constant, type] = value;
   archive(symbol, name, is_constant);
+  if (archive.version >= 3) archive(type);
 }
 
 void members(auto& archive, Is<Dependency> auto& value) {

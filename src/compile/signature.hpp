@@ -80,6 +80,7 @@ struct Variable {
   std::string symbol;
   std::string name;
   bool is_constant = false;
+  Type type;  // of its elements, if they are structs whose fields are known
 };
 
 // "vadd(const float* a, float* b, int n)".

@@ -9,7 +9,7 @@
 
 #include "core/records.hpp"
 #include "support/dtype.hpp"
-#include "support/text.hpp"
+#include "support/error.hpp"
 
 namespace kerna {
 namespace {
@@ -140,6 +140,13 @@ std::optional<std::string> find_misread_field(const compile::Type& type, const E
   if (!difference) return std::nullopt;
   return text("with {}. A record of {} would do: {}.", *difference, counted(type.bytes, "byte"),
               describe_fields(wanted));
+}
+
+void check_variable(const compile::Variable& variable, const Element& element) {
+  if (element.dtype != KERNA_RECORD || element.bytes != variable.type.bytes) return;
+  if (const auto reason = find_misread_field(variable.type, element)) {
+    fail(KERNA_ERROR_TYPE, "the variable \"{}\" is of a struct {}", variable.name, *reason);
+  }
 }
 
 }  // namespace kerna

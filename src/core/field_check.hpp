@@ -13,4 +13,7 @@ namespace kerna {
 // The reason names the field and what would work, and continues "argument 2 (b) takes Body, ".
 std::optional<std::string> find_misread_field(const compile::Type& type, const Element& element);
 
+// Fails for a record of the size of the variable's structs, but with other fields.
+void check_variable(const compile::Variable& variable, const Element& element);
+
 }  // namespace kerna

@@ -83,10 +83,10 @@ TEST_ONCE(an_entry_has_the_layout_of_its_version) {
                    {{"/a.h", true, 3}},
                    {"image",
                     {{"_Z1f", "f", {parameter}, {"g"}, Dialect::opencl}},
-                    {{"_Z1v", "v", true}},
+                    {{"_Z1v", "v", true, type}},
                     "log"}};
   EXPECT_BYTES(encode(entry).data(), "KERNA-CE\3\0\0\0", 12);
-  EXPECT_TEXT(hash(encode(entry)).hex(), "b6088ad0619b87d6109975aae47eb324");
+  EXPECT_TEXT(hash(encode(entry)).hex(), "1def3282584a8108d36a57dc5fd1056f");
   entry.version = 2;
   EXPECT_TEXT(hash(encode(entry)).hex(), "10299eb015d1a108fca645cc59289cd3");
 }

@@ -2,10 +2,13 @@
 
 import ctypes
 import random
+import sys
 
 import kerna
 import numpy as np
 import pytest
+
+from support import run
 
 STRUCTS = """
 typedef struct { float mass; float2 at; double charge; } Body;
@@ -242,6 +245,37 @@ def test_classes_are_compared_as_far_as_they_show_their_members(ctx):
         arguments = [ctx.empty(3, dtype) if i == position else None for i in range(3)]
         with pytest.raises(TypeError, match=rf"with {field} \("):
             launch(*arguments)
+
+
+VARIABLES = """
+struct Step { float by; int count; };
+__constant__ Step first = {1, 2};
+static __device__ struct Step steps[2][3], spare;
+#ifdef ABSENT
+__constant__ Step never;
+#endif
+__device__ Step twice(Step step) { Step inner = step; return inner; }
+__global__ void k(float* out) { steps[0][*out > 0] = twice(first), *out = steps[0][1].by; }
+"""
+
+
+def test_a_variable_is_viewed_only_as_a_record_with_its_fields(ctx):
+    if "cuda" not in ctx.device.languages:
+        pytest.skip("the device does not load CUDA C")
+    module = ctx.compile(VARIABLES)
+    assert module.variable("first", "f4,i4").to_host().tolist() == [(1, 2)]
+    assert module.variable("first", "i4").shape == (2,)
+    for name in ("first", "steps"):
+        with pytest.raises(TypeError, match=rf'"{name}" is of a struct with by .* int32'):
+            module.variable(name, "i4,f4")
+
+
+def test_structs_cost_no_second_compile_of_cuda_c(device):
+    if "cuda" not in device.languages:
+        pytest.skip("the device does not load CUDA C")
+    script = f"import kerna; kerna.Code.compile({CLASSES + VARIABLES!r}, cache=False)"
+    log = run([sys.executable, "-c", script], KERNA_LOG="compile").stderr
+    assert log.count("with NVRTC") == 1, log
 
 
 READS = {

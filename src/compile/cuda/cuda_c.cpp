@@ -119,14 +119,23 @@ class Compilation {
         c_names_.try_emplace(kernel.name.substr(colon + 1), kernel.name);
     }
     CudaRequest request = plain_;
-    probe_ = make_probe(guess_depth());
+    std::vector<std::string> variables = find_struct_variables(plain_.program.text);
+    probe_ = make_probe(variables.empty() ? guess_depth() : ProbeDepth::full);
+    if (probe_.member_names.empty()) variables.clear();
     request.prelude = probe_.prelude();
     std::vector<std::string> names = instances_;
     for (const std::string& name : guess_names()) names.push_back(name);
     for (const std::string& name : names) request.expressions.push_back("&" + name);
     for (const std::string& name : names) add_probe(request, text("decltype(&{})", name), probe_);
+    const size_t first_variable = request.expressions.size();
+    for (const std::string& name : variables) {
+      request.expressions.push_back(TypeProbe::variable_expression(name));
+    }
     result_ = compiler_(request);
 
+    for (size_t i = 0; result_.succeeded && i < variables.size(); ++i) {
+      variable_types_[variables[i]] = probe_.variable_type(result_.symbols[first_variable + i]);
+    }
     for (size_t i = 0; result_.succeeded && i < names.size(); ++i) {
       probes_[result_.symbols[i]] = probe_symbols(result_, names.size(), i, probe_);
     }
@@ -160,6 +169,7 @@ class Compilation {
     apply_probes(compiled.kernels);
     name_parameters(compiled.kernels);
     name_instances(compiled.kernels);
+    for (Variable& variable : compiled.variables) variable.type = variable_types_[variable.name];
     return compiled;
   }
 
@@ -273,6 +283,7 @@ class Compilation {
   std::vector<DeclaredKernel> declared_;
   std::map<std::string, std::string> c_names_;              // their full names, by the last part
   std::map<std::string, std::vector<std::string>> probes_;  // by the kernel's symbol
+  std::map<std::string, Type> variable_types_;
   TypeProbe probe_;
   CudaResult result_;
 };
@@ -334,7 +345,9 @@ Compiled compile_cuda_c(const Source& source, const Options& options, const Cuda
   std::ranges::for_each(options.instances, check_instance);
   const ProgramText program = prepare_program(source, options);
   const CacheSlot slot(program, cache_setting(toolkit, options, target), options.skip_cache);
-  if (std::optional<Compiled> cached = slot.load()) return std::move(*cached);
+  if (std::optional<Compiled> cached =
+          slot.load([&] { return !find_struct_variables(program.text).empty(); }))
+    return std::move(*cached);
 
   // The host compiler searches the last two for nvcc.
   std::vector<std::string> installed = toolkit.include_folders;

@@ -160,7 +160,46 @@ void add_kernels(Tokens tokens, bool is_header, std::vector<DeclaredKernel>& ker
   }
 }
 
+std::optional<std::string> struct_variable(Tokens statement) {
+  std::vector<Token> words;
+  bool is_on_device = false;
+  for (const Token& token : statement) {
+    if (is_one_of(token.text, {"=", ",", "{"})) break;
+    const bool is_space = is_one_of(token.text, {"__constant__", "__device__", "__managed__"});
+    is_on_device |= is_space;
+    if (!is_space && token != "static") words.push_back(token);
+  }
+  const std::optional<Declaration> declared = parse_declaration(words);
+  const bool may_be_struct = is_on_device && declared && declared->stars == 0 &&
+                             !is_one_of(declared->name, {"", "operator"}) &&
+                             !builtin_type(declared->base, Dialect::cuda);
+  return may_be_struct ? std::optional(declared->name) : std::nullopt;
+}
+
 }  // namespace
+
+std::vector<std::string> find_struct_variables(std::string_view program) {
+  const std::vector<Token> all = tokenize(program);
+  KernelMacros macros;
+  const std::vector<Token> expanded = macros.expand_file(all);
+  const Tokens tokens = expanded;
+  std::vector<std::string> names;
+  int conditions = 0;
+  for (size_t i = 0, start = 0; i < tokens.size(); ++i) {
+    const std::string_view word = tokens[i].text;
+    conditions += word == condition_start ? 1 : word == condition_end ? -1 : 0;
+    if (word == "(") i = closing_bracket(tokens, i);
+    if (!is_one_of(word, {";", "{", "}", condition_start, condition_end})) continue;
+    const bool ends_declarator = word == ";" || word == "{";
+    if (const auto name = struct_variable(tokens.subspan(start, i - start));
+        name && ends_declarator && conditions == 0) {
+      names.push_back(*name);
+    }
+    if (word == "{" && (i == 0 || tokens[i - 1] != "\"C\"")) i = closing_bracket(tokens, i);
+    start = i + 1;
+  }
+  return names;
+}
 
 std::vector<DeclaredKernel> find_declared_kernels(std::string_view program,
                                                   const std::vector<Header>& headers) {

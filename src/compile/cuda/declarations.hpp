@@ -22,4 +22,8 @@ struct DeclaredKernel {
 std::vector<DeclaredKernel> find_declared_kernels(std::string_view program,
                                                   const std::vector<Header>& headers);
 
+// The program's own __constant__ and __device__ variables that surely exist, outside any namespace,
+// and may be structs or arrays of them.
+std::vector<std::string> find_struct_variables(std::string_view program);
+
 }  // namespace kerna::compile

@@ -150,11 +150,12 @@ std::string layout_source(const std::vector<std::string>& member_names) {
       layout_templates, members, lists);
 }
 
-std::vector<Fields> read_layouts(std::span<const uint64_t> numbers,
-                                 const std::vector<std::string>& member_names) {
-  std::vector<Fields> layouts;
+std::vector<Type> read_layouts(std::span<const uint64_t> numbers,
+                               const std::vector<std::string>& member_names) {
+  std::vector<Type> layouts;
   for (LayoutReader reader(numbers, member_names); !reader.is_done();) {
-    layouts.push_back(reader.read_type().fields);
+    auto [dtype, bytes, fields] = reader.read_type();
+    layouts.push_back({.is_aggregate = true, .bytes = bytes, .fields = std::move(fields)});
   }
   return layouts;
 }

@@ -10,15 +10,15 @@
 #include <string>
 #include <vector>
 
-#include "support/fields.hpp"
+#include "compile/signature.hpp"
 
 namespace kerna::compile {
 
 // Follows the probe's templates, and defines __kerna_layouts<F> for a kernel's pointer type F.
 std::string layout_source(const std::vector<std::string>& member_names);
 
-// Reads the numbers of that type: the fields of each parameter, or of what it points to.
-std::vector<Fields> read_layouts(std::span<const uint64_t> numbers,
-                                 const std::vector<std::string>& member_names);
+// Reads the numbers of that type: the size and fields of each parameter, or of what it points to.
+std::vector<Type> read_layouts(std::span<const uint64_t> numbers,
+                               const std::vector<std::string>& member_names);
 
 }  // namespace kerna::compile

@@ -157,6 +157,15 @@ std::vector<std::string> TypeProbe::expressions(const std::string& pointer_type)
   return expressions;
 }
 
+std::string TypeProbe::variable_expression(const std::string& name) {
+  return text("&__kerna_report<__kerna_layouts<void (*)(decltype(::{})*)> >", name);
+}
+
+Type TypeProbe::variable_type(const std::string& symbol) const {
+  const std::vector<Type> layouts = read_layouts(numbers_in(symbol), member_names);
+  return layouts.size() == 1 && !layouts[0].fields.empty() ? layouts[0] : Type{};
+}
+
 bool TypeProbe::apply(Signature& kernel, std::span<const std::string> symbols) const {
   const size_t count = kernel.parameters.size();
   const auto declarations = declarations_in(symbols[0]);
@@ -166,7 +175,7 @@ bool TypeProbe::apply(Signature& kernel, std::span<const std::string> symbols) c
   if (is_brief ? depth_needed(*declarations) != ProbeDepth::brief : facts.size() != 4 * count) {
     return false;
   }
-  std::vector<Fields> layouts;
+  std::vector<Type> layouts;
   if (symbols.size() > 2) layouts = read_layouts(numbers_in(symbols[2]), member_names);
   for (size_t i = 0; i < count; ++i) {
     const Declaration& declaration = (*declarations)[i];
@@ -175,7 +184,7 @@ bool TypeProbe::apply(Signature& kernel, std::span<const std::string> symbols) c
       const uint64_t bytes = facts[i];
       if (!type || type->bytes != bytes) {
         type = bytes == 0 ? Type{} : probed_type(bytes, facts[2 * count + i], facts[3 * count + i]);
-        if (layouts.size() == count) type->fields = std::move(layouts[i]);
+        if (layouts.size() == count) type->fields = std::move(layouts[i].fields);
       }
       type->alignment = static_cast<uint32_t>(facts[count + i]);
     }

@@ -27,6 +27,10 @@ struct TypeProbe {
   // Gives the kernel the types that the symbols of those expressions tell. False if they do not.
   bool apply(Signature& kernel, std::span<const std::string> symbols) const;
 
+  // The same for a variable, which takes a full probe that has member names.
+  static std::string variable_expression(const std::string& name);
+  Type variable_type(const std::string& symbol) const;
+
   ProbeDepth depth = ProbeDepth::brief;
   std::vector<std::string> member_names;  // that a full probe asks each struct about
 };
