@@ -6,6 +6,7 @@
 #include "compile/types.hpp"
 #include "ptx/module.hpp"
 #include "ptx/parameter_use.hpp"
+#include "ptx/writes.hpp"
 #include "support/error.hpp"
 
 namespace kerna::compile {
@@ -28,7 +29,8 @@ kerna_dtype dtype_of(std::string_view type) {
   }
 }
 
-Parameter to_parameter(const ptx::Variable& declared, const ptx::ParameterUse& use) {
+Parameter to_parameter(const ptx::Variable& declared, const ptx::ParameterUse& use,
+                       bool is_unwritten) {
   Parameter parameter{.spelling = declared.type.empty() ? ".param" : std::string(declared.type),
                       .bytes = declared.bytes()};
   if (parameter.bytes == 0) return parameter;
@@ -43,9 +45,9 @@ Parameter to_parameter(const ptx::Variable& declared, const ptx::ParameterUse& u
   const kerna_dtype dtype = dtype_of(declared.type);
   const bool may_be_address = parameter.bytes == sizeof(uint64_t) && dtype != KERNA_FLOAT64;
   if (may_be_address) {
-    parameter.access = use.is_never_written_through ? Access::never_written
-                       : use.is_written_through     ? Access::writable
-                                                    : Access::unknown;
+    parameter.access = is_unwritten             ? Access::never_written
+                       : use.is_written_through ? Access::writable
+                                                : Access::unknown;
   }
   if (!use.sampled_as.empty()) {
     parameter.texels = use.sampled_as == ".f32" ? Texels::floats : Texels::integers;
@@ -71,34 +73,34 @@ Parameter to_parameter(const ptx::Variable& declared, const ptx::ParameterUse& u
   return parameter;
 }
 
-Signature signature_of(const ptx::Function& kernel, const std::string& name) {
+Signature signature_of(const ptx::Function& kernel, const std::vector<bool>& unwritten,
+                       const std::string& name) {
   Signature signature{.symbol = std::string(kernel.name)};
   const std::vector<ptx::ParameterUse> uses = ptx::find_parameter_uses(kernel, name);
   for (size_t i = 0; i < uses.size(); ++i) {
-    signature.parameters.push_back(to_parameter(kernel.parameters[i], uses[i]));
+    signature.parameters.push_back(to_parameter(kernel.parameters[i], uses[i], unwritten[i]));
   }
   apply_symbol(signature);
   return signature;
 }
 
-// The compiler's strings and tables, and the thousand constants of NVIDIA's headers.
-bool is_internal(std::string_view variable) {
+}  // namespace
+
+bool is_internal_variable(std::string_view variable) {
   return std::ranges::any_of(
       std::initializer_list<std::string_view>{"$", "__unnamed_", "__cudart_", "__kerna_",
                                               "cuda::", "cub::", "thrust::"},
       [&](std::string_view prefix) { return variable.starts_with(prefix); });
 }
 
-}  // namespace
-
 Compiled from_ptx(std::string ptx, const std::string& name) {
   Compiled compiled;
   const ptx::Module module = ptx::parse(ptx, name);
-  for (const ptx::Function& function : module.functions) {
+  const std::vector<std::vector<bool>> unwritten = ptx::find_unwritten_parameters(module, name);
+  for (size_t i = 0; i < module.functions.size(); ++i) {
+    const ptx::Function& function = module.functions[i];
     if (function.is_kernel && function.is_defined) {
-      compiled.kernels.push_back(signature_of(function, name));
-    } else {
-      ptx::read_body(function, name, [](ptx::Statement&&) {});  // to refuse broken text now
+      compiled.kernels.push_back(signature_of(function, unwritten[i], name));
     }
   }
   for (const ptx::Variable& variable : module.variables) {
@@ -106,7 +108,7 @@ Compiled from_ptx(std::string ptx, const std::string& name) {
     if ((is_constant || variable.space == ".global") && !ptx::has(variable.modifiers, ".extern")) {
       const std::string symbol(variable.name);
       const std::string plain = demangle(symbol).name;
-      if (!is_internal(plain)) compiled.variables.push_back({symbol, plain, is_constant});
+      if (!is_internal_variable(plain)) compiled.variables.push_back({symbol, plain, is_constant});
     }
   }
   // These can only be in comments and file names, but the driver refuses them even there.

@@ -34,7 +34,8 @@ DLPACK_NAMES = {(kind, bits): name for name, _, kind, bits in _TYPES}
 SCALAR_CODES = {np.dtype(char).type: CODES[np.dtype(char).name] for char in "?bhilqBHILQefdFD"}
 
 # Stands in for bfloat16 without ml_dtypes. It is a record, so nobody takes its bits for numbers.
-BFLOAT16_BITS = np.dtype([("bfloat16", np.uint16)])
+# NumPy would cast a record of one field as if it were that field, hence the empty second one.
+BFLOAT16_BITS = np.dtype([("bfloat16", np.uint16), ("opaque", "V0")])
 
 
 @functools.cache

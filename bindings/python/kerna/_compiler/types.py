@@ -98,7 +98,7 @@ Element: TypeAlias = Scalar | Record
 
 
 def element_of(dtype: np.dtype[Any]) -> Element:
-    if dtype.names is not None and dtype.names != ("bfloat16",) and not dtype.hasobject:
+    if dtype.names is not None and dtype.names != ("bfloat16", "opaque") and not dtype.hasobject:
         return Record(dtype)
     found = _BY_KIND_AND_SIZE.get((dtype.kind, dtype.itemsize))
     if found is None:
