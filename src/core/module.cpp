@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/device_list.hpp"
+#include "core/field_check.hpp"
 #include "core/retire.hpp"
 #include "support/error.hpp"
 
@@ -195,6 +196,7 @@ Array Module::variable(const std::string& name, Element element) const {
   std::vector<std::string> names;
   for (const compile::Variable& known : program_->compiled().variables) {
     if (known.name == name) symbol = known.symbol;
+    if (known.symbol == symbol) check_variable(known, element);
     names.push_back(known.name);
   }
   const backend::Memory* memory =

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
-from kerna import _dtypes, _host, _indexing, _interop, _native, _recording, capi
+from kerna import _dtypes, _host, _indexing, _interop, _native, _recording, _records, capi
 from kerna._arithmetic import Arithmetic
 from kerna._dtypes import DType
 from kerna._host import HostArray
@@ -332,6 +332,7 @@ class Array(_native.ArrayHandle, Arithmetic):
         element, code = _dtypes.resolve(dtype)
         if code != capi.KERNA_BFLOAT16 and np.dtype(dtype) != element:
             raise capi.KernaTypeError(f"a device has one byte order, and {dtype} is not in it.")
+        code = _records.code_of(element, code)
         handle = capi.kerna_array_reinterpret(
             self.handle, code, element.itemsize, capi.KERNA_ROW_MAJOR
         )
