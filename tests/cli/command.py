@@ -12,6 +12,11 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[2]
 KERNA = Path(shutil.which("kerna"))
 FAULTS = KERNA.parent.parent / "lib/libcli_faults.so"
+# LD_PRELOAD splits a path at spaces, and LD_LIBRARY_PATH does not.
+PRELOAD_FAULTS = {
+    "LD_PRELOAD": FAULTS.name,
+    "LD_LIBRARY_PATH": ":".join(filter(None, [str(FAULTS.parent), os.getenv("LD_LIBRARY_PATH")])),
+}
 VADD = {extension: ROOT / f"ptx/vadd.{extension}" for extension in ("cu", "cl", "ptx")}
 
 

@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from command import FAULTS, KERNA, VADD, environment, limited, obey_file_modes, run
+from command import KERNA, PRELOAD_FAULTS, VADD, environment, limited, obey_file_modes, run
 
 pytestmark = pytest.mark.usefixtures("nvrtc")
 COMPILE = ["compile", "--json", VADD["cu"]]
@@ -20,7 +20,7 @@ def compile_logged(*arguments, env=None, **options):
 
 
 def fault(name):
-    return {"LD_PRELOAD": FAULTS, "KERNA_TEST_FAULT": name}
+    return PRELOAD_FAULTS | {"KERNA_TEST_FAULT": name}
 
 
 def info(**options):

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from command import FAULTS, run
+from command import FAULTS, PRELOAD_FAULTS, run
 
 VENDORS = Path(os.environ.get("OCL_ICD_VENDORS", "/etc/OpenCL/vendors"))
 
@@ -90,7 +90,7 @@ def test_what_the_loader_skips_in_silence_is_named(vendors):
 
 def test_a_wrong_result_and_a_wrong_default_are_failures(vendors):
     add_pocl(vendors)
-    checks = doctor(code=1, LD_PRELOAD=FAULTS)
+    checks = doctor(code=1, **PRELOAD_FAULTS)
     assert checks["OpenCL"][0] == "ok", checks
     for language in "OpenCL C", "PTX":
         status, message = checks[f"opencl:0 {language}"]
