@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "support/error.hpp"
+#include "support/float_environment.hpp"
 #include "support/process.hpp"
 
 namespace kerna::api {
@@ -18,6 +19,7 @@ kerna_status report_exception() noexcept;
 
 template <class Body>
 kerna_status guarded(const Body& body) {
+  const DefaultFloatEnvironment arithmetic;
   try {
     // The child has none of the driver's threads, and a lock may be held by one that is gone.
     if (is_forked_child.load(std::memory_order_relaxed)) fail_forked();

@@ -237,6 +237,7 @@ struct Description {
   kerna_device_info info{};  // core fills in the strings, the back end and the ordinal
   std::string name;
   std::string driver;
+  std::string lacks_for_ptx;         // why it does not load PTX, such as "float64"
   uint64_t max_blocks = UINT64_MAX;  // in a whole grid
   uint64_t buffer_alignment = 1;     // a kernel's pointer into a `buffer` is a multiple of this
   bool has_addresses = true;         // kernels take raw addresses

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "support/error.hpp"
+#include "support/float_environment.hpp"
 #include "support/process.hpp"
 
 namespace kerna {
@@ -121,6 +122,7 @@ Device& device_named(std::string_view name) {
 constexpr int64_t exit_grace_ns = 5'000'000'000;
 
 void settle_devices() {
+  const DefaultFloatEnvironment arithmetic;
   const Deadline deadline(exit_grace_ns);
   for (Backend& backend : backends()) {
     const Found* found = backend.found.peek();

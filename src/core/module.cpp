@@ -16,8 +16,14 @@ void require_format(const Device& device, const compile::Source& source) {
   for (kerna_format format = KERNA_FORMAT_PTX; format <= KERNA_FORMAT_OPENCL; ++format) {
     if (device.loads(format)) formats.push_back(compile::format_name(format));
   }
-  fail(KERNA_ERROR_UNSUPPORTED, "cannot load {}: it is {}, and {} ({}) takes {}.", source.name,
-       compile::format_name(source.format), device.info().id, device.info().name, join(formats));
+  const std::string& lacking = device.description().lacks_for_ptx;
+  const bool is_translated =
+      source.format == KERNA_FORMAT_PTX || source.format == KERNA_FORMAT_CUDA;
+  fail(KERNA_ERROR_UNSUPPORTED, "cannot load {}: it is {}, and {} ({}) takes {}.{}", source.name,
+       compile::format_name(source.format), device.info().id, device.info().name, join(formats),
+       is_translated && !lacking.empty()
+           ? text(" PTX and CUDA C need what its driver lacks: {}.", lacking)
+           : "");
 }
 
 std::shared_ptr<Program> load_program(Device& device, const compile::Source& source,

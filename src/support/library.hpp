@@ -2,8 +2,9 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include "support/loaded_object.hpp"
 
 namespace kerna {
 
@@ -17,8 +18,7 @@ class Library {
   // The file that was opened, with links resolved.
   std::string file() const;
 
-  // Has the library's own calls to the C function `name` go to `replacement`, if it can.
-  void divert_calls(std::string_view name, void* replacement) const;
+  LoadedObject object() const;
 
   // Prefers functions that the process already has under the same names.
   void honour_preloading() { honours_preloading_ = true; }

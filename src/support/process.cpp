@@ -5,12 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <array>
-#include <clocale>
+#include <csignal>
 #include <cstdint>
 #include <cstdlib>
 #include <exception>
-#include <mutex>
 #include <thread>
 
 namespace kerna {
@@ -22,27 +20,6 @@ std::atomic<void (*)()> exit_action = nullptr;
 void run_exit_action() {
   if (is_forked_child) return;
   if (const auto action = exit_action.exchange(nullptr)) action();
-}
-
-struct SavedState {
-  // NVRTC puts the old function back, but without its flags.
-  std::optional<struct sigaction> replacement(size_t signal) const {
-    struct sigaction now {};
-    sigaction(static_cast<int>(signal), nullptr, &now);
-    const struct sigaction& saved = handlers[signal];
-    if (now.sa_handler == saved.sa_handler && now.sa_flags == saved.sa_flags) return std::nullopt;
-    return now;
-  }
-
-  std::mutex mutex;
-  size_t guards = 0;
-  std::array<struct sigaction, 32> handlers{};
-  std::string locale;
-};
-
-SavedState& saved_state() {
-  static auto& state = *new SavedState;
-  return state;
 }
 
 }  // namespace
@@ -124,40 +101,6 @@ void run_before_exit(void (*action)()) {
   if (gettid() == getpid()) {
     [[maybe_unused]] thread_local const AtThreadExit first;
   }
-}
-
-ProcessStateGuard::ProcessStateGuard() {
-  sigaltstack(nullptr, &signal_stack_);
-  SavedState& saved = saved_state();
-  const std::lock_guard lock(saved.mutex);
-  if (saved.guards++ != 0) return;
-  saved.locale = std::setlocale(LC_ALL, nullptr);
-  for (size_t signal = 1; signal < saved.handlers.size(); ++signal) {
-    sigaction(static_cast<int>(signal), nullptr, &saved.handlers[signal]);
-  }
-}
-
-ProcessStateGuard::~ProcessStateGuard() {
-  sigaltstack(&signal_stack_, nullptr);
-  SavedState& saved = saved_state();
-  const std::lock_guard lock(saved.mutex);
-  if (--saved.guards != 0) return;
-  for (size_t signal = 1; signal < saved.handlers.size(); ++signal) {
-    if (saved.replacement(signal))
-      sigaction(static_cast<int>(signal), &saved.handlers[signal], nullptr);
-  }
-  if (saved.locale != std::setlocale(LC_ALL, nullptr)) std::setlocale(LC_ALL, saved.locale.c_str());
-}
-
-std::optional<struct sigaction> ProcessStateGuard::replacement(int signal) const {
-  const std::lock_guard lock(saved_state().mutex);
-  return saved_state().replacement(static_cast<size_t>(signal));
-}
-
-void install_handler(int signal, const struct sigaction& handler) {
-  const std::lock_guard lock(saved_state().mutex);
-  saved_state().handlers[static_cast<size_t>(signal)] = handler;
-  sigaction(signal, &handler, nullptr);
 }
 
 }  // namespace kerna

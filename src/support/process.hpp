@@ -1,12 +1,13 @@
-// State of the whole process that drivers disturb: signal handlers, the locale, fork and exit.
+// The process around Kerna: its environment, threads, fork and exit.
 #pragma once
 
 #include <atomic>
-#include <csignal>
 #include <cstddef>
 #include <functional>
 #include <optional>
 #include <string>
+
+#include "support/vendor_state.hpp"
 
 namespace kerna {
 
@@ -37,24 +38,5 @@ extern std::atomic<bool> is_forked_child;
 // Runs `action` when the process exits, before the static destructors of libraries loaded so far.
 // The process has one such action.
 void run_before_exit(void (*action)());
-
-// Puts back the signal handlers and locale that vendor code changes while this lives. Python and
-// Julia rely on theirs. Of guards that overlap, the first saves them and the last restores them.
-class ProcessStateGuard {
- public:
-  ProcessStateGuard();
-  ProcessStateGuard(const ProcessStateGuard&) = delete;
-  ProcessStateGuard& operator=(const ProcessStateGuard&) = delete;
-  ~ProcessStateGuard();
-
-  // The handler that vendor code has installed for `signal`, if it has.
-  std::optional<struct sigaction> replacement(int signal) const;
-
- private:
-  stack_t signal_stack_{};  // this thread's
-};
-
-// Installs a handler that no guard takes away again.
-void install_handler(int signal, const struct sigaction& handler);
 
 }  // namespace kerna

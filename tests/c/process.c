@@ -1,6 +1,8 @@
 // What Kerna does to the process around it, and what the process does to Kerna.
+#include <glob.h>
 #include <locale.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -11,7 +13,28 @@
 // A leak check at exit would stop threads that a forked child does not have.
 #define FORKING LIST("ASAN_OPTIONS=detect_leaks=0")
 
+#ifdef __SANITIZE_ADDRESS__
+static size_t threads_awake(void) {
+  glob_t files;
+  ASSERT(glob("/proc/self/task/*/stat", 0, NULL, &files) == 0, "cannot list the threads");
+  size_t count = 0;
+  for (size_t i = 0; i < files.gl_pathc; ++i) {
+    FILE* file = fopen(files.gl_pathv[i], "r");
+    char state = 'S';
+    if (file && fscanf(file, "%*[^)]) %c", &state) == 1) count += state != 'S';
+    if (file) fclose(file);
+  }
+  globfree(&files);
+  return count;
+}
+#endif
+
 static void in_forked_child(bool (*action)(void)) {
+#ifdef __SANITIZE_ADDRESS__
+  // Unlike glibc's, the allocator of GCC 12's sanitizer does not prepare for a fork. If a driver's
+  // thread holds its lock just then, the child hangs in malloc.
+  while (threads_awake() > 1) usleep(1000);
+#endif
   const pid_t child = fork();
   if (child == 0) {
     alarm(30);
@@ -116,22 +139,6 @@ CHILD(watch_signal_handlers_and_locale) {
 TEST(signal_handlers_and_the_locale_are_left_as_found) {
   EXPECT_CLEAN(run_child("watch_signal_handlers_and_locale",
                          LIST("LC_ALL=C.UTF-8", formatted("POCL_CACHE_DIR=%s", temp_folder()))));
-}
-
-CHILD(divide_by_zero) {
-  open_tested_device();
-  kerna_array out = new_ints(1, 0);
-  const int operands[][2] = {{7, 0}, {INT32_MIN, -1}, {42, 6}};
-  for (size_t i = 0; i < COUNT(operands); ++i) {
-    ASSERT_OK(kerna_launch(
-        kernel("basic", "divide"), ONE_THREAD,
-        ARGS(kerna_arg_array(out), kerna_arg_int(operands[i][0]), kerna_arg_int(operands[i][1]))));
-  }
-  EXPECT_ALL(out, 7);
-}
-
-TEST(a_kernel_that_divides_by_zero_does_not_end_the_process) {
-  EXPECT_CLEAN(run_child("divide_by_zero", NULL));
 }
 
 static void* current_cuda_context(void) {

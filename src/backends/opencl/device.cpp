@@ -2,9 +2,12 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "backends/opencl/division.hpp"
 #include "backends/opencl/objects.hpp"
+#include "support/division_faults.hpp"
 #include "support/error.hpp"
 #include "support/process.hpp"
+#include "support/vendor_state.hpp"
 
 namespace kerna::opencl {
 namespace {
@@ -14,8 +17,8 @@ constexpr cl_int platform_not_found = -1001;
 
 class Device : public backend::Device {
  public:
-  Device(cl_platform_id platform, cl_device_id id, std::optional<struct sigaction> division_handler)
-      : id_(id), division_handler_(division_handler) {
+  Device(cl_platform_id platform, cl_device_id id)
+      : id_(id), type_(get<cl_device_type>(CL_DEVICE_TYPE)) {
     description.name = get<std::string>(CL_DEVICE_NAME);
     description.driver =
         text("{} {}", query<std::string>(cl.clGetPlatformInfo, platform, CL_PLATFORM_NAME),
@@ -23,7 +26,7 @@ class Device : public backend::Device {
     kerna_device_info& info = description.info;
     std::sscanf(get<std::string>(CL_DEVICE_VERSION).c_str(), "OpenCL %u.%u", &info.capability_major,
                 &info.capability_minor);
-    info.is_cpu = (get<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+    info.is_cpu = (type_ & CL_DEVICE_TYPE_CPU) != 0;
     info.shares_host_memory =
         info.is_cpu && reaches_all_host_memory() && environment("KERNA_OPENCL_BUFFERS") != "1";
     const auto extensions = get<std::string>(CL_DEVICE_EXTENSIONS);
@@ -32,7 +35,9 @@ class Device : public backend::Device {
     info.warp_size = has_warps ? get<cl_uint>(warp_size_nv) : 1;
     info.compute_units = get<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS);
     info.formats = 1 << KERNA_FORMAT_OPENCL;
-    if (computes_as_ptx(extensions)) info.formats |= 1 << KERNA_FORMAT_PTX | 1 << KERNA_FORMAT_CUDA;
+    description.lacks_for_ptx = lacks_for_ptx(extensions);
+    if (description.lacks_for_ptx.empty())
+      info.formats |= 1 << KERNA_FORMAT_PTX | 1 << KERNA_FORMAT_CUDA;
     info.native = id;
     describe_limits();
 
@@ -69,11 +74,17 @@ class Device : public backend::Device {
            get<cl_bool>(CL_DEVICE_ENDIAN_LITTLE);
   }
 
+  // Lower is better. An accelerator may be an emulator, or take hours to compile for an FPGA.
+  int rank() const {
+    if (!description.info.is_cpu) return (type_ & CL_DEVICE_TYPE_GPU) != 0 ? 0 : 3;
+    return description.lacks_for_ptx.empty() ? 1 : 2;
+  }
+
   std::unique_ptr<backend::Context> open() const override {
-    auto context = open_context(id_, description);
-    // Without PoCL's handler, a kernel that divides an integer by zero ends the process.
-    if (description.info.is_cpu && division_handler_) install_handler(SIGFPE, *division_handler_);
-    return context;
+    const ProcessStateGuard guard(ProcessStateGuard::Call::starts_driver);
+    // The host may run kernels of its own on this driver, whose handler was kept out.
+    if (traps_on_division(description)) survive_kernel_division();
+    return open_context(id_, description);
   }
 
  private:
@@ -93,12 +104,20 @@ class Device : public backend::Device {
            ((sharing & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) != 0 || has_pocl_driver(description));
   }
 
-  bool computes_as_ptx(const std::string& extensions) const {
-    constexpr cl_bitfield exact =
-        CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    return description.info.has_float64 && get<cl_uint>(CL_DEVICE_ADDRESS_BITS) == 64 &&
-           extensions.find("cl_khr_int64_base_atomics") != std::string::npos &&
-           (get<cl_bitfield>(CL_DEVICE_SINGLE_FP_CONFIG) & exact) == exact;
+  std::string lacks_for_ptx(const std::string& extensions) const {
+    const auto float32 = get<cl_bitfield>(CL_DEVICE_SINGLE_FP_CONFIG);
+    const std::pair<bool, const char*> needs[] = {
+        {description.info.has_float64, "float64"},
+        {extensions.find("cl_khr_int64_base_atomics") != std::string::npos, "64-bit atomics"},
+        {get<cl_uint>(CL_DEVICE_ADDRESS_BITS) == 64, "64-bit addresses"},
+        {float32 & CL_FP_DENORM, "subnormal float32 numbers"},
+        {float32 & CL_FP_INF_NAN, "float32 infinities and NaNs"},
+        {float32 & CL_FP_ROUND_TO_NEAREST, "float32 rounding to nearest"}};
+    std::vector<const char*> lacking;
+    for (const auto& [is_met, need] : needs) {
+      if (!is_met) lacking.push_back(need);
+    }
+    return join(lacking);
   }
 
   void describe_limits() {
@@ -123,7 +142,7 @@ class Device : public backend::Device {
   }
 
   const cl_device_id id_;
-  const std::optional<struct sigaction> division_handler_;
+  const cl_device_type type_;
 };
 
 // Calls clGetPlatformIDs or clGetDeviceIDs, for which finding none is an error of its own.
@@ -153,9 +172,9 @@ std::vector<cl_platform_id> list_platforms() {
 
 std::vector<std::unique_ptr<kerna::backend::Device>> kerna::backend::find_opencl_devices() {
   using namespace opencl;
-  const ProcessStateGuard guard;
+  const ProcessStateGuard guard(ProcessStateGuard::Call::starts_driver);
   open_driver();
-  std::vector<std::unique_ptr<backend::Device>> devices;
+  std::vector<std::unique_ptr<opencl::Device>> devices;
   std::optional<Error> problem;
   // When one driver or device fails, the others may still work.
   const auto attempt = [&](const auto& action) {
@@ -170,7 +189,7 @@ std::vector<std::unique_ptr<kerna::backend::Device>> kerna::backend::find_opencl
       for (const cl_device_id id :
            list<cl_device_id>(cl.clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL})) {
         attempt([&] {
-          auto device = std::make_unique<opencl::Device>(platform, id, guard.replacement(SIGFPE));
+          auto device = std::make_unique<opencl::Device>(platform, id);
           if (device->is_usable()) devices.push_back(std::move(device));
         });
       }
@@ -183,7 +202,6 @@ std::vector<std::unique_ptr<kerna::backend::Device>> kerna::backend::find_opencl
     if (problem) throw problem->prefixed(advice + " One driver failed: ");
     throw Error(KERNA_ERROR_UNAVAILABLE, advice);
   }
-  std::stable_partition(devices.begin(), devices.end(),
-                        [](const auto& device) { return !device->description.info.is_cpu; });
-  return devices;
+  std::ranges::stable_sort(devices, {}, &opencl::Device::rank);
+  return {std::move_iterator(devices.begin()), std::move_iterator(devices.end())};
 }

@@ -2,6 +2,7 @@
 
 #include "support/error.hpp"
 #include "support/vendor_libraries.hpp"
+#include "support/vendor_state.hpp"
 
 namespace kerna::opencl {
 namespace {
@@ -79,18 +80,29 @@ kerna_status status_of(cl_int code) {
               code);
 }
 
+decltype(&::clBuildProgram) unguarded_build = nullptr;
+
+template <class... Args>
+cl_int guarded_build(Args... args) {
+  const ProcessStateGuard guard;
+  return unguarded_build(args...);
+}
+
 }  // namespace
 
 Driver cl;
 
 void open_driver() {
   Library loader = opencl_loader_library();
+  confine_drivers_of(loader.object());
   loader.honour_preloading();  // That is how the oclgrind command works.
 #define KERNA_REQUIRED(name) loader.bind(cl.name.address, #name);
 #define KERNA_OPTIONAL(name) loader.bind_optional(cl.name.address, #name);
   KERNA_OPENCL_FUNCTIONS(KERNA_REQUIRED, KERNA_OPTIONAL)
 #undef KERNA_REQUIRED
 #undef KERNA_OPTIONAL
+  unguarded_build = cl.clBuildProgram.address;
+  cl.clBuildProgram.address = guarded_build;
 }
 
 void fail_call(Outcome outcome, const char* doing) { fail_as(status_of(outcome), outcome, doing); }

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "backends/opencl/driver.hpp"
-#include "backends/opencl/sub_buffers.hpp"
 #include "backends/opencl/memory_list.hpp"
+#include "backends/opencl/sub_buffers.hpp"
 #include "core/backend.hpp"
 #include "support/lazy.hpp"
 
@@ -94,6 +94,8 @@ class Scratch {
 class Launcher : public backend::Kernel {
  public:
   virtual void launch(cl_command_queue queue, const backend::Launch& launch, Scratch& scratch) = 0;
+
+  bool may_trap = false;  // by dividing an integer by zero
 };
 
 uint32_t occupancy_within_limits(const kerna_device_info& device, uint64_t block_threads,

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backends/opencl/build.hpp"
+#include "backends/opencl/division.hpp"
 #include "backends/opencl/objects.hpp"
 
 namespace kerna::opencl {
@@ -11,18 +12,22 @@ using backend::Argument;
 
 class Program : public backend::Program {
  public:
-  Program(const Target& target, Built built) : target_(target), program_(std::move(built.program)) {
+  Program(const Target& target, Built built, bool may_trap)
+      : target_(target), program_(std::move(built.program)), may_trap_(may_trap) {
     compiled = std::move(built.compiled);
     compiled.image = std::string();
   }
 
   std::unique_ptr<backend::Kernel> kernel(const compile::Signature& signature) override {
-    return std::make_unique<Kernel>(target_, program_.get(), signature);
+    auto kernel = std::make_unique<Kernel>(target_, program_.get(), signature);
+    kernel->may_trap = may_trap_;
+    return kernel;
   }
 
  private:
   const Target& target_;
   const Owned<cl_program> program_;
+  const bool may_trap_;
 };
 
 constexpr const char* setting = "set a kernel's argument";
@@ -148,8 +153,9 @@ void Kernel::enqueue(cl_command_queue queue, const backend::Launch& launch, cl_e
 
 std::unique_ptr<backend::Program> load(const Target& target, const compile::Source& source,
                                        const compile::Options& options) {
-  return std::make_unique<Program>(target,
-                                   build(target.context.get(), target.device, source, options));
+  return std::make_unique<Program>(
+      target, build(target.context.get(), target.device, source, options),
+      traps_on_division(target.description) && may_divide(source, options));
 }
 
 }  // namespace kerna::opencl

@@ -1,5 +1,8 @@
 // Command queues and events.
+#include <atomic>
+
 #include "backends/opencl/objects.hpp"
+#include "support/division_faults.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 
@@ -79,15 +82,30 @@ class Clock {
   const Owned<cl_mem> word_;
 };
 
+// OpenCL need not start a command before its queue is flushed, and Mesa's drivers do not. The
+// device would then sit idle while the host works. These two are known to start by themselves.
+bool starts_unasked(const backend::Description& device) {
+  return has_pocl_driver(device) || device.driver.starts_with("NVIDIA CUDA");
+}
+
 class Queue : public backend::Queue {
  public:
   Queue(const Target& target, Owned<cl_command_queue> queue)
-      : target_(target), owned_(std::move(queue)), queue_(owned_.get()) {}
+      : target_(target),
+        owned_(std::move(queue)),
+        queue_(owned_.get()),
+        needs_flush_(!starts_unasked(target.description)) {}
 
   void* native() const override { return queue_; }
 
   void launch(const backend::Launch& launch) override {
-    static_cast<Launcher*>(launch.kernel)->launch(queue_, launch, scratch_);
+    auto& kernel = static_cast<Launcher&>(*launch.kernel);
+    if (kernel.may_trap) {
+      may_trap_.store(true, std::memory_order_relaxed);
+      survive_kernel_division();
+    }
+    kernel.launch(queue_, launch, scratch_);
+    start();
   }
 
   void copy(backend::Place to, backend::Place from, uint64_t bytes) override {
@@ -102,6 +120,7 @@ class Queue : public backend::Queue {
     check(cl.clEnqueueCopyBuffer(queue_, source.as_buffer(), target.as_buffer(), from.offset,
                                  to.offset, bytes, 0, nullptr, nullptr),
           "copy");
+    start();
   }
 
   void write(backend::Place to, const void* from, uint64_t bytes) override {
@@ -110,6 +129,7 @@ class Queue : public backend::Queue {
     check(cl.clEnqueueWriteBuffer(queue_, target.as_buffer(), CL_FALSE, to.offset, bytes, from, 0,
                                   nullptr, nullptr),
           "copy to the device");
+    start();
   }
 
   void read(void* to, backend::Place from, uint64_t bytes) override {
@@ -118,6 +138,7 @@ class Queue : public backend::Queue {
     check(cl.clEnqueueReadBuffer(queue_, source.as_buffer(), CL_FALSE, from.offset, bytes, to, 0,
                                  nullptr, nullptr),
           "copy from the device");
+    start();
   }
 
   void fill(backend::Place to, std::span<const std::byte> pattern, uint64_t bytes) override {
@@ -128,15 +149,21 @@ class Queue : public backend::Queue {
               : cl.clEnqueueSVMMemFill(queue_, target.host + to.offset, pattern.data(),
                                        pattern.size(), bytes, 0, nullptr, nullptr),
           "fill");
+    start();
   }
 
   void fill_texture(const backend::Texture& to, backend::Place from) override {
     static_cast<const Texture&>(to).fill(queue_, from);
+    start();
   }
 
-  void blas(const backend::BlasCall& call) override { run_clblast(queue_, call); }
+  void blas(const backend::BlasCall& call) override {
+    run_clblast(queue_, call);
+    start();
+  }
 
   std::unique_ptr<backend::Event> record(bool is_timed) override {
+    protect_pending_kernels();
     cl_event event = nullptr;
     check(cl.clEnqueueMarkerWithWaitList(queue_, 0, nullptr, &event), "record an event");
     auto reached = std::make_unique<Event>(queue_, event);
@@ -152,17 +179,31 @@ class Queue : public backend::Queue {
   }
 
   void finish() override {
+    protect_pending_kernels();
     if (const Outcome failure = cl.clFinish(queue_)) fail_work(failure);
   }
 
  private:
+  // The host may have installed a handler since their launch.
+  void protect_pending_kernels() const {
+    if (may_trap_.load(std::memory_order_relaxed)) survive_kernel_division();
+  }
+
+  // The command is in the queue even if this fails, and the next wait will say why.
+  void start() {
+    if (needs_flush_) cl.clFlush(queue_);
+  }
+
   void copy_shared(void* to, const void* from, uint64_t bytes) {
     check(cl.clEnqueueSVMMemcpy(queue_, CL_FALSE, to, from, bytes, 0, nullptr, nullptr), "copy");
+    start();
   }
 
   const Target& target_;
   const Owned<cl_command_queue> owned_;
   const cl_command_queue queue_;
+  const bool needs_flush_;
+  std::atomic<bool> may_trap_ = false;  // It has been given such a kernel.
   Lazy<Clock> clock_;
   Scratch scratch_;
 };

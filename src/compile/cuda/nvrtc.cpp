@@ -40,9 +40,6 @@ using Program = struct NvrtcProgram*;
 // NVRTC searches the folder of the program's name, so that must not be one that exists.
 constexpr const char* program_name = "/nonexistent/source.cu";
 
-// While it reads a source, NVRTC would handle SIGINT and SIGTERM by ending the process.
-sighandler_t leave_signal_alone(int /*number*/, sighandler_t /*handler*/) { return SIG_DFL; }
-
 struct Nvrtc {
 #define KERNA_DECLARE(name, ...) int (*name)(__VA_ARGS__) = nullptr;
   KERNA_NVRTC_FUNCTIONS(KERNA_DECLARE)
@@ -64,7 +61,7 @@ struct Nvrtc {
     KERNA_NVRTC_FUNCTIONS(KERNA_BIND)
 #undef KERNA_BIND
     library.bind(nvrtcGetErrorString, "nvrtcGetErrorString");
-    library.divert_calls("signal", reinterpret_cast<void*>(leave_signal_alone));
+    confine(library.object());
     path = library.file();
     check(nvrtcVersion(&major, &minor));
     int count = 0;
