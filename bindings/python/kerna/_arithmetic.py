@@ -52,6 +52,10 @@ class Arithmetic(NDArrayOperatorsMixin):
     def astype(self, dtype: Any) -> Array:
         return self._method("astype", dtype=np.dtype(dtype))
 
+    def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Array:
+        result: Array = _eager().clip(self, min, max, out)
+        return result
+
     def sum(
         self, axis: Axes = None, dtype: Any = None, out: Any = None, keepdims: bool = False
     ) -> Array:

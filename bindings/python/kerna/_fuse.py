@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+import sys
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -12,15 +14,17 @@ import numpy as np
 from kerna import _host, capi
 from kerna._array import Array
 from kerna._compiler import program
-from kerna._compiler.captures import Captures
 from kerna._compiler.emit import Source
 from kerna._compiler.program import Options
 from kerna._compiler.whole import kernels
-from kerna._compiler.whole.graph import needed
+from kerna._compiler.whole.calls import MOST_KEPT, Calls, Form, Found, Graph
+from kerna._compiler.whole.graph import misfit, result_shape
+from kerna._compiler.whole.guards import Inlined
 from kerna._compiler.whole.layout import VECTOR_BYTES, Layout
-from kerna._compiler.whole.numbers import NUMBERS, Number
+from kerna._compiler.whole.numbers import NUMBERS, PLAIN_NUMBERS
 from kerna._compiler.whole.plan import MOST_RESULTS, Plan
-from kerna._compiler.whole.tracing import Trace, Value, can_vary, trace
+from kerna._compiler.whole.tracing import definition
+from kerna._compiler.whole.values import tracing
 from kerna._current import context_of
 from kerna._decorated import Decorated
 from kerna._errors import type_name
@@ -30,8 +34,8 @@ if TYPE_CHECKING:
     from kerna._function import Function
     from kerna._stream import Stream, StreamLike
 
-_MOST_TRACES = 32
-_MOST_PLANS = 256
+_KNOWN_BY_VALUE = (bool, str, type(None))
+_SHARED_BY = ("__array__", "__dlpack__", "__cuda_array_interface__")
 
 
 @overload
@@ -56,54 +60,72 @@ def fuse(
     return functools.update_wrapper(fused, function, updated=())
 
 
-class _Traced:
-    """One course of the function, and what has been compiled for it."""
-
-    def __init__(self, found: Trace, captures: Captures) -> None:
-        self.trace, self.captures = found, captures
-        self.reduces = any(node.name == "reduce" for node in needed(found.results))
-        self.plans: dict[Hashable, Plan] = {}
-        self.kernels: dict[tuple[Context, kernels.Sweep], tuple[Function, Source]] = {}
-
-
-class Fused(Decorated):
+class Fused(Decorated, Inlined):
     """A function under `kerna.fuse`."""
+
+    _is_own = False
+    _other_reading: Callable[[Iterable[object]], Fused | None] | None = None
+    """For one that came from a pickle; see `_pickle/copies.py`."""
 
     def __init__(self, function: Callable[..., Any], options: Options, name: str) -> None:
         self._function, self._options, self._name = function, options, name
-        self._traces: dict[Hashable, list[_Traced]] = {}
+        self._calls = Calls(function, self._is_own)
 
     def __repr__(self) -> str:
         return f"<fused function {self._name}>"
 
-    def __call__(self, *args: Any, **named: Any) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None or not self._is_method else MethodType(self, instance)
+
+    def __call__(self, /, *args: Any, **named: Any) -> Any:
+        if self._other_reading and (other := self._other_reading((*args, *named.values()))):
+            return other(*args, **named)
         stream = named.pop("stream") if "stream" in named and self._leaves_stream else None
-        for value in (*args, *named.values()):
-            if type(value) in (Value, Number):
-                return self._function(*args, **named)
+        if tracing.get() is not None:
+            return self._function(*args, **named)
         return self._run([*args, *named.values()], None, tuple(named), stream)
+
+    @functools.cached_property
+    def _parameters(self) -> list[str]:
+        lazily: dict[str, Any] = {}
+        if sys.version_info >= (3, 14):
+            import annotationlib
+
+            # An annotation may name what is imported only for type checkers.
+            lazily["annotation_format"] = annotationlib.Format.FORWARDREF
+        try:
+            return list(inspect.signature(self._function, **lazily).parameters)
+        except ValueError:
+            return []
 
     @functools.cached_property
     def _leaves_stream(self) -> bool:
         """Whether `stream=` is for Kerna, since the function has no parameter of that name."""
-        try:
-            return "stream" not in inspect.signature(self._function).parameters
-        except ValueError:
-            return True
+        return "stream" not in self._parameters
 
-    def source(self, *args: Any, **named: Any) -> str:
+    @functools.cached_property
+    def _is_method(self) -> bool:
+        """A function that a class only keeps, as in `blend = kerna.fuse(blend)`, is not one."""
+        if not isinstance(self._function, FunctionType):
+            return False
+        *_, scope, name = ["<locals>", *self._function.__qualname__.split(".")]
+        return self._parameters[:1] == ["self"] or (scope != "<locals>" and name != "<lambda>")
+
+    def source(self, /, *args: Any, **named: Any) -> str:
         """The CUDA C or OpenCL C that a call with these arguments would run."""
         values = [*args, *named.values()]
+        if self._other_reading and (other := self._other_reading(values)):
+            return other.source(*args, **named)
         context = self._context(values)
-        traced, slots, layouts = self._prepare(context, values, None, tuple(named))
+        (graph, slots, _), layouts = self._prepare(context, values, None, tuple(named))
         texts = []
 
         def load(sweep: kernels.Sweep) -> Function:
-            function, source = self._kernel(traced, context, sweep)
+            function, source = self._kernel(graph, context, sweep)
             texts.append(source.text)
             return function
 
-        Plan(traced.trace.results, layouts, len(slots), None, context, load)
+        Plan(graph.results, layouts, len(slots), None, context, load)
         return "\n".join(dict.fromkeys(texts))
 
     def _run(
@@ -115,32 +137,35 @@ class Fused(Decorated):
     ) -> Any:
         """The last of `values` go by `names`. `targets` are existing arrays for the results."""
         context = self._context([*values, *targets] if targets else values)
-        queue = None if stream is None else context._stream_or_default(stream)
-        traced, slots, layouts = self._prepare(context, values, targets, names, queue)
-        results, places = traced.trace.results, None
-        if targets is not None and not traced.reduces and _can_write_directly(targets, values):
+        queue = context._expression_stream(stream)
+        (graph, slots, packing), layouts = self._prepare(context, values, targets, names, queue)
+        places = None
+        if targets is not None and not graph.reduces and _can_write_directly(targets, values):
             places = range(len(slots), len(slots) + len(targets))
             layouts.update(zip(places, map(_layout, targets), strict=True))
             slots += targets
-        key = context, places, *layouts.values()
-        plan = traced.plans.get(key)
+        key = places, *layouts.values()
+        try:
+            plan = context._compiled[graph][key]
+        except KeyError:
+            plan = None
         if plan is None:
-            if len(traced.plans) >= _MOST_PLANS:
-                traced.plans.clear()
-            plan = traced.plans[key] = Plan(
-                results,
+            plan = Plan(
+                graph.results,
                 layouts,
                 len(slots),
                 places,
                 context,
-                lambda sweep: self._kernel(traced, context, sweep)[0],
+                lambda sweep: self._kernel(graph, context, sweep)[0],
             )
+            _keep_plan(context._compiled.setdefault(graph, {}), key, plan)
         arrays = plan.run(slots, queue)
         if targets is not None and places is None:
             for target, array in zip(targets, arrays, strict=True):
-                _copy(array, target)
+                if graph.reduces and array.shape != target.shape:
+                    raise misfit(array.shape, target.shape)
+                _copy(array, target, queue)
             arrays = list(targets)
-        packing: Any = traced.trace.packing
         if packing is None:
             return arrays[0]
         return packing(*arrays) if hasattr(packing, "_fields") else packing(arrays)
@@ -155,83 +180,83 @@ class Fused(Decorated):
         targets: Sequence[Any] | None,
         names: tuple[str, ...],
         stream: Stream | None = None,
-    ) -> tuple[_Traced, list[Any], dict[int, Layout]]:
-        """Brings `values` to the device, in place, and finds or makes their trace."""
+    ) -> tuple[Found, dict[int, Layout]]:
+        """Brings `values` to the device, in place, and finds their graph."""
         kinds: list[object] = []
         layouts = {}
-        uploads: dict[int, tuple[object, Any]] = {}
-        for at, value in enumerate(values):
-            if type(value) is not Array and not isinstance(value, NUMBERS):
+        given = values.copy()
+        uploads: dict[int, Any] = {}
+        for at, value in enumerate(given):
+            if (kind := type(value)) is not Array and kind not in PLAIN_NUMBERS:
                 if id(value) not in uploads:
-                    uploads[id(value)] = value, self._convert(context, value, at, stream)
-                value = values[at] = uploads[id(value)][1]
-            if isinstance(value, Array):
-                layouts[at] = _layout(value)
-                kinds.append((value.dtype, len(layouts[at].shape)))
+                    uploads[id(value)] = self._convert(context, value, at, stream)
+                value = values[at] = uploads[id(value)]
+                kind = Array if isinstance(value, Array) else type(value)
+            if kind is Array:
+                layout = layouts[at] = _layout(value)
+                kinds.append((value.dtype, len(layout[0])))
+            elif kind in PLAIN_NUMBERS:
+                kinds.append(kind)
             else:
-                kinds.append(type(value) if can_vary(value) else (value,))
+                kinds.append((value,) if kind in _KNOWN_BY_VALUE else id(value))
         stored_as = None if targets is None else tuple(map(_dtype_of_target, targets))
         key = names, stored_as, *kinds
-        known = self._traces.get(key, [])
-        for traced in known:
-            if not traced.captures.are_unchanged():
-                known = [each for each in known if each is not traced]
-            elif (slots := traced.trace.program.run(values)) is not None:
-                return traced, slots, layouts
-
-        function = _with_names(self._function, names) if names else self._function
-        found = trace(function, values, stored_as)
-        traced = _Traced(found, Captures(self._function, *filter(callable, values)))
-        if len(self._traces) >= _MOST_PLANS:
-            self._traces = {}
-        self._traces[key] = [traced, *known[: _MOST_TRACES - 1]]
-        slots = traced.trace.program.run(values)
-        assert slots is not None
-        return traced, slots, layouts
+        found = self._calls.skip_trace(key, values)
+        return found or self._calls.trace(key, values, given, Form(names, stored_as)), layouts
 
     def _convert(self, context: Context, value: Any, position: int, stream: Stream | None) -> Any:
-        if isinstance(value, Array) or value is None or isinstance(value, (str, np.dtype)):
-            return value
-        if callable(value) and not hasattr(value, "shape"):
+        if isinstance(value, list):
+            raise capi.KernaTypeError(
+                f"{self._name}: argument {position + 1} is a {type_name(value)}. Make it an array, "
+                "with numpy.asarray(), or else a tuple."
+            )
+        if isinstance(value, (Array, type, str, *NUMBERS)) or not is_array_like(value):
             return value
         if type(value) is np.ndarray and value.ndim == 0 and isinstance(value[()], NUMBERS):
-            return value[()]
+            return value
         if (array := context._device_source(value, stream)) is not None:
             return array
-        if not any(hasattr(value, name) for name in ("__array__", "__dlpack__")):
-            hint = " Make it an array, with numpy.asarray()." * isinstance(value, (list, tuple))
-            raise capi.KernaTypeError(
-                f"{self._name}: argument {position + 1} is a {type_name(value)}, but a fused "
-                f"function takes arrays, numbers, None, strings, types and functions.{hint}"
-            )
         host = _host.as_source(value)
         return context._upload(host, order="F" if np.isfortran(host) else "C", stream=stream)
 
     def _kernel(
-        self, traced: _Traced, context: Context, sweep: kernels.Sweep
+        self, graph: Graph, context: Context, sweep: kernels.Sweep
     ) -> tuple[Function, Source]:
-        if (context, sweep) not in traced.kernels:
-            target = program.target_for(context.device, self._options)
+        loaded = context._compiled.setdefault(graph, {})
+        found: tuple[Function, Source] | None = loaded.get(sweep)
+        if found is None:
+            target, place = (
+                program.target_for(context.device, self._options),
+                definition(self._function),
+            )
             kernel = kernels.translate(self._name, sweep, target)
-            kernels.check_size(kernel, traced.trace.place)
+            kernels.check_size(kernel, place)
             source = program.lower(kernel, target, self._options).source
-            program.check_fit(kernel, context.device, target, traced.trace.place)
-            traced.kernels[context, sweep] = program.load(source, context, self._options), source
-        return traced.kernels[context, sweep]
+            program.check_fit(kernel, context.device, target, place)
+            found = loaded[sweep] = program.load(source, context, self._options), source
+        return found
 
 
-def _with_names(function: Callable[..., Any], names: tuple[str, ...]) -> Callable[..., Any]:
-    @functools.wraps(function)
-    def call(*values: Any) -> Any:
-        count = len(values) - len(names)
-        return function(*values[:count], **dict(zip(names, values[count:], strict=True)))
+def is_array_like(value: object) -> bool:
+    try:
+        return any(hasattr(value, name) for name in _SHARED_BY)
+    except KeyError:  # From a __getattr__ that only looks in a dict.
+        return False
 
-    return call
+
+def _keep_plan(loaded: dict[Hashable, Any], key: Hashable, plan: Plan) -> None:
+    """There is a plan for each shape, so they are dropped now and then. Their few kernels stay."""
+    if len(loaded) >= MOST_KEPT:
+        for each in list(loaded):
+            if not isinstance(each, kernels.Sweep):
+                loaded.pop(each, None)
+    loaded[key] = plan
 
 
 def _layout(array: Array) -> Layout:
     is_aligned = array._position % VECTOR_BYTES == 0
-    return Layout(array.shape, array.strides, array.dtype.itemsize, is_aligned)
+    # Calling the class would take twice as long, for each array of each call.
+    return tuple.__new__(Layout, (array.shape, array.strides, array.dtype.itemsize, is_aligned))
 
 
 def _dtype_of_target(target: Any) -> np.dtype[Any]:
@@ -243,39 +268,19 @@ def _dtype_of_target(target: Any) -> np.dtype[Any]:
     return dtype.newbyteorder("=")
 
 
-def _span(array: Array) -> tuple[int, int]:
-    ends = [
-        (extent - 1) * stride for extent, stride in zip(array.shape, array.strides, strict=True)
-    ]
-    low, high = sum(min(end, 0) for end in ends), sum(max(end, 0) for end in ends)
-    return array._position + low, array._position + high + array.itemsize
-
-
 def _can_write_directly(targets: Sequence[Any], values: Sequence[Any]) -> bool:
     """Whether one sweep does it, in which no thread writes what another reads."""
     if len(targets) > MOST_RESULTS or not all(isinstance(each, Array) for each in targets):
         return False
     arrays = [each for each in (*targets, *values) if isinstance(each, Array)]
-    for target in targets:
-        if target.shape != targets[0].shape:
-            return False
-        for other in arrays:
-            if other is not target:
-                (low, high), (other_low, other_high) = _span(target), _span(other)
-                if low < other_high and other_low < high and _share_memory(target, other):
-                    return False
-    return True
+    return all(target.shape == targets[0].shape for target in targets) and not any(
+        other is not target and target._may_overlap(other) for target in targets for other in arrays
+    )
 
 
-def _share_memory(first: Array, second: Array) -> bool:
-    """For arrays whose positions overlap, which in different OpenCL buffers means nothing."""
-    one, other = (capi.kerna_array_get_native(each.handle).buffer for each in (first, second))
-    return one == other
-
-
-def _copy(result: Array, target: Any) -> None:
-    result = result.broadcast_to(target.shape)
+def _copy(result: Array, target: Any, stream: Stream | None) -> None:
+    result = result.broadcast_to(result_shape("fill", [result.shape, target.shape]))
     if isinstance(target, Array):
-        target.copy_from(result)
+        target.copy_from(result, stream=stream)
     else:
-        result.to_host(target)
+        result.to_host(target, stream=stream)

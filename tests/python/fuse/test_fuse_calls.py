@@ -166,7 +166,7 @@ REFUSED = [
     (lambda x: x if x > 0 else -x, "numpy.where"),
     (lambda x: math.sin(x), "not those of `math`"),
     (lambda x: x[1:], "cannot index"),
-    (lambda x: x / x.size, r"\.size"),
+    (lambda x: x.reshape(-1), r"\.reshape"),
     (lambda x: np.cumsum(x), "numpy.cumsum"),
     (lambda x: x @ x, "matmul"),
     (lambda x: x + HOST, "pass it as an argument"),

@@ -143,7 +143,8 @@ def evaluate(expression, args):
         return function(*operands) + False
     if function is np.where and isinstance(operands[0], np.ndarray):
         for operand in operands[1:]:
-            np.result_type(*operands[1:]).type(operand)  # NumPy wraps what Kerna refuses.
+            if isinstance(operand, int):
+                np.result_type(*operands[1:]).type(operand)  # NumPy wraps what Kerna refuses.
     return function(*operands)
 
 

@@ -1,15 +1,10 @@
-"""Finding a kernel's source, and noticing what has changed since. None of this takes a device."""
+"""Finding a kernel's source, and noticing an edit since. None of this takes a device."""
 
-import functools
 import importlib.util
 import sys
-from types import ModuleType, SimpleNamespace
 
 import kerna
-import numpy as np
 import pytest
-from kerna import cuda
-from kerna._compiler.captures import Captures
 
 from support import run
 
@@ -82,52 +77,3 @@ def test_kernels_can_be_defined_and_redefined_in_ipython_and_under_its_timers(tm
     shown = [line for line in output.splitlines() if line.startswith("stores")]
     assert shown == [f"stores {n}L" for n in range(701, 706)]
     assert "line 3, in kernel\n    a[0] = []" in output
-
-
-class Model:
-    __slots__ = ("bias",)
-    gain = 1
-
-    @property
-    def total(self):
-        return self.gain + self.bias
-
-    def __call__(self):
-        return self.total
-
-
-def rate_of(settings):
-    return settings.rate
-
-
-def changes():
-    """Functions, each with something that changes its value."""
-    module, settings, model = ModuleType("mine"), SimpleNamespace(rate=1), Model()
-    module.inner, model.bias = SimpleNamespace(rate=1), 1
-    table, items, named = np.ones(3), [1], {"key": [1]}
-    yield lambda: module.inner.rate, lambda: setattr(module.inner, "rate", 2)
-    yield lambda: rate_of(settings), lambda: setattr(settings, "rate", 2)
-    yield functools.partial(rate_of, settings), lambda: setattr(settings, "rate", 3)
-    yield lambda given=settings: given.rate, lambda: setattr(settings, "rate", 4)
-    yield model, lambda: setattr(model, "bias", 2)
-    yield model.__call__, lambda: setattr(Model, "gain", Model.gain + 1)
-    yield lambda: table[1], lambda: table.fill(2)
-    yield lambda: sum(items), lambda: items.append(1)
-    yield lambda: named["key"][0], lambda: named["key"].insert(0, 2)
-    helper = cuda.jit(lambda: items[0], device=True)
-    yield lambda: helper.py_func(), lambda: items.insert(0, 5)
-
-
-def test_a_change_is_noticed_wherever_a_function_reads_it():
-    for function, change in changes():
-        captures, before = Captures(function), function()
-        assert captures.are_unchanged()
-        change()
-        assert function() != before and not captures.are_unchanged(), function
-
-
-def test_a_change_that_a_function_does_not_read_costs_no_compile():
-    settings = SimpleNamespace(rate=1, steps=0)
-    captures = Captures(lambda: np.sqrt(settings.rate))
-    settings.steps += 1
-    assert captures.are_unchanged()

@@ -10,23 +10,37 @@ from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from kerna import capi, types
+from kerna._fuse import Fused
 from kerna._pickle import Fields, Recent, arrays, digest, names, sources
+from kerna._pickle.copies import Copies
 
 _loaded: Recent[Any] = Recent()
 
 
 def read_kernel(fields: Fields) -> Any:
     def read() -> Any:
-        return _Reader(fields).value(fields["value"])
+        reader = _Reader(fields, {})
+        kernel = reader.value(fields["value"])
+        if isinstance(kernel, Fused):
+            own = (kernel, kernel._function)
+            made = {at: each for at, each in reader.made.items() if not any(each is o for o in own)}
+            if made:
+                kernel._other_reading = Copies(
+                    made,
+                    fields["others"],
+                    lambda given: _Reader(fields, given).value(fields["value"]),
+                )
+        return kernel
 
     # Nothing tells whether the pickler's own objects are the same as last time.
     return read() if fields["others"] else _loaded.get(digest(fields), read)
 
 
 class _Reader:
-    def __init__(self, fields: Fields) -> None:
+    def __init__(self, fields: Fields, given: dict[int, Any]) -> None:
+        """`given` has objects to use for some places."""
         self._objects, self._others = fields["objects"], fields["others"]
-        self._made: dict[int, Any] = {}
+        self.made = dict(given)
 
     def value(self, written: Any) -> Any:
         if not isinstance(written, tuple):
@@ -80,19 +94,19 @@ class _Reader:
         return {name: self.value(each) for name, each in written.items()}
 
     def _object(self, place: int) -> Any:
-        if place not in self._made:
+        if place not in self.made:
             match self._objects[place]:
                 case "function", fields:
                     # It exists before its globals do, since they may lead back to it.
                     text = sources.Text(fields["file"], fields["line"], fields["source"])
-                    self._made[place] = sources.function_of(text)
-                    self._complete(self._made[place], fields)
+                    self.made[place] = sources.function_of(text)
+                    self._complete(self.made[place], fields)
                 case "namespace", members:  # Two modules may import each other.
-                    self._made[place] = SimpleNamespace()
-                    vars(self._made[place]).update(self._by_name(members))
+                    self.made[place] = SimpleNamespace()
+                    vars(self.made[place]).update(self._by_name(members))
                 case written:
-                    self._made.setdefault(place, self.value(written))
-        return self._made[place]
+                    self.made.setdefault(place, self.value(written))
+        return self.made[place]
 
     def _complete(self, function: FunctionType, fields: Fields) -> None:
         function.__name__, function.__qualname__ = fields["name"], fields["qualname"]

@@ -22,7 +22,7 @@ _CACHED_FUNCTION = type(functools.cache(len))
 _ENUM_BASES = {enum.IntFlag: "IntFlag", enum.Flag: "Flag", int: "IntEnum", str: "StrEnum"}
 
 
-def write_kernel(kernel: Decorated) -> Fields:
+def write_kernel(kernel: object) -> Fields:
     writer = _Writer()
     value = writer.value(kernel)
     writer.fill_modules()

@@ -6,7 +6,7 @@ import functools
 import inspect
 import math
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,19 +15,20 @@ import numpy as np
 from kerna import _host, _native, capi
 from kerna._array import Array
 from kerna._compiler import program, tree
-from kerna._compiler.captures import Captures
 from kerna._compiler.dispatch import Launch, Program, array_type
 from kerna._compiler.errors import KernelError, Refusal
 from kerna._compiler.front.source import define, source_lines
 from kerna._compiler.front.translate import complete
 from kerna._compiler.program import Options
 from kerna._compiler.types import ArgumentType, ArrayType
+from kerna._compiler.whole.calls import keep
 from kerna._current import context_of, current_context
 from kerna._decorated import Decorated
 from kerna._device import device, devices
 from kerna._errors import choose, type_name
 from kerna._fuse import Fused
 from kerna.urutu._barriers import place_barriers
+from kerna.urutu._guards import KernelGuards
 from kerna.urutu._memory import UrutuTranslator
 from kerna.urutu._syntax import Syntax, cannot_change, is_thread_level
 
@@ -102,8 +103,6 @@ class ThreadLevel(Decorated):
         self._name, self._signature = function.__name__, inspect.signature(function)
         # The file may be edited before the first call.
         self._lines = source_lines(function)
-        self._programs: dict[Hashable, Program] = {}
-        self._captures = Captures()
         self._lock = threading.Lock()
 
     def __repr__(self) -> str:
@@ -176,15 +175,15 @@ class ThreadLevel(Decorated):
             except (capi.Error, Refusal) as error:
                 kind = capi.KernaTypeError if isinstance(error, Refusal) else type(error)
                 raise kind(f"{self._name}: argument {name}: {error}") from None
-        key = launch.context, block, *types
         with self._lock:
             # Sizes are computed at every call, so the body must not go on with older globals.
-            if not self._captures.are_unchanged():
-                self._programs.clear()
-            if key not in self._programs:
-                self._programs[key] = self._compile(launch.context, block, types, places)
-                self._captures = Captures(self._function)
-            return _Call(self._programs[key], launch, block, grid, given, places)
+            key, known = (block, *types), launch.context._compiled.setdefault(self, {})
+            guards, found = known.get(key, (None, None))
+            if guards is None or not guards.hold():
+                guards = KernelGuards.of([self._function])
+                found = self._compile(launch.context, block, types, places)
+                keep(known, key, (guards, found))
+        return _Call(found, launch, block, grid, given, places)
 
     def _compile(
         self,
@@ -219,7 +218,11 @@ class ThreadLevel(Decorated):
                 f"{largest} threads, not {math.prod(block)}.",
                 syntax.definition.place,
             )
-        return Program(program.load(lowered.source, context, options), lowered, failures, largest)
+        known, source = context._compiled.setdefault(self, {}), lowered.source
+        function = keep(
+            known, source.text, known.get(source.text) or program.load(source, context, options)
+        )
+        return Program(function, lowered, failures, largest)
 
 
 def _copy_like(array: Array) -> Array:

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any, NamedTuple, NoReturn
 
-from kerna._compiler.captures import instructions
 from kerna._compiler.errors import KernelError, Place
 from kerna._compiler.front.source import Definition, assigned_names
+from kerna._compiler.whole.bytecode import summary
 
 POSITIONS = ("tx", "ty", "tz", "bx", "by", "bz")
 SIZES = ("Tx", "Ty", "Tz", "Bx", "By", "Bz")
@@ -20,7 +20,7 @@ QUALIFIERS = {f"__{space}": space for space in ("shared", "global", "register", 
 
 def is_thread_level(code: CodeType) -> bool:
     names = {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
-    names |= {each.argval for each in instructions(code) if each.opname == "LOAD_GLOBAL"}
+    names |= {each.name for each in summary(code).reads}
     return not names.isdisjoint(RESERVED | QUALIFIERS.keys())
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from kerna._compiler.errors import Refusal
 from kerna._compiler.operations import OPERATIONS, supports
 from kerna._compiler.rules import COMPARISONS
 from kerna._compiler.types import BOOL, FLOAT16, FLOAT32, FLOAT64, Scalar
-from kerna._compiler.whole.graph import Node, Reduction, apply, cast
+from kerna._compiler.whole.graph import Node, Reduction, apply, cast, fill
 from kerna._compiler.whole.numbers import Number, sample
 
 Operand = Any
@@ -39,8 +40,7 @@ def _typed(operand: Operand) -> Any:
     return type(value) if type(value) in (int, float, complex) else np.asarray(value).dtype
 
 
-def _name_of(operand: Operand) -> str:
-    typed = _typed(operand)
+def _name_of(typed: Any) -> str:
     return f"a Python {typed.__name__}" if isinstance(typed, type) else str(typed)
 
 
@@ -50,30 +50,35 @@ def node_of(operand: Operand, type: Scalar | None = None) -> Node:
     if isinstance(operand, Node):
         return cast(operand, type)
     if not isinstance(operand, Number):
-        return Node("constant", type, 0, detail=type.dtype.type(operand).item())
-    place = operand.program.add(type.dtype.type, operand.place)
-    if type is FLOAT16:
-        place = operand.program.add(float, place)  # Kernels hold it in a float.
-    return Node("number", type, 0, detail=place)
+        return Node("constant", type, (), detail=type.dtype.type(operand))
+    converted = operand.then(type.dtype.type)
+    return Node("constant", type, (), detail=sample(converted), place=converted.place)
+
+
+@functools.lru_cache(maxsize=4096)
+def _loop(function: np.ufunc, given: tuple[Any, ...], dtype: Any) -> tuple[Scalar, ...]:
+    """The types that NumPy converts the operands to, and that of the result."""
+    name = function.__name__
+    wanted = (BOOL.dtype,) * len(given) if name.startswith("logical_") else given
+    fixed: dict[str, Any] = {} if dtype is None else {"signature": (*[None] * len(given), dtype)}
+    try:
+        loop = tuple(map(scalar_of, function.resolve_dtypes((*wanted, None), **fixed)))
+    except TypeError:
+        names = " and ".join(map(_name_of, given))
+        raise Refusal(f"NumPy does not define {name} for {names}.") from None
+    if not supports(name, loop[0]):
+        raise Refusal(f"{name} of {loop[0]} cannot run on a device.")
+    return loop
 
 
 def ufunc(function: np.ufunc, operands: Sequence[Operand], dtype: Any = None) -> Node:
     name = function.__name__
     if name not in OPERATIONS or getattr(np, name, None) is not function:
         raise Refusal(f"{name} cannot run on a device.")
-    given = [_typed(each) for each in operands]
+    given = tuple(map(_typed, operands))
+    *wanted, result = _loop(function, given, None if dtype is None else np.dtype(dtype))
     if name in COMPARISONS and (settled := _compare_out_of_range(function, operands)):
         return settled
-    if name.startswith("logical_"):
-        given = [BOOL.dtype] * len(given)
-    fixed = {} if dtype is None else {"signature": (*[None] * len(given), np.dtype(dtype))}
-    try:
-        *wanted, result = map(scalar_of, function.resolve_dtypes((*given, None), **fixed))
-    except TypeError:
-        names = " and ".join(map(_name_of, operands))
-        raise Refusal(f"NumPy does not define {name} for {names}.") from None
-    if not supports(name, wanted[0]):
-        raise Refusal(f"{name} of {wanted[0]} cannot run on a device.")
     if name == "power" and result.kind == "i" and not isinstance(operands[1], Node):  # noqa: SIM102
         if operands[1] < 0:
             raise ValueError("Integers to negative integer powers are not allowed.")
@@ -116,8 +121,7 @@ def where(condition: Operand, x: Operand, y: Operand) -> Node:
 
 
 def full_like(a: Node, fill_value: Operand, dtype: Any = None) -> Node:
-    value = node_of(fill_value, a.type if dtype is None else scalar_of(dtype))
-    return where(cast(a, BOOL), value, value)
+    return fill(node_of(fill_value, a.type if dtype is None else scalar_of(dtype)), a)
 
 
 def clip(a: Operand, min: Operand = None, max: Operand = None) -> Node:
@@ -140,7 +144,7 @@ def astype(x: Node, dtype: Any) -> Node:
 
 
 def real(val: Node) -> Node:
-    return apply("real", val.type.real, val)
+    return apply("real", val.type.real, val) if val.type.kind == "c" else val
 
 
 def imag(val: Node) -> Node:
@@ -168,11 +172,10 @@ def _reduce(
 ) -> Node:
     axes = tuple(sorted(normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)))
     working = FLOAT32 if type is FLOAT16 and operation in ("add", "multiply") else type
-    ndim = a.ndim if keepdims else a.ndim - len(axes)
     reduction = Reduction(operation, axes, bool(keepdims))
-    total = Node("reduce", working, ndim, (cast(cast(a, type), working),), reduction)
+    total = apply("reduce", working, cast(cast(a, type), working), detail=reduction)
     if is_mean:
-        total = apply("divide", working, total, Node("count", working, 0, detail=total))
+        total = apply("divide", working, total, Node("count", working, (), detail=total))
     return cast(total, type)
 
 
@@ -199,6 +202,32 @@ def mean(a: Node, axis: Any = None, dtype: Any = None, *, keepdims: Any = False)
     return _reduce("add", a, type, axis, keepdims, is_mean=True)
 
 
+def accumulator(name: str, elements: np.dtype[Any], out: np.dtype[Any]) -> np.dtype[Any]:
+    """The type in which one of `ACCUMULATIONS` works, given `out=` and no `dtype=`."""
+    if name == "mean" and elements.kind in "biu":
+        elements = FLOAT64.dtype
+    return np.promote_types(elements, out)
+
+
+def assignable(node: Node, dtype: np.dtype[Any]) -> Node:
+    """`node` as it is stored in an existing array, by the rule of NumPy's `out=`."""
+    if not np.can_cast(node.type.dtype, dtype, "same_kind"):
+        raise Refusal(f"a result of {node.type} cannot be stored in {dtype}; use .astype().")
+    return cast(node, scalar_of(dtype))
+
+
+QUESTIONS = (np.ndim, np.shape, np.size, np.result_type, np.iscomplexobj, np.isrealobj)
+"""These look at no element."""
+ACCUMULATIONS = ("sum", "prod", "mean")
+REDUCTIONS = (*ACCUMULATIONS, "min", "amin", "max", "amax", "any", "all")
+REDUCTION_OF: dict[np.ufunc, str] = {
+    np.add: "sum",
+    np.multiply: "prod",
+    np.minimum: "min",
+    np.maximum: "max",
+    np.logical_or: "any",
+    np.logical_and: "all",
+}
 FUNCTIONS: dict[str, Callable[..., Node]] = {
     "where": where,
     "clip": clip,

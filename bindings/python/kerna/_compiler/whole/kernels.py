@@ -19,7 +19,7 @@ from kerna._compiler.types import INT64, UINT8, UINT16, ArrayType, Scalar
 from kerna._compiler.whole.graph import Node, needed
 from kerna._compiler.whole.layout import Step
 
-_MOST_PARAMETERS = 256
+MOST_PARAMETERS = 256
 
 
 class Sweep(NamedTuple):
@@ -68,10 +68,10 @@ def check_size(kernel: tree.Kernel, place: Place) -> None:
     count = sum(
         1 if isinstance(each, tree.Var) else 2 + 2 * each.type.ndim for each in kernel.parameters
     )
-    if count > _MOST_PARAMETERS:
+    if count > MOST_PARAMETERS:
         raise KernelError(
             f"the arrays, their shapes and the numbers need {count} parameters, but a kernel can "
-            f"have {_MOST_PARAMETERS}; split the function in two.",
+            f"have {MOST_PARAMETERS}; split the function in two.",
             place,
         )
 
@@ -175,8 +175,10 @@ class _Translator:
         build.emit(tree.Store(address, vector))
 
     def evaluate(self, node: Node, args: Sequence[Expr]) -> Expr:
-        if node.name == "constant":
-            return const(node.detail, node.type)
+        if node.name in ("constant", "literal"):
+            return const(node.detail.item(), node.type)
+        if node.name == "fill":
+            return args[0]
         if node.name == "cast":
             return self.build.cast(args[0], node.type)
         if node.name == "where":

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from kerna import capi
 from kerna._compiler.whole import layout
-from kerna._compiler.whole.graph import Node, needed
+from kerna._compiler.whole.graph import Node, needed, result_shape
 from kerna._compiler.whole.kernels import Split, Sweep
 from kerna._compiler.whole.layout import Layout, Shape
 
@@ -66,7 +65,7 @@ class _Group:
 
 
 class Plan:
-    """Works on a list of slots: the values of the `HostProgram`, and then the arrays it makes."""
+    """Works on a list of slots: the arguments, the numbers, and then the arrays it makes."""
 
     def __init__(
         self,
@@ -78,7 +77,7 @@ class Plan:
         load: Callable[[Sweep], Function],
     ) -> None:
         """`layouts` describes the slots that hold arrays, and `targets` names any for results."""
-        self._context, self._load, self._tuning = context, load, tuning(context.device)
+        self._context, self._tuning = context, tuning(context.device)
         self._layouts, self._slot_count = dict(layouts), slot_count
         self._launches: list[_Launch] = []
         self._allocations: list[_Allocation] = []
@@ -92,7 +91,7 @@ class Plan:
             self._shapes[node] = self._shape_of(node)
         self.results: list[int] = []
         for group in self._group(nodes, results, targets):
-            self._add(group)
+            self._add(group, load)
 
     def run(self, slots: list[Any], stream: Stream | None) -> list[Any]:
         slots += self._own_slots
@@ -112,17 +111,7 @@ class Plan:
     def _shape_of(self, node: Node) -> Shape:
         if node.name == "argument":
             return self._layouts[node.detail].shape
-        shapes = [self._shapes[arg] for arg in node.args]
-        if node.name != "reduce":
-            return _broadcast(shapes)
-        operation, axes, keeps_axes = node.detail
-        if operation in ("minimum", "maximum") and any(shapes[0][at] == 0 for at in axes):
-            raise capi.KernaValueError(f"an array of the shape {shapes[0]} has no {operation}.")
-        return tuple(
-            1 if at in axes else extent
-            for at, extent in enumerate(shapes[0])
-            if keeps_axes or at not in axes
-        )
+        return result_shape(node.name, [self._shapes[arg] for arg in node.args], node.detail)
 
     def _group(
         self, nodes: Sequence[Node], results: Sequence[Node], targets: Sequence[int] | None
@@ -152,12 +141,8 @@ class Plan:
         for at, node in enumerate(results):
             shape = self._shapes[node]
             if targets is not None:
-                slot, room = targets[at], self._layouts[targets[at]].shape
-                if _broadcast([shape, room]) != room:
-                    raise capi.KernaValueError(
-                        f"a result of the shape {shape} does not fit {room}."
-                    )
-                shape = room
+                slot = targets[at]
+                shape = result_shape("fill", [shape, self._layouts[slot].shape])
             elif node.name == "reduce" and self._slots[node] not in self.results:
                 self.results.append(self._slots[node])
                 continue
@@ -167,7 +152,7 @@ class Plan:
             group_for(stages[node], shape, None).stores.append((node, slot))
         return [group for stage in sorted(groups) for group in groups[stage]]
 
-    def _add(self, group: _Group) -> None:
+    def _add(self, group: _Group, load: Callable[[Sweep], Function]) -> None:
         reductions = [(node.detail.operation, node.args[0]) for node in group.reductions]
         nodes = needed([node for node, _ in group.stores] + [n for _, n in reductions], self._slots)
         reads = [(node, self._slots[node]) for node in nodes if node in self._slots]
@@ -179,7 +164,7 @@ class Plan:
             if slot not in existing:
                 self._allocate(slot, node, group.shape, order)
         while True:
-            partial = self._sweep(group, reads, numbers, reductions, order)
+            partial = self._sweep(group, reads, numbers, reductions, order, load)
             if not partial:
                 return
             reads, numbers = list(zip(group.reductions, partial, strict=True)), []
@@ -206,6 +191,7 @@ class Plan:
         numbers: list[tuple[Node, int]],
         reductions: list[tuple[str, Node]],
         order: str,
+        load: Callable[[Sweep], Function],
     ) -> list[int]:
         """Adds a launch. Returns the slots of its partial reductions, if they need another."""
         shape, reduced = group.shape, group.axes or ()
@@ -255,7 +241,7 @@ class Plan:
                 block=block,
                 cooperates=split.team_bits > 0,
             )
-            function, grid = self._load(sweep), -(-threads // block)
+            function, grid = load(sweep), -(-threads // block)
             launcher = function[grid, block]
         slots += [slot for _, slot in numbers]
         self._launches.append(
@@ -272,12 +258,3 @@ class Plan:
         team_bits = min(length // 8, block - 1).bit_length() if has_teams else 0
         run = min(max(count * length // threads, _SHORTEST_RUN), _LONGEST_RUN)
         return Split(max(1, -(-length // (run << team_bits))), run << team_bits, team_bits)
-
-
-def _broadcast(shapes: Sequence[Shape]) -> Shape:
-    try:
-        return np.broadcast_shapes(*shapes)
-    except ValueError:
-        raise capi.KernaValueError(
-            f"arrays of the shapes {' and '.join(map(str, shapes))} cannot be broadcast together."
-        ) from None
