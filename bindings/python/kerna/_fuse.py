@@ -87,14 +87,8 @@ class Fused(Decorated, Inlined):
 
     @functools.cached_property
     def _parameters(self) -> list[str]:
-        lazily: dict[str, Any] = {}
-        if sys.version_info >= (3, 14):
-            import annotationlib
-
-            # An annotation may name what is imported only for type checkers.
-            lazily["annotation_format"] = annotationlib.Format.FORWARDREF
         try:
-            return list(inspect.signature(self._function, **lazily).parameters)
+            return list(signature_of(self._function).parameters)
         except ValueError:
             return []
 
@@ -235,6 +229,15 @@ class Fused(Decorated, Inlined):
             program.check_fit(kernel, context.device, target, place)
             found = loaded[sweep] = program.load(source, context, self._options), source
         return found
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        # An annotation may name what is imported only for type checkers.
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
 
 
 def is_array_like(value: object) -> bool:

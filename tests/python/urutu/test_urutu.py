@@ -2,6 +2,7 @@
 """Urutu's dialect, whose reserved names and declarations no linter can know."""
 
 import inspect
+import math
 from types import SimpleNamespace
 
 import kerna
@@ -205,6 +206,34 @@ def test_the_body_and_the_sizes_see_the_same_globals():
     assert kernel(np.zeros(3))[0].tolist() == [2, 2, 0]
     settings.count = 3
     assert kernel(np.zeros(3))[0].tolist() == [3, 3, 3]
+
+
+def test_a_change_is_noticed_and_only_an_unwatched_object_is_translated_again(monkeypatch):
+    def bias():
+        return settings.bias
+
+    @Urutu("gpu")
+    def watched(out):
+        out[tx] = math.floor(table[tx]) + bias()
+        return out
+
+    @Urutu("gpu")
+    def unwatched(out):
+        out[tx] = sum(items)
+        return out
+
+    table, items, settings = np.array([1.0, 2.0]), [1, 2], SimpleNamespace(bias=0)
+    for bias_now, total in ((0, 3), (10, 7)):
+        table[0] = settings.bias = bias_now
+        assert watched([2], [1], np.zeros(2))[0].tolist() == [2 * bias_now, 2 + bias_now]
+        items[1] = total - 1
+        assert unwatched([2], [1], np.zeros(2))[0].tolist() == [total] * 2
+    table[1] = 5
+    assert watched([2], [1], np.zeros(2))[0].tolist() == [20, 15]
+    monkeypatch.delattr(program, "load")
+    assert unwatched([2], [1], np.zeros(2))[0].tolist() == [7, 7]
+    monkeypatch.delattr(program, "lower")
+    assert watched([2], [1], np.zeros(2))[0].tolist() == [20, 15]
 
 
 def test_a_function_without_reserved_names_applies_to_every_element(ctx):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -26,7 +25,7 @@ from kerna._current import context_of, current_context
 from kerna._decorated import Decorated
 from kerna._device import device, devices
 from kerna._errors import choose, type_name
-from kerna._fuse import Fused
+from kerna._fuse import Fused, signature_of
 from kerna.urutu._barriers import place_barriers
 from kerna.urutu._guards import KernelGuards
 from kerna.urutu._memory import UrutuTranslator
@@ -100,7 +99,7 @@ class ThreadLevel(Decorated):
     def __init__(self, function: FunctionType, backend: str, debug: bool) -> None:
         self._function, self._backend = function, backend
         self._options = Options(debug=debug, prefers_cuda=backend == "cuda")
-        self._name, self._signature = function.__name__, inspect.signature(function)
+        self._name, self._signature = function.__name__, signature_of(function)
         # The file may be edited before the first call.
         self._lines = source_lines(function)
         self._lock = threading.Lock()

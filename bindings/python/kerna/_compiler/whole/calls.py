@@ -19,9 +19,9 @@ from kerna._compiler.types import FLOAT16
 from kerna._compiler.whole import tracing
 from kerna._compiler.whole.graph import Node
 from kerna._compiler.whole.guards import Guards
-from kerna._compiler.whole.reach import Reach
 from kerna._compiler.whole.numbers import PLAIN_NUMBERS, HostProgram
 from kerna._compiler.whole.parameters import outline, parameterize
+from kerna._compiler.whole.reach import Reach
 from kerna._compiler.whole.tracing import Trace
 
 MOST_KEPT = 256
