@@ -30,12 +30,16 @@ using Dim3 = std::array<uint64_t, 3>;
 
 // Kernels reach it by `address`, or else through `buffer`.
 struct Memory : Object {
+  // The pool gives it to an array of that size.
+  virtual void hand_out(uint64_t /*asked_bytes*/) const {}
+
   uint64_t bytes = 0;
   uint64_t address = 0;
   void* buffer = nullptr;
   std::byte* host = nullptr;      // where the host can reach it
   bool is_host_resident = false;  // so a plain memcpy is the best copy
   uint32_t max_fill_bytes = 0;    // the widest pattern that Queue::fill takes for it
+  bool is_ordered_whole = false;  // queues must take turns at it, even in different bytes
 };
 
 struct Place {
@@ -148,6 +152,7 @@ struct BlasCall {
   int64_t m, n, k;
   double alpha, beta;
   BlasOperand a, b, c;
+  const Memory* scratch;  // of at least the size that Queue::prepare_blas() gave
 };
 
 class Event : public Object {
@@ -169,6 +174,8 @@ class Queue : public Object {
   virtual void read(void* to, Place from, uint64_t bytes) = 0;
   virtual void fill(Place to, std::span<const std::byte> pattern, uint64_t bytes) = 0;
   virtual void fill_texture(const Texture& to, Place from) = 0;
+  // Returns the bytes of scratch memory that the call needs.
+  virtual uint64_t prepare_blas(const BlasCall& /*call*/) { return 0; }
   virtual void blas(const BlasCall& call) = 0;
   virtual std::unique_ptr<Event> record(bool is_timed) = 0;
   virtual void wait(const Event& event) = 0;

@@ -18,8 +18,10 @@ Device::Device(std::unique_ptr<backend::Device> native, kerna_backend backend, u
   description.info.ordinal = ordinal;
 }
 
-Device::Opened::Opened(const backend::Device& device)
-    : native(device.open()), pool(*native, device.description.info), stager(*native) {}
+Device::Opened::Opened(const Device& device)
+    : native(device.native_->open()),
+      pool(*native, device.info(), [&device] { return device.is_idle(); }),
+      stager(*native) {}
 
 const WalkKernel& Device::walk_kernel() {
   const auto load = [&] { return std::make_unique<WalkKernel>(*this); };

@@ -59,7 +59,7 @@ class Device {
 
  private:
   struct Opened {
-    explicit Opened(const backend::Device& device);
+    explicit Opened(const Device& device);
 
     std::unique_ptr<backend::Context> native;
     Pool pool;
@@ -67,7 +67,7 @@ class Device {
   };
 
   Opened& open() {
-    return *opened_.get([&] { return std::make_unique<Opened>(*native_); });
+    return *opened_.get([&] { return std::make_unique<Opened>(*this); });
   }
 
   const std::unique_ptr<backend::Device> native_;

@@ -16,6 +16,11 @@ constexpr size_t max_busy_blocks = 8;
 // Lent memory can be reused only after waiting for the whole device, so it is gathered up first.
 constexpr uint64_t max_lent_bytes = 256 * mebibyte;
 constexpr uint64_t max_pooled_pinned_bytes = 4096 * mebibyte;
+// Added to the budget, so that small arrays of any mix of sizes never meet it.
+constexpr uint64_t spare_budget_bytes = 16 * mebibyte;
+// A host that runs ahead of a CPU's work would fill memory with blocks that only await their turn.
+// It is held back, but briefly, since that work may be waiting for the host.
+constexpr int64_t max_pause_ns = 250'000'000;
 
 // Eight sizes for each power of two, so at most an eighth is wasted, and never more than 2 MiB.
 uint64_t capacity_for(uint64_t bytes) {
@@ -27,10 +32,29 @@ bool is_unused(Allocation& block) {
   return std::ranges::all_of(block.usage.conflicts(), &Mark::has_happened);
 }
 
+bool happen_by(const std::vector<Mark>& marks, const Deadline& deadline) {
+  try {
+    for (const Mark& mark : marks) mark.wait(deadline);
+  } catch (const Error& error) {
+    if (error.status() != KERNA_ERROR_TIMEOUT) throw;
+    return false;
+  }
+  return true;
+}
+
 }  // namespace
 
-Pool::Pool(backend::Context& native, const kerna_device_info& device)
-    : native_(native), info_(device), limit_(device.memory_bytes) {}
+uint64_t Pool::Account::excess(uint64_t capacity) const {
+  const uint64_t budget = 2 * std::max(peak, used + capacity) + refetched + spare_budget_bytes;
+  return std::max(used + pooled + capacity, budget) - budget;
+}
+
+Pool::Pool(backend::Context& native, const kerna_device_info& device,
+           std::function<bool()> is_device_idle)
+    : native_(native),
+      info_(device),
+      is_device_idle_(std::move(is_device_idle)),
+      limit_(device.memory_bytes) {}
 
 std::shared_ptr<Allocation> Pool::allocate(uint64_t bytes, kerna_memory kind,
                                            const Timeline& timeline) {
@@ -43,16 +67,20 @@ std::shared_ptr<Allocation> Pool::allocate(uint64_t bytes, kerna_memory kind,
   if (!block && recall_lent(max_lent_bytes)) block = reuse(capacity, kind, timeline);
   if (!block) block = obtain(capacity, kind);
   block->bytes = bytes;
+  block->memory->hand_out(bytes);
   return {block.release(), [this](Allocation* last) { put_back(Block(last)); }};
 }
 
 Pool::Block Pool::reuse(uint64_t capacity, kerna_memory kind, const Timeline& timeline) {
   const std::lock_guard lock(mutex_);
   if (kind != KERNA_MEMORY_PINNED && device_.used + capacity > limit_) return nullptr;
-  const std::pair largest(kind, capacity + capacity / 8);
+  // A block that is too large beats freeing one to make another, while memory is plentiful.
+  const bool is_tight = info_.is_cpu && account(kind).excess(capacity) != 0;
+  const bool may_waste = is_tight && device_.used + 2 * capacity <= limit_ / 4;
+  const Size largest(kind, capacity + (may_waste ? capacity : capacity / 8));
   for (auto list = free_.lower_bound({kind, capacity});
        list != free_.end() && list->first <= largest; ++list) {
-    if (Block block = take_from(list->second, timeline)) {
+    if (Block block = take_from(list->second, timeline, is_tight)) {
       account(kind).pooled -= block->memory->bytes;
       account(kind).used += block->memory->bytes;
       return block;
@@ -63,14 +91,15 @@ Pool::Block Pool::reuse(uint64_t capacity, kerna_memory kind, const Timeline& ti
 
 // Any block would be safe, since it keeps its uses. But one that another stream is still using
 // would make the two streams take turns.
-Pool::Block Pool::take_from(Blocks& blocks, const Timeline& timeline) {
+Pool::Block Pool::take_from(Blocks& blocks, const Timeline& timeline, bool is_tight) {
   if (blocks.empty()) return nullptr;
   const size_t oldest_tried = blocks.size() - std::min(blocks.size(), max_busy_blocks);
   size_t end = blocks.size();
   while (end > oldest_tried && !blocks[end - 1]->usage.is_free_for(&timeline)) --end;
   size_t chosen = end - 1;
   if (end == oldest_tried) {
-    if (blocks.size() < max_busy_blocks && !is_crowded() && !is_unused(*blocks[0])) return nullptr;
+    const bool may_grow = blocks.size() < max_busy_blocks && !is_tight && !is_crowded();
+    if (may_grow && !is_unused(*blocks[0])) return nullptr;
     chosen = 0;
   }
   Block block = std::move(blocks[chosen]);
@@ -83,11 +112,61 @@ Pool::Block Pool::obtain(uint64_t capacity, kerna_memory kind) {
   const bool should_shrink = is_crowded();
   lock.unlock();
   if (should_shrink) free_pooled(false);
+  keep_to_budget(capacity, kind);
 
-  if (Block block = ask_driver(capacity, kind)) return block;
-  trim();
-  if (Block block = ask_driver(capacity, kind)) return block;
-  fail_full(capacity, kind);
+  Block block = ask_driver(capacity, kind);
+  if (!block) {
+    trim();
+    block = ask_driver(capacity, kind);
+  }
+  if (!block) fail_full(capacity, kind);
+  lock.lock();
+  account(kind).peak = std::max(account(kind).peak, account(kind).used);
+  return block;
+}
+
+void Pool::keep_to_budget(uint64_t capacity, kerna_memory kind) {
+  Account& own = account(kind);
+  Blocks unused;  // Freed after the lock is released: the driver may take long.
+  std::unique_lock lock(mutex_);
+  if (freed_for_budget_.contains({kind, capacity})) own.refetched += capacity;
+  if (own.excess(capacity) == 0) return;
+  lock.unlock();
+  if (!info_.is_cpu && !is_device_idle_()) return;
+  const Deadline deadline(info_.is_cpu ? max_pause_ns : 0);
+  lock.lock();
+  while (Blocks* list = own.excess(capacity) != 0 ? oldest_list(own) : nullptr) {
+    auto next = list->begin();
+    while (next != list->end() && own.excess(capacity) != 0 &&
+           (*next)->usage.is_free_for(nullptr)) {
+      const Size size((*next)->kind, (*next)->memory->bytes);
+      if (!info_.is_cpu) freed_for_budget_.insert(size);
+      unused.push_back(std::move(*next++));
+      own.pooled -= size.second;
+    }
+    if (next != list->begin()) {
+      list->erase(list->begin(), next);
+      continue;
+    }
+    const std::vector<Mark> pending = list->front()->usage.conflicts();
+    lock.unlock();
+    unused.clear();
+    if (!happen_by(pending, deadline)) return;
+    lock.lock();
+  }
+}
+
+// The list with the account's oldest block; of those known to be unused, if there are any.
+Pool::Blocks* Pool::oldest_list(const Account& of) {
+  std::erase_if(free_, [](const auto& list) { return list.second.empty(); });
+  const auto rank = [](const Blocks& list) {
+    return std::pair(!list.front()->usage.is_free_for(nullptr), list.front()->release_number);
+  };
+  Blocks* oldest = nullptr;
+  for (auto& [size, list] : free_) {
+    if (&account(size.first) == &of && (!oldest || rank(list) < rank(*oldest))) oldest = &list;
+  }
+  return oldest;
 }
 
 void Pool::fail_full(uint64_t bytes, kerna_memory kind) const {
@@ -143,6 +222,7 @@ void Pool::put_back(Block block) noexcept {
   const std::lock_guard lock(mutex_);
   account(block->kind).used -= capacity;
   account(block->kind).pooled += capacity;
+  block->release_number = ++releases_;
   if (block->is_lent) lent_bytes_ += capacity;
   Blocks& list = block->is_lent ? lent_ : free_[{block->kind, capacity}];
   list.push_back(std::move(block));
@@ -210,6 +290,12 @@ void Pool::trim() {
   destroy_retired(Sweep::stalling);
   recall_lent(0);
   free_pooled(true);
+  const std::lock_guard lock(mutex_);
+  freed_for_budget_.clear();
+  for (Account* each : {&device_, &pinned_}) {
+    each->peak = each->used;
+    each->refetched = 0;
+  }
 }
 
 kerna_memory_info Pool::statistics() const {

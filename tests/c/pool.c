@@ -187,3 +187,49 @@ TEST(textures_count_toward_the_limit_until_they_are_released) {
   new_texture(source, NULL);  // It takes the room of that pooled block.
   EXPECT_EQUAL(memory_now().pooled_bytes, 0);
 }
+
+static uint64_t held_bytes(void) { return memory_now().used_bytes + memory_now().pooled_bytes; }
+
+static void use_briefly(int64_t bytes, bool waits) {
+  kerna_array array = allocated(bytes);
+  ASSERT_OK(kerna_array_fill(sliced(array, 0, 0, 8, 1), kerna_arg_int(1), NULL));
+  if (waits) ASSERT_OK(kerna_context_synchronize(tested.context));
+  end_owned();
+}
+
+TEST(an_array_that_keeps_growing_does_not_leave_every_size_behind) {
+  // Only a CPU holds back a host that never waits.
+  for (int waits = !tested.info.is_cpu; waits <= 1; ++waits) {
+    in_case("waits: %d", waits);
+    start_empty(0);
+    for (int64_t size = 1; size <= 64; ++size) use_briefly(size * MIB, waits);
+    assert_in_range(held_bytes(), 64 * MIB, (2 * 64 + 16) * MIB);
+  }
+}
+
+TEST(a_loop_over_many_sizes_comes_to_need_no_new_memory) {
+  start_empty(0);
+  uint64_t settled = 0;
+  for (int round = 0; round < 6; ++round) {
+    for (int64_t size = 4; size <= 32; size += 4) {
+      use_briefly(size * MIB, true);
+      if (round == 5) EXPECT_EQUAL(held_bytes(), settled);
+    }
+    settled = held_bytes();
+  }
+  if (tested.info.is_cpu) assert_in_range(settled, 32 * MIB, (2 * 32 + 16) * MIB);
+}
+
+TEST(the_pool_keeps_to_its_budget_only_by_waits_that_end) {
+  start_empty(0);
+  struct gate* gate = close_gate(default_stream());
+  for (int64_t size = 40; size <= 64; size += 8) {
+    kerna_array array = allocated(size * MIB);
+    kerna_array start = sliced(array, 0, 0, 8, 1);
+    ASSERT_OK(kerna_array_fill(start, kerna_arg_int(1), NULL));
+    ASSERT_OK(kerna_array_release(start));
+    ASSERT_OK(kerna_array_release(array));
+  }
+  OPEN_GATE(gate);
+  EXPECT_EQUAL(memory_now().pooled_bytes, (40 + 48 + 56 + 64) * MIB);
+}
