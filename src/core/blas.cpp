@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/blas_pieces.hpp"
 #include "core/copy.hpp"
 #include "support/error.hpp"
 
@@ -103,6 +104,44 @@ Array readable(const Array& array, Stream& stream) {
   return zeros;
 }
 
+// Scratch memory comes from the pool, so it counts toward the limit, and a graph keeps its own.
+// Where there is too little, smaller pieces need less.
+void submit_in_pieces(const BlasCall& call, const Array& a, const Array& b, const Array& c,
+                      Stream& stream) {
+  constexpr uint64_t max_scratch_bytes = 256 << 20;
+  const uint64_t item = c.element().bytes;
+  BlasPieces pieces;
+  std::optional<Array> scratch;
+  for (uint64_t allowed = max_scratch_bytes; !scratch; allowed = pieces.scratch_bytes / 2) {
+    pieces = cut_into_pieces(call, stream.timeline()->queue(), allowed);
+    if (pieces.scratch_bytes == 0) break;
+    const auto count = static_cast<int64_t>((pieces.scratch_bytes + item - 1) / item);
+    try {
+      scratch.emplace(c.scratch(Layout::dense(c.element(), {&count, 1}, KERNA_ROW_MAJOR), stream));
+    } catch (const Error& error) {
+      if (error.status() != KERNA_ERROR_OUT_OF_MEMORY || pieces.scratch_bytes > allowed) throw;
+    }
+  }
+  for (BlasCall& piece : pieces.calls) {
+    if (scratch) piece.scratch = &scratch->memory();
+    // Without scratch, the last access only repeats the one before.
+    stream.submit(
+        {a.access(false), b.access(false), c.access(true), (scratch ? *scratch : c).access(true)},
+        [piece](backend::Queue& queue) { queue.blas(piece); });
+  }
+}
+
+// CLBlast's loop over a vector counts in int, and may step a whole length past the end.
+bool is_too_long(const Array& vector) {
+  return vector.layout().count() > vector.device().description().max_blas_elements / 2 + 1;
+}
+
+std::array<Array, 2> halves(const Array& vector) {
+  const int64_t count = vector.shape()[0];
+  return {vector.view(slice(vector.layout(), 0, 0, count / 2, 1)),
+          vector.view(slice(vector.layout(), 0, count / 2, count - count / 2, 1))};
+}
+
 void run(BlasCall call, const Array& left, const Array& right, const Array& result,
          Stream& stream) {
   if (result.is_empty()) return;
@@ -126,9 +165,16 @@ void run(BlasCall call, const Array& left, const Array& right, const Array& resu
   call.a = as_operand(a).value();
   call.b = as_operand(b).value();
   call.c = as_operand(c).value();
-  stream.submit({a.access(false), b.access(false), c.access(true)},
-                [call](backend::Queue& queue) { queue.blas(call); });
+  submit_in_pieces(call, a, b, c, stream);
   if (!is_in_place) copy(result, c, stream);
+}
+
+void add_vector(double alpha, const Array& x, const Array& y, Stream& stream) {
+  if (!is_too_long(y))
+    return run({Routine::axpy, {}, y.shape()[0], 1, 1, alpha, 1}, x, x, y, stream);
+  const Array source = x.may_overlap(y) ? copied(x, column_major(x), stream) : x;
+  for (const size_t half : {0U, 1U})
+    add_vector(alpha, halves(source)[half], halves(y)[half], stream);
 }
 
 }  // namespace
@@ -168,15 +214,18 @@ void dot(const Array& x, const Array& y, const Array& result, Stream& stream) {
     refuse_shapes("dot", x, y, "(n,) and (n,)");
   }
   if (result.layout().count() != 1) check_result_shape("dot", x, y, result, {});
-  run({Routine::dot, {}, 1, 1, x.shape()[0], 1, 0}, x, y, flattened(result, KERNA_ROW_MAJOR),
-      stream);
+  const Array sum = flattened(result, KERNA_ROW_MAJOR);
+  if (!is_too_long(x)) return run({Routine::dot, {}, 1, 1, x.shape()[0], 1, 0}, x, y, sum, stream);
+  const Array rest = sum.scratch(column_major(sum), stream);
+  dot(halves(x)[1], halves(y)[1], rest, stream);
+  dot(halves(x)[0], halves(y)[0], sum, stream);
+  add_vector(1, rest, sum, stream);
 }
 
 void axpy(double alpha, const Array& x, const Array& y, Stream& stream) {
   check_operands("axpy", x, y, y);
   if (!std::ranges::equal(x.shape(), y.shape())) refuse_shapes("axpy", x, y, "that are equal");
-  const BlasCall call{Routine::axpy, {}, static_cast<int64_t>(y.layout().count()), 1, 1, alpha, 1};
-  if (y.shape().size() == 1) return run(call, x, x, y, stream);
+  if (y.shape().size() == 1) return add_vector(alpha, x, y, stream);
 
   const kerna_order order = y.layout().order();
   const auto as_vector = [&](const Array& array) {
@@ -186,7 +235,7 @@ void axpy(double alpha, const Array& x, const Array& y, Stream& stream) {
   };
   const Array source = flattened(as_vector(x), order);
   const Array sum = as_vector(y);
-  run(call, source, source, flattened(sum, order), stream);
+  add_vector(alpha, source, flattened(sum, order), stream);
   if (!y.is_contiguous()) copy(y, sum, stream);
 }
 
