@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <optional>
 
 #include "compile/from_ptx.hpp"
 #include "compile/saved_text.hpp"
+#include "compile/symbols.hpp"
 #include "compile/tokens.hpp"
 #include "support/error.hpp"
 
@@ -149,34 +151,86 @@ std::vector<uint64_t> parameter_sizes(const BinaryReader& attributes) {
   return sizes;
 }
 
-std::vector<Signature> cubin_kernels(const BinaryReader& cubin) {
+// A cubin's sections and symbols.
+struct Cubin {
+  explicit Cubin(const BinaryReader& reader) : file(reader), sections(cubin_sections(reader)) {
+    const auto table = std::ranges::find(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
+    const BinaryReader entries = content(static_cast<uint64_t>(table - sections.begin()));
+    symbol_names = table->sh_link;
+    for (uint64_t at = 0; at < entries.bytes().size(); at += sizeof(Elf64_Sym)) {
+      symbols.push_back(entries.read<Elf64_Sym>(at));
+    }
+  }
+
+  BinaryReader content(uint64_t index) const {
+    if (index >= sections.size()) file.refuse("it refers to a section that it lacks");
+    return file.part(sections[index].sh_offset, sections[index].sh_size);
+  }
+
+  std::string name_of(const Elf64_Sym& symbol) const {
+    return valid_utf8(content(symbol_names).string_at(symbol.st_name));
+  }
+
+  std::string_view name_of(const Elf64_Shdr& section) const {
+    return content(file.read<Elf64_Ehdr>(0).e_shstrndx).string_at(section.sh_name);
+  }
+
+  BinaryReader file;
+  std::vector<Elf64_Shdr> sections;
+  std::vector<Elf64_Sym> symbols;
+  uint64_t symbol_names = 0;  // a section
+};
+
+std::vector<Signature> cubin_kernels(const BinaryReader& reader) {
   constexpr uint32_t attribute_section = SHT_LOPROC;
   constexpr uint8_t entry_point = 0x10;
-  const std::vector<Elf64_Shdr> sections = cubin_sections(cubin);
-  const auto content = [&](uint64_t index) {
-    if (index >= sections.size()) cubin.refuse("it refers to a section that it lacks");
-    return cubin.part(sections[index].sh_offset, sections[index].sh_size);
-  };
+  const Cubin cubin(reader);
   std::map<uint64_t, uint64_t> attributes_of_code;
-  for (size_t i = 0; i < sections.size(); ++i) {
-    if (sections[i].sh_type == attribute_section) attributes_of_code[sections[i].sh_info] = i;
+  for (size_t i = 0; i < cubin.sections.size(); ++i) {
+    const Elf64_Shdr& section = cubin.sections[i];
+    if (section.sh_type == attribute_section) attributes_of_code[section.sh_info] = i;
   }
-  const auto table = std::ranges::find(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
-  const BinaryReader symbols = content(static_cast<uint64_t>(table - sections.begin()));
   std::vector<Signature> kernels;
-  for (uint64_t at = 0; at < symbols.bytes().size(); at += sizeof(Elf64_Sym)) {
-    const auto symbol = symbols.read<Elf64_Sym>(at);
+  for (const Elf64_Sym& symbol : cubin.symbols) {
     const bool is_kernel =
         ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & entry_point) != 0;
     if (!is_kernel || symbol.st_shndx == SHN_UNDEF) continue;
     // Taken out, so that no two kernels can claim one long list.
     const auto attributes = attributes_of_code.extract(symbol.st_shndx);
-    if (!attributes) cubin.refuse("a kernel has no list of parameters");
-    kernels.push_back(
-        signature_from_symbol(valid_utf8(content(table->sh_link).string_at(symbol.st_name)),
-                              parameter_sizes(content(attributes.mapped()))));
+    if (!attributes) reader.refuse("a kernel has no list of parameters");
+    kernels.push_back(signature_from_symbol(cubin.name_of(symbol),
+                                            parameter_sizes(cubin.content(attributes.mapped()))));
   }
   return kernels;
+}
+
+// Variables lie in ".nv.global" and ".nv.global.init", beside the compiler's strings and tables.
+bool cubin_may_have_variables(const Cubin& cubin) {
+  for (size_t index = 0; index < cubin.sections.size(); ++index) {
+    if (!cubin.name_of(cubin.sections[index]).starts_with(".nv.global")) continue;
+    bool is_explained = false;
+    for (const Elf64_Sym& symbol : cubin.symbols) {
+      if (symbol.st_shndx != index || ELF64_ST_TYPE(symbol.st_info) == STT_SECTION) continue;
+      if (!is_internal_variable(demangle(cubin.name_of(symbol)).name)) return true;
+      is_explained = true;
+    }
+    if (!is_explained) return true;
+  }
+  return false;
+}
+
+std::optional<Compiled> plain_ptx_in(const BinaryReader& part) {
+  const std::string_view ptx = part.bytes().substr(0, part.bytes().find('\0'));
+  if (Tokenizer tokens(ptx); tokens.next() != "." || tokens.next() != "version")
+    return std::nullopt;
+  return from_ptx(std::string(ptx), "the PTX in " + part.source().name);
+}
+
+bool code_may_have_variables(const BinaryReader& code) {
+  if (binary_format(code.bytes()) == KERNA_FORMAT_CUBIN)
+    return cubin_may_have_variables(Cubin(code));
+  const std::optional<Compiled> ptx = plain_ptx_in(code);
+  return !ptx || !std::ranges::all_of(ptx->variables, &Variable::is_constant);
 }
 
 // The parts are one program for several GPUs, so any will do. PTX tells the most.
@@ -184,10 +238,7 @@ std::vector<Signature> fatbin_kernels(const BinaryReader& fatbin) {
   const std::string& name = fatbin.source().name;
   const std::vector<BinaryReader> parts = fatbin_parts(fatbin);
   for (const BinaryReader& part : parts) {
-    const std::string_view ptx = part.bytes().substr(0, part.bytes().find('\0'));
-    if (Tokenizer tokens(ptx); tokens.next() == "." && tokens.next() == "version") {
-      return from_ptx(std::string(ptx), "the PTX in " + name).kernels;
-    }
+    if (std::optional<Compiled> ptx = plain_ptx_in(part)) return std::move(ptx->kernels);
   }
   for (const BinaryReader& part : parts) {
     if (binary_format(part.bytes()) == KERNA_FORMAT_CUBIN) return cubin_kernels(part);
@@ -219,6 +270,16 @@ std::vector<Signature> binary_kernels(const Source& source) {
       source.format == KERNA_FORMAT_CUBIN ? cubin_kernels(reader) : fatbin_kernels(reader);
   std::ranges::stable_sort(kernels, {}, &Signature::name);
   return kernels;
+}
+
+bool may_have_device_variables(const Source& source) {
+  const BinaryReader reader(source);
+  try {
+    if (source.format == KERNA_FORMAT_CUBIN) return code_may_have_variables(reader);
+    return std::ranges::any_of(fatbin_parts(reader), code_may_have_variables);
+  } catch (const Error&) {
+    return true;  // Whether it loads is for the driver to say.
+  }
 }
 
 }  // namespace kerna::compile

@@ -18,4 +18,7 @@ void check_binary(const Source& source);
 // The kernels of a checked binary, by name. Fails as unsupported if only a driver can list them.
 std::vector<Signature> binary_kernels(const Source& source);
 
+// False only if a checked binary shows that it has no __device__ variable.
+bool may_have_device_variables(const Source& source);
+
 }  // namespace kerna::compile

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/binaries.hpp"
 #include "core/device_list.hpp"
 #include "core/field_check.hpp"
 #include "core/retire.hpp"
@@ -39,10 +40,21 @@ std::shared_ptr<Program> load_program(Device& device, const compile::Source& sou
   settle_before_exit(device);
   destroy_retired(Sweep::stalling);
   auto native = device.making_room_for([&] { return device.native().load(source, options); });
-  return retiring(std::make_unique<Program>(std::move(native)), &device);
+  return retiring(std::make_unique<Program>(std::move(native), source), &device);
+}
+
+bool may_have_writable_variables(const compile::Source& source, const compile::Compiled& compiled) {
+  const bool is_binary =
+      source.format == KERNA_FORMAT_CUBIN || source.format == KERNA_FORMAT_FATBIN;
+  return is_binary ? compile::may_have_device_variables(source)
+                   : !std::ranges::all_of(compiled.variables, &compile::Variable::is_constant);
 }
 
 }  // namespace
+
+Program::Program(std::unique_ptr<backend::Program> native, const compile::Source& source)
+    : native_(std::move(native)),
+      may_have_variables_(may_have_writable_variables(source, native_->compiled)) {}
 
 backend::Kernel& Program::kernel(const compile::Signature& signature) {
   const std::lock_guard lock(mutex_);
@@ -74,8 +86,7 @@ Function::Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code
       description(compile::describe(declared)),
       device(context->device().description()),
       kernel(*context->device().making_room_for([&] { return &program->kernel(signature); })),
-      may_write_variables(
-          !std::ranges::all_of(program->compiled().variables, &compile::Variable::is_constant)) {
+      may_write_variables(program->may_have_variables()) {
   if (signature.parameters.size() > KERNA_MAX_ARGS) {
     fail(KERNA_ERROR_UNSUPPORTED, "{} has {} parameters, and the limit is {}; pass a struct.",
          signature.name, signature.parameters.size(), KERNA_MAX_ARGS);

@@ -19,9 +19,10 @@ namespace kerna {
 // The loaded code. Launches note their use of it, so it is never unloaded under one.
 class Program : public Resource {
  public:
-  explicit Program(std::unique_ptr<backend::Program> native) : native_(std::move(native)) {}
+  Program(std::unique_ptr<backend::Program> native, const compile::Source& source);
 
   const compile::Compiled& compiled() const { return native_->compiled; }
+  bool may_have_variables() const { return may_have_variables_; }
   backend::Kernel& kernel(const compile::Signature& signature);
   const backend::Memory* variable(const std::string& symbol);
   // Keeps a report from other use for as long as these kernels may run.
@@ -29,6 +30,7 @@ class Program : public Resource {
 
  private:
   const std::unique_ptr<backend::Program> native_;
+  const bool may_have_variables_;  // that kernels can write
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<backend::Kernel>> kernels_;
   std::map<std::string, std::unique_ptr<backend::Memory>> variables_;

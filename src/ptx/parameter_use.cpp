@@ -102,7 +102,6 @@ class DataFlow {
     ParameterUse use;
     bool is_used_as_number = false;
     bool may_be_address = false;
-    bool may_be_written = false;
 
     // The parameter itself, give or take a number.
     walk(parameter, [&](const Step& step, Name name) {
@@ -132,15 +131,7 @@ class DataFlow {
       return passes_addresses_on(step);
     });
 
-    // All that is computed from it in any way.
-    walk(parameter, [&](const Step& step, Name) {
-      may_be_written |= step.effect == Effect::store || step.effect == Effect::escape;
-      return step.effect != Effect::load && step.effect != Effect::sample &&
-             step.effect != Effect::compare;
-    });
-
     if (is_used_as_number && !may_be_address) use.role = ParameterUse::Role::number;
-    use.is_never_written_through = !may_be_written;
     use.accessed_as = type_of_accesses(parameter);
     use.sampled_as = type_of_texels(parameter);
     return use;

@@ -15,7 +15,6 @@ struct ParameterUse {
 
   Role role = Role::unknown;
   bool is_written_through = false;
-  bool is_never_written_through = false;
   std::string_view accessed_as;  // ".f32", if there are accesses through it and all have that type
   std::string_view sampled_as;   // ".f32" or ".s32", if its texels are only read as one of the two
 };

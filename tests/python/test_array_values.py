@@ -42,6 +42,8 @@ def test_bfloat16_is_read_as_its_values_with_no_package_for_it(ctx):
         one = array[index, ...]
         assert (one.item(), float(one), bool(one)) == (value, value, bool(value))
     np.testing.assert_array_equal(array.to_host()["bfloat16"], bits)
+    with pytest.raises(TypeError):
+        array.to_host().astype("float32")
 
 
 @pytest.mark.parametrize(
