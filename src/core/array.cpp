@@ -37,8 +37,9 @@ Array::Array(std::shared_ptr<Context> context, std::shared_ptr<Allocation> alloc
 
   // To the end means to the end of the pooled block, so that it covers a former array's uses.
   const uint64_t last = span_.last == allocation_->bytes ? UINT64_MAX : span_.last;
+  const Span ordered = memory().is_ordered_whole ? all_bytes : Span{span_.first, last};
   tracked_ = allocation_->parent ? Access{allocation_->parent.get(), all_bytes, true}
-                                 : Access{allocation_.get(), {span_.first, last}, false};
+                                 : Access{allocation_.get(), ordered, false};
   const uint64_t alignment =
       memory().address != 0 ? element().bytes : device().description().buffer_alignment;
   if (element().dtype != KERNA_RECORD && is_contiguous_ && !is_read_only &&
@@ -77,9 +78,10 @@ Array Array::wrap(const std::shared_ptr<Context>& context, const Layout& layout,
                                                static_cast<uint64_t>(-reach.low),
                                                static_cast<uint64_t>(reach.high)});
   }
-  // With no deleter there is nothing to hold back until the work has ended.
-  const auto allocation = foreign.deleter ? retiring(std::make_unique<ForeignAllocation>())
-                                          : std::make_shared<ForeignAllocation>();
+  // A deleter is held back until the work has ended, and so are a buffer's sub-buffers.
+  const auto allocation = foreign.deleter || foreign.buffer
+                              ? retiring(std::make_unique<ForeignAllocation>())
+                              : std::make_shared<ForeignAllocation>();
   allocation->memory = std::move(wrapped.memory);
   allocation->home = std::move(home);
   allocation->deleter = foreign.deleter;

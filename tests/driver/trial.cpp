@@ -58,11 +58,16 @@ uint64_t Trial::pool_a_block() {
   kerna_array array = nullptr;
   kerna_native_memory native{.struct_size = sizeof native};
   ASSERT_OK(kerna_context_create(device_, &context));
+  const auto earlier = stand_in::ledger;
   ASSERT_OK(kerna_array_empty(context, KERNA_UINT8, 1, &count, nullptr, &array));
   ASSERT_OK(kerna_array_get_native(array, &native));
   ASSERT_OK(kerna_array_release(array));
   ASSERT_OK(kerna_context_release(context));
-  return native.buffer ? reinterpret_cast<uint64_t>(native.buffer) : native.address;
+  // On OpenCL, memory with an address also has a buffer, which Kerna does not show.
+  for (const auto& [handle, entry] : stand_in::ledger) {
+    if (entry.kind == "cl_mem" && !earlier.contains(handle)) return handle;
+  }
+  return native.address;
 }
 
 void Trial::expect_injected_error(kerna_status status) {
@@ -76,9 +81,7 @@ void Trial::expect_injected_error(kerna_status status) {
   });
   const bool has_code = kerna_last_driver_code() == refused.code &&
                         stand_in::has_any(message, {"(" + std::to_string(refused.code) + ")"});
-  // That one function has no code to give.
-  EXPECT(names_call && (has_code || stand_in::has_any(message, {"clSVMAlloc"})) &&
-             status != KERNA_ERROR_INTERNAL,
+  EXPECT(names_call && has_code && status != KERNA_ERROR_INTERNAL,
          "%s failed with %d, and the error is %s, with the code %d: %s", refused.first.c_str(),
          refused.code, kerna_status_name(status), kerna_last_driver_code(), message.c_str());
 }

@@ -93,11 +93,10 @@ class Device : public backend::Device {
     return query<Value>(cl.clGetDeviceInfo, id_, name);
   }
 
-  // Wrapped arrays and translated kernels use plain host memory too. PoCL allows that without
-  // saying so.
+  // A CPU's arrays are plain host memory. PoCL declares that it takes such memory from 6.0 on;
+  // earlier ones pass any pointer on unchanged without saying so.
   bool reaches_all_host_memory() const {
-    const bool has_functions = cl.clSVMAlloc && cl.clSVMFree && cl.clSetKernelArgSVMPointer &&
-                               cl.clEnqueueSVMMemcpy && cl.clEnqueueSVMMemFill;
+    const bool has_functions = cl.clSetKernelArgSVMPointer && cl.clEnqueueSVMMemcpy;
     if (!has_functions || description.info.capability_major < 2) return false;
     const auto sharing = get<cl_bitfield>(CL_DEVICE_SVM_CAPABILITIES);
     return (sharing & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0 &&

@@ -59,12 +59,11 @@
   required(clReleaseProgram) \
   required(clReleaseSampler) \
   required(clRetainCommandQueue) \
+  required(clRetainMemObject) \
   required(clSetKernelArg) \
+  required(clSetMemObjectDestructorCallback) \
   required(clWaitForEvents) \
-  optional(clEnqueueSVMMemFill) \
   optional(clEnqueueSVMMemcpy) \
-  optional(clSVMAlloc) \
-  optional(clSVMFree) \
   optional(clSetKernelArgSVMPointer)
 // clang-format on
 

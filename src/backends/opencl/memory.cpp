@@ -1,8 +1,9 @@
 // The three forms of OpenCL memory. A GPU never uses shared virtual memory: on NVIDIA's driver a
 // buffer made over it is silently a different copy, and launches with it are slower.
+#include <tuple>
+
 #include "backends/opencl/objects.hpp"
 #include "support/error.hpp"
-#include "support/process.hpp"
 
 namespace kerna::opencl {
 namespace {
@@ -20,19 +21,28 @@ Owned<cl_mem> create_buffer(const Target& target, cl_mem_flags flags, uint64_t b
                               CL_MEM_READ_WRITE | flags, bytes, host));
 }
 
+// One for kernels to work on. A CPU's owns a block of the arena, since the driver keeps a released
+// buffer for the commands that use it, and some of those may be another library's.
+Owned<cl_mem> create_device_buffer(const Target& target, uint64_t bytes) {
+  if (!target.description.info.is_cpu) return create_buffer(target, 0, bytes);
+  auto block = std::make_unique<Arena::Block>(target.arena.allocate(bytes));
+  Owned<cl_mem> buffer = create_buffer(target, CL_MEM_USE_HOST_PTR, bytes, block->get());
+  const auto free_block = [](cl_mem, void* owner) { delete static_cast<Arena::Block*>(owner); };
+  check(cl.clSetMemObjectDestructorCallback(buffer.get(), free_block, block.get()),
+        "allocate a buffer");
+  std::ignore = block.release();
+  return buffer;
+}
+
 // A GPU's driver finds memory for a buffer only at its first use, where running out of it would
 // fail some later copy or launch, with the pool perhaps full.
-Owned<cl_mem> create_resident_buffer(const Target& target, uint64_t bytes) {
+void make_resident(const Target& target, cl_mem buffer) {
   constexpr const char* doing = "allocate a buffer";
-  Owned<cl_mem> buffer = create_buffer(target, 0, bytes);
-  if (target.description.info.is_cpu) return buffer;
-  const cl_mem handle = buffer.get();
   const cl_command_queue queue = target.mapping_queue.get();
   const Outcome moved = cl.clEnqueueMigrateMemObjects(
-      queue, 1, &handle, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr, nullptr);
+      queue, 1, &buffer, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr, nullptr);
   if (moved != CL_SUCCESS) fail_to_make(moved, doing);
   check(cl.clFinish(queue), doing);
-  return buffer;
 }
 
 void place_on_host(Memory& memory, void* start, uint64_t bytes) {
@@ -41,40 +51,36 @@ void place_on_host(Memory& memory, void* start, uint64_t bytes) {
   memory.is_host_resident = true;
 }
 
-class SharedMemory : public Memory {
- public:
-  SharedMemory(const Target& target, uint64_t size) : Memory(target) {
-    void* start = cl.clSVMAlloc(target.context.get(),
-                                CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, size, 0);
-    if (!start)
-      fail(KERNA_ERROR_OUT_OF_MEMORY, "cannot allocate shared memory: clSVMAlloc gave none.");
-    advise_huge_pages(start, size);
-    place_on_host(*this, start, size);
-    address = reinterpret_cast<uintptr_t>(start);
-    target.host_memory.add(*this);
-    max_fill_bytes = max_pattern_bytes;
-  }
+void place_in_buffer(Memory& memory, cl_mem buffer, uint64_t bytes) {
+  memory.buffer = buffer;
+  memory.bytes = bytes;
+  memory.max_fill_bytes = buffer_fill_bytes(bytes);
+}
 
-  ~SharedMemory() override {
-    drop_derived_buffers();
-    cl.clSVMFree(target_.context.get(), host);
-  }
-};
+// OpenCL leaves it undefined to use a buffer on two queues at once, even in different bytes or
+// through sub-buffers, so that a driver may keep several copies. These are known to keep one.
+bool keeps_one_copy(const backend::Description& device) {
+  return device.info.is_cpu || device.driver.starts_with("NVIDIA CUDA");
+}
 
-class BufferMemory : public Memory {
- public:
-  BufferMemory(const Target& target, uint64_t size)
-      : Memory(target), owned_(create_resident_buffer(target, size)) {
-    bytes = size;
-    buffer = owned_.get();
-    max_fill_bytes = buffer_fill_bytes(size);
-  }
+std::unique_ptr<Memory> allocate_shared(const Target& target, uint64_t bytes) {
+  Arena::Block block = target.arena.allocate(bytes);
+  void* const start = block.get();
+  Owned<cl_mem> over = create_buffer(target, CL_MEM_USE_HOST_PTR, bytes, start);
+  auto memory = std::make_unique<Memory>(target, std::move(over), std::move(block));
+  place_on_host(*memory, start, bytes);
+  memory->address = reinterpret_cast<uintptr_t>(start);
+  memory->max_fill_bytes = max_pattern_bytes;
+  target.host_memory.add(*memory);
+  return memory;
+}
 
-  ~BufferMemory() override { drop_derived_buffers(); }
-
- private:
-  const Owned<cl_mem> owned_;
-};
+std::unique_ptr<Memory> allocate_buffer(const Target& target, uint64_t bytes) {
+  auto memory = std::make_unique<Memory>(target, create_device_buffer(target, bytes));
+  place_in_buffer(*memory, memory->as_buffer(), bytes);
+  if (!target.description.info.is_cpu) make_resident(target, memory->as_buffer());
+  return memory;
+}
 
 // Mapping a buffer that was allocated on the host is OpenCL's way to pin memory.
 class MirroredMemory : public Memory {
@@ -87,10 +93,11 @@ class MirroredMemory : public Memory {
     place_on_host(*this, start, size);
   }
 
+  // The next allocation follows this on the same queue, and so finds the memory free.
   ~MirroredMemory() override {
     cl.clEnqueueUnmapMemObject(target_.mapping_queue.get(), pinned_.get(), host, 0, nullptr,
                                nullptr);
-    cl.clFinish(target_.mapping_queue.get());
+    cl.clFlush(target_.mapping_queue.get());
   }
 
  private:
@@ -116,32 +123,44 @@ backend::WrappedMemory wrap_buffer(const Target& target, const backend::ForeignM
   const auto parent = query<cl_mem>(cl.clGetMemObjectInfo, buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
   const auto origin = query<size_t>(cl.clGetMemObjectInfo, buffer, CL_MEM_OFFSET);
   auto memory = std::make_unique<Memory>(target);
-  memory->buffer = parent ? parent : buffer;
-  memory->bytes = origin + bytes;
-  memory->max_fill_bytes = buffer_fill_bytes(memory->bytes);
+  place_in_buffer(*memory, parent ? parent : buffer, origin + bytes);
+  if (parent) memory->sub_buffers().set_wrapped(buffer, {origin, origin + bytes});
   return {std::move(memory), origin + foreign.offset};
 }
 
 }  // namespace
 
+Memory::Memory(const Target& target, Owned<cl_mem> own, Arena::Block block)
+    : target_(target), block_(std::move(block)), own_(std::move(own)) {
+  is_ordered_whole = !keeps_one_copy(target.description);
+}
+
 Memory::~Memory() {
   if (address != 0) target_.host_memory.remove(*this);
+}
+
+void Memory::hand_out(uint64_t asked_bytes) const {
+  if (address != 0) target_.host_memory.resize(*this, asked_bytes);
 }
 
 cl_mem Memory::as_buffer() const {
   if (buffer) return static_cast<cl_mem>(buffer);
   const std::lock_guard lock(mutex_);
-  if (!stand_in_) {
-    stand_in_ = is_mirrored() ? create_buffer(target_, 0, bytes)
-                              : create_buffer(target_, CL_MEM_USE_HOST_PTR, bytes, host);
+  if (!own_) {
+    own_ = is_mirrored() ? create_device_buffer(target_, bytes)
+                         : create_buffer(target_, CL_MEM_USE_HOST_PTR, bytes, host);
   }
-  return stand_in_.get();
+  return own_.get();
+}
+
+SubBuffers& Memory::sub_buffers() const {
+  sub_buffers_.join(as_buffer());
+  return sub_buffers_;
 }
 
 std::unique_ptr<Memory> allocate(const Target& target, uint64_t bytes, kerna_memory kind) {
-  if (target.description.info.shares_host_memory)
-    return std::make_unique<SharedMemory>(target, bytes);
-  if (kind == KERNA_MEMORY_DEVICE) return std::make_unique<BufferMemory>(target, bytes);
+  if (target.description.info.shares_host_memory) return allocate_shared(target, bytes);
+  if (kind == KERNA_MEMORY_DEVICE) return allocate_buffer(target, bytes);
   return std::make_unique<MirroredMemory>(target, bytes);
 }
 
@@ -151,14 +170,14 @@ backend::WrappedMemory wrap(const Target& target, const backend::ForeignMemory& 
     fail(KERNA_ERROR_UNSUPPORTED, "cannot wrap an address: memory on {} is a cl_mem.",
          target.description.info.id);
   }
-  // A CPU's kernels reach any host memory. Only the driver's fill insists on its own.
+  // A CPU's kernels reach any host memory.
   auto memory = std::make_unique<Memory>(target);
   // A buffer may be made over it, and CLBlast's kernels take a buffer's start to be aligned.
   const uint64_t alignment = target.description.buffer_alignment;
   memory->address = (foreign.address - foreign.before) / alignment * alignment;
   const uint64_t offset = foreign.address - memory->address;
   place_on_host(*memory, reinterpret_cast<void*>(memory->address), offset + foreign.after);
-  target.host_memory.add(*memory);
+  target.host_memory.add_wrapped(*memory);
   return {std::move(memory), offset};
 }
 

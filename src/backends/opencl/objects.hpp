@@ -9,6 +9,7 @@
 #include "backends/opencl/memory_list.hpp"
 #include "backends/opencl/sub_buffers.hpp"
 #include "core/backend.hpp"
+#include "support/arena.hpp"
 #include "support/lazy.hpp"
 
 namespace kerna::ptx {
@@ -32,6 +33,10 @@ struct Target {
   const Owned<cl_context> context;
   const Owned<cl_command_queue> mapping_queue;  // never behind a kernel
   mutable MemoryList host_memory;
+  // Where a CPU's buffers lie.
+  mutable Arena arena{[this](uint64_t first, uint64_t last, bool is_mapped) {
+    is_mapped ? host_memory.add_arena({first, last}) : host_memory.remove_arena({first, last});
+  }};
   mutable std::mutex sub_buffers_mutex;
   mutable Lazy<ptx::Reports> reports;
 };
@@ -43,27 +48,26 @@ struct Target {
 //             host use it at once, so commands work on a mirror that is copied around them.
 class Memory : public backend::Memory {
  public:
-  explicit Memory(const Target& target) : target_(target) {}
+  explicit Memory(const Target& target, Owned<cl_mem> own = nullptr, Arena::Block block = nullptr);
   ~Memory() override;
+
+  void hand_out(uint64_t asked_bytes) const override;
 
   bool is_mirrored() const { return address == 0 && !buffer; }
 
   // A buffer with the same offsets as this memory: its own, its mirror, or one made over it.
   cl_mem as_buffer() const;
-  // Those of that buffer. They are guarded by the target's lock.
-  SubBuffers& sub_buffers() const { return sub_buffers_; }
+  // Those of that buffer.
+  SubBuffers& sub_buffers() const;
 
  protected:
-  void drop_derived_buffers() {
-    sub_buffers_.drop();
-    stand_in_.reset();
-  }
-
   const Target& target_;
 
  private:
   mutable std::mutex mutex_;
-  mutable Owned<cl_mem> stand_in_;
+  // Each of these must outlast the next.
+  const Arena::Block block_;
+  mutable Owned<cl_mem> own_;
   mutable SubBuffers sub_buffers_;
 };
 
@@ -141,6 +145,7 @@ std::unique_ptr<backend::Program> load(const Target& target, const compile::Sour
                                        const compile::Options& options);
 
 void open_clblast();
+uint64_t prepare_clblast(cl_command_queue queue, const backend::BlasCall& call);
 void run_clblast(cl_command_queue queue, const backend::BlasCall& call);
 
 }  // namespace kerna::opencl

@@ -141,13 +141,10 @@ class Queue : public backend::Queue {
     start();
   }
 
+  // Never by address: PoCL 7 fills only what its own clSVMAlloc gave.
   void fill(backend::Place to, std::span<const std::byte> pattern, uint64_t bytes) override {
-    const Memory& target = memory_of(to);
-    check(target.buffer
-              ? cl.clEnqueueFillBuffer(queue_, target.as_buffer(), pattern.data(), pattern.size(),
-                                       to.offset, bytes, 0, nullptr, nullptr)
-              : cl.clEnqueueSVMMemFill(queue_, target.host + to.offset, pattern.data(),
-                                       pattern.size(), bytes, 0, nullptr, nullptr),
+    check(cl.clEnqueueFillBuffer(queue_, memory_of(to).as_buffer(), pattern.data(), pattern.size(),
+                                 to.offset, bytes, 0, nullptr, nullptr),
           "fill");
     start();
   }
@@ -155,6 +152,10 @@ class Queue : public backend::Queue {
   void fill_texture(const backend::Texture& to, backend::Place from) override {
     static_cast<const Texture&>(to).fill(queue_, from);
     start();
+  }
+
+  uint64_t prepare_blas(const backend::BlasCall& call) override {
+    return prepare_clblast(queue_, call);
   }
 
   void blas(const backend::BlasCall& call) override {

@@ -166,7 +166,7 @@ void note_argument(std::string_view call, Argument argument) {
     entry_of(handle_of(argument), kind_of<Argument>);
     if (call.starts_with("clRelease")) drop_reference(handle_of(argument), kind_of<Argument>);
   } else if constexpr (std::is_same_v<Argument, void*>) {
-    if (has_any(call, {"SVMFree", "Unmap"})) drop_reference(handle_of(argument), "host memory");
+    if (has_any(call, {"Unmap"})) drop_reference(handle_of(argument), "host memory");
   }
 }
 
@@ -188,7 +188,7 @@ void report_through(Argument argument, cl_int code) {
 
 cl_int refusal_of(const char* name) {
   const bool takes_memory =
-      has_any(name, {"clCreate", "clBuild", "SVMAlloc", "Migrate", "MapBuffer", "NDRange"});
+      has_any(name, {"clCreate", "clBuild", "Migrate", "MapBuffer", "NDRange"});
   const cl_int code =
       refuse(name, takes_memory, {CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE});
   if (code == CL_SUCCESS || !is_device_gone()) return code;
