@@ -66,6 +66,13 @@ cdef class KernelHandle:
             found.context, found.function = context, function
             found.takes_shared_size = takes_shared_size
             found.next, self.first = self.first, found
+        # A closed context's functions would otherwise keep its memory for as long as the kernel.
+        found = self.first
+        while found.next is not None:
+            if found.next.context._closed:
+                found.next = found.next.next
+            else:
+                found = found.next
 
     def __getitem__(self, key):
         cdef PyObject* parts = <PyObject*>key

@@ -13,7 +13,7 @@ from kerna._compiler.errors import OnlyInCuda, Refusal
 from kerna._compiler.operations import OPERATIONS, supports
 from kerna._compiler.targets import Target
 from kerna._compiler.tree import Body, Const, Expr, Number, Op, Var
-from kerna._compiler.types import BOOL, INT32, INT64, POINTERS, ArrayType, Scalar, Space
+from kerna._compiler.types import BOOL, INT32, INT64, POINTERS, UINT64, ArrayType, Scalar, Space
 
 # C compilers limit the nesting of brackets.
 _DEEPEST_EXPRESSION = 12
@@ -151,6 +151,12 @@ class Builder:
     def cast(self, value: Expr, type: Scalar) -> Expr:
         """Integers wrap. Floats go to integers towards zero, saturating at 32 or 64 bits."""
         source = value.type
+        if (is_negative := tree.sign_bit(value)) is not None:
+            bits = self.primitive("cast", UINT64, value)
+            if type.kind in "fc":
+                below = self.op("negative", self.cast(self.op("negative", bits), type))
+                return self.where(is_negative, below, self.cast(bits, type))
+            return self.cast(bits, type)
         if source is type:
             return value
         if source.kind == "c" and type.kind not in "bc":

@@ -23,9 +23,9 @@ from kerna._compiler.front.arrays import alignment_of
 from kerna._compiler.front.calls import python_defaults
 from kerna._compiler.front.dialect import Dialect
 from kerna._compiler.front.source import Definition
-from kerna._compiler.front.translate import REPORT_WORDS, Failure, translate
+from kerna._compiler.front.translate import translate
 from kerna._compiler.program import Lowered, Options
-from kerna._compiler.targets import CUDA, TARGETS
+from kerna._compiler.targets import TARGETS
 from kerna._compiler.types import ArgumentType, ArrayType, Record, Scalar
 from kerna._current import context_of, current_context
 from kerna._errors import type_name
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 class Program(NamedTuple):
     function: Function
     lowered: Lowered
-    failures: list[Failure]
+    failures: None
     largest_block: int | None
     """If its local arrays allow fewer threads than the device does."""
 
@@ -79,7 +79,7 @@ class Dispatcher(_native.KernelHandle):
     def _lower(self, arguments: Sequence[ArgumentType], language: str) -> Lowered:
         """The kernel as CUDA C or OpenCL C. Needs no device."""
         target = TARGETS[language]
-        kernel, _ = translate(self._definition, arguments, self._dialect, target, self._options)
+        kernel = translate(self._definition, arguments, self._dialect, target, self._options)
         return program.lower(kernel, target, self._options)
 
     def _program(self, context: Context, arguments: tuple[ArgumentType, ...]) -> Program:
@@ -87,7 +87,9 @@ class Dispatcher(_native.KernelHandle):
         if key not in self._programs:
             with self._lock:
                 if key not in self._programs:
-                    self._programs[key] = self._compile(context, self._as_declared(arguments))
+                    found = self._compile(context, self._as_declared(arguments))
+                    kept = {k: v for k, v in self._programs.items() if not k[0]._closed}
+                    self._programs = kept | {key: found}
         return self._programs[key]
 
     def _as_declared(self, arguments: tuple[ArgumentType, ...]) -> tuple[ArgumentType, ...]:
@@ -105,20 +107,16 @@ class Dispatcher(_native.KernelHandle):
         device, options = context.device, self._options
         target = program.target_for(device, options)
         try:
-            kernel, failures = translate(
-                self._definition, arguments, self._dialect, target, options
-            )
+            kernel = translate(self._definition, arguments, self._dialect, target, options)
         except KernelError as error:
             if not (error.needs_cuda and program.runs_all_cuda(device)):
                 raise
-            target = CUDA
-            kernel, failures = translate(
-                self._definition, arguments, self._dialect, target, options
-            )
+            target = program.target_for(device, options._replace(prefers_cuda=True))
+            kernel = translate(self._definition, arguments, self._dialect, target, options)
         lowered = program.lower(kernel, target, options)
         program.check_fit(kernel, device, target, self._definition.place)
         function = program.load(lowered.source, context, options)
-        return Program(function, lowered, failures, program.largest_block(kernel, device))
+        return Program(function, lowered, None, program.largest_block(kernel, device))
 
     @property
     def _name(self) -> str:
@@ -290,16 +288,15 @@ class Launch:
     ) -> None:
         written = {at: host for at, host in self.hosts.items() if found.lowered.is_written[at]}
         self._check_written(written, name)
-        report = self.context._allocate(REPORT_WORDS, "int64", zeroed=True) if debug else None
-        launcher(*self.arguments, *[report] * debug, *hidden)
+        launcher(*self.arguments, *hidden)
+        if debug:
+            (self.stream or self.context.default_stream).synchronize()
         for at, host in written.items():
             array = self.arguments[at]
             assert isinstance(array, Array)
             array.to_host(host, stream=self.stream)
         for array in self.shared_with_host:
             array.synchronize()
-        if report is not None:
-            _raise_reported(report.to_host(stream=self.stream).tolist(), found.failures)
 
     def _check_written(self, written: dict[int, _host.HostArray], name: str) -> None:
         for at, host in written.items():
@@ -323,10 +320,3 @@ def _check_record_alignment(array: Array, record: Record) -> None:
         raise capi.KernaValueError(
             f"these records are not aligned to {alignment} bytes; copy them."
         )
-
-
-def _raise_reported(report: list[int], failures: list[Failure]) -> None:
-    if report[0]:
-        kind, message, place = failures[report[0] - 1]
-        where = f"in thread {tuple(report[1:4])} of block {tuple(report[4:7])}"
-        raise kind(f"{message.format(*report[7:])}, {where}\n{place}")

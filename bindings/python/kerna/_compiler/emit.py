@@ -32,6 +32,8 @@ class Source(NamedTuple):
     parameters: str
     """Its parameters, as `Module.function` takes them."""
     language: Backend
+    failures: tuple[tree.Failure, ...]
+    """What it can report, through a last parameter."""
 
 
 def emit(
@@ -102,7 +104,8 @@ class _Emitter:
             *self.lines,
             "}\n",
         ]
-        return Source("\n".join(pieces).lstrip(), name, ", ".join(declared), self.target.language)
+        text, failures = "\n".join(pieces).lstrip(), tuple(self.kernel.failures)
+        return Source(text, name, ", ".join(declared), self.target.language, failures)
 
     def parameters(
         self, written: Collection[ArrayParameter]
@@ -133,6 +136,10 @@ class _Emitter:
                 real += hidden
                 declared += hidden
             opening.append(self.pointer_to(pointer, "k_dynamic"))
+        if (report := self.kernel.report) is not None:
+            real.append(f"{self.text.space(report)}void* k_report")
+            declared.append(real[-1])
+            opening.append(self.pointer_to(report, "k_report"))
         return real, declared, opening
 
     def pointer_to(self, pointer: Var, text: str) -> str:

@@ -14,8 +14,15 @@ class Place(NamedTuple):
     function: str
     caller: "Place | None" = None
 
+    def typed_line(self) -> str:
+        """Python's prompt keeps its source by the code's file, name and first line."""
+        for (file, *_), (_, _, lines, _) in getattr(linecache, "_interactive_cache", {}).items():
+            if file == self.file != "<string>" and self.line <= len(lines):
+                return str(lines[self.line - 1].strip())
+        return ""
+
     def __str__(self) -> str:
-        text = linecache.getline(self.file, self.line).strip()
+        text = linecache.getline(self.file, self.line).strip() or self.typed_line()
         here = f'  File "{self.file}", line {self.line}, in {self.function}'
         here += f"\n    {text}" if text else ""
         return here if self.caller is None else f"{self.caller}\n{here}"

@@ -72,6 +72,8 @@ class Expressions:
     def primitive(self, name: str, type: Scalar | None, args: Sequence[Expr]) -> str:
         code = self.target.primitive(name, type)
         assert code is not None, name
+        if requirement := self.target.requirement(name, type):
+            self.functions[requirement] = requirement
         space = self.space(args[0]) if args else ""
         return self._fill(code, type or types.INT32, [self(arg) for arg in args], space)
 

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import resource
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from kerna import capi
-from kerna._compiler import tree
+from kerna._compiler import raised, tree
 from kerna._compiler.emit import Source, emit
 from kerna._compiler.errors import KernelError, Place
 from kerna._compiler.passes.barriers import make_barriers_uniform
+from kerna._compiler.passes.failures import end_failed_threads
 from kerna._compiler.passes.order import keep_accesses_in_order
+from kerna._compiler.passes.ranges import add_unchecked_copy
+from kerna._compiler.passes.single import narrow_parameters
 from kerna._compiler.passes.unused import remove_unused
 from kerna._compiler.passes.writes import written_arrays
-from kerna._compiler.targets import CUDA, TARGETS, Target
+from kerna._compiler.targets import CUDA, TARGETS, Target, needs_fence
+from kerna._compiler.types import FLOAT64, Scalar
 
 if TYPE_CHECKING:
     from kerna._context import Context
@@ -37,6 +42,8 @@ class Options(NamedTuple):
     max_registers: int | None = None
     prefers_cuda: bool = False
     """Whether to go through CUDA C on a CPU too."""
+    check: bool | Literal["none"] = False
+    """Whether indices are checked on every device, by default, or never."""
 
 
 class Lowered(NamedTuple):
@@ -56,14 +63,28 @@ def runs_all_cuda(device: Device) -> bool:
 
 
 def target_for(device: Device, options: Options) -> Target:
-    return CUDA if options.prefers_cuda and runs_all_cuda(device) else TARGETS[device.backend]
+    target = CUDA if options.prefers_cuda and runs_all_cuda(device) else TARGETS[device.backend]
+    return target._replace(is_cpu=device.is_cpu, has_float64=device.has_float64)
+
+
+def checks_indices(target: Target, options: Options) -> bool:
+    if options.debug or options.check:
+        return options.debug or options.check != "none"
+    return target.is_cpu and os.environ.get("KERNA_CHECK") != "0"
 
 
 def lower(kernel: tree.Kernel, target: Target, options: Options) -> Lowered:
     """Runs the passes, which change `kernel`, and the emitter. Needs no device."""
     remove_unused(kernel)
+    if not target.has_float64:
+        narrow_parameters(kernel)
     if target.language == "opencl":
-        make_barriers_uniform(kernel)
+        if any(map(tree.holds_barrier, kernel.body)):
+            make_barriers_uniform(kernel)
+        elif target.is_cpu:
+            add_unchecked_copy(kernel, target)
+    end_failed_threads(kernel)
+    if target.language == "opencl":
         remove_unused(kernel)
         keep_accesses_in_order(kernel)
     written = written_arrays(kernel)
@@ -76,7 +97,7 @@ def lower(kernel: tree.Kernel, target: Target, options: Options) -> Lowered:
 
 def check_fit(kernel: tree.Kernel, device: Device, target: Target, place: Place) -> None:
     """Refuses, in the user's terms, a lowered kernel that the device's compiler would."""
-    is_cuda = target is CUDA
+    is_cuda = target.language == "cuda"
     limits = {
         "shared": _CUDA_STATIC_SHARED_BYTES if is_cuda else device.max_shared_bytes,
         "constant": _CUDA_CONSTANT_BYTES if is_cuda else device.max_constant_bytes,
@@ -95,16 +116,30 @@ def check_fit(kernel: tree.Kernel, device: Device, target: Target, place: Place)
                 f"{limit}; {advice[space]}.",
                 place,
             )
-    if not device.has_float64 and any(
-        part.type.real.name == "float64"
-        for statement in tree.walk(kernel.body)
-        for part in tree.parts(*tree.operands(statement))
-    ):
-        raise KernelError(
-            f"the kernel computes in float64, which {device.id} lacks. A Python float is a "
-            "float64, and so is a quotient of integers: write float32(0.5).",
-            place,
-        )
+    if not device.has_float64:
+        _refuse_float64(kernel, device, place)
+
+
+def _refuse_float64(kernel: tree.Kernel, device: Device, place: Place) -> None:
+    for each in kernel.parameters:
+        element = each.type if isinstance(each, tree.Var) else each.type.element
+        is_array = isinstance(each, tree.ArrayParameter)
+        if is_array and isinstance(element, Scalar) and element.real is FLOAT64:
+            raise KernelError(
+                f"the argument '{each.name}' holds {element}, but {device.id} has no float64; "
+                "convert it to single precision with astype().",
+                place,
+            )
+    for statement in tree.walk(kernel.body):
+        if isinstance(statement, tree.Line):
+            place = statement.place
+        elif any(part.type.real is FLOAT64 for part in tree.parts(*tree.operands(statement))):
+            raise KernelError(
+                f"the kernel computes in float64, which {device.id} lacks. A Python float is a "
+                "float64, and so is a quotient of integers, or a float32 times an int64: write "
+                "float32(0.5) and float32(n).",
+                place,
+            )
 
 
 def largest_block(kernel: tree.Kernel, device: Device) -> int | None:
@@ -115,8 +150,8 @@ def largest_block(kernel: tree.Kernel, device: Device) -> int | None:
     return room // nbytes if device.is_cpu and nbytes * device.max_block_threads > room else None
 
 
-def compiler_options(device: Device, language: str, options: Options) -> list[str]:
-    if language == "cuda":
+def compiler_options(device: Device, source: Source, options: Options) -> list[str]:
+    if source.language == "cuda":
         wanted = {
             "--use_fast_math": options.fastmath,
             "--fmad=false": not options.fma,
@@ -127,10 +162,14 @@ def compiler_options(device: Device, language: str, options: Options) -> list[st
         can_round = (
             device.attribute(_CL_DEVICE_SINGLE_FP_CONFIG) & _CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
         )
+        is_oclgrind, version = device.name.startswith("Oclgrind"), device.capability[0]
         wanted = {
             "-w": True,
+            # Without this a driver compiles OpenCL C 1.2, whose fences stop at the block.
+            f"-cl-std=CL{version}.0": version >= 2 and not is_oclgrind and needs_fence(source.text),
+            "-DK_INTERPRETED": is_oclgrind,
             # Oclgrind cannot run all that its optimiser makes, such as llvm.abs.
-            "-cl-opt-disable": device.name.startswith("Oclgrind"),
+            "-cl-opt-disable": is_oclgrind,
             "-cl-fp32-correctly-rounded-divide-sqrt": bool(can_round) and not options.fastmath,
             "-cl-mad-enable": options.fastmath and options.fma,
         }
@@ -140,9 +179,12 @@ def compiler_options(device: Device, language: str, options: Options) -> list[st
 def load(source: Source, context: Context, options: Options) -> Function:
     """The disk cache's key is the C itself, so it covers every global and device function."""
     device, language = context.device, source.language
-    flags = compiler_options(device, language, options)
+    flags = compiler_options(device, source, options)
     try:
-        module = context.compile(source.text, language, name=source.name, options=flags)
+        # The compiler has made whatever checks are wanted, and they know the arrays' shapes.
+        module = context.compile(
+            source.text, language, name=source.name, options=flags, check="none"
+        )
     except capi.UnavailableError as missing:
         if language == device.backend:
             raise
@@ -150,4 +192,14 @@ def load(source: Source, context: Context, options: Options) -> Function:
             f'a kernel that uses warps, or is under @Urutu("CU"), reaches {device.id} as CUDA C: '
             f"{missing}"
         ) from None
-    return module.function(source.name, source.parameters)
+    function = module.function(source.name, source.parameters)
+    if not source.failures:
+        return function
+    codes = [raised.code_of(failure.kind) for failure in source.failures]
+    return function._with_failures(list(map(_message, source.failures)), codes)
+
+
+def _message(failure: tree.Failure) -> str:
+    place = str(failure.place).replace("{", "{{").replace("}", "}}")
+    text = f"{failure.message}, in thread {{thread}} of block {{block}}\n{place}"
+    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()

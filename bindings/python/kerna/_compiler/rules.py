@@ -8,14 +8,16 @@ from typing import Protocol
 
 import numpy as np
 
-from kerna._compiler import tree, types
+from kerna._compiler import mixed, tree, types
 from kerna._compiler.builder import Builder, const, known_integer
 from kerna._compiler.errors import Refusal
+from kerna._compiler.mixed import COMPARISONS
 from kerna._compiler.operations import OPERATIONS, supports
 from kerna._compiler.tree import Const, Expr, Number
 from kerna._compiler.types import BOOL, COMPLEX128, FLOAT32, FLOAT64, INT64, UINT64, Scalar
 
-COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
+__all__ = ["COMPARISONS", "NumbaRules", "Rules", "compare_exactly", "inexact", "power", "promote"]
+
 _BITWISE = frozenset({"bitwise_and", "bitwise_or", "bitwise_xor", "invert"})
 _SHIFTS = frozenset({"left_shift", "right_shift"})
 _MOST_SQUARED = 2**16
@@ -35,19 +37,7 @@ class Rules(Protocol):
         """The type of a variable that may hold either."""
 
 
-def compare_exactly(build: Builder, name: str, left: Expr, right: Expr) -> Expr:
-    """Compares a signed integer with a uint64, which no one type can hold."""
-    left, right = build.hold(left), build.hold(right)
-    signed = left if left.type.kind == "i" else right
-    is_negative = build.op("less", signed, Const(signed.type, 0))
-    if_negative = getattr(np, name)(*((0, 1) if signed is left else (1, 0)))
-    unsigned = build.op(name, build.cast(left, UINT64), build.cast(right, UINT64))
-    return build.where(is_negative, const(if_negative, BOOL), unsigned)
-
-
-def mixes_signs_at_64_bits(args: Sequence[Expr]) -> bool:
-    kinds = {arg.type.kind for arg in args} - {"b"}
-    return kinds == {"i", "u"} and any(arg.type.dtype == UINT64.dtype for arg in args)
+compare_exactly = mixed.compare
 
 
 @functools.cache
@@ -94,8 +84,9 @@ class NumbaRules:
     def operator(self, build: Builder, name: str, args: Sequence[Expr]) -> Expr:
         operands = [arg.type for arg in args]
         kinds = {each.kind for each in operands}
-        if name in COMPARISONS and mixes_signs_at_64_bits(args):
-            return compare_exactly(build, name, *args)
+        # A shift has the type of what is shifted, whatever counts it.
+        if name in mixed.OPERATORS and mixed.are_mixed(args[:1] if name in _SHIFTS else args):
+            return mixed.operate(build, name, args)
         if name == "power":
             return self._power(build, *args)
         if name in ("negative", "invert") and operands[0].is_integer:
@@ -120,6 +111,10 @@ class NumbaRules:
     def _power(self, build: Builder, base: Expr, exponent: Expr) -> Expr:
         operands = (base.type, exponent.type)
         kinds = {each.kind for each in operands}
+        if mixed.are_mixed((base, exponent)):
+            base, exponent = build.hold(base), build.hold(exponent)
+            bits = power(build, build.cast(base, INT64), exponent)
+            return mixed.signed_power(build, bits, base, exponent)
         if kinds <= set("biu"):
             common = UINT64 if kinds == {"u"} else INT64
         elif base.type.kind == "f" and exponent.type.kind in "biu":
@@ -129,8 +124,10 @@ class NumbaRules:
         return power(build, build.cast(base, common), exponent)
 
     def ufunc(self, build: Builder, name: str, args: Sequence[Expr]) -> Expr:
-        if name in COMPARISONS and mixes_signs_at_64_bits(args):
-            return compare_exactly(build, name, *args)
+        if name in mixed.OPERATORS and mixed.are_mixed(args):
+            return mixed.operate(build, name, args)
+        if name == "power" and mixed.are_mixed(args):
+            return self._power(build, *args)
         common = functools.reduce(promote, (arg.type for arg in args))
         if name.startswith("logical_"):
             common = BOOL

@@ -106,6 +106,22 @@ def read_signatures(thing: Any) -> list[Signature]:
     return [read_signature(each) for each in (thing if isinstance(thing, list) else [thing])]
 
 
+def declared_to_numba(helper: Any) -> tuple[list[Signature], dict[str, ArgumentType]]:
+    """The signatures and the `locals` that Numba's decorator was given for a function."""
+    if not _is_numbas(helper):
+        return [], {}
+    # Without signatures, it goes on compiling, and lists those that the host has called it with.
+    is_declared = not getattr(helper, "_can_compile", True)
+    try:
+        declared = read_signatures(list(helper.nopython_signatures) if is_declared else None)
+        return declared, {name: _read_type(x) for name, x in getattr(helper, "locals", {}).items()}
+    except capi.KernaTypeError:
+        raise Refusal(
+            f"{helper.__name__} is declared to Numba with a type that kernels lack; call "
+            f"{helper.__name__}.py_func, which takes the types of its arguments."
+        ) from None
+
+
 def _cost(declared: ArgumentType, actual: ArgumentType) -> float:
     """How far a value must be converted; infinite if it cannot be."""
     if isinstance(declared, Scalar) and isinstance(actual, Scalar):

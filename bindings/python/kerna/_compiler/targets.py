@@ -18,9 +18,16 @@ class Target(NamedTuple):
     pointer_spaces: dict[Space, str]
     buffer_spaces: dict[Space, str]
     primitives: dict[str, str]
+    requirements: dict[str, str]
+    """For primitives that some devices lack, C that fails to compile there, and says why."""
+    is_cpu: bool = False
+    has_float64: bool = True
 
     def primitive(self, name: str, result: Scalar | None = None) -> str | None:
         return self.primitives.get(f"{name}:{result}") or self.primitives.get(name)
+
+    def requirement(self, name: str, result: Scalar | None = None) -> str | None:
+        return self.requirements.get(f"{name}:{result}") or self.requirements.get(name)
 
 
 def _axes(name: str, text: str) -> dict[str, str]:
@@ -38,6 +45,7 @@ def _atomics(names: str, types: str, text: str) -> dict[str, str]:
 _COMMON = {
     "advance": "$a + $b",
     "where": "$a ? $b : $c",
+    "from_end": "$a < 0 ? $a + $b : $a",
     # For extents, offsets and counters, which cannot overflow.
     "index_add": "$a + $b",
     "index_subtract": "$a - $b",
@@ -98,6 +106,7 @@ CUDA = Target(
         "fence_block": "__threadfence_block()",
         "fence_device": "__threadfence()",
         "fence_system": "__threadfence_system()",
+        "fence_report": "__threadfence_system()",
         "popcount": "__popcll($a)",
         "leading_zeros": "__clzll($a)",
         "reverse_bits": "(ulong)__brevll($a)",
@@ -127,6 +136,7 @@ CUDA = Target(
         "match_any_sync": "__match_any_sync($a, $b)",
         "nanosleep": "__nanosleep($a)",
     },
+    requirements={},
 )
 
 _OPENCL_PRELUDE = """\
@@ -141,8 +151,19 @@ k_any(short); k_any(ushort); k_any(int); k_any(uint); k_any(long); k_any(ulong);
 // OpenCL 1.2 has no fence that reaches past the block, and a lock between blocks needs one.
 #if defined(__NV_CL_C_VERSION) || defined(cl_nv_pragma_unroll)
 #define k_fence(level) asm volatile("membar." level ";" ::: "memory")
-#else
+#elif defined(__x86_64__) || defined(__aarch64__)
+#define k_fence(level) __atomic_thread_fence(__ATOMIC_SEQ_CST)
+#elif defined(K_INTERPRETED)
 #define k_fence(level) mem_fence(K_ALL_MEMORY)
+#elif __OPENCL_C_VERSION__ == 200 || \\
+    (defined(__opencl_c_atomic_scope_device) && defined(__opencl_c_atomic_order_seq_cst))
+#define k_fence(level) \\
+  atomic_work_item_fence(K_ALL_MEMORY, memory_order_seq_cst, memory_scope_device)
+#endif
+#ifdef k_fence
+#define k_best_fence() k_fence("sys")
+#else
+#define k_best_fence() mem_fence(K_ALL_MEMORY)
 #endif
 // This makes no code. An empty asm would do too, but PoCL 5 aborts on one.
 #if defined(__x86_64__) || defined(__aarch64__)
@@ -178,6 +199,17 @@ static inline ulong k_reverse_bits(ulong x) {
   result = k_votes
 """
 
+_NEEDS_FENCE = """\
+#ifndef k_fence
+#error "threadfence orders memory between blocks, and this device's OpenCL has no such fence. \
+End the kernel there and launch another, or use threadfence_block within a block."
+#endif"""
+_NEEDS_WIDE_ATOMICS = """\
+#ifndef cl_khr_int64_base_atomics
+#error "the kernel has atomics on 64-bit elements, which this device lacks \
+(cl_khr_int64_base_atomics). Use an array of int32, uint32 or float32."
+#endif"""
+
 OPENCL = Target(
     language="opencl",
     prelude=_OPENCL_PRELUDE,
@@ -202,6 +234,7 @@ OPENCL = Target(
         "fence_block": "mem_fence(K_ALL_MEMORY)",
         "fence_device": 'k_fence("gl")',
         "fence_system": 'k_fence("sys")',
+        "fence_report": "k_best_fence()",
         "popcount": "(int)popcount($a)",
         "leading_zeros": "(int)clz($a)",
         "reverse_bits": "k_reverse_bits($a)",
@@ -213,7 +246,18 @@ OPENCL = Target(
         **_atomics("exch", "int32 uint32", "atomic_xchg(($SPACE $T*)$a, $b)"),
         **_atomics("add", "int64 uint64", "atom_add(($SPACE $T*)$a, $b)"),
     },
+    requirements={
+        "fence_device": _NEEDS_FENCE,
+        "fence_system": _NEEDS_FENCE,
+        **_atomics("load cas add", "int64 uint64", _NEEDS_WIDE_ATOMICS),
+    },
 )
+
+
+def needs_fence(text: str) -> bool:
+    """Whether a kernel's OpenCL C orders memory between blocks."""
+    return _NEEDS_FENCE in text
+
 
 TARGETS: dict[str, Target] = {target.language: target for target in (CUDA, OPENCL)}
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from kerna._compiler.errors import Place
 from kerna._compiler.types import ArrayType, Scalar, Space
@@ -32,6 +32,10 @@ class Var:
     name: str = "t"
     natural_bits: int | None = None
     """If set, its value is always from 0 to 2**natural_bits - 1."""
+    between: tuple[Expr, Expr] | None = None
+    """If set, its value is never below the first, nor above the second."""
+    is_negative: Expr | None = None
+    """If set, the 65th bit of an int64 that may hold a uint64; see `mixed`."""
 
 
 @dataclass(eq=False, slots=True)
@@ -45,6 +49,11 @@ class Op:
 
 
 Expr: TypeAlias = Const | Var | Op
+
+
+def sign_bit(value: Expr) -> Expr | None:
+    return value.is_negative if isinstance(value, Var) else None
+
 
 # Statements
 
@@ -95,6 +104,31 @@ class Barrier:
     vote: Expr | None = None
 
 
+class Failure(NamedTuple):
+    """An exception that a kernel can raise. `message` is as kerna_function_with_failures takes."""
+
+    kind: type[BaseException]
+    message: str
+    place: Place
+
+
+@dataclass(eq=False, slots=True)
+class Check:
+    """Ends the thread with a failure unless 0 <= `position` < `extent`. The user wrote `index`."""
+
+    position: Expr
+    extent: Expr
+    index: Expr
+    failure: Failure
+
+
+@dataclass(eq=False, slots=True)
+class Fail:
+    """Reports a failure. The `Leave` that ends the thread follows it."""
+
+    failure: Failure
+
+
 @dataclass(eq=False, slots=True)
 class If:
     condition: Expr
@@ -130,7 +164,19 @@ class Line:
 
 
 Statement: TypeAlias = (
-    Assign | Load | Store | Effect | Print | Barrier | If | Loop | Block | Leave | Line
+    Assign
+    | Load
+    | Store
+    | Effect
+    | Print
+    | Barrier
+    | Check
+    | Fail
+    | If
+    | Loop
+    | Block
+    | Leave
+    | Line
 )
 Body: TypeAlias = list[Statement]
 
@@ -177,6 +223,10 @@ class Kernel:
     body: Body = field(default_factory=list)
     dynamic_shared: tuple[Var, Var] | None = None
     """If it is used, the address and size of the shared memory that the launch gives."""
+    report: Var | None = None
+    """If it can fail, the address of the `kerna_report` that the library passes last."""
+    failures: dict[Failure, int] = field(default_factory=dict)
+    """The number by which it reports each."""
     last_label: int = KERNEL_END
 
     def new_label(self) -> int:
@@ -200,6 +250,17 @@ def walk(body: Body) -> Iterator[Statement]:
             pending += reversed(inner)
 
 
+def holds_barrier(statement: Statement) -> bool:
+    return any(isinstance(each, Barrier) for each in walk([statement]))
+
+
+def exits(body: Body) -> set[int]:
+    """The labels outside `body` that it may leave for."""
+    statements = list(walk(body))
+    own = {each.label for each in statements if isinstance(each, Block)}
+    return {each.label for each in statements if isinstance(each, Leave)} - own
+
+
 def operands(statement: Statement) -> tuple[Expr, ...]:
     match statement:
         case Assign():
@@ -208,6 +269,8 @@ def operands(statement: Statement) -> tuple[Expr, ...]:
             return (statement.address,)
         case Store():
             return statement.address, statement.value
+        case Check():
+            return statement.position, statement.extent, statement.index
         case If():
             return (statement.condition,)
         case Effect() | Print():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, NoReturn, overload
+from typing import Any, Literal, NoReturn, overload
 
 from kerna import _native, capi
 from kerna._compiler import signatures
@@ -18,6 +18,7 @@ from kerna._compiler.rules import NumbaRules
 from kerna._compiler.targets import TARGETS
 from kerna._decorated import Decorated
 from kerna._errors import type_name
+from kerna._module import check_level
 
 NUMBA = Dialect(NumbaRules())
 
@@ -49,6 +50,7 @@ class Kernel(Dispatcher, DeviceFunction, Decorated):
         # The file may be edited before the first launch.
         self._lines = source_lines(function)
         keywords = {name: getattr(options, name) for name in _OPTIONS}
+        keywords |= {"check": options.check} if options.check else {}
         self._made_by("kerna.cuda.jit", function, signature, device=bool(device), **keywords)
         if not device:
             self._check_declared()
@@ -115,6 +117,7 @@ def jit(
     func_or_sig: Any = None,
     device: bool = False,
     *,
+    check: bool | Literal["none"] = False,
     debug: bool | None = False,
     fastmath: Any = False,
     fma: bool = True,
@@ -124,17 +127,20 @@ def jit(
 ) -> Any:
     """Makes a kernel of a function, or with `device=True` a function for kernels to call.
 
-    `debug` checks each index and makes the launch raise what a thread raises. `fastmath` trades
-    accuracy for speed. Without `fma`, a product is rounded before it is added to anything.
+    A CPU checks each index; with `check=True` every device does, and with `check="none"` none.
+    `debug` checks too, and makes the launch itself wait and raise. `fastmath` trades accuracy for
+    speed. Without `fma`, a product is rounded before it is added to anything.
     """
     if unknown := [name for name in others if name not in _WITHOUT_EFFECT]:
         raise capi.KernaTypeError(
-            f"cuda.jit has no option {unknown[0]!r}; it takes device, debug, fastmath, fma, "
-            f"lineinfo, max_registers, {', '.join(_WITHOUT_EFFECT)}."
+            f"cuda.jit has no option {unknown[0]!r}; it takes device, check, debug, fastmath, "
+            f"fma, lineinfo, max_registers, {', '.join(_WITHOUT_EFFECT)}."
         )
     if max_registers is not None:
         max_registers = _native.read_size(max_registers, "max_registers")
     options = Options(bool(fastmath), bool(fma), bool(debug), bool(lineinfo), max_registers)
+    if (level := check_level(check)) != capi.KERNA_CHECK_DEFAULT:
+        options = options._replace(check="none" if level == capi.KERNA_CHECK_NONE else True)
 
     def decorator(signature: Any) -> Callable[[object], Kernel]:
         return lambda f: Kernel(python_function(f, "cuda.jit"), options, signature, device)

@@ -53,7 +53,8 @@ def _uniform64(states: Any, index: Any) -> Any:
 
 
 def _uniform32(states: Any, index: Any) -> Any:
-    return float32(_uniform64(states, index))
+    # Rounds as the float64 would, on devices that have none too.
+    return float32(uint64(_next(states, index)) >> 11) * float32(2.0**-53)
 
 
 def _normal(states: Any, index: Any, real: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kerna._compiler import tree, types
-from kerna._compiler.bounds import is_natural
+from kerna._compiler.bounds import is_natural, natural_bits
 from kerna._compiler.builder import Builder, const, known_integer
 from kerna._compiler.errors import Refusal
 from kerna._compiler.front import values
@@ -58,8 +58,11 @@ def size(build: Builder, array: ArrayView) -> Expr:
 # Views
 
 
-def subscript(t: Translator, array: ArrayView, key: Value) -> ArrayView:
-    """The view that `key` picks. An element is a view of no dimensions."""
+def subscript(t: Translator, array: ArrayView, key: Value, is_inside: bool = False) -> ArrayView:
+    """The view that `key` picks. An element is a view of no dimensions.
+
+    With `is_inside`, the indices are known to be from 0 to their extents.
+    """
     if isinstance(key, Static) and isinstance(key.object, str):
         return field(t.build, array, key.object)
     build, ndim = t.build, len(array.shape)
@@ -78,7 +81,7 @@ def subscript(t: Translator, array: ArrayView, key: Value) -> ArrayView:
             shape.append(count)
             strides.append(build.hold(build.index("*", stride, step), "stride"))
         else:
-            first = position(t, each, extent, axis)
+            first = position(t, each, extent, axis, is_inside)
         offset = build.index("+", offset, build.index("*", first, stride))
     rest = slice(len(keys), None)
     return ArrayView(
@@ -90,24 +93,35 @@ def subscript(t: Translator, array: ArrayView, key: Value) -> ArrayView:
     )
 
 
-def position(t: Translator, index: Value, extent: Expr, axis: int = 0) -> Expr:
-    """An index as an int64 counted from the start, checked if the kernel is being debugged."""
+def position(
+    t: Translator, index: Value, extent: Expr, axis: int = 0, is_inside: bool = False
+) -> Expr:
+    """An index as an int64 counted from the start, and checked if the kernel's indices are."""
     build = t.build
     given = values.integer(index, "an index")
-    wide = build.cast(given, INT64)
-    if is_natural(given) and not t.options.debug:
-        return wide
-    place = wide = build.hold(wide, "index")
-    if given.type.kind == "i":
-        is_negative = build.op("less", wide, const(0))
-        place = build.where(is_negative, build.index("+", wide, extent), wide)
-    if t.options.debug:
-        place = build.hold(place, "index")
-        is_outside = build.op("greater_equal", *(build.cast(x, UINT64) for x in (place, extent)))
-        with build.when(is_outside):
-            message = f"index {{}} is out of bounds for axis {axis} with size {{}}"
-            t.fail(IndexError, message, wide, extent)
+    place = wide = build.cast(given, INT64)
+    if is_inside:
+        return place
+    if t.checks_indices or not is_natural(given):
+        place = wide = build.hold(wide, "index")
+    if isinstance(wide, tree.Const) and not is_natural(given):
+        place = build.index("+", wide, extent)
+    elif not is_natural(given):
+        place = build.primitive("from_end", INT64, wide, extent)
+    if not t.checks_indices or _is_always_below(place, extent):
+        return place
+    place = build.hold(place, "index")
+    message = f"index {{0}} is out of bounds for axis {axis} with size {{1}}"
+    build.emit(tree.Check(place, extent, wide, tree.Failure(IndexError, message, t.frame.place)))
     return place
+
+
+def _is_always_below(place: Expr, extent: Expr) -> bool:
+    bits, count = natural_bits(place), known_integer(extent)
+    if bits is None or count is None:
+        return False
+    known = known_integer(place)
+    return (2**bits - 1 if known is None else known) < count
 
 
 def _slice(t: Translator, key: Builtin, extent: Expr) -> tuple[Expr, Expr, Expr]:
@@ -210,6 +224,8 @@ def reshape(t: Translator, array: ArrayView, *shape: Value) -> ArrayView:
     result = replace(array, shape=tuple(extents), strides=tuple(strides[::-1][: len(extents)]))
     differs = build.op("not_equal", size(build, array), size(build, result))
     t.fail_if(differs, ValueError, "the new shape has another number of elements")
+    for extent in (each for each in extents if not is_natural(each)):
+        t.fail_if(build.op("less", extent, const(0)), ValueError, "an extent cannot be negative")
     return result
 
 
@@ -269,7 +285,9 @@ def _fill(t: Translator, view: ArrayView, value: Value) -> None:
     build = t.build
     if isinstance(value, ArrayView):
         raise Refusal("one array cannot be assigned to another in a kernel; copy it in a loop.")
-    if isinstance(value, tuple) and len(view.shape) == 1:
+    if isinstance(value, tuple) and len(value) == 1 == len(view.shape):
+        (value,) = value
+    elif isinstance(value, tuple) and len(view.shape) == 1:
         differs = build.op("not_equal", view.shape[0], const(len(value)))
         t.fail_if(differs, ValueError, f"{len(value)} values do not fit this slice")
         for position, item in enumerate(value):
@@ -296,7 +314,9 @@ def constant(t: Translator, host: np.ndarray[Any, Any]) -> ArrayView:
 # Tuples
 
 
-def tuple_item(t: Translator, items: tuple[Value, ...], key: Value) -> Value:
+def tuple_item(
+    t: Translator, items: tuple[Value, ...], key: Value, is_inside: bool = False
+) -> Value:
     if isinstance(key, Builtin) and key.name == "slice":
         bounds = [
             None if values.is_none(part) else values.constant_integer(part, "a slice of a tuple")
@@ -309,7 +329,7 @@ def tuple_item(t: Translator, items: tuple[Value, ...], key: Value) -> Value:
         raise Refusal(f"this index is out of range for a tuple of {len(items)}.")
     if known is not None:
         return items[known]
-    index = t.build.hold(position(t, key, const(len(items))))
+    index = t.build.hold(position(t, key, const(len(items)), is_inside=is_inside))
     result = items[-1]
     for place, item in enumerate(items[:-1]):
         result = t.select(t.build.op("equal", index, const(place)), item, result)

@@ -5,18 +5,18 @@ from __future__ import annotations
 import ast
 import functools
 import operator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from kerna._compiler import tree
+from kerna._compiler import mixed, tree
 from kerna._compiler.builder import const
 from kerna._compiler.errors import Refusal
 from kerna._compiler.front import reductions, sequences, values
 from kerna._compiler.front.dialect import HANDLERS, handles
 from kerna._compiler.front.evaluate import OPERATORS, apply, truth
 from kerna._compiler.front.values import NONE, ArrayView, Builtin, Static, Value, number
-from kerna._compiler.rules import mixes_signs_at_64_bits, power
+from kerna._compiler.rules import power, promote
 from kerna._compiler.tree import Expr
 from kerna._compiler.types import BOOL, COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, INT64, UINT64
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from kerna._compiler.front.translate import Translator
 
 _ZERO, _SPACE, _NEWLINE = const(0), Static(" "), Static("\n")
+_EXTREME_TYPES = {"min": INT64, "max": UINT64}
 
 
 # Sequences
@@ -103,16 +104,10 @@ def _extreme(name: str, t: Translator, /, *args: Value) -> Value:
         raise Refusal(f"{name} needs at least one number.")
     type = functools.reduce(t.rules.unify, (each.type for each in numbers))
     build, row = t.build, f"f{name}"
-    if type is INT64 and mixes_signs_at_64_bits(numbers):
-        # The greatest always fits a uint64, and the least an int64.
-        type = UINT64 if name == "max" else INT64
-        kind, limit = ("i", 0) if name == "max" else ("u", 2**63 - 1)
-        numbers = [
-            build.op(row, each, const(limit, each.type))
-            if each.type.kind == kind and (kind == "i" or each.type is UINT64)
-            else each
-            for each in numbers
-        ]
+    if mixed.are_mixed(numbers):
+        best = functools.reduce(lambda *pair: mixed.operate(build, row, pair), numbers)
+        # Beside a uint64 the greatest is not negative, and beside an int64 the least fits one.
+        return best if any(map(tree.sign_bit, numbers)) else build.cast(best, _EXTREME_TYPES[name])
     pick = functools.partial(build.op, row)
     return functools.reduce(pick, (build.cast(each, type) for each in numbers))
 
@@ -144,7 +139,10 @@ def _divmod(t: Translator, x: Value, y: Value, /) -> Value:
 
 @handles(abs, operator.abs)
 def _abs(t: Translator, x: Value, /) -> Value:
-    return t.build.op("absolute", number(x, "the argument of abs"))
+    value = number(x, "the argument of abs")
+    if tree.sign_bit(value):
+        return mixed.operate(t.build, "absolute", [value])
+    return t.build.op("absolute", value)
 
 
 @handles(bool)
@@ -184,10 +182,13 @@ def _round(t: Translator, x: Value, /, ndigits: Value = NONE) -> Value:
     if value.type.kind == "c":
         raise Refusal("round is not defined for complex numbers.")
     if values.is_none(ndigits):
+        if mixed.are_mixed((value, _ZERO)):
+            return value
         return build.cast(build.op("rint", value) if value.type.kind == "f" else value, INT64)
     digits = build.hold(build.cast(values.integer(ndigits, "the number of digits"), INT64))
-    wide = build.hold(build.cast(value, FLOAT64))
-    scale = build.hold(power(build, const(10.0, FLOAT64), build.op("absolute", digits)))
+    type = FLOAT64 if build.target.has_float64 or value.type.kind != "f" else FLOAT32
+    wide = build.hold(build.cast(value, promote(type, value.type)))
+    scale = build.hold(power(build, const(10.0, wide.type), build.op("absolute", digits)))
     scaled = build.hold(build.op("multiply", wide, scale))
     finer = build.op("divide", build.op("rint", scaled), scale)
     finer = build.where(build.op("isfinite", scaled), finer, wide)
@@ -199,48 +200,69 @@ def _round(t: Translator, x: Value, /, ndigits: Value = NONE) -> Value:
 # Printing
 
 
+class _Choice(NamedTuple):
+    """A place in a line, marked with a null character, that shows one of two words."""
+
+    test: Expr
+    then: str
+    otherwise: str
+
+
 @handles(print)
 def _print(t: Translator, /, *args: Value, sep: Value = _SPACE, end: Value = _NEWLINE) -> Value:
     numbers: list[Expr] = []
-    truths: list[Expr] = []
-    gap, ending = (_format(t, each, numbers, truths) for each in (sep, end))
-    if numbers or truths:
+    choices: list[_Choice] = []
+    gap, ending = (_format(t, each, numbers, choices) for each in (sep, end))
+    if numbers or choices:
         raise Refusal("sep and end must be text.")
-    text = gap.join([_format(t, arg, numbers, truths) for arg in args]) + ending
-    if len(numbers) > 32 or len(truths) > 6:
-        raise Refusal("one print can show 32 numbers and 6 truth values at most.")
-    _emit_print(t, text, tuple(numbers), truths)
+    text = gap.join([_format(t, arg, numbers, choices) for arg in args]) + ending
+    if len(numbers) > 32 or len(choices) > 6:
+        raise Refusal(
+            "one print can show 32 numbers at most, and 6 truth values or results of mixing "
+            "uint64 with signed integers."
+        )
+    _emit_print(t, text, tuple(numbers), choices)
     return NONE
 
 
-def _emit_print(t: Translator, text: str, numbers: tuple[Expr, ...], truths: list[Expr]) -> None:
+def _emit_print(t: Translator, text: str, numbers: tuple[Expr, ...], rest: list[_Choice]) -> None:
     # One printf for the whole line, so that threads do not mix; and OpenCL's %s is for literals.
-    if not truths:
+    if not rest:
         return t.build.emit(tree.Print(text, numbers))
-    statement = tree.If(truths[0], [], [])
+    test, *words = rest[0]
+    statement = tree.If(test, [], [])
     t.build.emit(statement)
-    for word, body in (("True", statement.then), ("False", statement.otherwise)):
+    for word, body in zip(words, tree.bodies(statement), strict=True):
         with t.build.inside(body):
-            _emit_print(t, text.replace("\0", word, 1), numbers, truths[1:])
+            _emit_print(t, text.replace("\0", word, 1), numbers, rest[1:])
 
 
-def _format(t: Translator, value: Value, numbers: list[Expr], truths: list[Expr]) -> str:
+def _format(t: Translator, value: Value, numbers: list[Expr], choices: list[_Choice]) -> str:
     if isinstance(value, Static) and isinstance(value.object, (str, type(None))):
         return str(value.object).replace("%", "%%").replace("\0", "")
     if isinstance(value, Builtin) and value.name == "f-string":
-        return "".join([_format(t, piece, numbers, truths) for piece in value.args])
+        return "".join([_format(t, piece, numbers, choices) for piece in value.args])
     if isinstance(value, tuple):
-        items = ", ".join([_format(t, item, numbers, truths) for item in value])
+        items = ", ".join([_format(t, item, numbers, choices) for item in value])
         return f"({items}{',' * (len(value) == 1)})"
     if not isinstance(value, values.NUMBERS):
         raise Refusal(f"a kernel can print text, numbers and tuples, not {values.describe(value)}.")
     build, kind = t.build, value.type.kind
     if kind == "b":
-        truths.append(build.hold(value))
+        choices.append(_Choice(build.hold(value), "True", "False"))
         return "\0"
-    if kind == "c":
-        numbers += [build.cast(build.op(part, value), FLOAT64) for part in ("real", "imag")]
-        return "(%f%+fj)"
-    numbers.append(build.cast(value, {"i": INT64, "u": UINT64, "f": FLOAT64}[kind]))
-    wide = "ll" if build.target.language == "cuda" else "l"
-    return {"i": f"%{wide}d", "u": f"%{wide}u", "f": "%f"}[kind]
+    if sign := tree.sign_bit(value):
+        size = _format(t, mixed.magnitude(build, value), numbers, choices)
+        if isinstance(sign, tree.Const) and not sign.value:
+            return size
+        choices.append(_Choice(sign, "-", ""))
+        return f"\0{size}"
+    if kind in "iu":
+        numbers.append(build.cast(value, INT64 if kind == "i" else UINT64))
+        return f"%{'ll' if build.target.language == 'cuda' else 'l'}{'d' if kind == 'i' else 'u'}"
+    # PoCL narrows what %f prints to a float32.
+    is_narrow = value.type.real is not FLOAT64 and not build.target.has_float64
+    shown, letters = (FLOAT32, "f") if is_narrow else (FLOAT64, "lf")
+    parts = [build.op(part, value) for part in ("real", "imag")] if kind == "c" else [value]
+    numbers += [build.cast(part, shown) for part in parts]
+    return f"(%{letters}%+{letters}j)" if kind == "c" else f"%{letters}"

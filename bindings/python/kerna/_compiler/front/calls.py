@@ -93,7 +93,8 @@ def call(
     if isinstance(function, FunctionType) and module.partition(".")[0] not in _LIBRARIES:
         if function not in t.definitions:
             t.definitions[function] = define(function)
-        return _call_python(t, t.definitions[function], args, keywords)
+        declared, types = signatures.declared_to_numba(thing)
+        return _call_python(t, t.definitions[function], args, keywords, declared, types)
     hint = " A kernel cannot allocate: use a local array, or pass one in."
     allocates = any(thing is each for each in (np.zeros, np.ones, np.empty, np.array, np.arange))
     prefix = f"{module}." if module not in ("", "builtins") else ""
@@ -190,11 +191,12 @@ def _call_python(
     args: Sequence[Value],
     keywords: Mapping[str, Value],
     declared: Sequence[signatures.Signature] = (),
+    types: Mapping[str, ArgumentType] | None = None,
 ) -> Value:
     defaults = {name: t.lift(value) for name, value in python_defaults(definition.function).items()}
     names = bind(definition.node, defaults, args, keywords)
     if not declared:
-        return _inline(t, definition, definition.node, names)
+        return _inline(t, definition, definition.node, names, types=types)
     names = {name: t.present(value) for name, value in names.items()}
     signature = signatures.choose(declared, tuple(map(_type_of, names.values())))
     if signature is None:
@@ -203,8 +205,9 @@ def _call_python(
             f"but got {', '.join(map(values.describe, names.values()))}."
         )
     for name, type in zip(names, signature.args, strict=True):
-        names[name] = _convert(t, names[name], type)
-    return _convert(t, _inline(t, definition, definition.node, names), signature.return_type)
+        names[name] = convert(t, names[name], type)
+    result = _inline(t, definition, definition.node, names, types=types)
+    return convert(t, result, signature.return_type)
 
 
 def _type_of(value: Value) -> ArgumentType:
@@ -217,12 +220,13 @@ def _type_of(value: Value) -> ArgumentType:
     return tuple(map(_type_of, value)) if isinstance(value, tuple) else None
 
 
-def _convert(t: Translator, value: Value, type: ArgumentType) -> Value:
+def convert(t: Translator, value: Value, type: ArgumentType) -> Value:
+    """`value` as the type that has been declared for it, if any."""
     value = value if type is None else t.present(value)
     if isinstance(type, Scalar):
         return t.build.cast(values.number(value, f"what is declared as {type}"), type)
     if isinstance(type, tuple) and isinstance(value, tuple) and len(type) == len(value):
-        return values.tuple_like(value, map(lambda *pair: _convert(t, *pair), value, type))
+        return values.tuple_like(value, map(lambda *pair: convert(t, *pair), value, type))
     return value
 
 
@@ -238,15 +242,19 @@ def _inline(
     node: ast.FunctionDef | ast.Lambda,
     names: Names,
     parent: Frame | None = None,
+    types: Mapping[str, ArgumentType] | None = None,
 ) -> Value:
     function = getattr(node, "name", "<lambda>")
     if node in t.active:
         raise Refusal(f"{function} calls itself, which a kernel cannot; write it as a loop.")
     body, returns = statements_of(node), Exit(t.build.kernel.new_label())
     place = Place(definition.place.file, node.lineno, function, t.frame.place)
-    names = {name: t.hold(value, name) for name, value in names.items()}
+    types = types or {}
+    names = {
+        name: t.hold(convert(t, value, types.get(name)), name) for name, value in names.items()
+    }
     local = dict.fromkeys(names) | assigned_names(*body)
-    frame = Frame(definition, place, local, names, returns, parent)
+    frame = Frame(definition, place, local, names, returns, parent, types)
     with t.entered(frame, node), t.build.inside([]) as inlined:
         t.run(body)
         if frame.is_reachable:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
-from kerna._compiler import tree
+from kerna._compiler import mixed, tree
 from kerna._compiler.bounds import is_natural, natural_bits
 from kerna._compiler.builder import Builder, const
 from kerna._compiler.errors import Place
@@ -24,7 +24,7 @@ from kerna._compiler.front.values import (
 )
 from kerna._compiler.rules import Rules
 from kerna._compiler.tree import Body, Const, Expr, Var
-from kerna._compiler.types import BOOL, INT64, UINT64, Scalar
+from kerna._compiler.types import BOOL, INT64, UINT64, ArgumentType, Scalar
 
 Names: TypeAlias = dict[str, Value]
 
@@ -64,6 +64,8 @@ class Frame:
     returns: Exit | None
     """None for the kernel itself."""
     parent: Frame | None = None
+    types: Mapping[str, ArgumentType] = field(default_factory=dict)
+    """Of the variables that have been declared with one."""
     is_reachable: bool = True
     has_ended: bool = False
     loops: list[LoopScope] = field(default_factory=list)
@@ -89,6 +91,12 @@ class Flow:
             return UINT64
         return self.rules.unify(first.type, second.type)
 
+    def where(self, test: Expr, then: Expr, otherwise: Expr) -> Expr:
+        type, build = self.type_for(then, otherwise), self.build
+        if type is INT64 and mixed.are_mixed((then, otherwise)):
+            return mixed.select(build, test, then, otherwise)
+        return build.where(test, build.cast(then, type), build.cast(otherwise, type))
+
     def common(self, first: Value, second: Value, name: str, keep: bool = False) -> Value:
         """A value that can be either, with a new variable for each number in which they differ.
 
@@ -109,6 +117,8 @@ class Flow:
             type = self.type_for(first, second)
             if type is INT64 and UINT64 in (first.type, second.type):
                 self.mixed_signs.add(name)
+            if type is INT64 and mixed.are_mixed((first, second)):
+                return first if keep and tree.sign_bit(first) else mixed.variable(name)
             if keep:
                 return first if type is first.type else Var(type, name)
             # `join` finds the true bits. Until then, this tells a third path about the sign.
@@ -183,6 +193,8 @@ class Flow:
                 for target, source in zip(targets, sources, strict=True):
                     if isinstance(target, Var) and target is not source:
                         moves.append((target, self.build.cast(source, target.type)))
+                        if isinstance(sign := target.is_negative, Var):
+                            moves.append((sign, mixed.is_negative(self.build, source)))
             overwritten = {target for target, _ in moves}
             for index, (target, source) in enumerate(moves):
                 if not overwritten.isdisjoint(tree.variables(source)):
@@ -228,4 +240,6 @@ def _is_same_kind(first: Value, second: Value) -> bool:
 
 def fresh(value: Value, name: str) -> Value:
     """A value of the same type, in new variables."""
-    return values.map_numbers(value, lambda number: Var(number.type, name))
+    return values.map_numbers(
+        value, lambda old: mixed.variable(name) if tree.sign_bit(old) else Var(old.type, name)
+    )

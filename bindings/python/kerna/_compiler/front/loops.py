@@ -28,12 +28,17 @@ class _Counter:
     def __init__(self, t: Translator, sequence: Value, take: Callable[[Value], None]) -> None:
         self.t, self.sequence, self.take = t, sequence, take
         self.is_item, self.item_bits = False, None
+        self.between: tuple[Expr, Expr] | None = None
         start: Expr = const(0)
         if isinstance(sequence, Builtin) and sequence.name == "range":
             first, stop, step = sequences.bounds(sequence)
             if is_natural(first) and is_natural(step):
                 self.item_bits = natural_bits(stop) or 63
             known = known_integer(step) or 0
+            if is_natural(step):
+                self.between = first, t.build.op("subtract", stop, const(1))
+            elif known < 0:
+                self.between = t.build.op("add", stop, const(1)), first
             is_small = (natural_bits(stop) or 63) < 63 and 0 < known < 2**62
             if is_small or abs(known) == 1:
                 self.is_item, start, self.stop, self.step = True, first, stop, known
@@ -51,9 +56,12 @@ class _Counter:
         item: Value = index
         if not self.is_item:
             index.natural_bits = natural_bits(self.stop) or 63
+            index.between = const(0), build.op("subtract", self.stop, const(1))
             item = self.t.hold(sequences.item(self.t, self.sequence, index))
         if self.item_bits is not None and isinstance(item, Var):
             item.natural_bits = self.item_bits
+        if self.between is not None and isinstance(item, Var):
+            item.between = self.between
         self.take(item)
 
     def advance(self, build: Builder) -> None:

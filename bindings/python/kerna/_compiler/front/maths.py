@@ -143,8 +143,7 @@ def _clip(t: Translator, a: Value, a_min: Value, a_max: Value) -> Value:
 @handles(np.where)
 def _where(t: Translator, condition: Value, x: Value, y: Value, /) -> Value:
     first, second = (number(each, "an argument of numpy.where") for each in (x, y))
-    type = t.flow.type_for(first, second)
-    return t.build.where(truth(t, condition), t.build.cast(first, type), t.build.cast(second, type))
+    return t.flow.where(truth(t, condition), first, second)
 
 
 def _limits(function: object, t: Translator, dtype: Value, /) -> Value:

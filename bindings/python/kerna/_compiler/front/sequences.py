@@ -47,7 +47,7 @@ def item(t: Translator, sequence: Value, index: Expr) -> Value:
     build = t.build
     match sequence:
         case tuple():
-            return arrays.tuple_item(t, sequence, index)
+            return arrays.tuple_item(t, sequence, index, is_inside=True)
         case ArrayView():
             return arrays.row(build, sequence, index)
         case Builtin("range"):
@@ -81,7 +81,7 @@ def unravel(t: Translator, flat: Expr, shape: Sequence[Expr]) -> tuple[Expr, ...
 
 
 def flat_element(t: Translator, array: ArrayView, index: Expr) -> ArrayView:
-    return arrays.subscript(t, array, unravel(t, index, array.shape))
+    return arrays.subscript(t, array, unravel(t, index, array.shape), is_inside=True)
 
 
 def unpack(t: Translator, sequence: Value, count: int | None = None) -> tuple[Value, ...]:

@@ -61,6 +61,9 @@ def source_lines(function: FunctionType) -> list[str]:
     is_command = sys.argv[:1] == ["-c"] and function.__globals__.get("__name__") == "__main__"
     if not lines and file == "<string>" and is_command:
         return _split(sys.orig_argv[-len(sys.argv)])
+    # Since 3.13.3, that of what was typed at the prompt is kept by its code, not by a file's name.
+    if not lines and (typed := getattr(linecache, "_getlines_from_code", None)):
+        lines = typed(function.__code__) if file != "<string>" else []
     if not lines and file in _TIMED_BY_IPYTHON:
         return _timed_lines(function.__code__)
     return lines
@@ -107,8 +110,9 @@ def define(function: FunctionType, lines: list[str] | None = None) -> Definition
     lines = lines or source_lines(function)
     if not lines:
         raise KernelError(
-            f"Python has kept no source for {code.co_name}. Define it in a file, in IPython or in "
-            "a notebook, rather than through exec() or standard input.",
+            f"Python has kept no source for {code.co_name}. Define it in a file, in IPython, in "
+            "a notebook or at the prompt of Python 3.13 or later, rather than through exec() or "
+            "standard input.",
             place,
         )
     try:

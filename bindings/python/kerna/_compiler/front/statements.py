@@ -155,6 +155,5 @@ def _raise(t: Translator, kind: object, args: list[ast.expr | None]) -> None:
         if not isinstance(value, (Static, Const)):
             raise Refusal("an exception's arguments must be constant in a kernel.")
         words.append(str(value.object if isinstance(value, Static) else value.value))
-    text = " ".join(words) or kind.__name__
-    t.fail(kind, text.replace("{", "{{").replace("}", "}}"))
+    t.fail(kind, " ".join(words) or kind.__name__)
     t.frame.is_reachable = False

@@ -7,40 +7,27 @@ import contextlib
 import enum
 from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
-from typing import NamedTuple
 
 import numpy as np
 
 from kerna._array import Array
 from kerna._compiler import signatures, tree, types
 from kerna._compiler.builder import Builder, const
-from kerna._compiler.errors import KernelError, OnlyInCuda, Place, Refusal
+from kerna._compiler.errors import KernelError, OnlyInCuda, Refusal
 from kerna._compiler.front import arrays, builtins, calls, evaluate, maths, statements, values
 from kerna._compiler.front.calls import RESULT
 from kerna._compiler.front.dialect import Dialect, Special
 from kerna._compiler.front.flow import Exit, Flow, Frame, Names, Path
 from kerna._compiler.front.source import Definition, assigned_names
 from kerna._compiler.front.values import NONE, ArrayView, Conflict, Static, Value
-from kerna._compiler.program import Options
+from kerna._compiler.program import Options, checks_indices
 from kerna._compiler.targets import Target
 from kerna._compiler.tree import Const, Expr
-from kerna._compiler.types import INT64, UINT32, ArgumentType, ArrayType, Element, Record, Scalar
+from kerna._compiler.types import ArgumentType, ArrayType, Element, Record, Scalar
 
-__all__ = ["REPORT_WORDS", "Failure", "Translator", "builtins", "complete", "maths", "translate"]
-
-REPORT_WORDS = 9
-"""A debugged kernel's last argument is that many int64: the number of the failure from 1, the
-thread, the block, and two values for the message."""
+__all__ = ["Translator", "builtins", "complete", "maths", "translate"]
 
 _MOST_STATEMENTS = 50_000
-
-
-class Failure(NamedTuple):
-    """An exception that a debugged kernel can raise."""
-
-    kind: type[BaseException]
-    message: str
-    place: Place
 
 
 class _Unbound(KernelError):
@@ -53,14 +40,12 @@ def translate(
     dialect: Dialect,
     target: Target,
     options: Options,
-) -> tuple[tree.Kernel, list[Failure]]:
+) -> tree.Kernel:
     """The tree has a parameter for each number, array and record in the arguments, in order."""
-    return complete(Translator(definition, dialect, target, options), arguments)
+    return complete(Translator(definition, dialect, target, options), arguments)[0]
 
 
-def complete(
-    translator: Translator, arguments: Sequence[ArgumentType]
-) -> tuple[tree.Kernel, list[Failure]]:
+def complete(translator: Translator, arguments: Sequence[ArgumentType]) -> tuple[tree.Kernel, None]:
     """`translate`, for a dialect with a translator of its own."""
     definition = translator.frame.definition
     try:
@@ -71,7 +56,7 @@ def complete(
         raise KernelError(error.reason, error.place, error.needs_cuda) from None
     except RecursionError:
         raise KernelError("the kernel nests too deeply; split it up.", definition.place) from None
-    return translator.build.kernel, list(translator.failures)
+    return translator.build.kernel, None
 
 
 class Translator:
@@ -88,8 +73,7 @@ class Translator:
         self.definitions: dict[FunctionType, Definition] = {}
         self.constants: dict[int, tuple[object, ArrayView]] = {}
         self.shared: dict[object, ArrayView] = {}
-        self.failures: dict[Failure, int] = {}
-        self._report: Expr | None = None
+        self.checks_indices = checks_indices(target, options)
         self._statements = 0
 
     def run_kernel(self, arguments: Sequence[ArgumentType]) -> None:
@@ -97,8 +81,6 @@ class Translator:
         hints = [arg.arg for arg in node.args.posonlyargs + node.args.args]
         hints += ["argument"] * len(arguments)
         given = [self._parameter(*pair) for pair in zip(hints, arguments, strict=False)]
-        if self.options.debug:
-            self._report = self.build.array_parameter("report", ArrayType(INT64, 1, "C")).pointer
         defaults = calls.python_defaults(frame.definition.function)
         lifted = {name: self.lift(value) for name, value in defaults.items()}
         body = calls.statements_of(node)
@@ -128,7 +110,8 @@ class Translator:
             if not frame.is_reachable:
                 return
             frame.place = frame.place._replace(line=node.lineno)
-            if self.options.lineinfo:
+            # Where there is no float64, the refusal of one names its line.
+            if self.options.lineinfo or not self.build.target.has_float64:
                 self.build.emit(tree.Line(frame.place))
             self._statements += 1
             before = frame.names
@@ -183,9 +166,8 @@ class Translator:
             path.names == before | {RESULT: path.names[RESULT]} for path in paths
         )
         if is_plain and isinstance(first, values.NUMBERS) and isinstance(second, values.NUMBERS):
-            type = self.flow.type_for(first, second)
             frame.names = before
-            return build.where(test, build.cast(first, type), build.cast(second, type))
+            return self.flow.where(test, first, second)
         for path in paths:
             with build.inside(path.body):
                 path.names[RESULT] = self.hold(path.names[RESULT])
@@ -201,19 +183,11 @@ class Translator:
 
     # Failures
 
-    def fail(self, kind: type[BaseException], message: str, *details: Expr) -> None:
-        """Ends the thread. A debugged kernel's launch raises; `details` fill the message's {}."""
-        build = self.build
-        if self._report is not None:
-            failure = Failure(kind, message, self.frame.place)
-            number = const(self.failures.setdefault(failure, len(self.failures) + 1), UINT32)
-            earlier = build.effect("atomic_cas", UINT32, self._report, const(0, UINT32), number)
-            with build.when(build.op("equal", earlier, const(0, UINT32))):
-                where = [build.position(name, n) for name in ("thread", "block") for n in range(3)]
-                for index, word in enumerate([*where, *details], 1):
-                    address = build.advance(self._report, const(8 * index))
-                    build.emit(tree.Store(address, build.cast(word, INT64)))
-        build.emit(tree.Leave(tree.KERNEL_END))
+    def fail(self, kind: type[BaseException], message: str) -> None:
+        """Ends the thread, and makes the next wait raise."""
+        text = message.replace("{", "{{").replace("}", "}}")
+        self.build.emit(tree.Fail(tree.Failure(kind, text, self.frame.place)))
+        self.build.emit(tree.Leave(tree.KERNEL_END))
 
     def fail_if(self, test: Expr, kind: type[BaseException], message: str) -> None:
         if isinstance(test, Const):
@@ -252,6 +226,7 @@ class Translator:
         return values.map_numbers(value, lambda number: self.build.hold(number, name))
 
     def bind(self, name: str, value: Value) -> Value:
+        value = calls.convert(self, value, self.frame.types.get(name))
         self.frame.names[name] = value = self.hold(value, name)
         return value
 

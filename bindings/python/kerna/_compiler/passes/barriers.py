@@ -11,6 +11,7 @@ from collections import Counter
 from kerna._compiler import tree
 from kerna._compiler.errors import KernelError
 from kerna._compiler.passes.divergence import Divergence
+from kerna._compiler.passes.failures import bypass_after_failure, can_fail, end_failed_threads
 from kerna._compiler.tree import Body, Const, Expr, Op, Statement, Var
 from kerna._compiler.types import BOOL, INT32
 
@@ -20,11 +21,14 @@ def _barriers(body: Body) -> list[tree.Barrier]:
 
 
 def make_barriers_uniform(kernel: tree.Kernel) -> None:
+    """Also settles what a thread does once it has failed, if there are barriers."""
     if may_miss_barrier(kernel):
         _check(kernel.body, Divergence(kernel, trusts_loads=True), is_followed=False)
         keep_threads_together(kernel)
     elif _branches_round_barrier(kernel.body):
         # OpenCL allows this where all threads agree, but PoCL 5 crashes compiling it.
+        keep_threads_together(kernel)
+    elif _barriers(kernel.body) and can_fail(kernel.body) and not bypass_after_failure(kernel):
         keep_threads_together(kernel)
 
 
@@ -51,6 +55,7 @@ def may_miss_barrier(kernel: tree.Kernel) -> bool:
 
 def keep_threads_together(kernel: tree.Kernel) -> None:
     """Where threads part, the block goes through both arms, one after the other."""
+    end_failed_threads(kernel)
     kernel.body = _Idling(kernel).start()
 
 
@@ -104,7 +109,7 @@ class _Idling:
 
     def _rewrite(self, body: Body) -> Body:
         result: Body = []
-        for holds_barrier, run in itertools.groupby(body, lambda each: bool(_barriers([each]))):
+        for holds_barrier, run in itertools.groupby(body, tree.holds_barrier):
             if holds_barrier:
                 for statement in run:
                     result += self._around_barrier(statement)
