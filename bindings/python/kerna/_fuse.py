@@ -204,6 +204,11 @@ class Fused(Decorated, Inlined):
                 f"{self._name}: argument {position + 1} is a {type_name(value)}. Make it an array, "
                 "with numpy.asarray(), or else a tuple."
             )
+        if isinstance(value, np.matrix):
+            raise capi.KernaTypeError(
+                f"{self._name}: argument {position + 1} is a numpy.matrix, whose * and ** are not "
+                "those of an array. Make it one, with numpy.asarray()."
+            )
         if isinstance(value, (Array, type, str, *NUMBERS)) or not is_array_like(value):
             return value
         if type(value) is np.ndarray and value.ndim == 0 and isinstance(value[()], NUMBERS):

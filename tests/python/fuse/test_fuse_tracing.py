@@ -283,6 +283,22 @@ def test_arguments_keep_their_identity_and_class():
         assert_same(fused, function, HOST, y)
 
 
+@pytest.mark.usefixtures("on_host")
+def test_a_skipped_trace_tells_zeros_and_nans_apart():
+    def function(x, a, b):
+        return x * math.copysign(1, a) + (b in (a,))
+
+    fused = kerna.fuse(function)
+    for a in (0.0, -0.0, math.nan, -math.nan):
+        for b in (1.0, a):
+            assert_same(fused, function, HOST, a, b)
+
+
+def test_a_matrix_is_not_taken_for_an_array():
+    with pytest.raises(TypeError, match=r"numpy\.matrix"):
+        kerna.fuse(lambda x: x * x)(HOST.view(np.matrix))
+
+
 def is_array(value):
     return type(value) is np.ndarray
 

@@ -121,7 +121,15 @@ def where(condition: Operand, x: Operand, y: Operand) -> Node:
 
 
 def full_like(a: Node, fill_value: Operand, dtype: Any = None) -> Node:
-    return fill(node_of(fill_value, a.type if dtype is None else scalar_of(dtype)), a)
+    type = a.type if dtype is None else scalar_of(dtype)
+
+    def convert(number: Any) -> Any:
+        return np.full_like(type.dtype.type(), number)[()]
+
+    if not isinstance(fill_value, Node):
+        is_recorded = isinstance(fill_value, Number)
+        fill_value = fill_value.then(convert) if is_recorded else convert(fill_value)
+    return fill(node_of(fill_value, type), a)
 
 
 def clip(a: Operand, min: Operand = None, max: Operand = None) -> Node:

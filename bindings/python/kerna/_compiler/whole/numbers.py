@@ -29,6 +29,12 @@ class _Step(NamedTuple):
     promised: str | None
 
 
+def _fingerprint(value: Any) -> str:
+    """Unlike ==, this tells the zeros apart, and finds a NaN the same as one of its sign."""
+    text = repr(value)
+    return np.asarray(value).tobytes().hex() if "nan" in text else text
+
+
 class HostProgram:
     """The arithmetic that involves no array, which Python repeats at each call."""
 
@@ -45,15 +51,14 @@ class HostProgram:
             if len(self._steps) >= MOST_STEPS:
                 raise Refusal(f"a fused function can take {MOST_STEPS} steps at most.")
             result = function(*(self.values[place] for place in operands))
-            # Unlike ==, the text tells the zeros apart and finds a NaN the same as itself.
-            promised = repr(result) if is_promise else None
+            promised = _fingerprint(result) if is_promise else None
             self._steps.append(_Step(function, operands, type(result), promised))
             self._places[key] = len(self.values)
             self.values.append(result)
         return self._places[key]
 
     def hold(self, number: Any) -> int:
-        key = type(number), repr(number)
+        key = type(number), _fingerprint(number)
         if key not in self._places:
             self._places[key] = self.add(lambda: number)
         return self._places[key]
@@ -69,7 +74,9 @@ class HostProgram:
         for function, operands, kind, promised in self._steps:
             try:
                 result = function(*[values[place] for place in operands])
-                if type(result) is not kind or (promised is not None and repr(result) != promised):
+                if type(result) is not kind or (
+                    promised is not None and _fingerprint(result) != promised
+                ):
                     return None
             except (ArithmeticError, ValueError):
                 return None  # Tracing again raises it, from the user's own line.
@@ -141,6 +148,12 @@ def _is_0d(value: object) -> bool:
     return type(value) is np.ndarray and value.ndim == 0
 
 
+def _equal(one: Any, other: Any) -> Any:
+    if one is other and one != other:
+        raise ValueError("a tuple or a list would find this NaN by its identity")
+    return one == other
+
+
 def _define(name: str, function: Callable[..., Any], is_reflected: bool = False) -> None:
     def method(*operands: Any) -> Any:
         return compute(function, *(operands[::-1] if is_reflected else operands))
@@ -151,10 +164,11 @@ def _define(name: str, function: Callable[..., Any], is_reflected: bool = False)
 for _name in "add sub mul truediv floordiv mod pow lshift rshift and or xor".split():  # noqa: SIM905
     _define(_name, getattr(operator, f"__{_name}__"))
     _define(_name, getattr(operator, f"__{_name}__"), is_reflected=True)
-for _name in ("lt", "le", "eq", "ne", "gt", "ge", "neg", "pos", "abs", "invert"):
+for _name in ("lt", "le", "ne", "gt", "ge", "neg", "pos", "abs", "invert"):
     _define(_name, getattr(operator, _name))
 for _function in (divmod, round, math.floor, math.ceil, math.trunc):
     _define(_function.__name__, _function)
 _define("divmod", divmod, is_reflected=True)
+_define("eq", _equal)
 for _kind in (bool, int, float, complex, operator.index, str, repr):
     setattr(Number, f"__{_kind.__name__}__", lambda self, kind=_kind: self._promise(kind))
