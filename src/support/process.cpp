@@ -82,6 +82,15 @@ void run_on_large_stack(size_t stack_bytes, const std::function<void()>& body) {
   if (call.thrown) std::rethrow_exception(call.thrown);
 }
 
+size_t default_stack_bytes() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  size_t bytes = 0;
+  pthread_attr_getstacksize(&attributes, &bytes);
+  pthread_attr_destroy(&attributes);
+  return bytes;
+}
+
 void watch_for_fork() {
   [[maybe_unused]] static const int once =
       pthread_atfork(nullptr, nullptr, [] { is_forked_child = fork_watches != 0; });

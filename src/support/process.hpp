@@ -28,6 +28,9 @@ void start_background_thread(std::function<void()> body);
 // Runs `body` on a thread with such a stack, waits for it, and passes on what it throws.
 void run_on_large_stack(size_t stack_bytes, const std::function<void()>& body);
 
+// The stack of a thread that is started with no wish for one.
+size_t default_stack_bytes();
+
 // Call before starting a driver. From then on, a forked child knows that it is one.
 void watch_for_fork();
 // Takes one such call back, for a driver that turned out to be missing.

@@ -5,6 +5,7 @@
 #include <deque>
 #include <sstream>
 
+#include "backends/opencl/vectorizer.hpp"
 #include "compile/cache.hpp"
 #include "compile/nesting.hpp"
 #include "compile/opencl_types.hpp"
@@ -253,10 +254,44 @@ bool is_pocl(const std::vector<std::string>& compiler) {
   return compiler[0] == "Portable Computing Language";
 }
 
+// Oclgrind numbers a faulty line as #line says, but quotes the one that really has that number.
+void drop_line_directives(ProgramText& program) {
+  for (const std::string& name : {std::string("<options>"), program.name}) {
+    const std::string directive = compile::line_directive(name);
+    program.text.erase(program.text.find(directive), directive.size());
+    --program.added_lines;
+  }
+}
+
+// Adds what the driver cannot tell, or tells wrongly. The cache keeps only what the driver said.
+void complete(compile::Compiled& compiled, const compile::opencl::ProgramUse& use,
+              const ProgramText& program) {
+  if (use.may_have_variables) compiled.variables.emplace_back();
+  for (compile::Signature& kernel : compiled.kernels) {
+    // PoCL's macros rename a kernel that has the name of a built-in function.
+    if (kernel.name.starts_with("_cl_") && program.text.find(kernel.name) == std::string::npos) {
+      kernel.name.erase(0, 4);
+    }
+    for (const size_t index : use.of(kernel.name).never_written) {
+      if (index < kernel.parameters.size() &&
+          kernel.parameters[index].kind == KERNA_PARAM_POINTER &&
+          kernel.parameters[index].is_const()) {
+        kernel.parameters[index].access = compile::Access::never_written;
+      }
+    }
+  }
+}
+
+// Variables outside the kernels must exist once, so their program has one build.
+bool gains_from_vectorized_build(const compile::opencl::ProgramUse& use) {
+  return !use.may_have_variables && std::ranges::any_of(use.kernels, [](const auto& kernel) {
+    return kernel.second.is_free_of_dependences;
+  });
+}
+
 }  // namespace
 
-Built build(cl_context context, cl_device_id device, const compile::Source& source,
-            const compile::Options& options) {
+Built build(const Target& target, const compile::Source& source, const compile::Options& options) {
   if (!options.instances.empty()) {
     fail(KERNA_ERROR_VALUE, "cannot compile the instance \"{}\" of {}: OpenCL C has no templates.",
          options.instances[0], source.name);
@@ -264,41 +299,54 @@ Built build(cl_context context, cl_device_id device, const compile::Source& sour
   ProgramText program = compile::prepare_program(source, options);
   // PoCL would look in the working folder before the source's own.
   program.text = compile::pin_includes(program.text, program.folders);
-  const std::vector<std::string> compiler = compiler_identity(device);
+  const std::vector<std::string> compiler = compiler_identity(target.device);
   const compile::CacheSlot slot(program, compiler, options.skip_cache);
-  Builder builder(context, device, program);
-
   std::optional<compile::Compiled> cached = slot.load();
-  if (cached && !cached->image.empty()) {
-    if (auto loaded = builder.from_binary(cached->image)) {
-      return {std::move(loaded), std::move(*cached)};
-    }
-    cached.reset();
-  }
 
   // Drivers also search the working folder.
   ProgramText searched = program;
   searched.folders.emplace_back(".");
   const compile::Includes includes = compile::find_includes(searched, {});
-  builder.add_includes(includes);
-  Built built{builder.from_source()};
-  if (cached) {
-    built.compiled = std::move(*cached);
-    return built;
+  Built built{.use = compile::opencl::find_memory_use(program, includes),
+              .has_headers = includes.has_any};
+
+  if (compiler[0] == "Oclgrind") drop_line_directives(program);
+  if (has_faulty_vectorizer(target.description)) {
+    ProgramText scalar = program;
+    make_scalar(scalar, built.use.may_have_barriers);
+    if (gains_from_vectorized_build(built.use)) {
+      built.build_scalar = [&target, scalar, includes] {
+        Builder builder(target.context.get(), target.device, scalar);
+        builder.add_includes(includes);
+        return builder.from_source();
+      };
+    } else {
+      program = std::move(scalar);
+    }
   }
 
-  built.compiled.kernels = compile::opencl_signatures(
-      report_kernels(built.program.get()), program, includes, [&](const compile::Probe& probe) {
-        return is_pocl(compiler) ? builder.probe_by_query(probe) : builder.probe_by_launch(probe);
-      });
-  built.compiled.log =
-      compile::tidy_log(builder.log(built.program.get()) + builder.probe_failure());
-  // Asking PoCL for a binary compiles every kernel, in a form that launches do not use. Its own
-  // cache has the code, so ours keeps only the signatures.
-  if (!options.skip_cache && !is_pocl(compiler)) {
-    built.compiled.image = binary_of(built.program.get());
+  Builder builder(target.context.get(), target.device, program);
+  if (cached && !cached->image.empty()) {
+    built.program = builder.from_binary(cached->image);
+    if (!built.program) cached.reset();
   }
-  slot.store(built.compiled, includes);
+  if (!built.program) {
+    builder.add_includes(includes);
+    built.program = builder.from_source();
+  }
+  if (!cached) {
+    cached.emplace().kernels = compile::opencl_signatures(
+        report_kernels(built.program.get()), program, includes, [&](const compile::Probe& probe) {
+          return is_pocl(compiler) ? builder.probe_by_query(probe) : builder.probe_by_launch(probe);
+        });
+    cached->log = compile::tidy_log(builder.log(built.program.get()) + builder.probe_failure());
+    // Asking PoCL for a binary compiles every kernel, in a form that launches do not use. Its own
+    // cache has the code, so ours keeps only the signatures.
+    if (!options.skip_cache && !is_pocl(compiler)) cached->image = binary_of(built.program.get());
+    slot.store(*cached, includes);
+  }
+  built.compiled = std::move(*cached);
+  complete(built.compiled, built.use, program);
   return built;
 }
 

@@ -1,19 +1,22 @@
 // Builds OpenCL C with the driver's compiler, through the disk cache.
 #pragma once
 
-#include "backends/opencl/driver.hpp"
+#include "backends/opencl/objects.hpp"
 #include "compile/compile.hpp"
-#include "compile/program_text.hpp"
+#include "compile/opencl/memory_use.hpp"
 
 namespace kerna::opencl {
 
 struct Built {
   Owned<cl_program> program;
   compile::Compiled compiled;
+  compile::opencl::ProgramUse use;
+  // Set if `program` is vectorised by a driver that can get that wrong; see vectorizer.hpp.
+  std::function<Owned<cl_program>()> build_scalar;
+  bool has_headers = false;  // which may have changed by the time of a later build
 };
 
-Built build(cl_context context, cl_device_id device, const compile::Source& source,
-            const compile::Options& options);
+Built build(const Target& target, const compile::Source& source, const compile::Options& options);
 
 // For text of Kerna's own, which includes nothing and whose signatures are known.
 Owned<cl_program> build_generated(cl_context context, cl_device_id device,

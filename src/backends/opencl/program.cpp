@@ -1,160 +1,112 @@
-// Programs, their kernels, and the launch.
+// A module of OpenCL C: which build each kernel comes from, and what it may take.
 #include <algorithm>
 
 #include "backends/opencl/build.hpp"
 #include "backends/opencl/division.hpp"
-#include "backends/opencl/objects.hpp"
+#include "backends/opencl/vectorizer.hpp"
+#include "support/error.hpp"
+#include "support/process.hpp"
 
 namespace kerna::opencl {
 namespace {
 
-using backend::Argument;
+using compile::opencl::MemoryUse;
+
+void limit_shared_memory(backend::KernelLimits& limits, const MemoryUse& use,
+                         const backend::Description& device, const std::string& name) {
+  // PoCL 5 counts none, and aborts at a launch that has too much.
+  if (limits.static_shared_bytes == 0 && has_pocl_driver(device)) {
+    limits.static_shared_bytes = use.local_bytes;
+  }
+  const uint64_t all = device.info.max_shared_bytes;
+  if (limits.static_shared_bytes > all) {
+    fail(KERNA_ERROR_UNSUPPORTED, "{} has {} bytes of __local memory, and the limit on {} is {}.",
+         name, limits.static_shared_bytes, device.info.id, all);
+  }
+  // Dynamic memory starts at an aligned place, and NVIDIA's driver keeps one byte of its own.
+  constexpr uint64_t alignment = 128;
+  const uint64_t taken = (limits.static_shared_bytes + alignment - 1) / alignment * alignment;
+  limits.max_dynamic_shared_bytes = all - std::min(all, taken);
+}
+
+// PoCL keeps the private memory of a whole work-group on one thread's stack, and crashes if that
+// overflows. Before version 7 it does not count that memory.
+void limit_block_to_stack(backend::KernelLimits& limits, const MemoryUse& use,
+                          const backend::Description& device, const std::string& name) {
+  constexpr uint64_t scalars_bytes = 256;
+  if (use.private_bytes <= scalars_bytes) return;
+  limits.private_bytes = use.private_bytes;
+  const uint64_t stack = default_stack_bytes() / 4 * 3;
+  const uint64_t threads = stack / (use.private_bytes + scalars_bytes);
+  const auto& [x, y, z] = limits.required_block;
+  if (threads < std::max<uint64_t>(x * y * z, 1)) {
+    fail(KERNA_ERROR_UNSUPPORTED,
+         "{} has {} bytes of private memory for each thread, and on {} a whole block has {}. Pass "
+         "an array with a row for each thread, or raise `ulimit -s`.",
+         name, use.private_bytes, device.info.id, stack);
+  }
+  limits.max_block_threads = std::min(limits.max_block_threads, threads);
+}
 
 class Program : public backend::Program {
  public:
   Program(const Target& target, Built built, bool may_trap)
-      : target_(target), program_(std::move(built.program)), may_trap_(may_trap) {
-    compiled = std::move(built.compiled);
+      : target_(target), built_(std::move(built)), may_trap_(may_trap) {
+    compiled = std::move(built_.compiled);
     compiled.image = std::string();
+    const auto may_need_scalar = [&](const compile::Signature& kernel) {
+      const MemoryUse use = built_.use.of(kernel.name);
+      return !use.is_free_of_dependences || !use.must_not_alias.empty();
+    };
+    if (built_.build_scalar && built_.has_headers &&
+        std::ranges::any_of(compiled.kernels, may_need_scalar)) {
+      scalar_program();
+    }
   }
 
   std::unique_ptr<backend::Kernel> kernel(const compile::Signature& signature) override {
-    auto kernel = std::make_unique<Kernel>(target_, program_.get(), signature);
+    const MemoryUse use = built_.use.of(signature.name);
+    const bool needs_scalar = built_.build_scalar && !use.is_free_of_dependences;
+    auto kernel = kernel_in(needs_scalar ? scalar_program() : built_.program.get(), signature, use);
+    if (built_.build_scalar && !needs_scalar) {
+      kernel = guard_aliases(std::move(kernel), use, [this, signature, use] {
+        return kernel_in(scalar_program(), signature, use);
+      });
+    }
     kernel->may_trap = may_trap_;
     return kernel;
   }
 
  private:
+  cl_program scalar_program() { return scalar_program_.get(built_.build_scalar).get(); }
+
+  std::unique_ptr<Launcher> kernel_in(cl_program program, const compile::Signature& signature,
+                                      const MemoryUse& use) const {
+    auto kernel = std::make_unique<Kernel>(target_, program, signature);
+    backend::KernelLimits& limits = kernel->limits;
+    const backend::Description& device = target_.description;
+    limit_shared_memory(limits, use, device, signature.name);
+    if (device.info.is_cpu && has_pocl_driver(device)) {
+      limit_block_to_stack(limits, use, device, signature.name);
+    }
+    // NVIDIA's driver states 256 for every kernel, but runs any block whose registers fit.
+    if (device.driver.starts_with("NVIDIA"))
+      limits.max_block_threads = device.info.max_block_threads;
+    return kernel;
+  }
+
   const Target& target_;
-  const Owned<cl_program> program_;
+  Built built_;
+  Lazy<_cl_program> scalar_program_;
   const bool may_trap_;
 };
 
-constexpr const char* setting = "set a kernel's argument";
-
-template <class Handle>
-void set_handle(cl_kernel kernel, cl_uint index, Handle handle) {
-  check(cl.clSetKernelArg(kernel, index, sizeof(void*), &handle), setting);
-}
-
 }  // namespace
-
-Kernel::Kernel(const Target& target, cl_program program, const compile::Signature& signature)
-    : target_(target),
-      kernel_(create("load the kernel", cl.clCreateKernel, program, signature.symbol.c_str())) {
-  const auto get = [&]<class Value>(Value& value, cl_kernel_work_group_info name) {
-    value = query<Value>(cl.clGetKernelWorkGroupInfo, kernel_.get(), target.device, name);
-  };
-  get(limits.max_block_threads, CL_KERNEL_WORK_GROUP_SIZE);
-  get(limits.required_block, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
-  get(limits.static_shared_bytes, CL_KERNEL_LOCAL_MEM_SIZE);
-  get(limits.private_bytes, CL_KERNEL_PRIVATE_MEM_SIZE);
-  const uint64_t all_shared = target.description.info.max_shared_bytes;
-  // Dynamic memory starts at an aligned place, and NVIDIA's driver keeps one byte of its own.
-  constexpr uint64_t alignment = 128;
-  const uint64_t taken = (limits.static_shared_bytes + alignment - 1) / alignment * alignment;
-  limits.max_dynamic_shared_bytes = all_shared - std::min(all_shared, taken);
-  for (const compile::Parameter& parameter : signature.parameters) {
-    is_constant_.push_back(parameter.is_constant_memory);
-  }
-}
-
-uint32_t Kernel::occupancy(uint64_t block_threads, uint64_t shared_bytes) const {
-  return occupancy_within_limits(target_.description.info, block_threads,
-                                 limits.static_shared_bytes + shared_bytes);
-}
-
-uint32_t occupancy_within_limits(const kerna_device_info& device, uint64_t block_threads,
-                                 uint64_t shared_bytes) {
-  const uint64_t shared = std::max<uint64_t>(shared_bytes, 1);
-  return static_cast<uint32_t>(
-      std::min(device.max_block_threads / block_threads, device.max_shared_bytes / shared));
-}
-
-bool Kernel::takes_sub_buffer(size_t index, const Argument& argument) const {
-  if (argument.kind != Argument::Kind::memory) return false;
-  const Memory& memory = memory_of(argument.place);
-  // The limit on __constant applies to the buffer's size, which the pool may have rounded up.
-  return memory.address == 0 &&
-         (argument.place.offset != 0 ||
-          (is_constant_[index] && memory.bytes > target_.description.info.max_constant_bytes));
-}
-
-void Kernel::set_memory(cl_command_queue queue, cl_uint index, const Argument& argument) {
-  const Memory& memory = memory_of(argument.place);
-  const uint64_t offset = argument.place.offset;
-  if (memory.address != 0) {
-    return check(cl.clSetKernelArgSVMPointer(kernel_.get(), index, memory.host + offset), setting);
-  }
-  update_mirror(queue, memory, argument.span);
-  const cl_mem whole = memory.as_buffer();
-  set_handle(kernel_.get(), index,
-             takes_sub_buffer(index, argument)
-                 ? memory.sub_buffers().get(whole, {offset, argument.span.last})
-                 : whole);
-}
-
-void Kernel::launch(cl_command_queue queue, const backend::Launch& launch, Scratch&) {
-  std::vector<SubBuffers*> used;
-  for (size_t index = 0; index < launch.arguments.size(); ++index) {
-    const Argument& argument = launch.arguments[index];
-    if (takes_sub_buffer(index, argument)) used.push_back(&memory_of(argument.place).sub_buffers());
-  }
-  if (used.empty()) {
-    enqueue(queue, launch, nullptr);
-  } else {
-    const std::lock_guard lock(target_.sub_buffers_mutex);
-    for (SubBuffers* sub_buffers : used) sub_buffers->make_room();
-    cl_event event = nullptr;
-    enqueue(queue, launch, &event);
-    const std::shared_ptr<_cl_event> launched = Owned<cl_event>(event);
-    for (SubBuffers* sub_buffers : used) sub_buffers->note_launch(queue, launched);
-  }
-  for (const Argument& argument : launch.arguments) {
-    if (argument.kind == Argument::Kind::memory && argument.is_written) {
-      update_from_mirror(queue, memory_of(argument.place), argument.span);
-    }
-  }
-}
-
-void Kernel::enqueue(cl_command_queue queue, const backend::Launch& launch, cl_event* event) {
-  const cl_kernel kernel = kernel_.get();
-  const std::lock_guard lock(mutex_);
-  cl_uint index = 0;
-  for (const Argument& argument : launch.arguments) {
-    const auto texture = [&] { return static_cast<const Texture*>(argument.texture); };
-    switch (argument.kind) {
-      case Argument::Kind::value:
-        check(cl.clSetKernelArg(kernel, index, argument.bytes, argument.data()), setting);
-        break;
-      case Argument::Kind::memory: set_memory(queue, index, argument); break;
-      case Argument::Kind::address:
-        if (const auto* address = reinterpret_cast<const void*>(argument.immediate[0])) {
-          check(cl.clSetKernelArgSVMPointer(kernel, index, address), setting);
-        } else {
-          set_handle(kernel, index, cl_mem{});
-        }
-        break;
-      case Argument::Kind::local:
-        check(cl.clSetKernelArg(kernel, index, argument.bytes, nullptr), setting);
-        break;
-      case Argument::Kind::texture: set_handle(kernel, index, texture()->image.get()); break;
-      case Argument::Kind::sampler: set_handle(kernel, index, texture()->sampler.get()); break;
-    }
-    ++index;
-  }
-
-  const auto& [ndim, grid, block, shared_bytes] = launch.geometry;
-  const backend::Dim3 threads{grid[0] * block[0], grid[1] * block[1], grid[2] * block[2]};
-  check(cl.clEnqueueNDRangeKernel(queue, kernel, ndim, nullptr, threads.data(), block.data(), 0,
-                                  nullptr, event),
-        "launch");
-}
 
 std::unique_ptr<backend::Program> load(const Target& target, const compile::Source& source,
                                        const compile::Options& options) {
   return std::make_unique<Program>(
-      target, build(target.context.get(), target.device, source, options),
+      target, build(target, source, options),
       traps_on_division(target.description) && may_divide(source, options));
 }
 

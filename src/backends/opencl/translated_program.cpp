@@ -7,6 +7,7 @@
 
 #include "backends/opencl/build.hpp"
 #include "backends/opencl/translated.hpp"
+#include "backends/opencl/vectorizer.hpp"
 #include "compile/cache.hpp"
 #include "ptx/translate/interface.hpp"
 #include "support/error.hpp"
@@ -88,9 +89,12 @@ class TranslatedProgram : public backend::Program {
            byte_count(target_.description.info.max_shared_bytes));
     }
     for (const auto& variable : needs.variables) code.variables.push_back(&find(*variable.first));
-    const compile::ProgramText text{.name = "the translation of " + signature.name,
-                                    .text = std::exchange(code.translation.source, {}),
-                                    .flags = flags_for(target_)};
+    compile::ProgramText text{.name = "the translation of " + signature.name,
+                              .text = std::exchange(code.translation.source, {}),
+                              .flags = flags_for(target_)};
+    if (settings_.form == ptx::Form::thread && has_faulty_vectorizer(target_.description)) {
+      make_scalar(text, false);
+    }
     code.program = build_generated(target_.context.get(), target_.device, text, skip_cache_);
     return create_translated_kernel(target_, std::move(code), signature);
   }

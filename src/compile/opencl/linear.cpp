@@ -1,0 +1,57 @@
+#include "compile/opencl/linear.hpp"
+
+#include <algorithm>
+
+namespace kerna::compile::opencl {
+
+void Linear::add(Unknown unknown, uint64_t factor) {
+  if ((factors_[unknown] += factor) == 0) factors_.erase(unknown);
+}
+
+std::optional<int64_t> Linear::constant() const {
+  if (factors_.empty()) return 0;
+  if (factors_.size() == 1 && factors_.contains(one)) return factors_.at(one);
+  return std::nullopt;
+}
+
+Linear Linear::operator+(const Linear& other) const {
+  Linear sum = *this;
+  for (const auto& [unknown, factor] : other.factors_) sum.add(unknown, factor);
+  return sum;
+}
+
+Linear Linear::operator-(const Linear& other) const {
+  Linear difference = *this;
+  for (const auto& [unknown, factor] : other.factors_) difference.add(unknown, -factor);
+  return difference;
+}
+
+Linear Unknowns::just(Linear::Unknown unknown) {
+  Linear sum;
+  sum.add(unknown, 1);
+  return sum;
+}
+
+Linear Unknowns::named(const std::string& name) {
+  return just(names_.try_emplace(name, ++count_).first->second);
+}
+
+Linear Unknowns::product(const Linear& a, const Linear& b) {
+  Linear sum;
+  for (const auto& [x, x_factor] : a.factors_) {
+    for (const auto& [y, y_factor] : b.factors_) {
+      const auto [low, high] = std::minmax(x, y);
+      sum.add(
+          low == Linear::one ? high : products_.try_emplace({low, high}, ++count_).first->second,
+          x_factor * y_factor);
+    }
+  }
+  return shortened(sum);
+}
+
+Linear Unknowns::shortened(const Linear& sum) {
+  constexpr size_t max_terms = 16;
+  return sum.factors_.size() > max_terms ? fresh() : sum;
+}
+
+}  // namespace kerna::compile::opencl

@@ -1,0 +1,182 @@
+// Walks one kernel as it would run, into its helpers, and gives each access to Dependences.
+// It knows only enough of C's types to tell pointers and integers from the rest.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "compile/opencl/dependences.hpp"
+#include "compile/opencl/preprocessor.hpp"
+
+namespace kerna::compile::opencl {
+
+struct CType {
+  enum class Base { other, scalar, integer };  // an integer has at least 32 bits
+
+  bool is_array() const { return !extents.empty(); }
+  bool is_address() const { return is_array() || pointers != 0; }
+  bool is_integer() const { return base == Base::integer && !is_address(); }
+  CType pointee() const;
+  CType address() const;
+  uint64_t bytes() const;  // 0 if unknown
+
+  Base base = Base::other;
+  uint64_t base_bytes = 0;
+  bool is_size_exact = false;
+  unsigned pointers = 0;
+  std::vector<uint64_t> extents;  // of an array of those; 0 if unknown
+};
+
+struct Value {
+  CType type;
+  std::optional<Linear> sum;       // an integer, or an address's offset in bytes
+  std::optional<ObjectId> object;  // that an address points into
+};
+
+struct Variable {
+  Value value;
+  bool is_typedef = false;
+  bool is_assigned = false;
+  std::optional<ObjectId> own_object;  // once its address has been taken
+};
+
+// An expression, before it is read or assigned to.
+struct Operand {
+  Value value;
+  Variable* variable = nullptr;
+  bool is_member = false;  // of that variable
+  std::optional<Address> address;
+};
+
+using Scope = std::unordered_map<std::string_view, Variable*>;
+
+// A function's definition, as indices of words.
+struct Function {
+  size_t parameters;
+  size_t end;
+  bool is_kernel;
+  bool is_ambiguous;
+};
+
+// What stands outside the functions.
+struct FileScope {
+  std::unordered_map<std::string_view, Function> functions;
+  std::deque<Variable> variables;
+  Scope names;
+  std::unordered_map<std::string_view, CType> tags;  // of structs, unions and enums
+  Unknowns unknowns;
+  size_t steps_left;
+  bool has_unions;
+  bool has_variables = false;
+};
+
+// Each method that reads fails with Unreadable.
+class Reader {
+ public:
+  Reader(const Words& words, FileScope& file);
+
+  void read_file_scope();
+  MemoryUse read_kernel(const Function& kernel);
+
+ private:
+  using Stores = Dependences::Stores;
+
+  struct Specifiers {
+    CType type;
+    bool is_typedef = false;
+    bool is_local = false;
+    bool is_constant = false;
+  };
+
+  struct Jump {
+    Stores stores;
+    size_t first_assignment = SIZE_MAX;
+  };
+
+  struct Frame {
+    std::vector<Scope> scopes;
+    std::unordered_map<std::string_view, Jump> gotos;  // by label, with "break" and the like
+    Jump switch_entry;
+  };
+
+  // Counts a level of recursion for as long as it lasts.
+  class Nested {
+   public:
+    explicit Nested(Reader& reader);
+    ~Nested() { --depth_; }
+
+   private:
+    unsigned& depth_;
+  };
+
+  // reader.cpp: words, functions and statements
+  const Word& peek(size_t ahead = 0) const;
+  std::string_view take();
+  bool accept(std::string_view word);
+  void expect(std::string_view word);
+  size_t closing(size_t open) const;
+  void read_function_head(size_t start);
+  bool declares_variable(size_t start, size_t end) const;
+  void run(const Function& function, const std::vector<Value>* arguments);
+  void statement();
+  void block();
+  void if_statement();
+  void loop(std::string_view keyword);
+  void switch_statement();
+  void jump(std::string_view label);
+  void land(std::string_view label);
+  void forget_assignments(size_t first);
+  template <class Read>
+  void conditionally(const Read& read) {
+    const Stores before = accesses_.pending;
+    const size_t first = assignments_.size();
+    read();
+    accesses_.merge(accesses_.pending, before);
+    forget_assignments(first);
+  }
+
+  // declarations.cpp
+  Variable* find(std::string_view name) const;
+  Variable& declare(std::string_view name, const CType& type);
+  bool starts_type(size_t ahead = 0) const;
+  Specifiers specifiers();
+  CType tagged_type(std::string_view keyword);
+  std::string_view declarator(CType& type);
+  CType type_name();
+  void declaration();
+  void place_in_memory(Variable& variable, const Specifiers& specifiers);
+  void initializer();
+
+  // expressions.cpp
+  Value unknown(const CType& type);
+  Value read(const Operand& operand);
+  Value convert(const Value& value, const CType& type);
+  void assign(const Operand& target, const Value& value);
+  Value expression();
+  Value assignment();
+  Value binary(Value left, int lowest);
+  Value arithmetic(std::string_view operation, const Value& a, const Value& b);
+  Operand unary();
+  Operand postfix(Operand operand);
+  Operand primary();
+  Operand dereference(const Value& pointer);
+  Value address_of(const Operand& operand);
+  Value call(std::string_view name);
+  Value call_builtin(std::string_view name, const std::vector<Value>& arguments);
+
+  const Words& words_;
+  FileScope& file_;
+  size_t at_ = 0;
+  unsigned depth_ = 0;
+  unsigned repeats_ = 0;  // the loops that are in their second pass
+  size_t load_count_ = 0;
+  size_t store_count_ = 0;
+  Frame frame_;
+  std::deque<Variable> variables_;
+  std::vector<Variable*> assignments_;
+  Dependences accesses_;
+  ObjectId constants_ = 0;  // all the program's __constant arrays
+  MemoryUse use_;
+};
+
+}  // namespace kerna::compile::opencl
