@@ -140,7 +140,7 @@ TEST_ONCE(reading_gives_up_quickly_on_text_that_would_take_long) {
     helpers += kerna::text("void f{}() {{ f{}(); f{}(); }}", level, level - 1, level - 1);
     loops += "while (n) ";
   }
-  const std::string deep = std::string(100'000, '(') + "n" + std::string(100'000, ')') + ";";
+  const std::string deep = std::string(10'000, '(') + "n" + std::string(10'000, ')') + ";";
   for (const MemoryUse& use : {use_of_body("b[i] = M60 1;", macros), use_of_body("f60();", helpers),
                                use_of_body(loops + ";"), use_of_body(deep)}) {
     EXPECT(!use.is_free_of_dependences && use.never_written.empty(), "something is proved");

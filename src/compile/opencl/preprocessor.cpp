@@ -14,7 +14,6 @@ namespace {
 using Line = std::span<const Word>;
 using Truth = std::optional<int64_t>;  // nothing if only the driver knows
 
-constexpr size_t max_expanded_words = 4'000'000;
 constexpr unsigned max_expansion_depth = 200;
 
 // The standard and the drivers keep to names like these.
@@ -106,7 +105,9 @@ std::string_view stand_in_for(const Macro& macro) {
 
 class Preprocessor {
  public:
-  explicit Preprocessor(const Includes& includes) : includes_(includes) {
+  Preprocessor(const ProgramText& program, const Includes& includes)
+      : includes_(includes), words_left_(500'000 + 4 * program.text.size()) {
+    for (const Header& header : includes.headers) words_left_ += 4 * header.text.size();
     macros_["__OPENCL_VERSION__"] = macros_["__OPENCL_C_VERSION__"] = {.body = {{some_number}}};
   }
 
@@ -149,8 +150,8 @@ class Preprocessor {
   }
 
   void spend(size_t words) {
-    spent_ += words;
-    if (spent_ > max_expanded_words) throw Unreadable();
+    if (words > words_left_) throw Unreadable();
+    words_left_ -= words;
   }
 
   bool is_live() const { return branches_.empty() || branches_.back().is_taken != 0; }
@@ -339,7 +340,7 @@ class Preprocessor {
   std::vector<Branch> branches_;
   std::set<const char*> read_once_;
   uint32_t doubt_count_ = 0;
-  size_t spent_ = 0;
+  size_t words_left_;  // Macros and includes can double the text at each level.
 };
 
 // Those that change a type's size, or run code, leave a word that nothing understands.
@@ -367,7 +368,7 @@ bool Word::is_name() const { return Token{text}.is_name(); }
 
 Expanded preprocess(const ProgramText& program, const Includes& includes) {
   if (!includes.are_complete) throw Unreadable();
-  Preprocessor preprocessor(includes);
+  Preprocessor preprocessor(program, includes);
   preprocessor.read(program.text, 0);
   preprocessor.result.words = without_attributes(preprocessor.result.words);
   return std::move(preprocessor.result);

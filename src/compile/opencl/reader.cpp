@@ -7,6 +7,24 @@
 
 namespace kerna::compile::opencl {
 
+namespace {
+
+std::vector<size_t> match_brackets(const Words& words) {
+  std::vector<size_t> closing(words.size());
+  std::vector<size_t> open;
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (is_one_of(words[i].text, {"(", "[", "{"})) open.push_back(i);
+    if (!is_one_of(words[i].text, {")", "]", "}"})) continue;
+    if (open.empty()) throw Unreadable();
+    closing[open.back()] = i;
+    open.pop_back();
+  }
+  if (!open.empty()) throw Unreadable();
+  return closing;
+}
+
+}  // namespace
+
 Reader::Nested::Nested(Reader& reader) : depth_(reader.depth_) {
   constexpr unsigned max_depth = 200;
   if (depth_ == max_depth) throw Unreadable();
@@ -34,14 +52,6 @@ bool Reader::accept(std::string_view word) { return peek() == word && !take().em
 
 void Reader::expect(std::string_view word) {
   if (!accept(word)) throw Unreadable();
-}
-
-size_t Reader::closing(size_t open) const {
-  for (size_t i = open, depth = 0; i < words_.size(); ++i) {
-    if (is_one_of(words_[i].text, {"(", "[", "{"})) ++depth;
-    if (is_one_of(words_[i].text, {")", "]", "}"}) && --depth == 0) return i;
-  }
-  throw Unreadable();
 }
 
 void Reader::read_file_scope() {
@@ -200,8 +210,8 @@ void Reader::loop(std::string_view keyword) {
   auto outer_break = frame_.gotos.extract("break");
   auto outer_continue = frame_.gotos.extract("continue");
   frame_.scopes.emplace_back();
-  const size_t head_end = keyword == "do" ? 0 : closing(at_);
   if (keyword != "do") expect("(");
+  const size_t head_end = closing(at_ - 1);
   if (keyword == "for") statement();
   const size_t start = at_;
   const size_t first = assignments_.size();
@@ -282,7 +292,8 @@ ProgramUse find_memory_use(const ProgramText& program, const Includes& includes)
              (word.text.find("group_") != std::string_view::npos && word != "get_group_id");
     });
     // Loops are read twice, and helpers at each call.
-    FileScope file{.steps_left = 200'000 + 16 * words.size(),
+    FileScope file{.closing = match_brackets(words),
+                   .steps_left = 200'000 + 16 * words.size(),
                    .has_unions = std::ranges::count(words, "union", &Word::text) != 0};
     Reader(words, file).read_file_scope();
     use.may_have_variables = file.has_variables;

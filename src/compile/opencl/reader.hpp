@@ -60,6 +60,7 @@ struct Function {
 
 // What stands outside the functions.
 struct FileScope {
+  std::vector<size_t> closing;  // for each opening bracket, by its index
   std::unordered_map<std::string_view, Function> functions;
   std::deque<Variable> variables;
   Scope names;
@@ -114,7 +115,7 @@ class Reader {
   std::string_view take();
   bool accept(std::string_view word);
   void expect(std::string_view word);
-  size_t closing(size_t open) const;
+  size_t closing(size_t open) const { return file_.closing[open]; }
   void read_function_head(size_t start);
   bool declares_variable(size_t start, size_t end) const;
   void run(const Function& function, const std::vector<Value>* arguments);
