@@ -120,7 +120,8 @@ class Compilation {
     }
     CudaRequest request = plain_;
     std::vector<std::string> variables = find_struct_variables(plain_.program.text);
-    probe_ = make_probe(variables.empty() ? guess_depth() : ProbeDepth::full);
+    probe_ =
+        variables.empty() && !may_take_structs() ? TypeProbe{guess_depth(), {}} : struct_probe();
     if (probe_.member_names.empty()) variables.clear();
     request.prelude = probe_.prelude();
     std::vector<std::string> names = instances_;
@@ -194,9 +195,19 @@ class Compilation {
     return depth;
   }
 
-  TypeProbe make_probe(ProbeDepth depth) const {
-    if (depth == ProbeDepth::brief) return {};
-    return {depth, find_member_names(plain_.program.text, plain_.includes.headers)};
+  // Asking for fields takes time, which structs that only the kernels' bodies use must not cost.
+  bool may_take_structs() const {
+    const auto is_own = [](const Declaration& parameter) {
+      return !builtin_type(parameter.base, Dialect::cuda) &&
+             parameter.base != "cudaTextureObject_t";
+    };
+    return !instances_.empty() || std::ranges::any_of(declared_, [&](const DeclaredKernel& kernel) {
+      return std::ranges::any_of(kernel.parameters, is_own);
+    });
+  }
+
+  TypeProbe struct_probe() const {
+    return {ProbeDepth::full, find_member_names(plain_.program.text, plain_.includes.headers)};
   }
 
   static void add_probe(CudaRequest& request, const std::string& pointer_type,
@@ -226,7 +237,7 @@ class Compilation {
     if (rest.empty()) return;
     // A member that the compiler cannot place, as in a virtual base, must not cost the rest. Should
     // that fail too, what the PTX tells still holds.
-    const TypeProbe probe = make_probe(ProbeDepth::full);
+    const TypeProbe probe = struct_probe();
     if (!probe_again(rest, probe) && !probe.member_names.empty()) {
       probe_again(rest, {ProbeDepth::full, {}});
     }
