@@ -311,6 +311,7 @@ Value Reader::call_builtin(std::string_view name, const std::vector<Value>& argu
     Address address = *dereference(argument).address;
     const uint64_t element_bytes = std::exchange(address.bytes, 0);
     address.is_scalar = false;
+    if (name.starts_with("atom") && argument.type.is_address()) address.bytes = element_bytes;
     if (moves_vector && i > 0) {
       const size_t digits = name.starts_with("vload") ? 5 : 6;
       const auto lanes = static_cast<uint64_t>(integer_literal(name.substr(digits)).value_or(0));
