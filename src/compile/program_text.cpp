@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
-#include <optional>
 #include <utility>
 
+#include "compile/option_strings.hpp"
 #include "compile/saved_text.hpp"
 #include "compile/tokens.hpp"
 #include "support/error.hpp"
@@ -40,16 +40,11 @@ std::string define_line(const std::string& define) {
   return text("#undef {}\n{}\n", head[0].text, line);
 }
 
-// The value of a flag written as "-Ix", "-I x", "--long=x" or as two flags; moves past it.
-std::optional<std::string> take_value(const std::vector<std::string>& flags, size_t& index,
-                                      std::string_view short_name, std::string_view long_name) {
-  const std::string& flag = flags[index];
-  if (!flag.starts_with(short_name) && !flag.starts_with(long_name)) return std::nullopt;
-  const size_t name_length = (flag.starts_with(long_name) ? long_name : short_name).size();
-  const size_t start = flag.find_first_not_of(" =", name_length);
-  if (start != std::string::npos) return flag.substr(start);
-  if (++index == flags.size()) fail(KERNA_ERROR_VALUE, "the option {} lacks its value.", flag);
-  return flags[index];
+std::string include_line(const std::string& header) {
+  if (header.find_first_of("\"\r\n") != std::string::npos) {
+    fail(KERNA_ERROR_VALUE, "cannot include {}: its name has a quote or line break.", header);
+  }
+  return text("#include \"{}\"\n", file_status(header) ? absolute_path(header) : header);
 }
 
 }  // namespace
@@ -65,23 +60,17 @@ ProgramText prepare_program(const Source& source, const Options& options) {
   std::string lines;
   std::string includes;
   for (const std::string& define : options.defines) lines += define_line(define);
-  const std::vector<std::string>& flags = options.flags;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    if (const auto folder = take_value(flags, i, "-I", "--include-path")) {
-      add_folder(*folder);
-    } else if (const auto define = take_value(flags, i, "-D", "--define-macro")) {
-      lines += define_line(*define);
-    } else if (const auto macro = take_value(flags, i, "-U", "--undefine-macro")) {
-      const std::string line = define_line(*macro);
-      lines += line.substr(0, line.find('\n') + 1);
-    } else if (const auto header = take_value(flags, i, "-include", "--pre-include")) {
-      if (header->find_first_of("\"\r\n") != std::string::npos) {
-        fail(KERNA_ERROR_VALUE, "cannot include {}: its name has a quote or line break.", *header);
+  for (const auto& [kind, value] : parse_options(options.flags)) {
+    switch (kind) {
+      case CompilerOption::Kind::flag: program.flags.push_back(value); break;
+      case CompilerOption::Kind::folder: add_folder(value); break;
+      case CompilerOption::Kind::define: lines += define_line(value); break;
+      case CompilerOption::Kind::undefine: {
+        const std::string line = define_line(value);
+        lines += line.substr(0, line.find('\n') + 1);
+        break;
       }
-      includes +=
-          text("#include \"{}\"\n", file_status(*header) ? absolute_path(*header) : *header);
-    } else if (!flags[i].empty()) {
-      program.flags.push_back(flags[i]);
+      case CompilerOption::Kind::include: includes += include_line(value); break;
     }
   }
   program.text = line_directive("<options>") + lines + includes + line_directive(source.name);

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "compile/mentions.hpp"
+#include "compile/option_strings.hpp"
 #include "compile/saved_text.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
@@ -15,6 +16,7 @@ class FileGatherer {
  public:
   FileGatherer(ProgramText program, std::string name) : folders_(std::move(program.folders)) {
     gathered_.are_complete = std::ranges::none_of(program.flags, may_lead_to_files);
+    gathered_.options = command_line_of(program.flags);
     gathered_.files.push_back({std::move(name), program.name, std::move(program.text)});
   }
 

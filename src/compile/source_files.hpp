@@ -18,6 +18,7 @@ struct SourceFile {
 struct SourceFiles {
   std::deque<SourceFile> files;  // the source first
   bool are_complete = true;
+  std::string options;  // those that are not written into the files, as a command line
 };
 
 SourceFiles gather_files(const Source& source, const Options& options);
