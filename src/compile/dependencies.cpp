@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "compile/hash.hpp"
+#include "compile/macro_expansion.hpp"
 #include "compile/mentions.hpp"
 #include "compile/nesting.hpp"
 #include "compile/saved_text.hpp"
@@ -141,7 +142,9 @@ const Dependency* first_changed(const std::vector<Dependency>& dependencies) {
 
 Includes find_includes(const ProgramText& program,
                        const std::vector<std::string>& installed_folders) {
-  return IncludeWalker(program, installed_folders).walk();
+  Includes includes = IncludeWalker(program, installed_folders).walk();
+  includes.nesting = std::max(includes.nesting, measure_expansion(program, includes.headers));
+  return includes;
 }
 
 std::string explain_lookalikes(const ProgramText& program, const Includes& includes,

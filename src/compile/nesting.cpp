@@ -18,11 +18,7 @@ constexpr size_t max_template_arguments = 256;
 constexpr size_t max_type_chain = 1024;
 constexpr size_t max_operators = 32768;
 
-// Where a measure passed its limit.
-struct Excess {
-  const char* what;
-  size_t limit;
-};
+}  // namespace
 
 // Follows brackets, and within each the operators and else branches that a parser stacks up.
 class ExpressionMeter {
@@ -149,11 +145,11 @@ class TypeMeter {
   size_t depth_ = 0;
 };
 
-class NestingMeter {
+class NestingMeter::Measures {
  public:
   size_t deepest() const { return deepest_; }
 
-  std::optional<Excess> take(const Token& token) {
+  std::optional<NestingExcess> take(const Token& token) {
     if (token.starts_line) start_line(token);
     const Token before = std::exchange(before_, token);
     if (before.starts_directive()) start_directive(token);
@@ -207,16 +203,27 @@ class NestingMeter {
   size_t deepest_ = 0;
 };
 
-}  // namespace
+NestingMeter::NestingMeter() : measures_(std::make_unique<Measures>()) {}
+NestingMeter::~NestingMeter() = default;
+
+std::optional<NestingExcess> NestingMeter::take(const Token& token) {
+  return measures_->take(token);
+}
+
+size_t NestingMeter::deepest() const { return measures_->deepest(); }
+
+void refuse_nesting(std::string_view name, const std::string& place, const NestingExcess& excess) {
+  fail(KERNA_ERROR_COMPILE,
+       "cannot compile {}: {} is nested too deeply; the limit is {} {}. Split it up.", name, place,
+       excess.limit, excess.what);
+}
 
 size_t measure_nesting(std::string_view text, std::string_view name, size_t added_lines) {
   NestingMeter meter;
   Tokenizer tokenizer(text);
   for (Token token = tokenizer.next(); !token.text.empty(); token = tokenizer.next()) {
-    if (const std::optional<Excess> excess = meter.take(token)) {
-      fail(KERNA_ERROR_COMPILE,
-           "cannot compile {}: {} is nested too deeply; the limit is {} {}. Split it up.", name,
-           place_of(token.text.data(), text, added_lines), excess->limit, excess->what);
+    if (const std::optional<NestingExcess> excess = meter.take(token)) {
+      refuse_nesting(name, place_of(token.text.data(), text, added_lines), *excess);
     }
   }
   return meter.deepest();

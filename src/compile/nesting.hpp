@@ -3,11 +3,39 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
+
+#include "compile/tokens.hpp"
 
 namespace kerna::compile {
 
 constexpr size_t max_include_depth = 200;
+
+// Where a measure passed its limit.
+struct NestingExcess {
+  const char* what;
+  size_t limit;
+};
+
+// Takes a text's tokens in turn. What they point to must last as long as it does.
+class NestingMeter {
+ public:
+  NestingMeter();
+  ~NestingMeter();
+
+  std::optional<NestingExcess> take(const Token& token);
+  size_t deepest() const;
+
+ private:
+  class Measures;
+  std::unique_ptr<Measures> measures_;
+};
+
+[[noreturn]] void refuse_nesting(std::string_view name, const std::string& place,
+                                 const NestingExcess& excess);
 
 // The most levels that a compiler will recurse to. Fails if the text is past a limit, naming the
 // line, of which the first `added_lines` are not the user's. Macros are not expanded.
