@@ -89,15 +89,11 @@ class Queue : public backend::Queue {
                                config.block[0], config.block[1], config.block[2],
                                config.shared_bytes, stream_, values.data(), nullptr);
     };
-    // Today's drivers take the context from the stream, which saves 100 ns; older ones refuse.
-    if (!is_named_by_number()) [[likely]] {
-      const Outcome result = enqueue();
-      if (result == 0) [[likely]]
-        return;
-      if (result != CUDA_ERROR_INVALID_CONTEXT && result != CUDA_ERROR_INVALID_HANDLE) {
-        fail_call(result, "launch");
-      }
-    }
+    // The kernel and the stream both belong to our context, so a driver can run the launch nowhere
+    // else. Today's do so whatever context is current, which saves 100 ns. One that refuses has
+    // enqueued nothing, and gets the launch again in the documented way.
+    if (!is_named_by_number() && enqueue() == 0) [[likely]]
+      return;
     const Current current(gpu_.context);
     check(enqueue(), "launch");
   }

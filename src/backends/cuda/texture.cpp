@@ -115,6 +115,8 @@ Texture::Texture(Gpu& gpu, const backend::TextureShape& shape)
   check(cu.cuArray3DCreate(array_.out(), &array), "allocate a texture");
 
   const ResourceDescriptor resource{CU_RESOURCE_TYPE_ARRAY, array_.get()};
+  // A border needs no normalized coordinates: the programming guide asks for them only to wrap or
+  // mirror, though cuda.h's comment names clamping alone.
   // The hardware filters along axes that the texture lacks too, and a border there would dim it.
   const auto mode = [&](uint32_t axis) {
     return address_mode_of(axis < shape.ndim ? shape.edge : KERNA_EDGE_CLAMP);

@@ -86,6 +86,8 @@ Result cuDeviceGetAttribute(int* out, int attribute, int) {
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(out, 8);
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(out, 0);
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
+      return give(out, settings.has_concurrent_managed_access);
     default: return give(out, 1024);
   }
 }
