@@ -17,11 +17,14 @@ std::string nvcc_path() {
 }
 
 std::string header_folder() {
-  const std::vector<std::string> folders = find_toolkit(any_gpu).include_folders;
-  if (!folders.empty()) return folders[0];
-  fail(KERNA_ERROR_UNAVAILABLE,
-       "cannot find CUDA's headers, such as cuda_fp16.h. Install the CUDA toolkit and set "
-       "CUDA_HOME, or pip install 'kerna[cuda]'.");
+  const Toolkit toolkit = find_toolkit(any_gpu);
+  if (!toolkit.include_folders.empty()) return toolkit.include_folders[0];
+  CudaReleases releases;
+  if (const int major = nvrtc_major(toolkit.nvrtc)) {
+    releases = {major, major, text("They must be for CUDA {}, as NVRTC is. ", major)};
+  }
+  fail(KERNA_ERROR_UNAVAILABLE, "cannot find CUDA's headers, such as cuda_fp16.h. {}",
+       releases.advice());
 }
 
 }  // namespace
@@ -34,7 +37,7 @@ std::string find_component(kerna_component component) {
     case KERNA_COMPONENT_NVRTC: return open_nvrtc(find_toolkit(any_gpu));
     case KERNA_COMPONENT_NVCC: return nvcc_path();
     case KERNA_COMPONENT_CUDA_HEADERS: return header_folder();
-    case KERNA_COMPONENT_CUBLAS: return cublas_library(newest_cuda_major).file();
+    case KERNA_COMPONENT_CUBLAS: return cublas_library({}).file();
     case KERNA_COMPONENT_CLBLAST: return clblast_library().file();
     case KERNA_COMPONENT_NVTX: return nvtx_library().file();
     default: fail(KERNA_ERROR_VALUE, "{} is no component; see kerna_component_value.", component);

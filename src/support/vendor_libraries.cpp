@@ -1,15 +1,28 @@
 #include "support/vendor_libraries.hpp"
 
-#include <algorithm>
+#include <dlfcn.h>
 
-#include "support/cuda_toolkit.hpp"
+#include "support/file.hpp"
 #include "support/text.hpp"
 
 namespace kerna {
 namespace {
 
-constexpr const char* toolkit_advice =
-    "Install the CUDA toolkit and set CUDA_HOME, or pip install 'kerna[cuda]'.";
+// cuBLAS works only with the cuBLASLt of its own build, but asks for it by a name that a whole
+// major release shares. The loader would give it one that the process has, or one on
+// LD_LIBRARY_PATH. So this loads the one beside it first; if that is too late, it returns the
+// cuBLAS of the other.
+std::string paired_with_lt(const std::string& cublas) {
+  const std::string suffix = cublas.substr(cublas.rfind(".so."));
+  std::string lt = "libcublasLt" + suffix;
+  if (!dlopen(lt.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
+    lt = text("{}/{}", parent_folder(cublas), lt);
+    if (!file_status(lt)) return cublas;
+  }
+  const Library loaded({lt}, "cuBLASLt", "Reinstall cuBLAS.");
+  const std::string beside = text("{}/libcublas{}", parent_folder(loaded.file()), suffix);
+  return file_status(beside) ? beside : cublas;
+}
 
 }  // namespace
 
@@ -25,13 +38,14 @@ Library opencl_loader_library() {
           "pocl-opencl-icd."};
 }
 
-Library cublas_library(int driver_major) {
-  // A cuBLAS of a later major version than the driver's loads, but cannot start.
+Library cublas_library(const CudaReleases& releases) {
   std::vector<std::string> names;
-  for (int major = std::max(driver_major, 12); major >= 12; --major) {
+  for (int major = releases.newest; major >= 12; --major) {
     names.push_back(text("libcublas.so.{}", major));
   }
-  return {cuda_library_candidates(names), "cuBLAS", toolkit_advice};
+  std::vector<std::string> candidates = cuda_library_candidates(names);
+  if (candidates.size() > names.size()) candidates[0] = paired_with_lt(candidates[0]);
+  return {candidates, "cuBLAS", releases.advice()};
 }
 
 Library clblast_library() {
@@ -40,7 +54,7 @@ Library clblast_library() {
 
 Library nvtx_library() {
   return {cuda_library_candidates({"libnvtx3interop.so.1", "libnvToolsExt.so.1"}), "NVTX",
-          toolkit_advice};
+          CudaReleases().advice()};
 }
 
 }  // namespace kerna

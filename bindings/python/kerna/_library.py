@@ -34,7 +34,7 @@ def add_cuda_root(folder: str | os.PathLike[str]) -> None:
 def cuda_wheel_roots() -> Iterator[str]:
     """Where pip has put NVRTC, cuBLAS and CUDA's headers."""
     for folder in sys.path:
-        if isinstance(folder, str) and os.path.isdir(root := os.path.join(folder, "nvidia/cu13")):
+        if isinstance(folder, str) and os.path.isdir(root := os.path.join(folder, "nvidia")):
             yield root
 
 

@@ -103,7 +103,8 @@ void open_cublas(Gpu& gpu) {
            "it.",
            oldest_major, version_name(driver_version));
     }
-    const Library library = cublas_library(driver_version / 1000);
+    const Library library =
+        cublas_library(cuda_releases_for(gpu.target.architecture, driver_version));
     const Current current(gpu.context);
     return std::make_shared<Cublas>(library);
   });

@@ -60,14 +60,21 @@ class Program : public backend::Program {
       check(result, text("load {}", source.name).c_str());
     } catch (const Error& error) {
       if (error.status() != KERNA_ERROR_DRIVER) throw;
-      throw Error(
-          KERNA_ERROR_COMPILE,
-          text("{}{}{}{}", error.what(), advice_for(result), log[0] ? "\n" : "", log.c_str()),
-          result);
+      throw Error(KERNA_ERROR_COMPILE,
+                  text("{}{}{}{}", error.what(), advice_for(result, source), log[0] ? "\n" : "",
+                       log.c_str()),
+                  result);
     }
   }
 
-  std::string advice_for(Result result) const {
+  std::string advice_for(Result result, const compile::Source& source) const {
+    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION && source.format == KERNA_FORMAT_CUDA) {
+      return text(
+          " The compiler is newer than this driver, which is for CUDA {0} and so takes its cubins "
+          "but not its PTX. Leave out any -arch=compute_ option, update the driver, or install "
+          "CUDA {0}.",
+          version_name(gpu_.target.driver_version));
+    }
     if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
       return text(
           " Its PTX version is too new for this driver, which is for CUDA {}. Update the driver, "

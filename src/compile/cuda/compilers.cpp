@@ -5,6 +5,20 @@
 #include "support/error.hpp"
 
 namespace kerna::compile {
+namespace {
+
+std::string advice_for(const CudaTarget& target) {
+  return cuda_releases_for(target.architecture, target.driver_version).advice();
+}
+
+}  // namespace
+
+void check_driver_runs(const CudaRequest& request, int major, const std::string& compiler) {
+  if (major <= request.target.driver_version / 1000) return;
+  fail(KERNA_ERROR_UNAVAILABLE,
+       "cannot compile {}: {} is of CUDA {}. Update the driver, or use an older compiler. {}",
+       request.program.name, compiler, major, advice_for(request.target));
+}
 
 std::optional<Architecture> choose_architecture(const CudaRequest& request,
                                                 const std::vector<int>& known,
@@ -18,10 +32,8 @@ std::optional<Architecture> choose_architecture(const CudaRequest& request,
     if (number <= wanted) best = std::max(best, number);
   }
   if (best == 0) {
-    fail(KERNA_ERROR_UNSUPPORTED,
-         "cannot compile {}: {} does not support this GPU (sm_{}). Install an older CUDA, and set "
-         "CUDA_HOME to it.",
-         request.program.name, compiler, wanted);
+    fail(KERNA_ERROR_UNSUPPORTED, "cannot compile {}: {} does not support this GPU (sm_{}). {}",
+         request.program.name, compiler, wanted, advice_for(request.target));
   }
   return Architecture{best, best == wanted && !request.target.wants_ptx};
 }

@@ -35,6 +35,9 @@ std::string open_nvrtc(const Toolkit& toolkit);
 CudaResult run_nvrtc(const Toolkit& toolkit, const CudaRequest& request);
 CudaResult run_nvcc(const std::string& nvcc, const CudaRequest& request);
 
+// Fails if the target's driver loads nothing from a compiler of that major release.
+void check_driver_runs(const CudaRequest& request, int major, const std::string& compiler);
+
 struct Architecture {
   int number;
   bool is_native;  // false if the driver must finish the job from PTX

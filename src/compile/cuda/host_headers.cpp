@@ -10,11 +10,55 @@ namespace {
 
 using Headers = std::vector<std::pair<std::string, std::string>>;
 
+std::vector<HeaderMacro> math_macros() {
+  return {{"INFINITY", "(1.0F / 0.0F)"},
+          {"NAN", "__builtin_bit_cast(float, 0x7FC00000)"},
+          {"HUGE_VAL", "(1.0 / 0.0)"},
+          {"HUGE_VALF", "(1.0F / 0.0F)"},
+          {"M_E", "2.71828182845904523536"},
+          {"M_LOG2E", "1.44269504088896340736"},
+          {"M_LOG10E", "0.434294481903251827651"},
+          {"M_LN2", "0.693147180559945309417"},
+          {"M_LN10", "2.30258509299404568402"},
+          {"M_PI", "3.14159265358979323846"},
+          {"M_PI_2", "1.57079632679489661923"},
+          {"M_PI_4", "0.785398163397448309616"},
+          {"M_1_PI", "0.318309886183790671538"},
+          {"M_2_PI", "0.636619772367581343076"},
+          {"M_2_SQRTPI", "1.12837916709551257390"},
+          {"M_SQRT2", "1.41421356237309504880"},
+          {"M_SQRT1_2", "0.707106781186547524401"}};
+}
+
+std::vector<HeaderMacro> limit_macros() {
+  return {{"CHAR_BIT", "8"},
+          {"SCHAR_MIN", "(-128)"},
+          {"SCHAR_MAX", "127"},
+          {"UCHAR_MAX", "255"},
+          {"CHAR_MIN", "(-128)"},
+          {"CHAR_MAX", "127"},
+          {"SHRT_MIN", "(-32768)"},
+          {"SHRT_MAX", "32767"},
+          {"USHRT_MAX", "65535"},
+          {"INT_MIN", "(-2147483647 - 1)"},
+          {"INT_MAX", "2147483647"},
+          {"UINT_MAX", "4294967295U"},
+          {"LONG_MIN", "(-9223372036854775807L - 1)"},
+          {"LONG_MAX", "9223372036854775807L"},
+          {"ULONG_MAX", "18446744073709551615UL"},
+          {"LLONG_MIN", "(-9223372036854775807LL - 1)"},
+          {"LLONG_MAX", "9223372036854775807LL"},
+          {"ULLONG_MAX", "18446744073709551615ULL"}};
+}
+
+constexpr HeaderMacro offsetof_macro{"offsetof(T, member)",
+                                     "((size_t)__INTADDR__(&((T*)0)->member))"};
+
 std::string define(std::string_view name, std::string_view value) {
   return text("#ifndef {}\n#define {} {}\n#endif\n", name.substr(0, name.find('(')), name, value);
 }
 
-std::string defines(std::initializer_list<std::pair<const char*, const char*>> macros) {
+std::string defines(const std::vector<HeaderMacro>& macros) {
   std::string lines;
   for (const auto& [name, value] : macros) lines += define(name, value);
   return lines;
@@ -69,23 +113,7 @@ void add_math(Headers& headers) {
   add_c_header(
       headers, "math",
       // libcu++ defines INFINITY and NAN again, in other words.
-      "#pragma nv_diag_suppress 47\n" + defines({{"INFINITY", "(1.0F / 0.0F)"},
-                                                 {"NAN", "__builtin_bit_cast(float, 0x7FC00000)"},
-                                                 {"HUGE_VAL", "(1.0 / 0.0)"},
-                                                 {"HUGE_VALF", "(1.0F / 0.0F)"},
-                                                 {"M_E", "2.71828182845904523536"},
-                                                 {"M_LOG2E", "1.44269504088896340736"},
-                                                 {"M_LOG10E", "0.434294481903251827651"},
-                                                 {"M_LN2", "0.693147180559945309417"},
-                                                 {"M_LN10", "2.30258509299404568402"},
-                                                 {"M_PI", "3.14159265358979323846"},
-                                                 {"M_PI_2", "1.57079632679489661923"},
-                                                 {"M_PI_4", "0.785398163397448309616"},
-                                                 {"M_1_PI", "0.318309886183790671538"},
-                                                 {"M_2_PI", "0.636619772367581343076"},
-                                                 {"M_2_SQRTPI", "1.12837916709551257390"},
-                                                 {"M_SQRT2", "1.41421356237309504880"},
-                                                 {"M_SQRT1_2", "0.707106781186547524401"}}),
+      "#pragma nv_diag_suppress 47\n" + defines(math_macros()),
       "abs acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 "
       "expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb isfinite isinf isnan ldexp "
       "lgamma llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter "
@@ -94,25 +122,7 @@ void add_math(Headers& headers) {
 }
 
 void add_limits(Headers& headers) {
-  add_c_header(headers, "limits",
-               defines({{"CHAR_BIT", "8"},
-                        {"SCHAR_MIN", "(-128)"},
-                        {"SCHAR_MAX", "127"},
-                        {"UCHAR_MAX", "255"},
-                        {"CHAR_MIN", "(-128)"},
-                        {"CHAR_MAX", "127"},
-                        {"SHRT_MIN", "(-32768)"},
-                        {"SHRT_MAX", "32767"},
-                        {"USHRT_MAX", "65535"},
-                        {"INT_MIN", "(-INT_MAX - 1)"},
-                        {"INT_MAX", "2147483647"},
-                        {"UINT_MAX", "4294967295U"},
-                        {"LONG_MIN", "(-LONG_MAX - 1)"},
-                        {"LONG_MAX", "9223372036854775807L"},
-                        {"ULONG_MAX", "18446744073709551615UL"},
-                        {"LLONG_MIN", "(-LLONG_MAX - 1)"},
-                        {"LLONG_MAX", "9223372036854775807LL"},
-                        {"ULLONG_MAX", "18446744073709551615ULL"}}));
+  add_c_header(headers, "limits", defines(limit_macros()));
   add_c_header(headers, "float",
                defines({{"FLT_RADIX", "2"},
                         {"FLT_MANT_DIG", "24"},
@@ -165,10 +175,7 @@ Headers make_headers() {
   add_stdint(headers);
   add_math(headers);
   add_limits(headers);
-  add_c_header(
-      headers, "stddef",
-      defines({{"NULL", "0"}, {"offsetof(T, member)", "((size_t)__INTADDR__(&((T*)0)->member))"}}),
-      "size_t ptrdiff_t");
+  add_c_header(headers, "stddef", defines({{"NULL", "0"}, offsetof_macro}), "size_t ptrdiff_t");
   add_c_header(headers, "stdio", "#include <stddef.h>\n", "printf size_t");
   add_c_header(headers, "stdlib", "#include <stddef.h>\n", "abs labs llabs malloc free size_t");
   add_c_header(headers, "string", "#include <stddef.h>\n", "memcpy memset size_t");
@@ -186,6 +193,13 @@ Headers make_headers() {
 }
 
 }  // namespace
+
+std::vector<HeaderMacro> implicit_header_macros() {
+  std::vector<HeaderMacro> macros = math_macros();
+  for (const HeaderMacro& macro : limit_macros()) macros.push_back(macro);
+  macros.push_back(offsetof_macro);
+  return macros;
+}
 
 const Headers& host_headers() {
   static const auto& headers = *new Headers(make_headers());

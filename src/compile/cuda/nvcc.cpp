@@ -21,6 +21,17 @@ bool is_inert(std::string_view argument) {
   });
 }
 
+// From "Cuda compilation tools, release 12.4, V12.4.131". 0 if it says something else.
+int major_of_nvcc(const std::string& nvcc) {
+  constexpr std::string_view before = "release ";
+  const std::string said = run_program({nvcc, "--version"}).output;
+  int major = 0;
+  if (const size_t at = said.find(before); at != std::string::npos) {
+    std::from_chars(&said[at + before.size()], &said[said.size()], major);
+  }
+  return major;
+}
+
 std::vector<int> known_architectures(const std::string& nvcc) {
   std::vector<int> numbers;
   const std::string list = run_program({nvcc, "--list-gpu-arch"}).output;
@@ -81,6 +92,7 @@ CudaResult run_nvcc(const std::string& nvcc, const CudaRequest& request) {
     }
     command.push_back(flag);
   }
+  check_driver_runs(request, major_of_nvcc(nvcc), nvcc);
   const auto chosen = choose_architecture(request, known_architectures(nvcc), nvcc);
   if (chosen) command.push_back(text("-arch=sm_{}", chosen->number));
 

@@ -5,6 +5,7 @@
 
 #include "compile/cuda/compilers.hpp"
 #include "compile/cuda/host_headers.hpp"
+#include "compile/cuda/implicit_names.hpp"
 #include "compile/nesting.hpp"
 #include "compile/saved_text.hpp"
 #include "compile/tokens.hpp"
@@ -52,11 +53,10 @@ struct Nvrtc {
   int minor = 0;
   std::vector<int> architectures;
 
-  explicit Nvrtc(const std::vector<std::string>& candidates) {
+  Nvrtc(const std::vector<std::string>& candidates, const CudaReleases& releases) {
     const ProcessStateGuard guard;
-    const Library library(
-        candidates, "NVRTC, which compiles CUDA C",
-        "Install the CUDA toolkit and set CUDA_HOME, or pip install \"kerna[cuda]\"; or load PTX.");
+    const Library library(candidates, "NVRTC, which compiles CUDA C",
+                          releases.advice() + " PTX loads without it.");
 #define KERNA_BIND(name, ...) library.bind(name, #name);
     KERNA_NVRTC_FUNCTIONS(KERNA_BIND)
 #undef KERNA_BIND
@@ -100,8 +100,9 @@ const Nvrtc& nvrtc_of(const Toolkit& toolkit) {
   static std::mutex mutex;
   static auto& opened = *new std::map<std::vector<std::string>, Nvrtc>;
   const std::lock_guard lock(mutex);
-  const auto candidates = toolkit.nvrtc.empty() ? toolkit.nvrtc_names : std::vector{toolkit.nvrtc};
-  return opened.try_emplace(candidates, candidates).first->second;
+  const auto candidates =
+      toolkit.nvrtc.empty() ? nvrtc_names(toolkit.releases) : std::vector{toolkit.nvrtc};
+  return opened.try_emplace(candidates, candidates, toolkit.releases).first->second;
 }
 
 std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
@@ -163,22 +164,23 @@ bool is_self_contained(const CudaRequest& request) {
 }
 
 std::vector<std::string> options_for(const Nvrtc& nvrtc, const Toolkit& toolkit,
-                                     const CudaRequest& request) {
+                                     const CudaRequest& request, const ImplicitNames& implicit) {
   const std::string name = text("NVRTC {}.{}", nvrtc.major, nvrtc.minor);
   std::vector<std::string> options = request.program.flags;
   if (const auto chosen = choose_architecture(request, nvrtc.architectures, name)) {
     const bool wants_cubin = chosen->is_native && request.wants_code;
     options.push_back(text("-arch={}_{}", wants_cubin ? "sm" : "compute", chosen->number));
   }
-  if (const int driver_major = request.target.driver_version / 1000; nvrtc.major > driver_major) {
-    fail(KERNA_ERROR_UNAVAILABLE,
-         "cannot compile {}: {} is too new for a driver of CUDA {}. Update the driver, or install "
-         "NVRTC {}.",
-         request.program.name, name, driver_major, driver_major);
-  }
+  check_driver_runs(request, nvrtc.major, name);
   for (const std::string& folder : request.program.folders) options.push_back("-I" + folder);
-  for (const std::string& folder : toolkit.include_folders) options.push_back("-I" + folder);
-  if (nvrtc.is_at_least(12, 4) && is_self_contained(request)) options.emplace_back("--minimal");
+  // Which NVRTC the loader would find was not known before.
+  for (const std::string& folder :
+       toolkit.nvrtc.empty() ? find_include_folders(nvrtc.path) : toolkit.include_folders) {
+    options.push_back("-I" + folder);
+  }
+  if (nvrtc.is_at_least(12, 4) && !implicit.needs_headers() && is_self_contained(request)) {
+    options.emplace_back("--minimal");
+  }
   // nvcc takes __int128 unasked.
   const bool has_int128 = std::ranges::any_of(
       options, [](const std::string& option) { return option.ends_with("-device-int128"); });
@@ -200,15 +202,12 @@ std::string up_to_nul(std::string bytes) {
   return bytes;
 }
 
-}  // namespace
-
-std::string open_nvrtc(const Toolkit& toolkit) { return nvrtc_of(toolkit).path; }
-
-CudaResult run_nvrtc(const Toolkit& toolkit, const CudaRequest& request) {
+CudaResult run_nvrtc_once(const Toolkit& toolkit, const CudaRequest& request,
+                          const ImplicitNames& implicit) {
   const Nvrtc& nvrtc = nvrtc_of(toolkit);
-  const std::vector<std::string> options = options_for(nvrtc, toolkit, request);
+  const std::vector<std::string> options = options_for(nvrtc, toolkit, request, implicit);
   const MemoryHeaders headers(request);
-  const std::string source = request.prelude + request.program.text;
+  const std::string source = request.prelude + implicit.declarations() + request.program.text;
   Program program = nullptr;
   nvrtc.check(nvrtc.nvrtcCreateProgram(
       &program, source.c_str(), program_name, static_cast<int>(headers.names.size()),
@@ -241,6 +240,17 @@ CudaResult run_nvrtc(const Toolkit& toolkit, const CudaRequest& request) {
     result.cubin = nvrtc.fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
   }
   return result;
+}
+
+}  // namespace
+
+std::string open_nvrtc(const Toolkit& toolkit) { return nvrtc_of(toolkit).path; }
+
+CudaResult run_nvrtc(const Toolkit& toolkit, const CudaRequest& request) {
+  for (ImplicitNames implicit(request);;) {
+    CudaResult result = run_nvrtc_once(toolkit, request, implicit);
+    if (result.succeeded || !implicit.revise(result.log)) return result;
+  }
 }
 
 }  // namespace kerna::compile

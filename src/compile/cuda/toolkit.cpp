@@ -1,8 +1,10 @@
 #include "compile/cuda/toolkit.hpp"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <fstream>
 
-#include "support/cuda_toolkit.hpp"
 #include "support/file.hpp"
 #include "support/subprocess.hpp"
 #include "support/text.hpp"
@@ -10,13 +12,39 @@
 namespace kerna::compile {
 namespace {
 
-std::vector<std::string> nvrtc_names(const CudaTarget& target) {
-  // A driver loads nothing from a later major release, and CUDA 13 dropped the older GPUs.
-  std::vector<std::string> names{"libnvrtc.so.12", "libnvrtc.so.11.2"};
-  if (target.driver_version >= 13000 && target.architecture >= 75) {
-    names.insert(names.begin(), "libnvrtc.so.13");
+constexpr std::array include_places{"/include", "/targets/x86_64-linux/include",
+                                    "/targets/sbsa-linux/include",
+                                    "/targets/aarch64-linux/include"};
+
+int version_in_header(const std::string& path) {
+  constexpr std::string_view definition = "#define CUDART_VERSION";
+  std::ifstream header(path);
+  for (std::string line; std::getline(header, line);) {
+    if (!line.starts_with(definition)) continue;
+    const size_t start = std::min(line.find_first_not_of(" \t", definition.size()), line.size());
+    int version = 0;
+    std::from_chars(&line[start], &line[line.size()], version);
+    return version;
   }
-  return names;
+  return 0;
+}
+
+// What is known of the release under a root. Each is 0 if nothing tells.
+struct RootRelease {
+  int major = 0;
+  int version = 0;  // 12040 for CUDA 12.4
+};
+
+RootRelease release_under(const std::string& root) {
+  const std::string name = root.substr(root.rfind('/') + 1);
+  const bool is_wheel = name.starts_with("cuda_") || name == "curand";
+  const std::string runtime = is_wheel ? parent_folder(root) + "/cuda_runtime" : root;
+  for (const char* place : include_places) {
+    if (const int version = version_in_header(runtime + place + "/cuda_runtime_api.h")) {
+      return {version / 1000, version};
+    }
+  }
+  return {is_wheel ? 12 : name == "cu13" ? 13 : 0};
 }
 
 std::string find_nvrtc(const std::vector<std::string>& names) {
@@ -31,12 +59,16 @@ std::string find_nvrtc(const std::vector<std::string>& names) {
   return "";
 }
 
-std::string find_nvcc() {
+std::string find_nvcc(const CudaReleases& releases) {
   std::vector<std::string> folders;
   for (const std::string& root : cuda_roots()) folders.push_back(root + "/bin");
   for (const std::string& folder : search_path("PATH")) folders.push_back(folder);
   for (const std::string& folder : folders) {
-    if (file_status(folder + "/nvcc")) return absolute_path(folder + "/nvcc");
+    const std::string nvcc = folder + "/nvcc";
+    if (!file_status(nvcc)) continue;
+    // One whose release is unknown here is asked for it before it compiles.
+    const int major = release_under(parent_folder(parent_folder(real_path(nvcc)))).major;
+    if (major <= releases.newest || releases.why.empty()) return absolute_path(nvcc);
   }
   return "";
 }
@@ -49,24 +81,53 @@ bool has_cuda_headers(const std::string& folder) {
 
 }  // namespace
 
-Toolkit find_toolkit(const CudaTarget& target) {
-  Toolkit toolkit{.nvcc = find_nvcc(), .nvrtc_names = nvrtc_names(target)};
-  toolkit.nvrtc = find_nvrtc(toolkit.nvrtc_names);
-  std::vector<std::string> roots = cuda_roots();
-  if (!toolkit.nvrtc.empty()) {
-    roots.insert(roots.begin(), parent_folder(parent_folder(toolkit.nvrtc)));
+std::vector<std::string> nvrtc_names(const CudaReleases& releases) {
+  std::vector<std::string> names;
+  for (int major = releases.newest; major >= releases.oldest; --major) {
+    names.push_back(major == 11 ? "libnvrtc.so.11.2" : text("libnvrtc.so.{}", major));
   }
-  std::vector<std::string>& folders = toolkit.include_folders;
+  return names;
+}
+
+int nvrtc_major(const std::string& path) {
+  int major = 0;
+  if (const size_t at = path.rfind(".so."); at != std::string::npos) {
+    std::from_chars(&path[at + 4], &path[path.size()], major);
+  }
+  return major;
+}
+
+std::vector<std::string> find_include_folders(const std::string& nvrtc) {
+  std::vector<std::string> roots = cuda_roots();
+  if (!nvrtc.empty()) {
+    // Its own installation goes first, which may be the wheels beside its own.
+    const std::string own = parent_folder(parent_folder(nvrtc));
+    if (own.ends_with("/cuda_nvrtc"))
+      roots.insert(roots.begin(), parent_folder(own) + "/cuda_runtime");
+    roots.insert(roots.begin(), own);
+  }
+  RootRelease wanted{nvrtc_major(nvrtc)};
+  const auto agree = [](int one, int other) { return one == 0 || other == 0 || one == other; };
+  std::vector<std::string> folders;
   for (const std::string& root : roots) {
-    for (const char* place : {"/include", "/targets/x86_64-linux/include"}) {
+    for (const char* place : include_places) {
       if (!has_cuda_headers(root + place)) continue;
       const std::string folder = real_path(root + place);
       if (std::ranges::find(folders, folder) != folders.end()) continue;
+      const RootRelease found = release_under(root);
+      if (!agree(found.major, wanted.major) || !agree(found.version, wanted.version)) break;
+      if (found.version != 0) wanted = found;
       folders.push_back(folder);
       if (is_folder(folder + "/cccl")) folders.push_back(folder + "/cccl");
     }
   }
-  return toolkit;
+  return folders;
+}
+
+Toolkit find_toolkit(const CudaTarget& target) {
+  const CudaReleases releases = cuda_releases_for(target.architecture, target.driver_version);
+  const std::string nvrtc = find_nvrtc(nvrtc_names(releases));
+  return {nvrtc, find_nvcc(releases), find_include_folders(nvrtc), releases};
 }
 
 }  // namespace kerna::compile
