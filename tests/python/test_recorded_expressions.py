@@ -21,12 +21,21 @@ def shifted(array):
     return result
 
 
+def accumulated(array):
+    result = array.copy()
+    result[1:] += result[:-1]
+    return result
+
+
 EXPRESSIONS = {
     "ravel": lambda array: array.T.ravel(),
     "reshape": lambda array: array[:, ::2].T.reshape(2, 6),
     "copy": lambda array: array[::-1].copy(),
     "assignment": shifted,
     "vectorize": twice,
+    "operator": lambda array: array * 2,
+    "reduction": lambda array: (array > 0).sum(axis=1),
+    "in place": accumulated,
 }
 
 
@@ -51,6 +60,8 @@ def test_no_value_is_frozen_into_a_graph(ctx, stream):
     for attempt in [
         lambda: array[0, 0],
         lambda: float(array[0, 0, ...]),
+        lambda: float(array.max()),
+        lambda: array + HOST,
         lambda: list(array[0]),
         lambda: np.asarray(array),
         lambda: array.__setitem__(0, HOST[1]),
