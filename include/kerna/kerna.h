@@ -724,7 +724,7 @@ typedef struct kerna_module_options {
   const char* name;                /**< What messages call a source that comes from memory. */
   const char* const* include_dirs; /**< Searched after the source file's own folder. */
   const char* const* defines;      /**< Each "NAME" or "NAME=text". */
-  const char* const* options;      /**< The compiler's own options, one in each string. */
+  const char* const* options;      /**< The compiler's own, one or many in each string. */
   const char* const* instances;    /**< Template kernels to compile, such as "scale<float>". */
   uint64_t check;                  /**< 1 for #KERNA_CHECK_BOUNDS, unless `check_level` is set. */
   int64_t check_level;             /**< A #kerna_check. */
@@ -740,6 +740,7 @@ typedef struct kerna_module_info {
   uint32_t function_count;     /**< The number of its kernels. */
   uint32_t file_count;         /**< The number of files that kerna_module_get_file() gives. */
   uint64_t has_unlisted_files; /**< 1 if it may include more, as by `#include MACRO`. */
+  const char* options; /**< Those that its files lack: all but `-I`, `-D`, `-U` and `-include`. */
 } kerna_module_info;
 
 /** One of the files that a module was made from. */

@@ -44,7 +44,7 @@ CacheSlot::CacheSlot(const ProgramText& program, const std::vector<std::string>&
   key_ = hash(key);
 }
 
-std::optional<Compiled> CacheSlot::load(const std::function<bool()>& has_struct_variables) const {
+std::optional<Compiled> CacheSlot::load(const std::function<bool()>& is_outdated) const {
   if (!folder_) return std::nullopt;
   const auto miss = [&](const std::string& reason) {
     log_line(Topic::cache, "miss for {}: {}", name_, reason);
@@ -61,9 +61,9 @@ std::optional<Compiled> CacheSlot::load(const std::function<bool()>& has_struct_
   if (const Dependency* file = first_changed(entry->dependencies)) {
     return miss(text("{} {}", file->path, file->fingerprint == 0 ? "is new" : "has changed"));
   }
-  if (entry->version < 3 && (!complete_old_signatures(entry->compiled.kernels) ||
-                             (has_struct_variables && has_struct_variables()))) {
-    return miss(text("{} is of release 1.0, which kept too little of structs and textures", path));
+  if (entry->version < 3 &&
+      (!complete_old_signatures(entry->compiled.kernels) || (is_outdated && is_outdated()))) {
+    return miss(text("{} is of release 1.0, which compiled it otherwise or kept too little", path));
   }
   touch_file(path);
   log_line(Topic::cache, "hit for {}: {}", name_, path);

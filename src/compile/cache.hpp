@@ -22,8 +22,8 @@ class CacheSlot {
   CacheSlot(const ProgramText& program, const std::vector<std::string>& setting, bool skip_cache);
 
   // Nothing unless the entry is whole, and the files that it depends on are as they were.
-  // `has_struct_variables` is asked only of an entry from before their fields were kept.
-  std::optional<Compiled> load(const std::function<bool()>& has_struct_variables = {}) const;
+  // `is_outdated` is asked only of an entry of release 1.0.
+  std::optional<Compiled> load(const std::function<bool()>& is_outdated = {}) const;
 
   // `includes` must date from before the compile, so that a header edited meanwhile is noticed.
   void store(const Compiled& compiled, const Includes& includes) const;

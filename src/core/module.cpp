@@ -182,7 +182,8 @@ kerna_module_info Module::info() const {
           .from_cache = compiled.from_cache,
           .function_count = kernels_.size(),
           .file_count = static_cast<uint32_t>(files_.files.size()),
-          .has_unlisted_files = !files_.are_complete};
+          .has_unlisted_files = !files_.are_complete,
+          .options = files_.options.c_str()};
 }
 
 kerna_file_info Module::file(uint32_t index) const {

@@ -23,7 +23,8 @@ function build(
 )
     texts = (;
         name = strings(something(name, ())), include_dirs = strings(include_dirs),
-        defines = definitions(defines), options = strings(options), instances = strings(instances),
+        defines = definitions(defines), options = command_lines(options),
+        instances = strings(instances),
     )
     format = choose(:language, LANGUAGES, language)
     return interruptibly(Build(context, source, format, !cache, check_level(check), texts))
@@ -47,6 +48,10 @@ content(source::AbstractString) = Vector{UInt8}(String(source))
 content(source::AbstractVector{UInt8}) = Vector{UInt8}(source)
 
 c_strings(texts) = push!(Cstring[Base.unsafe_convert(Cstring, text) for text in texts], C_NULL)
+
+# After a blank, even a lone define's quotes are a shell's.
+command_lines(line::AbstractString) = [" $line"]
+command_lines(options) = strings(options)
 
 strings(text::AbstractString) = String[text]
 strings(texts) = String[text for text in texts]

@@ -545,7 +545,7 @@ Base.@kwdef struct kerna_module_options
     include_dirs::Ptr{Cstring} = C_NULL
     """Each "NAME" or "NAME=text"."""
     defines::Ptr{Cstring} = C_NULL
-    """The compiler's own options, one in each string."""
+    """The compiler's own, one or many in each string."""
     options::Ptr{Cstring} = C_NULL
     """Template kernels to compile, such as "scale<float>"."""
     instances::Ptr{Cstring} = C_NULL
@@ -573,6 +573,8 @@ Base.@kwdef struct kerna_module_info
     file_count::UInt32 = 0
     """1 if it may include more, as by ``include` MACRO`."""
     has_unlisted_files::UInt64 = 0
+    """Those that its files lack: all but `-I`, `-D`, `-U` and `-include`."""
+    options::Cstring = C_NULL
 end
 
 """One of the files that a module was made from."""

@@ -6,7 +6,7 @@ Loads PTX, a cubin, a fatbin, CUDA C or OpenCL C into this task's context. With 
 lasts while `f(module)` runs. `keys(md)` lists its kernels, and `md["name"]` gets one.
 
 - `defines` holds names and their values, as in `(N = 4,)` or `Dict("N" => 4)`.
-- `options` holds the compiler's own options, one in each string.
+- `options` holds the compiler's own options: a list, or one string as on a command line.
 - `instances` names the templates to compile, as in `["scale<float>"]`.
 - `language` is `:auto`, the default, or `:ptx`, `:cubin`, `:fatbin`, `:cuda` or `:opencl`.
 - `cache = false` neither reads nor writes the disk cache.

@@ -60,7 +60,7 @@ def module_options(language: Language | None, given: ModuleOptions) -> capi.kern
         name=given.get("name"),
         include_dirs=_listed(given.get("include_dirs")),
         defines=[_define(name, value) for name, value in defines.items()],
-        options=_listed(given.get("options")),
+        options=_listed(_as_command_line(given.get("options"))),
         instances=_listed(given.get("instances")),
     )
 
@@ -71,6 +71,11 @@ def check_level(check: object) -> int:
     if check != "none":
         raise capi.KernaValueError(f"check is True, False or 'none', not {check!r}.")
     return capi.KERNA_CHECK_NONE
+
+
+def _as_command_line(options: object) -> object:
+    # After a blank, even a lone define's quotes are a shell's.
+    return f" {options}" if isinstance(options, str) else options
 
 
 def _listed(values: object) -> object:

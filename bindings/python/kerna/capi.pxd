@@ -444,7 +444,7 @@ cdef extern from "kerna/kerna.h" nogil:
         const char* const* include_dirs
         # Each "NAME" or "NAME=text".
         const char* const* defines
-        # The compiler's own options, one in each string.
+        # The compiler's own, one or many in each string.
         const char* const* options
         # Template kernels to compile, such as "scale<float>".
         const char* const* instances
@@ -471,6 +471,8 @@ cdef extern from "kerna/kerna.h" nogil:
         uint32_t file_count
         # 1 if it may include more, as by ``include` MACRO`.
         uint64_t has_unlisted_files
+        # Those that its files lack: all but `-I`, `-D`, `-U` and `-include`.
+        const char* options
 
     # One of the files that a module was made from.
     ctypedef struct kerna_file_info:

@@ -849,7 +849,7 @@ class kerna_module_options(_Struct):
     defines: Any
     """Each "NAME" or "NAME=text"."""
     options: Any
-    """The compiler's own options, one in each string."""
+    """The compiler's own, one or many in each string."""
     instances: Any
     """Template kernels to compile, such as "scale<float>"."""
     check: int
@@ -890,6 +890,8 @@ class kerna_module_info(_Struct):
     """The number of files that kerna_module_get_file() gives."""
     has_unlisted_files: int
     """1 if it may include more, as by ``include` MACRO`."""
+    options = _TextField()
+    """Those that its files lack: all but `-I`, `-D`, `-U` and `-include`."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -900,6 +902,7 @@ class kerna_module_info(_Struct):
         ("function_count", ctypes.c_uint32),
         ("file_count", ctypes.c_uint32),
         ("has_unlisted_files", ctypes.c_uint64),
+        ("_options", ctypes.c_char_p),
     )
 
 

@@ -23,7 +23,7 @@ struct ModuleOptions {
   std::string name{};                      /**< What messages call a source from memory. */
   std::vector<std::string> include_dirs{}; /**< Searched after the source file's own folder. */
   std::vector<std::string> defines{};      /**< Each "NAME" or "NAME=text". */
-  std::vector<std::string> options{};      /**< The compiler's own options, one in each string. */
+  std::vector<std::string> options{};      /**< The compiler's own, one or many in each string. */
   std::vector<std::string> instances{};    /**< Template kernels, such as "scale<float>". */
   bool skip_cache = false;                 /**< Neither read nor write the disk cache. */
   bool check = false;                      /**< Short for Check::bounds. */

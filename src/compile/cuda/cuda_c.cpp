@@ -7,6 +7,7 @@
 #include "compile/cache.hpp"
 #include "compile/cuda/compilers.hpp"
 #include "compile/cuda/declarations.hpp"
+#include "compile/cuda/implicit_names.hpp"
 #include "compile/cuda/member_names.hpp"
 #include "compile/cuda/probe.hpp"
 #include "compile/from_ptx.hpp"
@@ -333,12 +334,14 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
         Compilation again(logged("NVRTC", run_nvrtc, toolkit), request, options.instances);
         if (again.run().succeeded) return again.finish();
       }
-      fail_to_compile(program.name, result.log,
-                      has_host_code(result.log)
-                          ? "This file has host code, which only nvcc can read. Install nvcc, or "
-                            "take the host code out."
-                          : "Add that header's folder to the include folders. If it is for host "
-                            "code, install nvcc, or take the host code out.");
+      fail_to_compile(
+          program.name, result.log,
+          text("{} Install nvcc of CUDA {}, or take the host code out.{}{}",
+               has_host_code(result.log)
+                   ? "This file has host code, which only nvcc can read."
+                   : "Add that header's folder to the include folders, unless it is for host code.",
+               toolkit.releases.newest, toolkit.releases.why.empty() ? "" : " ",
+               toolkit.releases.why));
     }
   } catch (const Error& error) {
     if (error.status() != KERNA_ERROR_UNAVAILABLE || nvcc.empty()) throw;
@@ -356,8 +359,9 @@ Compiled compile_cuda_c(const Source& source, const Options& options, const Cuda
   std::ranges::for_each(options.instances, check_instance);
   const ProgramText program = prepare_program(source, options);
   const CacheSlot slot(program, cache_setting(toolkit, options, target), options.skip_cache);
-  if (std::optional<Compiled> cached =
-          slot.load([&] { return !find_struct_variables(program.text).empty(); }))
+  if (std::optional<Compiled> cached = slot.load([&] {
+        return !find_struct_variables(program.text).empty() || tests_implicit_macro(program.text);
+      }))
     return std::move(*cached);
 
   // The host compiler searches the last two for nvcc.

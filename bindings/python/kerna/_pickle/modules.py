@@ -6,7 +6,7 @@ import contextlib
 import ctypes
 import itertools
 import os
-import re
+import shlex
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -22,10 +22,6 @@ from kerna._pickle import Fields, Recent, digest
 if TYPE_CHECKING:
     from kerna._context import Context
     from kerna._function import Function
-
-_WRITTEN_INTO_THE_SOURCE = re.compile(
-    "(-[IDU]|-include|--include-path|--pre-include|--(un)?define-macro)[ =]*(?P<value>.*)", re.S
-)
 
 _CHECKS = {
     capi.KERNA_CHECK_DEFAULT: False,
@@ -67,7 +63,7 @@ def _write_code(origin: Origin) -> Fields:
         "language": language_of(info.format),
         "source": source,
         "headers": dict(headers),
-        "options": list(_still_needed(_strings(settings.options))),
+        "options": [shlex.quote(option) for option in shlex.split(info.options)],
         "instances": list(_strings(settings.instances)),
         "cache": not settings.skip_cache,
         "check": _CHECKS[settings.check_level],
@@ -77,14 +73,6 @@ def _write_code(origin: Origin) -> Fields:
 def _strings(pointer: Any) -> Iterator[str]:
     for text in itertools.takewhile(lambda text: text is not None, pointer or ()):
         yield text.decode(errors="surrogateescape")
-
-
-def _still_needed(options: Iterator[str]) -> Iterator[str]:
-    for option in options:
-        if not (match := _WRITTEN_INTO_THE_SOURCE.fullmatch(option)):
-            yield option
-        elif not match["value"]:
-            next(options, None)
 
 
 def read_module(fields: Fields) -> Module:
