@@ -148,7 +148,7 @@ typedef struct kerna_array_handle* kerna_array;       /**< A typed, strided view
 typedef struct kerna_texture_handle* kerna_texture;   /**< An image that kernels sample. */
 
 /** @defgroup devices Devices
- *  One list: CUDA GPUs, then OpenCL GPUs, then CPUs, so number 0 is the best.
+ *  One list: CUDA GPUs, OpenCL GPUs, CPUs, then accelerators, so number 0 is the best.
  *  @{ */
 
 /** What a device is and what it allows. */

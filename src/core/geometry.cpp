@@ -71,8 +71,13 @@ void check_block(const Dim3& block, uint32_t ndim, const backend::KernelLimits& 
     fail(KERNA_ERROR_VALUE, "a block of {} has no threads.", spell(block, ndim));
   }
   if (volume(block) > kernel.max_block_threads) {
-    fail(KERNA_ERROR_VALUE, "a block of {} threads is over the limit of {} for this kernel on {}.",
-         spell(block, ndim), kernel.max_block_threads, device.id);
+    const bool is_cut = kernel.max_block_threads < device.max_block_threads;
+    fail(KERNA_ERROR_VALUE,
+         "a block of {} threads is over the limit of {} for this kernel on {}.{}",
+         spell(block, ndim), kernel.max_block_threads, device.id,
+         is_cut && device.is_cpu && kernel.private_bytes != 0
+             ? text(" Each thread's local arrays take {}.", byte_count(kernel.private_bytes))
+             : "");
   }
   for (size_t axis = 0; axis < 3; ++axis) {
     if (block[axis] > device.max_block[axis]) {

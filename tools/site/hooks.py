@@ -26,6 +26,8 @@ def place_on_site(path: str) -> str:
     """Takes a path from the project's root."""
     if path == "README.md":
         return "index.md"
+    if path == "CHANGELOG.md":
+        return "changelog.md"
     return path.removeprefix("docs/") if path.startswith("docs/") else f"source/{path}.md"
 
 
@@ -61,6 +63,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
         file.content_string = relinked(f"docs/{file.src_uri}", linked)
     pages = {
         "index.md": relinked("README.md", linked),
+        "changelog.md": relinked("CHANGELOG.md", linked),
         "style.css": (HERE / "style.css").read_text("utf-8"),
         "reference/python.md": python_reference.page(),
         "reference/julia.md": julia_reference.page(ROOT / "bindings/julia/src"),

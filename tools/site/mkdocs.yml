@@ -53,7 +53,6 @@ nav:
       - Whole-array functions: fuse.md
       - PTX with no GPU: ptx.md
       - Many devices and Dask: scaling.md
-      - The kerna command: cli.md
   - Coming from:
       - PyCUDA: pycuda.md
       - PyOpenCL: pyopencl.md
@@ -63,9 +62,9 @@ nav:
   - What to expect:
       - Limits: limits.md
       - Performance: performance.md
-      - Limits: limits.md
       - Reliability: reliability.md
       - Stability: stability.md
+      - Changelog: changelog.md
   - Inside Kerna:
       - Architecture: architecture.md
       - Extending: extending.md

@@ -6,7 +6,7 @@ const WAIT_SLICE = 2_000_000
 keep_waiting(status, attempts) = status == KERNA_ERROR_TIMEOUT && (yield(); true)
 
 """
-Calls `f` with the collector off. While PoCL starts, its own handler for SIGSEGV is in place of
+Calls `f` with the collector off. While a driver loads, its own handler for SIGSEGV may be in place of
 Julia's, and that signal is how a collection stops the other threads.
 """
 function without_collections(f)

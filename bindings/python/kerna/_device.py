@@ -132,7 +132,7 @@ def _device_of(handle: int) -> Device:
 
 
 def devices() -> list[Device]:
-    """CUDA GPUs, then OpenCL GPUs, then CPUs. With no driver installed, the list is empty."""
+    """CUDA GPUs, OpenCL GPUs, CPUs, then accelerators. With no driver, the list is empty."""
     return [_device_of(capi.kerna_device_get(i)) for i in range(capi.kerna_device_count())]
 
 

@@ -68,7 +68,7 @@ inline Device device(const std::string& name) {
   return Device(detail::fetch<kerna_device>(kerna_device_find, name.c_str()));
 }
 
-/** Every device: CUDA GPUs, then OpenCL GPUs, then CPUs. */
+/** Every device: CUDA GPUs, OpenCL GPUs, CPUs, then accelerators. */
 inline std::vector<Device> devices() {
   const auto count = detail::fetch<uint32_t>(kerna_device_count);
   std::vector<Device> all;
