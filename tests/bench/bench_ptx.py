@@ -1,4 +1,4 @@
-"""Translated PTX on a CPU: beside OpenCL C, at each level of checks, and beside Numba's CUDA simulator."""
+"""Translated PTX on a CPU, at each level of checks: beside OpenCL C and Numba's simulator."""
 
 import functools
 import importlib

@@ -15,7 +15,7 @@ using ulong = uint64_t;
 
 // clang-format off
 KERNA_IN_BOTH_LANGUAGES(
-enum { PAGE_BYTES = 4096, NULL_BYTES = 1 << 16, ADDRESS_BITS = 48 };
+enum { NULL_BYTES = 1 << 16, ADDRESS_BITS = 48 };
 enum { MAX_BLOCK_THREADS = 1024, REPORT_TEXT_BYTES = 1024, PRINT_BYTES = 1 << 24, HEAP_BYTES = 1 << 28 };
 
 struct LaunchHeader {

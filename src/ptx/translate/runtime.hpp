@@ -11,6 +11,8 @@ extern const char* const floats;
 extern const char* const basics;
 extern const char* const thread_form;
 extern const char* const block_form;
+extern const char* const functions_start;
+extern const char* const functions_end;
 extern const char* const block_kernel_start;
 extern const char* const block_kernel_end;
 

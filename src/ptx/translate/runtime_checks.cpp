@@ -60,25 +60,27 @@ SELDOM void refuse(struct Checker* checker, uint thread, uint first_site, ulong 
   note_access(checker, site, site->cause, thread, at + site->offset, range);
 }
 
-// The last that starts at or below the address; or else all zero.
-SELDOM struct Extent find_extent(const struct Checker* checker, bool is_arena, ulong at) {
+// The last that starts at or below the address; or else all zero. Ends `gap` at its neighbours.
+SELDOM struct Extent find_extent(const struct Checker* checker, bool is_arena, ulong at, struct Range* gap) {
   global uchar* const memory = checker->memory;
   volatile global struct AddressMap* const map = &GLOBAL(struct AddressMap, checker->header.address_map);
   volatile global struct Extents* const list = is_arena ? &map->arenas : &map->blocks;
   for (;;) {
     const ulong version = map->version;
     FENCE;
-    ulong low = 0, high = list->count;
+    ulong low = 0, high = list->count, next = gap->last;
     FENCE;
     global const struct Extent* const entries = &GLOBAL(struct Extent, list->entries);
     while (low < high) {
       const ulong middle = (low + high) / 2;
-      if (entries[middle].first <= at) low = middle + 1; else high = middle;
+      if (entries[middle].first <= at) low = middle + 1; else high = middle, next = entries[middle].first;
     }
     struct Extent found = {0};
     if (low != 0) found = entries[low - 1];
     FENCE;
-    if (version % 2 == 0 && map->version == version) return found;
+    if (version % 2 != 0 || map->version != version) continue;
+    *gap = (struct Range){max(gap->first, found.end), min(gap->last, next)};
+    return found;
   }
 }
 
@@ -106,14 +108,15 @@ HELPER struct Range find_global(const struct Checker* checker, constant struct S
   }
   if (CHECKS_VIEWS) return nearest;
 
+  // To ask the system is slow, so memory that is not Kerna's vouches for all that is near it.
+  struct Range gap = {at > NULL_BYTES + (1 << 30) ? at - (1 << 30) : NULL_BYTES + 1, at + (1 << 30)};
   // If the pool has handed the block out again since the launch, the array's size is forgotten.
-  const struct Extent block = find_extent(checker, false, at);
+  const struct Extent block = find_extent(checker, false, at, &gap);
   const struct Range array = {block.first, block.serial > checker->header.serial ? block.end : block.last};
   if (holds(array, at, REACH(site))) return array;
   if (origin.is_whole) return origin;
-  if (at >= block.end && at >= find_extent(checker, true, at).end && may_exist(checker, at)) {
-    return (struct Range){at & -PAGE_BYTES, (at & -PAGE_BYTES) + PAGE_BYTES};
-  }
+  find_extent(checker, true, at, &gap);
+  if (holds(gap, at, REACH(site)) && may_exist(checker, at)) return gap;
   return distance_to(array, at) < least ? array : nearest;
 }
 

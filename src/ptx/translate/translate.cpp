@@ -1,5 +1,6 @@
 #include "ptx/translate/translate.hpp"
 
+#include "ptx/translate/parts.hpp"
 #include "ptx/translate/passes.hpp"
 
 namespace kerna::ptx {
@@ -8,6 +9,7 @@ Translation translate(const ModuleIndex& module, std::string_view kernel,
                       const Settings& settings) {
   Flow flow = lower(module, kernel, settings);
   if (settings.checks != Checks::none) add_checks(flow, settings.checks);
+  if (settings.form == Form::block) split_long_blocks(flow);
   order_blocks(flow, settings.form);
   std::vector<Region> regions = find_regions(flow);
   choose_vectors(flow, regions);

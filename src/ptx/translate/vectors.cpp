@@ -1,6 +1,7 @@
 // Between two waits a block's threads are concurrent, so they may as well be lanes of a vector.
 #include <algorithm>
 
+#include "ptx/translate/parts.hpp"
 #include "ptx/translate/passes.hpp"
 
 namespace kerna::ptx {
@@ -8,6 +9,8 @@ namespace {
 
 // With more, compiling takes seconds, and the regions are too short to gain much.
 constexpr size_t max_vector_regions = 16;
+// A larger region is cut into parts instead.
+constexpr size_t max_vector_weight = 256;
 // LLVM can test at run time that they do not overlap, pair by pair.
 constexpr size_t max_compared_accesses = 32;
 
@@ -73,7 +76,8 @@ void choose_vectors(const Flow& flow, std::vector<Region>& regions) {
   std::vector<size_t> position(flow.blocks.size());
   for (Region& region : regions) {
     for (size_t i = 0; i < region.blocks.size(); ++i) position[region.blocks[i]] = i;
-    if (!suits_vectors(flow, region, position)) continue;
+    if (!suits_vectors(flow, region, position) || weigh(flow, region, false) > max_vector_weight)
+      continue;
     if (!may_reorder(flow, region, position)) {
       region.vectors = Vectors::independent;
     } else if (count_accesses(flow, region) <= max_compared_accesses) {
