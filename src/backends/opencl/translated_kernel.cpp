@@ -6,7 +6,6 @@
 #include "backends/opencl/translated_ranges.hpp"
 #include "ptx/translate/interface.hpp"
 #include "support/error.hpp"
-#include "support/mapped.hpp"
 
 namespace kerna::opencl {
 namespace {
@@ -166,7 +165,6 @@ class BlockKernel : public TranslatedKernel {
 
   void prepare_checks(std::span<const Argument> arguments, ptx::LaunchHeader& header) {
     target_.host_memory.describe(header);
-    header.is_mapped = reinterpret_cast<uintptr_t>(&is_mapped);
     std::memcpy(packed_.data(), &header, sizeof header);
     ranges_.fill(arguments, packed_);
     header.proven_regions = ptx::proven_regions(code_.translation.proof, packed_);

@@ -64,8 +64,8 @@ std::vector<std::string> flags_for(const Target& target) {
   const bool is_exact = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
   std::vector<std::string> flags{
       "-w", is_exact ? "-cl-fp32-correctly-rounded-divide-sqrt" : "-DDIVIDES_ROUGHLY"};
-  // PoCL makes a kernel into the host's own code, with the host's way of calling a function.
-  if (has_pocl_driver(target.description)) flags.emplace_back("-DCALLS_HOST");
+  // PoCL compiles straight to the host's own code; other drivers go by way of SPIR-V.
+  if (has_pocl_driver(target.description)) flags.emplace_back("-DHAS_ASSEMBLY");
   return flags;
 }
 

@@ -32,7 +32,6 @@ struct LaunchHeader {
   ulong heap;              // its address
   ulong address_map;       // its address
   ulong serial;            // of the last array that was made before the launch
-  ulong is_mapped;         // the address of a function of the host's that tells that of an address
   ulong time_at_cycle_0;   // in nanoseconds
   ulong time_per_cycle;    // in nanoseconds, times 2 to the 32nd
 };

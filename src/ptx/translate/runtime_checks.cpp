@@ -60,7 +60,7 @@ SELDOM void refuse(struct Checker* checker, uint thread, uint first_site, ulong 
   note_access(checker, site, site->cause, thread, at + site->offset, range);
 }
 
-// The last that starts at or below the address; or else all zero. Ends `gap` at its neighbours.
+// The nearest to the address; all zero if there is none. Ends `gap` at those on either side.
 SELDOM struct Extent find_extent(const struct Checker* checker, bool is_arena, ulong at, struct Range* gap) {
   global uchar* const memory = checker->memory;
   volatile global struct AddressMap* const map = &GLOBAL(struct AddressMap, checker->header.address_map);
@@ -68,28 +68,32 @@ SELDOM struct Extent find_extent(const struct Checker* checker, bool is_arena, u
   for (;;) {
     const ulong version = map->version;
     FENCE;
-    ulong low = 0, high = list->count, next = gap->last;
+    ulong low = 0, high = list->count;
     FENCE;
     global const struct Extent* const entries = &GLOBAL(struct Extent, list->entries);
+    struct Extent before = {0}, after = {~0UL};
     while (low < high) {
       const ulong middle = (low + high) / 2;
-      if (entries[middle].first <= at) low = middle + 1; else high = middle, next = entries[middle].first;
+      if (entries[middle].first <= at) low = middle + 1, before = entries[middle];
+      else high = middle, after = entries[middle];
     }
-    struct Extent found = {0};
-    if (low != 0) found = entries[low - 1];
     FENCE;
     if (version % 2 != 0 || map->version != version) continue;
-    *gap = (struct Range){max(gap->first, found.end), min(gap->last, next)};
-    return found;
+    *gap = (struct Range){max(gap->first, before.end), min(gap->last, after.first)};
+    return at < before.end || after.end == 0 || at - before.end < after.first - at ? before : after;
   }
 }
 
 // Of memory that is not Kerna's.
-HELPER bool may_exist(const struct Checker* checker, ulong at) {
+HELPER bool may_exist(ulong at) {
   if (at < NULL_BYTES || at >> ADDRESS_BITS != 0) return false;
-#if defined(CALLS_HOST) && defined(__cl_clang_function_pointers)
-#pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
-  return ((bool (*)(ulong))checker->header.is_mapped)(at);
+#if defined(HAS_ASSEMBLY) && defined(__linux__) && defined(__x86_64__)
+  // As is_mapped on the host, which OpenCL C has no way to call.
+  enum { SYS_MINCORE = 27, NO_MEMORY = 12 };
+  long result = SYS_MINCORE;
+  uchar is_resident;
+  __asm__ volatile("syscall" : "+a"(result) : "D"(at & ~4095UL), "S"(1UL), "d"(&is_resident) : "rcx", "r11", "memory");
+  return result != -NO_MEMORY;
 #else
   return true;
 #endif
@@ -116,7 +120,7 @@ HELPER struct Range find_global(const struct Checker* checker, constant struct S
   if (holds(array, at, REACH(site))) return array;
   if (origin.is_whole) return origin;
   find_extent(checker, true, at, &gap);
-  if (holds(gap, at, REACH(site)) && may_exist(checker, at)) return gap;
+  if (holds(gap, at, REACH(site)) && may_exist(at)) return gap;
   return distance_to(array, at) < least ? array : nearest;
 }
 
