@@ -1,5 +1,6 @@
 """A thread's own loads and stores keep their order when threads run as the lanes of a vector."""
 
+import itertools
 import os
 import random
 
@@ -7,16 +8,23 @@ import numpy as np
 import pytest
 from launching import integers
 
-SEEDS = int(os.environ.get("KERNA_TEST_SEEDS", 6))
+SEEDS = int(os.environ.get("KERNA_TEST_SEEDS", 4))
 THREADS = 256
 
 
 def generate(rng):
     """Steps of (pointer, element, is a store). Each thread has `width` elements to itself."""
-    width = rng.choice([2, 2, 3, 4, 8])
-    count = rng.choice([2, 3, 3, 4, 5, 6, 8])
+    width = rng.choice([2, 2, 2, 3, 4])
+    kinds = rng.choice(
+        ["lsl", "lsl", "sls", "sss", "lsll", "lslsl", "llssll", "sll", "lss", "llss"]
+    )
+    # Of two accesses through one pointer, NVRTC would remove many.
+    pointers = rng.choice(["pq", "pq", "pq", "ppq", "pqq", "p"]) * len(kinds)
+    # Each pointer goes through the elements in turn, as in code that LLVM joins into vectors.
+    cursors = {name: itertools.count(rng.randrange(width)) for name in "pq"}
     return width, [
-        (rng.choice("pq"), rng.randrange(width), rng.random() < 0.5) for _ in range(count)
+        (name, next(cursors[name]) % width, kind == "s")
+        for name, kind in zip(pointers, kinds, strict=False)
     ]
 
 
@@ -43,14 +51,16 @@ def test_generated_kernels_that_read_write_and_read_again(ptx_ctx, cpu, seed):
       __syncthreads();
       total[i] = sum;
     }}"""
-    mix = ptx_ctx.compile(source, check=[False, "none"][seed % 2])["mix"]
-    for overlap in ("none", "same", "shifted"):
+    mix = ptx_ctx.compile(source, check=False if seed % 4 == 0 else "none")["mix"]
+    for shift in (None, -2, -1, 0, 1, 2):
         sums, hosts, arrays, arguments = np.arange(THREADS, dtype="uint32"), [], [], []
         for width, steps in phases:
-            # Shifted, q must still keep within each thread's own elements.
-            room = width - 1 - max((at for name, at, _ in steps if name == "q"), default=0)
-            starts = {"p": 0, "q": {"none": width * THREADS, "same": 0, "shifted": room}[overlap]}
-            hosts.append(integers(0, 1 << 32, 2 * width * THREADS, "uint32", seed))
+            # Where q overlaps p, it must still keep within each thread's own elements.
+            used = [at for name, at, _ in steps if name == "q"] or [0]
+            room = -min(used), width - 1 - max(used)
+            distance = width * THREADS if shift is None else int(np.clip(shift, *room))
+            starts = {"p": width, "q": width + distance}
+            hosts.append(integers(0, 1 << 32, 3 * width * THREADS, "uint32", seed))
             arrays.append(ptx_ctx.to_device(hosts[-1]))
             arguments += [arrays[-1][start:] for start in starts.values()]
             for n, (name, at, is_store) in enumerate(steps):
@@ -62,5 +72,5 @@ def test_generated_kernels_that_read_write_and_read_again(ptx_ctx, cpu, seed):
         total = ptx_ctx.zeros(THREADS, "uint32")
         mix[1, THREADS](*arguments, total)
         for array, host, phase in zip(arrays, hosts, phases, strict=True):
-            np.testing.assert_array_equal(array.to_host(), host, f"{overlap}: {phase}")
-        np.testing.assert_array_equal(total.to_host(), sums, f"{overlap}: {phases}")
+            np.testing.assert_array_equal(array.to_host(), host, f"{shift}: {phase}")
+        np.testing.assert_array_equal(total.to_host(), sums, f"{shift}: {phases}")
