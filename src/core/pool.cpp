@@ -19,8 +19,10 @@ constexpr uint64_t max_pooled_pinned_bytes = 4096 * mebibyte;
 // Added to the budget, so that small arrays of any mix of sizes never meet it.
 constexpr uint64_t spare_budget_bytes = 16 * mebibyte;
 // A host that runs ahead of a CPU's work would fill memory with blocks that only await their turn.
-// It is held back, but briefly, since that work may be waiting for the host.
-constexpr int64_t max_pause_ns = 250'000'000;
+// It is held back, but not for ever, since that work may be waiting for the host. The pause doubles
+// each time that it runs out, so that it comes to match slow work.
+constexpr int64_t first_pause_ns = 250'000'000;
+constexpr int max_doublings = 6;
 
 // Eight sizes for each power of two, so at most an eighth is wasted, and never more than 2 MiB.
 uint64_t capacity_for(uint64_t bytes) {
@@ -133,8 +135,8 @@ void Pool::keep_to_budget(uint64_t capacity, kerna_memory kind) {
   if (own.excess(capacity) == 0) return;
   lock.unlock();
   if (!info_.is_cpu && !is_device_idle_()) return;
-  const Deadline deadline(info_.is_cpu ? max_pause_ns : 0);
   lock.lock();
+  const Deadline deadline(info_.is_cpu ? first_pause_ns << pause_doublings_ : 0);
   while (Blocks* list = own.excess(capacity) != 0 ? oldest_list(own) : nullptr) {
     auto next = list->begin();
     while (next != list->end() && own.excess(capacity) != 0 &&
@@ -151,8 +153,11 @@ void Pool::keep_to_budget(uint64_t capacity, kerna_memory kind) {
     const std::vector<Mark> pending = list->front()->usage.conflicts();
     lock.unlock();
     unused.clear();
-    if (!happen_by(pending, deadline)) return;
+    const bool have_happened = happen_by(pending, deadline);
     lock.lock();
+    if (have_happened) continue;
+    pause_doublings_ = std::min(pause_doublings_ + 1, max_doublings);
+    return;
   }
 }
 
@@ -292,6 +297,7 @@ void Pool::trim() {
   free_pooled(true);
   const std::lock_guard lock(mutex_);
   freed_for_budget_.clear();
+  pause_doublings_ = 0;
   for (Account* each : {&device_, &pinned_}) {
     each->peak = each->used;
     each->refetched = 0;

@@ -84,6 +84,7 @@ class Pool {
   std::map<Size, Blocks> free_;
   std::set<Size> freed_for_budget_;
   uint64_t releases_ = 0;
+  int pause_doublings_ = 0;
   Blocks lent_;
   uint64_t lent_bytes_ = 0;
   Account device_;
