@@ -44,16 +44,25 @@ uint32_t occupancy_within_limits(const kerna_device_info& device, uint64_t block
       std::min(device.max_block_threads / block_threads, device.max_shared_bytes / shared));
 }
 
-bool Kernel::takes_sub_buffer(size_t index, const Argument& argument) const {
+bool Kernel::takes_sub_buffer(size_t index, std::span<const Argument> arguments) const {
+  const Argument& argument = arguments[index];
   if (argument.kind != Argument::Kind::memory) return false;
   const Memory& memory = memory_of(argument.place);
+  if (memory.address != 0) return false;
+  // A kernel may use two sub-buffers of a buffer, but not one beside the buffer itself.
+  const auto is_later_view = [&](const Argument& other) {
+    return other.kind == Argument::Kind::memory && other.place.memory == &memory &&
+           other.place.offset != 0;
+  };
   // The limit on __constant applies to the buffer's size, which the pool may have rounded up.
-  return memory.address == 0 &&
-         (argument.place.offset != 0 ||
-          (is_constant_[index] && memory.bytes > target_.description.info.max_constant_bytes));
+  return argument.place.offset != 0 ||
+         (is_constant_[index] && memory.bytes > target_.description.info.max_constant_bytes) ||
+         (memory.is_ordered_whole && std::ranges::any_of(arguments, is_later_view));
 }
 
-void Kernel::set_memory(cl_command_queue queue, cl_uint index, const Argument& argument) {
+void Kernel::set_memory(cl_command_queue queue, cl_uint index,
+                        std::span<const Argument> arguments) {
+  const Argument& argument = arguments[index];
   const Memory& memory = memory_of(argument.place);
   const uint64_t offset = argument.place.offset;
   if (memory.address != 0) {
@@ -62,7 +71,7 @@ void Kernel::set_memory(cl_command_queue queue, cl_uint index, const Argument& a
   update_mirror(queue, memory, argument.span);
   const cl_mem whole = memory.as_buffer();
   set_handle(kernel_.get(), index,
-             takes_sub_buffer(index, argument)
+             takes_sub_buffer(index, arguments)
                  ? memory.sub_buffers().get(whole, {offset, argument.span.last})
                  : whole);
 }
@@ -71,7 +80,8 @@ void Kernel::launch(cl_command_queue queue, const backend::Launch& launch, Scrat
   std::vector<SubBuffers*> used;
   for (size_t index = 0; index < launch.arguments.size(); ++index) {
     const Argument& argument = launch.arguments[index];
-    if (takes_sub_buffer(index, argument)) used.push_back(&memory_of(argument.place).sub_buffers());
+    if (takes_sub_buffer(index, launch.arguments))
+      used.push_back(&memory_of(argument.place).sub_buffers());
   }
   if (used.empty()) {
     enqueue(queue, launch, nullptr);
@@ -100,7 +110,7 @@ void Kernel::enqueue(cl_command_queue queue, const backend::Launch& launch, cl_e
       case Argument::Kind::value:
         check(cl.clSetKernelArg(kernel, index, argument.bytes, argument.data()), setting);
         break;
-      case Argument::Kind::memory: set_memory(queue, index, argument); break;
+      case Argument::Kind::memory: set_memory(queue, index, launch.arguments); break;
       case Argument::Kind::address:
         if (const auto* address = reinterpret_cast<const void*>(argument.immediate[0])) {
           check(cl.clSetKernelArgSVMPointer(kernel, index, address), setting);

@@ -113,8 +113,9 @@ class Kernel : public Launcher {
   void launch(cl_command_queue queue, const backend::Launch& launch, Scratch& scratch) override;
 
  private:
-  bool takes_sub_buffer(size_t index, const backend::Argument& argument) const;
-  void set_memory(cl_command_queue queue, cl_uint index, const backend::Argument& argument);
+  bool takes_sub_buffer(size_t index, std::span<const backend::Argument> arguments) const;
+  void set_memory(cl_command_queue queue, cl_uint index,
+                  std::span<const backend::Argument> arguments);
   void enqueue(cl_command_queue queue, const backend::Launch& launch, cl_event* event);
 
   const Target& target_;
