@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from kerna import cuda
 from kerna._compiler import tree
 from kerna._compiler.bounds import natural_bits
 from kerna._compiler.builder import Builder, const
@@ -12,7 +11,6 @@ from kerna._compiler.passes.unused import remove_unused
 from kerna._compiler.passes.writes import written_arrays
 from kerna._compiler.targets import CUDA, OPENCL
 from kerna._compiler.types import INT8, INT64, ArrayType
-from kernel_support import function_from
 
 
 @pytest.fixture
@@ -59,23 +57,6 @@ def test_a_loop_takes_a_vote_only_if_threads_may_leave_it_apart(build, by):
     make_barriers_uniform(build.kernel)
     barriers = [each for each in tree.walk(build.kernel.body) if isinstance(each, tree.Barrier)]
     assert [each.vote is not None for each in barriers] == [False] + [True] * (by == "thread")
-
-
-@pytest.mark.parametrize(
-    ("body", "is_needed"),
-    [
-        ("b[2 * i + 1] = a[2 * i]; c[i] = a[2 * i + 1]", True),
-        ("b[i + i] = 1; x = a[i]; b[i + i + 1] = x", True),
-        ("for k in range(3): b[(i << 2) + k] = a[::4][i]", True),
-        ("b[2 * i] = 1; c[2 * i] = 2; b[2 * i + 1] = 3", True),
-        ("b[i] = a[2 * i]; cuda.syncthreads(); c[i] = a[2 * i + 1]", False),
-        ("b[i] = a[i - 1]; c[i] = a[i + 1] + b[i]", False),
-        ("x, y = a[2 * i], a[2 * i + 1]; b[2 * i], b[2 * i + 1] = y, x", False),
-    ],
-)
-def test_only_accesses_that_a_cpu_could_reorder_are_kept_from_vectors(body, is_needed):
-    kernel = cuda.jit(function_from(f"def kernel(a, b, c):\n i = cuda.grid(1)\n {body}"))
-    assert ("k_keep_order();" in kernel.source(", ".join(["f4[::1]"] * 3), "opencl")) == is_needed
 
 
 def test_the_cuda_prelude_lets_nvrtc_leave_its_headers_out():

@@ -144,7 +144,7 @@ def test_large_local_arrays_work_or_are_refused_but_never_crash(current):
 
     out = poisoned(1024)
     if current.device.is_cpu:
-        with pytest.raises(ValueError, match="local arrays"):
+        with pytest.raises(ValueError, match="1024 threads is over the limit"):
             kernel[1, 1024](out)
     kernel.forall(1024)(out)
     assert out.tolist() == list(range(1024))

@@ -7,7 +7,6 @@ exists; `native/dispatch.pxi` serves it.
 from __future__ import annotations
 
 import functools
-import math
 import threading
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -129,14 +128,6 @@ class Dispatcher(_native.KernelHandle):
         least = len(set(names) - python_defaults(function).keys())
         return least, float("inf") if self._definition.node.args.vararg else len(names)
 
-    def _fit_block(self, block: tuple[int, ...], most: int, may_pick: bool) -> tuple[int, ...]:
-        if math.prod(block) > most:
-            raise capi.KernaValueError(
-                f"{self._name}: a block of {math.prod(block)} threads is over the limit of {most} "
-                "that its local arrays leave on a CPU, where they must fit on one stack."
-            )
-        return (min(most, 64),) if may_pick and not block[0] else block
-
     def _current_context(self) -> Context:
         return current_context()
 
@@ -168,9 +159,7 @@ class Dispatcher(_native.KernelHandle):
         if self._declared:
             launch.make_complex(self._as_declared(tuple(arguments)))
         function, takes_shared_size = found.function, found.lowered.takes_shared_size
-        if found.largest_block is not None:
-            block = self._fit_block(block, found.largest_block, counts_threads)
-        elif launch.is_plain and not self._options.debug:
+        if launch.is_plain and not self._options.debug:
             self._remember(launch.arguments, context, function, takes_shared_size)
         if counts_threads:
             chosen = block if block[0] else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -64,10 +65,19 @@ class _Emitter:
         self.text = Expressions(target, self.name)
         self.names: dict[Var, str] = {}
         self.uses: Counter[str] = Counter()
+        self.bound: set[Var] = set()
+        """What the kernel's parameters and buffers set."""
         self.lines: list[str] = []
         self.counts_votes = False
+        self.functions: list[str] = []
+        """Those of the tree's calls, each after the ones that it calls."""
+        self.calls: list[str] = []
+        """The functions that the one being written calls."""
+        self.locals: dict[Var, None] = {}
+        """The variables that it has."""
 
     def name(self, variable: Var) -> str:
+        self.locals[variable] = None
         if variable not in self.names:
             self.names[variable] = self.new_name(variable.name)
         return self.names[variable]
@@ -82,16 +92,11 @@ class _Emitter:
     def source(self, written: Collection[ArrayParameter], fma: bool) -> Source:
         real, declared, opening = self.parameters(written)
         constants = self.buffers(opening)
-        bound = set(self.names)
+        self.bound = set(self.names)
         self.body(self.kernel.body, 1)
         if self.counts_votes:
             opening.append("__local int k_votes;")
-        # All at the top, since C++ lets no jump pass a declaration.
-        opening += [
-            f"{self.text.c_type(variable.type)} {name};"
-            for variable, name in self.names.items()
-            if variable not in bound
-        ]
+        opening += self.declarations(self.bound)
         name = f"{_identifier(self.kernel.name).lstrip('_') or 'python'}_kernel"
         is_cuda = self.target.language == "cuda"
         pieces = [
@@ -99,6 +104,7 @@ class _Emitter:
             self.target.prelude,
             *self.text.functions.values(),
             *constants,
+            *self.functions,
             f"{self.target.kernel} {name}(" + ",".join(f"\n    {each}" for each in real) + ") {",
             *(f"  {line}" for line in opening),
             *self.lines,
@@ -106,6 +112,49 @@ class _Emitter:
         ]
         text, failures = "\n".join(pieces).lstrip(), tuple(self.kernel.failures)
         return Source(text, name, ", ".join(declared), self.target.language, failures)
+
+    def declarations(self, bound: Collection[Var] = ()) -> list[str]:
+        """All at the top, since C++ lets no jump pass a declaration."""
+        lines = [self.declaration(each) for each in list(self.locals) if each not in bound]
+        if self.calls:
+            members = " ".join(f"struct {each}_state {each};" for each in self.calls)
+            lines.append(f"union {{ {members} }} k_passed;")
+        return lines
+
+    def declaration(self, variable: Var) -> str:
+        return f"{self.text.c_type(variable.type)} {self.name(variable)};"
+
+    @functools.cached_property
+    def mentions(self) -> Counter[Var]:
+        return Counter([*self.bound, *tree.mentions(self.kernel.body)])
+
+    def call(self, body: Body) -> list[str]:
+        """Writes a function, and gives its call. What both have is copied in and out."""
+        name, inside = self.new_name("k_part"), Counter(tree.mentions(body))
+        shared = [each for each, count in inside.items() if count < self.mentions[each]]
+        targets = {getattr(each, "target", None) for each in tree.walk(body)}
+        inputs = [self.name(each) for each in shared]
+        outputs = [self.name(each) for each in shared if each in targets]
+        members = " ".join(map(self.declaration, shared)) or "char k_nothing;"
+
+        caller = self.lines, self.locals, [*self.calls, name]
+        self.lines, self.locals, self.calls = [], dict.fromkeys(shared), []
+        self.body(body, 1)
+        opening = [*self.declarations(), *(f"{each} = k_state->{each};" for each in inputs)]
+        self.functions += [
+            f"struct {name}_state {{ {members} }};",
+            f"__attribute__((noinline)) void {name}(struct {name}_state* k_state) {{",
+            *(f"  {line}" for line in opening),
+            *self.lines,
+            *(f"  k_state->{each} = {each};" for each in outputs),
+            "}\n",
+        ]
+        self.lines, self.locals, self.calls = caller
+        return [
+            *(f"k_passed.{name}.{each} = {each};" for each in inputs),
+            f"{name}(&k_passed.{name});",
+            *(f"{each} = k_passed.{name}.{each};" for each in outputs),
+        ]
 
     def parameters(
         self, written: Collection[ArrayParameter]
@@ -181,6 +230,9 @@ class _Emitter:
                 case tree.Block():
                     self.body(statement.body, depth)
                     self.lines.append(f"{margin}end{statement.label}:;")
+                case tree.Call():
+                    lines = self.call(statement.body)
+                    self.lines += [margin + line for line in lines]
                 case tree.Line(place):
                     self.lines.append(f"#line {place.line} {_string(place.file)}")
                 case _:

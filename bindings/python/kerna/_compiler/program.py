@@ -12,9 +12,10 @@ from kerna._compiler.emit import Source, emit
 from kerna._compiler.errors import KernelError, Place
 from kerna._compiler.passes.barriers import make_barriers_uniform
 from kerna._compiler.passes.failures import end_failed_threads
-from kerna._compiler.passes.order import keep_accesses_in_order
+from kerna._compiler.passes.outline import LONGEST, cost, outline
 from kerna._compiler.passes.ranges import add_unchecked_copy
 from kerna._compiler.passes.single import narrow_parameters
+from kerna._compiler.passes.steps import merge_barriers
 from kerna._compiler.passes.unused import remove_unused
 from kerna._compiler.passes.writes import written_arrays
 from kerna._compiler.targets import CUDA, TARGETS, Target, needs_fence
@@ -81,13 +82,14 @@ def lower(kernel: tree.Kernel, target: Target, options: Options) -> Lowered:
     if target.language == "opencl":
         if any(map(tree.holds_barrier, kernel.body)):
             make_barriers_uniform(kernel)
-        elif target.is_cpu:
+        elif target.is_cpu and cost(kernel.body) <= 2 * LONGEST:
             add_unchecked_copy(kernel, target)
     end_failed_threads(kernel)
-    if target.language == "opencl":
-        remove_unused(kernel)
-        keep_accesses_in_order(kernel)
+    remove_unused(kernel)
     written = written_arrays(kernel)
+    if target.language == "opencl" and target.is_cpu:
+        merge_barriers(kernel)
+        outline(kernel)
     return Lowered(
         emit(kernel, target, written, options.fma),
         tuple(parameter in written for parameter in kernel.parameters),

@@ -12,14 +12,14 @@ _codes = itertools.count(1)
 
 
 @functools.cache
-def code_of(kind: type[BaseException]) -> int:
+def code_of(kind: type) -> int:
     """The number that stands for this class in the library's table of a kernel's failures."""
     code = next(_codes)
     capi._failure_makers[code] = functools.partial(stopped_by, kind)
     return code
 
 
-def stopped_by(kind: type[BaseException], message: str) -> Any:
+def stopped_by(kind: type, message: str) -> Any:
     # The class's own constructor may want other arguments than a message.
     both = _class_for(kind)
     built_in = next(each for each in kind.__mro__ if each.__module__ == "builtins")
@@ -30,7 +30,7 @@ def stopped_by(kind: type[BaseException], message: str) -> Any:
 
 
 @functools.cache
-def _class_for(kind: type[BaseException]) -> type[BaseException]:
+def _class_for(kind: type) -> type:
     if issubclass(kind, capi.StoppedError):
         return kind
     members = {

@@ -160,17 +160,6 @@ k_any(short); k_any(ushort); k_any(int); k_any(uint); k_any(long); k_any(ulong);
 #define k_fence(level) \\
   atomic_work_item_fence(K_ALL_MEMORY, memory_order_seq_cst, memory_scope_device)
 #endif
-#ifdef k_fence
-#define k_best_fence() k_fence("sys")
-#else
-#define k_best_fence() mem_fence(K_ALL_MEMORY)
-#endif
-// This makes no code. An empty asm would do too, but PoCL 5 aborts on one.
-#if defined(__x86_64__) || defined(__aarch64__)
-#define k_keep_order() __atomic_signal_fence(__ATOMIC_SEQ_CST)
-#else
-#define k_keep_order()
-#endif
 static inline float k_from_half(ushort h) { return vload_half(0, (half*)&h); }
 static inline ushort k_half_of_float(float x) {
   ushort h; vstore_half_rte(x, 0, (half*)&h); return h;
@@ -230,11 +219,10 @@ OPENCL = Target(
         **_axes("grid_size", "(int)get_num_groups({n})"),
         "vector": "($T)",
         "barrier": "barrier(K_ALL_MEMORY)",
-        "keep_order": "k_keep_order()",
         "fence_block": "mem_fence(K_ALL_MEMORY)",
         "fence_device": 'k_fence("gl")',
         "fence_system": 'k_fence("sys")',
-        "fence_report": "k_best_fence()",
+        "fence_report": "mem_fence(K_ALL_MEMORY)",
         "popcount": "(int)popcount($a)",
         "leading_zeros": "(int)clz($a)",
         "reverse_bits": "k_reverse_bits($a)",

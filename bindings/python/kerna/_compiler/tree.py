@@ -6,8 +6,8 @@ Expressions have no effects and touch no memory. Every conversion is written out
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, fields, replace
 from typing import NamedTuple, TypeAlias
 
 from kerna._compiler.errors import Place
@@ -157,6 +157,13 @@ class Leave:
 
 
 @dataclass(eq=False, slots=True)
+class Call:
+    """Runs `body`, which has no barrier and no jump out of it, as a function of its own."""
+
+    body: Body
+
+
+@dataclass(eq=False, slots=True)
 class Line:
     """Says which line the next statements come from, for profilers."""
 
@@ -176,6 +183,7 @@ Statement: TypeAlias = (
     | Loop
     | Block
     | Leave
+    | Call
     | Line
 )
 Body: TypeAlias = list[Statement]
@@ -237,7 +245,7 @@ class Kernel:
 def bodies(statement: Statement) -> tuple[Body, ...]:
     if isinstance(statement, If):
         return statement.then, statement.otherwise
-    return (statement.body,) if isinstance(statement, (Loop, Block)) else ()
+    return (statement.body,) if isinstance(statement, (Loop, Block, Call)) else ()
 
 
 def walk(body: Body) -> Iterator[Statement]:
@@ -259,6 +267,43 @@ def exits(body: Body) -> set[int]:
     statements = list(walk(body))
     own = {each.label for each in statements if isinstance(each, Block)}
     return {each.label for each in statements if isinstance(each, Leave)} - own
+
+
+def redirected(body: Body, labels: Collection[int], jump: Callable[[int], Body]) -> Body:
+    """`body`, with `jump(label)` for each `Leave` for one of the labels."""
+    result: Body = []
+    for statement in body:
+        for inner in bodies(statement):
+            inner[:] = redirected(inner, labels, jump)
+        if isinstance(statement, Leave) and statement.label in labels:
+            result += jump(statement.label)
+        else:
+            result.append(statement)
+    return result
+
+
+def substitute(statement: Statement, change: Callable[[Expr], Expr]) -> None:
+    """Applies `change` to the statement's target, and to each part of its operands."""
+
+    def changed(value: Expr) -> Expr:
+        if isinstance(value, Op) and value.args:
+            value = replace(value, args=tuple(map(changed, value.args)))
+        return change(value)
+
+    for each in fields(statement):
+        value = getattr(statement, each.name)
+        if each.name == "args":
+            setattr(statement, each.name, tuple(map(changed, value)))
+        elif isinstance(value, (Var, Op)):
+            setattr(statement, each.name, changed(value))
+
+
+def mentions(body: Body) -> Iterator[Var]:
+    """Each variable, as often as it is read or set."""
+    for statement in walk(body):
+        yield from variables(*operands(statement))
+        if isinstance(target := getattr(statement, "target", None), Var):
+            yield target
 
 
 def operands(statement: Statement) -> tuple[Expr, ...]:

@@ -119,20 +119,10 @@ class _Idling:
 
     def _guarded(self, run: Body) -> Statement:
         end = self.kernel.new_label()
-        own = {each.label for each in tree.walk(run) if isinstance(each, tree.Block)}
-
-        def redirect(body: Body) -> Body:
-            result: Body = []
-            for statement in body:
-                if isinstance(statement, tree.Leave) and statement.label not in own:
-                    result += [self._leave_for(statement.label), tree.Leave(end)]
-                    continue
-                for inner in tree.bodies(statement):
-                    inner[:] = redirect(inner)
-                result.append(statement)
-            return result
-
-        return tree.If(self.is_awake, [tree.Block(end, redirect(run))])
+        inside = tree.redirected(
+            run, tree.exits(run), lambda label: [self._leave_for(label), tree.Leave(end)]
+        )
+        return tree.If(self.is_awake, [tree.Block(end, inside)])
 
     def _around_barrier(self, statement: Statement) -> Body:
         match statement:

@@ -71,9 +71,14 @@ def add_unchecked_copy(kernel: tree.Kernel, target: Target) -> None:
                     result.append(dataclasses.replace(statement))
         return result
 
+    unchecked = copy(kernel.body)
+    targets = (getattr(each, "target", None) for each in tree.walk(unchecked))
+    own: dict[Expr, Expr] = {each: Var(each.type, each.name) for each in targets if each}
+    for statement in tree.walk(unchecked):
+        tree.substitute(statement, lambda value: own.get(value, value))
     conditions = dict.fromkeys(each for proof in proofs.values() for each in proof)
     is_safe = functools.reduce(functools.partial(build.op, "bitwise_and"), conditions)
-    build.emit(tree.If(is_safe, copy(kernel.body), kernel.body))
+    build.emit(tree.If(is_safe, unchecked, kernel.body))
     kernel.body = build.body
 
 
