@@ -38,9 +38,6 @@ if TYPE_CHECKING:
 class Program(NamedTuple):
     function: Function
     lowered: Lowered
-    failures: None
-    largest_block: int | None
-    """If its local arrays allow fewer threads than the device does."""
 
 
 def array_type(array: Array | _host.HostArray) -> ArrayType:
@@ -115,7 +112,7 @@ class Dispatcher(_native.KernelHandle):
         lowered = program.lower(kernel, target, options)
         program.check_fit(kernel, device, target, self._definition.place)
         function = program.load(lowered.source, context, options)
-        return Program(function, lowered, None, program.largest_block(kernel, device))
+        return Program(function, lowered)
 
     @property
     def _name(self) -> str:

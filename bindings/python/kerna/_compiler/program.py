@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import resource
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from kerna import capi
@@ -30,7 +29,6 @@ _CL_DEVICE_SINGLE_FP_CONFIG = 0x101B
 _CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7
 _CUDA_STATIC_SHARED_BYTES = 48 << 10
 _CUDA_CONSTANT_BYTES = 64 << 10
-_UNLIMITED_THREAD_STACK_BYTES = 2 << 20
 _MOST_LOCAL_BYTES = {"cuda": 500 << 10, "opencl": 64 << 10}
 
 
@@ -142,14 +140,6 @@ def _refuse_float64(kernel: tree.Kernel, device: Device, place: Place) -> None:
                 "float32(0.5) and float32(n).",
                 place,
             )
-
-
-def largest_block(kernel: tree.Kernel, device: Device) -> int | None:
-    """PoCL keeps a whole block's local arrays on a thread's stack, and crashes if they overflow."""
-    nbytes = sum(each.nbytes for each in kernel.buffers if each.space == "local")
-    stack, _ = resource.getrlimit(resource.RLIMIT_STACK)
-    room = (_UNLIMITED_THREAD_STACK_BYTES if stack == resource.RLIM_INFINITY else stack) // 2
-    return room // nbytes if device.is_cpu and nbytes * device.max_block_threads > room else None
 
 
 def compiler_options(device: Device, source: Source, options: Options) -> list[str]:

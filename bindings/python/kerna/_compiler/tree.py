@@ -107,7 +107,7 @@ class Barrier:
 class Failure(NamedTuple):
     """An exception that a kernel can raise. `message` is as kerna_function_with_failures takes."""
 
-    kind: type[BaseException]
+    kind: type
     message: str
     place: Place
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 import threading
 from collections.abc import Callable, Sequence
 from types import FunctionType
@@ -194,7 +193,7 @@ class ThreadLevel(Decorated):
         syntax, options = self._syntax, self._options
         target = program.target_for(context.device, options)
         translator = UrutuTranslator(syntax.definition, block, target, options)
-        kernel, failures = complete(translator, types)
+        kernel = complete(translator, types)
         declared: dict[str, tree.ArrayParameter] = {}
         for key, at in places.items():
             name = key.removesuffix(" copy")
@@ -210,18 +209,11 @@ class ThreadLevel(Decorated):
             if space == "constant" and lowered.is_written[kernel.parameters.index(parameter)]:
                 raise KernelError(cannot_change(name), place)
         program.check_fit(kernel, context.device, target, syntax.definition.place)
-        largest = program.largest_block(kernel, context.device)
-        if largest is not None and math.prod(block) > largest:
-            raise KernelError(
-                f"with __register arrays this large, a block on {context.device.id} can have "
-                f"{largest} threads, not {math.prod(block)}.",
-                syntax.definition.place,
-            )
         known, source = context._compiled.setdefault(self, {}), lowered.source
         function = keep(
             known, source.text, known.get(source.text) or program.load(source, context, options)
         )
-        return Program(function, lowered, failures, largest)
+        return Program(function, lowered)
 
 
 def _copy_like(array: Array) -> Array:

@@ -42,10 +42,10 @@ def translate(
     options: Options,
 ) -> tree.Kernel:
     """The tree has a parameter for each number, array and record in the arguments, in order."""
-    return complete(Translator(definition, dialect, target, options), arguments)[0]
+    return complete(Translator(definition, dialect, target, options), arguments)
 
 
-def complete(translator: Translator, arguments: Sequence[ArgumentType]) -> tuple[tree.Kernel, None]:
+def complete(translator: Translator, arguments: Sequence[ArgumentType]) -> tree.Kernel:
     """`translate`, for a dialect with a translator of its own."""
     definition = translator.frame.definition
     try:
@@ -56,7 +56,7 @@ def complete(translator: Translator, arguments: Sequence[ArgumentType]) -> tuple
         raise KernelError(error.reason, error.place, error.needs_cuda) from None
     except RecursionError:
         raise KernelError("the kernel nests too deeply; split it up.", definition.place) from None
-    return translator.build.kernel, None
+    return translator.build.kernel
 
 
 class Translator:
