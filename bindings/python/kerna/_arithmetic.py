@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 Axes = int | tuple[int, ...] | None
 
+_SEQUENCES = frozenset({list, tuple, str, bytes})
+
 
 @functools.cache
 def _eager() -> ModuleType:
@@ -24,6 +27,23 @@ def _eager() -> ModuleType:
 
 def _is_numeric(value: object) -> bool:
     return isinstance(value, (int, float, complex, list, tuple)) or hasattr(value, "shape")
+
+
+def _in_place(name: str) -> Callable[..., Any]:
+    """As in NumPy, `total += 1` makes a new scalar, and other names keep the old one."""
+    write = getattr(NDArrayOperatorsMixin, name)
+    return lambda self, other: NotImplemented if self._is_immutable else write(self, other)
+
+
+def _product(name: str) -> Callable[..., Any]:
+    """As in NumPy, `[0] * count` repeats the list."""
+    multiply = getattr(NDArrayOperatorsMixin, name)
+
+    def method(self: Array, other: Any) -> Any:
+        repeats = type(other) in _SEQUENCES and self._is_scalar and self.dtype.kind in "iu"
+        return NotImplemented if repeats else multiply(self, other)
+
+    return method
 
 
 class Arithmetic(NDArrayOperatorsMixin):
@@ -40,7 +60,10 @@ class Arithmetic(NDArrayOperatorsMixin):
     def __ne__(self, other: object) -> Any:
         return super().__ne__(other) if _is_numeric(other) else NotImplemented
 
-    __hash__ = object.__hash__
+    def __hash__(self: Any) -> int:
+        return hash(self.item()) if not self._closed and self._is_scalar else object.__hash__(self)
+
+    __mul__, __rmul__ = _product("__mul__"), _product("__rmul__")
 
     def __pow__(self, exponent: Any) -> Any:
         return _eager().power(self, exponent)
@@ -82,3 +105,7 @@ class Arithmetic(NDArrayOperatorsMixin):
 
     def all(self, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
         return self._method("all", out, axis=axis, keepdims=keepdims)
+
+
+for _name in "add sub mul truediv floordiv mod pow lshift rshift and or xor".split():  # noqa: SIM905
+    setattr(Arithmetic, f"__i{_name}__", _in_place(f"__i{_name}__"))

@@ -29,8 +29,9 @@ Memory = Literal["device", "pinned", "managed"]
 class Array(_native.ArrayHandle, Arithmetic):
     """A typed, strided view of memory that kernels can use. A `Context` makes them."""
 
-    __slots__ = ("__weakref__", "_loan")
+    __slots__ = ("__weakref__", "_loan", "_scalar_of")
     _loan: object
+    _scalar_of: object
 
     def _derive(self, handle: int, dtype: DType | None = None) -> Array:
         return make(Array, handle, self.context, self.dtype if dtype is None else dtype)
@@ -207,6 +208,8 @@ class Array(_native.ArrayHandle, Arithmetic):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         shares = copy is False or (copy is None and self.memory != "device")
+        if shares:
+            _recording.check_no_recording(self.device)
         host = self.numpy() if shares else self._values()
         if dtype is not None and np.dtype(dtype) != host.dtype and copy is not False:
             host = _numbers(host)
@@ -252,6 +255,19 @@ class Array(_native.ArrayHandle, Arithmetic):
     def __ceil__(self) -> int:
         whole: int = math.ceil(self._number().item())
         return whole
+
+    def _become_scalar(self) -> None:
+        """Marks a result that NumPy gives as a scalar, with the recording that made it, if any."""
+        self._scalar_of = _recording.innermost(self.device)
+
+    @property
+    def _is_scalar(self) -> bool:
+        return not self.shape and hasattr(self, "_scalar_of")
+
+    @property
+    def _is_immutable(self) -> bool:
+        """A scalar from before a recording is not, so that each replay can add to it."""
+        return self._is_scalar and _recording.innermost(self.device) in (None, self._scalar_of)
 
     def _number(self) -> Any:
         """The NumPy number that an array of no dimensions, such as a sum, stands for."""

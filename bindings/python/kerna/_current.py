@@ -28,7 +28,7 @@ def context_of(*arrays: Any) -> Context:
         if isinstance(array, Array):
             return array.context
     for array in arrays:
-        if hasattr(array, "__dlpack_device__") and not _interop.is_on_host(array):
+        if hasattr(type(array), "__dlpack_device__") and not _interop.is_on_host(array):
             return _context_on(_interop.device_name(array.__dlpack_device__()))
     return current_context()
 

@@ -35,7 +35,8 @@ if TYPE_CHECKING:
     from kerna._stream import Stream, StreamLike
 
 _KNOWN_BY_VALUE = (bool, str, type(None))
-_SHARED_BY = ("__array__", "__dlpack__", "__cuda_array_interface__")
+_SHARED_BY = ("__dlpack__", "__cuda_array_interface__")
+_ARITHMETIC = ("__array_ufunc__", "__array_function__", "__add__", "__mul__", "__pow__", "sum")
 
 
 @overload
@@ -154,7 +155,10 @@ class Fused(Decorated, Inlined):
             )
             _keep_plan(context._compiled.setdefault(graph, {}), key, plan)
         arrays = plan.run(slots, queue)
-        if targets is not None and places is None:
+        if targets is None:
+            for at in graph.scalars:
+                arrays[at]._become_scalar()
+        elif places is None:
             for target, array in zip(targets, arrays, strict=True):
                 if graph.reduces and array.shape != target.shape:
                     raise misfit(array.shape, target.shape)
@@ -204,13 +208,13 @@ class Fused(Decorated, Inlined):
                 f"{self._name}: argument {position + 1} is a {type_name(value)}. Make it an array, "
                 "with numpy.asarray(), or else a tuple."
             )
-        if isinstance(value, np.matrix):
-            raise capi.KernaTypeError(
-                f"{self._name}: argument {position + 1} is a numpy.matrix, whose * and ** are not "
-                "those of an array. Make it one, with numpy.asarray()."
-            )
-        if isinstance(value, (Array, type, str, *NUMBERS)) or not is_array_like(value):
+        if isinstance(value, (Array, type, str, np.generic, *NUMBERS)) or not is_array_like(value):
             return value
+        if _has_own_arithmetic(value):
+            raise capi.KernaTypeError(
+                f"{self._name}: argument {position + 1} is a {type_name(value)}, whose arithmetic "
+                "is not that of a plain array. Make it one, with numpy.asarray()."
+            )
         if type(value) is np.ndarray and value.ndim == 0 and isinstance(value[()], NUMBERS):
             return value
         if (array := context._device_source(value, stream)) is not None:
@@ -246,10 +250,24 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature:
 
 
 def is_array_like(value: object) -> bool:
-    try:
-        return any(hasattr(value, name) for name in _SHARED_BY)
-    except KeyError:  # From a __getattr__ that only looks in a dict.
-        return False
+    return _declares(value, ("__array__", *_SHARED_BY))
+
+
+def _declares(value: object, names: Iterable[str]) -> bool:
+    """Unlike hasattr, this asks no `__getattr__`, which in settings may answer to any name."""
+    kind = type(value)
+    own = vars(value) if kind.__dictoffset__ else ()
+    return any(name in own or hasattr(kind, name) for name in names)
+
+
+def _has_own_arithmetic(value: object) -> bool:
+    """As with masks, units or labels, which the elements alone would lose."""
+    kind = type(value)
+    if issubclass(kind, np.ndarray):
+        return kind is not np.ndarray and any(
+            getattr(kind, name) is not getattr(np.ndarray, name) for name in _ARITHMETIC
+        )
+    return not _declares(value, _SHARED_BY) and _declares(value, _ARITHMETIC)
 
 
 def _keep_plan(loaded: dict[Hashable, Any], key: Hashable, plan: Plan) -> None:

@@ -41,7 +41,8 @@ def on(stream: Stream) -> Iterator[None]:
         _open.remove(recording)
 
 
-def _innermost(device: Device) -> _Recording | None:
+def innermost(device: Device) -> _Recording | None:
+    """The one that takes this thread's expressions."""
     for each in _open[::-1]:
         if each.thread == threading.get_ident() and each.stream.device is device:
             return each
@@ -49,20 +50,29 @@ def _innermost(device: Device) -> _Recording | None:
 
 
 def stream_for_expression(device: Device) -> Stream | None:
-    if not _open or (recording := _innermost(device)) is None:
+    if not _open or (recording := innermost(device)) is None:
         return None
     recording.has_expressions = True
     return recording.stream
 
 
+def check_no_recording(device: Device) -> None:
+    """Refuses a read that goes through no stream."""
+    if _open and innermost(device) is not None:
+        raise capi.StateError(
+            "cannot read an array's values while recording a graph, since no replay would read "
+            "them again. Read them before the block."
+        )
+
+
 def stream_for_value(device: Device) -> Stream | None:
     """For a read such as `a[0]`, which a recording stream refuses."""
-    return recording.stream if _open and (recording := _innermost(device)) else None
+    return recording.stream if _open and (recording := innermost(device)) else None
 
 
 def check_default_stream(context: Context) -> None:
     """Refuses work that names no stream, if it would overtake a recorded expression."""
-    if not _open or (recording := _innermost(context.device)) is None:
+    if not _open or (recording := innermost(context.device)) is None:
         return
     if recording.has_expressions and recording.stream is not context._default:
         raise capi.StateError(

@@ -9,11 +9,13 @@ import dataclasses
 import enum
 import functools
 import gc
+import importlib
 import math
 import numbers
 import os
 import pickle
 import random
+import sys
 import weakref
 from types import ModuleType, SimpleNamespace
 
@@ -294,9 +296,53 @@ def test_a_skipped_trace_tells_zeros_and_nans_apart():
             assert_same(fused, function, HOST, a, b)
 
 
-def test_a_matrix_is_not_taken_for_an_array():
-    with pytest.raises(TypeError, match=r"numpy\.matrix"):
-        kerna.fuse(lambda x: x * x)(HOST.view(np.matrix))
+class Metres(np.ndarray):
+    def __array_ufunc__(self, *args, **options):
+        raise TypeError("the units differ")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [HOST.view(np.matrix), np.ma.masked_array(HOST), HOST.view(Metres), np.poly1d([1.0, 2.0])],
+    ids=lambda value: type(value).__name__,
+)
+def test_what_has_its_own_arithmetic_is_not_taken_for_an_array(x, value):
+    for use in (kerna.fuse(lambda y: y * y), lambda y: x * y):
+        with pytest.raises(TypeError, match=type(value).__name__ + ", whose arithmetic"):
+            use(value)
+
+
+@pytest.mark.usefixtures("on_host")
+def test_a_plain_subclass_is_an_array_and_settings_are_not():
+    class Tagged(np.ndarray):
+        pass
+
+    class Defaults:
+        def __getattr__(self, name):
+            return 2.0
+
+    def function(x, settings, record, day):
+        return x * settings.rate + record["shift"] + (day > np.datetime64("2000"))
+
+    args = Defaults(), np.ones(1, [("shift", "f8")])[0], np.datetime64("2020")
+    assert_same(kerna.fuse(function), function, HOST.view(Tagged), *args)
+
+
+@pytest.mark.usefixtures("on_host")
+def test_a_change_during_a_trace_is_not_kept(x, monkeypatch):
+    rate, trace = 2.0, tracing.trace
+    first, fused = rate, kerna.fuse(lambda x: x * rate)
+
+    def interrupted(*args):
+        nonlocal rate
+        rate = 3.0
+        return trace(*args)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(tracing, "trace", interrupted)
+        fused(x)
+    rate = first
+    assert_holds(fused(x), HOST * 2)
 
 
 def is_array(value):
@@ -342,6 +388,10 @@ def catching(attempt):
         (lambda x: x * (type(x.sum()) in (np.float32, np.float64)), "use isinstance"),
         (lambda x: x * Checked(x).is_array, "use isinstance"),
         (lambda x: x * (type(x) is type(HOST)), "use isinstance"),
+        (lambda x: x * globals()["is_array"](x), "use isinstance"),
+        (lambda x: x * importlib.import_module(__name__).Checked(value=x).is_array, "isinstance"),
+        (lambda x: np.asarray(x), "arrays already"),
+        (lambda x: {"x": x}, "returns a dict"),
         (guarded_division, "FloatingPointError"),
         (lambda x: x * (x is HOST), "by another name"),
     ],
@@ -351,6 +401,32 @@ def test_a_refusal_cannot_be_missed(function, reason):
     for _ in range(2):
         with pytest.raises(kerna.CompileError, match=reason):
             fused(HOST)
+
+
+@pytest.mark.usefixtures("on_host")
+def test_a_helper_that_is_chosen_by_name_is_checked_at_every_call():
+    steps = SimpleNamespace(plain=lambda x: x + 1, exact=lambda x: x + 1 + is_array(x))
+    fused = kerna.fuse(lambda x, name: getattr(steps, name)(x))
+    for _ in range(3):
+        assert_holds(fused(HOST, "plain"), HOST + 1)
+    with pytest.raises(kerna.CompileError, match="use isinstance"):
+        fused(HOST, "exact")
+    assert sys.getprofile() is None
+
+
+@pytest.mark.usefixtures("on_host")
+def test_only_the_first_trace_is_watched_and_a_profiler_is_left_alone():
+    hooks = []
+    fused = kerna.fuse(lambda x: hooks.append(sys.getprofile()) or sum(x * k for k in (1, 2)))
+    sys.setprofile(own := lambda *args: None)
+    try:
+        fused(HOST)
+        assert sys.getprofile() is own
+    finally:
+        sys.setprofile(None)
+    fused(HOST)
+    fused(HOST)
+    assert hooks[0] is own and hooks[1] is not None and hooks[2] is None
 
 
 @pytest.mark.usefixtures("on_host")

@@ -21,7 +21,7 @@ from kerna._compiler.whole.graph import Node
 from kerna._compiler.whole.guards import Guards
 from kerna._compiler.whole.numbers import PLAIN_NUMBERS, HostProgram
 from kerna._compiler.whole.parameters import outline, parameterize
-from kerna._compiler.whole.reach import Reach
+from kerna._compiler.whole.reach import Callees, Reach, watch
 from kerna._compiler.whole.tracing import Trace
 
 MOST_KEPT = 256
@@ -34,8 +34,10 @@ _Kept = TypeVar("_Kept")
 class Graph:
     """What kernels are compiled for. Its slots hold the arguments, and then the numbers."""
 
-    def __init__(self, nodes: Sequence[Node], results: Sequence[Node]) -> None:
-        self.results = results
+    def __init__(
+        self, nodes: Sequence[Node], results: Sequence[Node], scalars: Sequence[int]
+    ) -> None:
+        self.results, self.scalars = results, scalars
         self.reduces = any(node.name == "reduce" for node in nodes)
 
 
@@ -70,7 +72,9 @@ class Calls:
         self._function, self._roots = function, [] if is_own else [function]
         self._graphs: dict[Hashable, Graph] = {}
         self._shortcuts: dict[Hashable, list[_Shortcut]] = {}
-        self._asks_identity = True
+        self._asks_identity = self._is_watched = True
+        self._is_dynamic = False
+        """Whether it has given an array to a function that it does not name."""
 
     def skip_trace(self, key: Hashable, values: list[Any]) -> Found | None:
         """`key` has the form, the kind of each array and plain number, and the other arguments."""
@@ -89,14 +93,16 @@ class Calls:
         others = [each for each in values if not isinstance(each, Array)]
         guards = Guards.of([*self._roots, *others])
         if guards is None:
-            found = run(keeps_identity=True)
+            with watch(self._is_watched) as callees:
+                found = run(keeps_identity=True)
             graph, constants, is_new = self._graph(found, values)
-            if is_new or self._asks_identity:
-                self._asks_identity = True  # Still, should this call be refused.
-                reach = Reach([self._function, *others])
+            if is_new or self._asks_identity or callees is not None:
                 pairs = zip(given, values, strict=True)
-                reach.check([each for each, now in pairs if isinstance(now, Array)], found.kinds)
-                self._asks_identity = bool(reach.identity_test or reach.type_test)
+                arrays = [each for each, now in pairs if isinstance(now, Array)]
+                self._check_reach(others, callees, arrays, found)
+                self._is_watched = self._is_dynamic or (
+                    callees is None and (is_new or self._is_watched)
+                )
             return graph, values + _numbers(constants), found.packing
 
         program = HostProgram(values)
@@ -111,7 +117,8 @@ class Calls:
         graph, constants, _ = self._graph(found, values)
         numbers = _numbers(constants)
         # With too many numbers, some that vary are compiled in.
-        if can_repeat and not _has_computed_constant(found):
+        # And another thread may have changed what the function reads while it ran.
+        if can_repeat and not _has_computed_constant(found) and guards.hold():
             computed = [
                 (slot, program.add(float, node.place) if node.type is FLOAT16 else node.place)
                 for slot, node in enumerate(constants, len(values))
@@ -123,12 +130,24 @@ class Calls:
             keep(self._shortcuts, key, [new, *known[: _MOST_COURSES - 1]])
         return graph, values + numbers, found.packing
 
+    def _check_reach(
+        self, others: list[Any], callees: Callees | None, arrays: list[Any], found: Trace
+    ) -> None:
+        self._asks_identity = True  # Still, should this call be refused.
+        reach = Reach([self._function, *others])
+        if unnamed := reach.unnamed(callees or {}):
+            self._is_dynamic = self._is_watched = True
+            reach.extend(unnamed)
+        reach.check(arrays, found.kinds)
+        self._asks_identity = bool(reach.identity_test or reach.type_test)
+
     def _graph(self, found: Trace, values: list[Any]) -> tuple[Graph, list[Node], bool]:
         """With the constants that have become parameters, and whether it is new."""
         nodes, results, constants = parameterize(found.nodes, found.results, len(values))
-        key = outline(nodes, results), *[isinstance(each, Array) for each in values]
+        key = outline(nodes, results), found.scalars, *[isinstance(each, Array) for each in values]
         known = self._graphs.pop(key, None)
-        return keep(self._graphs, key, known or Graph(nodes, results)), constants, known is None
+        graph = keep(self._graphs, key, known or Graph(nodes, results, found.scalars))
+        return graph, constants, known is None
 
 
 def keep(cache: dict[_Key, _Kept], key: _Key, value: _Kept) -> _Kept:

@@ -2,31 +2,77 @@
 
 `type(x) is np.ndarray`, `x is weights` and `except FloatingPointError` call no method. So they can
 only be found in the code: that of the function, and of the helpers and methods that it names.
+A helper that it finds by `getattr`, in a large table or by an import shows only when it is called.
+Watching for such calls slows a trace, so it goes on only for a function that has made one.
 """
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
+import itertools
 import sys
-from collections.abc import Collection, Iterable
-from types import FunctionType, MethodType, ModuleType
+from collections.abc import Collection, Iterable, Iterator
+from types import CellType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from kerna._compiler.errors import KernelError, Place
 from kerna._compiler.whole import bytecode
-from kerna._compiler.whole.guards import Inlined, contents
+from kerna._compiler.whole.guards import MISSING, Inlined, contents
 from kerna._compiler.whole.numbers import NUMBERS
+from kerna._compiler.whole.values import Value
 
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "kerna"}
 _LEAVES = (*NUMBERS, str, bytes, type(None), enum.Enum, enum.EnumType, np.ufunc, np.dtype)
 _MOST_ITEMS = 64
 
+Callees = dict[CodeType, FunctionType]
 
-def _is_users(thing: Any) -> bool:
-    return str(thing.__module__).partition(".")[0] not in _LIBRARIES
+
+def _is_users(module: object) -> bool:
+    return str(module).partition(".")[0] not in _LIBRARIES
+
+
+def _holds_stand_in(value: Any) -> bool:
+    items = value.values() if type(value) is dict else value if type(value) in (tuple, list) else ()
+    some = itertools.islice(items, _MOST_ITEMS)
+    return any(issubclass(type(each), Value) for each in (value, *some))
+
+
+@contextlib.contextmanager
+def watch(is_wanted: bool) -> Iterator[Callees | None]:
+    """Collects the user's functions that get a stand-in. None if a profiler has Python's hook."""
+    callees: Callees = {}
+
+    def note(frame: FrameType, event: str, detail: object) -> None:
+        if event != "call" or not _is_users(frame.f_globals.get("__name__")):
+            return
+        code, variables = frame.f_code, frame.f_locals
+        if code not in callees and any(map(_holds_stand_in, variables.values())):
+            # A frame does not tell its function, so this is one that reads the same.
+            cells = tuple(CellType(variables.get(name, MISSING)) for name in code.co_freevars)
+            callees[code] = FunctionType(code, frame.f_globals, closure=cells)
+        # Before 3.13, Python writes these back next, and another thread may have changed a cell.
+        _ = frame.f_locals
+
+    if not is_wanted or sys.getprofile() is not None:
+        yield None
+        return
+    sys.setprofile(note)
+    try:
+        yield callees
+    finally:
+        sys.setprofile(None)
+
+
+def _with_inner(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _with_inner(inner)
 
 
 class Reach:
@@ -38,6 +84,14 @@ class Reach:
         self._scopes: list[Any] = []
         self.type_test: Place | None = None
         self.identity_test: Place | None = None
+        self.extend(roots)
+
+    def unnamed(self, callees: Callees) -> list[FunctionType]:
+        functions = [each for each in self._found.values() if type(each) is FunctionType]
+        named = {code for each in functions for code in _with_inner(each.__code__)}
+        return [function for code, function in callees.items() if code not in named]
+
+    def extend(self, roots: Iterable[object]) -> None:
         pending = list(roots)
         while pending:
             for thing in pending:
@@ -78,7 +132,7 @@ class Reach:
         kind = type(thing)
         if kind is FunctionType:
             wrapped = [vars(thing).get("__wrapped__")]
-            return self._follow_function(thing) if _is_users(thing) else wrapped
+            return self._follow_function(thing) if _is_users(thing.__module__) else wrapped
         if kind in (MethodType, staticmethod, classmethod):
             return thing.__func__, getattr(thing, "__self__", None)
         if kind is functools.partial:
@@ -91,7 +145,7 @@ class Reach:
             is_long = len(thing) > _MOST_ITEMS
             return () if is_long else [*thing, *thing.values()] if kind is dict else thing
         classes = thing.__mro__ if issubclass(kind, type) else kind.__mro__
-        scopes = [vars(each) for each in classes if _is_users(each)]
+        scopes = [vars(each) for each in classes if _is_users(each.__module__)]
         self._scopes += scopes
         if kind.__dictoffset__ and not issubclass(kind, type):
             self._scopes.append(vars(thing))

@@ -16,7 +16,8 @@ from kerna._array import Array
 from kerna._compiler.errors import KernelError, Place, Refusal
 from kerna._compiler.whole import functions, values
 from kerna._compiler.whole.graph import MOST_STEPS, Node, needed
-from kerna._compiler.whole.numbers import PLAIN_NUMBERS, HostProgram, Number
+from kerna._compiler.whole.numbers import NUMBERS, PLAIN_NUMBERS, HostProgram, Number
+from kerna._errors import type_name
 
 _LIBRARIES = tuple(os.path.join(module.__path__[0], "") for module in (kerna, np))
 _SHAPE = operator.attrgetter("shape")
@@ -27,6 +28,8 @@ class Trace(NamedTuple):
     results: Sequence[Node]
     packing: type | None
     """The kind of sequence that holds the results; None for a single one."""
+    scalars: tuple[int, ...]
+    """Which results NumPy would give as scalars."""
     kinds: set[type]
     """The classes of NumPy that had stand-ins."""
 
@@ -52,12 +55,8 @@ def trace(
             given = list(map(firsts.setdefault, map(id, arguments), given))
         returned = _call(function, given, current)
         packing = type(returned) if isinstance(returned, (tuple, list)) else None
-        if returned is None:
-            raise Refusal("a fused function must return its results, and this returns None.")
-        results = [
-            functions.node_of(values.operand(each))
-            for each in (returned if packing else [returned])
-        ]
+        returned = returned if packing else [returned]
+        results = list(map(_result, returned))
         if stored_as is not None:
             results = [functions.assignable(*pair) for pair in zip(results, stored_as, strict=True)]
         nodes = needed(results)
@@ -73,7 +72,18 @@ def trace(
     if program is not None and current.reads_shapes:
         for node in own:
             program.add(_SHAPE, node.detail, is_promise=True)
-    return Trace(nodes, results, packing, current.kinds)
+    scalars = tuple(at for at, each in enumerate(returned) if not isinstance(each, np.ndarray))
+    return Trace(nodes, results, packing, scalars, current.kinds)
+
+
+def _result(value: Any) -> Node:
+    if not isinstance(value, (values.Value, np.ndarray, Array, *NUMBERS)):
+        what = "None" if value is None else f"a {type_name(value)}"
+        raise Refusal(
+            "a fused function must return its results, as an array or as one tuple or list of "
+            f"them, and this returns {what}."
+        )
+    return functions.node_of(values.operand(value))
 
 
 def _stand_ins(

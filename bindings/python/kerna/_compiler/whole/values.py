@@ -110,6 +110,8 @@ class Value:
     def __getattr__(self, name: str) -> Any:
         if name in _METHODS:
             return functools.partial(_call_method, name, self)
+        if name in ("__array_struct__", "__array_interface__"):
+            return _to_numpy()
         real = getattr(self.__class__, name, self)
         if real is self:
             raise AttributeError(f"'{type_name(self)}' object has no attribute '{name}'")
@@ -160,7 +162,7 @@ def operand(value: Any) -> functions.Operand:
     if type(value) is np.ndarray and value.ndim == 0:
         value = value[()]
     if not isinstance(value, NUMBERS):
-        hint = "; pass it as an argument" * isinstance(value, (np.ndarray, Array))
+        hint = "; pass it as an argument of its own" * isinstance(value, (np.ndarray, Array))
         raise Refusal(f"a fused function cannot compute with this {type_name(value)}{hint}.")
     return value
 
@@ -274,6 +276,10 @@ def _round(value: Value, decimals: Any = None) -> Any:
 _to_host = _refusing(
     "an array cannot come to the host inside a fused function. Use NumPy's functions and not "
     "those of `math`, and .astype() to convert."
+)
+_to_numpy = _refusing(
+    "a fused function cannot give an array to numpy.asarray, numpy.array or a type such as "
+    "numpy.float32, alone or in a list. Its arguments are arrays already; use .astype() to convert."
 )
 _index = _refusing(
     "a fused function cannot index an array or loop over it; slice it outside, and pass the slices."
