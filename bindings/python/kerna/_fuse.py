@@ -192,7 +192,7 @@ class Fused(Decorated, Inlined):
                 kind = Array if isinstance(value, Array) else type(value)
             if kind is Array:
                 layout = layouts[at] = _layout(value)
-                kinds.append((value.dtype, len(layout[0])))
+                kinds.append((value.dtype, len(layout[0]) or ("scalar" if value._is_scalar else 0)))
             elif kind in PLAIN_NUMBERS:
                 kinds.append(kind)
             else:

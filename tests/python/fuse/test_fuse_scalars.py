@@ -50,6 +50,18 @@ def test_a_fused_function_gives_scalars_where_numpy_does(ctx):
         assert list(map(int, before)) == [21, 42] and int(scalar) == 42
 
 
+def test_a_fused_function_takes_a_scalar_as_one(ctx):
+    def function(value):
+        if np.isscalar(value):
+            value += 1
+        return value * 2
+
+    fused, x = kerna.fuse(function), ctx.to_device(HOST)
+    assert int(fused(x.sum())) == function(HOST.sum())
+    doubled = kerna.fuse(lambda value: value * (1 + np.isscalar(value)))
+    assert (int(doubled(x.sum())), int(doubled(x[0, 1, ...]))) == (42, 2)
+
+
 def test_a_count_is_a_key_and_repeats_a_sequence(ctx):
     x = ctx.to_device(HOST[:1, :2])
     count = x.sum()

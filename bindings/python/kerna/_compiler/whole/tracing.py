@@ -93,7 +93,7 @@ def _stand_ins(
     for at, value in enumerate(arguments):
         if isinstance(value, Array):
             nodes.append(Node("argument", functions.scalar_of(value.dtype), value.shape, detail=at))
-            given[at] = values.stand_in(nodes[-1], is_array=True, is_fixed=True)
+            given[at] = values.stand_in(nodes[-1], is_array=not value._is_scalar, is_fixed=True)
         elif program is not None and type(value) in PLAIN_NUMBERS:
             given[at] = Number(program, at)
     return given, nodes
