@@ -87,5 +87,6 @@ ctx.compile({source!r}, defines={defines})["k"][1, 1](ctx.zeros(4, "int32"))
 ctx.synchronize()"""
     environment = os.environ | {"KERNA_DEVICE": "opencl"}
     command = ["oclgrind", sys.executable, "-c", program]
-    log = subprocess.run(command, capture_output=True, text=True, env=environment).stderr
-    assert "Invalid write" in log and "a[1000] = 2;" in log
+    for _ in ("compiled", "cached"):
+        log = subprocess.run(command, capture_output=True, text=True, env=environment).stderr
+        assert "Invalid write" in log and "a[1000] = 2;" in log

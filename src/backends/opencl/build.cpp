@@ -310,7 +310,11 @@ Built build(const Target& target, const compile::Source& source, const compile::
   Built built{.use = compile::opencl::find_memory_use(program, includes),
               .has_headers = includes.has_any};
 
-  if (compiler[0] == "Oclgrind") drop_line_directives(program);
+  const bool is_oclgrind = compiler[0] == "Oclgrind";
+  // Asking PoCL for a binary compiles every kernel, in a form that launches do not use, and its own
+  // cache has the code. From a binary, Oclgrind cannot quote the source.
+  const bool keeps_binary = !options.skip_cache && !is_pocl(compiler) && !is_oclgrind;
+  if (is_oclgrind) drop_line_directives(program);
   if (has_faulty_vectorizer(target.description)) {
     ProgramText scalar = program;
     make_scalar(scalar, built.use.may_have_barriers);
@@ -326,7 +330,7 @@ Built build(const Target& target, const compile::Source& source, const compile::
   }
 
   Builder builder(target.context.get(), target.device, program);
-  if (cached && !cached->image.empty()) {
+  if (keeps_binary && cached && !cached->image.empty()) {
     built.program = builder.from_binary(cached->image);
     if (!built.program) cached.reset();
   }
@@ -340,9 +344,7 @@ Built build(const Target& target, const compile::Source& source, const compile::
           return is_pocl(compiler) ? builder.probe_by_query(probe) : builder.probe_by_launch(probe);
         });
     cached->log = compile::tidy_log(builder.log(built.program.get()) + builder.probe_failure());
-    // Asking PoCL for a binary compiles every kernel, in a form that launches do not use. Its own
-    // cache has the code, so ours keeps only the signatures.
-    if (!options.skip_cache && !is_pocl(compiler)) cached->image = binary_of(built.program.get());
+    if (keeps_binary) cached->image = binary_of(built.program.get());
     slot.store(*cached, includes);
   }
   built.compiled = std::move(*cached);
