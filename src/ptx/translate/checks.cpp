@@ -140,8 +140,11 @@ bool has_checks(const Flow& flow, const Region& region) {
 std::string test_of(const Access& access, std::string_view address) {
   if (!access.check) return "false";
   const Check& check = *access.check;
-  return text("MISSES({} + {}L, {}, {}UL, {})", address, check.low, access.bytes, check.reach,
-              bounds_code(access, check));
+  // Where 32 bits cannot wrap back into bounds they will do, and a vector holds twice as many.
+  const bool is_short = access.address.is_narrow && access.address.base() &&
+                        access.address.term.offset + (1U << 30) < 1U << 31;
+  return text("MISSES({}, {} + {}L, {}, {}UL, {})", is_short ? "uint" : "ulong", address, check.low,
+              access.bytes, check.reach, bounds_code(access, check));
 }
 
 std::string checked_code(const Step& step) {

@@ -23,8 +23,8 @@ struct Checker {
 
 #define KNOWN_BOUNDS(...) checker.KNOWN(__VA_ARGS__).first, checker.KNOWN(__VA_ARGS__).size
 #define RANGE_BOUNDS(i) launch.ranges[i].first, launch.ranges[i].last - launch.ranges[i].first
-#define MISSES_BOUNDS(at, bytes, reach, first, size) \
-  ((at) % (bytes) != 0 | (at) - (first) >= ((size) < (reach) ? 0 : (size) - (reach) + 1))
+#define MISSES_BOUNDS(type, at, bytes, reach, first, size) \
+  ((at) % (bytes) != 0 | (type)((at) - (first)) >= (type)((size) < (reach) ? 0 : (size) - (reach) + 1))
 #define MISSES(...) MISSES_BOUNDS(__VA_ARGS__)
 
 #define CHECK_WITHIN(misses, ...) \

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from launching import integers
 
-SEEDS = int(os.environ.get("KERNA_TEST_SEEDS", 4))
+SEEDS = int(os.environ.get("KERNA_TEST_SEEDS", 6))
 THREADS = 256
 
 
