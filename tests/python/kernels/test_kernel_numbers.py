@@ -140,6 +140,11 @@ def binary(sign, x, y):
     return eval(f"x {sign} y")
 
 
+def low_bits_of_pythons(sign, x, y):
+    operate = eval(f"lambda x, y: x {sign} y if y or {sign!r} not in '//%' else 0")
+    return np.array([n % 2**64 for n in map(operate, x.tolist(), y.tolist())], "u8").view("i8")
+
+
 RANDOM = np.random.default_rng(5)
 INPUTS = {f"x{dtype}": RANDOM.choice(edge_values(dtype), 400) for dtype in REALS}
 LITERALS = [0, 1, 2, 5, 8, -3, 2**40, 0.1, -2.5]
@@ -164,6 +169,9 @@ def expressions(draw, depth=3):
     signs = ["+", "-", "*", "/", "//", "%", "<", "==", ">="]
     signs += ["&", "|", "^", "<<", ">>"] * ("f" not in x.dtype.kind + y.dtype.kind)
     sign = draw(st.sampled_from(signs))
+    has_uint64 = np.uint64 in (x.dtype, y.dtype)
+    if has_uint64 and sign in "+-*//%&|^" and numbas_type(sign, x.dtype, y.dtype) == np.int64:
+        return f"np.int64({text} {sign} {other})", low_bits_of_pythons(sign, x, y)
     with np.errstate(all="ignore"):
         return f"({text} {sign} {other})", binary(sign, x, y)
 

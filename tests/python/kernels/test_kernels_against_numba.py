@@ -50,7 +50,9 @@ def samples(dtype):
     if dtype.kind == "b":
         return np.ones(64, bool)
     limits = np.iinfo(dtype)
-    return generator.integers(max(limits.min, -(2**40)), min(limits.max, 2**40), 64, dtype) | 1
+    # Numba reads a uint64's product with a signed integer as an int64, so that must fit one.
+    most = 2**22 if dtype == np.uint64 else min(limits.max, 2**40)
+    return generator.integers(max(limits.min, -(2**40)), most, 64, dtype) | 1
 
 
 def operator_cases():

@@ -1,9 +1,9 @@
 """Arithmetic between uint64 and signed integers, whose results neither type can always hold.
 
 `h - 1` may be -1 or 2**64 - 2. So such a result is an int64 that holds the low 64 bits, with a 65th
-bit beside it for the sign: `Var.is_negative`. Operators read both, and so give Python's answer from
--2**64 to 2**64 - 1. Past that, a result wraps and keeps its sign. Where only the low bits are used,
-as in a store or an index, the sign is dead code.
+bit beside it for the sign: `Var.is_negative`. Operators read both, and so give Python's answer
+while it is under 2**64 in size. Past that, a result wraps and keeps its sign. Where only the low
+bits are used, as in a store or an index, the sign is dead code.
 """
 
 from __future__ import annotations
