@@ -32,6 +32,15 @@ size_t raw_literal_length(std::string_view text) {
   return end == std::string_view::npos ? text.size() : end + close.size();
 }
 
+// A backslash at the end of a line carries the comment on to the next.
+size_t line_comment_length(std::string_view text) {
+  size_t end = text.find('\n');
+  while (end != text.npos && text[text.find_last_not_of(" \t\r", end - 1)] == '\\') {
+    end = text.find('\n', end + 1);
+  }
+  return end;
+}
+
 }  // namespace
 
 bool Token::is_name() const {
@@ -52,7 +61,7 @@ void Tokenizer::skip_blanks_and_comments() {
     } else if (rest_.starts_with("\\\r\n")) {
       length = 3;
     } else if (rest_.starts_with("//")) {
-      length = rest_.find('\n');
+      length = line_comment_length(rest_);
     } else if (rest_.starts_with("/*")) {
       length = std::min(rest_.find("*/", 2), rest_.size()) + 2;
     } else if (static_cast<unsigned char>(rest_[0]) > ' ') {

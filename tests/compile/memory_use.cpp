@@ -51,6 +51,12 @@ TEST_ONCE(ordinary_kernels_are_free_of_dependences) {
             "#define AT(p, k) (p)[i + k]\n"
             "static inline void put(global float* p, int i, REAL x) { p[2 * i] = p[2 * i + 1] = x; "
             "}"},
+           {"P s; fill(&s, a[i]); b[i] = s.x + s.y;",
+            "typedef struct { float x, y; } P; void fill(P* p, float x) { p->x = x; p->y = p->x; "
+            "}"},
+           {"b[i] = ((global const Q*)a)[i].in.v[n];",
+            "#ifndef __Q_H__\n#define __Q_H__\n#ifdef __cplusplus\n#include <cmath>\n#endif\n"
+            "typedef struct { struct { float v[3]; } in; } Q;\n#endif"},
            {"\n#ifdef TWICE\nb[n] = 1;\n#endif\n b[i] = 2;"}}) {
     const MemoryUse use = use_of_body(body, before);
     EXPECT(use.is_free_of_dependences, "it is not proved");
@@ -69,25 +75,62 @@ TEST_ONCE(no_access_that_may_follow_a_store_to_its_memory_is_missed) {
            {"uchar j = 255; b[i] = 1; ++j; b[i + j] = 2; b[i + 1] = 3;"},
            {"for (int j = 0; j < 3; ++j) b[2 * i + j % 2] = j;"},
            {"for (int j = 0; j < 2; ++j) { c[i] += b[2 * i + 1]; b[2 * i + j] = 1; }"},
-           {"b[n] = 1; if (n) barrier(1); c[i] = b[i];"},
-           {"b[n] = 1; if (n) goto on; barrier(1); on: c[i] = b[i];"},
-           {"while (n) { b[n] = 1; if (i) break; barrier(1); } c[i] = b[i];"},
-           {"again: c[i] = b[i]; b[n] = 1; if (--n) goto again;"},
-           {"switch (n) { case 1: b[n] = 1; case 2: c[i] = b[i]; }"},
+           {"b[n] = 1; if (n) barrier(1); c[i] = b[2 * i];"},
+           {"b[n] = 1; if (n) goto on; barrier(1); on: c[i] = b[2 * i];"},
+           {"while (n) { b[n] = 1; if (i) break; barrier(1); } c[i] = b[2 * i];"},
+           {"again: c[i] = b[2 * i]; b[n] = 1; if (--n) goto again;"},
+           {"switch (n) { case 1: b[n] = 1; case 2: c[i] = b[2 * i]; }"},
            {"b[2 * i] = 1; c[i] = ((global uchar*)b)[8 * i + 3];"},
            {"global float2* v = (global float2*)b; v[i].x = 1; v[i].s0 = 2; v[i].y = 3;"},
            {"global U* u = (global U*)b; u[i].p = 1; c[i] = u[i].q;",
             "typedef union { int p; float q; } U;"},
-           {"global float* p = n ? b : c; p[n] = 1; c[i] = b[i];"},
+           {"global float* p = n ? b : c; p[n] = 1; c[i] = b[2 * i];"},
            {"float t[2] = {a[0], a[1]}; t[n] += 1; b[i] = t[1];"},
            {"float2 v = 0; ((float*)&v)[n] += 1; b[i] = v.y;"},
            {"local int s[64]; s[2 * i + n] = 1; b[i] = s[2 * i] + s[2 * i + 1];"},
-           {"bump(b, n); c[i] = b[i];", "void bump(global float* p, int k) { p[k] += 1; }"},
-           {"BUMP(b); c[i] = b[i];",
+           {"bump(b, n); c[i] = b[2 * i];", "void bump(global float* p, int k) { p[k] += 1; }"},
+           {"BUMP(b); c[i] = b[2 * i];",
             "#ifdef __SSE__\n#define BUMP(p) p[n]++\n#else\n#define BUMP(p)\n#endif"},
-           {"b[n] = 1;\n#ifdef __SSE__\nbarrier(1);\n#endif\nc[i] = b[i];"}}) {
+           {"b[n] = 1;\n#ifdef __SSE__\nbarrier(1);\n#endif\nc[i] = b[2 * i];"}}) {
     EXPECT(!use_of_body(body, before).is_free_of_dependences, "it is taken to be safe");
   }
+}
+
+TEST_ONCE(accesses_without_gaps_along_a_row_may_depend_on_each_other) {
+  for (const char* body : {"b[i] += a[i]; c[i] = 1; b[i] *= 3;",
+                           "b[i] = 1; b[i + n] = 2; b[i + n / 2 * get_global_id(1)] = b[i] + b[n];",
+                           "for (int j = 0; j < 5; ++j) b[i + j * n] = a[j];",
+                           "for (int j = i; j < n; j += get_global_size(0)) b[j] = a[j];",
+                           "local float s[64]; int t = get_local_id(0);"
+                           "for (int k = 32; k; k >>= 1) { s[t] += s[t + k]; s[t] *= 2; }"}) {
+    const MemoryUse use = use_of_body(body);
+    EXPECT(use.is_free_of_dependences && use.needs_row_lanes, "it is not proved for rows alone");
+  }
+  EXPECT(!use_of_body("b[i] = a[i] + b[i];").needs_row_lanes, "any block would do");
+}
+
+TEST_ONCE(a_stride_that_may_have_gaps_is_not_missed) {
+  for (const auto& [body, before] : std::initializer_list<SourceCase>{
+           {"b[i * n] = 1; c[i] = b[i * n + n];"},
+           {"b[i + get_local_id(0)] = 1; c[i] = b[i];"},
+           {"b[i + (i | 1)] = 1; c[i] = b[i];"},
+           {"int j = 0; while (j < i) ++j; b[i + j] = 1; c[i] = b[i];"},
+           {"for (int j = 0;; ++j) if (j == i) { b[i + j] = 1; c[i] = b[i]; return; }"},
+           {"for (int j = 0, s = 0; j < 3; j += s, s = i) b[i + j] += 1;"},
+           {"float t[64]; t[n] = 1; c[i] = t[n + n];"},
+           {"global float2* v = (global float2*)b; v[i] = 1; c[i] = v[i + n].x;"},
+           {"b[2 * i] = 1; c[i] = b[2 * i + (int).5];"},
+           {"b[2 * i] = 1; // as in C:\\\n barrier(1);\n c[i] = b[2 * i + n];"},
+           {"global P* p = (global P*)b; p[i].v[n] = 1; c[i] = p[i].v[0];",
+            "typedef struct { float v[2]; } P;"}}) {
+    EXPECT(!use_of_body(body, before).is_free_of_dependences, "it is taken to be safe");
+  }
+}
+
+TEST_ONCE(a_macro_that_may_not_be_defined_hides_no_barrier) {
+  EXPECT(use_of_program("#ifdef __AMDGCN__\n#define barrier(x)\n#endif\nvoid f() { barrier(1); }")
+             .may_have_barriers,
+         "it is missed");
 }
 
 TEST_ONCE(only_a_store_and_a_later_access_keep_parameters_apart) {
@@ -105,6 +148,9 @@ TEST_ONCE(a_const_that_is_cast_away_is_written) {
            {"global float* p = b; for (;;) { *p = 1; p = a; }"},
            {"global float* all[1] = {a}; all[0][i] = 1;"},
            {"S s; s.p = a; vstore2(1, i, s.p);", "typedef struct { global float* p; } S;"},
+           {"S s; s.p = a; s.p[i] = 1;", "typedef struct { global float* p; } S;"},
+           {"S s; s.p[0] = a; s.p[0][i] = 1;", "typedef struct { global float* p[1]; } S;"},
+           {"((global S*)a)->v[i] = 1;", "typedef struct { float v[9]; } S;"},
            {"fract(1.5f, a);"},
            {"atomic_inc((global int*)a);"},
            {"*same(a) = 1;", "global float* same(global const float* p) { return p; }"},
@@ -115,7 +161,8 @@ TEST_ONCE(a_const_that_is_cast_away_is_written) {
 
 TEST_ONCE(arrays_and_structs_are_counted_with_those_of_helpers) {
   const MemoryUse use = use_of_body(
-      "const int m = N / 2; double t[m][3]; local int s[N << 1]; for (;;) { Big big; help(); }",
+      "const int m = N / 2; double t[m][3]; local int s[N << 1]; for (;;) { Big big; help(); } "
+      "float4 v;",
       "#ifndef N\n#define N 100\n#endif\nenum { A = 9, B }; typedef struct { float x[B], y; } Big;"
       "void help() { char u[sizeof(float4)]; }");
   EXPECT_EQUAL(use.private_bytes, 50 * 3 * 8 + 44 + 16);

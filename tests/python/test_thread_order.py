@@ -120,3 +120,38 @@ def test_two_wrappings_of_one_memory_are_aliases(ctx, opencl, cpu):
     swap[THREADS // BLOCK, BLOCK](ctx.from_dlpack(host), ctx.from_dlpack(host))
     ctx.synchronize()
     np.testing.assert_array_equal(host, expected)
+
+
+def run_on_random_ints(ctx, body, grid, block, n):
+    """Gives the kernel's a, b and c as they were, and as they are."""
+    source = f"kernel void k(global int* a, global int* b, global int* c, int n) {{{body}}}"
+    hosts = np.random.default_rng(0).integers(0, 99, (3, 1024), "int32")
+    arrays = [ctx.to_device(host) for host in hosts]
+    ctx.compile(source, "opencl")["k"][grid, block](*arrays, n)
+    return hosts, [array.to_host() for array in arrays]
+
+
+@pytest.mark.parametrize("width", [2, 64])
+def test_order_is_kept_in_rows_of_any_width(ctx, opencl, width):
+    body = f"""size_t i = get_global_id(1) * {width} + get_global_id(0);
+               b[i] += a[i]; c[i] = a[i]; b[i + n] *= 3;"""
+    (a, b, _), results = run_on_random_ints(ctx, body, (1, 8), (width, 128 // width), 0)
+    np.testing.assert_array_equal(results, [a, (a + b) * 3, a])
+
+
+def test_order_is_kept_inside_a_loop_that_all_threads_run_alike(ctx, opencl):
+    body = """size_t i = get_global_id(0);
+              for (int j = 0; j < n; ++j) {
+                int first = b[2 * i]; b[2 * i + n - 2] += a[i]; c[i] += b[2 * i + 1] - first;
+              }"""
+    (a, b, c), results = run_on_random_ints(ctx, body, 8, 64, 3)
+    for _ in range(3):
+        b[1::2] += a[:512]
+        c[:512] += b[1::2] - b[::2]
+    np.testing.assert_array_equal(results, [a, b, c])
+
+
+def test_an_index_can_be_cast_to_a_vector_in_a_scalar_build(ctx, opencl):
+    body = "int2 i = (int2)get_global_id(0); b[2 * i.x] = 1; b[2 * i.x + n] = b[2 * i.y + 1] = i.y;"
+    _, (_, b, _) = run_on_random_ints(ctx, body, 8, 64, 0)
+    np.testing.assert_array_equal(b, np.arange(1024) // 2)

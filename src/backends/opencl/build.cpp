@@ -317,7 +317,7 @@ Built build(const Target& target, const compile::Source& source, const compile::
   if (is_oclgrind) drop_line_directives(program);
   if (has_faulty_vectorizer(target.description)) {
     ProgramText scalar = program;
-    make_scalar(scalar, built.use.may_have_barriers);
+    make_scalar(scalar, may_be_cut(built.use, target.description));
     if (gains_from_vectorized_build(built.use)) {
       built.build_scalar = [&target, scalar, includes] {
         Builder builder(target.context.get(), target.device, scalar);

@@ -6,8 +6,8 @@
 // same memory that stands between them.
 //
 // So a kernel gets the vectorised build only where compile/opencl/memory_use.hpp proves that it has
-// no such dependence, and only for launches whose arguments keep the proof true. All else runs in a
-// scalar build of the same program.
+// no such dependence, and only for launches whose arguments and block keep the proof true. All else
+// runs in a scalar build of the same program.
 #pragma once
 
 #include "backends/opencl/objects.hpp"
@@ -19,12 +19,19 @@ inline bool has_faulty_vectorizer(const backend::Description& device) {
   return device.info.is_cpu && has_pocl_driver(device);
 }
 
-// Has PoCL run the program's work-items one at a time.
-void make_scalar(compile::ProgramText& program, bool may_have_barriers);
+// Whether PoCL may cut a kernel into several loops over its work-items.
+bool may_be_cut(const compile::opencl::ProgramUse& use, const backend::Description& device);
 
-// Launches `vectorized`, unless arguments that `use` needs apart may share memory.
-std::unique_ptr<Launcher> guard_aliases(std::unique_ptr<Launcher> vectorized,
-                                        const compile::opencl::MemoryUse& use,
-                                        std::function<std::unique_ptr<Launcher>()> make_scalar_one);
+// Has PoCL run the program's work-items one at a time.
+void make_scalar(compile::ProgramText& program, bool may_be_cut);
+
+inline bool depends_on_launch(const compile::opencl::MemoryUse& use) {
+  return use.needs_row_lanes || !use.must_not_alias.empty();
+}
+
+// Launches `vectorized`, unless the launch is one for which `use` proves nothing.
+std::unique_ptr<Launcher> guard_launches(
+    std::unique_ptr<Launcher> vectorized, const compile::opencl::MemoryUse& use,
+    std::function<std::unique_ptr<Launcher>()> make_scalar_one);
 
 }  // namespace kerna::opencl

@@ -134,16 +134,20 @@ CType Reader::tagged_type(std::string_view keyword) {
     if (constant.value.sum) constant.value.sum = next;
     type.base_bytes = 4;
   }
+  Members& members = file_.members.emplace_back();
   while (!accept("}")) {
     const CType base = specifiers().type;
     do {
       CType member = base;
-      declarator(member);
+      const auto [entry, is_new] = members.try_emplace(declarator(member));
+      entry->second = is_new ? member : CType{};
       const uint64_t start = keyword == "union" ? 0 : type.base_bytes;
       type.base_bytes = std::clamp(start + member.bytes(), type.base_bytes, max_counted_bytes);
     } while (accept(","));
     expect(";");
   }
+  // Doubtful branches may define one tag in two ways.
+  if (keyword != "enum" && (tag.empty() || !file_.tags.contains(tag))) type.members = &members;
   return file_.tags[tag] = type;
 }
 
@@ -198,7 +202,9 @@ void Reader::place_in_memory(Variable& variable, const Specifiers& specifiers) {
   const CType& type = variable.value.type;
   if (frame_.scopes.empty()) return;
   const bool is_private = type.pointers != 0 || !(specifiers.is_local || specifiers.is_constant);
-  if (repeats_ == 0 && is_private && (type.is_array() || type.base == CType::Base::other)) {
+  const bool is_struct =
+      type.pointers == 0 && type.base == CType::Base::other && !type.is_size_exact;
+  if (repeats_ == 0 && is_private && (type.is_array() || is_struct)) {
     use_.private_bytes += type.bytes();
   }
   if (!is_private && specifiers.is_local) use_.local_bytes += type.bytes();

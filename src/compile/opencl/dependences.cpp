@@ -50,6 +50,8 @@ void Dependences::load(const Address& address) {
   if (!object.first_access) object.first_access = address;
   object.has_several_addresses |= !address.is_scalar || address != object.first_access;
   object.has_computed_address |= !address.offset.constant();
+  const bool is_consecutive = (address.offset - Unknowns::local_x(address.bytes)).is_uniform();
+  object.has_gaps |= !address.is_scalar || !(is_consecutive || address.offset.is_uniform());
   for (const Address& store : pending) {
     if (store.object == address.object) {
       object.has_dependence |= !are_disjoint(store, address);
@@ -91,12 +93,16 @@ void Dependences::conclude(MemoryUse& use) const {
     if (object.kind == Kind::parameter && !object.is_written && are_stores_known_) {
       use.never_written.insert(id);
     }
-    // One number cannot be regrouped, and private memory at fixed offsets becomes registers.
+    if (object.kind == Kind::variable && object.has_computed_address) {
+      use.is_free_of_dependences = false;
+    }
+    if (!object.has_dependence || !object.is_written) continue;
     const bool is_private = object.kind == Kind::private_array || object.kind == Kind::variable;
-    const bool is_exempt =
-        !object.has_several_addresses || (is_private && !object.has_computed_address);
-    if ((object.has_dependence && object.is_written && !is_exempt) ||
-        (object.kind == Kind::variable && object.has_computed_address)) {
+    if (is_private && !object.has_computed_address) continue;  // It becomes registers.
+    // Accesses are joined, and so moved, only to fill each other's gaps.
+    if (!object.has_several_addresses || (!is_private && !object.has_gaps && are_strides_known_)) {
+      use.needs_row_lanes = true;
+    } else {
       use.is_free_of_dependences = false;
     }
   }

@@ -45,6 +45,7 @@ class Dependences {
   // The next pass of a loop has other values.
   void forget_offsets();
   void merge(Stores& into, const Stores& others);
+  void lose_strides() { are_strides_known_ = false; }
   void lose_order() { is_order_known_ = false; }
   void lose_all() { is_order_known_ = are_stores_known_ = false; }
 
@@ -61,12 +62,14 @@ class Dependences {
     bool has_dependence = false;
     bool has_several_addresses = false;
     bool has_computed_address = false;
+    bool has_gaps = false;  // between the addresses that one access has along a row
   };
 
   bool are_disjoint(const Address& a, const Address& b) const;
 
   std::vector<Object> objects_;
   std::set<MemoryUse::Pair> must_not_alias_;
+  bool are_strides_known_ = true;
   bool is_order_known_ = true;
   bool are_stores_known_ = true;
 };

@@ -50,7 +50,8 @@ Value Reader::convert(const Value& value, const CType& type) {
   if (!type.is_address() || !value.type.is_address()) return result;
   result.object = value.object;
   // Offsets in elements whose size is only guessed cannot be compared with others.
-  if (type.is_size_exact && value.type.is_size_exact) result.sum = value.sum;
+  const bool is_same_struct = type.members && type.members == value.type.members;
+  if ((type.is_size_exact && value.type.is_size_exact) || is_same_struct) result.sum = value.sum;
   return result;
 }
 
@@ -68,9 +69,9 @@ void Reader::assign(const Operand& target, const Value& value) {
     // Each pointer keeps to one object, so what was found of its earlier uses holds in a loop too.
     if (variable.is_assigned && converted.object != variable.value.object) accesses_.lose_all();
   }
+  assignments_.push_back({&variable, variable.value.sum});
   variable.value = converted;
   variable.is_assigned = true;
-  assignments_.push_back(&variable);
 }
 
 Value Reader::expression() {
@@ -151,7 +152,7 @@ Value Reader::arithmetic(std::string_view operation, const Value& a, const Value
   if (const auto factor = operation == "<<" && y ? fold(operation, 1, *y) : std::nullopt) {
     return integer(unknowns.product(*a.sum, Linear(*factor)));
   }
-  return unknown(wide_integer());
+  return integer(unknowns.fresh(a.sum->is_uniform() && b.sum->is_uniform()));
 }
 
 Operand Reader::unary() {
@@ -197,11 +198,7 @@ Operand Reader::postfix(Operand operand) {
     } else if (peek() == "." || peek() == "->") {
       if (take() == "->") operand = dereference(read(operand));
       if (!peek().is_name()) throw Unreadable();
-      const std::string_view member = take();
-      if (operand.address) operand.address->members.push_back(member);
-      if (operand.address) operand.address->is_scalar = false;
-      operand.is_member = true;
-      operand.value = {};
+      operand = member_of(std::move(operand), take());
     } else if (peek() == "++" || peek() == "--") {
       const Value before = read(operand);
       assign(operand, arithmetic(take().substr(1), before, integer(Linear(1))));
@@ -210,6 +207,20 @@ Operand Reader::postfix(Operand operand) {
       return operand;
     }
   }
+}
+
+Operand Reader::member_of(Operand operand, std::string_view name) {
+  const Members* const members = operand.value.type.members;
+  const CType type = members && members->contains(name) ? members->at(name) : CType{};
+  operand.is_member = true;
+  operand.value = {};
+  if (operand.address) {
+    operand.address->members.push_back(name);
+    operand.address->is_scalar = false;
+  }
+  if (type.is_array()) return {{type, file_.unknowns.fresh(), address_of(operand).object}};
+  if (!type.is_address()) operand.value.type.members = type.members;
+  return operand;
 }
 
 Operand Reader::primary() {
@@ -229,9 +240,9 @@ Operand Reader::primary() {
     expect(")");
     return inner;
   }
-  accept(".");  // as in .5f
+  const bool is_fraction = accept(".");  // as in .5
   const Word word{take()};
-  if (const std::optional<int64_t> number = integer_literal(word.text)) {
+  if (const std::optional<int64_t> number = integer_literal(word.text); number && !is_fraction) {
     return {integer(Linear(*number))};
   }
   if (!word.is_name()) {
@@ -287,12 +298,21 @@ Value Reader::call(std::string_view name) {
   return {};
 }
 
+Value Reader::work_item_function(std::string_view name, const std::vector<Value>& arguments) {
+  const auto axis = arguments.empty() ? 0 : constant_of(arguments[0]);
+  if (!axis) return unknown(wide_integer());
+  const bool is_id = name == "get_global_id" || name == "get_local_id";
+  const bool is_uniform =
+      is_id || is_one_of(name, {"get_group_id", "get_global_offset", "get_global_size",
+                                "get_local_size", "get_num_groups"});
+  const Linear number = file_.unknowns.named(text("{}{}", name, *axis), is_uniform);
+  return integer(is_id && *axis == 0 ? number + Unknowns::local_x() : number);
+}
+
 Value Reader::call_builtin(std::string_view name, const std::vector<Value>& arguments) {
   if (name == "barrier" || name == "work_group_barrier") accesses_.barrier();
   if (name.starts_with("get_") && name.find("image") == std::string_view::npos) {
-    const auto axis = arguments.empty() ? 0 : constant_of(arguments[0]);
-    return axis ? integer(file_.unknowns.named(text("{}{}", name, *axis)))
-                : unknown(wide_integer());
+    return work_item_function(name, arguments);
   }
   if (name.find("asm") != std::string_view::npos || name == "enqueue_kernel") throw Unreadable();
   const bool moves_vector = name.starts_with("vload") || name.starts_with("vstore");

@@ -14,6 +14,10 @@ std::optional<int64_t> Linear::constant() const {
   return std::nullopt;
 }
 
+bool Linear::is_uniform() const {
+  return std::ranges::all_of(factors_, [](const auto& term) { return term.first % 2 == 0; });
+}
+
 Linear Linear::operator+(const Linear& other) const {
   Linear sum = *this;
   for (const auto& [unknown, factor] : other.factors_) sum.add(unknown, factor);
@@ -26,14 +30,14 @@ Linear Linear::operator-(const Linear& other) const {
   return difference;
 }
 
-Linear Unknowns::just(Linear::Unknown unknown) {
+Linear Unknowns::just(Linear::Unknown unknown, uint64_t factor) {
   Linear sum;
-  sum.add(unknown, 1);
+  sum.add(unknown, factor);
   return sum;
 }
 
-Linear Unknowns::named(const std::string& name) {
-  return just(names_.try_emplace(name, ++count_).first->second);
+Linear Unknowns::named(const std::string& name, bool is_uniform) {
+  return just(names_.try_emplace(name, next(is_uniform)).first->second);
 }
 
 Linear Unknowns::product(const Linear& a, const Linear& b) {
@@ -41,9 +45,11 @@ Linear Unknowns::product(const Linear& a, const Linear& b) {
   for (const auto& [x, x_factor] : a.factors_) {
     for (const auto& [y, y_factor] : b.factors_) {
       const auto [low, high] = std::minmax(x, y);
-      sum.add(
-          low == Linear::one ? high : products_.try_emplace({low, high}, ++count_).first->second,
-          x_factor * y_factor);
+      const Linear::Unknown both =
+          low == Linear::one
+              ? high
+              : products_.try_emplace({low, high}, next((x | y) % 2 == 0)).first->second;
+      sum.add(both, x_factor * y_factor);
     }
   }
   return shortened(sum);
@@ -51,7 +57,7 @@ Linear Unknowns::product(const Linear& a, const Linear& b) {
 
 Linear Unknowns::shortened(const Linear& sum) {
   constexpr size_t max_terms = 16;
-  return sum.factors_.size() > max_terms ? fresh() : sum;
+  return sum.factors_.size() > max_terms ? fresh(sum.is_uniform()) : sum;
 }
 
 }  // namespace kerna::compile::opencl

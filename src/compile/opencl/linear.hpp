@@ -2,6 +2,9 @@
 //
 // Sums and products keep their low 32 bits whatever their C types are, so two sums that differ by a
 // small constant stand for different numbers.
+//
+// A number is uniform if it is the same for the work-items of one row of a work-group: those that
+// differ only in get_local_id(0).
 #pragma once
 
 #include <cstdint>
@@ -17,14 +20,15 @@ class Linear {
   explicit Linear(int64_t constant) { add(one, static_cast<uint64_t>(constant)); }
 
   std::optional<int64_t> constant() const;
+  bool is_uniform() const;
   Linear operator+(const Linear& other) const;
   Linear operator-(const Linear& other) const;
   bool operator==(const Linear&) const = default;
 
  private:
   friend class Unknowns;
-  using Unknown = uint64_t;
-  static constexpr Unknown one = 0;
+  using Unknown = uint64_t;  // even if uniform
+  static constexpr Unknown one = 0, local_x = 1;
 
   void add(Unknown unknown, uint64_t factor);
 
@@ -34,15 +38,18 @@ class Linear {
 class Unknowns {
  public:
   // Equal to no other.
-  Linear fresh() { return just(++count_); }
+  Linear fresh(bool is_uniform = false) { return just(next(is_uniform)); }
   // Equal to each other of that name.
-  Linear named(const std::string& name);
+  Linear named(const std::string& name, bool is_uniform);
+  // get_local_id(0) times the factor.
+  static Linear local_x(uint64_t factor = 1) { return just(Linear::local_x, factor); }
   Linear product(const Linear& a, const Linear& b);
   // Keeps the work on a sum small.
   Linear shortened(const Linear& sum);
 
  private:
-  static Linear just(Linear::Unknown unknown);
+  static Linear just(Linear::Unknown unknown, uint64_t factor = 1);
+  Linear::Unknown next(bool is_uniform) { return 2 * ++count_ + (is_uniform ? 0 : 1); }
 
   Linear::Unknown count_ = 0;
   std::map<std::string, Linear::Unknown> names_;

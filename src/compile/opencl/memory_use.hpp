@@ -15,10 +15,13 @@ namespace kerna::compile::opencl {
 struct MemoryUse {
   using Pair = std::pair<size_t, size_t>;
 
-  // Between two barriers, no access of a work-item depends on one of its earlier stores, so long as
-  // the two parameters of each of the pairs point to different memory.
+  // Between two barriers, no access that a vectoriser might move depends on an earlier store of its
+  // work-item, so long as the two parameters of each of the pairs point to different memory.
   bool is_free_of_dependences = false;
   std::set<Pair> must_not_alias;
+  // Some accesses do depend on stores, and stay in place only if each lane of a vector is one
+  // work-item of a row.
+  bool needs_row_lanes = false;
 
   std::set<size_t> never_written;  // pointer parameters
 
@@ -34,6 +37,7 @@ struct ProgramUse {
 
   std::map<std::string, MemoryUse> kernels;
   bool may_have_barriers = true;
+  bool may_have_loops = true;
   bool may_have_variables = true;  // that outlast a launch, as OpenCL C 2.0 allows
 };
 

@@ -18,14 +18,24 @@ constexpr unsigned max_expansion_depth = 200;
 
 // The standard and the drivers keep to names like these.
 bool may_be_predefined(std::string_view name) {
-  if (is_one_of(name, {"__CUDACC__", "__CUDA_ARCH__", "__HIPCC__", "_MSC_VER", "_WIN32"})) {
+  const bool is_include_guard = name.substr(0, name.find_last_not_of('_') + 1).ends_with("_H") &&
+                                name.find("OPENCL") == name.npos;
+  if (is_include_guard || is_one_of(name, {"__cplusplus", "__CUDACC__", "__CUDA_ARCH__",
+                                           "__HIPCC__", "_MSC_VER", "_WIN32"})) {
     return false;
   }
-  constexpr std::string_view starts[] = {"_",    "CL",    "FP_",   "M_",      "FLT_",
-                                         "DBL_", "HALF_", "HUGE",  "POCL",    "LLVM",
-                                         "NULL", "NAN",   "INFIN", "MAXFLOAT"};
+  constexpr std::string_view starts[] = {"_",     "CL",       "FP_",      "M_",     "FLT_", "DBL_",
+                                         "HALF_", "HUGE",     "POCL",     "LLVM",   "NULL", "NAN",
+                                         "INFIN", "MAXFLOAT", "CHAR_BIT", "ATOMIC_"};
   return (name[0] >= 'a' && name[0] <= 'z') || name.ends_with("_MAX") || name.ends_with("_MIN") ||
          std::ranges::any_of(starts, [&](auto start) { return name.starts_with(start); });
+}
+
+// Of the built-in functions, those that a proof rests on.
+bool may_be_special_function(std::string_view name) {
+  constexpr std::string_view parts[] = {"barrier", "group_", "get_global", "get_local",
+                                        "vload",   "vstore", "atom_",      "atomic_"};
+  return std::ranges::any_of(parts, [&](auto part) { return name.find(part) != name.npos; });
 }
 
 bool is_one_operator(std::string_view text) {
@@ -237,6 +247,10 @@ class Preprocessor {
       }
     }
     macro.body.assign(line.begin() + static_cast<ptrdiff_t>(start), line.end());
+    // Where the branch is not taken, the name is the built-in function's.
+    if (macro.is_doubtful && may_be_special_function(line[0].text)) {
+      macro = {.body = {{anything}}, .is_doubtful = true};
+    }
     const auto [earlier, is_new] = macros_.try_emplace(line[0].text, macro);
     const Macro& other = earlier->second;
     const bool is_same = macro.parameters == other.parameters &&
@@ -367,7 +381,10 @@ Words without_attributes(const Words& words) {
 bool Word::is_name() const { return Token{text}.is_name(); }
 
 Expanded preprocess(const ProgramText& program, const Includes& includes) {
-  if (!includes.are_complete) throw Unreadable();
+  const auto asks_for_cpp = [](const std::string& flag) { return flag.find("++") != flag.npos; };
+  if (!includes.are_complete || std::ranges::any_of(program.flags, asks_for_cpp)) {
+    throw Unreadable();
+  }
   Preprocessor preprocessor(program, includes);
   preprocessor.read(program.text, 0);
   preprocessor.result.words = without_attributes(preprocessor.result.words);

@@ -137,7 +137,9 @@ void Reader::run(const Function& function, const std::vector<Value>* arguments) 
     Variable& parameter = declare(name, type);
     parameter.is_assigned = true;
     parameter.value = arguments ? convert((*arguments)[index], type) : unknown(type);
-    if (!arguments) parameter.value.object = accesses_.add_object(Dependences::Kind::parameter);
+    if (arguments) continue;
+    parameter.value.object = accesses_.add_object(Dependences::Kind::parameter);
+    if (parameter.value.sum) parameter.value.sum = file_.unknowns.fresh(true);
   }
   if (!arguments) constants_ = accesses_.add_object(Dependences::Kind::shared);
   statement();
@@ -159,6 +161,7 @@ void Reader::statement() {
     const std::string_view label = take();
     if (peek() != ";") expression();
     expect(";");
+    frame_.exit_count += label != "continue";
     return jump(label);
   }
   if (accept("case") || accept("default")) {
@@ -197,6 +200,7 @@ void Reader::if_statement() {
 }
 
 // The first pass has the values from before the loop. The second stands for all the later ones.
+// A variable that takes a uniform step in both passes keeps its stride along a row, by induction.
 void Reader::loop(std::string_view keyword) {
   const auto read_if_present = [&](std::string_view end) {
     if (peek() != end) expression();
@@ -215,7 +219,10 @@ void Reader::loop(std::string_view keyword) {
   if (keyword == "for") statement();
   const size_t start = at_;
   const size_t first = assignments_.size();
+  const size_t exits_before = frame_.exit_count;
+  Starts counters;
   for (int pass = 0; pass < 2; ++pass, ++repeats_) {
+    const size_t first_of_pass = assignments_.size();
     at_ = start;
     if (keyword != "do") {
       const bool has_condition = peek() != ";";
@@ -234,8 +241,15 @@ void Reader::loop(std::string_view keyword) {
       read_if_present(";");
       leave_or_stay();
     }
+    const Starts stepped = find_uniform_steps(first_of_pass);
     forget_assignments(first);
     accesses_.forget_offsets();
+    // On the way out, a counter has the value at which that one work-item stopped.
+    if (pass == 0 && frame_.exit_count == exits_before) counters = stepped;
+    for (const auto& [counter, initial] : counters) {
+      if (pass == 0) counter->value.sum = initial + file_.unknowns.fresh(true);
+      if (!stepped.contains(counter)) accesses_.lose_strides();
+    }
   }
   repeats_ -= 2;
   accesses_.pending.clear();
@@ -243,6 +257,17 @@ void Reader::loop(std::string_view keyword) {
   frame_.scopes.pop_back();
   frame_.gotos.insert(std::move(outer_break));
   frame_.gotos.insert(std::move(outer_continue));
+}
+
+Reader::Starts Reader::find_uniform_steps(size_t first) const {
+  Starts starts;
+  for (const auto& [variable, before] : std::span(assignments_).subspan(first)) {
+    if (before && variable->value.sum) starts.try_emplace(variable, *before);
+  }
+  std::erase_if(starts, [](const auto& start) {
+    return !(*start.first->value.sum - start.second).is_uniform();
+  });
+  return starts;
 }
 
 void Reader::switch_statement() {
@@ -277,7 +302,7 @@ void Reader::forget_assignments(size_t first) {
   for (size_t i = first; i < assignments_.size(); ++i) {
     if (file_.steps_left == 0) throw Unreadable();
     --file_.steps_left;
-    Value& value = assignments_[i]->value;
+    Value& value = assignments_[i].variable->value;
     if (value.sum) value.sum = file_.unknowns.fresh();
   }
 }
@@ -290,6 +315,9 @@ ProgramUse find_memory_use(const ProgramText& program, const Includes& includes)
     use.may_have_barriers = std::ranges::any_of(words, [](const Word& word) {
       return word == anything || word.text.find("barrier") != std::string_view::npos ||
              (word.text.find("group_") != std::string_view::npos && word != "get_group_id");
+    });
+    use.may_have_loops = std::ranges::any_of(words, [](const Word& word) {
+      return is_one_of(word.text, {"for", "while", "goto", anything});
     });
     // Loops are read twice, and helpers at each call.
     FileScope file{.closing = match_brackets(words),

@@ -10,6 +10,9 @@
 
 namespace kerna::compile::opencl {
 
+struct CType;
+using Members = std::unordered_map<std::string_view, CType>;
+
 struct CType {
   enum class Base { other, scalar, integer };  // an integer has at least 32 bits
 
@@ -24,7 +27,8 @@ struct CType {
   uint64_t base_bytes = 0;
   bool is_size_exact = false;
   unsigned pointers = 0;
-  std::vector<uint64_t> extents;  // of an array of those; 0 if unknown
+  std::vector<uint64_t> extents;     // of an array of those; 0 if unknown
+  const Members* members = nullptr;  // of a struct or union, which this also identifies
 };
 
 struct Value {
@@ -65,6 +69,7 @@ struct FileScope {
   std::deque<Variable> variables;
   Scope names;
   std::unordered_map<std::string_view, CType> tags;  // of structs, unions and enums
+  std::deque<Members> members;
   Unknowns unknowns;
   size_t steps_left;
   bool has_unions;
@@ -89,6 +94,14 @@ class Reader {
     bool is_constant = false;
   };
 
+  struct Assignment {
+    Variable* variable;
+    std::optional<Linear> before;
+  };
+
+  // By variable, its value at the start of a loop's pass.
+  using Starts = std::unordered_map<Variable*, Linear>;
+
   struct Jump {
     Stores stores;
     size_t first_assignment = SIZE_MAX;
@@ -98,6 +111,7 @@ class Reader {
     std::vector<Scope> scopes;
     std::unordered_map<std::string_view, Jump> gotos;  // by label, with "break" and the like
     Jump switch_entry;
+    size_t exit_count = 0;  // of the statements that may leave a loop
   };
 
   // Counts a level of recursion for as long as it lasts.
@@ -123,6 +137,7 @@ class Reader {
   void block();
   void if_statement();
   void loop(std::string_view keyword);
+  Starts find_uniform_steps(size_t first) const;
   void switch_statement();
   void jump(std::string_view label);
   void land(std::string_view label);
@@ -159,10 +174,12 @@ class Reader {
   Value arithmetic(std::string_view operation, const Value& a, const Value& b);
   Operand unary();
   Operand postfix(Operand operand);
+  Operand member_of(Operand operand, std::string_view name);
   Operand primary();
   Operand dereference(const Value& pointer);
   Value address_of(const Operand& operand);
   Value call(std::string_view name);
+  Value work_item_function(std::string_view name, const std::vector<Value>& arguments);
   Value call_builtin(std::string_view name, const std::vector<Value>& arguments);
 
   const Words& words_;
@@ -174,7 +191,7 @@ class Reader {
   size_t store_count_ = 0;
   Frame frame_;
   std::deque<Variable> variables_;
-  std::vector<Variable*> assignments_;
+  std::vector<Assignment> assignments_;
   Dependences accesses_;
   ObjectId constants_ = 0;  // all the program's __constant arrays
   MemoryUse use_;
