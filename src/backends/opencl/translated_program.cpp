@@ -93,7 +93,7 @@ class TranslatedProgram : public backend::Program {
                               .text = std::exchange(code.translation.source, {}),
                               .flags = flags_for(target_)};
     if (settings_.form == ptx::Form::thread && has_faulty_vectorizer(target_.description)) {
-      make_scalar(text, false);
+      make_scalar(text, true);
     }
     code.program = build_generated(target_.context.get(), target_.device, text, skip_cache_);
     return create_translated_kernel(target_, std::move(code), signature);
