@@ -181,7 +181,11 @@ class Queue : public backend::Queue {
 
   void finish() override {
     protect_pending_kernels();
+    // Mesa 22's clFinish waits only if some command has not yet been flushed.
+    const Outcome marked =
+        needs_flush_ ? cl.clEnqueueMarkerWithWaitList(queue_, 0, nullptr, nullptr) : Outcome{};
     if (const Outcome failure = cl.clFinish(queue_)) fail_work(failure);
+    check(marked, "wait for the device");
   }
 
  private:
