@@ -113,6 +113,14 @@ bool LoadedObject::divert_calls(std::string_view name, void* replacement) const 
   return is_diverted;
 }
 
+void LoadedObject::skip_finalizers() const {
+  void (*const nothing)() = [] {};
+  for (void* const& slot :
+       std::span(table<void*>(DT_FINI_ARRAY), dynamic_value(DT_FINI_ARRAYSZ) / sizeof(void*))) {
+    overwrite(reinterpret_cast<uintptr_t>(&slot), reinterpret_cast<void*>(nothing));
+  }
+}
+
 bool LoadedObject::overwrite(uintptr_t slot, void* value) const {
   static std::mutex mutex;  // Two slots may share a page.
   const std::lock_guard lock(mutex);

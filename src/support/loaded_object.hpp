@@ -30,6 +30,9 @@ class LoadedObject {
   // forbids that; true also if it makes none.
   [[nodiscard]] bool divert_calls(std::string_view name, void* replacement) const;
 
+  // Keeps its destructor functions from running at exit.
+  void skip_finalizers() const;
+
  private:
   using Segment = ElfW(Phdr);
 

@@ -2,9 +2,11 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <mutex>
 
 #include "support/log.hpp"
+#include "support/process.hpp"
 
 namespace kerna {
 namespace {
@@ -17,10 +19,9 @@ class VendorLibraries {
     return paths_.insert(library.path()).second;
   }
 
-  bool hold(const void* code) {
-    const auto library = LoadedObject::containing(code);
+  bool contains(const LoadedObject& library) {
     const std::lock_guard lock(mutex_);
-    return library && paths_.contains(library->path());
+    return paths_.contains(library.path());
   }
 
  private:
@@ -73,6 +74,14 @@ void* confining_dlsym(void* handle, const char* name) {
   return dlsym(handle, name);
 }
 
+// Intel's driver waits at exit for pending work, which no thread of a forked child will ever do.
+void abandon_drivers_if_forked() {
+  if (!is_forked_child) return;
+  for (const LoadedObject& library : LoadedObject::all()) {
+    if (vendor_libraries().contains(library)) library.skip_finalizers();
+  }
+}
+
 // Returns whether it was blocked.
 bool mask_sigfpe(int how) {
   sigset_t signals;
@@ -99,7 +108,10 @@ void confine(const LoadedObject& library) {
   }
 }
 
-void confine_drivers_of(const LoadedObject& loader) { divert(loader, "dlsym", confining_dlsym); }
+void confine_drivers_of(const LoadedObject& loader) {
+  divert(loader, "dlsym", confining_dlsym);
+  std::atexit(abandon_drivers_if_forked);
+}
 
 ProcessStateGuard::ProcessStateGuard(Call call) : locale_(uselocale(c_locale())) {
   if (call == Call::starts_driver) {
@@ -124,12 +136,12 @@ ProcessStateGuard::~ProcessStateGuard() {
     struct sigaction now {};
     sigaction(static_cast<int>(number), nullptr, &now);
     if (now.sa_handler == handlers_[number].sa_handler) continue;
-    const auto* code = reinterpret_cast<const void*>(now.sa_handler);
-    if (const auto library = LoadedObject::containing(code);
-        library && !earlier_libraries_.empty() && !earlier_libraries_.contains(library->path())) {
-      confine(*library);
-    }
-    if (vendor_libraries().hold(code)) {
+    const auto library = LoadedObject::containing(reinterpret_cast<void*>(now.sa_handler));
+    if (!library) continue;
+    const bool is_new =
+        !earlier_libraries_.empty() && !earlier_libraries_.contains(library->path());
+    if (is_new) confine(*library);
+    if (vendor_libraries().contains(*library)) {
       sigaction(static_cast<int>(number), &handlers_[number], nullptr);
     }
   }
