@@ -1,4 +1,6 @@
 // A device's one cl_context.
+#include <cstdio>
+
 #include "backends/opencl/objects.hpp"
 #include "backends/opencl/translated.hpp"
 #include "support/error.hpp"
@@ -17,7 +19,8 @@ Owned<cl_context> create_context(cl_device_id device) {
 class Context : public backend::Context {
  public:
   Context(cl_device_id device, const backend::Description& description)
-      : target_(device, description) {}
+      : target_(device, description),
+        prints_to_stdio_(description.info.is_cpu && !has_pocl_driver(description)) {}
 
   void* native() const override { return target_.context.get(); }
 
@@ -67,10 +70,16 @@ class Context : public backend::Context {
   }
 
   void open_blas() override { open_clblast(); }
-  void deliver_reports() override { opencl::deliver_reports(target_); }
+
+  void deliver_reports() override {
+    // Intel's driver leaves what kernels print in the C library's buffer.
+    if (prints_to_stdio_) std::fflush(stdout);
+    opencl::deliver_reports(target_);
+  }
 
  private:
   const Target target_;
+  const bool prints_to_stdio_;
 };
 
 }  // namespace

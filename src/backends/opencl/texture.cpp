@@ -33,6 +33,20 @@ cl_addressing_mode addressing_of(kerna_edge edge) {
   }
 }
 
+// PTX samples the host's memory, but a driver may keep the image in a copy of its own. So this
+// writes a texel, and looks whether it arrives.
+bool is_kept_in(void* host, cl_mem image, const Target& target) {
+  constexpr backend::Dim3 origin{}, one{1, 1, 1};
+  constexpr std::array<uint8_t, 16> texel{1};
+  uint8_t& first = *static_cast<uint8_t*>(host);
+  first = 0;
+  check(cl.clEnqueueWriteImage(target.mapping_queue.get(), image, CL_TRUE, origin.data(),
+                               one.data(), 0, 0, texel.data(), 0, nullptr, nullptr),
+        "make a texture");
+  check(cl.clFinish(target.mapping_queue.get()), "make a texture");
+  return first == texel[0];
+}
+
 }  // namespace
 
 Texture::Texture(const Target& target, const backend::TextureShape& shape) : size(shape.size) {
@@ -41,16 +55,22 @@ Texture::Texture(const Target& target, const backend::TextureShape& shape) : siz
   const cl_image_format format{channel_order_of(shape.channels), channel_type_of(shape.dtype)};
   const cl_image_desc layout{types[shape.ndim - 1], size[0], size[1], size[2]};
   cl_mem_flags flags = CL_MEM_READ_WRITE;
-  // Other drivers may keep an image in a copy of their own.
-  if (target.description.has_addresses && has_pocl_driver(target.description)) {
-    texels = std::make_unique_for_overwrite<std::byte[]>(
-        size[0] * size[1] * size[2] * shape.channels * traits(shape.dtype).bytes);
-    view = make_texture_view(shape, texels.get());
-    handle = reinterpret_cast<uintptr_t>(view.get());
+  void* host = nullptr;
+  if (target.description.has_addresses) {
+    constexpr size_t alignment = 4096;  // Intel's driver copies memory that is not aligned.
+    const size_t bytes = size[0] * size[1] * size[2] * shape.channels * traits(shape.dtype).bytes;
+    size_t room = bytes + alignment;
+    texels = std::make_unique_for_overwrite<std::byte[]>(room);
+    host = texels.get();
+    std::align(alignment, bytes, host, room);
     flags |= CL_MEM_USE_HOST_PTR;
   }
   image.reset(create("make a texture of that type and number of channels", cl.clCreateImage,
-                     target.context.get(), flags, &format, &layout, texels.get()));
+                     target.context.get(), flags, &format, &layout, host));
+  if (host && (has_pocl_driver(target.description) || is_kept_in(host, image.get(), target))) {
+    view = make_texture_view(shape, host);
+    handle = reinterpret_cast<uintptr_t>(view.get());
+  }
   const cl_filter_mode filter =
       shape.filter == KERNA_FILTER_LINEAR ? CL_FILTER_LINEAR : CL_FILTER_NEAREST;
   sampler.reset(create("make a sampler", cl.clCreateSampler, target.context.get(),
