@@ -210,6 +210,30 @@ def test_a_thread_that_fails_among_barriers_holds_up_no_other(current, loop):
     assert out.to_host().tolist() == [12] * 8
 
 
+def test_threads_part_again_after_a_loop_with_barriers():
+    @cuda.jit(check="none")
+    def kernel(a, out, n):
+        own, t = cuda.shared.array(8, np.int64), cuda.threadIdx.x
+        total, is_inside = 0, True
+        for k in range(n):
+            if is_inside:
+                if t + k < len(a):
+                    own[t] = a[t + k]
+                else:
+                    is_inside = False
+                    cuda.atomic.add(a, 0, 0)
+            cuda.syncthreads()
+            if is_inside:
+                total += own[0]
+            cuda.syncthreads()
+        if is_inside:
+            out[t] = total
+
+    out = poisoned(8)
+    kernel[1, 8](np.arange(3, 12), out, 3)
+    assert out.tolist() == [12] * 7 + [77]
+
+
 def test_a_loop_that_only_a_bad_index_can_end_ends(current):
     @cuda.jit(check=True)
     def kernel(a):

@@ -9,7 +9,7 @@ from kerna import capi
 from kerna._compiler import raised, tree
 from kerna._compiler.emit import Source, emit
 from kerna._compiler.errors import KernelError, Place
-from kerna._compiler.passes.barriers import make_barriers_uniform
+from kerna._compiler.passes.barriers import make_barriers_uniform, wait_after_loops
 from kerna._compiler.passes.failures import end_failed_threads
 from kerna._compiler.passes.outline import LONGEST, cost, outline
 from kerna._compiler.passes.ranges import add_unchecked_copy
@@ -87,6 +87,7 @@ def lower(kernel: tree.Kernel, target: Target, options: Options) -> Lowered:
     written = written_arrays(kernel)
     if target.language == "opencl" and target.is_cpu:
         merge_barriers(kernel)
+        wait_after_loops(kernel.body)
         outline(kernel)
     return Lowered(
         emit(kernel, target, written, options.fma),

@@ -32,6 +32,18 @@ def make_barriers_uniform(kernel: tree.Kernel) -> None:
         keep_threads_together(kernel)
 
 
+def wait_after_loops(body: Body) -> None:
+    """After a loop that holds a barrier, PoCL 7 may send all threads down the first one's branch.
+
+    A barrier at the loop's end prevents that.
+    """
+    for at, statement in reversed(list(enumerate(body))):
+        if isinstance(statement, (tree.Block, tree.Loop)) and tree.holds_barrier(statement):
+            wait_after_loops(statement.body)
+            if isinstance(statement, tree.Block):
+                body.insert(at + 1, tree.Barrier())
+
+
 def _branches_round_barrier(body: Body) -> bool:
     """Whether anything but a loop's one exit decides if a barrier is reached."""
     holders = [index for index, statement in enumerate(body) if _barriers([statement])]

@@ -18,8 +18,11 @@ _MOST_LOOPS = 3
 
 def merge_barriers(kernel: tree.Kernel) -> None:
     barriers = [each for each in tree.walk(kernel.body) if isinstance(each, tree.Barrier)]
-    loops = (each for each in tree.walk(kernel.body) if isinstance(each, tree.Loop))
-    if len(barriers) <= MOST_BARRIERS and sum(map(tree.holds_barrier, loops)) <= _MOST_LOOPS:
+    holders = filter(tree.holds_barrier, tree.walk(kernel.body))
+    loops: Body = [each for each in holders if isinstance(each, tree.Loop)]
+    # PoCL 7 gives wrong results for some loops in which idle threads vote, but not for this one.
+    votes_in_loop = any(getattr(each, "vote", None) for each in tree.walk(loops))
+    if len(barriers) <= MOST_BARRIERS and len(loops) <= _MOST_LOOPS and not votes_in_loop:
         return
     # After the last barrier, threads may end apart.
     end = 1 + max(at for at, each in enumerate(kernel.body) if tree.holds_barrier(each))
