@@ -1,11 +1,11 @@
 // Entry points for arrays, and for what is made from them: textures and BLAS.
 #include "api/handles.hpp"
-#include "core/blas.hpp"
-#include "core/copy.hpp"
-#include "core/crossing.hpp"
-#include "core/texture.hpp"
-#include "core/transfer.hpp"
-#include "support/log.hpp"
+#include "core/copy/copy.hpp"
+#include "core/copy/host_copy.hpp"
+#include "core/copy/peer_copy.hpp"
+#include "core/memory/texture.hpp"
+#include "ops/blas.hpp"
+#include "os/log.hpp"
 
 using namespace kerna;
 using namespace kerna::api;
@@ -157,7 +157,7 @@ kerna_status kerna_array_copy(kerna_array destination, kerna_array source, kerna
     if (&to->device() == &from->device()) {
       copy(*to, *from, to->context()->choose(given.get()));
     } else {
-      copy_across(*to, *from, given.get());
+      peer_copy(*to, *from, given.get());
     }
     log_copy(*to, from->device().info().id, to->device().info().id);
   });

@@ -6,9 +6,9 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "os/float_environment.hpp"
+#include "os/process.hpp"
 #include "support/error.hpp"
-#include "support/float_environment.hpp"
-#include "support/process.hpp"
 
 namespace kerna::api {
 

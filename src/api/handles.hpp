@@ -7,7 +7,7 @@
 
 #include "api/guard.hpp"
 #include "api/handle_table.hpp"
-#include "core/retire.hpp"
+#include "core/order/retire.hpp"
 
 namespace kerna {
 

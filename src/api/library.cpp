@@ -1,12 +1,12 @@
 // Entry points for the library as a whole, and for devices.
 #include "api/handles.hpp"
-#include "compile/cache_folder.hpp"
+#include "compile/cache/folder.hpp"
 #include "compile/components.hpp"
 #include "core/context.hpp"
 #include "core/device_list.hpp"
-#include "support/cuda_toolkit.hpp"
 #include "support/dtype.hpp"
-#include "support/nvtx.hpp"
+#include "vendor/cuda_toolkit.hpp"
+#include "vendor/nvtx.hpp"
 
 using namespace kerna;
 using namespace kerna::api;

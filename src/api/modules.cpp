@@ -2,8 +2,8 @@
 #include "api/handles.hpp"
 #include "api/hazards.hpp"
 #include "core/code.hpp"
-#include "core/launch.hpp"
-#include "support/room.hpp"
+#include "core/launch/launch.hpp"
+#include "support/uninitialized_array.hpp"
 
 using namespace kerna;
 using namespace kerna::api;
@@ -69,7 +69,7 @@ const typename Traits<Handle>::Object& announced(Handle handle) {
                                                     const kerna_launch_config& config,
                                                     std::span<const kerna_arg> args) {
   const Hazards::Announcement announcement(function, config.stream, args);
-  Room<Given, KERNA_MAX_ARGS> arguments;
+  UninitializedArray<Given, KERNA_MAX_ARGS> arguments;
   Given* next = arguments.data();
   for (const kerna_arg& arg : args) {
     Given& argument = *new (next++) Given{arg, nullptr, nullptr};

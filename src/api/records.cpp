@@ -1,5 +1,5 @@
 // The entry point for record types.
-#include "core/records.hpp"
+#include "core/memory/records.hpp"
 
 #include "api/guard.hpp"
 

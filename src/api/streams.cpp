@@ -1,7 +1,7 @@
 // Entry points for contexts, streams, events and graphs.
 #include "api/handles.hpp"
-#include "core/array.hpp"
-#include "core/graph.hpp"
+#include "core/memory/array.hpp"
+#include "core/order/graph.hpp"
 
 using namespace kerna;
 using namespace kerna::api;

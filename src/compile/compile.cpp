@@ -1,8 +1,8 @@
 #include "compile/compile.hpp"
 
-#include "compile/binaries.hpp"
+#include "compile/cuda/binaries.hpp"
 #include "compile/cuda/cuda_c.hpp"
-#include "compile/from_ptx.hpp"
+#include "compile/signature/from_ptx.hpp"
 #include "support/error.hpp"
 
 namespace kerna::compile {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compile/signature.hpp"
+#include "compile/signature/signature.hpp"
 
 namespace kerna::compile {
 

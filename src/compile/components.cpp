@@ -1,9 +1,9 @@
 #include "compile/components.hpp"
 
 #include "compile/cuda/compilers.hpp"
+#include "os/process.hpp"
 #include "support/error.hpp"
-#include "support/process.hpp"
-#include "support/vendor_libraries.hpp"
+#include "vendor/libraries.hpp"
 
 namespace kerna::compile {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "compile/compile.hpp"
-#include "compile/kernel_index.hpp"
+#include "compile/signature/kernel_index.hpp"
 
 namespace kerna {
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "core/stream.hpp"
+#include "core/order/stream.hpp"
 
 namespace kerna {
 

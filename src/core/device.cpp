@@ -23,9 +23,9 @@ Device::Opened::Opened(const Device& device)
       pool(*native, device.info(), [&device] { return device.is_idle(); }),
       stager(*native) {}
 
-const WalkKernel& Device::walk_kernel() {
-  const auto load = [&] { return std::make_unique<WalkKernel>(*this); };
-  return *making_room_for([&] { return walk_kernel_.get(load).get(); });
+const CopyKernel& Device::copy_kernel() {
+  const auto load = [&] { return std::make_unique<CopyKernel>(*this); };
+  return *making_room_for([&] { return copy_kernel_.get(load).get(); });
 }
 
 const std::shared_ptr<Context>& Device::default_context() {

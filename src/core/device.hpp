@@ -5,10 +5,10 @@
 #include <memory>
 #include <string>
 
-#include "core/failures.hpp"
-#include "core/pool.hpp"
-#include "core/stager.hpp"
-#include "core/walk_kernel.hpp"
+#include "core/copy/copy_kernel.hpp"
+#include "core/copy/stager.hpp"
+#include "core/launch/failures.hpp"
+#include "core/memory/pool.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/weak_list.hpp"
@@ -31,7 +31,7 @@ class Device {
   backend::Context& native() { return *open().native; }
   Pool& pool() { return open().pool; }
   Stager& stager() { return open().stager; }
-  const WalkKernel& walk_kernel();
+  const CopyKernel& copy_kernel();
   const std::shared_ptr<Context>& default_context();
   kerna_memory_info memory();
 
@@ -73,7 +73,7 @@ class Device {
   const std::unique_ptr<backend::Device> native_;
   const std::string id_;
   Lazy<Opened> opened_;
-  Lazy<WalkKernel> walk_kernel_;
+  Lazy<CopyKernel> copy_kernel_;
   Lazy<Context> default_context_;
   WeakList<Timeline> timelines_;
   FailureReports failures_;

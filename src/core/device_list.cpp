@@ -3,9 +3,9 @@
 #include <charconv>
 #include <optional>
 
+#include "os/float_environment.hpp"
+#include "os/process.hpp"
 #include "support/error.hpp"
-#include "support/float_environment.hpp"
-#include "support/process.hpp"
 
 namespace kerna {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "compile/binaries.hpp"
+#include "compile/cuda/binaries.hpp"
 #include "core/device_list.hpp"
-#include "core/field_check.hpp"
-#include "core/retire.hpp"
+#include "core/launch/field_check.hpp"
+#include "core/order/retire.hpp"
 #include "support/error.hpp"
 
 namespace kerna {
@@ -100,7 +100,7 @@ Function::Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code
            description, parameter.name);
     }
     if (parameter.kind == KERNA_PARAM_LOCAL) ++local_count;
-    inputs.push_back({&parameter, std::nullopt, Shortcut(parameter, context->device())});
+    inputs.push_back({&parameter, std::nullopt, FastPath(parameter, context->device())});
     if (const auto entry = declared.strided.find(index); entry != declared.strided.end()) {
       inputs.back().strided_ndim = entry->second;
       index += compile::implied_by_strided(entry->second);

@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "compile/kernel_index.hpp"
-#include "compile/source_files.hpp"
-#include "compile/strided.hpp"
-#include "core/array.hpp"
-#include "core/shortcut.hpp"
+#include "compile/signature/kernel_index.hpp"
+#include "compile/signature/strided.hpp"
+#include "compile/source/source_files.hpp"
+#include "core/launch/fast_path.hpp"
+#include "core/memory/array.hpp"
 
 namespace kerna {
 
@@ -43,7 +43,7 @@ struct Function {
   struct Input {
     const compile::Parameter* parameter;
     std::optional<uint32_t> strided_ndim;
-    Shortcut shortcut;
+    FastPath fast_path;
   };
 
   Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code,

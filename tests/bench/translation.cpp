@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "harness.hpp"
-#include "ptx/translate/translate.hpp"
+#include "ptx/translate.hpp"
 #include "raw_opencl.hpp"
 
 namespace bench {

@@ -6,12 +6,12 @@
 #include <deque>
 #include <optional>
 
-#include "compile/cache.hpp"
-#include "compile/cache_entry.hpp"
+#include "compile/cache/cache.hpp"
+#include "compile/cache/entry.hpp"
 #include "compile/cuda/cuda_c.hpp"
 #include "layers.hpp"
-#include "support/file.hpp"
-#include "support/process.hpp"
+#include "os/file.hpp"
+#include "os/process.hpp"
 #include "support/text.hpp"
 
 using namespace kerna::compile;
@@ -76,9 +76,9 @@ TEST_ONCE(any_flipped_or_missing_byte_is_noticed) {
 // If this fails, the layout has changed: see cache_format_version.
 TEST_ONCE(an_entry_has_the_layout_of_its_version) {
   const Type type{KERNA_FLOAT32, true, false, 2, 4, 8, {{"x", 4, 1, KERNA_FLOAT32}}};
-  const Parameter parameter{KERNA_PARAM_POINTER, "a",           "const float*", 8, type,
-                            Access::read_only,   true,          false,          3, true,
-                            KERNA_FLOAT64,       Texels::floats};
+  const Parameter parameter{KERNA_PARAM_POINTER,   "a",           "const float*", 8, type,
+                            Mutability::read_only, true,          false,          3, true,
+                            KERNA_FLOAT64,         Texels::floats};
   CacheEntry entry{{1, 2},
                    {{"/a.h", true, 3}},
                    {"image",

@@ -2,10 +2,10 @@
 // hundredfold, so the margin can be wide. No vendor's compiler runs here.
 #include <ctime>
 
-#include "compile/cache_entry.hpp"
+#include "compile/cache/entry.hpp"
 #include "compile/cuda/declarations.hpp"
-#include "compile/opencl_types.hpp"
-#include "compile/source_files.hpp"
+#include "compile/opencl/signatures.hpp"
+#include "compile/source/source_files.hpp"
 #include "layers.hpp"
 #include "support/text.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "compile/compile.hpp"
 #include "compile/cuda/toolkit.hpp"
-#include "compile/kernel_index.hpp"
+#include "compile/signature/kernel_index.hpp"
 #include "harness.h"
 
 #undef fail  // cmocka has a macro with the name of our function.

@@ -1,5 +1,5 @@
 // Macros are measured as they expand.
-#include "compile/macro_expansion.hpp"
+#include "compile/source/macro_expansion.hpp"
 
 #include "layers.hpp"
 #include "support/text.hpp"

@@ -1,5 +1,5 @@
 // Long programs of ordinary kinds are not taken for deep ones. tests/cli has those that are deep.
-#include "compile/nesting.hpp"
+#include "compile/source/nesting.hpp"
 
 #include <array>
 

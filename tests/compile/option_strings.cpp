@@ -1,4 +1,4 @@
-#include "compile/option_strings.hpp"
+#include "compile/source/option_strings.hpp"
 
 #include "layers.hpp"
 #include "support/text.hpp"

@@ -2,9 +2,9 @@
 #include <variant>
 
 #include "compile/cuda/cuda_c.hpp"
-#include "compile/from_ptx.hpp"
+#include "compile/signature/from_ptx.hpp"
 #include "layers.hpp"
-#include "ptx/module.hpp"
+#include "ptx/parse/module.hpp"
 #include "support/text.hpp"
 
 using namespace kerna;
@@ -257,9 +257,10 @@ TEST_ONCE(no_compiler_setting_makes_the_reader_wrong) {
           const Parameter& found = read.parameters[i];
           const Parameter& real = known.parameters[i];
           const bool is_written = std::ranges::count(written, real.name) != 0;
-          EXPECT((found.kind == real.kind || found.may_be_pointer) && found.bytes == real.bytes &&
-                     found.access != (is_written ? Access::never_written : Access::writable),
-                 "%s is read as %s", describe(known).c_str(), summary(read).c_str());
+          EXPECT(
+              (found.kind == real.kind || found.may_be_pointer) && found.bytes == real.bytes &&
+                  found.access != (is_written ? Mutability::never_written : Mutability::writable),
+              "%s is read as %s", describe(known).c_str(), summary(read).c_str());
         }
       }
     }

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "compile/program_text.hpp"
+#include "compile/source/program_text.hpp"
 #include "layers.hpp"
 #include "support/text.hpp"
 

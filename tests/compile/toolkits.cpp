@@ -2,7 +2,7 @@
 // libraries, so they are empty.
 #include "compile/cuda/compilers.hpp"
 #include "layers.hpp"
-#include "support/file.hpp"
+#include "os/file.hpp"
 #include "support/text.hpp"
 
 using namespace kerna::compile;

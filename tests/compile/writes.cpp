@@ -1,7 +1,7 @@
 // What a kernel may write, which decides what may overlap.
-#include "compile/binaries.hpp"
+#include "compile/cuda/binaries.hpp"
 #include "compile/cuda/cuda_c.hpp"
-#include "compile/from_ptx.hpp"
+#include "compile/signature/from_ptx.hpp"
 #include "layers.hpp"
 #include "support/text.hpp"
 

@@ -174,7 +174,7 @@ void strided_copies(Trial& trial) {
   expect_holds(trial, column, few);
 }
 
-void crossing(Trial& trial) {
+void peer_copies(Trial& trial) {
   const Numbers numbers = random_numbers();
   const kerna_array here = holding(trial, numbers), back = empty(trial);
   const kerna_device other = trial.other_device();
@@ -380,7 +380,7 @@ constexpr Flow all[] = {{"contexts", contexts},
                         {"small copies", small_copies},
                         {"staged copies", staged_copies, Needs::staging},
                         {"strided copies", strided_copies},
-                        {"copies between devices", crossing},
+                        {"copies between devices", peer_copies},
                         {"fills", fills},
                         {"modules", modules},
                         {"PTX modules", ptx_modules, Needs::ptx},

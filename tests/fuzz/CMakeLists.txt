@@ -7,8 +7,9 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
 endif()
 
 # Its own copy of just these, which is instrumented and builds sooner than the library.
-file(GLOB reader CONFIGURE_DEPENDS ../../src/ptx/*.cpp)
-file(GLOB translator CONFIGURE_DEPENDS ../../src/ptx/translate/*.cpp)
+file(GLOB reader CONFIGURE_DEPENDS ../../src/ptx/parse/*.cpp)
+file(GLOB_RECURSE translator CONFIGURE_DEPENDS ../../src/ptx/*.cpp)
+list(REMOVE_ITEM translator ${reader})
 target_sources(fuzz_ptx PRIVATE ${reader} ${translator} ../../src/support/text.cpp)
 set_target_properties(fuzz_ptx PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${reader} PROPERTIES UNITY_GROUP reader)

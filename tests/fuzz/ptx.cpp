@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <random>
 
-#include "ptx/parameter_use.hpp"
-#include "ptx/translate/translate.hpp"
+#include "ptx/parse/parameter_use.hpp"
+#include "ptx/translate.hpp"
 #include "support/error.hpp"
 
 namespace {

@@ -1,10 +1,10 @@
 // The translator alone: text in, text and data out.
-#include "ptx/translate/passes.hpp"
+#include "ptx/passes/passes.hpp"
 
 #include <algorithm>
 #include <functional>
 
-#include "ptx/translate/printed.hpp"
+#include "emulator/printed.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 // cmocka's macros would rename our functions.

@@ -6,8 +6,8 @@
 #include <ctime>
 #include <fstream>
 
-#include "compile/from_ptx.hpp"
-#include "ptx/translate/translate.hpp"
+#include "compile/signature/from_ptx.hpp"
+#include "ptx/translate.hpp"
 #include "support/error.hpp"
 // cmocka's macros would rename our functions.
 #include "harness.h"

@@ -3,7 +3,7 @@
 
 #include "backends/cuda/objects.hpp"
 #include "support/error.hpp"
-#include "support/vendor_libraries.hpp"
+#include "vendor/libraries.hpp"
 
 namespace kerna::cuda {
 

@@ -1,7 +1,7 @@
 #include "backends/cuda/driver.hpp"
 
 #include "support/error.hpp"
-#include "support/vendor_libraries.hpp"
+#include "vendor/libraries.hpp"
 
 namespace kerna::cuda {
 namespace {

@@ -6,14 +6,14 @@
 #include <sstream>
 
 #include "backends/opencl/vectorizer.hpp"
-#include "compile/cache.hpp"
-#include "compile/nesting.hpp"
-#include "compile/opencl_types.hpp"
-#include "compile/tokens.hpp"
+#include "compile/cache/cache.hpp"
+#include "compile/opencl/signatures.hpp"
+#include "compile/source/nesting.hpp"
+#include "compile/source/tokens.hpp"
+#include "os/file.hpp"
+#include "os/log.hpp"
+#include "os/process.hpp"
 #include "support/error.hpp"
-#include "support/file.hpp"
-#include "support/log.hpp"
-#include "support/process.hpp"
 
 namespace kerna::opencl {
 namespace {
@@ -203,8 +203,9 @@ compile::ReportedArgument report_argument(cl_kernel kernel, cl_uint index) {
   const auto access = query<cl_kernel_arg_access_qualifier>(
       cl.clGetKernelArgInfo, kernel, index, cl_uint{CL_KERNEL_ARG_ACCESS_QUALIFIER});
   if (access != CL_KERNEL_ARG_ACCESS_NONE && !argument.type.ends_with('*')) {
-    argument.image_access = access == CL_KERNEL_ARG_ACCESS_READ_ONLY ? compile::Access::read_only
-                                                                     : compile::Access::writable;
+    argument.image_access = access == CL_KERNEL_ARG_ACCESS_READ_ONLY
+                                ? compile::Mutability::read_only
+                                : compile::Mutability::writable;
   }
   return argument;
 }
@@ -276,7 +277,7 @@ void complete(compile::Compiled& compiled, const compile::opencl::ProgramUse& us
       if (index < kernel.parameters.size() &&
           kernel.parameters[index].kind == KERNA_PARAM_POINTER &&
           kernel.parameters[index].is_const()) {
-        kernel.parameters[index].access = compile::Access::never_written;
+        kernel.parameters[index].access = compile::Mutability::never_written;
       }
     }
   }

@@ -5,7 +5,7 @@
 
 #include "backends/opencl/objects.hpp"
 #include "support/error.hpp"
-#include "support/vendor_libraries.hpp"
+#include "vendor/libraries.hpp"
 
 namespace kerna::opencl {
 namespace {

@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "backends/opencl/objects.hpp"
-#include "backends/opencl/translated.hpp"
+#include "emulator/emulator.hpp"
 #include "support/error.hpp"
 
 namespace kerna::opencl {

@@ -4,10 +4,10 @@
 
 #include "backends/opencl/division.hpp"
 #include "backends/opencl/objects.hpp"
-#include "support/division_faults.hpp"
+#include "os/division_faults.hpp"
+#include "os/process.hpp"
+#include "os/vendor_state.hpp"
 #include "support/error.hpp"
-#include "support/process.hpp"
-#include "support/vendor_state.hpp"
 
 namespace kerna::opencl {
 namespace {

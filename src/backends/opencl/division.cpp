@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/opencl/objects.hpp"
-#include "compile/tokens.hpp"
+#include "compile/source/tokens.hpp"
 
 namespace kerna::opencl {
 namespace {

@@ -1,8 +1,8 @@
 #include "backends/opencl/driver.hpp"
 
+#include "os/vendor_state.hpp"
 #include "support/error.hpp"
-#include "support/vendor_libraries.hpp"
-#include "support/vendor_state.hpp"
+#include "vendor/libraries.hpp"
 
 namespace kerna::opencl {
 namespace {

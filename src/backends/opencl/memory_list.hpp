@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/backend.hpp"
-#include "ptx/translate/interface.hpp"
+#include "ptx/emit/interface.hpp"
 
 namespace kerna::opencl {
 

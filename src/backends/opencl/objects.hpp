@@ -9,7 +9,7 @@
 #include "backends/opencl/memory_list.hpp"
 #include "backends/opencl/sub_buffers.hpp"
 #include "core/backend.hpp"
-#include "support/arena.hpp"
+#include "os/arena.hpp"
 #include "support/lazy.hpp"
 
 namespace kerna::ptx {

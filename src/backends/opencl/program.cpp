@@ -4,8 +4,8 @@
 #include "backends/opencl/build.hpp"
 #include "backends/opencl/division.hpp"
 #include "backends/opencl/vectorizer.hpp"
+#include "os/process.hpp"
 #include "support/error.hpp"
-#include "support/process.hpp"
 
 namespace kerna::opencl {
 namespace {

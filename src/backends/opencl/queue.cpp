@@ -2,7 +2,7 @@
 #include <atomic>
 
 #include "backends/opencl/objects.hpp"
-#include "support/division_faults.hpp"
+#include "os/division_faults.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 

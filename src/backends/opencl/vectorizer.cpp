@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "support/process.hpp"
+#include "os/process.hpp"
 
 namespace kerna::opencl {
 namespace {

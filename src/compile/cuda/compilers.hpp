@@ -7,8 +7,8 @@
 
 #include "compile/compile.hpp"
 #include "compile/cuda/toolkit.hpp"
-#include "compile/dependencies.hpp"
-#include "compile/program_text.hpp"
+#include "compile/source/dependencies.hpp"
+#include "compile/source/program_text.hpp"
 
 namespace kerna::compile {
 

@@ -4,18 +4,18 @@
 #include <functional>
 #include <map>
 
-#include "compile/cache.hpp"
+#include "compile/cache/cache.hpp"
 #include "compile/cuda/compilers.hpp"
 #include "compile/cuda/declarations.hpp"
 #include "compile/cuda/implicit_names.hpp"
 #include "compile/cuda/member_names.hpp"
 #include "compile/cuda/probe.hpp"
-#include "compile/from_ptx.hpp"
-#include "compile/symbols.hpp"
+#include "compile/signature/from_ptx.hpp"
+#include "compile/signature/symbols.hpp"
+#include "os/log.hpp"
+#include "os/process.hpp"
+#include "os/subprocess.hpp"
 #include "support/error.hpp"
-#include "support/log.hpp"
-#include "support/process.hpp"
-#include "support/subprocess.hpp"
 
 namespace kerna::compile {
 namespace {

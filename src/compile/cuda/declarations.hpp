@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "compile/dependencies.hpp"
-#include "compile/types.hpp"
+#include "compile/signature/types.hpp"
+#include "compile/source/dependencies.hpp"
 
 namespace kerna::compile {
 

@@ -2,7 +2,7 @@
 // macros. Both agree with those of libcu++, which may be included before or after.
 #include "compile/cuda/host_headers.hpp"
 
-#include "compile/tokens.hpp"
+#include "compile/source/tokens.hpp"
 #include "support/text.hpp"
 
 namespace kerna::compile {

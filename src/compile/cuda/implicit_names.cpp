@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "compile/cuda/host_headers.hpp"
-#include "compile/tokens.hpp"
+#include "compile/source/tokens.hpp"
 #include "support/text.hpp"
 
 namespace kerna::compile {

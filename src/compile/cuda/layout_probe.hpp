@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "compile/signature.hpp"
+#include "compile/signature/signature.hpp"
 
 namespace kerna::compile {
 

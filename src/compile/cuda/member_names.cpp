@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compile/tokens.hpp"
+#include "compile/source/tokens.hpp"
 #include "support/text.hpp"
 
 namespace kerna::compile {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compile/dependencies.hpp"
+#include "compile/source/dependencies.hpp"
 
 namespace kerna::compile {
 

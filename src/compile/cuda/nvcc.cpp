@@ -3,10 +3,10 @@
 #include <charconv>
 
 #include "compile/cuda/compilers.hpp"
-#include "compile/tokens.hpp"
+#include "compile/source/tokens.hpp"
+#include "os/file.hpp"
+#include "os/subprocess.hpp"
 #include "support/error.hpp"
-#include "support/file.hpp"
-#include "support/subprocess.hpp"
 
 namespace kerna::compile {
 namespace {

@@ -6,13 +6,13 @@
 #include "compile/cuda/compilers.hpp"
 #include "compile/cuda/host_headers.hpp"
 #include "compile/cuda/implicit_names.hpp"
-#include "compile/nesting.hpp"
-#include "compile/saved_text.hpp"
-#include "compile/tokens.hpp"
+#include "compile/source/nesting.hpp"
+#include "compile/source/text_encoding.hpp"
+#include "compile/source/tokens.hpp"
+#include "os/file.hpp"
+#include "os/library.hpp"
+#include "os/process.hpp"
 #include "support/error.hpp"
-#include "support/file.hpp"
-#include "support/library.hpp"
-#include "support/process.hpp"
 
 // clang-format off
 #define KERNA_NVRTC_FUNCTIONS(entry) \

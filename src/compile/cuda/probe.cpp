@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "compile/cuda/layout_probe.hpp"
-#include "compile/symbols.hpp"
+#include "compile/signature/symbols.hpp"
 #include "support/dtype.hpp"
 #include "support/text.hpp"
 

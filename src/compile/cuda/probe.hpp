@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "compile/signature.hpp"
-#include "compile/types.hpp"
+#include "compile/signature/signature.hpp"
+#include "compile/signature/types.hpp"
 
 namespace kerna::compile {
 

@@ -5,8 +5,8 @@
 #include <charconv>
 #include <fstream>
 
-#include "support/file.hpp"
-#include "support/subprocess.hpp"
+#include "os/file.hpp"
+#include "os/subprocess.hpp"
 #include "support/text.hpp"
 
 namespace kerna::compile {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "compile/compile.hpp"
-#include "support/cuda_toolkit.hpp"
+#include "vendor/cuda_toolkit.hpp"
 
 namespace kerna::compile {
 

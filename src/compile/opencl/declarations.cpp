@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "compile/opencl/reader.hpp"
-#include "compile/types.hpp"
+#include "compile/signature/types.hpp"
 #include "support/dtype.hpp"
 
 namespace kerna::compile::opencl {

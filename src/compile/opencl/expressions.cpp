@@ -4,7 +4,7 @@
 
 #include "compile/opencl/operators.hpp"
 #include "compile/opencl/reader.hpp"
-#include "compile/tokens.hpp"
+#include "compile/source/tokens.hpp"
 #include "support/text.hpp"
 
 namespace kerna::compile::opencl {

@@ -8,7 +8,7 @@
 #include <set>
 #include <string>
 
-#include "compile/dependencies.hpp"
+#include "compile/source/dependencies.hpp"
 
 namespace kerna::compile::opencl {
 

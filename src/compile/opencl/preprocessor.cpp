@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "compile/opencl/operators.hpp"
-#include "compile/types.hpp"
+#include "compile/signature/types.hpp"
 
 namespace kerna::compile::opencl {
 namespace {

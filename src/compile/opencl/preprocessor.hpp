@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "compile/dependencies.hpp"
+#include "compile/source/dependencies.hpp"
 
 namespace kerna::compile::opencl {
 

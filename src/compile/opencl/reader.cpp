@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "compile/tokens.hpp"
+#include "compile/source/tokens.hpp"
 
 namespace kerna::compile::opencl {
 

@@ -49,7 +49,7 @@ Work store_texels(void** arguments, unsigned /*threads*/) {
           {surface, device_memory(from, texels.size())}};
 }
 
-// As in src/core/walk_kernel.cpp.
+// As in src/core/copy/copy_kernel.cpp.
 struct Plan {
   struct Axis {
     int64_t extent, to_stride, from_stride;
@@ -59,7 +59,7 @@ struct Plan {
   Axis axes[KERNA_MAX_DIMS + 1];
 };
 
-Work walk(void** arguments, unsigned /*threads*/) {
+Work strided_copy(void** arguments, unsigned /*threads*/) {
   auto* to = argument<std::byte*>(arguments, 0);
   const auto* from = argument<const std::byte*>(arguments, 1);
   return {[=, plan = argument<Plan>(arguments, 2)] {
@@ -84,7 +84,7 @@ Work walk(void** arguments, unsigned /*threads*/) {
 const std::vector<Kernel> known_kernels{{"apply", {8, 8, 8}, apply},
                                         {"sample", {8, 8}, sample},
                                         {"kerna_texels", {8, 8, 4, 4}, store_texels},
-                                        {"kerna_walk", {8, 8, sizeof(Plan)}, walk}};
+                                        {"kerna_strided_copy", {8, 8, sizeof(Plan)}, strided_copy}};
 
 void Stream::enqueue(Work work) {
   if (capture) return capture->nodes.push_back(std::move(work));

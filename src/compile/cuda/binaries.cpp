@@ -1,0 +1,285 @@
+#include "compile/cuda/binaries.hpp"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <optional>
+
+#include "compile/signature/from_ptx.hpp"
+#include "compile/signature/symbols.hpp"
+#include "compile/source/text_encoding.hpp"
+#include "compile/source/tokens.hpp"
+#include "support/error.hpp"
+
+namespace kerna::compile {
+namespace {
+
+struct FatbinHeader {
+  uint32_t magic;
+  uint16_t version;
+  uint16_t header_bytes;
+  uint64_t content_bytes;
+};
+
+struct FatbinEntry {
+  uint16_t kind;
+  uint16_t version;
+  uint32_t header_bytes;
+  uint64_t content_bytes;
+};
+
+// In a kernel's section ".nv.info.<symbol>", each attribute starts so.
+struct CubinAttribute {
+  static constexpr uint8_t sized_format = 4;  // `value` is the number of bytes that follow
+  static constexpr uint8_t parameter = 0x17;
+  static constexpr uint8_t large_parameter = 0x45;  // if together they pass 4 KiB
+
+  uint8_t format;
+  uint8_t kind;
+  uint16_t value;
+};
+
+struct CubinParameter {
+  uint32_t index;
+  uint16_t ordinal;
+  uint16_t offset;
+  uint32_t size_and_flags;
+};
+
+// Reads a source's bytes, or some of them.
+class BinaryReader {
+ public:
+  explicit BinaryReader(const Source& source) : source_(source), bytes_(source.bytes) {}
+
+  std::string_view bytes() const { return bytes_; }
+
+  BinaryReader part(uint64_t offset, uint64_t bytes) const {
+    const uint64_t size = bytes_.size();
+    if (offset > size || bytes > size - offset) {
+      refuse(text("its headers describe {} at offset {}, but it has only {}",
+                  counted(bytes, "byte"), offset, counted(size, "byte")));
+    }
+    BinaryReader inner = *this;
+    inner.bytes_ = bytes_.substr(offset, bytes);
+    return inner;
+  }
+
+  template <class Header>
+  Header read(uint64_t offset) const {
+    Header header{};
+    std::memcpy(&header, part(offset, sizeof header).bytes_.data(), sizeof header);
+    return header;
+  }
+
+  std::string_view string_at(uint64_t offset) const {
+    const size_t end = bytes_.find('\0', offset);
+    if (end == std::string_view::npos) refuse("one of its names has no end");
+    return bytes_.substr(offset, end - offset);
+  }
+
+  [[noreturn]] void refuse(const std::string& reason) const {
+    fail(KERNA_ERROR_COMPILE, "{} is a truncated or damaged {}: {}. Build or copy it again.",
+         source_.name, format_name(source_.format), reason);
+  }
+
+  const Source& source() const { return source_; }
+
+ private:
+  const Source& source_;
+  std::string_view bytes_;
+};
+
+std::vector<Elf64_Shdr> cubin_sections(const BinaryReader& cubin) {
+  const auto header = cubin.read<Elf64_Ehdr>(0);
+  if (header.e_machine != EM_CUDA || header.e_ident[EI_CLASS] != ELFCLASS64) {
+    fail(KERNA_ERROR_COMPILE,
+         "{} is a binary program, library or object file, but not a 64-bit cubin. Make one with "
+         "nvcc -cubin.",
+         cubin.source().name);
+  }
+  if (header.e_shentsize != sizeof(Elf64_Shdr)) cubin.refuse("it has no table of sections");
+  cubin.part(header.e_phoff, uint64_t{header.e_phnum} * header.e_phentsize);
+  // A count too large for the header stands in the first section.
+  const uint64_t count =
+      header.e_shnum != 0 ? header.e_shnum : cubin.read<Elf64_Shdr>(header.e_shoff).sh_size;
+  std::vector<Elf64_Shdr> sections;
+  for (uint64_t i = 0; i < count; ++i) {
+    const auto section = cubin.read<Elf64_Shdr>(header.e_shoff + i * sizeof(Elf64_Shdr));
+    // Some of NVIDIA's own types of section take no room in the file either.
+    if (section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS && section.sh_type < SHT_NUM) {
+      cubin.part(section.sh_offset, section.sh_size);
+    }
+    sections.push_back(section);
+  }
+  return sections;
+}
+
+std::vector<BinaryReader> fatbin_parts(const BinaryReader& fatbin) {
+  const auto header = fatbin.read<FatbinHeader>(0);
+  fatbin.part(header.header_bytes, header.content_bytes);
+  const uint64_t end = header.header_bytes + header.content_bytes;
+  std::vector<BinaryReader> parts;
+  for (uint64_t offset = header.header_bytes; offset < end;) {
+    const auto entry = fatbin.read<FatbinEntry>(offset);
+    if (entry.header_bytes < sizeof entry) fatbin.refuse("one of its parts has no header");
+    parts.push_back(fatbin.part(offset + entry.header_bytes, entry.content_bytes));
+    offset += entry.header_bytes + entry.content_bytes;
+  }
+  return parts;
+}
+
+std::vector<uint64_t> parameter_sizes(const BinaryReader& attributes) {
+  std::map<uint16_t, uint64_t> by_ordinal;
+  for (uint64_t at = 0; at < attributes.bytes().size();) {
+    const auto attribute = attributes.read<CubinAttribute>(at);
+    at += sizeof attribute;
+    if (attribute.format != CubinAttribute::sized_format) continue;
+    const bool is_large = attribute.kind == CubinAttribute::large_parameter;
+    if (is_large || attribute.kind == CubinAttribute::parameter) {
+      const auto [index, ordinal, offset, bits] = attributes.read<CubinParameter>(at);
+      by_ordinal[ordinal] = is_large ? bits & 0xFFFF : bits >> 18;
+    }
+    at += attribute.value;
+  }
+  std::vector<uint64_t> sizes;
+  for (const auto& [ordinal, bytes] : by_ordinal) {
+    if (ordinal != sizes.size()) attributes.refuse("a kernel lacks one of its parameters");
+    sizes.push_back(bytes);
+  }
+  return sizes;
+}
+
+// A cubin's sections and symbols.
+struct Cubin {
+  explicit Cubin(const BinaryReader& reader) : file(reader), sections(cubin_sections(reader)) {
+    const auto table = std::ranges::find(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
+    const BinaryReader entries = content(static_cast<uint64_t>(table - sections.begin()));
+    symbol_names = table->sh_link;
+    for (uint64_t at = 0; at < entries.bytes().size(); at += sizeof(Elf64_Sym)) {
+      symbols.push_back(entries.read<Elf64_Sym>(at));
+    }
+  }
+
+  BinaryReader content(uint64_t index) const {
+    if (index >= sections.size()) file.refuse("it refers to a section that it lacks");
+    return file.part(sections[index].sh_offset, sections[index].sh_size);
+  }
+
+  std::string name_of(const Elf64_Sym& symbol) const {
+    return valid_utf8(content(symbol_names).string_at(symbol.st_name));
+  }
+
+  std::string_view name_of(const Elf64_Shdr& section) const {
+    return content(file.read<Elf64_Ehdr>(0).e_shstrndx).string_at(section.sh_name);
+  }
+
+  BinaryReader file;
+  std::vector<Elf64_Shdr> sections;
+  std::vector<Elf64_Sym> symbols;
+  uint64_t symbol_names = 0;  // a section
+};
+
+std::vector<Signature> cubin_kernels(const BinaryReader& reader) {
+  constexpr uint32_t attribute_section = SHT_LOPROC;
+  constexpr uint8_t entry_point = 0x10;
+  const Cubin cubin(reader);
+  std::map<uint64_t, uint64_t> attributes_of_code;
+  for (size_t i = 0; i < cubin.sections.size(); ++i) {
+    const Elf64_Shdr& section = cubin.sections[i];
+    if (section.sh_type == attribute_section) attributes_of_code[section.sh_info] = i;
+  }
+  std::vector<Signature> kernels;
+  for (const Elf64_Sym& symbol : cubin.symbols) {
+    const bool is_kernel =
+        ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & entry_point) != 0;
+    if (!is_kernel || symbol.st_shndx == SHN_UNDEF) continue;
+    // Taken out, so that no two kernels can claim one long list.
+    const auto attributes = attributes_of_code.extract(symbol.st_shndx);
+    if (!attributes) reader.refuse("a kernel has no list of parameters");
+    kernels.push_back(signature_from_symbol(cubin.name_of(symbol),
+                                            parameter_sizes(cubin.content(attributes.mapped()))));
+  }
+  return kernels;
+}
+
+// Variables lie in ".nv.global" and ".nv.global.init", beside the compiler's strings and tables.
+bool cubin_may_have_variables(const Cubin& cubin) {
+  for (size_t index = 0; index < cubin.sections.size(); ++index) {
+    if (!cubin.name_of(cubin.sections[index]).starts_with(".nv.global")) continue;
+    bool is_explained = false;
+    for (const Elf64_Sym& symbol : cubin.symbols) {
+      if (symbol.st_shndx != index || ELF64_ST_TYPE(symbol.st_info) == STT_SECTION) continue;
+      if (!is_internal_variable(demangle(cubin.name_of(symbol)).name)) return true;
+      is_explained = true;
+    }
+    if (!is_explained) return true;
+  }
+  return false;
+}
+
+std::optional<Compiled> plain_ptx_in(const BinaryReader& part) {
+  const std::string_view ptx = part.bytes().substr(0, part.bytes().find('\0'));
+  if (Tokenizer tokens(ptx); tokens.next() != "." || tokens.next() != "version")
+    return std::nullopt;
+  return from_ptx(std::string(ptx), "the PTX in " + part.source().name);
+}
+
+bool code_may_have_variables(const BinaryReader& code) {
+  if (binary_format(code.bytes()) == KERNA_FORMAT_CUBIN)
+    return cubin_may_have_variables(Cubin(code));
+  const std::optional<Compiled> ptx = plain_ptx_in(code);
+  return !ptx || !std::ranges::all_of(ptx->variables, &Variable::is_constant);
+}
+
+// The parts are one program for several GPUs, so any will do. PTX tells the most.
+std::vector<Signature> fatbin_kernels(const BinaryReader& fatbin) {
+  const std::string& name = fatbin.source().name;
+  const std::vector<BinaryReader> parts = fatbin_parts(fatbin);
+  for (const BinaryReader& part : parts) {
+    if (std::optional<Compiled> ptx = plain_ptx_in(part)) return std::move(ptx->kernels);
+  }
+  for (const BinaryReader& part : parts) {
+    if (binary_format(part.bytes()) == KERNA_FORMAT_CUBIN) return cubin_kernels(part);
+  }
+  fail(KERNA_ERROR_UNSUPPORTED,
+       "{} is a compressed fatbin, which only NVIDIA's driver reads. Load it on a CUDA device, or "
+       "make it with nvcc --no-compress.",
+       name);
+}
+
+}  // namespace
+
+kerna_format binary_format(std::string_view bytes) {
+  if (bytes.starts_with(ELFMAG)) return KERNA_FORMAT_CUBIN;
+  return bytes.starts_with("\x50\xED\x55\xBA") ? KERNA_FORMAT_FATBIN : KERNA_FORMAT_AUTO;
+}
+
+void check_binary(const Source& source) {
+  if (source.format == KERNA_FORMAT_CUBIN) {
+    cubin_sections(BinaryReader(source));
+  } else {
+    fatbin_parts(BinaryReader(source));
+  }
+}
+
+std::vector<Signature> binary_kernels(const Source& source) {
+  const BinaryReader reader(source);
+  std::vector<Signature> kernels =
+      source.format == KERNA_FORMAT_CUBIN ? cubin_kernels(reader) : fatbin_kernels(reader);
+  std::ranges::stable_sort(kernels, {}, &Signature::name);
+  return kernels;
+}
+
+bool may_have_device_variables(const Source& source) {
+  const BinaryReader reader(source);
+  try {
+    if (source.format == KERNA_FORMAT_CUBIN) return code_may_have_variables(reader);
+    return std::ranges::any_of(fatbin_parts(reader), code_may_have_variables);
+  } catch (const Error&) {
+    return true;  // Whether it loads is for the driver to say.
+  }
+}
+
+}  // namespace kerna::compile

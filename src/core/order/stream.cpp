@@ -1,0 +1,173 @@
+#include "core/order/stream.hpp"
+
+#include <algorithm>
+
+#include "core/order/retire.hpp"
+#include "support/error.hpp"
+
+namespace kerna {
+
+void Event::wait(const Deadline& deadline) const {
+  mark.wait(deadline);
+  device.deliver_reports();
+}
+
+double seconds_between(const Event& start, const Event& end) {
+  require_device(end.device, start.device, "the second event");
+  start.mark.wait({});
+  end.wait({});
+  return end.mark.event->seconds_since(*start.mark.event);
+}
+
+// A GPU's default stream may keep order with other libraries' default stream, and so wait for work
+// that Kerna never saw.
+Stream::Stream(Device& device, std::unique_ptr<backend::Queue> queue, Origin origin)
+    : device_(device),
+      timeline_(device.add_timeline(std::move(queue))),
+      origin_(origin),
+      may_hold_unseen_work_(origin == Origin::adopted ||
+                            (origin == Origin::context_default && !device.info().is_cpu)) {}
+
+Stream::~Stream() {
+  try {
+    // Its work runs on, and a wait for its context must still find it.
+    if (!timeline_->is_idle()) retire(timeline_->mark_now());
+  } catch (const std::exception&) {
+    timeline_->wait_ignoring_errors();
+  }
+  if (is_adopted()) timeline_->close();
+}
+
+void* Stream::native() {
+  may_hold_unseen_work_ = true;
+  return timeline_->queue().native();
+}
+
+void Stream::submit_in_order(std::span<const Access> accesses, const Command& work,
+                             const std::function<Command()>& keep) {
+  const std::lock_guard lock(mutex_);
+  if (recording_) return recording_->add(accesses, keep());
+  backend::Queue& queue = timeline_->queue();
+  std::vector<Timeline*> homes;
+  for (const Access& access : accesses) {
+    const Stream* home = unordered_home_stream(access);
+    if (home && std::ranges::count(homes, home->timeline_.get()) == 0) {
+      homes.push_back(home->timeline_.get());
+    }
+  }
+  for (Timeline* home : homes) queue.wait(*home->mark_now().event);
+  const uint64_t ticket = order(accesses);
+  work(queue);
+  try {
+    if (timeline_->open_ticket() != ticket) order(accesses);
+    for (Timeline* home : homes) home->queue().wait(*queue.record(false));
+  } catch (const Error&) {
+    queue.finish();  // That keeps order too. A failure would have the work given a second time.
+  }
+}
+
+uint64_t Stream::order(std::span<const Access> accesses) {
+  const uint64_t ticket = timeline_->issue();
+  for (const Access& access : accesses) {
+    const auto* stamp = unordered_home_stream(access) ? nullptr : access.stamp;
+    if (stamp && stamp->ticket.load(std::memory_order_acquire) == ticket) continue;
+    access.resource->usage.order(*timeline_, access.span, access.writes);
+    if (stamp) stamp->ticket.store(ticket, std::memory_order_release);
+  }
+  return ticket;
+}
+
+// Another thread sealed the ticket while the work was on its way, so its wait may not cover it.
+void Stream::note_again(std::span<const Access> accesses) {
+  const std::lock_guard lock(mutex_);
+  try {
+    order(accesses);
+  } catch (const Error&) {
+    timeline_->queue().finish();
+  }
+}
+
+// The resource's home stream, unless the driver keeps that in order with this one anyway.
+Stream* Stream::unordered_home_stream(const Access& access) const {
+  Stream* home = access.resource->home.get();
+  return home && !timeline_->queue().keeps_order_with(home->timeline_->queue()) ? home : nullptr;
+}
+
+void Stream::synchronize(const Deadline& deadline) {
+  refuse_if_recording("wait for a stream");
+  finish(deadline);
+}
+
+void Stream::finish(const Deadline& deadline) {
+  const uint64_t ticket = timeline_->seal();
+  if (!deadline.is_never() && !timeline_->queue().can_tell_if_idle()) return drain(deadline);
+  poll(deadline);
+  timeline_->queue().finish();
+  timeline_->note_finished(ticket);
+  device_.deliver_reports();
+}
+
+void Stream::poll(const Deadline& deadline) {
+  backend::Queue& queue = timeline_->queue();
+  if (!queue.can_tell_if_idle()) return deadline.is_never() ? void() : drain(deadline);
+  deadline.poll([&] { return queue.is_idle(); });
+}
+
+void Stream::drain(const Deadline& deadline) {
+  // Kerna's own work first, so that a caller who loops on a timeout waits on one event throughout.
+  if (!may_hold_unseen_work_ || !deadline.is_never()) {
+    timeline_->wait_until_idle(deadline);
+  }
+  if (may_hold_unseen_work_) timeline_->mark_now().wait(deadline.with_grace());
+  device_.deliver_reports();
+}
+
+Event Stream::record_event() {
+  refuse_if_recording("record an event on a stream");
+  const uint64_t ticket = timeline_->seal();
+  const auto record = [&] { return timeline_->queue().record(true); };
+  return {device_, {timeline_, device_.making_room_for(record), ticket}};
+}
+
+void Stream::wait_for(const Event& event) {
+  require_device(event.device, device_, "what the stream should wait for");
+  const std::lock_guard lock(mutex_);
+  refuse_if_recording("make a stream wait for other work");
+  timeline_->queue().wait(*event.mark.event);
+  timeline_->issue();
+}
+
+void Stream::wait_for(Stream& other) {
+  other.refuse_if_recording("wait for a stream");
+  wait_for(Event{other.device_, other.timeline_->mark_now()});
+}
+
+void Stream::note(const Access& access) {
+  refuse_if_recording("give outside work to a stream");
+  submit({access}, [](backend::Queue&) {});
+}
+
+void Stream::begin_recording() {
+  const std::lock_guard lock(mutex_);
+  if (recording_) fail(KERNA_ERROR_STATE, "the stream is already recording a graph.");
+  recording_ = std::make_unique<Recording>();
+  is_recording_ = true;
+}
+
+std::unique_ptr<Recording> Stream::end_recording() {
+  const std::lock_guard lock(mutex_);
+  if (!recording_) fail(KERNA_ERROR_STATE, "cannot end a graph: the stream is not recording one.");
+  is_recording_ = false;
+  return std::move(recording_);
+}
+
+void Stream::refuse_if_recording(const char* action) const {
+  if (!is_recording_) return;
+  fail(KERNA_ERROR_STATE,
+       "cannot {} while it is recording a graph. A graph holds launches, fills, BLAS calls and "
+       "copies between arrays of its device (pinned ones too); do this before or after the "
+       "recording.",
+       action);
+}
+
+}  // namespace kerna

@@ -1,0 +1,203 @@
+// A module of PTX. Each kernel is translated and built when it is first asked for, so one that
+// cannot be translated does not stop the rest, and a large module loads quickly.
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <utility>
+
+#include "backends/opencl/build.hpp"
+#include "backends/opencl/vectorizer.hpp"
+#include "compile/cache/cache.hpp"
+#include "emulator/emulator.hpp"
+#include "os/process.hpp"
+#include "ptx/emit/interface.hpp"
+#include "support/error.hpp"
+
+namespace kerna::opencl {
+namespace {
+
+// The first architecture with warp reductions and bfloat16, and the last without clusters.
+constexpr compile::CudaTarget imagined_gpu{
+    .architecture = 80, .driver_version = INT32_MAX, .wants_ptx = true};
+
+// The option overrides the variable.
+ptx::Checks checks_for(const compile::Options& options) {
+  if (options.check == KERNA_CHECK_NONE) return ptx::Checks::none;
+  if (options.check == KERNA_CHECK_BOUNDS) return ptx::Checks::views;
+  const std::optional<std::string> level = environment("KERNA_CHECK");
+  if (!level) return ptx::Checks::allocations;
+  if (level != "0" && level != "1") {
+    fail(KERNA_ERROR_VALUE,
+         "KERNA_CHECK is \"{}\"; set it to 0 for no checks or 1 for the strictest, or unset it.",
+         *level);
+  }
+  return level == "0" ? ptx::Checks::none : ptx::Checks::views;
+}
+
+bool asks_for_lines(const std::string& flag) {
+  return flag == "-lineinfo" || flag == "--generate-line-info" || flag == "-G" ||
+         flag == "--device-debug";
+}
+
+compile::Compiled compile_to_ptx(const compile::Source& source, compile::Options options,
+                                 bool wants_lines) {
+  if (source.format == KERNA_FORMAT_CUDA) {
+    if (wants_lines && std::ranges::none_of(options.flags, asks_for_lines)) {
+      options.flags.emplace_back("-lineinfo");
+    }
+    return compile::for_cuda(source, options, imagined_gpu);
+  }
+  const compile::CacheSlot slot({source.name, source.bytes}, {"PTX"}, options.skip_cache);
+  std::optional<compile::Compiled> compiled = slot.load();
+  if (!compiled) {
+    compiled = compile::for_cuda(source, options, imagined_gpu);
+    std::string().swap(compiled->image);  // The source will do, and may be very large.
+    slot.store(*compiled, {});
+  }
+  compiled->image = source.bytes;
+  return std::move(*compiled);
+}
+
+std::vector<std::string> flags_for(const Target& target) {
+  const auto floats =
+      query<cl_device_fp_config>(cl.clGetDeviceInfo, target.device, CL_DEVICE_SINGLE_FP_CONFIG);
+  const bool is_exact = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+  std::vector<std::string> flags{
+      "-w", is_exact ? "-cl-fp32-correctly-rounded-divide-sqrt" : "-DDIVIDES_ROUGHLY"};
+  // PoCL compiles straight to the host's own code; other drivers go by way of SPIR-V.
+  if (has_pocl_driver(target.description)) flags.emplace_back("-DHAS_ASSEMBLY");
+  return flags;
+}
+
+class TranslatedProgram : public backend::Program {
+ public:
+  TranslatedProgram(const Target& target, const ptx::Settings& settings, compile::Compiled ptx,
+                    const std::string& name, bool skip_cache)
+      : target_(target),
+        settings_(settings),
+        skip_cache_(skip_cache),
+        module_(std::exchange(ptx.image, {}), name) {
+    compiled = std::move(ptx);
+  }
+
+  std::unique_ptr<backend::Kernel> kernel(const compile::Signature& signature) override {
+    TranslatedCode code{settings_, ptx::translate(module_, signature.symbol, settings_)};
+    const ptx::Needs& needs = code.translation.needs;
+    if (needs.shared_bytes > target_.description.info.max_shared_bytes) {
+      fail(KERNA_ERROR_UNSUPPORTED, "{} has {} of shared memory, and the limit on {} is {}.",
+           signature.name, byte_count(needs.shared_bytes), target_.description.info.id,
+           byte_count(target_.description.info.max_shared_bytes));
+    }
+    for (const auto& variable : needs.variables) code.variables.push_back(&find(*variable.first));
+    compile::ProgramText text{.name = "the translation of " + signature.name,
+                              .text = std::exchange(code.translation.source, {}),
+                              .flags = flags_for(target_)};
+    if (settings_.form == ptx::Form::thread && has_faulty_vectorizer(target_.description)) {
+      make_scalar(text, true);
+    }
+    code.program = build_generated(target_.context.get(), target_.device, text, skip_cache_);
+    return create_translated_kernel(target_, std::move(code), signature);
+  }
+
+  std::unique_ptr<backend::Memory> variable(const std::string& symbol) override {
+    const ptx::Variable* variable = module_.variable(symbol);
+    if (!variable || (variable->space != ".global" && variable->space != ".const")) return nullptr;
+    const Memory& memory = find(*variable);
+    return wrap(target_, {memory.address, memory.buffer, 0, 0, memory.bytes}).memory;
+  }
+
+ private:
+  using Variables = std::map<const ptx::Variable*, std::unique_ptr<Memory>>;
+
+  // Makes it on first use, along with those that it points to. Core calls with a lock held.
+  const Memory& find(const ptx::Variable& wanted) {
+    Variables made;
+    std::vector<std::pair<const Memory*, ptx::InitialValue>> values;
+    for (std::vector pending{&wanted}; !pending.empty();) {
+      const ptx::Variable* variable = pending.back();
+      pending.pop_back();
+      if (variables_.contains(variable) || made.contains(variable)) continue;
+      ptx::InitialValue value = module_.initial_value(*variable);
+      if (!value.addresses.empty() && settings_.form != ptx::Form::block) {
+        fail(KERNA_ERROR_UNSUPPORTED,
+             "cannot translate the variable {} at {}:{}: it holds an address, and memory on {} has "
+             "none.",
+             variable->name, module_.name(), variable->line, target_.description.info.id);
+      }
+      for (const auto& address : value.addresses) pending.push_back(address.target);
+      made[variable] = allocate(target_, value.bytes, KERNA_MEMORY_DEVICE);
+      values.emplace_back(made[variable].get(), std::move(value));
+    }
+    for (auto& [memory, value] : values) initialize(*memory, value, made);
+    variables_.merge(made);
+    return *variables_[&wanted];
+  }
+
+  void initialize(const Memory& memory, ptx::InitialValue& value, const Variables& made) {
+    for (const ptx::InitialValue::Address& address : value.addresses) {
+      const Variables& holder = made.contains(address.target) ? made : variables_;
+      const uint64_t bits =
+          (holder.at(address.target)->address + address.addend) >> 8 * address.first_byte;
+      std::memcpy(&value.start[address.offset], &bits, address.bytes);
+    }
+    if (memory.host) {
+      std::memset(memory.host, 0, memory.bytes);
+      std::memcpy(memory.host, value.start.data(), value.start.size());
+      return;
+    }
+    value.start.resize(memory.bytes);
+    check(cl.clEnqueueWriteBuffer(target_.mapping_queue.get(), memory.as_buffer(), CL_TRUE, 0,
+                                  memory.bytes, value.start.data(), 0, nullptr, nullptr),
+          "initialize a variable");
+    check(cl.clFinish(target_.mapping_queue.get()), "initialize a variable");
+  }
+
+  const Target& target_;
+  const ptx::Settings settings_;
+  const bool skip_cache_;
+  const ptx::ModuleIndex module_;
+  Variables variables_;
+};
+
+ptx::Texel texel_of(kerna_dtype dtype) {
+  switch (dtype) {
+    case KERNA_INT8: return ptx::TEXEL_S8;
+    case KERNA_UINT8: return ptx::TEXEL_U8;
+    case KERNA_INT16: return ptx::TEXEL_S16;
+    case KERNA_UINT16: return ptx::TEXEL_U16;
+    case KERNA_FLOAT16: return ptx::TEXEL_F16;
+    default: return ptx::TEXEL_BITS32;
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<backend::Program> load_translated(const Target& target,
+                                                  const compile::Source& source,
+                                                  const compile::Options& options) {
+  const bool is_host = target.description.info.shares_host_memory != 0;
+  const ptx::Settings settings{is_host ? ptx::Form::block : ptx::Form::thread,
+                               is_host ? checks_for(options) : ptx::Checks::none};
+  return std::make_unique<TranslatedProgram>(
+      target, settings, compile_to_ptx(source, options, settings.checks != ptx::Checks::none),
+      source.format == KERNA_FORMAT_CUDA ? "the PTX of " + source.name : source.name,
+      options.skip_cache);
+}
+
+std::shared_ptr<void> make_texture_view(const backend::TextureShape& shape, const void* texels) {
+  static_assert(int{ptx::EDGE_BORDER} == KERNA_EDGE_BORDER &&
+                int{ptx::EDGE_WRAP} == KERNA_EDGE_WRAP &&
+                int{ptx::EDGE_MIRROR} == KERNA_EDGE_MIRROR);
+  const auto side = [&](size_t axis) { return static_cast<uint32_t>(shape.size[axis]); };
+  return std::make_shared<ptx::TextureView>(
+      ptx::TextureView{.texels = reinterpret_cast<uintptr_t>(texels),
+                       .size = {side(0), side(1), side(2)},
+                       .ndim = shape.ndim,
+                       .channels = shape.channels,
+                       .texel = texel_of(shape.dtype),
+                       .edge = static_cast<uint32_t>(shape.edge),
+                       .is_linear = shape.filter == KERNA_FILTER_LINEAR,
+                       .is_normalized = shape.is_normalized});
+}
+
+}  // namespace kerna::opencl

@@ -1,0 +1,45 @@
+// The process around Kerna: its environment, threads, fork and exit.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "os/vendor_state.hpp"
+
+namespace kerna {
+
+// An environment variable's value; nothing if it is unset or empty.
+std::optional<std::string> environment(const char* name);
+
+void set_environment(const char* name, const std::string& value);
+
+// The cores that this process may run on.
+unsigned usable_cores();
+
+// Asks for huge pages, which makes first touching new memory several times faster.
+void advise_huge_pages(void* memory, size_t bytes);
+
+// Starts a thread that takes no signals and is never joined.
+void start_background_thread(std::function<void()> body);
+
+// Runs `body` on a thread with such a stack, waits for it, and passes on what it throws.
+void run_on_large_stack(size_t stack_bytes, const std::function<void()>& body);
+
+// The stack of a thread that is started with no wish for one.
+size_t default_stack_bytes();
+
+// Call before starting a driver. From then on, a forked child knows that it is one.
+void watch_for_fork();
+// Takes one such call back, for a driver that turned out to be missing.
+void cancel_fork_watch();
+
+extern std::atomic<bool> is_forked_child;
+
+// Runs `action` when the process exits, before the static destructors of libraries loaded so far.
+// The process has one such action.
+void run_before_exit(void (*action)());
+
+}  // namespace kerna

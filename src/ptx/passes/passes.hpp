@@ -1,0 +1,76 @@
+// The passes that translate.hpp lists.
+#pragma once
+
+#include <vector>
+
+#include "ptx/flow.hpp"
+
+namespace kerna::ptx {
+
+Flow lower(const ModuleIndex& module, std::string_view kernel, const Settings& settings);
+
+// What an address is computed from, by adding numbers.
+struct Provenance {
+  std::optional<OriginId> origin;  // if that is sure
+  bool may_have_moved = false;     // one of the numbers could be the distance to another array
+};
+
+// For each register.
+std::vector<Provenance> find_provenance(Flow& flow);
+
+void add_checks(Flow& flow, Checks checks);
+
+// For each of `starts`, the registers that may be read before they are written. Only blocks from
+// `first_block` on count, and registers from `first_register` on.
+enum class Reach : uint8_t { to_next_wait, to_end };
+std::vector<std::vector<Register>> find_live(Flow& flow, const std::vector<BlockId>& starts,
+                                             Reach reach, BlockId first_block = 0,
+                                             Register first_register = 0);
+
+// Fills `flow.order`, in which a block follows all that lead to it, back edges aside, and a loop's
+// blocks stand together. Lanes that are run in this order meet again where a GPU's would.
+void order_blocks(Flow& flow, Form form);
+
+// How the compiler may run a region's threads as the lanes of a vector.
+enum class Vectors : uint8_t {
+  none,
+  compared,     // once it has shown, or tested, that their accesses do not overlap
+  independent,  // on our word that they do not
+};
+
+// The code that a thread can run from the start or from one wait, up to its next.
+struct Region {
+  BlockId waiter;               // the block whose wait it follows; not for the first region
+  std::vector<BlockId> blocks;  // in order, so the entry is first
+  Vectors vectors = Vectors::none;
+};
+
+// In the order of their entries. Regions may overlap, but by no more than a constant factor.
+std::vector<Region> find_regions(Flow& flow);
+
+// Chooses for 32 regions at most.
+void choose_vectors(const Flow& flow, std::vector<Region>& regions);
+
+Proof plan_proof(const Flow& flow, const std::vector<Region>& regions);
+
+struct SavedState {
+  static constexpr uint64_t unsaved = UINT64_MAX;
+
+  // What a region does first.
+  struct Entry {
+    std::vector<Register> loads;
+    std::vector<const Step*> repeats;
+  };
+
+  std::vector<uint64_t> offsets;  // for each register, of an array with a value for each thread
+  uint64_t bytes = 0;
+  std::vector<Entry> entries;  // for each region
+};
+
+SavedState plan_state(Flow& flow, const std::vector<Region>& regions);
+
+// The state points into the flow's blocks, which a move leaves in place.
+Translation emit(Flow flow, const std::vector<Region>& regions, const SavedState& state,
+                 Proof proof, const Settings& settings);
+
+}  // namespace kerna::ptx

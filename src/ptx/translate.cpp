@@ -1,0 +1,21 @@
+#include "ptx/translate.hpp"
+
+#include "ptx/passes/parts.hpp"
+#include "ptx/passes/passes.hpp"
+
+namespace kerna::ptx {
+
+Translation translate(const ModuleIndex& module, std::string_view kernel,
+                      const Settings& settings) {
+  Flow flow = lower(module, kernel, settings);
+  if (settings.checks != Checks::none) add_checks(flow, settings.checks);
+  if (settings.form == Form::block) split_long_blocks(flow);
+  order_blocks(flow, settings.form);
+  std::vector<Region> regions = find_regions(flow);
+  choose_vectors(flow, regions);
+  Proof proof = settings.checks == Checks::none ? Proof{} : plan_proof(flow, regions);
+  const SavedState state = plan_state(flow, regions);
+  return emit(std::move(flow), regions, state, std::move(proof), settings);
+}
+
+}  // namespace kerna::ptx
