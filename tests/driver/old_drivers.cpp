@@ -118,7 +118,7 @@ CHILD(do_without_each_opencl_function) {
     EXPECT_FAILS(kerna_texture_create(new_square(KERNA_FLOAT32), nullptr, &texture),
                  KERNA_ERROR_UNSUPPORTED, "no textures");
     EXPECT_FAILS(kerna_module_load(tested.context, "ptx/vadd.ptx", nullptr, &module),
-                 KERNA_ERROR_UNSUPPORTED, "takes OpenCL C");
+                 KERNA_ERROR_UNSUPPORTED, "takes OpenCL C", "lacks: float64, 64-bit atomics.");
   });
   apart("a CPU whose kernels reach only the driver's own shared memory", [] {
     settings.hides_pocl = true;
@@ -148,6 +148,37 @@ CHILD(list_two_devices_of_which_one_fails) {
 
 TEST_ONCE(an_opencl_device_that_fails_does_not_hide_the_next) {
   stand_in::run_child_with(KERNA_BACKEND_OPENCL, "list_two_devices_of_which_one_fails");
+}
+
+CHILD(list_an_accelerator_and_a_cpu) {
+  settings.devices = 2;
+  settings.opencl_accelerators = 1;
+  start_stand_in("opencl:0");
+  EXPECT_EQUAL(tested.info.is_cpu, 1);
+  start_stand_in("opencl:1");
+  EXPECT_EQUAL(tested.info.is_cpu, 0);
+}
+
+TEST_ONCE(an_accelerator_is_listed_after_a_cpu) {
+  stand_in::run_child_with(KERNA_BACKEND_OPENCL, "list_an_accelerator_and_a_cpu");
+}
+
+CHILD(see_which_call_follows_a_fill) {
+  for (const bool hides_pocl : {false, true}) {
+    apart(hides_pocl ? "an unknown driver" : "PoCL", [&] {
+      settings.hides_pocl = hides_pocl;
+      start_stand_in("opencl");
+      const kerna_array square = new_square(KERNA_FLOAT32);
+      stand_in::inject({.calls_before = 1});
+      EXPECT_OK(kerna_array_fill(square, kerna_arg_float(1), nullptr));
+      EXPECT_EQUAL(stand_in::refusals().first == "clFlush", hides_pocl);
+      stand_in::heal();
+    });
+  }
+}
+
+TEST_ONCE(work_is_flushed_unless_the_driver_is_known_to_start_it) {
+  stand_in::run_child_with(KERNA_BACKEND_OPENCL, "see_which_call_follows_a_fill");
 }
 
 // The codes that cuda.h says to restart the process for, and some of the others.

@@ -70,6 +70,9 @@ cl_int describe_platform(cl_platform_id platform, cl_platform_info name, size_t 
 
 cl_int describe_device(cl_device_id device, cl_device_info name, size_t room, void* out,
                        size_t* bytes) {
+  if (name == CL_DEVICE_TYPE && settings.opencl_accelerators-- > 0) {
+    return answer(cl_device_type{CL_DEVICE_TYPE_ACCELERATOR}, room, out, bytes);
+  }
   if (settings.is_opencl_gpu && name == CL_DEVICE_TYPE) {
     return answer(cl_device_type{CL_DEVICE_TYPE_GPU}, room, out, bytes);
   }

@@ -24,6 +24,7 @@ struct Settings {
   int cuda_version = 13000;
   bool has_concurrent_managed_access = true;
   bool is_opencl_gpu = false;
+  int opencl_accelerators = 0;  // The first devices say that they are such.
   bool hides_pocl = false;      // so Kerna treats it as any other maker's
   bool is_bare_opencl = false;  // version 1.2, with no doubles and no images
 };
