@@ -42,6 +42,25 @@ void expect_linear(const char* start, const char* part,
   EXPECT(growth < 50, "that is not linear");
 }
 
+// As a compiler would, of struct { float x, y; }.
+ProbeAnswers answer_for_two_floats(const Probe& probe) {
+  constexpr uint64_t a_float = 4 * 128 + 50;
+  ProbeAnswers answers;
+  for (const std::string& question : probe.questions) {
+    const auto is_about = [&](const char* path) {
+      return question.find(path) != std::string::npos;
+    };
+    if (is_about("it.x") || is_about("it.y")) {
+      answers.push_back({is_about("it.x") ? 1U : 5U, 4, a_float});
+    } else if (is_about("offsetof")) {
+      answers.push_back({1, 8, 8 * 128 + 1});
+    } else {
+      answers.push_back({8, 4, 1});
+    }
+  }
+  return answers;
+}
+
 }  // namespace
 
 TEST_ONCE(reading_ptx_and_finding_each_of_its_kernels_is_linear) {
@@ -80,9 +99,7 @@ TEST_ONCE(resolving_opencl_types_is_linear) {
                     reported.push_back({text("k{}", i), {{.name = "a", .type = text("t{}", i)}}});
                   }
                   const auto kernels =
-                      opencl_signatures(reported, {.text = opencl}, {}, [](const Probe& probe) {
-                        return ProbeAnswers(probe.questions.size(), {8, 4, 1});
-                      });
+                      opencl_signatures(reported, {.text = opencl}, {}, answer_for_two_floats);
                   EXPECT_TEXT(summary(kernels.back()), "{2 f32}");
                 });
 }

@@ -53,6 +53,7 @@ struct Node {
   size_t question;
   bool is_pointer;
   std::vector<Node> members;
+  bool is_cut_short = false;
 };
 
 class TypeResolver {
@@ -98,7 +99,9 @@ class TypeResolver {
       Member whole{"it", name};
       if (!wants_members || (!see_through_typedefs(whole) && whole.dimensions == 0)) continue;
       probe.prelude += text("typedef struct {{ {} it; }} {};\n", name, holder);
-      root = ask_member(probe, holder, "", {whole.name, name}, 0);
+      const size_t limit = probe.questions.size() + max_fields;
+      root = ask_member(probe, limit, holder, "", {whole.name, name}, 0);
+      root.is_cut_short = probe.questions.size() >= limit;
     }
     const ProbeAnswers answers = run_probe(probe);
     for (size_t i = 0; i < names.size() && !answers.empty(); ++i) {
@@ -108,7 +111,7 @@ class TypeResolver {
       if (type.scalar == KERNA_UNKNOWN && roots[i].question != 0) {
         roots[i].name.clear();
         add_members(type, roots[i], answers);
-        if (is_complete(names[i], 0)) find_element_type(type);
+        if (!roots[i].is_cut_short && is_complete(names[i], 0)) find_element_type(type);
       }
       type.alignment = static_cast<uint32_t>(alignment);
       answers_[names[i]] = type;
@@ -117,8 +120,8 @@ class TypeResolver {
   }
 
   // The answer is its offset plus 1, its size, and an element's size and type.
-  Node ask_member(Probe& probe, const std::string& holder, const std::string& prefix, Member member,
-                  size_t depth) const {
+  Node ask_member(Probe& probe, size_t limit, const std::string& holder, const std::string& prefix,
+                  Member member, size_t depth) const {
     const std::string path = prefix + member.name;
     const Definition* definition = see_through_typedefs(member);
     std::string element = path;
@@ -130,8 +133,8 @@ class TypeResolver {
              holder, path, element, which_limit));
     if (!definition || depth == max_struct_depth) return node;
     for (const Member& inner : definition->members) {
-      if (probe.questions.size() >= max_fields) break;
-      node.members.push_back(ask_member(probe, holder, element + ".", inner, depth + 1));
+      if (probe.questions.size() >= limit) break;
+      node.members.push_back(ask_member(probe, limit, holder, element + ".", inner, depth + 1));
     }
     return node;
   }
