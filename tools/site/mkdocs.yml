@@ -32,14 +32,13 @@ not_in_nav: /source/
 nav:
   - Overview: index.md
   - Getting started:
+      - Concepts: concepts.md
       - C: c.md
       - C++: cpp.md
       - Python: python.md
       - Julia: julia.md
-      - Side by side: languages.md
       - Gallery: gallery.md
   - Guides:
-      - The kerna command: cli.md
       - Modules: modules.md
       - Arrays: arrays.md
       - Launching: launch.md
@@ -47,29 +46,31 @@ nav:
       - Graphs: graphs.md
       - Constants and textures: constants-and-textures.md
       - BLAS: blas.md
-      - Profiling: profiling.md
-      - Sharing arrays: interop.md
+      - PTX with no GPU: ptx.md
       - Kernels in Python: kernels.md
       - Whole-array functions: fuse.md
-      - PTX with no GPU: ptx.md
+      - Sharing arrays: interop.md
       - Many devices and Dask: scaling.md
-  - Coming from:
+      - Profiling: profiling.md
+  - Moving over:
       - PyCUDA: pycuda.md
       - PyOpenCL: pyopencl.md
+      - The early CUDA.jl: cuda-jl.md
       - Numba: numba.md
       - Urutu: urutu.md
-      - The early CUDA.jl: cuda-jl.md
-  - What to expect:
+  - Reference:
+      - C and C++: reference/c/index.html
+      - Python: reference/python.md
+      - Julia: reference/julia.md
+      - The four languages: languages.md
+      - The kerna command: cli.md
       - Limits: limits.md
       - Performance: performance.md
       - Reliability: reliability.md
       - Stability: stability.md
       - Changelog: changelog.md
-  - Inside Kerna:
+      - The format of pickles: pickles.md
+  - Contributing:
       - Architecture: architecture.md
       - Extending: extending.md
-      - The format of pickles: pickles.md
-  - Reference:
-      - C and C++: reference/c/index.html
-      - Python: reference/python.md
-      - Julia: reference/julia.md
+      - Testing: testing.md
