@@ -23,7 +23,7 @@ os.environ["KERNA_CACHE_DIR"] = CACHE.name
 
 if os.environ.get("KERNA_TEST_KERNELS") == "cuda":
     # Kernels written in Python then reach a CPU as CUDA C too.
-    from kerna._compiler import program
+    from kerna._jit import program
 
     natural_target = program.target_for
     program.target_for = lambda device, options: natural_target(

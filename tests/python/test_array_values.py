@@ -5,7 +5,7 @@ import math
 import kerna
 import numpy as np
 import pytest
-from kerna import _dtypes
+from kerna._support import dtypes
 
 from support import assert_holds, random_array
 
@@ -35,7 +35,7 @@ def test_other_arrays_are_no_integers(ctx):
 def test_bfloat16_is_read_as_its_values_with_no_package_for_it(ctx):
     values = np.float32([0, -0.0, 1.5, -3, 2**100, np.inf])
     bits = (values.view("u4") >> 16).astype("u2")
-    array = ctx.to_device(bits.view(_dtypes.BFLOAT16_BITS))
+    array = ctx.to_device(bits.view(dtypes.BFLOAT16_BITS))
     np.testing.assert_array_equal(np.asarray(array, "f8"), values)
     assert str(array) == str(values) and f"{array[2, ...]:.2f}" == "1.50"
     for index, value in enumerate(values):

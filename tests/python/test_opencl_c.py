@@ -35,7 +35,7 @@ def test_a_block_may_be_as_large_as_the_device_allows(ctx):
 def test_local_memory_past_the_limit_is_refused(ctx):
     words = ctx.device.max_shared_bytes // 2
     source = "kernel void k(global int* a) { volatile local int s[N]; s[*a] = 1; *a = s[1]; }"
-    with pytest.raises(kerna.Error, match="(?i)local|shared"):
+    with pytest.raises(kerna.Error, match=r"(?i)local|shared"):
         ctx.compile(source, defines={"N": words})["k"][1, 1](ctx.zeros(1, "int32"))
 
 

@@ -24,7 +24,7 @@ def run_on(device, script):
 def test_import_starts_no_driver_so_a_forked_child_may(device):
     run_python(f"""
         import os, sys, kerna
-        assert not sys.modules.keys() & ["dask", "distributed", "kerna._compiler"]
+        assert not sys.modules.keys() & ["dask", "distributed", "kerna._compiler", "kerna._jit"]
         libraries = open("/proc/self/maps").read()
         assert not [name for name in ("libcuda", "libOpenCL", "libnvrtc") if name in libraries]
         if os.fork() == 0:

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import kerna
 import numpy as np
 import pytest
-from kerna._made import make
+from kerna._runtime.constructors import make
 
 from support import NUMBER_TYPES, PARTICLE, assert_holds, random_array
 

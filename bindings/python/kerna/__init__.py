@@ -12,18 +12,20 @@ Importing this starts no driver.
 import importlib
 from typing import TYPE_CHECKING
 
-from kerna import _library, capi
-from kerna._arguments import In, InOut, Out, local, unchecked
-from kerna._array import Array
-from kerna._context import Context
-from kerna._current import current_context, empty_like, from_dlpack, zeros_like
-from kerna._device import Device, MemoryInfo, check_backend, device, devices
-from kerna._errors import SharingError
-from kerna._function import Function, Parameter
-from kerna._library import add_cuda_root, get_include, get_library, nvtx_range
-from kerna._module import Module
-from kerna._stream import Event, Graph, Stream
-from kerna._texture import Texture
+from kerna import capi
+from kerna._pickle import restore
+from kerna._runtime.arguments import In, InOut, Out, local, unchecked
+from kerna._runtime.array import Array
+from kerna._runtime.context import Context
+from kerna._runtime.current import current_context, empty_like, from_dlpack, zeros_like
+from kerna._runtime.device import Device, MemoryInfo, check_backend, device, devices
+from kerna._runtime.function import Function, Parameter
+from kerna._runtime.module import Module
+from kerna._runtime.stream import Event, Graph, Stream
+from kerna._runtime.texture import Texture
+from kerna._support import library
+from kerna._support.errors import SharingError
+from kerna._support.library import add_cuda_root, get_include, get_library, nvtx_range
 from kerna.capi import (
     CompileError,
     DriverError,
@@ -43,10 +45,9 @@ from kerna.capi import (
 
 if TYPE_CHECKING:
     from kerna import blas, cuda, types, urutu
-    from kerna._code import Code, FunctionInfo
-    from kerna._fuse import fuse
-    from kerna._pickle import restore
-    from kerna._setup import CacheInfo, cache_info, clear_cache, find_component
+    from kerna._jit.fuse import fuse
+    from kerna._runtime.code import Code, FunctionInfo
+    from kerna._runtime.installation import CacheInfo, cache_info, clear_cache, find_component
     from kerna.cuda import vectorize
     from kerna.types import (
         boolean,
@@ -82,15 +83,14 @@ __all__ = [
 
 __version__ = capi.kerna_version()
 
-_library.add_cuda_wheels()
+library.add_cuda_wheels()
 
 # These are imported only by programs that use them.
 _LAZY_MODULES = ("blas", "cuda", "types", "urutu")
 _LAZY_NAMES = {
-    "kerna._code": ("Code", "FunctionInfo"),
-    "kerna._fuse": ("fuse",),
-    "kerna._pickle": ("restore",),
-    "kerna._setup": ("CacheInfo", "cache_info", "clear_cache", "find_component"),
+    "kerna._runtime.code": ("Code", "FunctionInfo"),
+    "kerna._jit.fuse": ("fuse",),
+    "kerna._runtime.installation": ("CacheInfo", "cache_info", "clear_cache", "find_component"),
     "kerna.cuda": ("vectorize",),
     "kerna.types": (
         "boolean", "complex64", "complex128", "float16", "float32", "float64", "int8", "int16",

@@ -4,7 +4,7 @@ import os
 import sys
 from typing import NoReturn
 
-from kerna._library import cuda_wheel_roots
+from kerna._support.library import cuda_wheel_roots
 
 
 def main() -> NoReturn:

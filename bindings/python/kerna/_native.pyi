@@ -3,10 +3,10 @@ from typing import Any, Self, SupportsIndex, TypeAlias, final
 
 import numpy as np
 
-from kerna._array import Array, Memory, Order
-from kerna._context import Context
-from kerna._host import HostArray
-from kerna._stream import Stream, StreamLike
+from kerna._runtime.array import Array, Memory, Order
+from kerna._runtime.context import Context
+from kerna._runtime.host_arrays import HostArray
+from kerna._runtime.stream import Stream, StreamLike
 
 Extents: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
@@ -84,14 +84,6 @@ class ContextHandle(Waitable):
         order: Order = "C",
         memory: Memory = "device",
     ) -> Array: ...
-    def _allocate(
-        self,
-        shape: Extents,
-        dtype: Any,
-        order: str = "C",
-        memory: str = "device",
-        zeroed: bool = False,
-    ) -> Array: ...
     def _wrap(
         self,
         address: int,
@@ -155,6 +147,14 @@ class Tensor:
     def device(self) -> tuple[int, int]: ...
     def wrap(self, context: Context, home: Stream | None) -> Array: ...
 
+def allocate(
+    context: Context,
+    shape: Extents,
+    dtype: Any,
+    order: str = "C",
+    memory: str = "device",
+    zeroed: bool = False,
+) -> Array: ...
 def find_default_device() -> int: ...
 def set_array_type(subclass: type[ArrayHandle]) -> None: ...
 def plain_extents(extents: object, what: str) -> tuple[int, ...]: ...

@@ -10,21 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from kerna import _interop, capi
-from kerna._array import Array
-from kerna._current import context_of
-from kerna._errors import type_name
-from kerna._stream import StreamLike, handle_of
+from kerna import _native, capi
+from kerna._runtime import interop
+from kerna._runtime.array import Array
+from kerna._runtime.current import context_of
+from kerna._runtime.stream import StreamLike, handle_of, work_stream
+from kerna._support.errors import type_name
 
 __all__ = ["axpy", "dot", "gemv", "matmul"]
 
 
-class _Call(_interop.Borrower):
+class _Call(interop.Borrower):
     """The context, stream and operands of one call."""
 
     def __init__(self, name: str, stream: StreamLike, *operands: Any) -> None:
         context = context_of(*operands)
-        super().__init__(context, context._work_stream(stream))
+        super().__init__(context, work_stream(context, stream))
         self.name = name
 
     def operand(self, value: Any) -> Array:
@@ -43,7 +44,7 @@ class _Call(_interop.Borrower):
             return self.operand(out)
         if beta != 0:
             raise capi.KernaValueError(f"{self.name}: beta scales `out`, so it needs one.")
-        return self.context._allocate(shape, like.dtype)
+        return _native.allocate(self.context, shape, like.dtype)
 
     def run(self, function: Any, *arguments: Any) -> None:
         plain = (value.handle if isinstance(value, Array) else value for value in arguments)

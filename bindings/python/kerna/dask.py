@@ -13,7 +13,7 @@ from typing import Any
 
 import kerna
 from kerna import capi
-from kerna._errors import type_name
+from kerna._support.errors import type_name
 
 try:
     import distributed

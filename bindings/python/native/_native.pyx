@@ -26,8 +26,8 @@ from operator import index
 
 import numpy
 
-from kerna import _dtypes, _records
-from kerna._errors import SharingError, type_name
+from kerna._support import dtypes, records
+from kerna._support.errors import SharingError, type_name
 from kerna.capi import Error, HandleError, KernaTypeError, KernaValueError
 
 include "owners.pxi"

@@ -35,9 +35,6 @@ cdef class ContextHandle(Waitable):
         self._check_open()
         return self.allocate(shape, dtype, order, memory, True)
 
-    def _allocate(self, shape, dtype, order="C", memory="device", bint zeroed=False):
-        return self.allocate(shape, dtype, order, memory, zeroed)
-
     @cython.final
     cdef ArrayHandle allocate(self, shape, dtype, order, memory, bint zeroed):
         cdef int64_t[KERNA_MAX_DIMS] extents
@@ -110,3 +107,9 @@ cdef class ContextHandle(Waitable):
         finally:
             drop_returned_owners()
         return array
+
+
+def allocate(ContextHandle context not None, shape, dtype, order="C", memory="device",
+             bint zeroed=False):
+    """For a result, which an array can have even after its context is closed."""
+    return context.allocate(shape, dtype, order, memory, zeroed)

@@ -3,7 +3,7 @@
 ctypedef struct Scalar:
     double parts[2]
 
-cdef dict scalar_codes = _dtypes.SCALAR_CODES
+cdef dict scalar_codes = dtypes.SCALAR_CODES
 
 
 @cython.final

@@ -81,7 +81,7 @@ cpdef ArrayHandle from_interface(ContextHandle context, value, description, bint
         byte_order, kind = typestr[0], typestr[1]
     except (LookupError, TypeError, ValueError) as reason:
         raise SharingError(f"cannot read this __cuda_array_interface__: {reason!r}.") from None
-    dtype = _dtypes.record_of(value, interface) if kind == "V" else typestr
+    dtype = dtypes.record_of(value, interface) if kind == "V" else typestr
     if byte_order == ">" or (kind == "V" and not dtype.isnative):
         raise SharingError(f"the array's type, {dtype}, is not in the device's byte order.")
     if interface.get("mask") is not None:

@@ -1,5 +1,5 @@
 # Launches of kernels written in Python, which are compiled for each set of argument types.
-# `_compiler/dispatch.py` does that, and serves every launch that this file cannot.
+# `_jit/dispatch.py` does that, and serves every launch that this file cannot.
 
 cdef enum:
     # Room for the size of dynamic shared memory, as a number and as OpenCL's `__local`.

@@ -40,7 +40,7 @@ cdef extern from "dlpack_abi.h" nogil:
         int (*managed_tensor_from_py_object_no_sync)(void*, DLManagedTensorVersioned**) except -1
         int (*current_work_stream)(int32_t, int32_t, void**) except -1
 
-cdef dict dlpack_names = _dtypes.DLPACK_NAMES
+cdef dict dlpack_names = dtypes.DLPACK_NAMES
 
 
 @cython.final
@@ -221,7 +221,7 @@ def export_dlpack(ArrayHandle array not None, StreamHandle stream, tuple device,
     tensor.byte_offset = offset
     tensor.device.device_type, tensor.device.device_id = device
     tensor.ndim = info.ndim
-    tensor.dtype.code, tensor.dtype.bits = _dtypes.DLPACK_TYPES[info.dtype]
+    tensor.dtype.code, tensor.dtype.bits = dtypes.DLPACK_TYPES[info.dtype]
     tensor.dtype.lanes = 1
 
     cdef Loan* loan = begin_loan(array, stream)

@@ -19,11 +19,11 @@ cdef Element find_element(spec):
     if element is not None:
         return element
     element = Element.__new__(Element)
-    element.dtype, element.code = _dtypes.resolve(spec)
+    element.dtype, element.code = dtypes.resolve(spec)
     element.size = element.dtype.itemsize
     if element.code != KERNA_RECORD and is_hashable:
         known_elements[spec] = element
-    element.code = _records.code_of(element.dtype, element.code)
+    element.code = records.code_of(element.dtype, element.code)
     return element
 
 

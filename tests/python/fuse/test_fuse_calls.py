@@ -8,10 +8,13 @@ import shutil
 import kerna
 import numpy as np
 import pytest
-from kerna._compiler import program
+from kerna._compiler import lowering
+from kerna._compiler.fusion import kernels
+from kerna._compiler.fusion.layout import Layout
+from kerna._compiler.options import Options
 from kerna._compiler.targets import CUDA
-from kerna._compiler.whole import kernels, plan, tracing
-from kerna._compiler.whole.layout import Layout
+from kerna._jit import plan, program
+from kerna._jit.tracer import tracing
 
 from support import assert_holds, random_array, run, run_python
 
@@ -209,11 +212,11 @@ def test_importing_kerna_does_not_import_the_compiler():
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="takes nvcc")
 def test_cuda_code_loads_and_stores_16_bytes_at_once(ctx, x, tmp_path, monkeypatch):
     monkeypatch.setattr(plan, "tuning", lambda device: plan.Tuning(256, 1 << 18, is_gpu=True))
-    options, texts = program.Options(), []
+    options, texts = Options(), []
 
     def load(sweep):
         kernel = kernels.translate("add", sweep, CUDA)
-        texts.append(program.lower(kernel, CUDA, options).source.text)
+        texts.append(lowering.lower(kernel, CUDA, options).source.text)
         return {(1, 256): None}
 
     layouts = dict.fromkeys((0, 1), Layout.dense((10,), 4, "C"))

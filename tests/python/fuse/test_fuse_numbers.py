@@ -10,7 +10,8 @@ import pytest
 from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 from kerna._compiler.operations import OPERATIONS, supports
-from kerna._compiler.whole import functions, plan, tracing
+from kerna._jit import plan
+from kerna._jit.tracer import functions, tracing
 
 from support import NUMBER_TYPES
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
-from kerna._compiler.whole import plan
+from kerna._jit import plan
 
 from support import NUMBER_TYPES, assert_holds, random_array
 

@@ -22,10 +22,9 @@ from types import ModuleType, SimpleNamespace
 import kerna
 import numpy as np
 import pytest
-from kerna import _fuse
-from kerna._compiler import program
-from kerna._compiler.whole import calls, tracing
-from kerna._compiler.whole.graph import needed
+from kerna._compiler.fusion.graph import needed
+from kerna._jit import fuse, program
+from kerna._jit.tracer import calls, tracing
 from kerna.urutu import Urutu
 
 from support import assert_holds
@@ -77,8 +76,8 @@ class NumpyPlan:
 
 @pytest.fixture
 def on_host(monkeypatch):
-    monkeypatch.setattr(_fuse, "Plan", NumpyPlan)
-    monkeypatch.setattr(_fuse, "_keep_plan", lambda *args: None)
+    monkeypatch.setattr(fuse, "Plan", NumpyPlan)
+    monkeypatch.setattr(fuse, "_keep_plan", lambda *args: None)
 
 
 @pytest.fixture
@@ -486,7 +485,7 @@ def test_numbers_may_outnumber_a_kernels_parameters(ctx, monkeypatch):
         for dt in (0.01, 0.02):
             assert_same(fused, euler, HOST, dt)
     assert len(loads) == 1
-    monkeypatch.setattr(_fuse, "Plan", NumpyPlan)
+    monkeypatch.setattr(fuse, "Plan", NumpyPlan)
     fused = kerna.fuse(series)
     for dt in (0.5, 0.25, 0.5):
         assert_same(fused, series, HOST, dt)

@@ -1,6 +1,6 @@
 import pytest
-from kerna._compiler import program
-from kerna._compiler.dispatch import Dispatcher
+from kerna._jit import program
+from kerna._jit.dispatch import Dispatcher
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import re
 
 import pytest
 from kerna._compiler import tree
-from kerna._compiler.bounds import natural_bits
 from kerna._compiler.builder import Builder, const
+from kerna._compiler.known_bits import natural_bits
 from kerna._compiler.passes.barriers import make_barriers_uniform
-from kerna._compiler.passes.unused import remove_unused
+from kerna._compiler.passes.dead_code import remove_unused
 from kerna._compiler.passes.writes import written_arrays
 from kerna._compiler.targets import CUDA, OPENCL
 from kerna._compiler.types import INT8, INT64, ArrayType

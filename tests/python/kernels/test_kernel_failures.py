@@ -8,7 +8,7 @@ import kerna
 import numpy as np
 import pytest
 from kerna import cuda
-from kerna._compiler.dispatch import Dispatcher
+from kerna._jit.dispatch import Dispatcher
 from kerna.urutu import Urutu
 from kernel_support import assert_runs_as_in_python, function_from, poisoned
 

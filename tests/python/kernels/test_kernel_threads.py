@@ -7,7 +7,7 @@ import kerna
 import numpy as np
 import pytest
 from kerna import cuda, float32
-from kerna._compiler import program
+from kerna._jit import program
 from kerna.cuda import random
 from kernel_support import poisoned
 

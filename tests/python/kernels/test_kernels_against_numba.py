@@ -8,7 +8,7 @@ import kerna
 import numpy as np
 import pytest
 from kerna import cuda
-from kerna._compiler import program
+from kerna._jit import program
 from kernel_support import BOOL, COMPLEXES, FLOATS, INTEGERS, function_from
 
 pytestmark = [pytest.mark.usefixtures("current"), pytest.mark.filterwarnings("ignore:Grid size")]

@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 from kerna import cuda
-from kerna._compiler.passes import outline, steps
+from kerna._compiler.passes import outline, state_machine
 from kernel_support import function_from, poisoned
 
 LINES = {
@@ -60,7 +60,7 @@ def _statements(rng, depth):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_kernel_that_is_cut_up_computes_what_python_does(current, monkeypatch, seed):
     monkeypatch.setattr(outline, "LONGEST", 60)
-    monkeypatch.setattr(steps, "MOST_BARRIERS", 2)
+    monkeypatch.setattr(state_machine, "MOST_BARRIERS", 2)
     rng = random.Random(seed)
     lines = ["p, q, r = t, 1, 2", "mine[0] = mine[1] = 0"]
     for part in range(3):

@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kerna._compiler import program
+from kerna._compiler import lowering
+from kerna._compiler.options import Options
+from kerna._jit import program
 from kerna.urutu import Urutu
 
 from support import assert_holds, random_array
@@ -232,7 +234,7 @@ def test_a_change_is_noticed_and_only_an_unwatched_object_is_translated_again(mo
     assert watched([2], [1], np.zeros(2))[0].tolist() == [20, 15]
     monkeypatch.delattr(program, "load")
     assert unwatched([2], [1], np.zeros(2))[0].tolist() == [7, 7]
-    monkeypatch.delattr(program, "lower")
+    monkeypatch.delattr(lowering, "lower")
     assert watched([2], [1], np.zeros(2))[0].tolist() == [20, 15]
 
 
@@ -251,7 +253,7 @@ def test_a_function_without_reserved_names_applies_to_every_element(ctx):
 
 def test_the_source_is_in_the_devices_language(ctx):
     text = block_sums.source([64], ONE, integers(64), integers(1))
-    language = program.target_for(ctx.device, program.Options()).language
+    language = program.target_for(ctx.device, Options()).language
     assert {"cuda": "__shared__", "opencl": "__local"}[language] in text
 
 

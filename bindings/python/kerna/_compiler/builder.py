@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from kerna._compiler import tree
-from kerna._compiler.bounds import EXTENT_BITS, natural_bits
 from kerna._compiler.errors import OnlyInCuda, Refusal
+from kerna._compiler.known_bits import EXTENT_BITS, natural_bits
 from kerna._compiler.operations import OPERATIONS, supports
 from kerna._compiler.targets import Target
 from kerna._compiler.tree import Body, Const, Expr, Number, Op, Var

@@ -6,18 +6,15 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Collection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from kerna._compiler import tree, types
 from kerna._compiler.expressions import C_TYPES, Expressions
-from kerna._compiler.targets import Target
+from kerna._compiler.targets import Language, Target
 from kerna._compiler.tree import ArrayParameter, Body, Var
 from kerna._compiler.types import UINT16, Element, Record, Scalar
-
-if TYPE_CHECKING:
-    from kerna._device import Backend
 
 # The library knows these without asking the compiler what a typedef means.
 _PARAMETER_TYPES = C_TYPES | {
@@ -32,7 +29,7 @@ class Source(NamedTuple):
     """The kernel's name in the text."""
     parameters: str
     """Its parameters, as `Module.function` takes them."""
-    language: Backend
+    language: Language
     failures: tuple[tree.Failure, ...]
     """What it can report, through a last parameter."""
 

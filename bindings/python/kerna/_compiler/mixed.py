@@ -12,8 +12,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kerna._compiler.bounds import is_natural
 from kerna._compiler.builder import Builder, const
+from kerna._compiler.known_bits import is_natural
 from kerna._compiler.tree import Expr, Var, sign_bit
 from kerna._compiler.types import BOOL, INT64, UINT64
 

@@ -4,14 +4,15 @@ A primitive is C in `$a`, `$b` and `$c`. `$T` is the result's type, and `$SPACE`
 memory that the first operand points to. A key "name:type" serves only for that type of result.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from kerna._compiler.types import Scalar, Space
-from kerna._device import Backend
+
+Language = Literal["cuda", "opencl"]
 
 
 class Target(NamedTuple):
-    language: Backend
+    language: Language
     prelude: str
     kernel: str
     function: str

@@ -2,25 +2,24 @@
 
 Every later release must open what any release wrote. So a reader may learn new fields, but never
 forgets an old one, and `VERSION` goes up with any change that an older reader would get wrong.
+
+`import kerna` runs this file, so each function imports its modules only when they are needed.
 """
 
 from __future__ import annotations
 
-import hashlib
 import importlib
-import marshal
-import threading
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any
 
 from kerna import capi
+from kerna._runtime import pickling
+from kerna._runtime.array import Array
+from kerna._runtime.device import Device
+from kerna._runtime.function import Function
+from kerna._runtime.module import Module
+from kerna._runtime.pickling import Fields, Reduced
 
 VERSION = 1
-
-Fields: TypeAlias = dict[str, Any]
-Reduced: TypeAlias = tuple[Callable[..., Any], tuple[int, str, Fields]]
-_Made = TypeVar("_Made")
 
 _READERS = {
     "array": ("kerna._pickle.arrays", "read_array"),
@@ -47,34 +46,38 @@ def restore(version: int, kind: str, fields: Fields, /) -> Any:
 restore.__module__ = "kerna"
 
 
-def reduced(kind: str, fields: Fields) -> Reduced:
-    return restore, (VERSION, kind, fields)
+def _write(value: object, protocol: int) -> tuple[str, Fields]:
+    from kerna._pickle import arrays, modules
+
+    match value:
+        case Array():
+            return "array", arrays.write_array(value, protocol)
+        case Device():
+            return "device", {"id": value.id}
+        case Function():
+            return "function", modules.write_function(value)
+        case Module():
+            return "module", modules.write_module(value._origin)
+    from kerna._pickle import writer  # With the compiler.
+
+    return "kernel", writer.write_kernel(value)
 
 
-def digest(plain: Any) -> str:
-    """Equal for equal data. Unlike pickle, marshal's version 2 does not note what is shared."""
-    return hashlib.sha256(marshal.dumps(plain, 2)).hexdigest()
+def _reduce(value: object, protocol: int = 4) -> Reduced:
+    return restore, (VERSION, *_write(value, protocol))
 
 
-class Recent(Generic[_Made]):
-    """What was unpickled lately. A worker drops each task's objects, and then gets them again."""
+def _tokenize(value: object) -> object:
+    from kerna._pickle import arrays, modules
 
-    _MOST = 128
+    match value:
+        case Array():
+            return "kerna.Array", arrays.token(value)
+        case Function():
+            return "kerna.Function", modules.token(value._origin), value._looked_up_as
+        case Module():
+            return "kerna.Module", modules.token(value._origin)
+    raise AssertionError(value)
 
-    def __init__(self) -> None:
-        self._made: OrderedDict[Hashable, _Made] = OrderedDict()
-        self._lock = threading.RLock()
 
-    def get(
-        self,
-        key: Hashable,
-        make: Callable[[], _Made],
-        is_usable: Callable[[_Made], bool] = lambda _: True,
-    ) -> _Made:
-        with self._lock:
-            if key not in self._made or not is_usable(self._made[key]):
-                self._made[key] = make()
-            self._made.move_to_end(key)
-            if len(self._made) > self._MOST:
-                self._made.popitem(last=False)
-            return self._made[key]
+pickling.reduce, pickling.tokenize = _reduce, _tokenize

@@ -9,18 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kerna import _dtypes, capi
-from kerna._current import current_context
-from kerna._dtypes import DType
-from kerna._host import HostArray
-from kerna._pickle import Fields, digest
+from kerna import capi
+from kerna._pickle.cache import digest
+from kerna._runtime.current import current_context
+from kerna._runtime.host_arrays import HostArray
+from kerna._runtime.pickling import Fields
+from kerna._support import dtypes
+from kerna._support.dtypes import DType
 
 if TYPE_CHECKING:
-    from kerna._array import Array, Order
+    from kerna._runtime.array import Array, Order
 
 
 def write_dtype(dtype: DType) -> Any:
-    if dtype == _dtypes.BFLOAT16_BITS or dtype.name == "bfloat16":
+    if dtype == dtypes.BFLOAT16_BITS or dtype.name == "bfloat16":
         return "bfloat16"
     if dtype.subdtype is not None:
         return write_dtype(dtype.base), dtype.shape
@@ -39,7 +41,7 @@ def write_dtype(dtype: DType) -> Any:
 
 def read_dtype(written: Any) -> DType:
     if written == "bfloat16":
-        return _dtypes.resolve(written)[0]
+        return dtypes.resolve(written)[0]
     if isinstance(written, tuple):
         written = read_dtype(written[0]), written[1]
     elif isinstance(written, dict):

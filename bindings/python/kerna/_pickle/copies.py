@@ -13,8 +13,9 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from kerna import capi
-from kerna._decorated import Decorated
-from kerna._pickle import Recent, digest, writer
+from kerna._jit.decorated import Decorated
+from kerna._pickle import writer
+from kerna._pickle.cache import LruCache, digest
 
 _MOST_OBJECTS = 10_000
 
@@ -29,7 +30,7 @@ class Copies:
         for place, copy in made.items():
             if isinstance(copy, (type, FunctionType, Decorated)):
                 self._by_name.setdefault(_name(copy), []).append((place, copy))
-        self._readings: Recent[Any] = Recent()
+        self._readings: LruCache[Any] = LruCache()
 
     def __call__(self, arguments: Iterable[object]) -> Any:
         """The reading for these arguments, or None if the first one serves."""

@@ -13,15 +13,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kerna import capi
-from kerna._current import current_context
-from kerna._device import Device, device
-from kerna._made import make
-from kerna._module import Module, Origin, language_of
-from kerna._pickle import Fields, Recent, digest
+from kerna._pickle.cache import LruCache, digest
+from kerna._runtime.constructors import make
+from kerna._runtime.current import current_context
+from kerna._runtime.device import Device, device
+from kerna._runtime.module import Module, Origin, language_of
+from kerna._runtime.pickling import Fields
 
 if TYPE_CHECKING:
-    from kerna._context import Context
-    from kerna._function import Function
+    from kerna._runtime.context import Context
+    from kerna._runtime.function import Function
 
 _CHECKS = {
     capi.KERNA_CHECK_DEFAULT: False,
@@ -29,7 +30,7 @@ _CHECKS = {
     capi.KERNA_CHECK_BOUNDS: True,
 }
 
-_loaded: Recent[Origin] = Recent()
+_loaded: LruCache[Origin] = LruCache()
 
 
 def read_device(fields: Fields) -> Device:

@@ -10,11 +10,13 @@ from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from kerna import capi, types
-from kerna._fuse import Fused
-from kerna._pickle import Fields, Recent, arrays, digest, names, sources
+from kerna._jit.fuse import Fused
+from kerna._pickle import arrays, names, sources
+from kerna._pickle.cache import LruCache, digest
 from kerna._pickle.copies import Copies
+from kerna._runtime.pickling import Fields
 
-_loaded: Recent[Any] = Recent()
+_loaded: LruCache[Any] = LruCache()
 
 
 def read_kernel(fields: Fields) -> Any:

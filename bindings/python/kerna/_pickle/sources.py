@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 
 from kerna import capi
 from kerna._compiler.front.source import define, source_lines, with_nested
-from kerna._pickle import digest
+from kerna._pickle.cache import digest
 
 Path: TypeAlias = tuple[str, ...]
 """A name and the attributes that follow it, as in `settings.tile.width`."""

@@ -13,9 +13,10 @@ import numpy as np
 
 from kerna import types
 from kerna._compiler.front.calls import DeviceFunction
-from kerna._decorated import Decorated
-from kerna._pickle import Fields, arrays, names, sources
+from kerna._jit.decorated import Decorated
+from kerna._pickle import arrays, names, sources
 from kerna._pickle.sources import Path
+from kerna._runtime.pickling import Fields
 
 _AS_THEY_ARE = (type(None), bool, int, float, str, bytes)
 _CACHED_FUNCTION = type(functools.cache(len))

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, overload
 
 import kerna
 from kerna import capi
-from kerna._context import selection
+from kerna._runtime.context import selection
+from kerna._runtime.stream import resolved_stream
 
 
 class Device:
@@ -184,8 +185,7 @@ def external_stream(ptr: int) -> Stream:
 
 
 def _stream_of(given: Any) -> kerna.Stream:
-    context = kerna.current_context()
-    return context._stream_or_default(given) or context._own_stream()
+    return resolved_stream(kerna.current_context(), given)
 
 
 class Event:

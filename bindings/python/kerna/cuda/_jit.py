@@ -9,16 +9,16 @@ from typing import Any, Literal, NoReturn, overload
 
 from kerna import _native, capi
 from kerna._compiler import signatures
-from kerna._compiler.dispatch import Dispatcher
 from kerna._compiler.front.calls import DeviceFunction
 from kerna._compiler.front.dialect import Dialect
 from kerna._compiler.front.source import Definition, define, source_lines
-from kerna._compiler.program import Options
+from kerna._compiler.options import Options
 from kerna._compiler.rules import NumbaRules
 from kerna._compiler.targets import TARGETS
-from kerna._decorated import Decorated
-from kerna._errors import type_name
-from kerna._module import check_level
+from kerna._jit.decorated import Decorated
+from kerna._jit.dispatch import Dispatcher
+from kerna._runtime.module import check_level
+from kerna._support.errors import type_name
 
 NUMBA = Dialect(NumbaRules())
 

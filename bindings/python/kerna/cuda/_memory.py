@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 import kerna
-from kerna import _interop, capi
-from kerna._array import Array, Memory, Order
-from kerna._compiler.dispatch import order_of
-from kerna._current import context_of
-from kerna._errors import type_name
-from kerna._host import HostArray
+from kerna import capi
+from kerna._jit.dispatch import order_of
+from kerna._runtime import interop
+from kerna._runtime.array import Array, Memory, Order
+from kerna._runtime.current import context_of
+from kerna._runtime.host_arrays import HostArray
+from kerna._support.errors import type_name
 
 
 def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Array | None = None) -> Array:
@@ -79,7 +80,7 @@ def pinned(*arylist: Any) -> Iterator[None]:
 
 def is_cuda_array(obj: Any) -> bool:
     """Whether `obj` is an array on a device: Kerna's, CuPy's, PyTorch's or Numba's."""
-    return isinstance(obj, Array) or not (isinstance(obj, np.ndarray) or _interop.is_on_host(obj))
+    return isinstance(obj, Array) or not (isinstance(obj, np.ndarray) or interop.is_on_host(obj))
 
 
 def as_cuda_array(obj: Any, sync: bool = True) -> Array:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from kerna import capi
-from kerna._array import Array
-from kerna._decorated import Decorated
+from kerna._jit.decorated import Decorated
+from kerna._runtime.array import Array
 from kerna.cuda._intrinsics import blockIdx, grid, gridsize, shared, syncthreads, threadIdx
 from kerna.cuda._jit import Kernel, jit, python_function
 from kerna.cuda._memory import as_cuda_array, is_cuda_array, to_device

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kerna import _interop, capi
-from kerna._array import Array
+from kerna import capi
 from kerna._compiler import signatures, types
 from kerna._compiler.errors import Refusal
 from kerna._compiler.front import arrays, sequences, values
@@ -19,8 +18,11 @@ from kerna._compiler.front.calls import DeviceFunction
 from kerna._compiler.front.dialect import Intrinsic
 from kerna._compiler.front.values import NONE, ArrayView, Value
 from kerna._compiler.types import Scalar
-from kerna._current import context_of
-from kerna._decorated import Decorated
+from kerna._jit.decorated import Decorated
+from kerna._runtime import interop
+from kerna._runtime.array import Array
+from kerna._runtime.current import context_of
+from kerna._runtime.stream import expression_stream
 from kerna.cuda._intrinsics import grid
 from kerna.cuda._jit import Kernel, jit, python_function
 from kerna.cuda._memory import is_cuda_array
@@ -82,8 +84,8 @@ class Vectorized(DeviceFunction, Decorated):
     def __call__(self, *args: Any, out: Any = None, stream: Any = 0) -> Any:
         """Gives a NumPy array, unless an argument is on the device. `out` takes the result."""
         context = context_of(*args, out)
-        stream = context._expression_stream(stream)
-        borrower = _interop.Borrower(context, stream)
+        stream = expression_stream(context, stream)
+        borrower = interop.Borrower(context, stream)
         given = [_operand(borrower, each) for each in args]
         result_type = self._choose(args, given)
         try:
@@ -147,7 +149,7 @@ class Vectorized(DeviceFunction, Decorated):
         return self._result_types[numbers]
 
 
-def _operand(borrower: _interop.Borrower, value: Any) -> Any:
+def _operand(borrower: interop.Borrower, value: Any) -> Any:
     if isinstance(value, Array):
         return value
     return borrower.borrow(value) if is_cuda_array(value) else np.asarray(value)

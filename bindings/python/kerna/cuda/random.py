@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from kerna import capi
-from kerna._array import Array
+from kerna._runtime.array import Array
 from kerna.cuda._jit import jit
 from kerna.cuda._memory import as_cuda_array, device_array
 from kerna.types import float32, float64, uint64

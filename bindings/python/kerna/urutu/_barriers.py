@@ -14,8 +14,8 @@ from kerna._compiler.builder import const
 from kerna._compiler.errors import KernelError
 from kerna._compiler.front import values
 from kerna._compiler.passes.barriers import keep_threads_together, may_miss_barrier
+from kerna._compiler.passes.dead_code import remove_unused
 from kerna._compiler.passes.divergence import Divergence
-from kerna._compiler.passes.unused import remove_unused
 from kerna._compiler.tree import Body, Expr, Var
 from kerna._compiler.types import BOOL, Pointer
 from kerna.urutu._memory import Fill

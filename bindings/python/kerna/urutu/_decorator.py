@@ -10,28 +10,32 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from kerna import _host, _native, capi
-from kerna._array import Array
-from kerna._compiler import program, tree
-from kerna._compiler.dispatch import Launch, Program, array_type
+from kerna import _native, capi
+from kerna._compiler import lowering, tree
 from kerna._compiler.errors import KernelError, Refusal
 from kerna._compiler.front.source import define, source_lines
 from kerna._compiler.front.translate import complete
-from kerna._compiler.program import Options
+from kerna._compiler.options import Options
 from kerna._compiler.types import ArgumentType, ArrayType
-from kerna._compiler.whole.calls import keep
-from kerna._current import context_of, current_context
-from kerna._decorated import Decorated
-from kerna._device import device, devices
-from kerna._errors import choose, type_name
-from kerna._fuse import Fused, signature_of
+from kerna._jit import program
+from kerna._jit.decorated import Decorated
+from kerna._jit.dispatch import Launch, array_type
+from kerna._jit.fuse import Fused, signature_of
+from kerna._jit.program import Program
+from kerna._jit.tracer.calls import keep
+from kerna._runtime import host_arrays
+from kerna._runtime.array import Array
+from kerna._runtime.context import compiled_for
+from kerna._runtime.current import context_of, current_context
+from kerna._runtime.device import device, devices
+from kerna._support.errors import choose, type_name
 from kerna.urutu._barriers import place_barriers
 from kerna.urutu._guards import KernelGuards
 from kerna.urutu._memory import UrutuTranslator
 from kerna.urutu._syntax import Syntax, cannot_change, is_thread_level
 
 if TYPE_CHECKING:
-    from kerna._context import Context
+    from kerna._runtime.context import Context
 
 _BACKENDS = {"CU": "cuda", "CL": "opencl", "gpu": ""}
 
@@ -175,7 +179,7 @@ class ThreadLevel(Decorated):
                 raise kind(f"{self._name}: argument {name}: {error}") from None
         with self._lock:
             # Sizes are computed at every call, so the body must not go on with older globals.
-            key, known = (block, *types), launch.context._compiled.setdefault(self, {})
+            key, known = (block, *types), compiled_for(launch.context, self)
             guards, found = known.get(key, (None, None))
             if guards is None or not guards.hold():
                 guards = KernelGuards.of([self._function])
@@ -203,13 +207,13 @@ class ThreadLevel(Decorated):
                 declared[name] = parameter
                 parameter.is_constant = syntax.declared[name].space == "constant"
         place_barriers(kernel, translator.fills, [each.pointer for each in declared.values()])
-        lowered = program.lower(kernel, target, options)
+        lowered = lowering.lower(kernel, target, options)
         for name, parameter in declared.items():
             space, place = syntax.declared[name]
             if space == "constant" and lowered.is_written[kernel.parameters.index(parameter)]:
                 raise KernelError(cannot_change(name), place)
         program.check_fit(kernel, context.device, target, syntax.definition.place)
-        known, source = context._compiled.setdefault(self, {}), lowered.source
+        known, source = compiled_for(context, self), lowered.source
         function = keep(
             known, source.text, known.get(source.text) or program.load(source, context, options)
         )
@@ -232,4 +236,4 @@ def _check_result(value: Any, type: ArgumentType) -> None:
     if not isinstance(type, ArrayType):
         raise Refusal(f"return names it, so it must be an array, not a {type_name(value)}.")
     if isinstance(value, np.ndarray):
-        _host.check_destination(value, "this result")
+        host_arrays.check_destination(value, "this result")

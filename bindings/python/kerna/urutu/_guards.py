@@ -11,8 +11,8 @@ import numpy as np
 from kerna import types
 from kerna._compiler.front.calls import DeviceFunction
 from kerna._compiler.front.dialect import HANDLERS, Intrinsic, Special
-from kerna._compiler.whole import bytecode
-from kerna._compiler.whole.guards import MISSING, Guards
+from kerna._jit.tracer import bytecode
+from kerna._jit.tracer.guards import MISSING, Guards
 
 
 class KernelGuards(Guards):

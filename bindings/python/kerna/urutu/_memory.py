@@ -17,8 +17,8 @@ from kerna._compiler.front.evaluate import locate
 from kerna._compiler.front.source import Definition
 from kerna._compiler.front.translate import Translator
 from kerna._compiler.front.values import ArrayView, Builtin, Static, Value
+from kerna._compiler.options import Options
 from kerna._compiler.passes.writes import written_arrays
-from kerna._compiler.program import Options
 from kerna._compiler.rules import NumbaRules
 from kerna._compiler.targets import Target
 from kerna._compiler.tree import Expr, Op, Var

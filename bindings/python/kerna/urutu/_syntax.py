@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from kerna._compiler.errors import KernelError, Place
 from kerna._compiler.front.source import Definition, assigned_names
-from kerna._compiler.whole.bytecode import summary
+from kerna._jit.tracer.bytecode import summary
 
 POSITIONS = ("tx", "ty", "tz", "bx", "by", "bz")
 SIZES = ("Tx", "Ty", "Tz", "Bx", "By", "Bz")

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kerna._compiler import tree, types
-from kerna._compiler.bounds import is_natural, natural_bits
 from kerna._compiler.builder import Builder, const, known_integer
 from kerna._compiler.errors import Refusal
 from kerna._compiler.front import values
 from kerna._compiler.front.values import ArrayView, Builtin, RecordView, Static, Value
+from kerna._compiler.known_bits import is_natural, natural_bits
 from kerna._compiler.tree import Expr
 from kerna._compiler.types import INT64, POINTERS, UINT64, Element, Record
 

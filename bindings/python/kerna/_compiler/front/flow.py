@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from kerna._compiler import mixed, tree
-from kerna._compiler.bounds import is_natural, natural_bits
 from kerna._compiler.builder import Builder, const
 from kerna._compiler.errors import Place
 from kerna._compiler.front import values
@@ -22,6 +21,7 @@ from kerna._compiler.front.values import (
     Static,
     Value,
 )
+from kerna._compiler.known_bits import is_natural, natural_bits
 from kerna._compiler.rules import Rules
 from kerna._compiler.tree import Body, Const, Expr, Var
 from kerna._compiler.types import BOOL, INT64, UINT64, ArgumentType, Scalar

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from kerna._compiler import tree
-from kerna._compiler.bounds import is_natural, natural_bits
 from kerna._compiler.builder import Builder, const, known_integer
 from kerna._compiler.front import sequences
 from kerna._compiler.front.evaluate import condition
 from kerna._compiler.front.flow import Exit, LoopScope, Names, Path, fresh
 from kerna._compiler.front.source import assigned_names
 from kerna._compiler.front.values import NUMBERS, Builtin, Value
+from kerna._compiler.known_bits import is_natural, natural_bits
 from kerna._compiler.tree import Body, Const, Expr, Var
 from kerna._compiler.types import BOOL, INT64, UINT64
 

@@ -6,11 +6,11 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from kerna._compiler.bounds import EXTENT_BITS
 from kerna._compiler.builder import const, known_integer
 from kerna._compiler.errors import Refusal
 from kerna._compiler.front import arrays, values
 from kerna._compiler.front.values import ArrayView, Builtin, Value
+from kerna._compiler.known_bits import EXTENT_BITS
 from kerna._compiler.tree import Expr
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from types import CodeType, FunctionType
 
 from kerna._compiler.errors import KernelError, Place, Refusal
-from kerna._library import IMPORTED_AT
+from kerna._support.library import IMPORTED_AT
 
 _TIMED_BY_IPYTHON = ("<timed exec>", "<timed eval>", "<magic-timeit>")
 

@@ -10,7 +10,6 @@ from types import FunctionType
 
 import numpy as np
 
-from kerna._array import Array
 from kerna._compiler import signatures, tree, types
 from kerna._compiler.builder import Builder, const
 from kerna._compiler.errors import KernelError, OnlyInCuda, Refusal
@@ -20,10 +19,11 @@ from kerna._compiler.front.dialect import Dialect, Special
 from kerna._compiler.front.flow import Exit, Flow, Frame, Names, Path
 from kerna._compiler.front.source import Definition, assigned_names
 from kerna._compiler.front.values import NONE, ArrayView, Conflict, Static, Value
-from kerna._compiler.program import Options, checks_indices
+from kerna._compiler.options import Options, checks_indices
 from kerna._compiler.targets import Target
 from kerna._compiler.tree import Const, Expr
 from kerna._compiler.types import ArgumentType, ArrayType, Element, Record, Scalar
+from kerna._support.errors import type_name
 
 __all__ = ["Translator", "builtins", "complete", "maths", "translate"]
 
@@ -271,7 +271,7 @@ class Translator:
             return arrays.constant(self, thing)
         if isinstance(thing, np.void):
             return arrays.read(self.build, arrays.constant(self, np.array(thing)))
-        if isinstance(thing, Array):
+        if type_name(thing) == "kerna.Array":
             raise Refusal("a device array cannot be a kernel's global; pass it as an argument.")
         return Static(thing)
 

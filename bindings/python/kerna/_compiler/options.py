@@ -1,0 +1,25 @@
+"""What a user can ask of the compiler."""
+
+import os
+from typing import Literal, NamedTuple
+
+from kerna._compiler.targets import Target
+
+
+class Options(NamedTuple):
+    fastmath: bool = False
+    fma: bool = True
+    """Whether a multiplication and an addition may round once."""
+    debug: bool = False
+    lineinfo: bool = False
+    max_registers: int | None = None
+    prefers_cuda: bool = False
+    """Whether to go through CUDA C on a CPU too."""
+    check: bool | Literal["none"] = False
+    """Whether indices are checked on every device, by default, or never."""
+
+
+def checks_indices(target: Target, options: Options) -> bool:
+    if options.debug or options.check:
+        return options.debug or options.check != "none"
+    return target.is_cpu and os.environ.get("KERNA_CHECK") != "0"

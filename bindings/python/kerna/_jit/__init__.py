@@ -1,0 +1,10 @@
+"""Compiles Python at its first call, loads the result on a device, and launches it.
+
+dispatch     finds or compiles a kernel's program for a launch's argument types
+program      chooses a device's target and compiler options, and loads the compiler's C there
+exceptions   what a wait raises for a kernel's failures
+fuse         `kerna.fuse`, by way of the `tracer`
+plan         splits a traced graph into sweeps over arrays of known shapes, and launches them
+eager        an array's operators, each a fused function of its own
+decorated    what a decorator's result keeps, so that it can be pickled
+"""

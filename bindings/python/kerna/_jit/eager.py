@@ -1,0 +1,94 @@
+"""One operation on device arrays at a time, each as a fused function of its own."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kerna import capi
+from kerna._compiler.options import Options
+from kerna._jit.fuse import Fused, is_array_like
+from kerna._jit.tracer import functions
+from kerna._jit.tracer.numbers import NUMBERS
+from kerna._jit.tracer.values import Value
+from kerna._runtime.array import Array
+from kerna._support.errors import type_name
+
+if TYPE_CHECKING:
+    from kerna._runtime.context import Context
+    from kerna._runtime.stream import Stream
+
+_OPTIONS = ("dtype", "axis", "keepdims")
+
+
+class _Operation(Fused):
+    _is_own = True
+
+    def __init__(self, name: str, function: Callable[..., Any]) -> None:
+        super().__init__(function, Options(fma=False), name)
+
+    def _convert(self, context: Context, value: Any, position: int, stream: Stream | None) -> Any:
+        if value is None or isinstance(value, (bool, str)):
+            return value
+        if isinstance(value, (*NUMBERS, list, tuple)):
+            value = np.asarray(value)
+        if type(value) is np.ndarray and value.ndim == 0 and isinstance(value[()], NUMBERS):
+            return value[()]
+        if not is_array_like(value):
+            raise capi.KernaTypeError(
+                f"{self._name} takes arrays and numbers, but operand {position + 1} is a "
+                f"{type_name(value)}."
+            )
+        return super()._convert(context, value, position, stream)
+
+
+@functools.lru_cache(maxsize=1024)
+def _ufunc(function: np.ufunc, method: str, options: tuple[tuple[str, Any], ...]) -> Fused:
+    call = function if method == "__call__" else getattr(function, method)
+    return _Operation(function.__name__, functools.partial(call, **dict(options)))
+
+
+@functools.lru_cache(maxsize=1024)
+def _method(name: str, options: tuple[tuple[str, Any], ...]) -> Fused:
+    return _Operation(name, operator.methodcaller(name, **dict(options)))
+
+
+def _accumulate_as_in(out: Any, name: str | None, array: Any, options: dict[str, Any]) -> None:
+    if name in functions.ACCUMULATIONS and options.get("dtype") is None and hasattr(out, "dtype"):
+        elements = array.dtype if isinstance(array, Array) else np.asarray(array).dtype
+        options["dtype"] = functions.accumulator(name, elements, out.dtype)
+
+
+def ufunc(
+    function: np.ufunc, method: str, args: Sequence[Any], out: Any = None, **options: Any
+) -> Any:
+    for each in args:
+        if isinstance(each, Value):
+            return NotImplemented  # It says why a fused function cannot use this array.
+    if method == "reduce" and out:
+        _accumulate_as_in(out[0], functions.REDUCTION_OF.get(function), args[0], options)
+    # Any other option is refused by its name, and its value may not be hashable.
+    key = tuple((name, value if name in _OPTIONS else ...) for name, value in options.items())
+    return _ufunc(function, method, key)._run(list(args), out)
+
+
+_POWER = _Operation("power", operator.pow)
+_CLIP = _Operation("clip", np.clip)
+
+
+def power(base: Array, exponent: Any) -> Any:
+    return NotImplemented if isinstance(exponent, Value) else _POWER._run([base, exponent])
+
+
+def clip(array: Array, low: Any, high: Any, out: Any) -> Any:
+    return _CLIP._run([array, low, high], None if out is None else [out])
+
+
+def method(name: str, array: Array, out: Any, **options: Any) -> Any:
+    if out is not None:
+        _accumulate_as_in(out, name, array, options)
+    return _method(name, tuple(options.items()))._run([array], None if out is None else [out])

@@ -1,0 +1,144 @@
+"""What a device needs of the compiler, and the compiler's C loaded on it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from kerna import capi
+from kerna._compiler import tree
+from kerna._compiler.emit import Source
+from kerna._compiler.errors import KernelError, Place
+from kerna._compiler.lowering import Lowered
+from kerna._compiler.options import Options
+from kerna._compiler.targets import CUDA, TARGETS, Target, needs_fence
+from kerna._compiler.types import FLOAT64, Scalar
+from kerna._jit import exceptions
+
+if TYPE_CHECKING:
+    from kerna._runtime.context import Context
+    from kerna._runtime.device import Device
+    from kerna._runtime.function import Function
+
+_CL_DEVICE_SINGLE_FP_CONFIG = 0x101B
+_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7
+_CUDA_STATIC_SHARED_BYTES = 48 << 10
+_CUDA_CONSTANT_BYTES = 64 << 10
+_MOST_LOCAL_BYTES = {"cuda": 500 << 10, "opencl": 64 << 10}
+
+
+class Program(NamedTuple):
+    function: Function
+    lowered: Lowered
+
+
+def runs_all_cuda(device: Device) -> bool:
+    """An OpenCL GPU takes CUDA C too, but not barriers or warps."""
+    is_translated = device.is_cpu and device.shares_host_memory and "cuda" in device.languages
+    return device.backend == "cuda" or is_translated
+
+
+def target_for(device: Device, options: Options) -> Target:
+    target = CUDA if options.prefers_cuda and runs_all_cuda(device) else TARGETS[device.backend]
+    return target._replace(is_cpu=device.is_cpu, has_float64=device.has_float64)
+
+
+def check_fit(kernel: tree.Kernel, device: Device, target: Target, place: Place) -> None:
+    """Refuses, in the user's terms, a lowered kernel that the device's compiler would."""
+    is_cuda = target.language == "cuda"
+    limits = {
+        "shared": _CUDA_STATIC_SHARED_BYTES if is_cuda else device.max_shared_bytes,
+        "constant": _CUDA_CONSTANT_BYTES if is_cuda else device.max_constant_bytes,
+        "local": _MOST_LOCAL_BYTES[target.language],
+    }
+    advice = {
+        "shared": "make them smaller, or use dynamic shared memory",
+        "constant": "pass the large ones as arguments",
+        "local": "pass a device array with a row for each thread",
+    }
+    for space, limit in limits.items():
+        nbytes = sum(-(-each.nbytes // 16) * 16 for each in kernel.buffers if each.space == space)
+        if nbytes > limit:
+            raise KernelError(
+                f"the kernel's {space} arrays take {nbytes} bytes, but the limit on {device.id} is "
+                f"{limit}; {advice[space]}.",
+                place,
+            )
+    if not device.has_float64:
+        _refuse_float64(kernel, device, place)
+
+
+def _refuse_float64(kernel: tree.Kernel, device: Device, place: Place) -> None:
+    for each in kernel.parameters:
+        element = each.type if isinstance(each, tree.Var) else each.type.element
+        is_array = isinstance(each, tree.ArrayParameter)
+        if is_array and isinstance(element, Scalar) and element.real is FLOAT64:
+            raise KernelError(
+                f"the argument '{each.name}' holds {element}, but {device.id} has no float64; "
+                "convert it to single precision with astype().",
+                place,
+            )
+    for statement in tree.walk(kernel.body):
+        if isinstance(statement, tree.Line):
+            place = statement.place
+        elif any(part.type.real is FLOAT64 for part in tree.parts(*tree.operands(statement))):
+            raise KernelError(
+                f"the kernel computes in float64, which {device.id} lacks. A Python float is a "
+                "float64, and so is a quotient of integers, or a float32 times an int64: write "
+                "float32(0.5) and float32(n).",
+                place,
+            )
+
+
+def compiler_options(device: Device, source: Source, options: Options) -> list[str]:
+    if source.language == "cuda":
+        wanted = {
+            "--use_fast_math": options.fastmath,
+            "--fmad=false": not options.fma,
+            "--generate-line-info": options.lineinfo,
+            f"--maxrregcount={options.max_registers}": options.max_registers is not None,
+        }
+    else:
+        can_round = (
+            device.attribute(_CL_DEVICE_SINGLE_FP_CONFIG) & _CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+        )
+        is_oclgrind, version = device.name.startswith("Oclgrind"), device.capability[0]
+        wanted = {
+            "-w": True,
+            # Without this a driver compiles OpenCL C 1.2, whose fences stop at the block.
+            f"-cl-std=CL{version}.0": version >= 2 and not is_oclgrind and needs_fence(source.text),
+            "-DK_INTERPRETED": is_oclgrind,
+            # Oclgrind cannot run all that its optimiser makes, such as llvm.abs.
+            "-cl-opt-disable": is_oclgrind,
+            "-cl-fp32-correctly-rounded-divide-sqrt": bool(can_round) and not options.fastmath,
+            "-cl-mad-enable": options.fastmath and options.fma,
+        }
+    return [option for option, is_wanted in wanted.items() if is_wanted]
+
+
+def load(source: Source, context: Context, options: Options) -> Function:
+    """The disk cache's key is the C itself, so it covers every global and device function."""
+    device, language = context.device, source.language
+    flags = compiler_options(device, source, options)
+    try:
+        # The compiler has made whatever checks are wanted, and they know the arrays' shapes.
+        module = context.compile(
+            source.text, language, name=source.name, options=flags, check="none"
+        )
+    except capi.UnavailableError as missing:
+        if language == device.backend:
+            raise
+        raise capi.UnavailableError(
+            f'a kernel that uses warps, or is under @Urutu("CU"), reaches {device.id} as CUDA C: '
+            f"{missing}"
+        ) from None
+    function = module.function(source.name, source.parameters)
+    if not source.failures:
+        return function
+    codes = [exceptions.code_of(failure.kind) for failure in source.failures]
+    return function._with_failures(list(map(_message, source.failures)), codes)
+
+
+def _message(failure: tree.Failure) -> str:
+    place = str(failure.place).replace("{", "{{").replace("}", "}}")
+    text = f"{failure.message}, in thread {{thread}} of block {{block}}\n{place}"
+    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()

@@ -1,0 +1,182 @@
+"""Finds the graph, and the numbers, for one call of a whole-array function.
+
+The function is traced at each call with its real numbers, so Python does just what it would with
+NumPy, and the graph is found by what was traced. Only a function that has `Guards` leaves a
+`_Shortcut` behind, with which later calls skip the trace.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from kerna._compiler.fusion.graph import Node
+from kerna._compiler.types import FLOAT16
+from kerna._jit.tracer import tracing
+from kerna._jit.tracer.guards import Guards
+from kerna._jit.tracer.numbers import PLAIN_NUMBERS, HostProgram
+from kerna._jit.tracer.parameters import outline, parameterize
+from kerna._jit.tracer.reachable import Callees, Reach, watch
+from kerna._jit.tracer.tracing import Trace
+from kerna._runtime.array import Array
+
+MOST_KEPT = 256
+_MOST_COURSES = 16
+
+_Key = TypeVar("_Key")
+_Kept = TypeVar("_Kept")
+
+
+class Graph:
+    """What kernels are compiled for. Its slots hold the arguments, and then the numbers."""
+
+    def __init__(
+        self, nodes: Sequence[Node], results: Sequence[Node], scalars: Sequence[int]
+    ) -> None:
+        self.results, self.scalars = results, scalars
+        self.reduces = any(node.name == "reduce" for node in nodes)
+
+
+class Form(NamedTuple):
+    """How a call is made."""
+
+    names: tuple[str, ...]
+    """The last arguments go by these."""
+    stored_as: tuple[np.dtype[Any], ...] | None
+    """The types of the arrays that will take the results, if those exist."""
+
+
+Found = tuple[Graph, list[Any], type | None]
+"""With its slots, and the kind of sequence that holds the results."""
+
+
+class _Shortcut(NamedTuple):
+    guards: Guards
+    program: HostProgram
+    numbers: list[Any]
+    computed: list[tuple[int, int]]
+    """Slots that take their number from the program, each with its place there."""
+    graph: Graph
+    packing: type | None
+    known_by_id: list[object]
+    """Arguments whose ids are in the key, and so must not pass to other objects."""
+
+
+class Calls:
+    def __init__(self, function: Callable[..., Any], is_own: bool) -> None:
+        """One of Kerna's own functions is known to depend on its arguments alone."""
+        self._function, self._roots = function, [] if is_own else [function]
+        self._graphs: dict[Hashable, Graph] = {}
+        self._shortcuts: dict[Hashable, list[_Shortcut]] = {}
+        self._asks_identity = self._is_watched = True
+        self._is_dynamic = False
+        """Whether it has given an array to a function that it does not name."""
+
+    def skip_trace(self, key: Hashable, values: list[Any]) -> Found | None:
+        """`key` has the form, the kind of each array and plain number, and the other arguments."""
+        for guards, program, numbers, computed, graph, packing, _ in self._shortcuts.get(key, ()):
+            if guards.hold() and (results := program.run(values)) is not None:
+                slots = values + numbers
+                for slot, place in computed:
+                    slots[slot] = results[place]
+                return graph, slots, packing
+        return None
+
+    def trace(self, key: Hashable, values: list[Any], given: Sequence[Any], form: Form) -> Found:
+        """`given` are the arguments as they were before they came to the device."""
+        function = _with_names(self._function, form.names) if form.names else self._function
+        run = functools.partial(tracing.trace, function, values, form.stored_as)
+        others = [each for each in values if not isinstance(each, Array)]
+        guards = Guards.of([*self._roots, *others])
+        if guards is None:
+            with watch(self._is_watched) as callees:
+                found = run(keeps_identity=True)
+            graph, constants, is_new = self._graph(found, values)
+            if is_new or self._asks_identity or callees is not None:
+                pairs = zip(given, values, strict=True)
+                arrays = [each for each, now in pairs if isinstance(now, Array)]
+                self._check_reach(others, callees, arrays, found)
+                self._is_watched = self._is_dynamic or (
+                    callees is None and (is_new or self._is_watched)
+                )
+            return graph, values + _numbers(constants), found.packing
+
+        program = HostProgram(values)
+        if PLAIN_NUMBERS.isdisjoint(map(type, others)):
+            found, can_repeat = run(program), True
+        else:
+            found, can_repeat = run(), False
+            # A `Number` is not a number to every function, so it must first give the real result.
+            with contextlib.suppress(Exception):
+                if _agree(found, recorded := run(program)):
+                    found, can_repeat = recorded, True
+        graph, constants, _ = self._graph(found, values)
+        numbers = _numbers(constants)
+        # With too many numbers, some that vary are compiled in.
+        # And another thread may have changed what the function reads while it ran.
+        if can_repeat and not _has_computed_constant(found) and guards.hold():
+            computed = [
+                (slot, program.add(float, node.place) if node.type is FLOAT16 else node.place)
+                for slot, node in enumerate(constants, len(values))
+                if node.place is not None
+            ]
+            program.finish()
+            new = _Shortcut(guards, program, numbers, computed, graph, found.packing, others)
+            known = [each for each in self._shortcuts.get(key, ()) if each.guards.hold()]
+            keep(self._shortcuts, key, [new, *known[: _MOST_COURSES - 1]])
+        return graph, values + numbers, found.packing
+
+    def _check_reach(
+        self, others: list[Any], callees: Callees | None, arrays: list[Any], found: Trace
+    ) -> None:
+        self._asks_identity = True  # Still, should this call be refused.
+        reach = Reach([self._function, *others])
+        if unnamed := reach.unnamed(callees or {}):
+            self._is_dynamic = self._is_watched = True
+            reach.extend(unnamed)
+        reach.check(arrays, found.kinds)
+        self._asks_identity = bool(reach.identity_test or reach.type_test)
+
+    def _graph(self, found: Trace, values: list[Any]) -> tuple[Graph, list[Node], bool]:
+        """With the constants that have become parameters, and whether it is new."""
+        nodes, results, constants = parameterize(found.nodes, found.results, len(values))
+        key = outline(nodes, results), found.scalars, *[isinstance(each, Array) for each in values]
+        known = self._graphs.pop(key, None)
+        graph = keep(self._graphs, key, known or Graph(nodes, results, found.scalars))
+        return graph, constants, known is None
+
+
+def keep(cache: dict[_Key, _Kept], key: _Key, value: _Kept) -> _Kept:
+    """Makes room by dropping the oldest entry."""
+    cache[key] = value
+    if len(cache) > MOST_KEPT:
+        cache.pop(list(cache)[0], None)  # noqa: RUF015 (another thread may change it meanwhile)
+    return value
+
+
+def _agree(one: Trace, other: Trace) -> bool:
+    first, second = ((outline(each.nodes, each.results), each.packing) for each in (one, other))
+    return first == second
+
+
+def _has_computed_constant(found: Trace) -> bool:
+    places = {node.place for node in found.nodes if node.name == "number"} | {None}
+    return any(node.place not in places for node in found.nodes)
+
+
+def _numbers(constants: Iterable[Node]) -> list[Any]:
+    """Kernels hold a float16 in a float."""
+    return [float(node.detail) if node.type is FLOAT16 else node.detail for node in constants]
+
+
+def _with_names(function: Callable[..., Any], names: tuple[str, ...]) -> Callable[..., Any]:
+    def call(*values: Any) -> Any:
+        count = len(values) - len(names)
+        return function(*values[:count], **dict(zip(names, values[count:], strict=True)))
+
+    vars(call)["__wrapped__"] = function
+    return call

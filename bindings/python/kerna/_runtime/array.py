@@ -1,0 +1,446 @@
+"""Arrays on a device."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
+
+import numpy as np
+
+from kerna import _native, capi
+from kerna._runtime import host_arrays, indexing, interop, pickling, recording
+from kerna._runtime.arithmetic import Arithmetic
+from kerna._runtime.constructors import made_by, make
+from kerna._runtime.host_arrays import HostArray
+from kerna._runtime.stream import expression_stream, resolved_stream, work_stream
+from kerna._support import dtypes, records
+from kerna._support.dtypes import DType
+
+if TYPE_CHECKING:
+    from kerna._runtime.device import Device
+    from kerna._runtime.pickling import Reduced
+    from kerna._runtime.stream import StreamLike
+
+Order = Literal["C", "F"]
+Memory = Literal["device", "pinned", "managed"]
+
+
+@made_by("ctx.empty(shape, dtype), ctx.zeros(shape, dtype) or ctx.to_device(values)")
+class Array(_native.ArrayHandle, Arithmetic):
+    """A typed, strided view of memory that kernels can use. A `Context` makes them."""
+
+    __slots__ = ("__weakref__", "_loan", "_scalar_of")
+    _loan: object
+    _scalar_of: object
+
+    def _derive(self, handle: int, dtype: DType | None = None) -> Array:
+        return make(Array, handle, self.context, self.dtype if dtype is None else dtype)
+
+    @property
+    def device(self) -> Device:
+        """The device whose kernels take it."""
+        return self.context.device
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes of one element."""
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of all the elements, as a dense copy would hold them."""
+        return self.size * self.itemsize
+
+    @property
+    def ptr(self) -> int:
+        """The first element's address on the device; 0 if there are no elements."""
+        native = capi.kerna_array_get_native(self.handle)
+        if native.buffer:
+            raise capi.UnsupportedError(
+                f"arrays on {self.device.id} are OpenCL buffers, which have no address; "
+                "capi.kerna_array_get_native(array.handle) gives the cl_mem and the offset."
+            )
+        return native.address
+
+    def __len__(self) -> int:
+        if not (shape := self.shape):
+            raise capi.KernaTypeError("an array of no dimensions has no length; use .item().")
+        return shape[0]
+
+    def __repr__(self) -> str:
+        if self._closed:
+            return "<kerna.Array, freed>"
+        notes = "" if self.memory == "device" else f", {self.memory}"
+        notes += ", strided" if not self.is_contiguous else ", order F" * (self.order == "F")
+        return f"<kerna.Array {self.shape} {self.dtype} on {self.device.id}{notes}>"
+
+    def __str__(self) -> str:
+        """The elements as NumPy prints them, which waits for them."""
+        return repr(self) if self._closed else str(_numbers(self._values()))
+
+    def __format__(self, spec: str) -> str:
+        return format(_numbers(self._values()), spec) if spec else str(self)
+
+    def free(self) -> None:
+        """Lets go now, without waiting. Views, graphs, exports and pending work keep the memory."""
+        self.close()
+
+    # Copies
+
+    @overload
+    def to_host(self, out: HostArray | None = ..., *, stream: StreamLike = ...) -> HostArray: ...
+    @overload
+    def to_host(self, out: Array, *, stream: StreamLike = ...) -> Array: ...
+    def to_host(self, out: Any = None, *, stream: StreamLike = None) -> Any:
+        """Waits for the elements, and returns them in a new NumPy array or in `out`.
+
+        `out` is a NumPy array of this shape and type, in any layout, or a pinned array.
+        """
+        queue = work_stream(self.context, stream)
+        if out is None:
+            return self._read_new(queue)
+        if isinstance(out, Array) and out.memory != "device":
+            out.copy_from(self, stream=queue)
+            out.synchronize()
+            return out
+        host_arrays.check_destination(out, "out")
+        self._check_match(out, "out")
+        if (
+            type(out) is np.ndarray
+            and out.dtype == self.dtype
+            and not host_arrays.has_gaps(out.dtype)
+        ):
+            self._read(out, queue)
+        else:
+            out[...] = self._read_new(queue)
+        return out
+
+    def _values(self) -> HostArray:
+        """The elements, for a read that has no place to name a stream."""
+        return self._read_new(recording.stream_for_value(self.device))
+
+    def copy_from(self, source: Any, *, stream: StreamLike = None) -> None:
+        """Copies from an array of the same shape and type, index by index.
+
+        From a device or pinned array of this device, this does not wait. From ordinary memory or
+        another device, it returns when done.
+        """
+        queue = work_stream(self.context, stream)
+        if type(source) is np.ndarray and source.dtype == self.dtype:
+            host = source
+        elif (shared := interop.any_source(self.context, source, queue)) is not None:
+            if shared.device is not self.device:
+                # The copy would wait for both anyway, but Ctrl-C can end these waits.
+                shared.synchronize()
+                self.synchronize()
+            self._copy(shared, queue)
+            return
+        elif hasattr(source, "dtype"):
+            host = host_arrays.as_source(source)
+        else:
+            host = host_arrays.converted(source, self.dtype)
+        self._check_match(host, "the source")
+        self._write(host, queue)
+
+    def copy_to_host(self, ary: Any = None, stream: Any = 0) -> Any:
+        """Numba's name for `to_host`."""
+        return self.to_host(ary, stream=stream)
+
+    def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
+        """Numba's name for `copy_from`."""
+        self.copy_from(ary, stream=stream)
+
+    def _check_match(self, host: HostArray, what: str) -> None:
+        if host.shape != self.shape:
+            raise capi.KernaValueError(
+                f"{what} has the shape {host.shape}, but the device array has {self.shape}; "
+                "reshape or slice one of them."
+            )
+        if host.dtype != self.dtype and dtypes.resolve(host.dtype)[0] != self.dtype:
+            raise capi.KernaTypeError(
+                f"{what} holds {host.dtype}, but the device array holds {self.dtype}; "
+                "convert on the host, with .astype()."
+            )
+
+    def fill(self, value: Any, *, stream: StreamLike = None) -> None:
+        """Sets every element to a number, which must fit, or to a record. Does not wait."""
+        queue = work_stream(self.context, stream)
+        holds_numbers = self.dtype.names in (None, dtypes.BFLOAT16_BITS.names)
+        if not (holds_numbers and type(value) in (bool, int, float) and self._fill(value, queue)):
+            element = host_arrays.converted(value, self.dtype)
+            if element.ndim:
+                raise capi.KernaValueError(
+                    f"fill takes one value, not the shape {element.shape}; use array[...] = values."
+                )
+            self._fill(host_arrays.by_value(element), queue)
+
+    def copy(self, order: Order = "C", *, stream: StreamLike = None) -> Array:
+        """A dense copy in the same kind of memory. Does not wait."""
+        result = _native.allocate(self.context, self.shape, self.dtype, order, self.memory)
+        result._copy(self, expression_stream(self.context, stream))
+        return result
+
+    def numpy(self) -> HostArray:
+        """Waits for the array's work, and returns a NumPy view of a pinned or managed array."""
+        if self.memory == "device":
+            raise capi.KernaValueError(
+                'only an array made with memory="pinned" or "managed" has a NumPy view; '
+                "to_host() copies any array."
+            )
+        self.synchronize()
+        if self.size == 0:
+            return np.empty(self.shape, self.dtype)
+        interface = {
+            "version": 3,
+            "shape": self.shape,
+            "strides": self.strides,
+            "typestr": f"|V{self.itemsize}",
+            "data": (capi.kerna_array_get_native(self.handle).host, self.is_read_only),
+        }
+        owner = SimpleNamespace(__array_interface__=interface, memory=self.view())
+        return np.asarray(owner).view(self.dtype)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
+        shares = copy is False or (copy is None and self.memory != "device")
+        if shares:
+            recording.check_no_recording(self.device)
+        host = self.numpy() if shares else self._values()
+        if dtype is not None and np.dtype(dtype) != host.dtype and copy is not False:
+            host = _numbers(host)
+        return np.asarray(host, dtype, copy=copy if shares else None)
+
+    def item(self) -> Any:
+        """Waits for an array of one element, and returns that as a Python value."""
+        if self.size != 1:
+            raise capi.KernaValueError(
+                f"an array of the shape {self.shape} is not one value; use to_host()."
+            )
+        return _numbers(self._values()).item()
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
+    def __index__(self) -> int:
+        if self.shape or self.dtype.kind not in "iu":
+            raise capi.KernaTypeError(
+                f"only an integer array of no dimensions can stand for an integer, not {self!r}."
+            )
+        return operator.index(self.item())
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self._number(), ndigits)
+
+    def __trunc__(self) -> int:
+        return int(self._number())
+
+    def __floor__(self) -> int:
+        whole: int = math.floor(self._number().item())
+        return whole
+
+    def __ceil__(self) -> int:
+        whole: int = math.ceil(self._number().item())
+        return whole
+
+    def _become_scalar(self) -> None:
+        """Marks a result that NumPy gives as a scalar, with the recording that made it, if any."""
+        self._scalar_of = recording.innermost(self.device)
+
+    @property
+    def _is_scalar(self) -> bool:
+        return not self.shape and hasattr(self, "_scalar_of")
+
+    @property
+    def _is_immutable(self) -> bool:
+        """A scalar from before a recording is not, so that each replay can add to it."""
+        return self._is_scalar and recording.innermost(self.device) in (None, self._scalar_of)
+
+    def _number(self) -> Any:
+        """The NumPy number that an array of no dimensions, such as a sum, stands for."""
+        if self.shape:
+            raise capi.KernaTypeError(
+                f"an array of the shape {self.shape} is not a number; use NumPy's rint, floor, "
+                "ceil or trunc."
+            )
+        return _numbers(self._values())[()]
+
+    # Views
+
+    def __getitem__(self, key: Any) -> Any:
+        """A view, by NumPy's basic indexing. An integer for each axis reads that element."""
+        view, is_element = indexing.view(self, key)
+        if not is_element:
+            return view
+        element = view._values()
+        # Assigning to a record's field would change only this copy.
+        element.flags.writeable = False
+        return element[()]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        """Assigns a number, a host array or a device array, broadcast as in NumPy."""
+        target, _ = indexing.view(self, key)
+        queue = expression_stream(self.context)
+        if type(value) in (bool, int, float):
+            target.fill(value, stream=queue)
+            return
+        shared = interop.any_source(self.context, value, queue)
+        source = host_arrays.converted(value, target.dtype) if shared is None else shared
+        while source.ndim > target.ndim and source.shape[0] == 1:
+            source = source[0, ...]
+        if isinstance(source, Array):
+            target.copy_from(source.broadcast_to(target.shape), stream=queue)
+        elif source.ndim == 0:
+            target.fill(source, stream=queue)
+        else:
+            target._write(host_arrays.broadcast(source, target.shape), queue)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._values()) if self.ndim == 1 else map(self.__getitem__, range(len(self)))
+
+    def reshape(self, *shape: Any, order: Order = "C") -> Array:
+        """The elements in another shape: a view where one is possible, as in NumPy, else a copy."""
+        extents = _native.plain_extents(shape[0] if len(shape) == 1 else shape, "shape")
+        code = _native.order_code(order)
+        try:
+            return self._derive(capi.kerna_array_reshape(self.handle, len(extents), extents, code))
+        except capi.UnsupportedError:
+            dense = self.copy(order)
+        return dense._derive(capi.kerna_array_reshape(dense.handle, len(extents), extents, code))
+
+    def ravel(self, order: Order = "C") -> Array:
+        """The elements, dense in one dimension: a view where one is possible, else a copy."""
+        flat = self.reshape(self.size, order=order)
+        return flat if flat.is_contiguous else flat.copy()
+
+    def transpose(self, *axes: Any) -> Array:
+        """A view with the axes in this order; with none given, reversed."""
+        if not axes or axes[0] is None:
+            return self._derive(capi.kerna_array_transpose(self.handle, None))
+        given = _native.plain_extents(axes[0] if len(axes) == 1 else axes, "list of axes")
+        order = [axis + self.ndim if axis < 0 else axis for axis in given]
+        if sorted(order) != list(range(self.ndim)):
+            raise capi.KernaValueError(f"{given} must name each axis of {self.shape} once.")
+        return self._derive(capi.kerna_array_transpose(self.handle, order))
+
+    @property
+    def T(self) -> Array:
+        """A view with the axes reversed."""
+        return self.transpose()
+
+    def view(self, dtype: Any = None) -> Array:
+        """The same bytes, perhaps as another type. If sizes differ, the last axis changes."""
+        if dtype is None:
+            return self._derive(capi.kerna_array_retain(self.handle))
+        element, code = dtypes.resolve(dtype)
+        if code != capi.KERNA_BFLOAT16 and np.dtype(dtype) != element:
+            raise capi.KernaTypeError(f"a device has one byte order, and {dtype} is not in it.")
+        code = records.code_of(element, code)
+        handle = capi.kerna_array_reinterpret(
+            self.handle, code, element.itemsize, capi.KERNA_ROW_MAJOR
+        )
+        return self._derive(handle, element)
+
+    def broadcast_to(self, shape: Any) -> Array:
+        """A read-only view, repeated to a larger shape by NumPy's rule."""
+        extents = _native.plain_extents(shape, "shape")
+        return self._derive(capi.kerna_array_broadcast(self.handle, len(extents), extents))
+
+    def _may_overlap(self, other: Array) -> bool:
+        """Whether the bytes from its first element to its last meet those of `other`."""
+        if self.size == 0 or other.size == 0:
+            return False
+        (low, high), (other_low, other_high) = self._span(), other._span()
+        if high <= other_low or other_high <= low:
+            return False
+        # Positions in different OpenCL buffers mean nothing to each other.
+        ours, theirs = (capi.kerna_array_get_native(each.handle).buffer for each in (self, other))
+        return ours == theirs
+
+    def _span(self) -> tuple[int, int]:
+        low = high = self._position
+        for extent, stride in zip(self.shape, self.strides, strict=True):
+            low += min((extent - 1) * stride, 0)
+            high += max((extent - 1) * stride, 0)
+        return low, high + self.itemsize
+
+    # Pickling, and Dask
+
+    def __copy__(self) -> Array:
+        return self.copy(self.order)
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy(self.order)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Reduced:
+        return pickling.reduce(self, int(protocol))
+
+    def __reduce__(self) -> Reduced:
+        return self.__reduce_ex__(4)
+
+    def __dask_tokenize__(self) -> object:
+        return pickling.tokenize(self)
+
+    def __sizeof__(self) -> int:
+        """With the elements, which is how Dask knows what moving or keeping an array costs."""
+        axes = [(0, 1)] if self._closed else zip(self.shape, self.strides, strict=True)
+        count = math.prod(extent if stride else min(extent, 1) for extent, stride in axes)
+        return object.__sizeof__(self) + count * self.itemsize
+
+    # Sharing
+
+    def use_on(self, stream: StreamLike) -> None:
+        """Counts as a write on the stream, for work that Kerna cannot see, such as through `ptr`.
+
+        Call it before giving the stream such work, which then follows Kerna's; and after, for
+        Kerna's to follow.
+        """
+        queue = resolved_stream(self.context, stream)
+        capi.kerna_stream_use_array(queue.handle, self.handle)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return interop.dlpack_device(self)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return interop.to_dlpack(self, stream, max_version, dl_device, copy)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return interop.to_cuda_array_interface(self)
+
+
+def _numbers(host: HostArray) -> HostArray:
+    """`host`, but as float32 if it holds only the bits of bfloat16."""
+    if host.dtype != dtypes.BFLOAT16_BITS:
+        return host
+    return np.asarray(host["bfloat16"].astype(np.uint32) << np.uint32(16)).view(np.float32)
+
+
+_native.set_array_type(Array)

@@ -1,0 +1,1 @@
+"""What the extension and every layer above it share. Nothing here is public."""
