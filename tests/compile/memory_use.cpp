@@ -109,6 +109,17 @@ TEST_ONCE(accesses_without_gaps_along_a_row_may_depend_on_each_other) {
   EXPECT(!use_of_body("b[i] = a[i] + b[i];").needs_row_lanes, "any block would do");
 }
 
+TEST_ONCE(a_long_run_of_stores_is_still_followed) {
+  std::string planes;
+  std::string with_gaps;
+  for (int plane = 0; plane < 200; ++plane) {
+    planes += kerna::text("b[i + {} * n] *= a[i];", plane);
+    with_gaps += kerna::text("b[200 * i + {}] = 1;", plane);
+  }
+  EXPECT(use_of_body(planes).is_free_of_dependences, "it is not proved");
+  EXPECT(!use_of_body(with_gaps + "c[i] = b[200 * i];").is_free_of_dependences, "it is proved");
+}
+
 TEST_ONCE(a_stride_that_may_have_gaps_is_not_missed) {
   for (const auto& [body, before] : std::initializer_list<SourceCase>{
            {"b[i * n] = 1; c[i] = b[i * n + n];"},

@@ -26,6 +26,16 @@ uint32_t lanes_of(std::string_view member) {
   return spelled_with(member.substr(1), "0123456789abcdef0123456789ABCDEF", 16);
 }
 
+// One store to anywhere in each of their objects.
+Dependences::Stores without_offsets(const Dependences::Stores& stores) {
+  Dependences::Stores wholes;
+  for (const Address& store : stores) {
+    const Address whole{store.object};
+    if (std::ranges::count(wholes, whole) == 0) wholes.push_back(whole);
+  }
+  return wholes;
+}
+
 }  // namespace
 
 ObjectId Dependences::add_object(Kind kind) {
@@ -73,13 +83,12 @@ void Dependences::initialize(ObjectId object) {
   merge(pending, {{object}});
 }
 
-void Dependences::forget_offsets() {
-  for (const Address& store : std::exchange(pending, {})) merge(pending, {{store.object}});
-}
+void Dependences::forget_offsets() { pending = without_offsets(pending); }
 
 void Dependences::merge(Stores& into, const Stores& others) {
   for (const Address& store : others) {
     if (std::ranges::count(into, store) != 0) continue;
+    if (into.size() == max_pending_stores) into = without_offsets(into);
     if (into.size() == max_pending_stores) return lose_order();
     into.push_back(store);
   }
