@@ -144,6 +144,19 @@ TEST_ONCE(a_macro_that_may_not_be_defined_hides_no_barrier) {
          "it is missed");
 }
 
+TEST_ONCE(paths_that_differ_in_their_barriers_are_noticed) {
+  for (const char* body : {"if (n) { barrier(1); b[i] = 1; } else b[i] = 2;",
+                           "if (n) { b[i] = 1; return; } barrier(1);",
+                           "switch (n) { case 1: barrier(1); default: b[i] = 1; }"}) {
+    EXPECT(use_of_body(body).branches_around_barrier, "it is missed");
+  }
+  for (const char* body : {"if (n) { barrier(1); b[i] = 1; }", "if (n) return; barrier(1);",
+                           "barrier(1); if (n) { b[i] = 1; return; } else c[i] = 1;",
+                           "if (2 > 1) barrier(1); else b[i] = 1;"}) {
+    EXPECT(!use_of_body(body).branches_around_barrier, "it would lose its optimiser");
+  }
+}
+
 TEST_ONCE(only_a_store_and_a_later_access_keep_parameters_apart) {
   EXPECT(use_of_body("b[i] = a[i] + c[i];").must_not_alias.empty(), "in place is refused");
   EXPECT((use_of_body("b[i] = 1; c[i] = a[i];").must_not_alias ==

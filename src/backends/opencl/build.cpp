@@ -286,8 +286,16 @@ void complete(compile::Compiled& compiled, const compile::opencl::ProgramUse& us
 // Variables outside the kernels must exist once, so their program has one build.
 bool gains_from_vectorized_build(const compile::opencl::ProgramUse& use) {
   return !use.may_have_variables && std::ranges::any_of(use.kernels, [](const auto& kernel) {
-    return kernel.second.is_free_of_dependences;
+    return may_be_vectorized(kernel.second);
   });
+}
+
+// Where the paths from two barriers end alike, LLVM merges their ends. PoCL then takes the last
+// branch on each for one that all work-items agree on, and has them all follow the first. So
+// "if (get_local_id(0) == 63) out[group] = sum;" stores nothing.
+bool is_miscompiled_if_optimized(const compile::opencl::ProgramUse& use) {
+  return std::ranges::any_of(
+      use.kernels, [](const auto& kernel) { return kernel.second.branches_around_barrier; });
 }
 
 }  // namespace
@@ -319,6 +327,7 @@ Built build(const Target& target, const compile::Source& source, const compile::
   if (has_faulty_vectorizer(target.description)) {
     ProgramText scalar = program;
     make_scalar(scalar, may_be_cut(built.use, target.description));
+    if (is_miscompiled_if_optimized(built.use)) scalar.flags.emplace_back("-cl-opt-disable");
     if (gains_from_vectorized_build(built.use)) {
       built.build_scalar = [&target, scalar, includes] {
         Builder builder(target.context.get(), target.device, scalar);

@@ -56,7 +56,7 @@ class Program : public backend::Program {
     compiled.image = std::string();
     const auto may_need_scalar = [&](const compile::Signature& kernel) {
       const MemoryUse use = built_.use.of(kernel.name);
-      return !use.is_free_of_dependences || depends_on_launch(use);
+      return !may_be_vectorized(use) || depends_on_launch(use);
     };
     if (built_.build_scalar && built_.has_headers &&
         std::ranges::any_of(compiled.kernels, may_need_scalar)) {
@@ -66,7 +66,7 @@ class Program : public backend::Program {
 
   std::unique_ptr<backend::Kernel> kernel(const compile::Signature& signature) override {
     const MemoryUse use = built_.use.of(signature.name);
-    const bool needs_scalar = built_.build_scalar && !use.is_free_of_dependences;
+    const bool needs_scalar = built_.build_scalar && !may_be_vectorized(use);
     auto kernel = kernel_in(needs_scalar ? scalar_program() : built_.program.get(), signature, use);
     if (built_.build_scalar && !needs_scalar) {
       kernel = guard_launches(std::move(kernel), use, [this, signature, use] {

@@ -310,7 +310,10 @@ Value Reader::work_item_function(std::string_view name, const std::vector<Value>
 }
 
 Value Reader::call_builtin(std::string_view name, const std::vector<Value>& arguments) {
-  if (name == "barrier" || name == "work_group_barrier") accesses_.barrier();
+  if (name == "barrier" || name == "work_group_barrier") {
+    accesses_.barrier();
+    ++barrier_count_;
+  }
   if (name.starts_with("get_") && name.find("image") == std::string_view::npos) {
     return work_item_function(name, arguments);
   }

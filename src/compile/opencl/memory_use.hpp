@@ -23,6 +23,9 @@ struct MemoryUse {
   // work-item of a row.
   bool needs_row_lanes = false;
 
+  // Two paths were found that both do work, and one has a barrier that the other has not.
+  bool branches_around_barrier = false;
+
   std::set<size_t> never_written;  // pointer parameters
 
   // Of the arrays and structs that were found, less their padding.

@@ -145,6 +145,8 @@ void Reader::run(const Function& function, const std::vector<Value>* arguments) 
   statement();
   land("return");
   if (!frame_.gotos.empty()) accesses_.lose_order();  // One goes backwards.
+  use_.branches_around_barrier |=
+      frame_.barriers_at_early_return.value_or(SIZE_MAX) < barrier_count_;
   frame_ = std::move(caller);
   at_ = after_call;
 }
@@ -162,6 +164,7 @@ void Reader::statement() {
     if (peek() != ";") expression();
     expect(";");
     frame_.exit_count += label != "continue";
+    frame_.return_count += label == "return";
     return jump(label);
   }
   if (accept("case") || accept("default")) {
@@ -187,16 +190,26 @@ void Reader::block() {
 
 void Reader::if_statement() {
   expect("(");
-  expression();
+  const std::optional<Linear> condition = expression().sum;
   expect(")");
+  const size_t barriers = barrier_count_;
+  const size_t work = barrier_count_ + store_count_;
+  const size_t returns = frame_.return_count;
   const size_t first = assignments_.size();
   Stores other = accesses_.pending;
   statement();
   forget_assignments(first);
   std::swap(other, accesses_.pending);
-  if (accept("else")) statement();
+  const bool has_else = accept("else");
+  if (has_else) statement();
   forget_assignments(first);
   accesses_.merge(accesses_.pending, other);
+  if (condition && condition->constant()) return;
+  use_.branches_around_barrier |= has_else && barrier_count_ != barriers;
+  if (frame_.return_count != returns && barrier_count_ + store_count_ != work) {
+    frame_.barriers_at_early_return =
+        std::min(frame_.barriers_at_early_return.value_or(barriers), barriers);
+  }
 }
 
 // The first pass has the values from before the loop. The second stands for all the later ones.
@@ -276,10 +289,12 @@ void Reader::switch_statement() {
   expect(")");
   auto outer_break = frame_.gotos.extract("break");
   Jump outer = std::exchange(frame_.switch_entry, {accesses_.pending, assignments_.size()});
+  const size_t barriers = barrier_count_;
   conditionally([&] {
     statement();
     land("break");
   });
+  use_.branches_around_barrier |= barrier_count_ != barriers;
   frame_.switch_entry = std::move(outer);
   frame_.gotos.insert(std::move(outer_break));
 }

@@ -112,6 +112,9 @@ class Reader {
     std::unordered_map<std::string_view, Jump> gotos;  // by label, with "break" and the like
     Jump switch_entry;
     size_t exit_count = 0;  // of the statements that may leave a loop
+    size_t return_count = 0;
+    // As it was where a branch first did some work and then returned.
+    std::optional<size_t> barriers_at_early_return;
   };
 
   // Counts a level of recursion for as long as it lasts.
@@ -189,6 +192,7 @@ class Reader {
   unsigned repeats_ = 0;  // the loops that are in their second pass
   size_t load_count_ = 0;
   size_t store_count_ = 0;
+  size_t barrier_count_ = 0;
   Frame frame_;
   std::deque<Variable> variables_;
   std::vector<Assignment> assignments_;
