@@ -1,4 +1,4 @@
-"""Usage: conda_forge.py PREFIX SPEC. Installs a program that Debian lacks, such as "julia=1.10"."""
+"""Usage: conda_forge.py PREFIX SPEC... Installs what Debian lacks, such as "julia=1.10"."""
 
 import asyncio
 import sys
@@ -6,9 +6,9 @@ import sys
 import rattler
 
 
-async def install(prefix: str, spec: str) -> None:
+async def install(prefix: str, *specs: str) -> None:
     machine = rattler.VirtualPackage.detect()
-    packages = await rattler.solve(["conda-forge"], [spec], virtual_packages=machine)
+    packages = await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
     await rattler.install(packages, prefix, show_progress=False)
 
 
