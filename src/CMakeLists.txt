@@ -11,11 +11,19 @@ kerna_require_header(KERNA_XXHASH_INCLUDE xxhash.h libxxhash-dev)
 kerna_require_header(KERNA_OPENCL_INCLUDE CL/cl.h opencl-c-headers)
 find_package(Threads REQUIRED)
 
+# Device code, which the library hands to a compiler when it runs (support/embedded.hpp).
+file(GLOB_RECURSE device_code CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cl *.cu *.h *.ptx)
+set(embed ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
+add_custom_command(OUTPUT ${embedded} DEPENDS ${embed} ${device_code} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded} -DROOT=${CMAKE_CURRENT_SOURCE_DIR}
+                           "-DFILES=${device_code}" -P ${embed})
+
 # A static library, so that tests of the inner layers link only what they use.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB command_sources cli/*.cpp)
 list(REMOVE_ITEM sources ${command_sources})
-add_library(kerna_internal STATIC ${sources})
+add_library(kerna_internal STATIC ${sources} ${embedded})
 target_include_directories(kerna_internal PUBLIC . ../include)
 target_include_directories(kerna_internal SYSTEM PUBLIC ${KERNA_FMT_INCLUDE}
                            ${KERNA_XXHASH_INCLUDE} ${KERNA_OPENCL_INCLUDE})

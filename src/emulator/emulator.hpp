@@ -3,16 +3,12 @@
 
 #include <functional>
 
+#include "backends/opencl/emulator_hooks.hpp"
 #include "backends/opencl/objects.hpp"
-#include "ptx/emit/interface.hpp"
+#include "ptx/interface.h"
 #include "ptx/translate.hpp"
 
 namespace kerna::opencl {
-
-// Takes PTX or CUDA C.
-std::unique_ptr<backend::Program> load_translated(const Target& target,
-                                                  const compile::Source& source,
-                                                  const compile::Options& options);
 
 // What a translated kernel is made from.
 struct TranslatedCode {
@@ -34,11 +30,5 @@ backend::Span peek_heap();
 
 // Fills in what turns the processor's cycles into the time of day.
 void set_clock(ptx::LaunchHeader& header);
-
-// Writes out what translated kernels have printed, and fails if one has stopped.
-void deliver_reports(const Target& target);
-
-// Lets translated kernels sample a texture whose texels lie at this address, row after row.
-std::shared_ptr<void> make_texture_view(const backend::TextureShape& shape, const void* texels);
 
 }  // namespace kerna::opencl

@@ -4,7 +4,7 @@
 
 #include "emulator/emulator.hpp"
 #include "emulator/ranges.hpp"
-#include "ptx/emit/interface.hpp"
+#include "ptx/interface.h"
 #include "support/error.hpp"
 
 namespace kerna::opencl {

@@ -9,8 +9,9 @@
 #include "backends/opencl/vectorizer.hpp"
 #include "compile/cache/cache.hpp"
 #include "emulator/emulator.hpp"
+#include "emulator/program_source.hpp"
 #include "os/process.hpp"
-#include "ptx/emit/interface.hpp"
+#include "ptx/interface.h"
 #include "support/error.hpp"
 
 namespace kerna::opencl {
@@ -89,9 +90,10 @@ class TranslatedProgram : public backend::Program {
            byte_count(target_.description.info.max_shared_bytes));
     }
     for (const auto& variable : needs.variables) code.variables.push_back(&find(*variable.first));
-    compile::ProgramText text{.name = "the translation of " + signature.name,
-                              .text = std::exchange(code.translation.source, {}),
-                              .flags = flags_for(target_)};
+    compile::ProgramText text{
+        .name = "the translation of " + signature.name,
+        .text = program_source(std::exchange(code.translation.code, {}), settings_.form),
+        .flags = flags_for(target_)};
     if (settings_.form == ptx::Form::thread && has_faulty_vectorizer(target_.description)) {
       make_scalar(text, true);
     }

@@ -1,5 +1,7 @@
 #include "ptx/translate.hpp"
 
+#include "ptx/emit/emit.hpp"
+#include "ptx/lower/lowering.hpp"
 #include "ptx/passes/parts.hpp"
 #include "ptx/passes/passes.hpp"
 

@@ -1,6 +1,7 @@
 // The time that translating PTX takes: as the PTX grows, and beside the compile that follows.
 #include <cstdlib>
 
+#include "emulator/program_source.hpp"
 #include "harness.hpp"
 #include "ptx/translate.hpp"
 #include "raw_opencl.hpp"
@@ -45,7 +46,8 @@ std::string kernel_of(int stages, bool has_barriers) {
 }
 
 std::string translate(const std::string& text) {
-  return ptx::translate(ptx::ModuleIndex(text, "stages.ptx"), "stages", {}).source;
+  const ptx::ModuleIndex module(text, "stages.ptx");
+  return kerna::opencl::program_source(ptx::translate(module, "stages", {}).code, ptx::Form::block);
 }
 
 void growth(const Suite& suite, bool has_barriers) {

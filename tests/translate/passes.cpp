@@ -5,6 +5,9 @@
 #include <functional>
 
 #include "emulator/printed.hpp"
+#include "emulator/program_source.hpp"
+#include "ptx/lower/lowering.hpp"
+#include "ptx/translate.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 // cmocka's macros would rename our functions.
@@ -35,6 +38,10 @@ std::string outcome_of(const std::function<void()>& action) {
 
 std::string refusal_of(const std::string& ptx, Form form = Form::block) {
   return outcome_of([&] { translate(ModuleIndex(ptx, "k.ptx"), "k", {form}); });
+}
+
+std::string source_of(const ModuleIndex& module, const Settings& settings = {}) {
+  return opencl::program_source(translate(module, "k", settings).code, settings.form);
 }
 
 std::string repeated(size_t count, const std::function<std::string(size_t)>& piece) {
@@ -127,8 +134,8 @@ TEST_ONCE(the_compiler_is_told_that_accesses_are_independent_only_where_it_canno
               : c == '(' ? "@%p1 bra other;"
                          : "ret; other:";
     }
-    return translate(ModuleIndex(kernel_with(body), "k.ptx"), "k", {})
-               .source.find("assume_safety") != std::string::npos;
+    return source_of(ModuleIndex(kernel_with(body), "k.ptx")).find("assume_safety") !=
+           std::string::npos;
   };
   for (const char* safe : {"llls", "lss", "sll", "lSlS", "l(s|l"})
     EXPECT(is_told(safe), "%s", safe);
@@ -156,7 +163,7 @@ TEST_ONCE(an_address_is_held_to_its_origin_only_if_that_is_sure) {
                          body),
                     ".global .u32 other[9];"),
         "k.ptx");
-    const std::string source = translate(module, "k", {.checks = Checks::allocations}).source;
+    const std::string source = source_of(module, {.checks = Checks::allocations});
     return source.rfind("RANGE_BOUNDS(") > source.rfind("KNOWN_BOUNDS(");
   };
   for (const char* sure : {"add.s64 %d8, %d3, %d1;", "mad.wide.s32 %d8, %r1, 4, %d2;",
@@ -202,7 +209,7 @@ TEST_ONCE(the_output_grows_in_proportion_even_when_every_barrier_may_be_skipped)
   const auto size_for = [](size_t count) {
     const std::string body =
         repeated(count, [](size_t) { return "@%p1 bar.sync 0; add.s32 %r1, %r1, 1;\n"; });
-    return translate(ModuleIndex(kernel_with(body), "k.ptx"), "k", {}).source.size();
+    return source_of(ModuleIndex(kernel_with(body), "k.ptx")).size();
   };
   const size_t small = size_for(500);
   const size_t large = size_for(2000);
@@ -226,14 +233,14 @@ TEST_ONCE(waits_are_ordered_as_a_warp_meets_them_and_not_as_they_are_written) {
       after: bar.sync 0; ret;
       body: activemask.b32 %r1;
       top: bar.warp.sync -1; @%p1 bra after; bra body;)");
-  EXPECT((passes.waits() == std::vector{Wait::lanes, Wait::turn, Wait::turn, Wait::block}),
+  EXPECT((passes.waits() == std::vector{WAIT_LANES, WAIT_TURN, WAIT_TURN, WAIT_BLOCK}),
          "the loop and its end should come before the barrier");
 }
 
 TEST_ONCE(a_loop_gives_way_only_if_it_heeds_what_other_threads_write) {
   constexpr std::string_view loop = "L: atom.global.add.u32 %r1, [%d1], 1; {} @%p1 bra L;";
   EXPECT_EQUAL(Passes(text(loop, "")).waits().size(), 0);
-  EXPECT(Passes(text(loop, "setp.ne.u32 %p1, %r1, 0;")).waits() == std::vector{Wait::likely_spin},
+  EXPECT(Passes(text(loop, "setp.ne.u32 %p1, %r1, 0;")).waits() == std::vector{WAIT_LIKELY_SPIN},
          "a spinning thread would starve the others");
 }
 

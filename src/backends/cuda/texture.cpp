@@ -3,6 +3,7 @@
 
 #include "backends/cuda/objects.hpp"
 #include "support/dtype.hpp"
+#include "support/embedded.hpp"
 #include "support/text.hpp"
 
 namespace kerna::cuda {
@@ -45,45 +46,6 @@ int address_mode_of(kerna_edge edge) {
 constexpr unsigned tile_width = 32;
 constexpr unsigned tile_height = 8;
 
-// Stores dense rows in a 2-D surface. A copy would do, but between kernels it costs more than most
-// kernels do, since it runs on another engine.
-constexpr std::string_view texel_kernel_ptx = R"(
-.version 6.0
-.target sm_50
-.address_size 64
-
-.visible .entry kerna_texels(.param .u64 to, .param .u64 from, .param .u32 width, .param .u32 height) {{
-  .reg .pred %outside;
-  .reg .u32 %x, %y, %width, %height, %block, %size, %thread;
-  .reg .u64 %surface, %address, %index;
-  .reg .b16 %half;
-  .reg .b32 %word<4>;
-
-  mov.u32 %block, %ctaid.x;
-  mov.u32 %size, %ntid.x;
-  mov.u32 %thread, %tid.x;
-  mad.lo.u32 %x, %block, %size, %thread;
-  mov.u32 %block, %ctaid.y;
-  mov.u32 %size, %ntid.y;
-  mov.u32 %thread, %tid.y;
-  mad.lo.u32 %y, %block, %size, %thread;
-  ld.param.u32 %width, [width];
-  ld.param.u32 %height, [height];
-  setp.ge.u32 %outside, %x, %width;
-  setp.ge.or.u32 %outside, %y, %height, %outside;
-  @%outside ret;
-  cvt.u64.u32 %index, %x;
-  mad.wide.u32 %index, %y, %width, %index;
-  ld.param.u64 %address, [from];
-  mad.lo.u64 %address, %index, {0}, %address;
-  ld.{1} {2}, [%address];
-  mul.lo.u32 %x, %x, {0};
-  ld.param.u64 %surface, [to];
-  sust.b.2d.{1}.trap [%surface, {{%x, %y}}], {2};
-  ret;
-}}
-)";
-
 uint32_t texel_bytes(const backend::TextureShape& shape) {
   return shape.channels * traits(shape.dtype).bytes;
 }
@@ -95,8 +57,9 @@ FunctionHandle texel_kernel(Gpu& gpu, uint32_t bytes) {
                               "{%word0, %word1, %word2, %word3}"};
   const auto size = static_cast<size_t>(std::countr_zero(bytes));
   const auto load = [&] {
-    return std::make_unique<TexelKernel>(gpu.context,
-                                         text(texel_kernel_ptx, bytes, types[size], texels[size]));
+    return std::make_unique<TexelKernel>(
+        gpu.context, text(fmt::runtime(embedded_file("backends/cuda/texel_kernel.ptx")), bytes,
+                          types[size], texels[size]));
   };
   return gpu.texel_kernels[size].get(load)->function;
 }

@@ -1,8 +1,8 @@
 // A device's one cl_context.
 #include <cstdio>
 
+#include "backends/opencl/emulator_hooks.hpp"
 #include "backends/opencl/objects.hpp"
-#include "emulator/emulator.hpp"
 #include "support/error.hpp"
 
 namespace kerna::opencl {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/backend.hpp"
-#include "ptx/emit/interface.hpp"
+#include "ptx/interface.h"
 
 namespace kerna::opencl {
 

@@ -1,6 +1,6 @@
 // Textures, each an image and its sampler.
+#include "backends/opencl/emulator_hooks.hpp"
 #include "backends/opencl/objects.hpp"
-#include "emulator/emulator.hpp"
 #include "support/dtype.hpp"
 
 namespace kerna::opencl {

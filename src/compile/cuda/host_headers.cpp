@@ -3,6 +3,7 @@
 #include "compile/cuda/host_headers.hpp"
 
 #include "compile/source/tokens.hpp"
+#include "support/embedded.hpp"
 #include "support/text.hpp"
 
 namespace kerna::compile {
@@ -159,17 +160,6 @@ std::string cub_for_kernels() {
   return content;
 }
 
-// <cuda.h> is the driver's API, for the host; many files of kernels include it all the same.
-constexpr const char* cuda_h_for_kernels = R"(#pragma once
-#include <stdint.h>
-#include <stdlib.h>
-#define CUDA_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
-typedef unsigned long long CUdeviceptr, CUtexObject, CUsurfObject;
-typedef struct CUtensorMap_st {
-  alignas(CUDA_VERSION < 13000 ? 64 : 128) unsigned long long opaque[16];
-} CUtensorMap;
-)";
-
 Headers make_headers() {
   Headers headers;
   add_stdint(headers);
@@ -188,7 +178,7 @@ Headers make_headers() {
         text("#include <cuda/std/{}>\nnamespace std {{ using namespace cuda::std; }}\n", name));
   }
   headers.emplace_back("cub/cub.cuh", cub_for_kernels());
-  headers.emplace_back("cuda.h", cuda_h_for_kernels);
+  headers.emplace_back("cuda.h", embedded_file("compile/cuda/cuda_for_kernels.h"));
   return headers;
 }
 

@@ -1,12 +1,12 @@
-// Writes the OpenCL C: sizes and tables, the parts of the runtime that are used, and the regions.
+// Writes the constants and tables that go with the regions.
+#include "ptx/emit/emit.hpp"
+
 #include <algorithm>
 #include <utility>
 
 #include "ptx/emit/emit_regions.hpp"
-#include "ptx/emit/interface.hpp"
-#include "ptx/emit/runtime.hpp"
+#include "ptx/interface.h"
 #include "ptx/limits.hpp"
-#include "ptx/passes/passes.hpp"
 #include "support/text.hpp"
 
 namespace kerna::ptx {
@@ -16,11 +16,6 @@ constexpr uint64_t team_bytes = 32 << 10;
 constexpr uint64_t max_private_frame_bytes = 4096;
 // A GPU forgives an access a little outside shared memory.
 constexpr uint64_t margin_bytes = 16 << 10;
-
-constexpr const char* wait_names[] = {"NOTHING", "TURN",  "PERHAPS_SPIN", "LIKELY_SPIN",
-                                      "LANES",   "BLOCK", "BARRIER",      "BARRIER_ARRIVE"};
-constexpr const char* exchange_names[] = {"NOTHING", "SHUFFLE", "BALLOT", "MATCH",
-                                          "SUM",     "MINIMUM", "OR",     "XOR"};
 
 bool is_huge(const Flow& flow, const std::vector<Region>& regions) {
   size_t steps = 0;
@@ -44,7 +39,7 @@ class Emitter {
   bool waits() const { return regions_.size() > 1; }
   bool schedules() const {
     return std::any_of(regions_.begin() + 1, regions_.end(), [&](const Region& region) {
-      return flow_.blocks[region.waiter].wait != Wait::block;
+      return flow_.blocks[region.waiter].wait != WAIT_BLOCK;
     });
   }
   uint64_t state_offset() const { return team_bytes + round_up(flow_.needs.slot_bytes, 256); }
@@ -52,25 +47,17 @@ class Emitter {
     return round_up(state_offset() + state_.bytes + margin_bytes, 4096);
   }
 
-  std::string run() {
+  GeneratedCode run() {
     write_constants();
-    out_ += interface_source;
-    out_ += runtime::basics;
-    out_ += runtime::integers;
-    out_ += runtime::floats;
-    if (settings_.form == Form::thread) {
-      write_thread_kernel();
-    } else {
-      write_block_kernel();
-    }
-    return std::move(out_);
+    if (settings_.form == Form::thread) write_buffers();
+    if (schedules()) write_points();
+    write_sites();
+    return std::move(code_);
   }
 
  private:
-  template <class... Args>
-  void line(fmt::format_string<Args...> pattern, Args&&... args) {
-    out_ += format_erased(pattern, fmt::make_format_args(args...));
-    out_ += '\n';
+  void define(std::string_view name, std::string_view value) {
+    code_.constants += text("#define {} {}\n", name, value);
   }
 
   void write_constants() {
@@ -97,74 +84,47 @@ class Emitter {
         {"CHECKS", !flow_.sites.empty()},
         {"CHECKS_VIEWS", settings_.checks == Checks::views},
         {"RANGES", needs.range_count},
+        {"PRINTS", flow_.prints},
+        {"USES_HEAP", needs.uses_heap},
+        {"SAMPLES", flow_.samples},
+        {"HAS_FUNCTIONS", !code_.functions.empty()},
     };
-    for (const auto& [name, value] : constants) line("#define {} {}UL", name, value);
+    for (const auto& [name, value] : constants) define(name, text("{}UL", value));
+    define("KERNEL_NAME", Translation::kernel_name);
   }
 
-  void write_thread_kernel() {
+  void write_buffers() {
     std::vector<Slot> slots = flow_.needs.parameters;
     for (const auto& variable : flow_.needs.variables) slots.push_back(variable.second);
-    std::erase_if(slots, [](const Slot& slot) { return !slot.may_be_address(); });
-    out_ += runtime::thread_form;
-    line("kernel void {}(const struct Launch given, global uchar* memory",
-         Translation::kernel_name);
-    for (const Slot& slot : slots) line(", global uchar* buffer{}", slot.offset);
-    // On PoCL, a write to a struct that was passed by value reaches the other work-items too.
-    line(") {{ struct Launch launch = given;");
+    std::string list;
     for (const Slot& slot : slots) {
-      line("launch.slots[{}] += (ulong)buffer{};", slot.offset / 8, slot.offset);
+      if (slot.may_be_address()) list += text("X({}) ", slot.offset);
     }
-    line("BEGIN_THREAD");
-    out_ += code_.body;
-    line("}}");
+    define("EACH_BUFFER(X)", list);
   }
 
-  void write_block_kernel() {
-    out_ += runtime::block_form;
-    if (flow_.can_stop || flow_.prints || schedules()) out_ += runtime::reports;
-    if (flow_.prints) out_ += runtime::printing;
-    if (flow_.needs.uses_heap) out_ += runtime::heap;
-    if (flow_.samples) out_ += runtime::textures;
-    if (!flow_.sites.empty()) {
-      write_sites();
-      out_ += runtime::checks;
-    }
-    if (schedules()) write_scheduler();
-    if (waits() && !schedules()) out_ += runtime::sweeper;
-    if (!code_.functions.empty()) {
-      line("{}{}{}", runtime::functions_start, code_.functions, runtime::functions_end);
-    }
-    line("#define KERNEL_NAME {}{}", Translation::kernel_name, runtime::block_kernel_start);
-    out_ += code_.body;
-    out_ += runtime::block_kernel_end;
-  }
-
-  void write_scheduler() {
-    out_ += runtime::points;
-    line("constant struct Point points[] = {{{{WAIT_NOTHING}},");
+  void write_points() {
+    code_.points = "{WAIT_NONE},\n";
     for (size_t i = 1; i < regions_.size(); ++i) {
       const Block& waiter = flow_.blocks[regions_[i].waiter];
-      line("{{WAIT_{}, EXCHANGE_{}, {}}},", wait_names[static_cast<size_t>(waiter.wait)],
-           exchange_names[static_cast<size_t>(waiter.exchange)], waiter.place);
+      code_.points += text("{{{}, {}, {}}},\n", static_cast<int>(waiter.wait),
+                           static_cast<int>(waiter.exchange), waiter.place);
     }
-    line("}};");
-    // What the kernel never does need not be compiled.
     uint32_t waits_used = 0;
     uint32_t exchanges_used = 0;
     for (const BlockId id : flow_.order) {
-      waits_used |= 1U << static_cast<uint32_t>(flow_.blocks[id].wait);
-      exchanges_used |= 1U << static_cast<uint32_t>(flow_.blocks[id].exchange);
+      waits_used |= 1U << flow_.blocks[id].wait;
+      exchanges_used |= 1U << flow_.blocks[id].exchange;
     }
-    line("#define WAITS_USED {}\n#define EXCHANGES_USED {}", waits_used, exchanges_used);
-    out_ += runtime::scheduler;
+    define("WAITS_USED", std::to_string(waits_used));
+    define("EXCHANGES_USED", std::to_string(exchanges_used));
   }
 
   void write_sites() {
-    line("constant struct Site sites[] = {{");
     for (const auto& [place, origin, offset, bytes, touch, cause, flags] : flow_.sites) {
-      line("{{{}, {}, {}, {}, {}, {}, {}}},", place, origin, offset, bytes, touch, cause, flags);
+      code_.sites += text("{{{}, {}, {}, {}, {}, {}, {}}},\n", place, origin, offset, bytes, touch,
+                          cause, flags);
     }
-    line("}};");
   }
 
   const Flow& flow_;
@@ -172,8 +132,7 @@ class Emitter {
   const SavedState& state_;
   const Settings& settings_;
   const bool is_huge_;
-  const RegionCode code_;
-  std::string out_;
+  GeneratedCode code_;
 };
 
 }  // namespace
@@ -181,7 +140,7 @@ class Emitter {
 Translation emit(Flow flow, const std::vector<Region>& regions, const SavedState& state,
                  Proof proof, const Settings& settings) {
   Emitter emitter(flow, regions, state, proof, settings);
-  Translation translation{.source = emitter.run(),
+  Translation translation{.code = emitter.run(),
                           .shared_offset = emitter.shared_offset(),
                           .keeps_all_frames = emitter.waits()};
   translation.needs = std::move(flow.needs);

@@ -32,12 +32,12 @@ class RegionWriter {
     for (size_t i = 0; i < regions.size(); ++i) region_at_[regions[i].blocks[0]] = i;
   }
 
-  RegionCode write_thread() {
+  GeneratedCode write_thread() {
     write_blocks(0, regions_[0].blocks, Copy::unchecked);
-    return {"", std::move(out_)};
+    return {.regions = std::move(out_)};
   }
 
-  RegionCode write_cases(bool is_optimized) {
+  GeneratedCode write_cases(bool is_optimized) {
     size_t weight = 0;
     for (const Region& region : regions_) weight += weigh(flow_, region, true);
     has_functions_ = is_optimized && weight > max_kernel_weight;
@@ -55,7 +55,7 @@ class RegionWriter {
       }
       line("break;");
     }
-    return {std::move(functions_), std::move(out_)};
+    return {.functions = std::move(functions_), .regions = std::move(out_)};
   }
 
  private:
@@ -220,7 +220,7 @@ class RegionWriter {
       return leaves ? text("return {};", next) : text("goto b{}_{};", copy_number_, next);
     };
     if (block.next.empty()) return line("goto end{};", copy_number_);
-    if (block.wait != Wait::none) {
+    if (block.wait != WAIT_NONE) {
       return line("next = {}; goto end{};", region_at_[block.next[0]], copy_number_);
     }
     if (block.next.size() == 2) {
@@ -249,8 +249,9 @@ class RegionWriter {
 
 }  // namespace
 
-RegionCode emit_regions(const Flow& flow, const std::vector<Region>& regions,
-                        const SavedState& state, const Proof& proof, Form form, bool is_optimized) {
+GeneratedCode emit_regions(const Flow& flow, const std::vector<Region>& regions,
+                           const SavedState& state, const Proof& proof, Form form,
+                           bool is_optimized) {
   RegionWriter writer(flow, regions, state, proof);
   return form == Form::thread ? writer.write_thread() : writer.write_cases(is_optimized);
 }

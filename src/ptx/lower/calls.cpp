@@ -4,8 +4,8 @@
 // targets are recursive ones, and n virtual functions are inlined once each and not n! times.
 #include <algorithm>
 
+#include "ptx/lower/liveness.hpp"
 #include "ptx/lower/lowering.hpp"
-#include "ptx/passes/passes.hpp"
 
 namespace kerna::ptx {
 namespace {

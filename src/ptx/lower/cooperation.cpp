@@ -10,7 +10,7 @@ void wait_for_lanes(Lowering& lowering, size_t operands_before_mask, Exchange ex
   const bool has_mask = lowering.has(".sync");
   lowering.expect_operands(operands_before_mask + (has_mask ? 1 : 0));
   if (has_mask) lowering.emit("MASK = {};", lowering.read(operands_before_mask, u32));
-  lowering.wait(has_mask ? Wait::lanes : Wait::turn, exchange);
+  lowering.wait(has_mask ? WAIT_LANES : WAIT_TURN, exchange);
 }
 
 // The result may be "d|p".
@@ -31,31 +31,31 @@ void barrier(Lowering& lowering, const Row& row) {
   lowering.expect_operands(2 * first + (has_count ? 2 : 1));
   const bool only_arrives = lowering.has(".arrive");
   if (!reduces && !has_count && !only_arrives && lowering.operand(0).text == "0") {
-    return lowering.wait(Wait::block);
+    return lowering.wait(WAIT_BLOCK);
   }
   lowering.emit("DETAIL = {} & 15; MASK = {}; OFFER = {};", lowering.read(first, u32),
                 has_count ? lowering.read(first + 1, u32) : "0",
                 reduces ? lowering.read(lowering.operand_count() - 1, pred) : "0");
-  lowering.wait(only_arrives ? Wait::barrier_arrive : Wait::barrier);
+  lowering.wait(only_arrives ? WAIT_BARRIER_ARRIVE : WAIT_BARRIER);
   if (reduces) lowering.write(lowering.operand(0), lowering.type(), std::string(row.code));
 }
 
 void shuffle(Lowering& lowering, const Row& row) {
   lowering.emit("OFFER = {}; DETAIL = {}(LANE, {} & 31, {});", lowering.read(1, u32), row.code,
                 lowering.read(2, u32), lowering.read(3, u32));
-  wait_for_lanes(lowering, 4, Exchange::shuffle);
+  wait_for_lanes(lowering, 4, EXCHANGE_SHUFFLE);
   write_results(lowering, u32, "ANSWER", "DETAIL < 32");
 }
 
 void vote(Lowering& lowering, const Row& row) {
   lowering.emit("OFFER = {};", lowering.read(1, pred));
-  wait_for_lanes(lowering, 2, Exchange::ballot);
+  wait_for_lanes(lowering, 2, EXCHANGE_BALLOT);
   lowering.write(lowering.operand(0), lowering.type(), std::string(row.code));
 }
 
 void match(Lowering& lowering, const Row& row) {
   lowering.emit("OFFER = {0}; DETAIL = (ulong){0} >> 32;", lowering.read(1, lowering.type()));
-  wait_for_lanes(lowering, 2, Exchange::match);
+  wait_for_lanes(lowering, 2, EXCHANGE_MATCH);
   write_results(lowering, u32, row.code, "ANSWER == MEMBERS");
 }
 
@@ -66,18 +66,18 @@ void reduce(Lowering& lowering, const Row&) {
   if (compares && lowering.type().is_signed()) flipped ^= 1U << 31;
   lowering.emit("OFFER = {} ^ {}U;", lowering.read(1, u32), flipped);
   wait_for_lanes(lowering, 2,
-                 compares               ? Exchange::minimum
-                 : lowering.has(".add") ? Exchange::sum
-                 : lowering.has(".xor") ? Exchange::bit_xor
-                                        : Exchange::bit_or);
+                 compares               ? EXCHANGE_MINIMUM
+                 : lowering.has(".add") ? EXCHANGE_SUM
+                 : lowering.has(".xor") ? EXCHANGE_XOR
+                                        : EXCHANGE_OR);
   lowering.write(lowering.operand(0), u32, text("ANSWER ^ {}U", flipped));
 }
 
 // bar.warp.sync, activemask and elect.sync, which exchange no values.
 void meet(Lowering& lowering, const Row& row) {
-  if (row.form == "bar.warp.sync") return wait_for_lanes(lowering, 0, Exchange::none);
+  if (row.form == "bar.warp.sync") return wait_for_lanes(lowering, 0, EXCHANGE_NONE);
   lowering.emit("OFFER = 1;");
-  wait_for_lanes(lowering, 1, Exchange::ballot);
+  wait_for_lanes(lowering, 1, EXCHANGE_BALLOT);
   write_results(lowering, u32, row.form == "activemask" ? "MEMBERS" : "lowest_lane(MEMBERS)",
                 "lowest_lane(MEMBERS) == LANE");
 }

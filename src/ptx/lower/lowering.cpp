@@ -3,11 +3,10 @@
 
 #include <algorithm>
 
-#include "ptx/emit/interface.hpp"
+#include "ptx/interface.h"
 #include "ptx/lower/instructions.hpp"
 #include "ptx/parse/lexer.hpp"
 #include "ptx/parse/parameter_use.hpp"
-#include "ptx/passes/passes.hpp"
 #include "support/error.hpp"
 
 namespace kerna::ptx {
@@ -326,14 +325,14 @@ void Lowering::wait(Wait wait, Exchange exchange) {
   Block& block = flow_.blocks[block_];
   block.wait = wait;
   block.exchange = exchange;
-  if (wait != Wait::turn) block.place = place();
+  if (wait != WAIT_TURN) block.place = place();
   end_block({resumed}, resumed);
-  is_in_step_ = wait == Wait::turn;
+  is_in_step_ = wait == WAIT_TURN;
 }
 
 void Lowering::keep_in_step() {
   end_step();
-  if (settings_.form == Form::block && !is_in_step_) wait(Wait::turn);
+  if (settings_.form == Form::block && !is_in_step_) wait(WAIT_TURN);
 }
 
 BlockId Lowering::block_of(std::string_view label) {

@@ -7,12 +7,15 @@
 #include <span>
 #include <unordered_map>
 
-#include "ptx/flow.hpp"
 #include "ptx/limits.hpp"
+#include "ptx/lower/flow.hpp"
+#include "ptx/lower/module_index.hpp"
 #include "ptx/lower/types.hpp"
 #include "support/text.hpp"
 
 namespace kerna::ptx {
+
+Flow lower(const ModuleIndex& module, std::string_view kernel, const Settings& settings);
 
 class Lowering {
  public:
@@ -65,7 +68,7 @@ class Lowering {
   }
   // Emits code that stops the kernel if `condition` holds.
   void stop_if(std::string_view condition, std::string_view cause);
-  void wait(Wait wait, Exchange exchange = Exchange::none);
+  void wait(Wait wait, Exchange exchange = EXCHANGE_NONE);
   // Lets the warp's other lanes catch up, unless they just have.
   void keep_in_step();
   void end_thread() { end_block({}); }
@@ -150,7 +153,7 @@ class Lowering {
   void note_loaded();
   Term term_of(const Operand& operand, Type type);
 
-  // provenance.cpp
+  // provenance_rules.cpp
   void note_provenance_rule();
   std::optional<OriginId> origin_of(const Operand& operand);
 

@@ -16,7 +16,7 @@ void shorten_jumps(Flow& flow) {
   std::vector<bool> is_seen(flow.blocks.size());
   Blocks destination(flow.blocks.size());
   const auto is_empty = [](const Block& block) {
-    return block.steps.empty() && block.next.size() == 1 && block.wait == Wait::none;
+    return block.steps.empty() && block.next.size() == 1 && block.wait == WAIT_NONE;
   };
   for (BlockId start = 0; start < flow.blocks.size(); ++start) {
     Blocks path;
@@ -29,7 +29,7 @@ void shorten_jumps(Flow& flow) {
     for (const BlockId passed : path) destination[passed] = destination[id];
   }
   for (Block& block : flow.blocks) {
-    if (block.wait != Wait::none) continue;
+    if (block.wait != WAIT_NONE) continue;
     for (BlockId& next : block.next) next = destination[next];
   }
 }
@@ -116,12 +116,12 @@ class Sorter {
   }
 
   Wait wait_needed_by(const Block& block) const {
-    Wait wait = block.wait == Wait::turn ? Wait::turn : Wait::none;
+    Wait wait = block.wait == WAIT_TURN ? WAIT_TURN : WAIT_NONE;
     for (const Step& step : block.steps) {
       const auto is_read = [&](Register id) { return is_read_[id]; };
       const bool is_heeded = step.writes.empty() || std::ranges::any_of(step.writes, is_read);
       if (step.poll == Poll::none || !is_heeded) continue;
-      wait = std::max(wait, step.poll == Poll::likely ? Wait::likely_spin : Wait::perhaps_spin);
+      wait = std::max(wait, step.poll == Poll::likely ? WAIT_LIKELY_SPIN : WAIT_PERHAPS_SPIN);
     }
     return wait;
   }
@@ -130,9 +130,9 @@ class Sorter {
   // thread that polls must let the one that it waits for run. So such a loop ends in a wait.
   void close_loop(size_t start) {
     const std::span<const BlockId> loop = std::span(flow_.order).subspan(start);
-    Wait wait = Wait::none;
+    Wait wait = WAIT_NONE;
     for (const BlockId id : loop) wait = std::max(wait, wait_needed_by(flow_.blocks[id]));
-    if (wait == Wait::none) return;
+    if (wait == WAIT_NONE) return;
     const BlockId head = loop[0];
     const BlockId end = flow_.add_block();
     const BlockId again = flow_.add_block();

@@ -25,7 +25,7 @@ size_t weight_of(const Block& block, bool is_checked) {
 }
 
 std::span<const BlockId> successors(const Block& block) {
-  return block.wait == Wait::none ? std::span(block.next) : std::span<const BlockId>();
+  return block.wait == WAIT_NONE ? std::span(block.next) : std::span<const BlockId>();
 }
 
 std::vector<Part> cut(const Flow& flow, const Region& region) {

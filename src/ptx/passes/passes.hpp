@@ -1,13 +1,12 @@
-// The passes that translate.hpp lists.
+// The passes between lowering and emitting, which translate.hpp lists.
 #pragma once
 
 #include <vector>
 
-#include "ptx/flow.hpp"
+#include "ptx/lower/flow.hpp"
+#include "ptx/passes/proof.hpp"
 
 namespace kerna::ptx {
-
-Flow lower(const ModuleIndex& module, std::string_view kernel, const Settings& settings);
 
 // What an address is computed from, by adding numbers.
 struct Provenance {
@@ -19,13 +18,6 @@ struct Provenance {
 std::vector<Provenance> find_provenance(Flow& flow);
 
 void add_checks(Flow& flow, Checks checks);
-
-// For each of `starts`, the registers that may be read before they are written. Only blocks from
-// `first_block` on count, and registers from `first_register` on.
-enum class Reach : uint8_t { to_next_wait, to_end };
-std::vector<std::vector<Register>> find_live(Flow& flow, const std::vector<BlockId>& starts,
-                                             Reach reach, BlockId first_block = 0,
-                                             Register first_register = 0);
 
 // Fills `flow.order`, in which a block follows all that lead to it, back edges aside, and a loop's
 // blocks stand together. Lanes that are run in this order meet again where a GPU's would.
@@ -68,9 +60,5 @@ struct SavedState {
 };
 
 SavedState plan_state(Flow& flow, const std::vector<Region>& regions);
-
-// The state points into the flow's blocks, which a move leaves in place.
-Translation emit(Flow flow, const std::vector<Region>& regions, const SavedState& state,
-                 Proof proof, const Settings& settings);
 
 }  // namespace kerna::ptx

@@ -19,7 +19,7 @@ uint64_t size_of(const Block& block) { return block.steps.size() + block.next.si
 std::vector<Region> find_entries(const Flow& flow) {
   std::vector<std::optional<BlockId>> waiters(flow.blocks.size());
   for (const BlockId id : flow.order) {
-    if (flow.blocks[id].wait != Wait::none) waiters[flow.blocks[id].next[0]] = id;
+    if (flow.blocks[id].wait != WAIT_NONE) waiters[flow.blocks[id].next[0]] = id;
   }
   std::vector<Region> regions{{0, {0}}};
   for (const BlockId id : flow.order) {
@@ -40,7 +40,7 @@ std::optional<std::vector<Region>> grow_regions(const Flow& flow, uint64_t budge
       const Block& block = flow.blocks[blocks[i]];
       if (size_of(block) > budget) return std::nullopt;
       budget -= size_of(block);
-      if (block.wait != Wait::none) continue;
+      if (block.wait != WAIT_NONE) continue;
       for (const BlockId next : block.next) {
         if (std::exchange(latest[next], &region) != &region) blocks.push_back(next);
       }
@@ -62,7 +62,7 @@ void separate_regions(Flow& flow) {
   while (!pending.empty()) {
     const BlockId id = pending.back();
     pending.pop_back();
-    if (flow.blocks[id].wait != Wait::none) continue;
+    if (flow.blocks[id].wait != WAIT_NONE) continue;
     for (const BlockId next : flow.blocks[id].next) {
       const BlockId owner =
           owners[next] == nobody || owners[next] == owners[id] ? owners[id] : several;
@@ -78,7 +78,7 @@ void separate_regions(Flow& flow) {
     flow.order.push_back(id);
     if (owners[id] != several || ways_in[id] < 2) continue;
     const BlockId moved = flow.add_block();
-    flow.blocks[moved] = std::exchange(flow.blocks[id], {.next = {moved}, .wait = Wait::turn});
+    flow.blocks[moved] = std::exchange(flow.blocks[id], {.next = {moved}, .wait = WAIT_TURN});
     flow.order.push_back(moved);
   }
 }

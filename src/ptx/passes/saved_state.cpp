@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "ptx/emit/interface.hpp"
+#include "ptx/interface.h"
+#include "ptx/lower/liveness.hpp"
 #include "ptx/passes/passes.hpp"
 
 namespace kerna::ptx {

@@ -20,9 +20,8 @@ bool suits_vectors(const Flow& flow, const Region& region, const std::vector<siz
     const Block& block = flow.blocks[id];
     const auto loops = [&](BlockId next) { return position[next] <= position[id]; };
     // The short steps between shuffles gain nothing that is worth the time to compile them.
-    return block.exchange == Exchange::none &&
-           std::ranges::none_of(block.steps, &Step::is_serial) &&
-           (block.wait != Wait::none || std::ranges::none_of(block.next, loops));
+    return block.exchange == EXCHANGE_NONE && std::ranges::none_of(block.steps, &Step::is_serial) &&
+           (block.wait != WAIT_NONE || std::ranges::none_of(block.next, loops));
   });
 }
 
@@ -48,7 +47,7 @@ bool may_reorder(const Flow& flow, const Region& region, const std::vector<size_
           if (of_load_store == (access.is_write() ? 1 : 0)) ++of_load_store;
         }
       }
-      if (block.wait != Wait::none) continue;
+      if (block.wait != WAIT_NONE) continue;
       for (const BlockId next : block.next) {
         Past& past = pasts[position[next]];
         past = {std::max(past.of_load_store, of_load_store),

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "ptx/translate.hpp"
+#include "ptx/interface.h"
+#include "ptx/lower/needs.hpp"
 #include "support/text.hpp"
 
 namespace kerna::ptx {
@@ -157,27 +158,12 @@ struct Step {
   std::vector<Formula> formulas;
 };
 
-// What a thread waits for at the end of a block.
-enum class Wait : uint8_t {
-  none,
-  turn,           // nothing: the lanes of a warp that are furthest behind go first
-  perhaps_spin,   // likewise at the end of a loop that polls, so others must get a turn too
-  likely_spin,    //
-  lanes,          // the lanes in its mask
-  block,          // barrier 0, with all threads
-  barrier,        // any other barrier
-  barrier_arrive  // only its own warp
-};
-
-// What the threads that waited together then learn from one another.
-enum class Exchange : uint8_t { none, shuffle, ballot, match, sum, minimum, bit_or, bit_xor };
-
 struct Block {
   std::vector<Step> steps;
   std::vector<BlockId> next;  // none: the thread ends; several: `selector` holds the index
   Register selector = 0;
-  Wait wait = Wait::none;  // if any, nothing else leads to the next block
-  Exchange exchange = Exchange::none;
+  Wait wait = WAIT_NONE;  // if any, nothing else leads to the next block
+  Exchange exchange = EXCHANGE_NONE;
   uint32_t place = 0;  // of the wait
 };
 

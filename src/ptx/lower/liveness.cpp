@@ -1,22 +1,23 @@
 // Walks back from each register's readers, as far as its writers.
+#include "ptx/lower/liveness.hpp"
+
 #include <utility>
 
 #include "ptx/limits.hpp"
-#include "ptx/passes/passes.hpp"
 #include "support/error.hpp"
 
 namespace kerna::ptx {
 namespace {
 
 // Blocks are counted from the first that matters.
-struct IncludeDirectives {
+struct Occurrences {
   std::vector<BlockId> writers;
   std::vector<BlockId> early_readers;  // that read it before they write it
 };
 
-std::vector<IncludeDirectives> find_include_directives(const Flow& flow, BlockId first_block,
-                                                       Register first_register) {
-  std::vector<IncludeDirectives> all(flow.register_bits.size() - first_register);
+std::vector<Occurrences> find_occurrences(const Flow& flow, BlockId first_block,
+                                          Register first_register) {
+  std::vector<Occurrences> all(flow.register_bits.size() - first_register);
   for (BlockId id = 0; first_block + id < flow.blocks.size(); ++id) {
     const auto note = [&](Register mentioned, bool is_write) {
       if (mentioned < first_register) return;
@@ -45,7 +46,7 @@ std::vector<std::vector<Register>> find_live(Flow& flow, const std::vector<Block
   std::vector<std::vector<BlockId>> previous(count);
   for (BlockId id = 0; id < count; ++id) {
     const Block& block = flow.blocks[first_block + id];
-    if (reach == Reach::to_next_wait && block.wait != Wait::none) continue;
+    if (reach == Reach::to_next_wait && block.wait != WAIT_NONE) continue;
     for (const BlockId next : block.next) {
       if (next >= first_block) previous[next - first_block].push_back(id);
     }
@@ -53,7 +54,7 @@ std::vector<std::vector<Register>> find_live(Flow& flow, const std::vector<Block
   std::vector<uint32_t> start_at(count, nothing);
   for (uint32_t i = 0; i < starts.size(); ++i) start_at[starts[i] - first_block] = i;
 
-  std::vector<IncludeDirectives> all = find_include_directives(flow, first_block, first_register);
+  std::vector<Occurrences> all = find_occurrences(flow, first_block, first_register);
   std::vector<std::vector<Register>> live(starts.size());
   std::vector<uint32_t> settled(count, nothing);
   flow.live_steps += 8 * (count + all.size());

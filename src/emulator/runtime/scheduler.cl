@@ -1,38 +1,42 @@
-// Decides which of a block's threads run next. While all wait at the same point, all go on
-// together. Once they part, one warp runs until it can go no further, its hindmost lanes first; a
-// barrier that finds all threads at one point brings them together again.
-#include "ptx/emit/runtime.hpp"
+// The warp scheduler, which decides which of a block's threads run next.
+//
+// On a GPU, threads take different branches and still wait for one another: at barriers, at warp
+// operations that name some lanes, and in loops that spin on memory. Here one work-item runs a
+// whole block, so a thread that waited in place would wait for ever; and lanes that ran in any
+// order would not meet again where a warp's do. So the kernel is cut into regions at each point
+// where a thread waits, and a thread that reaches one only notes it in `Team::at`. While all
+// threads are at the same point, all go on together, as one loop. Once they part, one warp runs
+// until it can go no further. Its hindmost lanes go first, and as the points are numbered in the
+// order of the code, those catch up with the rest where their branches join. A warp that spins
+// gives way to the next, and a barrier that finds all threads at one point brings them together
+// again. If no warp can move, the block is deadlocked, and the kernel is stopped.
 
-namespace kerna::ptx::runtime {
-
-// As Wait and Exchange in flow.hpp.
-const char* const points = R"cl(
-enum { WAIT_NOTHING, WAIT_TURN, WAIT_PERHAPS_SPIN, WAIT_LIKELY_SPIN, WAIT_LANES, WAIT_BLOCK,
-       WAIT_BARRIER, WAIT_BARRIER_ARRIVE };
-enum { EXCHANGE_NOTHING, EXCHANGE_SHUFFLE, EXCHANGE_BALLOT, EXCHANGE_MATCH, EXCHANGE_SUM,
-       EXCHANGE_MINIMUM, EXCHANGE_OR, EXCHANGE_XOR };
-
+// Where a region starts, and what a thread waits for before it may run that.
 struct Point {
   uchar wait;
   uchar exchange;
   uint place;
 };
-)cl";
 
-const char* const scheduler = R"cl(
+constant struct Point points[] = {
+#include "generated/points.h"
+};
+
+// What the kernel never does need not be compiled.
 #define IS_WAIT(wait, kind) (WAITS_USED >> kind & 1 && (wait) == kind)
 #define IS_EXCHANGE(exchange, kind) (EXCHANGES_USED >> kind & 1 && (exchange) == kind)
 #define HAS_ANY_BARRIER (WAITS_USED >> WAIT_BARRIER != 0)
 #define PLAIN_LOOP _Pragma("clang loop unroll(disable) vectorize(disable)")
 #define EACH_BIT(i, bits) \
-  PLAIN_LOOP for (uint left = (bits), i; left && (i = lowest_lane(left), true); left &= left - 1)
+  PLAIN_LOOP              \
+  for (uint left = (bits), i; left && (i = lowest_lane(left), true); left &= left - 1)
 
 // How many passes of a loop that polls a warp's other lanes will wait for.
 #define PATIENCE 4096
 #define LIKELY_SPIN_COST (PATIENCE / 4)
 
 struct Barrier {
-  uint arrived;   // a bit for each warp
+  uint arrived;  // a bit for each warp
   uint waiting;
   uint expected;  // threads; 0 for all
   uint threads;
@@ -66,19 +70,25 @@ HELPER uint lowest_lane(uint lanes) { return popcount(~lanes & lanes - 1); }
 
 // The lane that a shuffle reads; or 32 more than its own, if that lane is out of its segment.
 #define SEGMENT(c) ((c) >> 8 & 31)
-#define BOUND(lane, c) (int)((lane) & SEGMENT(c) | (c) & 31 & ~SEGMENT(c))
-HELPER uint lane_within(uint lane, int source, uint c) { return source <= BOUND(lane, c) ? source : lane + 32; }
-HELPER uint lane_up(uint lane, uint b, uint c) { return (int)(lane - b) >= BOUND(lane, c) ? lane - b : lane + 32; }
+#define BOUND(lane, c) (int)((lane)&SEGMENT(c) | (c)&31 & ~SEGMENT(c))
+HELPER uint lane_within(uint lane, int source, uint c) {
+  return source <= BOUND(lane, c) ? source : lane + 32;
+}
+HELPER uint lane_up(uint lane, uint b, uint c) {
+  return (int)(lane - b) >= BOUND(lane, c) ? lane - b : lane + 32;
+}
 HELPER uint lane_down(uint lane, uint b, uint c) { return lane_within(lane, lane + b, c); }
 HELPER uint lane_across(uint lane, uint b, uint c) { return lane_within(lane, lane ^ b, c); }
-HELPER uint lane_at(uint lane, uint b, uint c) { return lane_within(lane, lane & SEGMENT(c) | b & ~SEGMENT(c), c); }
+HELPER uint lane_at(uint lane, uint b, uint c) {
+  return lane_within(lane, lane & SEGMENT(c) | b & ~SEGMENT(c), c);
+}
 
-#define LANES_WHERE(name, type) \
-  RARE uint name(global const type* values, type wanted) { \
-    uint lanes = 0; \
-    _Pragma("clang loop unroll(disable) vectorize_width(8)") \
+#define LANES_WHERE(name, type)                                                             \
+  RARE uint name(global const type* values, type wanted) {                                  \
+    uint lanes = 0;                                                                         \
+    _Pragma("clang loop unroll(disable) vectorize_width(8)")                                \
     for (uint lane = 0; lane < 32; ++lane) lanes |= (uint)(values[lane] == wanted) << lane; \
-    return lanes; \
+    return lanes;                                                                           \
   }
 LANES_WHERE(lanes_at, ushort)
 LANES_WHERE(lanes_with, uint)
@@ -88,23 +98,28 @@ RARE void exchange(TeamPointer team, uint kind, ulong base, uint lanes) {
   global const uint* const offer = team->offer + base;
   global const uint* const detail = team->detail + base;
   global uint* const answer = team->answer + base;
-  if (kind == EXCHANGE_NOTHING) return;
+  if (kind == EXCHANGE_NONE) return;
   if (IS_EXCHANGE(kind, EXCHANGE_SHUFFLE)) {
     if (lanes == ~0U) {
-      _Pragma("clang loop unroll_count(8) vectorize(disable)")
+#pragma clang loop unroll_count(8) vectorize(disable)
       for (uint lane = 0; lane < 32; ++lane) answer[lane] = offer[detail[lane] & 31];
     } else {
-      EACH_BIT(lane, lanes) answer[lane] = lanes >> detail[lane] & 1 ? offer[detail[lane] & 31] : 0;
+      EACH_BIT (lane, lanes)
+        answer[lane] = lanes >> detail[lane] & 1 ? offer[detail[lane] & 31] : 0;
     }
     return;
   }
   uint total = kind == EXCHANGE_MINIMUM ? ~0U : 0;
   if (IS_EXCHANGE(kind, EXCHANGE_BALLOT)) total = lanes & lanes_with(offer, 1);
-  if (IS_EXCHANGE(kind, EXCHANGE_SUM)) EACH_BIT(lane, lanes) total += offer[lane];
-  if (IS_EXCHANGE(kind, EXCHANGE_MINIMUM)) EACH_BIT(lane, lanes) total = min(total, offer[lane]);
-  if (IS_EXCHANGE(kind, EXCHANGE_OR)) EACH_BIT(lane, lanes) total |= offer[lane];
-  if (IS_EXCHANGE(kind, EXCHANGE_XOR)) EACH_BIT(lane, lanes) total ^= offer[lane];
-  EACH_BIT(lane, lanes) {
+  if (IS_EXCHANGE(kind, EXCHANGE_SUM))
+    EACH_BIT (lane, lanes) total += offer[lane];
+  if (IS_EXCHANGE(kind, EXCHANGE_MINIMUM))
+    EACH_BIT (lane, lanes) total = min(total, offer[lane]);
+  if (IS_EXCHANGE(kind, EXCHANGE_OR))
+    EACH_BIT (lane, lanes) total |= offer[lane];
+  if (IS_EXCHANGE(kind, EXCHANGE_XOR))
+    EACH_BIT (lane, lanes) total ^= offer[lane];
+  EACH_BIT (lane, lanes) {
     if (IS_EXCHANGE(kind, EXCHANGE_MATCH)) {
       total = lanes & lanes_with(offer, offer[lane]) & lanes_with(detail, detail[lane]);
     }
@@ -117,12 +132,13 @@ RARE void exchange(TeamPointer team, uint kind, ulong base, uint lanes) {
 // They need not be at the same point, only at the same kind.
 HELPER uint release_masks(TeamPointer team, uint base, uint group, uint live, uint kind) {
   uint ready = 0;
-  PLAIN_LOOP for (uint rest = group; rest;) {
+  PLAIN_LOOP
+  for (uint rest = group; rest;) {
     const uint mask = team->mask[base + lowest_lane(rest)];
     const uint same = lanes_with(team->mask + base, mask);
     const uint needed = mask & live | same & rest;
     bool is_complete = (needed & ~same) == 0;
-    EACH_BIT(lane, needed & ~group) {
+    EACH_BIT (lane, needed & ~group) {
       constant struct Point* const point = points + team->at[base + lane];
       is_complete &= point->wait == WAIT_LANES && point->exchange == kind;
     }
@@ -139,7 +155,7 @@ HELPER uint release_masks(TeamPointer team, uint base, uint group, uint live, ui
 HELPER uint arrive(TeamPointer team, uint base, uint live) {
   uint id = 0, expected = 0, votes = 0, passing = 0;
   if (HAS_ANY_BARRIER) {
-    EACH_BIT(lane, live) {
+    EACH_BIT (lane, live) {
       const uint wait = points[team->at[base + lane]].wait;
       const uint own_id = wait == WAIT_BLOCK ? 0 : team->detail[base + lane];
       if (lane != lowest_lane(live) && own_id != id) return 0;
@@ -166,17 +182,20 @@ HELPER uint arrive(TeamPointer team, uint base, uint live) {
 }
 
 HELPER void complete_barriers(TeamPointer team, uint threads) {
-  EACH_BIT(id, team->open_barriers) {
+  EACH_BIT (id, team->open_barriers) {
     global const struct Barrier* const barrier = team->barriers + id;
     const bool is_for_all = barrier->expected == 0 || barrier->expected >= threads;
-    if (is_for_all ? team->alive & ~barrier->arrived : 32 * popcount(barrier->arrived) < barrier->expected) continue;
+    if (is_for_all ? team->alive & ~barrier->arrived
+                   : 32 * popcount(barrier->arrived) < barrier->expected)
+      continue;
     if (barrier->expected >= threads + 32) continue;
     team->open_barriers &= ~(1U << id);
     team->parked &= ~barrier->waiting;
     team->released |= barrier->waiting;
     if (!HAS_ANY_BARRIER) continue;
-    EACH_BIT(warp, barrier->waiting) {
-      PLAIN_LOOP for (uint thread = 32 * warp; thread < 32 * warp + 32; ++thread) {
+    EACH_BIT (warp, barrier->waiting) {
+      PLAIN_LOOP
+      for (uint thread = 32 * warp; thread < 32 * warp + 32; ++thread) {
         ANSWER = barrier->votes;
         MEMBERS = barrier->threads;
       }
@@ -197,11 +216,12 @@ HELPER uint choose_lanes(TeamPointer team) {
   const bool takes_all = team->impatience[warp] >= PATIENCE;
   if (takes_all) team->impatience[warp] = 0;
   uint ready = 0, at_barriers = 0;
-  PLAIN_LOOP for (uint rest = live; rest && (ready == 0 || takes_all);) {
+  PLAIN_LOOP
+  for (uint rest = live; rest && (ready == 0 || takes_all);) {
     uint point = team->at[base + lowest_lane(rest)];
     uint group = lanes_at(team->at + base, point) & rest;
     if (group != rest) {
-      EACH_BIT(lane, rest & ~group) point = min(point, (uint)team->at[base + lane]);
+      EACH_BIT (lane, rest & ~group) point = min(point, (uint)team->at[base + lane]);
       group = lanes_at(team->at + base, point) & rest;
     }
     const uint wait = points[point].wait, kind = points[point].exchange;
@@ -231,19 +251,21 @@ HELPER bool release_all(TeamPointer team, uint threads) {
   if (wait > WAIT_LANES) return false;
   if (IS_WAIT(wait, WAIT_LANES)) {
     uint in_all = ~0U;
-    _Pragma("clang loop unroll(disable)")
+#pragma clang loop unroll(disable)
     for (ulong thread = 0; thread < threads; ++thread) in_all &= MASK;
     if (in_all != ~0U) return false;
   }
-  if (kind == EXCHANGE_NOTHING) return true;
-  PLAIN_LOOP for (uint base = 0; base < threads; base += 32) {
+  if (kind == EXCHANGE_NONE) return true;
+  PLAIN_LOOP
+  for (uint base = 0; base < threads; base += 32) {
     exchange(team, kind, base, lanes_in_warp(base, threads));
   }
   return true;
 }
 
 HELPER bool are_all_at_one_point(TeamPointer team, uint threads) {
-  PLAIN_LOOP for (uint base = 0; base < threads; base += 32) {
+  PLAIN_LOOP
+  for (uint base = 0; base < threads; base += 32) {
     if (lanes_at(team->at + base, team->at[0]) != lanes_in_warp(base, threads)) return false;
   }
   return true;
@@ -257,9 +279,11 @@ RARE struct Run schedule(TeamPointer team, uint threads, bool all_ran, bool is_t
     team->warp = team->running = team->moves_on = team->parked = team->released = 0;
     team->open_barriers = 0;
     team->alive = all_warps;
-    PLAIN_LOOP for (uint warp = 0; warp < warps; ++warp) team->impatience[warp] = 0;
+    PLAIN_LOOP
+    for (uint warp = 0; warp < warps; ++warp) team->impatience[warp] = 0;
   }
-  PLAIN_LOOP for (uint idle = 0; team->running == 0;) {
+  PLAIN_LOOP
+  for (uint idle = 0; team->running == 0;) {
     if (team->moves_on) team->warp = team->warp + 1 == warps ? 0 : team->warp + 1;
     team->moves_on = false;
     team->running = choose_lanes(team);
@@ -270,7 +294,8 @@ RARE struct Run schedule(TeamPointer team, uint threads, bool all_ran, bool is_t
     team->moves_on = true;
     if (team->open_barriers != were_open) {
       idle = 0;
-      if (team->released == all_warps && !team->open_barriers && are_all_at_one_point(team, threads)) {
+      if (team->released == all_warps && !team->open_barriers &&
+          are_all_at_one_point(team, threads)) {
         return (struct Run){team->at[0], 0, threads};
       }
     } else if (++idle > warps) {
@@ -286,29 +311,3 @@ RARE struct Run schedule(TeamPointer team, uint threads, bool all_ran, bool is_t
   team->running &= ~(low_bits(count) << lane);
   return (struct Run){point, base + lane, base + lane + count};
 }
-)cl";
-
-// Stands in for all that if the only waits are __syncthreads(), and takes far less time to compile.
-// Each thread that has not ended runs once, in order; by then all are at the barrier again.
-const char* const sweeper = R"cl(
-struct Team {
-  ushort at[MAX_BLOCK_THREADS + 32];
-};
-
-RARE struct Run sweep(global const struct Team* team, uint threads, uint done) {
-  uint first = done;
-  _Pragma("clang loop unroll(disable)")
-  for (uint left = threads; first == threads || team->at[first] == ENDED;) {
-    if (first == threads) {
-      first = 0;
-    } else if (++first, --left == 0) {
-      return (struct Run){ENDED};
-    }
-  }
-  uint last = first + 1;
-  while (last < threads && team->at[last] == team->at[first]) ++last;
-  return (struct Run){team->at[first], first, last};
-}
-)cl";
-
-}  // namespace kerna::ptx::runtime

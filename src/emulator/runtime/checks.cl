@@ -1,10 +1,10 @@
 // The checks, as the kernel makes them. Each is a quick test against the memory that the access is
 // likely to fall in. The rest is out of line, or a kernel would take ten times as long to compile.
-#include "ptx/emit/runtime.hpp"
 
-namespace kerna::ptx::runtime {
+constant struct Site sites[] = {
+#include "generated/sites.h"
+};
 
-const char* const checks = R"cl(
 // An access of no sure origin remembers the memory that it last fell in.
 struct Known {
   ulong first, size;
@@ -24,17 +24,23 @@ struct Checker {
 #define KNOWN_BOUNDS(...) checker.KNOWN(__VA_ARGS__).first, checker.KNOWN(__VA_ARGS__).size
 #define RANGE_BOUNDS(i) launch.ranges[i].first, launch.ranges[i].last - launch.ranges[i].first
 #define MISSES_BOUNDS(type, at, bytes, reach, first, size) \
-  ((at) % (bytes) != 0 | (type)((at) - (first)) >= (type)((size) < (reach) ? 0 : (size) - (reach) + 1))
+  ((at) % (bytes) != 0 |                                   \
+   (type)((at) - (first)) >= (type)((size) < (reach) ? 0 : (size) - (reach) + 1))
 #define MISSES(...) MISSES_BOUNDS(__VA_ARGS__)
 
-#define CHECK_WITHIN(misses, ...) \
-  if (__builtin_expect(misses, 0)) { refuse(&checker, thread, __VA_ARGS__); goto stopped; }
+#define CHECK_WITHIN(misses, ...)          \
+  if (__builtin_expect(misses, 0)) {       \
+    refuse(&checker, thread, __VA_ARGS__); \
+    goto stopped;                          \
+  }
 #define CHECK_ANYWHERE(misses, ...) \
   if (__builtin_expect(misses, 0) && !is_allowed(&checker, thread, __VA_ARGS__)) goto stopped;
 
 // Compilers widen a load as far as its alignment allows, so a read need only start in bounds.
 #define REACH(site) (site->touch == TOUCH_READ && !CHECKS_VIEWS ? 1 : site->bytes)
-#define EACH(i, count) _Pragma("clang loop unroll(disable) vectorize(disable)") for (uint i = 0; i < (count); ++i)
+#define EACH(i, count)                                     \
+  _Pragma("clang loop unroll(disable) vectorize(disable)") \
+  for (uint i = 0; i < (count); ++i)
 #define SELDOM static __attribute__((noinline, cold, minsize))
 
 HELPER bool holds(struct Range range, ulong at, ulong reach) {
@@ -45,25 +51,32 @@ HELPER ulong distance_to(struct Range range, ulong at) {
   return at < range.first ? range.first - at + 1 : at < range.last ? 0 : at - range.last + 1;
 }
 
-HELPER void note_access(struct Checker* checker, constant struct Site* site, uint cause, uint thread,
-                        ulong at, struct Range range) {
-  *checker->stopping = (struct Stopping){cause, site->place, thread, site->touch, at, site->bytes,
-                                         range.first, range.last, range.name};
+HELPER void note_access(struct Checker* checker, constant struct Site* site, uint cause,
+                        uint thread, ulong at, struct Range range) {
+  *checker->stopping = (struct Stopping){cause,       site->place, thread,     site->touch, at,
+                                         site->bytes, range.first, range.last, range.name};
 }
 
 // Finds which of the check's accesses leaves those bounds.
-SELDOM void refuse(struct Checker* checker, uint thread, uint first_site, ulong at, ulong first, ulong size) {
+SELDOM void refuse(struct Checker* checker, uint thread, uint first_site, ulong at, ulong first,
+                   ulong size) {
   global uchar* const memory = checker->memory;
   constant struct Site* site = sites + first_site;
-  const struct Range range = {first, first + size, site->origin ? GLOBAL(ulong, checker->header.texts + 8 * site->origin) : 0};
-  while (!(site->flags & SITE_IS_LAST) && at % site->bytes == 0 && holds(range, at + site->offset, REACH(site))) ++site;
+  const struct Range range = {
+      first, first + size,
+      site->origin ? GLOBAL(ulong, checker->header.texts + 8 * site->origin) : 0};
+  while (!(site->flags & SITE_IS_LAST) && at % site->bytes == 0 &&
+         holds(range, at + site->offset, REACH(site)))
+    ++site;
   note_access(checker, site, site->cause, thread, at + site->offset, range);
 }
 
 // The nearest to the address; all zero if there is none. Ends `gap` at those on either side.
-SELDOM struct Extent find_extent(const struct Checker* checker, bool is_arena, ulong at, struct Range* gap) {
+SELDOM struct Extent find_extent(const struct Checker* checker, bool is_arena, ulong at,
+                                 struct Range* gap) {
   global uchar* const memory = checker->memory;
-  volatile global struct AddressMap* const map = &GLOBAL(struct AddressMap, checker->header.address_map);
+  volatile global struct AddressMap* const map =
+      &GLOBAL(struct AddressMap, checker->header.address_map);
   volatile global struct Extents* const list = is_arena ? &map->arenas : &map->blocks;
   for (;;) {
     const ulong version = map->version;
@@ -74,8 +87,10 @@ SELDOM struct Extent find_extent(const struct Checker* checker, bool is_arena, u
     struct Extent before = {0}, after = {~0UL};
     while (low < high) {
       const ulong middle = (low + high) / 2;
-      if (entries[middle].first <= at) low = middle + 1, before = entries[middle];
-      else high = middle, after = entries[middle];
+      if (entries[middle].first <= at)
+        low = middle + 1, before = entries[middle];
+      else
+        high = middle, after = entries[middle];
     }
     FENCE;
     if (version % 2 != 0 || map->version != version) continue;
@@ -92,7 +107,10 @@ HELPER bool may_exist(ulong at) {
   enum { SYS_MINCORE = 27, NO_MEMORY = 12 };
   long result = SYS_MINCORE;
   uchar is_resident;
-  __asm__ volatile("syscall" : "+a"(result) : "D"(at & ~4095UL), "S"(1UL), "d"(&is_resident) : "rcx", "r11", "memory");
+  __asm__ volatile("syscall"
+                   : "+a"(result)
+                   : "D"(at & ~4095UL), "S"(1UL), "d"(&is_resident)
+                   : "rcx", "r11", "memory");
   return result != -NO_MEMORY;
 #else
   return true;
@@ -100,23 +118,29 @@ HELPER bool may_exist(ulong at) {
 }
 
 // The global memory that allows the access; or else the nearest, for the report.
-HELPER struct Range find_global(const struct Checker* checker, constant struct Site* site, ulong at) {
+HELPER struct Range find_global(const struct Checker* checker, constant struct Site* site,
+                                ulong at) {
   const struct Range origin = checker->ranges[site->origin ? site->origin - 1 : RANGES];
-  if (holds(origin, at, REACH(site)) || origin.is_whole && !(site->flags & SITE_MAY_HAVE_MOVED)) return origin;
+  if (holds(origin, at, REACH(site)) || origin.is_whole && !(site->flags & SITE_MAY_HAVE_MOVED))
+    return origin;
   struct Range nearest = {0};
   ulong least = CHECKS_VIEWS ? ~0UL : 1 << 20;
-  EACH(i, RANGES + checker->header.further_ranges) {
-    const struct Range range = i < RANGES ? checker->ranges[i] : checker->further_ranges[i - RANGES];
+  EACH (i, RANGES + checker->header.further_ranges) {
+    const struct Range range =
+        i < RANGES ? checker->ranges[i] : checker->further_ranges[i - RANGES];
     if (holds(range, at, REACH(site)) && (range.name || CHECKS_VIEWS)) return range;
-    if (range.name && distance_to(range, at) < least) nearest = range, least = distance_to(range, at);
+    if (range.name && distance_to(range, at) < least)
+      nearest = range, least = distance_to(range, at);
   }
   if (CHECKS_VIEWS) return nearest;
 
   // To ask the system is slow, so memory that is not Kerna's vouches for all that is near it.
-  struct Range gap = {at > NULL_BYTES + (1 << 30) ? at - (1 << 30) : NULL_BYTES + 1, at + (1 << 30)};
+  struct Range gap = {at > NULL_BYTES + (1 << 30) ? at - (1 << 30) : NULL_BYTES + 1,
+                      at + (1 << 30)};
   // If the pool has handed the block out again since the launch, the array's size is forgotten.
   const struct Extent block = find_extent(checker, false, at, &gap);
-  const struct Range array = {block.first, block.serial > checker->header.serial ? block.end : block.last};
+  const struct Range array = {block.first,
+                              block.serial > checker->header.serial ? block.end : block.last};
   if (holds(array, at, REACH(site))) return array;
   if (origin.is_whole) return origin;
   find_extent(checker, true, at, &gap);
@@ -131,7 +155,8 @@ SELDOM bool is_allowed(struct Checker* checker, uint thread, uint first_site, ul
   const ulong frame = checker->frames + (WAITS ? thread * FRAME_BYTES : 0);
   const bool is_generic = sites[first_site].flags & SITE_IS_GENERIC;
   const uint origin = sites[first_site].origin;
-  const bool is_bound = origin && checker->ranges[origin - 1].is_whole && !(sites[first_site].flags & SITE_MAY_HAVE_MOVED);
+  const bool is_bound = origin && checker->ranges[origin - 1].is_whole &&
+                        !(sites[first_site].flags & SITE_MAY_HAVE_MOVED);
   struct Known* const known = &checker->KNOWN(first_site, is_generic);
   for (constant struct Site* site = sites + first_site;; ++site) {
     const ulong at = first_at + site->offset;
@@ -141,9 +166,11 @@ SELDOM bool is_allowed(struct Checker* checker, uint thread, uint first_site, ul
     } else if (!HAS_PRIVATE_FRAME && FRAME_BYTES != 0 && IS_NEAR(at, frame, FRAME_BYTES)) {
       cause = CAUSE_LOCAL, range = (struct Range){frame, frame + USED_FRAME_BYTES};
     } else if (IS_NEAR(at, checker->shared, checker->shared_bytes)) {
-      cause = CAUSE_SHARED, range = (struct Range){checker->shared, checker->shared + checker->shared_bytes};
+      cause = CAUSE_SHARED,
+      range = (struct Range){checker->shared, checker->shared + checker->shared_bytes};
     } else if (EXPOSES_PARAMETERS && IS_NEAR(at, checker->parameters, SLOT_BYTES)) {
-      cause = CAUSE_PARAMETER, range = (struct Range){checker->parameters, checker->parameters + SLOT_BYTES};
+      cause = CAUSE_PARAMETER,
+      range = (struct Range){checker->parameters, checker->parameters + SLOT_BYTES};
     }
     const bool is_aligned = (at & site->bytes - 1) == 0;
     if (cause == CAUSE_GLOBAL && (is_bound || !is_aligned || !holds(range, at, REACH(site)))) {
@@ -153,13 +180,10 @@ SELDOM bool is_allowed(struct Checker* checker, uint thread, uint first_site, ul
       note_access(checker, site, cause, thread, at, range);
       return false;
     }
-    // One thread's frame must not pass for the next one's, nor a raw pointer's range for all memory.
+    // A thread's frame must not pass for the next one's, nor a raw pointer's range for all memory.
     if ((cause != CAUSE_LOCAL || !WAITS) && range.first != NULL_BYTES) {
       *known = (struct Known){range.first, range.last - range.first};
     }
     if (site->flags & SITE_IS_LAST) return true;
   }
 }
-)cl";
-
-}  // namespace kerna::ptx::runtime

@@ -1,39 +1,40 @@
-// The structs that translated kernels share with the host, written once for C++ and OpenCL C.
-#pragma once
+// What translated kernels share with the host. It is compiled both as C++ and as OpenCL C.
+#ifndef KERNA_PTX_INTERFACE_H
+#define KERNA_PTX_INTERFACE_H
 
+#ifdef __cplusplus
 #include <cstdint>
-#include <string_view>
-
-#define KERNA_IN_BOTH_LANGUAGES(...) \
-  __VA_ARGS__                        \
-  inline constexpr std::string_view interface_source = #__VA_ARGS__;
 
 namespace kerna::ptx {
 
 using uint = uint32_t;
 using ulong = uint64_t;
+#endif
 
-// clang-format off
-KERNA_IN_BOTH_LANGUAGES(
 enum { NULL_BYTES = 1 << 16, ADDRESS_BITS = 48 };
-enum { MAX_BLOCK_THREADS = 1024, REPORT_TEXT_BYTES = 1024, PRINT_BYTES = 1 << 24, HEAP_BYTES = 1 << 28 };
+enum {
+  MAX_BLOCK_THREADS = 1024,
+  REPORT_TEXT_BYTES = 1024,
+  PRINT_BYTES = 1 << 24,
+  HEAP_BYTES = 1 << 28
+};
 
 struct LaunchHeader {
   uint grid[3];
   uint block[3];
   uint dynamic_shared_bytes;
   uint blocks_per_claim;
-  uint proven_regions;     // a bit for each that needs no checks
-  uint further_ranges;     // how many the kernel's last argument has
-  ulong worker_bytes;      // of scratch memory
-  ulong frames_offset;     // within those
-  ulong reports;           // the address of the Reports
-  ulong texts;             // the address of C strings: the kernel's signature, then its places
-  ulong heap;              // its address
-  ulong address_map;       // its address
-  ulong serial;            // of the last array that was made before the launch
-  ulong time_at_cycle_0;   // in nanoseconds
-  ulong time_per_cycle;    // in nanoseconds, times 2 to the 32nd
+  uint proven_regions;    // a bit for each that needs no checks
+  uint further_ranges;    // how many the kernel's last argument has
+  ulong worker_bytes;     // of scratch memory
+  ulong frames_offset;    // within those
+  ulong reports;          // the address of the Reports
+  ulong texts;            // the address of C strings: the kernel's signature, then its places
+  ulong heap;             // its address
+  ulong address_map;      // its address
+  ulong serial;           // of the last array that was made before the launch
+  ulong time_at_cycle_0;  // in nanoseconds
+  ulong time_per_cycle;   // in nanoseconds, times 2 to the 32nd
 };
 
 // The start of scratch memory. All zero between launches.
@@ -73,10 +74,43 @@ struct AddressMap {
 };
 
 enum Cause {
-  CAUSE_TRAP, CAUSE_ASSERT, CAUSE_DEADLOCK, CAUSE_STACK, CAUSE_TARGET, CAUSE_TEXTURE, CAUSE_FREE,
-  CAUSE_GLOBAL, CAUSE_SHARED, CAUSE_LOCAL, CAUSE_PARAMETER
+  CAUSE_TRAP,
+  CAUSE_ASSERT,
+  CAUSE_DEADLOCK,
+  CAUSE_STACK,
+  CAUSE_TARGET,
+  CAUSE_TEXTURE,
+  CAUSE_FREE,
+  CAUSE_GLOBAL,
+  CAUSE_SHARED,
+  CAUSE_LOCAL,
+  CAUSE_PARAMETER
 };
 enum Touch { TOUCH_READ, TOUCH_WRITE, TOUCH_UPDATE };
+
+// What a thread waits for at the end of a block of code. The scheduler relies on their order.
+enum Wait {
+  WAIT_NONE,
+  WAIT_TURN,            // nothing: the lanes of a warp that are furthest behind go first
+  WAIT_PERHAPS_SPIN,    // likewise at the end of a loop that polls, so others must get a turn too
+  WAIT_LIKELY_SPIN,     // the same, where they need it sooner
+  WAIT_LANES,           // the lanes in its mask
+  WAIT_BLOCK,           // barrier 0, with all threads
+  WAIT_BARRIER,         // any other barrier
+  WAIT_BARRIER_ARRIVE,  // only its own warp
+};
+
+// What the threads that waited together then learn from one another.
+enum Exchange {
+  EXCHANGE_NONE,
+  EXCHANGE_SHUFFLE,
+  EXCHANGE_BALLOT,
+  EXCHANGE_MATCH,
+  EXCHANGE_SUM,
+  EXCHANGE_MINIMUM,
+  EXCHANGE_OR,
+  EXCHANGE_XOR
+};
 
 // What is constant about a checked access.
 struct Site {
@@ -139,9 +173,9 @@ struct TextureView {
   uint is_linear;
   uint is_normalized;
 };
-)
-// clang-format on
 
+#ifdef __cplusplus
 }  // namespace kerna::ptx
+#endif
 
-#undef KERNA_IN_BOTH_LANGUAGES
+#endif

@@ -1,0 +1,19 @@
+// All that the back end asks of src/emulator, which defines these functions.
+#pragma once
+
+#include "backends/opencl/objects.hpp"
+
+namespace kerna::opencl {
+
+// Takes PTX or CUDA C.
+std::unique_ptr<backend::Program> load_translated(const Target& target,
+                                                  const compile::Source& source,
+                                                  const compile::Options& options);
+
+// Writes out what translated kernels have printed, and fails if one has stopped.
+void deliver_reports(const Target& target);
+
+// Lets translated kernels sample a texture whose texels lie at this address, row after row.
+std::shared_ptr<void> make_texture_view(const backend::TextureShape& shape, const void* texels);
+
+}  // namespace kerna::opencl

@@ -1,0 +1,166 @@
+// A translated kernel in the block form: each work-item runs whole blocks, thread after thread.
+
+#include "emulator/runtime/basics.cl"
+
+#define SHARED(type, at) (*(global type*)(shared + (at)))
+#define SAVED(type, offset) ((global type*)(own + STATE_OFFSET + offset))[thread]
+#define IS_SHARED(at) ((at) - (ulong)shared < SHARED_BYTES)
+#define FENCE __sync_synchronize()
+#define CYCLES __builtin_readcyclecounter()
+#define TIME \
+  (launch.header.time_at_cycle_0 + (ulong)(CYCLES * (launch.header.time_per_cycle * 0x1p-32)))
+#define ENDED 0xFFFF
+
+// Threads that are next to run, all from the same point.
+struct Run {
+  uint point;
+  uint first;
+  uint last;
+};
+
+#define BEGIN_THREAD           \
+  const uint thread_x = x;     \
+  const long thread = row + x; \
+  ushort next = ENDED;         \
+  DECLARE_FRAME
+#if WAITS
+#define END_THREAD         \
+  team->at[thread] = next; \
+  in_any |= next;          \
+  in_all &= next;
+#else
+#define END_THREAD
+#endif
+
+#if CAN_STOP || PRINTS
+#include "emulator/runtime/reports.cl"
+#endif
+#if PRINTS
+#include "emulator/runtime/printf.cl"
+#endif
+#if USES_HEAP
+#include "emulator/runtime/heap.cl"
+#endif
+#if SAMPLES
+#include "emulator/runtime/textures.cl"
+#endif
+#if CHECKS
+#include "emulator/runtime/checks.cl"
+#endif
+#if !SWEEPS
+#include "emulator/runtime/scheduler.cl"
+#elif WAITS
+#include "emulator/runtime/sweeper.cl"
+#endif
+#if HAS_FUNCTIONS
+#include "emulator/runtime/functions.cl"
+#endif
+
+#if IS_HUGE
+#define RUNNER RARE __attribute__((optnone))
+#else
+#define RUNNER HELPER
+#endif
+
+// Work-items claim blocks in rising order, so a block that waits for an earlier one, as in a
+// chained scan, never waits for ever.
+RUNNER void run_blocks(struct Launch launch, global uchar* memory, global uchar* scratch,
+                       global const struct Range* further_ranges, const ulong WORKER,
+                       const ulong WORKERS) {
+  volatile global struct Claims* const claims = (global struct Claims*)scratch;
+  global uchar* const own = scratch + sizeof(struct Claims) + WORKER * launch.header.worker_bytes;
+  global uchar* const parameters = own + TEAM_BYTES;
+  global uchar* const shared = own + SHARED_OFFSET;
+  global uchar* const frames = own + launch.header.frames_offset;
+  const uint size_x = launch.header.block[0], size_y = launch.header.block[1];
+  const uint size_z = launch.header.block[2], threads = size_x * size_y * size_z;
+  const uint grid_x = launch.header.grid[0], grid_y = launch.header.grid[1];
+  const ulong blocks = (ulong)grid_x * grid_y * launch.header.grid[2];
+  uint block_x, block_y, block_z;
+#if EXPOSES_PARAMETERS
+  for (uint i = 0; i < SLOT_BYTES / 8; ++i) ((global any_ulong*)parameters)[i] = launch.slots[i];
+#endif
+#if CAN_STOP
+  struct Stopping stopping;
+#endif
+#if CHECKS
+  struct Checker checker = {&stopping,     memory,       further_ranges, launch.header,
+                            (ulong)shared, SHARED_BYTES, (ulong)frames,  (ulong)parameters};
+#if RANGES
+  for (uint i = 0; i < RANGES; ++i) checker.ranges[i] = launch.ranges[i];
+#endif
+#endif
+#if WAITS
+  global struct Team* const team = (global struct Team*)own;
+  for (uint i = threads; i % 32 != 0; ++i) team->at[i] = ENDED;
+#endif
+  while (!claims->is_stopped) {
+    const ulong claimed = (ulong)atomic_inc(&claims->next) * launch.header.blocks_per_claim;
+    if (claimed >= blocks) break;
+    block_x = claimed % grid_x;
+    block_y = claimed / grid_x % grid_y;
+    block_z = claimed / grid_x / grid_y;
+    for (uint left = min(blocks - claimed, (ulong)launch.header.blocks_per_claim); left; --left) {
+      struct Run run = {0, 0, threads};
+      for (;;) {
+        ushort in_any = 0, in_all = ENDED;
+        uint thread_y = 0, thread_z = 0;
+        long row = 0;
+        if (run.first >= size_x) {
+          row = run.first / size_x * size_x;
+          thread_y = run.first / size_x % size_y;
+          thread_z = run.first / size_x / size_y;
+        }
+        for (; row < run.last; row += size_x) {
+          const int first_x = run.first > row ? run.first - row : 0;
+          const int last_x = run.last - row < size_x ? run.last - row : size_x;
+          switch (run.point) {
+#include "generated/regions.cl"
+          }
+          if (++thread_y == size_y) thread_y = 0, ++thread_z;
+        }
+#if WAITS
+        const bool is_together = run.last - run.first == threads && in_any == in_all;
+        if (is_together && in_all == ENDED) break;
+#if SWEEPS
+        run = is_together ? (struct Run){in_all, 0, threads} : sweep(team, threads, run.last);
+        if (run.point == ENDED) break;
+#else
+        if (is_together && points[in_all].wait == WAIT_BLOCK) {
+          run.point = in_all;
+          continue;
+        }
+        if (claims->is_stopped) goto finished;
+        run = schedule(team, threads, run.last - run.first == threads, is_together);
+        if (run.point == ENDED) break;
+        if (run.first == run.last) {
+          const long thread = run.first;
+          STOP(CAUSE_DEADLOCK, points[run.point].place);
+        }
+#endif
+#else
+        break;
+#endif
+      }
+      if (++block_x == grid_x) {
+        block_x = 0;
+        if (++block_y == grid_y) block_y = 0, ++block_z;
+      }
+    }
+  }
+#if CAN_STOP
+  goto finished;
+stopped:
+  claims->is_stopped = 1;
+  report(memory, launch.header, stopping, (uint3)(block_x, block_y, block_z));
+finished:
+#endif
+  if (atomic_inc(&claims->finished_workers) == WORKERS - 1) {
+    claims->next = claims->finished_workers = claims->is_stopped = 0;
+  }
+}
+
+kernel void KERNEL_NAME(struct Launch launch, global uchar* memory, global uchar* scratch,
+                        global const struct Range* further_ranges) {
+  run_blocks(launch, memory, scratch, further_ranges, get_global_id(0), get_global_size(0));
+}
