@@ -223,7 +223,9 @@ void Lowering::note_source(Frame& frame, const Directive& location) {
   }
   Lexer lexer(location.arguments, module_.name());
   const std::array<uint64_t, 3> position = take_numbers(lexer);
-  const std::string_view file = module_.file(position[0]);
+  std::string_view file = module_.file(position[0]);
+  // NVRTC puts the working folder even before a name such as "<source>", which is no file's.
+  if (file.ends_with('>')) file.remove_prefix(file.rfind('/') + 1);
   if (file.empty() || position[1] == 0) return;
   frame.outermost_source = frame.source = text("{}:{}", file, position[1]);
   while (lexer.peek().kind != Token::Kind::end) {

@@ -33,7 +33,7 @@ struct Node {
     bit_or,
     minimum,
     maximum,
-    either,
+    either,  // a or b; `value` only tells one from another
     // These are a, where it is known to be:
     at_most,   // b + `value`
     at_least,  // b + `value`

@@ -181,7 +181,9 @@ class Planner {
       case bit_or: return on_both(Op::bit_or);
       case minimum: return on_both(Op::minimum, formula.is_signed);
       case maximum: return on_both(Op::maximum, formula.is_signed);
-      case select: return on_both(Op::either);
+      case select:
+        // Two choices between the same numbers may differ, so a bound on one is none on the other.
+        return node({Op::either, width(bits), true, source(0), source(1), formula.result});
       case shift_right:
         return apply(Op::shift_right, source(0), read(second, 32), formula.is_signed);
       default:

@@ -181,6 +181,21 @@ def test_a_level_that_does_not_exist_is_refused(ptx_ctx, monkeypatch):
         ptx_ctx.load(SOURCE)
 
 
+def test_a_guard_on_one_choice_says_nothing_of_another_between_the_same_indices(ctx, kernel):
+    choose = ctx.compile(
+        """__global__ void choose(int* out, const int* near, int far, unsigned n) {
+          const int t = threadIdx.x, i = near[t] ? t : far, j = near[t + 32] ? t : far;
+          if (i < n) out[j] = t;
+        }"""
+    )["choose"]
+    out, near = ctx.to_device(np.full(32, -1, "int32")), np.ones(64, "int32")
+    choose[1, 32](out, ctx.to_device(near), 40, 32)
+    np.testing.assert_array_equal(out.to_host(), np.arange(32))
+    near[-1] = 0
+    choose[1, 32](out, ctx.to_device(near), 40, 32)
+    assert_stops(ctx, "thread (31, 0, 0)", "offset 160 of argument 1", "at <source>:3 ")
+
+
 # Each means the same in CUDA C and in NumPy, given these two.
 FUNCTIONS = {"min": np.minimum, "max": np.maximum, "U": lambda x: np.int32(x).astype("uint32")}
 INDICES = ["x + a", "y * a + x", "a - x", "2 * x + 1", "(x >> 1) + b", "(x & 7) * a", "(x | 3) - b"]
