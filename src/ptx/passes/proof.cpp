@@ -2,6 +2,7 @@
 #include "ptx/passes/proof.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -111,16 +112,16 @@ Interval combined(const Node& node, const Interval& a, const Interval& b) {
 }  // namespace
 
 uint32_t proven_regions(const Proof& proof, std::span<const std::byte> launch) {
-  std::vector<Interval> values;
-  values.reserve(proof.nodes.size());
-  for (const Node& node : proof.nodes) {
+  std::array<Interval, Proof::max_nodes> values;
+  for (size_t i = 0; i < proof.nodes.size(); ++i) {
+    const Node& node = proof.nodes[i];
     int64_t value = node.value;
     if (node.op == Node::Op::word) {
       std::memcpy(&value, &launch[static_cast<size_t>(node.value)], node.bits / 8U);
     }
-    values.push_back(node.op == Node::Op::unknown ? any_number(node.bits)
-                     : node.op <= Node::Op::word  ? wrapped(value, value, node.bits)
-                                                  : combined(node, values[node.a], values[node.b]));
+    values[i] = node.op == Node::Op::unknown ? any_number(node.bits)
+                : node.op <= Node::Op::word  ? wrapped(value, value, node.bits)
+                                             : combined(node, values[node.a], values[node.b]);
   }
   uint32_t regions = proof.regions;
   for (const Claim& claim : proof.claims) {

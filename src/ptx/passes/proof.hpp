@@ -62,6 +62,8 @@ struct Claim {
 };
 
 struct Proof {
+  static constexpr size_t max_nodes = 2000;  // A launch keeps their values on its stack.
+
   std::vector<Node> nodes;
   std::vector<Claim> claims;
   uint32_t regions = 0;  // a bit for each that has a claim for every check

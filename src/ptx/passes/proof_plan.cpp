@@ -10,10 +10,9 @@
 namespace kerna::ptx {
 namespace {
 
-// These keep the planning, and each launch, quick.
+// These keep the planning quick.
 constexpr size_t max_planned_steps = 4000;
 constexpr size_t max_planning_work = 400'000;
-constexpr size_t max_proof_nodes = 2000;
 constexpr unsigned max_condition_depth = 8;
 
 class Dominators {
@@ -87,7 +86,7 @@ class Planner {
       }
       proof_.regions |= 1U << i;
     }
-    return proof_.nodes.size() <= max_proof_nodes ? std::move(proof_) : Proof{};
+    return proof_.nodes.size() <= Proof::max_nodes ? std::move(proof_) : Proof{};
   }
 
  private:
