@@ -1,4 +1,4 @@
-// How large PTX may be. Each limit keeps a refusal quick and small; docs/ptx.md states them.
+// How large PTX may be. Each limit keeps a refusal quick and small; docs/limits.md states them.
 #pragma once
 
 #include <cstdint>

@@ -57,7 +57,7 @@ constexpr Shape shapes[] = {
     {"barriers", [](size_t n) { return kernel(copies(n, std::string(stage) + "@%p bar.sync 0;\n")); }, 300},
     {"waits", [](size_t n) { return kernel(copies(n, "bar.sync 0;")); }, 0, 70'000, "wait at over"},
     {"registers", [](size_t n) { return kernel(copies(n, "ld.u32 %r#, [%d];") + "bar.sync 0;" + copies(n, "st.u32 [%d], %r#;")); }, 1000},
-    {"lasting registers", [](size_t n) { return kernel("bar.sync 0;" + copies(n, "@%p ld.u32 %r#, [%d];") + copies(n, "st.u32 [%d], %r#;")); }, 0, 20'000, "outlast"},
+    {"lasting registers", [](size_t n) { return kernel("bar.sync 0;" + copies(n, "@%p ld.u32 %r#, [%d];") + copies(n, "st.u32 [%d], %r#;")); }, 0, 20'000, "live registers"},
     {"operands", [](size_t n) { return kernel("mov.b32 {" + copies(n, "a,") + "a}, 1;"); }, 0, 9'000'000, "operands"},
     {"long instructions", [](size_t n) { return kernel(copies(n, "mov.b32 {" + copies(4000, "a,") + "a}, 1;")); }, 0, 900, "statements"},
     {"modifiers", [](size_t n) { return kernel("ret" + copies(n, ".uni") + ";"); }, 0, 5'000'000, "modifiers"},

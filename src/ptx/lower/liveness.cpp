@@ -73,7 +73,7 @@ std::vector<std::vector<Register>> find_live(Flow& flow, const std::vector<Block
     }
     if (flow.live_steps > max_live_steps) {
       fail(KERNA_ERROR_UNSUPPORTED,
-           "cannot translate {}: its registers, times the branches that they outlast, are over {}.",
+           "cannot translate {}: its live registers, summed over all its branches, are over {}.",
            flow.title, max_live_steps);
     }
   }
