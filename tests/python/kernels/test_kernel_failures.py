@@ -57,6 +57,24 @@ def test_the_option_overrides_the_variable(current, monkeypatch, variable, check
     assert whole.to_host()[67] == (77 if is_checked else 1)
 
 
+class Overheated(Exception):
+    def __init__(self, *, degrees=0, place):
+        super().__init__(degrees, place)
+
+
+def test_a_failure_that_a_later_launch_meets_is_not_blamed_on_its_arguments(current):
+    @cuda.jit
+    def overheat():
+        raise Overheated
+
+    later, host = cuda.jit(ones), poisoned(4)
+    later[1, 4](host, 0)
+    overheat[1, 1]()
+    with pytest.raises(Overheated, match=r"^Overheated, in thread") as caught:
+        later[1, 4](host, 0)
+    assert caught.value.status == kerna.capi.KERNA_ERROR_STOPPED
+
+
 def test_a_pickle_keeps_the_option():
     sources = [
         pickle.loads(pickle.dumps(cuda.jit(ones, check=check))).source("int64[:], int64")

@@ -236,3 +236,10 @@ def test_vectorize_gives_a_bare_integer_the_arrays_type_if_it_fits():
 def test_vectorize_without_signatures_infers_the_result():
     result = vectorize(lambda x, limit: x > limit)(cuda.to_device(np.arange(4)), 1.5)
     np.testing.assert_array_equal(result.copy_to_host(), np.arange(4) > 1.5, strict=True)
+
+
+def test_clearing_deallocations_gives_pooled_memory_back(current):
+    cuda.device_array(1 << 20).free()
+    pooled = current.device.memory().pooled_bytes
+    cuda.current_context().deallocations.clear()
+    assert current.device.memory().pooled_bytes <= pooled - (8 << 20)

@@ -31,7 +31,7 @@ from kerna._runtime import host_arrays, interop, transfer
 from kerna._runtime.arguments import local
 from kerna._runtime.array import Array, Order
 from kerna._runtime.current import context_of, current_context
-from kerna._support.errors import type_name
+from kerna._support.errors import blame_argument, type_name
 
 if TYPE_CHECKING:
     from kerna._runtime.context import Context
@@ -148,8 +148,7 @@ class Dispatcher(_native.KernelHandle):
             try:
                 arguments.append(launch.add(value))
             except (capi.Error, Refusal) as error:
-                kind = capi.KernaTypeError if isinstance(error, Refusal) else type(error)
-                raise kind(f"{self._name}: argument {position}: {error}") from None
+                raise argument_error(error, f"{self._name}: argument {position}") from None
         found = self._program(context, tuple(arguments))
         if self._declared:
             launch.make_complex(self._as_declared(tuple(arguments)))
@@ -165,6 +164,11 @@ class Dispatcher(_native.KernelHandle):
             launcher = function[grid, block, stream, shared_bytes]
         hidden: list[object] = [shared_bytes, local(shared_bytes or 1)] if takes_shared_size else []
         launch.run(launcher, hidden, found, self._name, self._options.debug)
+
+
+def argument_error(error: capi.Error | Refusal, argument: str) -> capi.Error:
+    public = capi.KernaTypeError(str(error)) if isinstance(error, Refusal) else error
+    return blame_argument(public, argument)
 
 
 def _narrowed(declared: ArgumentType, actual: ArgumentType) -> ArgumentType:

@@ -12,7 +12,7 @@ from kerna._runtime import host_arrays, interop, transfer
 from kerna._runtime.array import Array
 from kerna._runtime.host_arrays import HostArray
 from kerna._support import dtypes, records
-from kerna._support.errors import type_name
+from kerna._support.errors import blame_argument, type_name
 
 if TYPE_CHECKING:
     from kerna._runtime.function import Function, Parameter
@@ -80,7 +80,7 @@ class ConvertedLaunch(interop.Borrower):
                 try:
                     arguments[position] = self._convert(value, position)
                 except capi.Error as error:
-                    error.args = (f"{self._describe(position)}: {error}",)
+                    blame_argument(error, self._describe(position))
                     raise
         launcher(*arguments)
         for array, host in self.results:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
-from kerna.capi import KernaValueError, UnsupportedError
+from kerna.capi import Error, FaultError, KernaValueError, StoppedError, UnsupportedError
 
 _Code = TypeVar("_Code")
 
@@ -17,6 +17,13 @@ def choose(what: str, name: object, codes: Mapping[str, _Code]) -> _Code:
     if isinstance(name, str) and name in codes:
         return codes[name]
     raise KernaValueError(f"{what} is one of {', '.join(map(repr, codes))}, not {name!r}.")
+
+
+def blame_argument(error: Error, argument: str) -> Error:
+    """Says which argument `error` is about, unless its upload only waited for a failed kernel."""
+    if not isinstance(error, (StoppedError, FaultError)):
+        error.args = (f"{argument}: {error}",)
+    return error
 
 
 def type_name(value: object) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 from collections.abc import Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple, overload
 
 import kerna
@@ -144,6 +145,7 @@ class Context:
         self.device = Device(context.device)
         self.synchronize = context.synchronize
         self.reset = self.device.reset
+        self.deallocations = SimpleNamespace(clear=context.device.trim_memory)
 
     def get_memory_info(self) -> MemoryInfo:
         """`free` is what Kerna's own arrays leave; other users of the device are not counted."""

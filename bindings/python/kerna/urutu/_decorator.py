@@ -19,7 +19,7 @@ from kerna._compiler.options import Options
 from kerna._compiler.types import ArgumentType, ArrayType
 from kerna._jit import program
 from kerna._jit.decorated import Decorated
-from kerna._jit.dispatch import Launch, array_type
+from kerna._jit.dispatch import Launch, argument_error, array_type
 from kerna._jit.fuse import Fused, signature_of
 from kerna._jit.program import Program
 from kerna._jit.tracer.calls import keep
@@ -175,8 +175,7 @@ class ThreadLevel(Decorated):
                 if name in syntax.results:
                     _check_result(value, types[-1])
             except (capi.Error, Refusal) as error:
-                kind = capi.KernaTypeError if isinstance(error, Refusal) else type(error)
-                raise kind(f"{self._name}: argument {name}: {error}") from None
+                raise argument_error(error, f"{self._name}: argument {name}") from None
         with self._lock:
             # Sizes are computed at every call, so the body must not go on with older globals.
             key, known = (block, *types), compiled_for(launch.context, self)
