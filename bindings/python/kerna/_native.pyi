@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, Self, SupportsIndex, TypeAlias, final
+from typing import Any, Literal, Self, SupportsIndex, TypeAlias, final
 
 import numpy as np
 
@@ -147,6 +147,8 @@ class Tensor:
     def device(self) -> tuple[int, int]: ...
     def wrap(self, context: Context, home: Stream | None) -> Array: ...
 
+def array_key(array: Array) -> tuple[np.dtype[Any], int, Literal["C", "F", "A"]]: ...
+def shared_size_arguments(shared_bytes: int) -> list[Argument]: ...
 def allocate(
     context: Context,
     shape: Extents,

@@ -2,23 +2,35 @@
 # `_jit/dispatch.py` does that, and serves every launch that this file cannot.
 
 cdef enum:
-    # Room for the size of dynamic shared memory, as a number and as OpenCL's `__local`.
-    MOST_DISPATCHED_ARGS = USUAL_ARGS - 2
+    SHARED_SIZE_ARGS = 2
+    MOST_DISPATCHED_ARGS = USUAL_ARGS - SHARED_SIZE_ARGS
     IS_ARRAY = 1 << 24
 
 
-cdef uint32_t kind_of_array(ArrayHandle array) except? 0:
-    """Tells apart what `array_type` in dispatch.py does. 0 for records, which have no code."""
+# An array's part of the specialisation key: its element type, its dimensions and its layout.
+
+cdef inline uint32_t layout_of(const kerna_array_info* info) noexcept:
+    if info.ndim == 0 or info.strides[info.ndim - 1] == <int64_t>info.item_bytes:
+        return 0
+    return 1 if info.strides[0] == <int64_t>info.item_bytes else 2
+
+
+def array_key(ArrayHandle array not None):
+    """The layout is "C" if the last axis has no gaps, else "F" if the first has none, else "A"."""
     cdef kerna_array_info info
-    cdef uint32_t layout = 0
+    array.describe(&info)
+    return array.dtype, info.ndim, "CFA"[layout_of(&info)]
+
+
+cdef uint32_t kind_of_array(ArrayHandle array) except? 0:
+    """`array_key` as one number. 0 for records, which have no code."""
+    cdef kerna_array_info info
     if array._closed:
         return 0
     array.describe(&info)
     if info.dtype == KERNA_RECORD:
         return 0
-    if info.ndim != 0 and info.strides[info.ndim - 1] != <int64_t>info.item_bytes:
-        layout = 1 if info.strides[0] == <int64_t>info.item_bytes else 2
-    array.kind = IS_ARRAY | layout << 16 | info.ndim << 8 | info.dtype
+    array.kind = IS_ARRAY | layout_of(&info) << 16 | info.ndim << 8 | info.dtype
     return array.kind
 
 
@@ -32,6 +44,18 @@ cdef inline uint32_t kind_of(PyObject* value, const kerna_arg* arg) except? 0:
     if arg.kind == KERNA_ARG_VALUE and type_of(value) != <PyObject*>Argument:
         return arg.dtype
     return 0
+
+
+cdef inline void write_shared_size(kerna_arg* args, uint64_t shared_bytes) noexcept:
+    """OpenCL C takes dynamic shared memory as parameters: its size, and then the memory."""
+    args[0] = kerna_arg_uint(shared_bytes)
+    args[1] = kerna_arg_local(shared_bytes or 1)
+
+
+def shared_size_arguments(uint64_t shared_bytes):
+    cdef kerna_arg[SHARED_SIZE_ARGS] args
+    write_shared_size(args, shared_bytes)
+    return [Argument(args[at].kind, args[at].bits) for at in range(SHARED_SIZE_ARGS)]
 
 
 @cython.final
@@ -75,20 +99,8 @@ cdef class KernelHandle:
                 found = found.next
 
     def __getitem__(self, key):
-        cdef PyObject* parts = <PyObject*>key
-        cdef Py_ssize_t count = tuple_size(parts) if type_of(parts) == TUPLE_TYPE else 1
-        if not 2 <= count <= 4:
-            raise KernaTypeError("a launch is written kernel[grid, block](...), where a stream "
-                                 f"and shared_bytes may follow the block; got [{key!r}].")
-        result = new_launcher(self)
-        cdef LauncherState* launcher = <LauncherState*><PyObject*>result
-        launcher.call = dispatch
-        launcher.config.ndim = max(
-            read_launch_size(tuple_item(parts, 0), launcher.config.grid, "grid"),
-            read_launch_size(tuple_item(parts, 1), launcher.config.block, "block"))
-        if count > 2:
-            choose_stream(launcher, self.own_stream(<object>tuple_item(parts, 2)),
-                          <object>tuple_item(parts, 3) if count > 3 else None)
+        result = sized_launcher(self, <PyObject*>key, "kernel")
+        (<LauncherState*><PyObject*>result).call = dispatch
         return result
 
     def _for_threads(self, threads, block, stream, shared_bytes):
@@ -99,14 +111,6 @@ cdef class KernelHandle:
         if launcher.config.block[0] == 0:
             launcher.config.block[1] = launcher.config.block[2] = 0
         return result
-
-    @cython.final
-    cdef own_stream(self, stream):
-        if stream is None or isinstance(stream, StreamHandle):
-            return stream
-        if type(stream) is int and stream == 0:
-            return None
-        return self._current_context()._stream_or_default(stream)
 
 
 cdef inline Specialization find_specialization(KernelHandle kernel, const uint32_t* kinds,
@@ -150,9 +154,8 @@ cdef bint launch_if_known(LauncherState* launcher, PyObject** values, Py_ssize_t
     if found is None:
         return False
     if found.takes_shared_size:
-        args[count] = kerna_arg_uint(launcher.config.shared_bytes)
-        args[count + 1] = kerna_arg_local(launcher.config.shared_bytes or 1)
-        count += 2
+        write_shared_size(&args[count], launcher.config.shared_bytes)
+        count += SHARED_SIZE_ARGS
     enqueue(launcher, found.function, args, count)
     return True
 

@@ -107,9 +107,17 @@ cdef uint32_t read_any_launch_size(extents, int64_t* out, str what) except 0:
     return count
 
 
+cdef foreign_stream(owner, stream):
+    if isinstance(owner, FunctionHandle):
+        return (<FunctionHandle>owner).context._stream_or_default(stream)
+    if type(stream) is int and stream == 0:
+        return None  # Numba's default, which needs no context yet.
+    return owner._current_context()._stream_or_default(stream)
+
+
 cdef int choose_stream(LauncherState* launcher, stream, shared_bytes) except -1:
     if stream is not None and not isinstance(stream, StreamHandle):
-        stream = (<FunctionHandle>launcher.function).context._stream_or_default(stream)
+        stream = foreign_stream(<object>launcher.function, stream)
     if stream is not None:
         Py_INCREF(stream)
         launcher.stream = <PyObject*>stream
@@ -117,6 +125,23 @@ cdef int choose_stream(LauncherState* launcher, stream, shared_bytes) except -1:
     if shared_bytes is not None:
         launcher.config.shared_bytes = read_size(shared_bytes, "shared_bytes")
     return 0
+
+
+cdef inline object sized_launcher(owner, PyObject* key, str what):
+    """`owner[grid, block, stream, shared_bytes]`, for a module's function or a Python kernel."""
+    cdef Py_ssize_t count = tuple_size(key) if type_of(key) == TUPLE_TYPE else 1
+    if not 2 <= count <= 4:
+        raise KernaTypeError(f"a launch is written {what}[grid, block](...), where a stream "
+                             f"and shared_bytes may follow the block; got [{<object>key!r}].")
+    result = new_launcher(owner)
+    cdef LauncherState* launcher = <LauncherState*><PyObject*>result
+    launcher.config.ndim = max(
+        read_launch_size(tuple_item(key, 0), launcher.config.grid, "grid"),
+        read_launch_size(tuple_item(key, 1), launcher.config.block, "block"))
+    if count > 2:
+        choose_stream(launcher, <object>tuple_item(key, 2),
+                      <object>tuple_item(key, 3) if count > 3 else None)
+    return result
 
 
 cdef class FunctionHandle(Handle):
@@ -130,20 +155,7 @@ cdef class FunctionHandle(Handle):
         self.context = context
 
     def __getitem__(self, key):
-        cdef PyObject* parts = <PyObject*>key
-        cdef Py_ssize_t count = tuple_size(parts) if type_of(parts) == TUPLE_TYPE else 1
-        if not 2 <= count <= 4:
-            raise KernaTypeError("a launch is written function[grid, block](...), where a stream "
-                                 f"and shared_bytes may follow the block; got [{key!r}].")
-        result = new_launcher(self)
-        cdef LauncherState* launcher = <LauncherState*><PyObject*>result
-        launcher.config.ndim = max(
-            read_launch_size(tuple_item(parts, 0), launcher.config.grid, "grid"),
-            read_launch_size(tuple_item(parts, 1), launcher.config.block, "block"))
-        if count > 2:
-            choose_stream(launcher, <object>tuple_item(parts, 2),
-                          <object>tuple_item(parts, 3) if count > 3 else None)
-        return result
+        return sized_launcher(self, <PyObject*>key, "function")
 
     def for_threads(self, threads, block=None, *, stream=None, shared_bytes=0,
                     bint may_overshoot=False):

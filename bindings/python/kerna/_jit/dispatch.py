@@ -28,7 +28,6 @@ from kerna._compiler.types import ArgumentType, ArrayType, Record, Scalar
 from kerna._jit import program
 from kerna._jit.program import Program
 from kerna._runtime import host_arrays, interop, transfer
-from kerna._runtime.arguments import local
 from kerna._runtime.array import Array, Order
 from kerna._runtime.current import context_of, current_context
 from kerna._support.errors import blame_argument, type_name
@@ -38,12 +37,9 @@ if TYPE_CHECKING:
     from kerna._runtime.stream import Stream
 
 
-def array_type(array: Array | host_arrays.HostArray) -> ArrayType:
-    """`kind_of_array` in dispatch.pxi must tell apart whatever this does."""
-    element, strides = types.element_of(array.dtype), array.strides
-    if not strides or strides[-1] == element.size:
-        return ArrayType(element, len(strides), "C")
-    return ArrayType(element, len(strides), "F" if strides[0] == element.size else "A")
+def array_type(array: Array) -> ArrayType:
+    dtype, ndim, layout = _native.array_key(array)
+    return ArrayType(types.element_of(dtype), ndim, layout)
 
 
 def order_of(array: object) -> Order:
@@ -162,7 +158,7 @@ class Dispatcher(_native.KernelHandle):
             )
         else:
             launcher = function[grid, block, stream, shared_bytes]
-        hidden: list[object] = [shared_bytes, local(shared_bytes or 1)] if takes_shared_size else []
+        hidden = _native.shared_size_arguments(shared_bytes) if takes_shared_size else []
         launch.run(launcher, hidden, found, self._name, self._options.debug)
 
 
@@ -269,7 +265,7 @@ class Launch:
     def run(
         self,
         launcher: _native.Launcher,
-        hidden: list[object],
+        hidden: Sequence[object],
         found: Program,
         name: str,
         debug: bool,
