@@ -122,13 +122,13 @@ class _Emitter:
         return f"{self.text.c_type(variable.type)} {self.name(variable)};"
 
     @functools.cached_property
-    def mentions(self) -> Counter[Var]:
-        return Counter([*self.bound, *tree.mentions(self.kernel.body)])
+    def occurrences(self) -> Counter[Var]:
+        return Counter([*self.bound, *tree.occurrences(self.kernel.body)])
 
     def call(self, body: Body) -> list[str]:
         """Writes a function, and gives its call. What both have is copied in and out."""
-        name, inside = self.new_name("k_part"), Counter(tree.mentions(body))
-        shared = [each for each, count in inside.items() if count < self.mentions[each]]
+        name, inside = self.new_name("k_part"), Counter(tree.occurrences(body))
+        shared = [each for each, count in inside.items() if count < self.occurrences[each]]
         targets = {getattr(each, "target", None) for each in tree.walk(body)}
         inputs = [self.name(each) for each in shared]
         outputs = [self.name(each) for each in shared if each in targets]
@@ -163,11 +163,12 @@ class _Emitter:
                 real.append(f"{_PARAMETER_TYPES[parameter.type.name]} {self.name(parameter)}")
                 declared.append(real[-1])
                 continue
-            pointee = "const " * (parameter not in written) + _pointee(parameter.type.element)
+            qualifier = "" if parameter in written else "const "
+            pointee = qualifier + _pointee(parameter.type.element)
             base, offset = self.new_name(parameter.name), self.new_name(f"{parameter.name}_offset")
             layout = [offset, *map(self.name, parameter.shape + parameter.strides)]
             space, pointer = self.text.space(parameter.pointer), parameter.pointer
-            restrict = "__restrict__ " * parameter.is_constant
+            restrict = "__restrict__ " if parameter.is_constant else ""
             real.append(f"{space}{pointee}* {restrict}{base}, long {', long '.join(layout)}")
             axes = ", ".join(":" * parameter.type.ndim) or "()"
             declared.append(f"{space}{pointee} {base}[{axes}]")
@@ -266,7 +267,7 @@ class _Emitter:
     def in_memory(self, type: Scalar) -> str:
         """A type whose accesses keep their order with those of others, as bytes and vectors do."""
         is_marked = self.target.language == "opencl" and type.kind in "iuf" and type.size > 1
-        return "k_" * is_marked + self.text.c_type(type)
+        return ("k_" if is_marked else "") + self.text.c_type(type)
 
     def load(self, space: str, address: str, type: Scalar, is_aligned: bool) -> str:
         if type.kind == "b":

@@ -172,11 +172,11 @@ class Expressions:
                 text = f"{float(value)!r}{'' if type.size == 8 else 'f'}"
             else:
                 bits = "0x7fc00000u" if math.isnan(value) else "0x7f800000u"
-                text = f"{'-' * (value < 0)}(({self.c_type(type)})as_float({bits}))"
+                text = f"{'-' if value < 0 else ''}(({self.c_type(type)})as_float({bits}))"
         elif type.size < 4:
             text = f"(({self.c_type(type)}){int(value)})"
         else:
-            suffix = "u" * (type.kind == "u") + "L" * (type.size == 8)
+            suffix = ("u" if type.kind == "u" else "") + ("L" if type.size == 8 else "")
             is_lowest = value == -(2 ** (8 * type.size - 1))
             text = f"{int(value) + 1}{suffix} - 1" if is_lowest else f"{int(value)}{suffix}"
         return f"({text})" if text.startswith("-") else text

@@ -107,7 +107,7 @@ def operate(build: Builder, name: str, args: Sequence[Expr]) -> Expr:
         case "absolute":
             return with_sign(build, magnitude(build, args[0]), _FALSE)
         case "negative" | "invert":
-            return operate(build, "subtract", [const(-(name == "invert")), *args])
+            return operate(build, "subtract", [const(-1 if name == "invert" else 0), *args])
     (a, a_sign), (b, b_sign) = (_split(build, arg) for arg in args)
     are_natural = a_sign is _FALSE and b_sign is _FALSE
     differ = _FALSE if are_natural else build.hold(build.op("logical_xor", a_sign, b_sign))

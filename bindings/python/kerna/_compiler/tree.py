@@ -298,7 +298,7 @@ def substitute(statement: Statement, change: Callable[[Expr], Expr]) -> None:
             setattr(statement, each.name, changed(value))
 
 
-def mentions(body: Body) -> Iterator[Var]:
+def occurrences(body: Body) -> Iterator[Var]:
     """Each variable, as often as it is read or set."""
     for statement in walk(body):
         yield from variables(*operands(statement))

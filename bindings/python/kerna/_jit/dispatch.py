@@ -30,7 +30,7 @@ from kerna._jit.program import Program
 from kerna._runtime import host_arrays, interop, transfer
 from kerna._runtime.array import Array, Order
 from kerna._runtime.current import context_of, current_context
-from kerna._support.errors import blame_argument, type_name
+from kerna._support.errors import blame_argument, counted, type_name
 
 if TYPE_CHECKING:
     from kerna._runtime.context import Context
@@ -135,7 +135,7 @@ class Dispatcher(_native.KernelHandle):
         if not least <= len(values) <= most:
             count = least if len(values) < least else most
             raise capi.KernaTypeError(
-                f"{self._name} takes {count} argument{'s' * (count != 1)}, but got {len(values)}."
+                f"{self._name} takes {counted(count, 'argument')}, but got {len(values)}."
             )
         context = context_of(*_flatten(values))
         launch = Launch(context, stream)
@@ -220,7 +220,7 @@ class Launch:
             element = self._add_host(np.asarray(value)).element
             assert isinstance(element, Record)
             return element
-        hint = " Make it an array, with numpy.asarray()." * isinstance(value, list)
+        hint = " Make it an array, with numpy.asarray()." if isinstance(value, list) else ""
         raise Refusal(
             f"a kernel takes arrays, numbers, records, tuples and None, not a {type_name(value)}."
             + hint

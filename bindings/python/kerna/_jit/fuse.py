@@ -15,13 +15,13 @@ from kerna import capi
 from kerna._compiler import lowering
 from kerna._compiler.emit import Source
 from kerna._compiler.fusion import kernels
-from kerna._compiler.fusion.graph import misfit, result_shape
+from kerna._compiler.fusion.graph import result_shape, shape_error
 from kerna._compiler.fusion.layout import VECTOR_BYTES, Layout
 from kerna._compiler.options import Options
 from kerna._jit import program
 from kerna._jit.decorated import Decorated
 from kerna._jit.plan import MOST_RESULTS, Plan
-from kerna._jit.tracer.calls import MOST_KEPT, Calls, Form, Found, Graph
+from kerna._jit.tracer.calls import MOST_KEPT, CallForm, Calls, Found, Graph
 from kerna._jit.tracer.guards import Inlined
 from kerna._jit.tracer.numbers import NUMBERS, PLAIN_NUMBERS
 from kerna._jit.tracer.tracing import definition
@@ -162,7 +162,7 @@ class Fused(Decorated, Inlined):
         elif places is None:
             for target, array in zip(targets, arrays, strict=True):
                 if graph.reduces and array.shape != target.shape:
-                    raise misfit(array.shape, target.shape)
+                    raise shape_error(array.shape, target.shape)
                 _copy(array, target, queue)
             arrays = list(targets)
         if packing is None:
@@ -201,7 +201,7 @@ class Fused(Decorated, Inlined):
         stored_as = None if targets is None else tuple(map(_dtype_of_target, targets))
         key = names, stored_as, *kinds
         found = self._calls.skip_trace(key, values)
-        return found or self._calls.trace(key, values, given, Form(names, stored_as)), layouts
+        return found or self._calls.trace(key, values, given, CallForm(names, stored_as)), layouts
 
     def _convert(self, context: Context, value: Any, position: int, stream: Stream | None) -> Any:
         if isinstance(value, list):

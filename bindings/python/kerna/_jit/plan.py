@@ -124,10 +124,10 @@ class Plan:
         def group_for(stage: int, shape: Shape, axes: tuple[int, ...] | None) -> _Group:
             for group in groups.setdefault(stage, []):
                 if axes is None:
-                    has_room = len(group.stores) < MOST_RESULTS
+                    fits = len(group.stores) < MOST_RESULTS
                 else:
-                    has_room = group.axes == axes and len(group.reductions) < MOST_REDUCTIONS
-                if has_room and group.shape == shape:
+                    fits = group.axes == axes and len(group.reductions) < MOST_REDUCTIONS
+                if fits and group.shape == shape:
                     return group
             groups[stage].append(_Group(shape, axes))
             return groups[stage][-1]
@@ -198,11 +198,10 @@ class Plan:
         shape, reduced = group.shape, group.axes or ()
         slots = [slot for _, slot in reads + group.stores]
         layouts = [self._layouts[slot] for slot in slots]
-        walk = range(len(shape))[:: 1 if order == "C" else -1]
-        kept = layout.merge(shape, [at for at in walk if at not in reduced], layouts)
-        inner = layout.merge(shape, [at for at in walk if at in reduced], layouts) * bool(
-            reductions
-        )
+        axis_order = range(len(shape))[:: 1 if order == "C" else -1]
+        kept = layout.merge(shape, [at for at in axis_order if at not in reduced], layouts)
+        reduced_axes = [at for at in axis_order if at in reduced]
+        inner = layout.merge(shape, reduced_axes, layouts) if reductions else []
         axes = kept + inner
         width = layout.vector_width(axes, layouts, len(axes) == 1) if self._tuning.is_gpu else 1
         count = math.prod(axis.extent for axis in kept)
@@ -213,7 +212,7 @@ class Plan:
 
         threads, split, partial = -(-count // width), Split(1, 0, 0), []
         if reductions:
-            fastest = next((at for at in reversed(walk) if shape[at] > 1), None)
+            fastest = next((at for at in reversed(axis_order) if shape[at] > 1), None)
             length = math.prod(axis.extent for axis in inner) // width
             split = self._split(count, length, fastest in reduced)
             threads = count * split.pieces << split.team_bits

@@ -17,7 +17,7 @@ from kerna._pickle.cache import LruCache, digest
 from kerna._runtime.constructors import make
 from kerna._runtime.current import current_context
 from kerna._runtime.device import Device, device
-from kerna._runtime.module import Module, Origin, language_of
+from kerna._runtime.module import LoadedModule, Module, language_of
 from kerna._runtime.pickling import Fields
 
 if TYPE_CHECKING:
@@ -30,25 +30,25 @@ _CHECKS = {
     capi.KERNA_CHECK_BOUNDS: True,
 }
 
-_loaded: LruCache[Origin] = LruCache()
+_loaded: LruCache[LoadedModule] = LruCache()
 
 
 def read_device(fields: Fields) -> Device:
     return device(fields["id"])
 
 
-def write_module(origin: Origin) -> Fields:
+def write_module(origin: LoadedModule) -> Fields:
     with origin.lock:
         origin.pickled = origin.pickled or _write_code(origin)
         names = sorted(origin.variable_names)
     return origin.pickled | {"variables": _values(origin, names)}
 
 
-def _values(origin: Origin, names: Iterable[str]) -> dict[str, bytes]:
+def _values(origin: LoadedModule, names: Iterable[str]) -> dict[str, bytes]:
     return {name: origin.variable(name, "uint8").to_host().tobytes() for name in names}
 
 
-def _write_code(origin: Origin) -> Fields:
+def _write_code(origin: LoadedModule) -> Fields:
     info, settings = capi.kerna_module_get_info(origin.handle), origin.settings
     if info.has_unlisted_files:
         raise capi.UnsupportedError(
@@ -86,7 +86,7 @@ def read_module(fields: Fields) -> Module:
     return make(Module, origin)
 
 
-def _load(context: Context, fields: Fields) -> Origin:
+def _load(context: Context, fields: Fields) -> LoadedModule:
     options = {name: fields[name] for name in ("name", "options", "instances", "cache", "check")}
     with contextlib.ExitStack() as stack:
         if fields["headers"]:
@@ -111,5 +111,5 @@ def read_function(fields: Fields) -> Function:
     return read_module(fields["module"]).function(fields["name"], fields["parameters"])
 
 
-def token(origin: Origin) -> str:
+def token(origin: LoadedModule) -> str:
     return digest(write_module(origin) | {"id": None})

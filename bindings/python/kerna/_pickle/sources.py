@@ -66,7 +66,7 @@ def _compile(text: Text) -> CodeType:
     # The receiver may have another file at that path, and two pickles two versions of one file.
     file = f"{text.file} (pickled {digest(tuple(text))[:8]})"
     is_indented = text.source[0].isspace()
-    opening = "\n" * (text.line - 1 - is_indented) + "if 1:\n" * is_indented
+    opening = "\n" * (text.line - 2) + "if 1:\n" if is_indented else "\n" * (text.line - 1)
     flags = __future__.annotations.compiler_flag
     code: CodeType = compile(opening + text.source, file, "exec", flags, dont_inherit=True)
     while code.co_name == "<module>" or code.co_name.startswith("<generic"):

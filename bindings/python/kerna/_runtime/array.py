@@ -84,7 +84,10 @@ class Array(_native.ArrayHandle, Arithmetic):
         if self._closed:
             return "<kerna.Array, freed>"
         notes = "" if self.memory == "device" else f", {self.memory}"
-        notes += ", strided" if not self.is_contiguous else ", order F" * (self.order == "F")
+        if not self.is_contiguous:
+            notes += ", strided"
+        elif self.order == "F":
+            notes += ", order F"
         return f"<kerna.Array {self.shape} {self.dtype} on {self.device.id}{notes}>"
 
     def __str__(self) -> str:

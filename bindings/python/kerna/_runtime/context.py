@@ -14,9 +14,9 @@ from kerna._runtime.array import Array, Memory, Order
 from kerna._runtime.constructors import made_by, make
 from kerna._runtime.module import (
     Language,
+    LoadedModule,
     Module,
     ModuleOptions,
-    Origin,
     Path,
     module_options,
     source_bytes,
@@ -90,7 +90,7 @@ class Context(_native.ContextHandle):
             selection.context = previous
 
     def __repr__(self) -> str:
-        return f"<kerna.Context on {self.device.id}{', closed' * self._closed}>"
+        return f"<kerna.Context on {self.device.id}{', closed' if self._closed else ''}>"
 
     # Modules
 
@@ -101,7 +101,8 @@ class Context(_native.ContextHandle):
         self._check_open()
         settings = module_options(language, options)
         return make(
-            Module, Origin(capi.kerna_module_load(self.handle, path, settings), self, settings)
+            Module,
+            LoadedModule(capi.kerna_module_load(self.handle, path, settings), self, settings),
         )
 
     def compile(
@@ -122,7 +123,7 @@ class Context(_native.ContextHandle):
         self._check_open()
         data, settings = source_bytes(source), module_options(language, options)
         handle = capi.kerna_module_compile(self.handle, data, len(data), settings)
-        return make(Module, Origin(handle, self, settings))
+        return make(Module, LoadedModule(handle, self, settings))
 
     # Arrays
 

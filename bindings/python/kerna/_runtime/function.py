@@ -15,7 +15,7 @@ from kerna._runtime.constructors import made_by, make
 from kerna._support import dtypes
 
 if TYPE_CHECKING:
-    from kerna._runtime.module import Origin
+    from kerna._runtime.module import LoadedModule
     from kerna._runtime.pickling import Reduced
     from kerna._runtime.stream import Stream
 
@@ -65,7 +65,9 @@ def parameter_of(info: capi.kerna_param_info) -> Parameter:
 class Function(_native.FunctionHandle):
     """One kernel. `function[grid, block, stream, shared_bytes](arguments)` launches it."""
 
-    def __init__(self, handle: int, origin: Origin, name: str, parameters: str | None) -> None:
+    def __init__(
+        self, handle: int, origin: LoadedModule, name: str, parameters: str | None
+    ) -> None:
         super().__init__(handle, origin.context)
         self._origin, self._looked_up_as = origin, (name, parameters)
         info = capi.kerna_function_get_info(handle)
@@ -128,5 +130,5 @@ class Function(_native.FunctionHandle):
         return self.__copy__()
 
     def __repr__(self) -> str:
-        state = ", closed" * self._closed
+        state = ", closed" if self._closed else ""
         return f"<kerna.Function {self.signature} on {self.context.device.id}{state}>"

@@ -116,7 +116,7 @@ def source_bytes(source: object) -> bytes:
     return source.encode(errors="replace") if isinstance(source, str) else bytes(source)
 
 
-class Origin(_native.ModuleHandle):
+class LoadedModule(_native.ModuleHandle):
     """A loaded module, through a handle that users cannot close, and what pickling it takes."""
 
     def __init__(self, handle: int, context: Context, settings: capi.kerna_module_options) -> None:
@@ -146,7 +146,7 @@ class Origin(_native.ModuleHandle):
 class Module(_native.ModuleHandle):
     """Compiled kernels on a device, by name. `Context.load` and `Context.compile` make them."""
 
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: LoadedModule) -> None:
         handle = capi.kerna_module_retain(origin.handle)
         super().__init__(handle)
         info = capi.kerna_module_get_info(handle)

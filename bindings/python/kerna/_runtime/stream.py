@@ -63,7 +63,7 @@ class Graph(_native.GraphHandle):
         self._launch(as_stream(self.device, stream))
 
     def __repr__(self) -> str:
-        return f"<kerna.Graph on {self.device.id}{', closed' * self._closed}>"
+        return f"<kerna.Graph on {self.device.id}{', closed' if self._closed else ''}>"
 
 
 @made_by("ctx.stream()")

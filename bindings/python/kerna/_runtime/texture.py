@@ -55,5 +55,5 @@ class Texture(_native.TextureHandle):
         self._fill(transfer.on_device(self.context, source, queue), queue)
 
     def __repr__(self) -> str:
-        state = ", closed" * self._closed
+        state = ", closed" if self._closed else ""
         return f"<kerna.Texture {self.shape} {self.dtype} on {self.context.device.id}{state}>"

@@ -12,6 +12,7 @@ import kerna
 from kerna import capi
 from kerna._runtime.context import selection
 from kerna._runtime.stream import resolved_stream
+from kerna._support.errors import counted
 
 
 class Device:
@@ -102,7 +103,7 @@ def is_available() -> bool:
 def detect() -> bool:
     """Prints the devices, and tells whether there are any."""
     devices = kerna.devices()
-    print(f"Found {len(devices)} device{'s' * (len(devices) != 1)}")
+    print(f"Found {counted(len(devices), 'device')}")
     for number, device in enumerate(devices):
         print(f"id {number}: {device.name} ({device.id}), {device.memory_bytes >> 20} MiB")
     return bool(devices)

@@ -22,7 +22,7 @@ from kerna._jit.decorated import Decorated
 from kerna._jit.dispatch import Launch, argument_error, array_type
 from kerna._jit.fuse import Fused, signature_of
 from kerna._jit.program import Program
-from kerna._jit.tracer.calls import keep
+from kerna._jit.tracer.calls import cache_put
 from kerna._runtime import host_arrays
 from kerna._runtime.array import Array
 from kerna._runtime.context import compiled_for
@@ -146,13 +146,12 @@ class ThreadLevel(Decorated):
         sizes, rest = ((), args) if syntax.sets_sizes else (args[:2], args[2:])
         try:
             bound = self._signature.bind(*rest, **named)
-            if (
-                not syntax.sets_sizes
-                and [type(each) in (list, tuple) for each in sizes] != [True] * 2
-            ):
+            are_lists = len(sizes) == 2 and all(type(each) in (list, tuple) for each in sizes)
+            if not (syntax.sets_sizes or are_lists):
                 raise TypeError("the sizes come first, as two lists")
         except TypeError as reason:
-            parts = ["[Tx, Ty, Tz], [Bx, By, Bz]"] * (not syntax.sets_sizes) + syntax.parameters
+            leading = [] if syntax.sets_sizes else ["[Tx, Ty, Tz]", "[Bx, By, Bz]"]
+            parts = leading + syntax.parameters
             raise capi.KernaTypeError(
                 f"call it as {self._name}({', '.join(parts)}): {reason}."
             ) from None
@@ -183,7 +182,7 @@ class ThreadLevel(Decorated):
             if guards is None or not guards.hold():
                 guards = KernelGuards.of([self._function])
                 found = self._compile(launch.context, block, types, places)
-                keep(known, key, (guards, found))
+                cache_put(known, key, (guards, found))
         return _Call(found, launch, block, grid, given, places)
 
     def _compile(
@@ -213,7 +212,7 @@ class ThreadLevel(Decorated):
                 raise KernelError(cannot_change(name), place)
         program.check_fit(kernel, context.device, target, syntax.definition.place)
         known, source = compiled_for(context, self), lowered.source
-        function = keep(
+        function = cache_put(
             known, source.text, known.get(source.text) or program.load(source, context, options)
         )
         return Program(function, lowered)
@@ -226,7 +225,8 @@ def _copy_like(array: Array) -> Array:
 
 def _three(sizes: Sequence[Any], what: str) -> tuple[int, ...]:
     extents = _native.plain_extents(sizes, what)
-    if not 1 <= len(extents) <= 3 or min(extents) < (what == "block"):
+    least = 1 if what == "block" else 0
+    if not 1 <= len(extents) <= 3 or min(extents) < least:
         raise capi.KernaValueError(f"a {what} has one to three positive sizes, not {list(sizes)}.")
     return (*extents, 1, 1)[:3]
 

@@ -106,32 +106,34 @@ class UrutuTranslator(Translator):
         if any(isinstance(each, Static) for each in keys):
             slices = []
         slices += [values.NONE] * len(source.shape)
-        room = [self._capacity(name, *pair) for pair in zip(slices, source.shape, strict=False)]
-        identity = name, source.element, *room
+        shape = [self._capacity(name, *pair) for pair in zip(slices, source.shape, strict=False)]
+        identity = name, source.element, *shape
         if identity not in self.shared:
-            pointer = self.build.buffer(space, math.prod(room) * source.element.size)
-            self.shared[identity] = arrays.dense(source.element, pointer, room)
+            pointer = self.build.buffer(space, math.prod(shape) * source.element.size)
+            self.shared[identity] = arrays.dense(source.element, pointer, shape)
         return self.shared[identity]
 
-    def _copy(self, room: ArrayView, source: ArrayView, first: Expr, step: Expr) -> ArrayView:
+    def _copy(self, buffer: ArrayView, source: ArrayView, first: Expr, step: Expr) -> ArrayView:
         """Copies every `step`th element, in a loop that is the last statement emitted."""
         build = self.build
-        index, size = build.variable(first, "index"), arrays.size(build, room)
+        index, size = build.variable(first, "index"), arrays.size(build, buffer)
         with build.loop() as leave:
             with build.when(build.op("greater_equal", index, size)):
                 build.emit(leave)
             rest: Expr = index
             position: list[Expr] = []
-            for extent in room.shape[:0:-1]:
+            for extent in buffer.shape[:0:-1]:
                 position.insert(0, build.hold(build.op("remainder", rest, extent)))
                 rest = build.hold(build.index("/", rest, extent))
             position.insert(0, rest)
             inside = (build.op("less", *pair) for pair in zip(position, source.shape, strict=True))
             with build.when(functools.reduce(functools.partial(build.op, "logical_and"), inside)):
                 element = arrays.read(build, arrays.subscript(self, source, tuple(position)))
-                arrays.write(self, arrays.subscript(self, room, tuple(position)), element)
+                arrays.write(self, arrays.subscript(self, buffer, tuple(position)), element)
             build.emit(tree.Assign(index, build.index("+", index, step)))
-        return ArrayView(room.element, room.pointer, source.shape, room.strides, room.alignment)
+        return ArrayView(
+            buffer.element, buffer.pointer, source.shape, buffer.strides, buffer.alignment
+        )
 
     def _fill_shared(self, name: Static, owner: Value, key: Value) -> Value:
         build, source = self.build, self.hold(_pick(self, owner, key))
@@ -140,7 +142,7 @@ class UrutuTranslator(Translator):
                 f"'{name.object}' is __shared, so it is filled from a slice of an argument, as in "
                 f"a[0:100], not from {values.describe(source)}."
             )
-        room = self._allocate("shared", name.object, key, source)
+        buffer = self._allocate("shared", name.object, key, source)
         threads = math.prod(self.block)
         thread: Expr = const(0)
         for axis in (2, 1, 0):
@@ -152,7 +154,7 @@ class UrutuTranslator(Translator):
         are_all_here = build.op("equal", attendance.target, attendance.value)
         first = build.where(are_all_here, thread, const(0))
         step = build.hold(build.where(are_all_here, const(threads), const(1)), "step")
-        filled = self._copy(room, source, first, step)
+        filled = self._copy(buffer, source, first, step)
         self.fills.append(Fill(attendance, build.body[-1], source, self.frame.place))
         return filled
 
@@ -162,8 +164,8 @@ class UrutuTranslator(Translator):
             return source
         if source.pointer.type is POINTERS["local"]:
             raise Refusal(f"'{name.object}' cannot be filled from another __register array.")
-        room = self._allocate("local", name.object, key, source)
-        return self._copy(room, source, const(0), const(1))
+        buffer = self._allocate("local", name.object, key, source)
+        return self._copy(buffer, source, const(0), const(1))
 
 
 def _position(what: str, axis: int, t: Translator) -> Value:

@@ -144,7 +144,7 @@ class Syntax(ast.NodeTransformer):
                     self._refuse(node, f"`{word} is x, y` must stand alone, outside any block.")
                 case ast.Name(name, ast.Store()) | ast.arg(name) if name in RESERVED:
                     hint = " Set sizes in a statement of their own, outside any block."
-                    self._refuse(node, f"'{name}' is reserved.{hint * (name in SIZES)}")
+                    self._refuse(node, f"'{name}' is reserved.{hint if name in SIZES else ''}")
 
     # Rewriting
 

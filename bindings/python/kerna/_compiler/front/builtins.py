@@ -244,7 +244,7 @@ def _format(t: Translator, value: Value, numbers: list[Expr], choices: list[_Cho
         return "".join([_format(t, piece, numbers, choices) for piece in value.args])
     if isinstance(value, tuple):
         items = ", ".join([_format(t, item, numbers, choices) for item in value])
-        return f"({items}{',' * (len(value) == 1)})"
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if not isinstance(value, values.NUMBERS):
         raise Refusal(f"a kernel can print text, numbers and tuples, not {values.describe(value)}.")
     build, kind = t.build, value.type.kind

@@ -19,6 +19,7 @@ from kerna._compiler.front.source import Definition, assigned_names, define
 from kerna._compiler.front.values import NONE, ArrayView, Closure, Method, Static, Value
 from kerna._compiler.operations import OPERATIONS
 from kerna._compiler.types import ArgumentType, ArrayType, Scalar
+from kerna._support.errors import counted
 
 if TYPE_CHECKING:
     from kerna._compiler.front.translate import Translator
@@ -98,7 +99,7 @@ def call(
     hint = " A kernel cannot allocate: use a local array, or pass one in."
     allocates = any(thing is each for each in (np.zeros, np.ones, np.empty, np.array, np.arange))
     prefix = f"{module}." if module not in ("", "builtins") else ""
-    raise Refusal(f"{prefix}{name} cannot be called in a kernel.{hint * allocates}")
+    raise Refusal(f"{prefix}{name} cannot be called in a kernel.{hint if allocates else ''}")
 
 
 def _handle(
@@ -120,7 +121,7 @@ def _handle(
 def _ufunc(t: Translator, name: str, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     arity = OPERATIONS[name].arity
     if len(args) != arity or keywords:
-        raise Refusal(f"in a kernel, numpy.{name} takes {arity} number{'s' * (arity > 1)}.")
+        raise Refusal(f"in a kernel, numpy.{name} takes {counted(arity, 'number')}.")
     numbers = [values.number(t.present(arg), f"an argument of numpy.{name}") for arg in args]
     return t.rules.ufunc(t.build, name, numbers)
 

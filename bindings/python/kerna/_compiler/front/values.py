@@ -166,7 +166,7 @@ def number(value: Value, what: str) -> Expr:
         hint = " Kernels have no whole-array arithmetic: index the array, in a loop if need be."
         raise Refusal(
             f"{what} must be a number, but is {describe(value)}."
-            + hint * isinstance(value, ArrayView)
+            + (hint if isinstance(value, ArrayView) else "")
         )
     return value
 
@@ -175,7 +175,9 @@ def integer(value: Value, what: str) -> Expr:
     if not isinstance(value, NUMBERS) or not value.type.is_integer:
         is_float = isinstance(value, NUMBERS) and value.type.kind == "f"
         hint = " Convert it with int(), or divide with //."
-        raise Refusal(f"{what} must be an integer, but is {describe(value)}." + hint * is_float)
+        raise Refusal(
+            f"{what} must be an integer, but is {describe(value)}." + (hint if is_float else "")
+        )
     return value
 
 

@@ -72,12 +72,12 @@ def result_shape(name: str, shapes: Sequence[Shape], detail: Any = None) -> Shap
         )
     shape = _broadcast(shapes)
     if name == "fill" and shape != shapes[1]:
-        raise misfit(shapes[0], shapes[1])
+        raise shape_error(shapes[0], shapes[1])
     return shape
 
 
-def misfit(shape: Shape, room: Shape) -> Exception:
-    return capi.KernaValueError(f"a result of the shape {shape} does not fit {room}.")
+def shape_error(shape: Shape, destination: Shape) -> Exception:
+    return capi.KernaValueError(f"a result of the shape {shape} does not fit {destination}.")
 
 
 def _broadcast(shapes: Sequence[Shape]) -> Shape:

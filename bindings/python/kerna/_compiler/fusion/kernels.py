@@ -122,7 +122,7 @@ class _Translator:
         strides: list[Expr] = [
             self.build.scalar_parameter("stride", INT64)
             if step == "any"
-            else const(node.type.size * (step == "dense"))
+            else const(node.type.size if step == "dense" else 0)
             for step, node in zip(steps, self.walked, strict=True)
         ]
         return _Axis(extent, strides)

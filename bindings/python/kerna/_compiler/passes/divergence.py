@@ -47,11 +47,11 @@ class Divergence:
                 case tree.If():
                     is_split = self.varies(statement.condition)
                     for arm in tree.bodies(statement):
-                        self._visit(arm, splits + (id(arm),) * is_split, depth_at)
+                        self._visit(arm, (*splits, id(arm)) if is_split else splits, depth_at)
                 case tree.Loop():
                     self._visit(statement.body, splits, depth_at)
                 case tree.Block(label, inner):
-                    within = splits + (id(inner),) * (label in self.split_labels)
+                    within = (*splits, id(inner)) if label in self.split_labels else splits
                     self._visit(inner, within, depth_at | {label: len(splits)})
                 case tree.Leave(label) if len(splits) > depth_at[label]:
                     self.split_labels.add(label)

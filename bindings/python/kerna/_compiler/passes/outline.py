@@ -57,14 +57,14 @@ def _shorten(kernel: tree.Kernel, body: Body) -> None:
 def _in_calls(kernel: tree.Kernel, body: Body) -> Body:
     result: Body = []
     run: Body = []
-    room = LONGEST
+    budget = LONGEST
     for statement in body:
         size, must_stay = cost([statement]), tree.holds_barrier(statement)
-        if must_stay or size > room:
+        if must_stay or size > budget:
             result += _call(kernel, run)
-            run, room = [], LONGEST
+            run, budget = [], LONGEST
         (result if must_stay else run).append(statement)
-        room -= 0 if must_stay else size
+        budget -= 0 if must_stay else size
     return result + _call(kernel, run)
 
 

@@ -29,7 +29,7 @@ def merge_barriers(kernel: tree.Kernel) -> None:
     machine, rest = _Machine(kernel), kernel.body[end:]
     machine.add(kernel.body[:end])
     machine.steps[-1].append(machine.go_to(len(machine.steps)))
-    kept = machine.share_variables(set(tree.mentions(rest)))
+    kept = machine.share_variables(set(tree.occurrences(rest)))
 
     has_votes = any(each.vote is not None for each in barriers)
     is_done = Op(BOOL, "equal", (machine.step, Const(INT32, len(machine.steps))))
@@ -98,7 +98,7 @@ class _Machine:
         }
         spans: dict[Var, range] = {}
         for at, step in enumerate(self.steps):
-            for variable in tree.mentions(step):
+            for variable in tree.occurrences(step):
                 if variable in assigned and variable not in own:
                     spans[variable] = range(
                         spans[variable].start if variable in spans else at, at + 1

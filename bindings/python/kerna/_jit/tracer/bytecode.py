@@ -45,8 +45,10 @@ def _steps(code: CodeType) -> Steps:
     for step in dis.get_instructions(code):
         is_target |= step.is_jump_target
         if step.opname != "EXTENDED_ARG":
-            # A jump makes what came before it only one of the ways to get here.
-            steps += [step._replace(opname="NOP", argval=None)] * is_target + [step]
+            if is_target:
+                # A jump makes what came before it only one of the ways to get here.
+                steps.append(step._replace(opname="NOP", argval=None))
+            steps.append(step)
             is_target = False
     return steps
 

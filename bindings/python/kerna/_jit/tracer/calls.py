@@ -2,7 +2,7 @@
 
 The function is traced at each call with its real numbers, so Python does just what it would with
 NumPy, and the graph is found by what was traced. Only a function that has `Guards` leaves a
-`_Shortcut` behind, with which later calls skip the trace.
+`_CachedTrace` behind, with which later calls skip the trace.
 """
 
 from __future__ import annotations
@@ -19,13 +19,13 @@ from kerna._compiler.types import FLOAT16
 from kerna._jit.tracer import tracing
 from kerna._jit.tracer.guards import Guards
 from kerna._jit.tracer.numbers import PLAIN_NUMBERS, HostProgram
-from kerna._jit.tracer.parameters import outline, parameterize
-from kerna._jit.tracer.reachable import Callees, Reach, watch
+from kerna._jit.tracer.parameters import parameterize, structural_key
+from kerna._jit.tracer.reachable import Callees, ReachableCode, watch
 from kerna._jit.tracer.tracing import Trace
 from kerna._runtime.array import Array
 
 MOST_KEPT = 256
-_MOST_COURSES = 16
+_MOST_TRACES_PER_KEY = 16
 
 _Key = TypeVar("_Key")
 _Kept = TypeVar("_Kept")
@@ -41,7 +41,7 @@ class Graph:
         self.reduces = any(node.name == "reduce" for node in nodes)
 
 
-class Form(NamedTuple):
+class CallForm(NamedTuple):
     """How a call is made."""
 
     names: tuple[str, ...]
@@ -54,7 +54,7 @@ Found = tuple[Graph, list[Any], type | None]
 """With its slots, and the kind of sequence that holds the results."""
 
 
-class _Shortcut(NamedTuple):
+class _CachedTrace(NamedTuple):
     guards: Guards
     program: HostProgram
     numbers: list[Any]
@@ -71,14 +71,16 @@ class Calls:
         """One of Kerna's own functions is known to depend on its arguments alone."""
         self._function, self._roots = function, [] if is_own else [function]
         self._graphs: dict[Hashable, Graph] = {}
-        self._shortcuts: dict[Hashable, list[_Shortcut]] = {}
+        self._cached_traces: dict[Hashable, list[_CachedTrace]] = {}
         self._asks_identity = self._is_watched = True
         self._is_dynamic = False
         """Whether it has given an array to a function that it does not name."""
 
     def skip_trace(self, key: Hashable, values: list[Any]) -> Found | None:
         """`key` has the form, the kind of each array and plain number, and the other arguments."""
-        for guards, program, numbers, computed, graph, packing, _ in self._shortcuts.get(key, ()):
+        for guards, program, numbers, computed, graph, packing, _ in self._cached_traces.get(
+            key, ()
+        ):
             if guards.hold() and (results := program.run(values)) is not None:
                 slots = values + numbers
                 for slot, place in computed:
@@ -86,7 +88,9 @@ class Calls:
                 return graph, slots, packing
         return None
 
-    def trace(self, key: Hashable, values: list[Any], given: Sequence[Any], form: Form) -> Found:
+    def trace(
+        self, key: Hashable, values: list[Any], given: Sequence[Any], form: CallForm
+    ) -> Found:
         """`given` are the arguments as they were before they came to the device."""
         function = _with_names(self._function, form.names) if form.names else self._function
         run = functools.partial(tracing.trace, function, values, form.stored_as)
@@ -99,7 +103,7 @@ class Calls:
             if is_new or self._asks_identity or callees is not None:
                 pairs = zip(given, values, strict=True)
                 arrays = [each for each, now in pairs if isinstance(now, Array)]
-                self._check_reach(others, callees, arrays, found)
+                self._check_reachable(others, callees, arrays, found)
                 self._is_watched = self._is_dynamic or (
                     callees is None and (is_new or self._is_watched)
                 )
@@ -125,32 +129,36 @@ class Calls:
                 if node.place is not None
             ]
             program.finish()
-            new = _Shortcut(guards, program, numbers, computed, graph, found.packing, others)
-            known = [each for each in self._shortcuts.get(key, ()) if each.guards.hold()]
-            keep(self._shortcuts, key, [new, *known[: _MOST_COURSES - 1]])
+            new = _CachedTrace(guards, program, numbers, computed, graph, found.packing, others)
+            known = [each for each in self._cached_traces.get(key, ()) if each.guards.hold()]
+            cache_put(self._cached_traces, key, [new, *known[: _MOST_TRACES_PER_KEY - 1]])
         return graph, values + numbers, found.packing
 
-    def _check_reach(
+    def _check_reachable(
         self, others: list[Any], callees: Callees | None, arrays: list[Any], found: Trace
     ) -> None:
         self._asks_identity = True  # Still, should this call be refused.
-        reach = Reach([self._function, *others])
-        if unnamed := reach.unnamed(callees or {}):
+        reachable = ReachableCode([self._function, *others])
+        if unnamed := reachable.unnamed(callees or {}):
             self._is_dynamic = self._is_watched = True
-            reach.extend(unnamed)
-        reach.check(arrays, found.kinds)
-        self._asks_identity = bool(reach.identity_test or reach.type_test)
+            reachable.extend(unnamed)
+        reachable.check(arrays, found.kinds)
+        self._asks_identity = bool(reachable.identity_test or reachable.type_test)
 
     def _graph(self, found: Trace, values: list[Any]) -> tuple[Graph, list[Node], bool]:
         """With the constants that have become parameters, and whether it is new."""
         nodes, results, constants = parameterize(found.nodes, found.results, len(values))
-        key = outline(nodes, results), found.scalars, *[isinstance(each, Array) for each in values]
+        key = (
+            structural_key(nodes, results),
+            found.scalars,
+            *[isinstance(each, Array) for each in values],
+        )
         known = self._graphs.pop(key, None)
-        graph = keep(self._graphs, key, known or Graph(nodes, results, found.scalars))
+        graph = cache_put(self._graphs, key, known or Graph(nodes, results, found.scalars))
         return graph, constants, known is None
 
 
-def keep(cache: dict[_Key, _Kept], key: _Key, value: _Kept) -> _Kept:
+def cache_put(cache: dict[_Key, _Kept], key: _Key, value: _Kept) -> _Kept:
     """Makes room by dropping the oldest entry."""
     cache[key] = value
     if len(cache) > MOST_KEPT:
@@ -159,7 +167,9 @@ def keep(cache: dict[_Key, _Kept], key: _Key, value: _Kept) -> _Kept:
 
 
 def _agree(one: Trace, other: Trace) -> bool:
-    first, second = ((outline(each.nodes, each.results), each.packing) for each in (one, other))
+    first, second = (
+        (structural_key(each.nodes, each.results), each.packing) for each in (one, other)
+    )
     return first == second
 
 

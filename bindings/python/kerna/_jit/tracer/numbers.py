@@ -158,7 +158,7 @@ def _define(name: str, function: Callable[..., Any], is_reflected: bool = False)
     def method(*operands: Any) -> Any:
         return compute(function, *(operands[::-1] if is_reflected else operands))
 
-    setattr(Number, f"__{'r' * is_reflected}{name}__", method)
+    setattr(Number, f"__r{name}__" if is_reflected else f"__{name}__", method)
 
 
 for _name in "add sub mul truediv floordiv mod pow lshift rshift and or xor".split():  # noqa: SIM905

@@ -12,7 +12,7 @@ _MOST_NUMBERS = 96
 _LEAST_COMPUTED = 32
 
 
-def outline(nodes: Sequence[Node], results: Sequence[Node]) -> Hashable:
+def structural_key(nodes: Sequence[Node], results: Sequence[Node]) -> Hashable:
     """Equal for graphs that compute the same from equal arguments and parameters."""
     index = {node: at for at, node in enumerate(nodes)}
     steps = []
@@ -28,7 +28,7 @@ def outline(nodes: Sequence[Node], results: Sequence[Node]) -> Hashable:
     return *steps, *[index[node] for node in results]
 
 
-def _room(nodes: Sequence[Node], results: Sequence[Node]) -> int:
+def _capacity(nodes: Sequence[Node], results: Sequence[Node]) -> int:
     """How many numbers surely fit beside the arrays, their shapes and their strides."""
     arrays = [node.ndim for node in nodes if node.name in ("argument", "reduce")]
     arrays += [node.ndim for node in results]
@@ -56,13 +56,15 @@ def parameterize(
     need no other kernel. If those are too many, equal ones share; and the rest are compiled in.
     """
     constants = [node for node in nodes if node.name == "constant"]
-    if constants and len(constants) > (room := _room(nodes, results)):
+    if constants and len(constants) > (capacity := _capacity(nodes, results)):
         results = _merge_equal(nodes, results)
         nodes = needed(results)
         constants = [node for node in nodes if node.name == "constant"]
         computed = [node for node in constants if node.place is not None]
         others = [node for node in constants if node.place is None]
-        constants = computed[: max(room, _LEAST_COMPUTED)] + others[: max(room - len(computed), 0)]
+        constants = (
+            computed[: max(capacity, _LEAST_COMPUTED)] + others[: max(capacity - len(computed), 0)]
+        )
     taken = [Node("constant", n.type, (), detail=n.detail, place=n.place) for n in constants]
     for slot, node in enumerate(constants, first_slot):
         node.name, node.detail = "number", slot

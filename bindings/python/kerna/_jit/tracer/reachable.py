@@ -75,7 +75,7 @@ def _with_inner(code: CodeType) -> Iterator[CodeType]:
             yield from _with_inner(inner)
 
 
-class Reach:
+class ReachableCode:
     """What a function names, directly or through others."""
 
     def __init__(self, roots: Iterable[object]) -> None:

@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from kerna._compiler.errors import KernelError, Refusal
-from kerna._compiler.fusion.graph import Node, fill, misfit
+from kerna._compiler.fusion.graph import Node, fill, shape_error
 from kerna._jit.tracer import bytecode, functions
 from kerna._jit.tracer.numbers import NUMBERS
 from kerna._runtime.array import Array
@@ -131,7 +131,8 @@ class Value:
         dtype = options.pop("dtype", None)
         if method != "__call__" or options or further:
             given = "".join(f" with {option}=" for option in options)
-            name += f".{method}" * (method != "__call__")
+            if method != "__call__":
+                name += f".{method}"
             raise Refusal(f"{name}{given} cannot run on a device.")
         if name == "clip" and dtype is None:
             return _call(name, *args, out=out)
@@ -162,7 +163,8 @@ def operand(value: Any) -> functions.Operand:
     if type(value) is np.ndarray and value.ndim == 0:
         value = value[()]
     if not isinstance(value, NUMBERS):
-        hint = "; pass it as an argument of its own" * isinstance(value, (np.ndarray, Array))
+        is_array = isinstance(value, (np.ndarray, Array))
+        hint = "; pass it as an argument of its own" if is_array else ""
         raise Refusal(f"a fused function cannot compute with this {type_name(value)}{hint}.")
     return value
 
@@ -206,7 +208,7 @@ def _call(name: str, *args: Any, out: Any = None, **options: Any) -> Value:
     node, first = function(**bound), args[0] if args else None
     if out is not None:
         if name in functions.REDUCTIONS and node.shape != out.shape:
-            raise misfit(node.shape, out.shape)
+            raise shape_error(node.shape, out.shape)
         return _overwrite(out, node)
     is_itself = name == "real" or (name.endswith("round") and _ROUNDING_KEEPS_INTEGERS)
     if is_itself and isinstance(first, Value) and first.node is node:
