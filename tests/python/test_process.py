@@ -1,6 +1,5 @@
 """What only a whole process can show: importing, exiting, forking, missing drivers."""
 
-import os
 import shutil
 import sys
 import textwrap
@@ -8,7 +7,7 @@ import textwrap
 import kerna
 import pytest
 
-from support import HERE, ROOT, kernels_for, run, run_python
+from support import ROOT, kernels_for, run, run_python
 
 
 def run_on(device, script):
@@ -153,14 +152,6 @@ def test_capi_works_alone_beside_the_library(tmp_path):
     # -S and -E leave only the standard library and the script's folder.
     result = run([sys.executable, "-S", "-E", folder / "vadd_ctypes.py"], KERNA_LIBRARY="")
     assert "a + b is right" in result.stdout
-
-
-def test_the_suite_passes_where_memory_is_opencl_buffers():
-    if os.environ.get("KERNA_OPENCL_BUFFERS"):
-        pytest.skip("this is that run")
-    files = [HERE / f"test_{name}.py" for name in ("host_copies", "sharing", "streams", "launch")]
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files]
-    run(command, KERNA_OPENCL_BUFFERS=1, KERNA_DEVICE="cpu")
 
 
 @pytest.mark.parametrize(

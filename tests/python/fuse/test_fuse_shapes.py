@@ -30,6 +30,7 @@ def assert_matches(function, ctx, *hosts, rtol=0):
         np.testing.assert_allclose(result.to_host(), wanted, rtol=rtol, strict=True)
 
 
+@pytest.mark.via_cuda_c
 def test_a_long_sum_is_as_exact_as_numpys(ctx):
     x = random_array(3_000_001)
     total = ctx.to_device(x).sum().to_host()
@@ -91,6 +92,7 @@ class TestAsOnAGpu:
             arrays.append(ctx.to_device(host, order=data.draw(st.sampled_from("CF")))[key])
         assert_holds(self.blend(*arrays), np.asarray(hosts[0] * 3 - hosts[1]))
 
+    @pytest.mark.via_cuda_c
     def test_rows_and_columns_broadcast_over_vectors(self, ctx):
         hosts = integers((300, 8)), integers(8, 1), integers((300, 1), 2)
         assert_matches(lambda x, row, column: (x * row + column,), ctx, *hosts)
@@ -126,6 +128,7 @@ class TestAsOnAGpu:
             ((9, 5, 70), 2, "F"),
         ],
     )
+    @pytest.mark.race_checked
     def test_sums_along_axes_are_numpys(self, ctx, shape, axis, order):
         host = integers(shape)
         assert_holds(ctx.to_device(host, order=order).sum(axis), host.sum(axis))

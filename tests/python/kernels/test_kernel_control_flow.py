@@ -104,6 +104,7 @@ def barrier_blocks(draw, depth, in_loop=False):
 
 @few_examples
 @given(barrier_blocks(2))
+@pytest.mark.race_checked
 def test_threads_may_return_while_others_go_on_to_barriers(body):
     assume(all(word in body for word in ("return", "for ", "else", "syncthreads")))
     start = "a, step = at * at + 1, block\ncells[i] = 0\ncuda.syncthreads()"

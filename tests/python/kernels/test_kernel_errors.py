@@ -180,6 +180,7 @@ def test_a_wrong_launch_is_refused_and_a_right_one_then_works(current):
     assert out.tolist() == [0, 77, 77]
 
 
+@pytest.mark.via_cuda_c
 def test_a_debugged_kernel_raises_with_the_line_the_index_and_the_thread(current):
     def store(a, row, column):
         a[row, column] = 1

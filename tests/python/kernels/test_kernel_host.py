@@ -192,6 +192,8 @@ def test_the_cache_notices_each_change_and_kernels_print(current, tmp_path):
     assert again == ["True", "1", "False", "3", "False", "2", "False", "5", "True", *printed]
 
 
+@pytest.mark.via_cuda_c
+@pytest.mark.race_checked
 def test_together_blocks_reduce_any_length():
     total, values = cuda.reduce(lambda a, b: a + b), RANDOM.integers(-99, 99, 5000)
     for size in (0, 1, 127, 129, 5000):

@@ -18,6 +18,7 @@ SHAPE, ORIGIN, TABLE = (2, 3), Point(1, 2.5), np.arange(12.0).reshape(3, 4).T
 CUBE = np.arange(60).reshape(3, 4, 5) ** 2
 
 
+@pytest.mark.via_cuda_c
 def test_slices_clip_as_in_python():
     def kernel(a, bounds, out):
         for n, (start, stop, step) in enumerate(bounds):
@@ -220,6 +221,7 @@ def put(out, value):
 
 
 @pytest.mark.parametrize("align", [False, True], ids=["packed", "aligned"])
+@pytest.mark.via_cuda_c
 def test_records_are_read_and_written_in_place(align):
     inner = np.dtype([("on", "?"), ("z", "c16")], align=align)
     fields = [("tag", "u1"), ("mass", "f8"), ("at", "f4", (2, 2)), ("h", "f2"), ("in_", inner)]
@@ -258,6 +260,7 @@ def test_local_and_constant_arrays_hold_their_elements():
     np.testing.assert_array_equal(out, 2 * i + TABLE[i % 4, i % 3] + 127 + TABLE[0, i % 3])
 
 
+@pytest.mark.via_cuda_c
 def test_tabs_and_long_sums_and_long_chains_compile():
     text = "def kernel(a, out):\n\tout[0] = " + " + ".join(f"a[{n % 3}]" for n in range(600))
     text += "\n\tif a[0] == 0:\n\t\tpass"

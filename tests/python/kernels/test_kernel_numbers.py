@@ -239,6 +239,7 @@ def test_floats_keep_their_width_unless_a_wider_number_joins():
         np.testing.assert_array_equal(ours, cases[text], err_msg=text)
 
 
+@pytest.mark.via_cuda_c
 def test_literals_are_computed_exactly_and_uint64_stays_an_integer():
     def kernel(big, out):
         out[0] = (1 << 64) - 1
@@ -261,6 +262,7 @@ def test_literals_are_computed_exactly_and_uint64_stays_an_integer():
     assert_runs_as_in_python(kernel, big, poisoned(11, "u8"))
 
 
+@pytest.mark.via_cuda_c
 def test_bits_are_counted_and_reversed_in_their_own_width():
     inputs = {"a": edge_values(np.dtype("i4")), "b": edge_values(np.dtype("i8"))}
     texts = [f"cuda.{name}({x})" for x in inputs for name in ("popc", "clz", "ffs", "brev")]

@@ -1,8 +1,5 @@
 """Threads working together: grids, shared memory, barriers, atomics, warps and random numbers."""
 
-import shutil
-import sys
-
 import kerna
 import numpy as np
 import pytest
@@ -10,8 +7,6 @@ from kerna import cuda, float32
 from kerna._jit import program
 from kerna.cuda import random
 from kernel_support import poisoned
-
-from support import HERE, run
 
 on_device = pytest.mark.usefixtures("current")
 RANDOM = np.random.default_rng(2)
@@ -62,6 +57,8 @@ def test_a_thread_sees_its_own_stores_through_another_name_for_the_array():
 
 
 @on_device
+@pytest.mark.via_cuda_c
+@pytest.mark.race_checked
 def test_together_a_block_multiplies_tiles():
     @cuda.jit
     def kernel(a, b, c):
@@ -87,6 +84,8 @@ def test_together_a_block_multiplies_tiles():
 
 
 @on_device
+@pytest.mark.via_cuda_c
+@pytest.mark.race_checked
 def test_together_threads_that_remain_pass_barriers_and_vote():
     @cuda.jit
     def kernel(a, out):
@@ -112,6 +111,8 @@ def test_together_threads_that_remain_pass_barriers_and_vote():
 
 
 @on_device
+@pytest.mark.via_cuda_c
+@pytest.mark.race_checked
 def test_together_threads_inside_a_bounds_check_pass_a_barrier():
     @cuda.jit
     def kernel(a):
@@ -128,6 +129,8 @@ def test_together_threads_inside_a_bounds_check_pass_a_barrier():
 
 
 @on_device
+@pytest.mark.via_cuda_c
+@pytest.mark.race_checked
 def test_together_a_block_uses_the_shared_memory_that_the_launch_gives():
     @cuda.jit
     def kernel(out):
@@ -152,7 +155,15 @@ def test_together_a_block_uses_the_shared_memory_that_the_launch_gives():
 
 
 @on_device
-@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64", "float32", "float64"])
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        *("int32", "int64", "uint64", "float64"),
+        pytest.param("uint32", marks=pytest.mark.via_cuda_c),
+        pytest.param("float32", marks=pytest.mark.via_cuda_c),
+    ],
+)
+@pytest.mark.race_checked
 def test_together_threads_lose_no_atomic_update(dtype):
     is_integer, is_unsigned = dtype[0] != "f", dtype[0] == "u"
 
@@ -223,19 +234,6 @@ def test_a_lock_with_fences_loses_no_update_between_blocks():
     assert total[0] == 800
 
 
-@pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
-def test_what_threads_do_together_in_each_dialect_is_clean_under_oclgrind(tmp_path):
-    log = tmp_path / "oclgrind.log"
-    chosen = "test_together or go_on_to_barriers"
-    chosen += " or tree_reduction or reads_before or a_fill or refilled or are_copies or sums_along"
-    folders = [HERE / name for name in ("kernels", "urutu", "fuse")]
-    tests = [sys.executable, "-m", "pytest", "-k", chosen, *folders]
-    command = ["oclgrind", "--data-races", "--log", log, *tests]
-    result = run(command, KERNA_DEVICE="opencl:0", KERNA_TEST_KERNELS="")
-    assert "Oclgrind" in result.stdout
-    assert log.read_text() == ""
-
-
 @cuda.jit
 def use_a_warp(a, b, c, d, e, exchanged, votes):
     lane, full, cells = cuda.laneid, 0xFFFFFFFF, cuda.shared.array(0, np.int32)
@@ -286,6 +284,7 @@ def test_without_nvrtc_a_cpu_says_why_it_needs_it(ctx, cpu, monkeypatch):
 
 
 @on_device
+@pytest.mark.via_cuda_c
 def test_a_seed_gives_numbas_random_numbers():
     @cuda.jit
     def kernel(states, out):

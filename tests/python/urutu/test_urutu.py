@@ -86,12 +86,15 @@ def block_sums(a, out):
 
 @settings(max_examples=10)
 @given(st.integers(1, 1000))
+@pytest.mark.via_cuda_c
+@pytest.mark.race_checked
 def test_a_tree_reduction_needs_no_barriers_written(length):
     a, starts = integers(length, length), np.arange(0, length, 64)
     (out,) = block_sums([64, 1, 1], [len(starts), 1, 1], a, np.full(len(starts), -1))
     np.testing.assert_array_equal(out, np.add.reduceat(a, starts))
 
 
+@pytest.mark.race_checked
 def test_a_statement_reads_before_any_thread_writes():
     @Urutu("gpu")
     def scan(a):
@@ -110,6 +113,7 @@ def test_a_statement_reads_before_any_thread_writes():
     np.testing.assert_array_equal(scan([128], ONE, a.copy())[0], a.cumsum()[::-1])
 
 
+@pytest.mark.race_checked
 def test_tiles_are_refilled_in_a_loop_and_clipped_at_the_edges():
     @Urutu("gpu")
     def matmul(a, b, c):
@@ -130,6 +134,7 @@ def test_tiles_are_refilled_in_a_loop_and_clipped_at_the_edges():
     np.testing.assert_array_equal(matmul([8, 8], [3, 2], a, b, np.full((13, 19), -1))[0], a @ b)
 
 
+@pytest.mark.race_checked
 def test_a_fill_is_whole_after_some_threads_have_returned():
     @Urutu("gpu")
     def reverse(a, out):
@@ -144,6 +149,7 @@ def test_a_fill_is_whole_after_some_threads_have_returned():
     np.testing.assert_array_equal(reverse([64], ONE, a, np.full(10, -1))[0], a[::-1][:10])
 
 
+@pytest.mark.race_checked
 def test_a_fill_keeps_order_with_writes_to_its_source():
     @Urutu("gpu")
     def rotate(a, out):
@@ -159,6 +165,8 @@ def test_a_fill_keeps_order_with_writes_to_its_source():
     np.testing.assert_array_equal(rotate([64], ONE, a, np.full(64, -1))[0], expected)
 
 
+@pytest.mark.via_cuda_c
+@pytest.mark.race_checked
 def test_global_constant_and_register_arrays_are_copies(ctx):
     @Urutu("gpu")
     def memories(a, b, out):
