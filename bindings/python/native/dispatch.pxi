@@ -55,7 +55,7 @@ cdef inline void write_shared_size(kerna_arg* args, uint64_t shared_bytes) noexc
 def shared_size_arguments(uint64_t shared_bytes):
     cdef kerna_arg[SHARED_SIZE_ARGS] args
     write_shared_size(args, shared_bytes)
-    return [Argument(args[at].kind, args[at].bits) for at in range(SHARED_SIZE_ARGS)]
+    return [Argument(arg.kind, arg.bits) for arg in args]
 
 
 @cython.final

@@ -78,9 +78,8 @@ class Calls:
 
     def skip_trace(self, key: Hashable, values: list[Any]) -> Found | None:
         """`key` has the form, the kind of each array and plain number, and the other arguments."""
-        for guards, program, numbers, computed, graph, packing, _ in self._cached_traces.get(
-            key, ()
-        ):
+        candidates = self._cached_traces.get(key, ())
+        for guards, program, numbers, computed, graph, packing, _ in candidates:
             if guards.hold() and (results := program.run(values)) is not None:
                 slots = values + numbers
                 for slot, place in computed:
@@ -148,11 +147,8 @@ class Calls:
     def _graph(self, found: Trace, values: list[Any]) -> tuple[Graph, list[Node], bool]:
         """With the constants that have become parameters, and whether it is new."""
         nodes, results, constants = parameterize(found.nodes, found.results, len(values))
-        key = (
-            structural_key(nodes, results),
-            found.scalars,
-            *[isinstance(each, Array) for each in values],
-        )
+        are_arrays = [isinstance(each, Array) for each in values]
+        key = structural_key(nodes, results), found.scalars, *are_arrays
         known = self._graphs.pop(key, None)
         graph = cache_put(self._graphs, key, known or Graph(nodes, results, found.scalars))
         return graph, constants, known is None
