@@ -145,14 +145,20 @@ TEST_ONCE(a_macro_that_may_not_be_defined_hides_no_barrier) {
 }
 
 TEST_ONCE(paths_that_differ_in_their_barriers_are_noticed) {
-  for (const char* body : {"if (n) { barrier(1); b[i] = 1; } else b[i] = 2;",
-                           "if (n) { b[i] = 1; return; } barrier(1);",
-                           "switch (n) { case 1: barrier(1); default: b[i] = 1; }"}) {
+  for (const char* body :
+       {"if (n) { barrier(1); b[i] = 1; } else b[i] = 2;",
+        "if (n) { b[i] = 1; return; } barrier(1);",
+        "switch (n) { case 1: barrier(1); default: b[i] = 1; }",
+        "float x = 0; while (n--) { barrier(1); x += a[i]; } float y = -x; if (y < 3) b[i] = 1;",
+        "float x = 0; if (n) { barrier(1); x = a[i]; } x > 1 || (b[i] = 1);"}) {
     EXPECT(use_of_body(body).branches_around_barrier, "it is missed");
   }
-  for (const char* body : {"if (n) { barrier(1); b[i] = 1; }", "if (n) return; barrier(1);",
-                           "barrier(1); if (n) { b[i] = 1; return; } else c[i] = 1;",
-                           "if (2 > 1) barrier(1); else b[i] = 1;"}) {
+  for (const char* body :
+       {"if (n) { barrier(1); b[i] = 1; }", "if (n) return; barrier(1);",
+        "barrier(1); if (n) { b[i] = 1; return; } else c[i] = 1;",
+        "float x = 0; while (n--) { barrier(1); x += a[i]; } if (i < 9) b[i] = x > 0 ? x : 0;",
+        "float x = 0; while (n--) { barrier(1); x += a[i]; } barrier(1); if (x) b[i] = 1;",
+        "if (2 > 1) barrier(1); else b[i] = 1;"}) {
     EXPECT(!use_of_body(body).branches_around_barrier, "it would lose its optimiser");
   }
 }

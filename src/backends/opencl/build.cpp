@@ -290,7 +290,7 @@ bool gains_from_vectorized_build(const compile::opencl::ProgramUse& use) {
   });
 }
 
-// Where the paths from two barriers end alike, LLVM merges their ends. PoCL then takes the last
+// Where the paths from two barriers end alike, LLVM shares their ends. PoCL then takes the last
 // branch on each for one that all work-items agree on, and has them all follow the first. So
 // "if (get_local_id(0) == 63) out[group] = sum;" stores nothing.
 bool is_miscompiled_if_optimized(const compile::opencl::ProgramUse& use) {

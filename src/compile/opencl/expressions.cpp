@@ -39,6 +39,7 @@ Value Reader::read(const Operand& operand) {
     ++load_count_;
     return unknown(operand.value.type);
   }
+  has_read_merged_ |= operand.variable && operand.variable->merged_at == barrier_count_;
   if (!operand.variable || operand.is_member) return operand.value;
   const Variable& variable = *operand.variable;
   return variable.own_object ? unknown(variable.value.type) : variable.value;
@@ -72,6 +73,7 @@ void Reader::assign(const Operand& target, const Value& value) {
   assignments_.push_back({&variable, variable.value.sum});
   variable.value = converted;
   variable.is_assigned = true;
+  variable.merged_at = merge_mark();
 }
 
 Value Reader::expression() {

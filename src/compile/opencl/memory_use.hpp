@@ -23,7 +23,8 @@ struct MemoryUse {
   // work-item of a row.
   bool needs_row_lanes = false;
 
-  // Two paths were found that both do work, and one has a barrier that the other has not.
+  // Paths with different barriers were found, and code that an optimiser may share between them:
+  // both do work before they meet, or they go on to a branch on what one of them assigned.
   bool branches_around_barrier = false;
 
   std::set<size_t> never_written;  // pointer parameters

@@ -136,14 +136,17 @@ void Reader::run(const Function& function, const std::vector<Value>* arguments) 
     if (arguments && index >= arguments->size()) throw Unreadable();
     Variable& parameter = declare(name, type);
     parameter.is_assigned = true;
+    parameter.merged_at = merge_mark();
     parameter.value = arguments ? convert((*arguments)[index], type) : unknown(type);
     if (arguments) continue;
     parameter.value.object = accesses_.add_object(Dependences::Kind::parameter);
     if (parameter.value.sum) parameter.value.sum = file_.unknowns.fresh(true);
   }
   if (!arguments) constants_ = accesses_.add_object(Dependences::Kind::shared);
+  const bool had_read_merged = has_read_merged_;
   statement();
   land("return");
+  has_read_merged_ = had_read_merged;
   if (!frame_.gotos.empty()) accesses_.lose_order();  // One goes backwards.
   use_.branches_around_barrier |=
       frame_.barriers_at_early_return.value_or(SIZE_MAX) < barrier_count_;
@@ -153,6 +156,7 @@ void Reader::run(const Function& function, const std::vector<Value>* arguments) 
 
 void Reader::statement() {
   const Nested nested(*this);
+  has_read_merged_ = false;
   if (accept(";")) return;
   if (accept("{")) return block();
   if (accept("if")) return if_statement();
@@ -193,6 +197,8 @@ void Reader::if_statement() {
   const std::optional<Linear> condition = expression().sum;
   expect(")");
   const size_t barriers = barrier_count_;
+  const bool is_on_merged = has_read_merged_;
+  const size_t accesses = load_count_ + store_count_;
   const size_t work = barrier_count_ + store_count_;
   const size_t returns = frame_.return_count;
   const size_t first = assignments_.size();
@@ -205,6 +211,8 @@ void Reader::if_statement() {
   forget_assignments(first);
   accesses_.merge(accesses_.pending, other);
   if (condition && condition->constant()) return;
+  if (barrier_count_ != barriers) mark_merged(first);
+  use_.branches_around_barrier |= is_on_merged && load_count_ + store_count_ != accesses;
   use_.branches_around_barrier |= has_else && barrier_count_ != barriers;
   if (frame_.return_count != returns && barrier_count_ + store_count_ != work) {
     frame_.barriers_at_early_return =
@@ -216,8 +224,9 @@ void Reader::if_statement() {
 // A variable that takes a uniform step in both passes keeps its stride along a row, by induction.
 void Reader::loop(std::string_view keyword) {
   const auto read_if_present = [&](std::string_view end) {
-    if (peek() != end) expression();
+    const std::optional<Linear> value = peek() != end ? expression().sum : Linear(1);
     expect(end);
+    return value ? value->constant() : std::nullopt;
   };
   const auto leave_or_stay = [&] {
     const Stores staying = accesses_.pending;
@@ -233,13 +242,16 @@ void Reader::loop(std::string_view keyword) {
   const size_t start = at_;
   const size_t first = assignments_.size();
   const size_t exits_before = frame_.exit_count;
+  const size_t barriers = barrier_count_;
+  bool may_be_skipped = false;
   Starts counters;
   for (int pass = 0; pass < 2; ++pass, ++repeats_) {
     const size_t first_of_pass = assignments_.size();
     at_ = start;
     if (keyword != "do") {
       const bool has_condition = peek() != ";";
-      read_if_present(keyword == "for" ? ";" : ")");
+      const std::optional<int64_t> holds = read_if_present(keyword == "for" ? ";" : ")");
+      may_be_skipped |= pass == 0 && !holds;
       if (has_condition) leave_or_stay();
     }
     const size_t step = keyword == "do" ? 0 : std::exchange(at_, head_end + 1);
@@ -267,6 +279,8 @@ void Reader::loop(std::string_view keyword) {
   repeats_ -= 2;
   accesses_.pending.clear();
   land("break");
+  const bool has_several_exits = may_be_skipped || frame_.exit_count != exits_before;
+  if (has_several_exits && barrier_count_ != barriers) mark_merged(first);
   frame_.scopes.pop_back();
   frame_.gotos.insert(std::move(outer_break));
   frame_.gotos.insert(std::move(outer_continue));
@@ -320,6 +334,17 @@ void Reader::forget_assignments(size_t first) {
     Value& value = assignments_[i].variable->value;
     if (value.sum) value.sum = file_.unknowns.fresh();
   }
+}
+
+void Reader::mark_merged(size_t first_assignment) {
+  for (const Assignment& assignment : std::span(assignments_).subspan(first_assignment)) {
+    assignment.variable->merged_at = barrier_count_;
+  }
+}
+
+// For a variable that takes its value from this statement.
+std::optional<size_t> Reader::merge_mark() const {
+  return has_read_merged_ ? std::optional(barrier_count_) : std::nullopt;
 }
 
 ProgramUse find_memory_use(const ProgramText& program, const Includes& includes) {

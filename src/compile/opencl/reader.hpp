@@ -42,6 +42,8 @@ struct Variable {
   bool is_typedef = false;
   bool is_assigned = false;
   std::optional<ObjectId> own_object;  // once its address has been taken
+  // The count of barriers at which its value came to depend on which of them were passed.
+  std::optional<size_t> merged_at;
 };
 
 // An expression, before it is read or assigned to.
@@ -145,11 +147,16 @@ class Reader {
   void jump(std::string_view label);
   void land(std::string_view label);
   void forget_assignments(size_t first);
+  void mark_merged(size_t first_assignment);
+  std::optional<size_t> merge_mark() const;
   template <class Read>
   void conditionally(const Read& read) {
     const Stores before = accesses_.pending;
     const size_t first = assignments_.size();
+    const bool is_on_merged = has_read_merged_;
+    const size_t accesses = load_count_ + store_count_;
     read();
+    use_.branches_around_barrier |= is_on_merged && load_count_ + store_count_ != accesses;
     accesses_.merge(accesses_.pending, before);
     forget_assignments(first);
   }
@@ -193,6 +200,7 @@ class Reader {
   size_t load_count_ = 0;
   size_t store_count_ = 0;
   size_t barrier_count_ = 0;
+  bool has_read_merged_ = false;  // in this statement
   Frame frame_;
   std::deque<Variable> variables_;
   std::vector<Assignment> assignments_;
