@@ -1,6 +1,7 @@
 """float32 division and square roots are exact, also where OpenCL does not promise that."""
 
 import numpy as np
+import pytest
 
 SOURCE = """
 __global__ void divide(const float* a, const float* b, float* out, int n) {
@@ -12,6 +13,7 @@ __global__ void divide(const float* a, const float* b, float* out, int n) {
 """
 
 
+@pytest.mark.on_intel
 def test_float32_quotients_and_roots_are_correctly_rounded(ptx_ctx):
     n = 1 << 20
     a, b = np.random.default_rng(3).integers(0, 1 << 32, (2, n), "uint32").view("float32")

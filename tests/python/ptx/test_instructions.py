@@ -12,6 +12,7 @@ from recording import FAMILIES, PATH, Recording
 
 # What translation does not cover, and must therefore refuse.
 REFUSED = ["%v.x", "tex.1d.v4.f32.s32"]
+ON_INTEL = ("float32", "atomics")
 # PoCL takes as long to start a compile as to compile a hundred cases, so families share kernels.
 BATCHES = [
     "integer bits literals comparison variables control special_registers",
@@ -88,7 +89,10 @@ def test_the_recording_is_of_the_present_cases(answers):
     assert not missing, "these cases are new or have changed: run record.py on a GPU"
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(
+    "family",
+    [pytest.param(x, marks=pytest.mark.on_intel) if x in ON_INTEL else x for x in FAMILIES],
+)
 def test_instructions_give_what_a_gpu_gave(ptx_ctx, answers, outcomes_of, family):
     device = ptx_ctx.device
     if device.backend == "cuda" and device.capability < (9, 0):
