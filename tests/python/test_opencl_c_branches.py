@@ -1,0 +1,45 @@
+"""Each work-item of OpenCL C takes its own branches, wherever the barriers before them stand."""
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def opencl(device):
+    if device.backend != "opencl":
+        pytest.skip("takes an OpenCL device")
+    if device.driver.startswith("Portable Computing Language 5."):
+        pytest.skip("PoCL 5 gets these wrong with any build options")
+
+
+@pytest.mark.parametrize("other", ["else if (t == n - 1) c[g] = -1;", "return"])
+def test_a_last_branch_is_each_thread_s_own_after_a_conditional_barrier(ctx, other):
+    total = """for (int d = 2; d <= 64; d *= 2) {
+                 if ((t + 1) % d == 0) s[t] += s[t - d / 2];
+                 barrier(CLK_LOCAL_MEM_FENCE);
+               }
+               if (t == 63) c[g] = s[t];"""
+    body = """local int s[64]; int t = get_local_id(0), g = get_group_id(0);
+              s[t] = a[64 * g + t]; barrier(CLK_LOCAL_MEM_FENCE);"""
+    if other == "return":
+        body += f"if (n == 3) {{ if (t == 5) c[g] = s[1]; return; }} {total}"
+    else:
+        body += f"if (n == 64) {{ {total} }} {other}"
+    source = f"kernel void k(global int* a, global int* c, int n) {{ {body} }}"
+    a, c = np.random.default_rng(0).integers(0, 99, (16, 64), "int32"), ctx.zeros(16, "int32")
+    ctx.compile(source, "opencl")["k"][16, 64](ctx.to_device(a), c, 64)
+    np.testing.assert_array_equal(c.to_host(), a.sum(axis=1))
+
+
+def test_a_branch_on_a_sum_is_each_thread_s_own_after_a_loop_with_barriers(ctx):
+    source = """kernel void k(global int* a, global int* c, int n) {
+      local int s[64]; int t = get_local_id(0), total = 0;
+      for (int j = 0; j < n; ++j) {
+        s[t] = a[64 * j + t]; barrier(CLK_LOCAL_MEM_FENCE);
+        total += s[63 - t]; barrier(CLK_LOCAL_MEM_FENCE);
+      }
+      if (total < 150) c[t] = 1;
+    }"""
+    a, c = np.random.default_rng(0).integers(0, 99, (3, 64), "int32"), ctx.zeros(64, "int32")
+    ctx.compile(source, "opencl")["k"][1, 64](ctx.to_device(a), c, 3)
+    np.testing.assert_array_equal(c.to_host(), a.sum(axis=0)[::-1] < 150)
