@@ -28,6 +28,7 @@ struct Launch {
 // a loop, and cannot follow an integer that is cast to one.
 #define GLOBAL(type, at) (*(global type*)(memory + (at)))
 #define PARAMETER(type, at) (*(type*)((uchar*)launch.slots + (at)))
+#define VARIABLE_ADDRESS(slot) PARAMETER(any_ulong, slot)
 #if HAS_PRIVATE_FRAME
 #define LOCAL(type, at) (*(type*)((uchar*)frame + (at)))
 #define DECLARE_FRAME ulong frame[FRAME_BYTES / 8 + 1] __attribute__((aligned(32)));

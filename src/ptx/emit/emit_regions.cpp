@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ptx/emit/emit_steps.hpp"
 #include "ptx/lower/types.hpp"
 #include "ptx/passes/checks.hpp"
 #include "ptx/passes/parts.hpp"
@@ -22,11 +23,12 @@ enum class Copy : uint8_t { unchecked, checked, dry_run };
 class RegionWriter {
  public:
   RegionWriter(const Flow& flow, const std::vector<Region>& regions, const SavedState& state,
-               const Proof& proof)
+               const Proof& proof, Form form)
       : flow_(flow),
         regions_(regions),
         state_(state),
         proof_(proof),
+        form_(form),
         region_at_(flow.blocks.size()),
         declared_in_(flow.register_bits.size(), SIZE_MAX) {
     for (size_t i = 0; i < regions.size(); ++i) region_at_[regions[i].blocks[0]] = i;
@@ -179,7 +181,7 @@ class RegionWriter {
       keep(id);
     }
     for (const Step* step : entry.repeats) {
-      line("{}", step->code);
+      line("{}", emit_step(*step, form_, false));
       for (const Register id : step->writes) keep(id);
     }
   }
@@ -191,16 +193,17 @@ class RegionWriter {
   void write_slice(const Block& block) {
     for (const Step& step : block.steps) {
       for (const MemoryAccess& access : step.accesses) {
-        if (access.check) line("misses |= {};", test_of(access, access.address.code));
+        if (access.check)
+          line("misses |= {};", test_of(access, *access.check, access.address.code));
       }
-      if (slice_->contains(&step)) line("{}", step.code);
+      if (slice_->contains(&step)) line("{}", emit_step(step, form_, false));
     }
   }
 
   void write_steps(const Block& block, Copy copy) {
     std::vector<Register> written;
     for (const Step& step : block.steps) {
-      line("{}", copy == Copy::checked ? checked_code(step) : step.code);
+      line("{}", emit_step(step, form_, copy == Copy::checked));
       written.insert(written.end(), step.writes.begin(), step.writes.end());
     }
     std::ranges::sort(written);
@@ -237,6 +240,7 @@ class RegionWriter {
   const std::vector<Region>& regions_;
   const SavedState& state_;
   const Proof& proof_;
+  const Form form_;
   std::vector<size_t> region_at_;
   std::vector<size_t> declared_in_;
   size_t copy_number_ = 0;  // labels are the function's, so each copy of a region numbers its own
@@ -252,7 +256,7 @@ class RegionWriter {
 GeneratedCode emit_regions(const Flow& flow, const std::vector<Region>& regions,
                            const SavedState& state, const Proof& proof, Form form,
                            bool is_optimized) {
-  RegionWriter writer(flow, regions, state, proof);
+  RegionWriter writer(flow, regions, state, proof, form);
   return form == Form::thread ? writer.write_thread() : writer.write_cases(is_optimized);
 }
 

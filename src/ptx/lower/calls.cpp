@@ -141,29 +141,31 @@ const Lowering::Symbol& Lowering::passed(const Operand& operand, const Variable&
 
 // The functions that the driver supplies.
 void Lowering::call_runtime(const Call& call, const Function& callee) {
-  const auto value = [&](size_t index, const char* type) {
-    const uint64_t offset = passed(call.at(index), *results_then_parameters(callee)[index]).number;
-    return memory_at(Space::local, type, text("{} + {}", read_register(frame_pointer_), offset));
+  using enum RuntimeCall::Kind;
+  const auto add_call = [&](RuntimeCall::Kind kind, uint32_t stop_place) {
+    RuntimeCall operation{kind, frame_pointer_, {}, stop_place};
+    for (const Variable* declared : results_then_parameters(callee)) {
+      operation.offsets.push_back(passed(call.at(operation.offsets.size()), *declared).number);
+    }
+    read_register(frame_pointer_);
+    step_.operation = std::move(operation);
+    step_.is_serial = true;
   };
-  step_.is_serial = true;
   if (callee.name == "vprintf" && call.results.size() == 1 && call.arguments.size() == 2) {
     require_block_form("print");
     flow_.prints = true;
-    emit("{} = print(memory, launch.header.reports, {}, {});", value(0, "uint"), value(1, "ulong"),
-         value(2, "ulong"));
+    add_call(print, 0);
   } else if (callee.name == "__assertfail" && call.results.empty() && call.arguments.size() == 5) {
     require_block_form("report a failed assertion");
-    flow_.can_stop = true;
-    emit("ASSERTION_FAILED({}, {}, {}, {});", place(), value(0, "ulong"), value(1, "ulong"),
-         value(2, "uint"));
+    add_call(fail_assertion, allow_stop());
     end_thread();
   } else if (callee.name == "malloc" && call.results.size() == 1 && call.arguments.size() == 1) {
     require_block_form("allocate from a heap");
     flow_.needs.uses_heap = true;
-    emit("{} = allocate(HEAP, {});", value(0, "ulong"), value(1, "ulong"));
+    add_call(allocate, 0);
   } else if (callee.name == "free" && call.results.empty() && call.arguments.size() == 1) {
     flow_.needs.uses_heap = true;
-    stop_if(text("!release(HEAP, {})", value(0, "ulong")), "CAUSE_FREE");
+    add_call(release, allow_stop());
   } else if (callee.name.starts_with("cuda") || callee.name.starts_with("__cuda")) {
     refuse(text("it calls {}, and launches from a kernel need an NVIDIA GPU", callee.name));
   } else {
@@ -173,15 +175,18 @@ void Lowering::call_runtime(const Call& call, const Function& callee) {
 
 void Lowering::copy_in_frame(uint64_t to, uint64_t from, uint64_t bytes) {
   const std::string base = read_register(frame_pointer_);
+  const auto in_frame = [&](uint64_t offset) {
+    return Address{.space = Space::local,
+                   .code = text("{} + {}", base, offset),
+                   .term = {Term::Kind::held, frame_pointer_, 64, offset},
+                   .is_named = true};
+  };
+  step_.operation = FrameCopy{};
   for (uint64_t done = 0; done < bytes;) {
     const uint32_t piece = bytes - done >= 8 ? 8 : bytes - done >= 4 ? 4 : 1;
     if (done != 0) spend(1);
-    const char* type = unsigned_name(8 * piece);
-    emit("{} = {};", memory_at(Space::local, type, text("{} + {}", base, to + done)),
-         memory_at(Space::local, type, text("{} + {}", base, from + done)));
-    for (const Touch touch : {TOUCH_READ, TOUCH_WRITE}) {
-      step_.accesses.push_back({{Space::local}, touch, piece});
-    }
+    step_.accesses.push_back({in_frame(from + done), TOUCH_READ, piece});
+    step_.accesses.push_back({in_frame(to + done), TOUCH_WRITE, piece});
     done += piece;
   }
   end_step();
@@ -251,12 +256,11 @@ void Lowering::finish_recursions(Frame& frame) {
 
   const auto move_registers = [&](const std::vector<Register>& ids, uint64_t at, bool is_saving) {
     spend(ids.size());
-    for (const Register id : ids) {
-      const std::string slot =
-          memory_at(Space::local, "ulong", text("{} + {}", read_register(frame_pointer_), at));
-      is_saving ? emit("{} = {};", slot, read_register(id))
-                : emit("{} = {};", write_register(id), slot);
-      at += 8;
+    if (!ids.empty()) {
+      read_register(frame_pointer_);
+      std::vector<Register>& used = is_saving ? step_.reads : step_.writes;
+      used.insert(used.end(), ids.begin(), ids.end());
+      step_.operation = Spill{ids, frame_pointer_, at, is_saving};
     }
     end_step();
   };

@@ -137,7 +137,7 @@ Lowering::Frame& Lowering::open_frame(const Function& function) {
     std::ranges::for_each(function.parameters, reserve);
   }
 
-  std::vector<Scope*> open{&frame.scopes.emplace_back()};
+  std::vector<Names*> open{&frame.scopes.emplace_back()};
   frame.open_scopes = open;
   Symbol* label = nullptr;
   for (const Statement& statement : body->statements) {
@@ -290,10 +290,14 @@ uint32_t Lowering::add_place(std::string description) {
   return static_cast<uint32_t>(flow_.needs.places.size());  // 0 is the kernel's own name
 }
 
-void Lowering::stop_if(std::string_view condition, std::string_view cause) {
+uint32_t Lowering::allow_stop() {
   require_block_form("stop a kernel");
   flow_.can_stop = step_.is_serial = true;
-  emit("if ({}) STOP({}, {});", condition, cause, place());
+  return place();
+}
+
+void Lowering::stop_if(std::string_view condition, std::string_view cause) {
+  emit("if ({}) STOP({}, {});", condition, cause, allow_stop());
 }
 
 Register Lowering::add_register(uint32_t bits) {
@@ -303,7 +307,7 @@ Register Lowering::add_register(uint32_t bits) {
 
 void Lowering::end_step() {
   for (const MemoryAccess& access : step_.accesses) is_in_step_ &= access.space() > Space::shared;
-  if (!step_.code.empty() || step_.poll != Poll::none) {
+  if (!step_.arithmetic.empty() || step_.has_operation() || step_.poll != Poll::none) {
     flow_.blocks[block_].steps.push_back(std::move(step_));
   }
   step_ = {};

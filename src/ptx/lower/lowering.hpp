@@ -50,6 +50,7 @@ class Lowering {
   std::string read_bits(const Operand& operand, Type type);
   std::string read(const Operand& operand, Type type, uint32_t lane = 0);
   std::string read(size_t index, Type type) { return read(operand(index), type); }
+  Result result(const Operand& operand, Type type);
   void write_bits(const Operand& operand, Type type, const std::string& bits);
   void write(const Operand& operand, Type type, const std::string& value);
   Address address(const Operand& operand, Space space, uint64_t bytes);
@@ -64,8 +65,10 @@ class Lowering {
   Step& step() { return step_; }
   template <class... Args>
   void emit(fmt::format_string<Args...> pattern, Args&&... args) {
-    step_.code += format_erased(pattern, fmt::make_format_args(args...));
+    step_.arithmetic += format_erased(pattern, fmt::make_format_args(args...));
   }
+  // Notes that the step may stop the kernel, and gives its place.
+  uint32_t allow_stop();
   // Emits code that stops the kernel if `condition` holds.
   void stop_if(std::string_view condition, std::string_view cause);
   void wait(Wait wait, Exchange exchange = EXCHANGE_NONE);
@@ -90,7 +93,7 @@ class Lowering {
     const Directive* targets = nullptr;                // that a label names
     std::unordered_map<uint64_t, Register> registers;  // of %r<9>, those used so far
   };
-  using Scope = std::unordered_map<std::string_view, Symbol>;
+  using Names = std::unordered_map<std::string_view, Symbol>;
 
   // A call to a function that is already being inlined.
   struct Recursion {
@@ -114,8 +117,8 @@ class Lowering {
     uint64_t start = 0;
     uint64_t next = 0;
     uint64_t end = 0;
-    std::deque<Scope> scopes;
-    std::vector<Scope*> open_scopes;
+    std::deque<Names> scopes;
+    std::vector<Names*> open_scopes;
     std::vector<Recursion> recursions;
     std::string source;  // the latest .loc, as "file:line"
     std::string outermost_source;
@@ -199,9 +202,5 @@ class Lowering {
   std::unordered_map<const Variable*, size_t> variable_indices_;  // in the needs
   std::map<std::array<uint64_t, 3>, std::string> outermost_sources_;
 };
-
-// The lvalue of `type` ("uint", "uint2") at an address.
-std::string memory_at(Space space, std::string_view type, std::string_view address,
-                      bool is_volatile = false);
 
 }  // namespace kerna::ptx

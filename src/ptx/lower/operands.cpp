@@ -19,13 +19,6 @@ std::string plus(const std::string& code, int64_t offset) {
 
 }  // namespace
 
-std::string memory_at(Space space, std::string_view type, std::string_view address,
-                      bool is_volatile) {
-  constexpr const char* macros[] = {"GLOBAL", "GLOBAL", "SHARED", "LOCAL", "PARAMETER"};
-  return text("{}({}any_{}, {})", macros[static_cast<size_t>(space)],
-              is_volatile ? "volatile " : "", type, address);
-}
-
 Type Lowering::type(size_t index) const {
   for (const std::string_view modifier : instruction_->modifiers) {
     const std::optional<Type> parsed = parse_type(modifier);
@@ -58,7 +51,7 @@ std::span<const Operand> Lowering::parts(const Operand& operand, size_t count) c
 }
 
 Lowering::Symbol* Lowering::find(std::string_view name) {
-  const std::vector<Scope*>& scopes = frames_.back().open_scopes;
+  const std::vector<Names*>& scopes = frames_.back().open_scopes;
   for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
     const auto found = (*scope)->find(name);
     if (found != (*scope)->end()) return &found->second;
@@ -70,7 +63,7 @@ std::optional<Register> Lowering::find_register(std::string_view name) {
   const size_t stem = name.find_last_not_of("0123456789") + 1;
   const std::string range = std::string(name.substr(0, stem)) + '<';
   const std::optional<uint64_t> index = integer_value(name.substr(stem));
-  const std::vector<Scope*>& scopes = frames_.back().open_scopes;
+  const std::vector<Names*>& scopes = frames_.back().open_scopes;
   for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
     auto found = (*scope)->find(name);
     const bool is_single = found != (*scope)->end();
@@ -140,10 +133,14 @@ std::string Lowering::read(const Operand& operand, Type type, uint32_t lane) {
   return value_of(type.lane(), lane == 0 ? bits : text("({} >> {})", bits, lane * type.bits));
 }
 
-void Lowering::write_bits(const Operand& operand, Type type, const std::string& bits) {
-  if (operand.text == "_") return;
+Result Lowering::result(const Operand& operand, Type type) {
+  if (operand.text == "_") return std::nullopt;
   if (operand.is_negated || operand.offset != 0) refuse("its result must go to a plain register");
-  emit("{} = {};", write_register(register_for(operand, type)), bits);
+  return step_.writes.emplace_back(register_for(operand, type));
+}
+
+void Lowering::write_bits(const Operand& operand, Type type, const std::string& bits) {
+  if (const Result id = result(operand, type)) emit("{} = {};", name_of(*id), bits);
 }
 
 void Lowering::write(const Operand& operand, Type type, const std::string& value) {
@@ -200,7 +197,7 @@ Address Lowering::locate_in_module(const Variable& variable) {
   }
   const uint64_t slot = needs.variables[index->second].second.offset;
   return {Space::global,
-          memory_at(Space::parameter, "ulong", text("{}", slot)),
+          text("VARIABLE_ADDRESS({})", slot),
           {Term::Kind::word, sizeof(LaunchHeader) + slot, 64}};
 }
 

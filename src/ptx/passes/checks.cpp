@@ -25,7 +25,7 @@ class CheckPlanner {
     std::map<Register, std::map<Key, size_t>> open;
     for (Step& step : block.steps) {
       for (MemoryAccess& access : step.accesses) {
-        if (access.place == 0) continue;
+        if (!access.needs_check()) continue;
         size_t index = groups.size();
         if (const std::optional<Register> base = access.address.base(); base && !step.is_serial) {
           const auto offset = static_cast<int64_t>(access.address.term.offset);
@@ -102,22 +102,6 @@ class CheckPlanner {
   const std::vector<Provenance> provenance_;
 };
 
-// What the access's address has added to an offset in its space.
-const char* start_of_space(const MemoryAccess& access, const Origin& bounds) {
-  constexpr const char* starts[] = {"", "", "(ulong)shared", "(ulong)frame", "(ulong)parameters"};
-  return access.space() == Space::generic ? starts[static_cast<size_t>(bounds.space)] : "0";
-}
-
-// The first byte that the check's quick test allows, and how many follow.
-std::string bounds_code(const MemoryAccess& access, const Check& check) {
-  if (!check.bounds)
-    return text("KNOWN_BOUNDS({}, {})", check.site, access.space() == Space::generic);
-  const Origin& bounds = *check.bounds;
-  if (bounds.space == Space::global) return text("RANGE_BOUNDS({})", bounds.number);
-  return text("{} + {}UL, {}UL{}", start_of_space(access, bounds), bounds.number, bounds.bytes,
-              bounds.is_dynamic ? " + launch.header.dynamic_shared_bytes" : "");
-}
-
 }  // namespace
 
 void add_checks(Flow& flow, Checks checks) {
@@ -135,31 +119,6 @@ bool has_checks(const Flow& flow, const Region& region) {
   return std::ranges::any_of(region.blocks, [&](BlockId id) {
     return std::ranges::any_of(flow.blocks[id].steps, is_checked);
   });
-}
-
-std::string test_of(const MemoryAccess& access, std::string_view address) {
-  if (!access.check) return "false";
-  const Check& check = *access.check;
-  // Where 32 bits cannot wrap back into bounds they will do, and a vector holds twice as many.
-  const bool is_short = access.address.is_narrow && access.address.base() &&
-                        access.address.term.offset + (1U << 30) < 1U << 31;
-  return text("MISSES({}, {} + {}L, {}, {}UL, {})", is_short ? "uint" : "ulong", address, check.low,
-              access.bytes, check.reach, bounds_code(access, check));
-}
-
-std::string checked_code(const Step& step) {
-  std::string code = step.code;
-  for (auto access = step.accesses.rbegin(); access != step.accesses.rend(); ++access) {
-    const std::optional<Check>& check = access->check;
-    if (!check) continue;
-    const std::string common =
-        text("{}, {}, {}", test_of(*access, access->variable), check->site, access->variable);
-    code.insert(access->position,
-                check->bounds && check->bounds->space != Space::global
-                    ? text("CHECK_WITHIN({}, {});", common, bounds_code(*access, *check))
-                    : text("CHECK_ANYWHERE({});", common));
-  }
-  return code;
 }
 
 std::optional<Slice> slice_addresses(const Flow& flow, const Region& region) {
