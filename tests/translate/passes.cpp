@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <tuple>
 
 #include "emulator/printed.hpp"
 #include "emulator/program_source.hpp"
@@ -235,6 +236,32 @@ TEST_ONCE(waits_are_ordered_as_a_warp_meets_them_and_not_as_they_are_written) {
       top: bar.warp.sync -1; @%p1 bra after; bra body;)");
   EXPECT((passes.waits() == std::vector{WAIT_LANES, WAIT_TURN, WAIT_TURN, WAIT_BLOCK}),
          "the loop and its end should come before the barrier");
+}
+
+TEST_ONCE(a_pass_can_see_each_access_with_its_order_and_place_even_at_a_fixed_address) {
+  const ModuleIndex module(kernel_with(R"(.shared .align 8 .b8 cells[16];
+      st.shared.v2.u32 [cells+8], {%r1, %r2};
+      ld.acquire.cta.global.u32 %r3, [%d1];
+      atom.add.u64 %d2, [%d1], 1;
+      red.release.sys.global.add.u32 [%d1], 1;)"),
+                           "k.ptx");
+  const Flow flow = lower(module, "k", {.checks = Checks::allocations});
+  using Facts = std::tuple<Space, uint32_t, Touch, Order, Scope>;
+  std::vector<Facts> found;
+  for (const Block& block : flow.blocks) {
+    for (const Step& step : block.steps) {
+      for (const MemoryAccess& access : step.accesses) {
+        const std::string line = text("line {} of k.ptx", 6 + found.size());
+        EXPECT_WORDS(flow.needs.places.at(access.place - 1).c_str(), line.c_str());
+        found.emplace_back(access.space(), access.bytes, access.touch, access.order, access.scope);
+      }
+    }
+  }
+  const std::vector<Facts> wanted{{Space::shared, 8, TOUCH_WRITE, Order::weak, Scope::system},
+                                  {Space::global, 4, TOUCH_READ, Order::acquire, Scope::block},
+                                  {Space::generic, 8, TOUCH_UPDATE, Order::relaxed, Scope::device},
+                                  {Space::global, 4, TOUCH_UPDATE, Order::release, Scope::system}};
+  EXPECT(found == wanted, "each access should have the facts of its instruction");
 }
 
 TEST_ONCE(a_loop_gives_way_only_if_it_heeds_what_other_threads_write) {

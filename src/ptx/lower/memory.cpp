@@ -43,7 +43,8 @@ const MemoryAccess& add_access(Lowering& lowering, Address address, uint64_t byt
     lowering.refuse("a kernel cannot write to its parameters");
   }
   if (bytes > 32) lowering.refuse("an access has at most 32 bytes");
-  const bool has_place = lowering.settings().checks != Checks::none && !address.is_fixed;
+  const bool reads_argument = address.space == Space::parameter && address.is_fixed;
+  const bool has_place = lowering.settings().checks != Checks::none && !reads_argument;
   Step& step = lowering.step();
   step.provenance_rule.kind = ProvenanceRule::Kind::forgets;
   return step.accesses.emplace_back(MemoryAccess{

@@ -139,7 +139,7 @@ struct MemoryAccess {
   uint32_t bytes;
   Order order = Order::weak;
   Scope scope = Scope::system;
-  uint32_t place = 0;          // 0 without checks, and for what only moves a call's arguments
+  uint32_t place = 0;          // 0 without checks, and for what only passes arguments
   std::optional<Check> check;  // unless it needs none, or an earlier access's covers it
 };
 
