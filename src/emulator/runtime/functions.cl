@@ -40,18 +40,20 @@ struct Row {
 
 #define FUNCTION(type, name, ...)                                                               \
   RARE type name(const struct Launch* restrict launch_pointer, const struct Row* restrict here, \
-                 ##__VA_ARGS__) {                                                               \
-    EACH_IN_ROW(AS_LOCAL)                                                                       \
-    global uchar* const parameters = own + TEAM_BYTES;                                          \
-    global uchar* const shared = own + SHARED_OFFSET;                                           \
-    global struct Team* const team = (global struct Team*)own;
+                 ##__VA_ARGS__)
+#define BEGIN_FUNCTION                               \
+  EACH_IN_ROW(AS_LOCAL)                              \
+  global uchar* const parameters = own + TEAM_BYTES; \
+  global uchar* const shared = own + SHARED_OFFSET;  \
+  global struct Team* const team = (global struct Team*)own;
 
-#define REGION_FUNCTION(name) FUNCTION(long, name) ushort in_any = 0, in_all = ENDED;
-#define END_REGION_FUNCTION           \
+// Runs a region for a row of threads.
+#define REGION_FUNCTION(name) FUNCTION(long, name)
+#define BEGIN_REGION BEGIN_FUNCTION ushort in_any = 0, in_all = ENDED;
+#define END_REGION                    \
   return (long)in_any << 16 | in_all; \
   stopped:                            \
-  return -1;                          \
-  }
+  return -1;
 #define CALL_REGION(name)                                                                \
   {                                                                                      \
     const struct Row here = { EACH_IN_ROW(AS_VALUE) STOPPING_POINTER, CHECKER_POINTER }; \
@@ -62,15 +64,15 @@ struct Row {
     in_any |= reached >> 16, in_all &= reached;                                          \
   }
 
+// Runs a part of a region for one thread.
 #define HAS_LEFT 0x80000000
 #define HAS_STOPPED 0xFFFFFFFF
-#define PART_FUNCTION(name) \
-  FUNCTION(uint, name, ulong* restrict kept, int x, uint from) BEGIN_THREAD
-#define END_PART_FUNCTION \
+#define PART_FUNCTION(name) FUNCTION(uint, name, ulong* restrict kept, int x, uint from)
+#define BEGIN_PART BEGIN_FUNCTION BEGIN_THREAD
+#define END_PART          \
   return HAS_LEFT | next; \
   stopped:                \
-  return HAS_STOPPED;     \
-  }
+  return HAS_STOPPED;
 #define CALL_PART(name)                         \
   to = name(launch_pointer, here, kept, x, to); \
   continue;

@@ -47,9 +47,9 @@ class RegionWriter {
       line("case {}:", i);
       if (has_functions_) {
         write_function([&] {
-          line("REGION_FUNCTION(region{})", i);
+          line("REGION_FUNCTION(region{}) {{ BEGIN_REGION", i);
           write_row(i);
-          line("END_REGION_FUNCTION");
+          line("END_REGION }}");
         });
         line("CALL_REGION(region{})", i);
       } else {
@@ -118,9 +118,9 @@ class RegionWriter {
     for (const Part& part : partition_.parts) {
       const std::string name = text("part{}_{}", index, part.blocks[0]);
       write_function([&] {
-        line("PART_FUNCTION({})", name);
+        line("PART_FUNCTION({}) {{ BEGIN_PART", name);
         write_blocks(index, part.blocks, copy, part.entries);
-        line("END_PART_FUNCTION");
+        line("END_PART }}");
       });
       for (const BlockId id : part.entries) line("case {}:", id);
       line("CALL_PART({})", name);
