@@ -1,5 +1,8 @@
 """Each work-item of OpenCL C takes its own branches, wherever the barriers before them stand."""
 
+import os
+
+import kerna
 import numpy as np
 import pytest
 
@@ -8,8 +11,16 @@ import pytest
 def opencl(device):
     if device.backend != "opencl":
         pytest.skip("takes an OpenCL device")
-    if device.driver.startswith("Portable Computing Language 5."):
-        pytest.skip("PoCL 5 gets these wrong with any build options")
+
+
+def kernel_of(ctx, source):
+    module = ctx.compile(source, "opencl")
+    is_pocl_5 = ctx.device.driver.startswith("Portable Computing Language 5.")
+    if is_pocl_5 and os.environ.get("POCL_WORK_GROUP_METHOD") != "cbs":
+        with pytest.raises(kerna.UnsupportedError, match="POCL_WORK_GROUP_METHOD=cbs"):
+            module["k"]
+        pytest.skip("it is refused, since PoCL 5 gets it wrong with any build options")
+    return module["k"]
 
 
 @pytest.mark.parametrize("other", ["else if (t == n - 1) c[g] = -1;", "return"])
@@ -27,7 +38,7 @@ def test_a_last_branch_is_each_thread_s_own_after_a_conditional_barrier(ctx, oth
         body += f"if (n == 64) {{ {total} }} {other}"
     source = f"kernel void k(global int* a, global int* c, int n) {{ {body} }}"
     a, c = np.random.default_rng(0).integers(0, 99, (16, 64), "int32"), ctx.zeros(16, "int32")
-    ctx.compile(source, "opencl")["k"][16, 64](ctx.to_device(a), c, 64)
+    kernel_of(ctx, source)[16, 64](ctx.to_device(a), c, 64)
     np.testing.assert_array_equal(c.to_host(), a.sum(axis=1))
 
 
@@ -41,5 +52,5 @@ def test_a_branch_on_a_sum_is_each_thread_s_own_after_a_loop_with_barriers(ctx):
       if (total < 150) c[t] = 1;
     }"""
     a, c = np.random.default_rng(0).integers(0, 99, (3, 64), "int32"), ctx.zeros(64, "int32")
-    ctx.compile(source, "opencl")["k"][1, 64](ctx.to_device(a), c, 3)
+    kernel_of(ctx, source)[1, 64](ctx.to_device(a), c, 3)
     np.testing.assert_array_equal(c.to_host(), a.sum(axis=0)[::-1] < 150)

@@ -48,6 +48,20 @@ void limit_block_to_stack(backend::KernelLimits& limits, const MemoryUse& use,
   limits.max_block_threads = std::min(limits.max_block_threads, threads);
 }
 
+// PoCL 5 optimises whatever the options say, so no build avoids its fault with such paths.
+void refuse_if_miscompiled(const MemoryUse& use, const backend::Description& device,
+                           const std::string& name) {
+  if (!use.branches_around_barrier || !has_faulty_vectorizer(device) ||
+      !device.driver.starts_with("Portable Computing Language 5.") ||
+      environment("POCL_WORK_GROUP_METHOD") == "cbs") {
+    return;
+  }
+  fail(KERNA_ERROR_UNSUPPORTED,
+       "PoCL 5 may give wrong results for {}, whose paths pass different barriers and then branch. "
+       "Start the program with POCL_WORK_GROUP_METHOD=cbs, or use another version of PoCL.",
+       name);
+}
+
 class Program : public backend::Program {
  public:
   Program(const Target& target, Built built, bool may_trap)
@@ -66,6 +80,7 @@ class Program : public backend::Program {
 
   std::unique_ptr<backend::Kernel> kernel(const compile::Signature& signature) override {
     const MemoryUse use = built_.use.of(signature.name);
+    refuse_if_miscompiled(use, target_.description, signature.name);
     const bool needs_scalar = built_.build_scalar && !may_be_vectorized(use);
     auto kernel = kernel_in(needs_scalar ? scalar_program() : built_.program.get(), signature, use);
     if (built_.build_scalar && !needs_scalar) {
