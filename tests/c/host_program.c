@@ -75,8 +75,7 @@ static void divide_by_zero_in(kerna_function quotient) {
 
 __attribute__((no_sanitize("undefined"))) static void divide_by_zero_here(void) {
   volatile int seven = 7, zero = 0;
-  seven /= zero;
-  say("no trap;");
+  say(seven / zero != 0 ? "no trap;" : "no trap, and zero;");
 }
 
 static void expect_to_die(void) {

@@ -46,8 +46,8 @@ TEST_ONCE(a_programs_own_declaration_of_such_a_name_holds) {
            "#define uint char\nstatic_assert(sizeof(uint) == 1);",
            "namespace mine { typedef char uint; } static_assert(sizeof(uint) == 4);",
            "#if 0\ntypedef char uint;\n#endif\nstatic_assert(sizeof(uint) == 4);",
-           "namespace std { template <class> struct numeric_limits { enum { digits = 1 }; }; }\n"
-           "static_assert(std::numeric_limits<int>::digits == 1);",
+           ("namespace std { template <class> struct numeric_limits { enum { digits = 1 }; }; }\n"
+            "static_assert(std::numeric_limits<int>::digits == 1);"),
        }) {
     expect_compiles(source);
   }

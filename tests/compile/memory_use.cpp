@@ -101,8 +101,8 @@ TEST_ONCE(accesses_without_gaps_along_a_row_may_depend_on_each_other) {
                            "b[i] = 1; b[i + n] = 2; b[i + n / 2 * get_global_id(1)] = b[i] + b[n];",
                            "for (int j = 0; j < 5; ++j) b[i + j * n] = a[j];",
                            "for (int j = i; j < n; j += get_global_size(0)) b[j] = a[j];",
-                           "local float s[64]; int t = get_local_id(0);"
-                           "for (int k = 32; k; k >>= 1) { s[t] += s[t + k]; s[t] *= 2; }"}) {
+                           ("local float s[64]; int t = get_local_id(0);"
+                            "for (int k = 32; k; k >>= 1) { s[t] += s[t + k]; s[t] *= 2; }")}) {
     const MemoryUse use = use_of_body(body);
     EXPECT(use.is_free_of_dependences && use.needs_row_lanes, "it is not proved for rows alone");
   }

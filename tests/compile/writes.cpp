@@ -64,8 +64,8 @@ TEST_ONCE(a_pointer_is_only_read_if_no_route_takes_it_to_a_store) {
            "st.global.u32 [a+4], 1;",
            "atom.global.add.u32 v, [a], 1;",
            "selp.b64 b, o, a, t; red.add.u32 [b], 1;",
-           "mov.b64 {l, h}, a; shfl.sync.idx.b32 m|t, l, 0, 31, -1; mov.b64 b, {m, n}; st.u8 [b], "
-           "1;",
+           ("mov.b64 {l, h}, a; shfl.sync.idx.b32 m|t, l, 0, 31, -1; mov.b64 b, {m, n}; "
+            "st.u8 [b], 1;"),
            "st.shared.u64 [s], a;",
            "cp.async.bulk.global.shared::cta.bulk_group [a], [s], 16;",
            "some.new.instruction v, [a];",

@@ -79,7 +79,8 @@ Variable* Reader::find(std::string_view name) const {
 
 Variable& Reader::declare(std::string_view name, const CType& type) {
   const bool is_outside = frame_.scopes.empty();
-  Variable& variable = (is_outside ? file_.variables : variables_).emplace_back(unknown(type));
+  Variable& variable =
+      (is_outside ? file_.variables : variables_).emplace_back(Variable{unknown(type)});
   Variable*& entry = (is_outside ? file_.names : frame_.scopes.back())[name];
   // Doubtful branches may declare one name in two ways.
   if (entry && is_outside) variable.value = {{.base_bytes = entry->value.type.bytes()}};

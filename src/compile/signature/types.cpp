@@ -187,7 +187,7 @@ Type address_type() {
 std::optional<Type> builtin_type(std::string_view name, Dialect dialect) {
   if (name == "void") return Type{};
   if (dialect == Dialect::cuda) {
-    if (const auto type = cuda_struct_type(name)) return type;
+    if (auto type = cuda_struct_type(name)) return type;
     if (name.starts_with("std::")) name.remove_prefix(5);
   }
   for (const NamedScalar& scalar : named_scalars) {

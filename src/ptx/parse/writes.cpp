@@ -31,9 +31,11 @@ class EscapeGraph {
     std::ranges::sort(sources_);
     std::vector<bool> escapes(count_);
     for (std::vector pending{outside}; !pending.empty();) {
-      const auto flows = std::ranges::equal_range(sources_, pending.back(), {}, &Flow::first);
+      const Value to = pending.back();
       pending.pop_back();
-      for (const auto& [to, from] : flows) {
+      for (auto flow = std::ranges::lower_bound(sources_, Flow(to, 0));
+           flow != sources_.end() && flow->first == to; ++flow) {
+        const Value from = flow->second;
         if (!escapes[from] && from != outside) pending.push_back(from);
         escapes[from] = true;
       }
