@@ -16,10 +16,9 @@
 namespace kerna {
 namespace {
 
-// PoCL builds each kernel as a shared library.
 bool is_kernel_code(const void* code) {
   const auto object = LoadedObject::containing(code);
-  return object && object->has_symbol_like("_pocl_kernel_");
+  return object && object->has_symbol_like(pocl_kernel_prefix);
 }
 
 // The length of the div or idiv instruction at `code`; 0 if it is neither.
@@ -81,7 +80,12 @@ constexpr auto sigfpe_handlers = []<size_t... indices>(std::index_sequence<indic
 }
 (std::make_index_sequence<max_host_actions>());
 
-void stand_in_front_of(const struct sigaction& action) {
+bool is_ours(const struct sigaction& action) {
+  return std::ranges::find(sigfpe_handlers, action.sa_sigaction) != sigfpe_handlers.end();
+}
+
+// Returns the action that was replaced.
+struct sigaction stand_in_front_of(const struct sigaction& action) {
   static std::mutex mutex;
   static size_t count = 0;
   const std::lock_guard lock(mutex);
@@ -90,12 +94,14 @@ void stand_in_front_of(const struct sigaction& action) {
   };
   size_t index = 0;
   while (index < count && !is_same(host_actions[index])) ++index;
-  if (index == max_host_actions) return;
+  if (index == max_host_actions) return action;
   if (index == count) host_actions[count++] = action;
   struct sigaction ours = action;  // for its mask and its stack
   ours.sa_sigaction = sigfpe_handlers[index];
   ours.sa_flags = (action.sa_flags & (SA_ONSTACK | SA_NODEFER | SA_RESTART)) | SA_SIGINFO;
-  sigaction(SIGFPE, &ours, nullptr);
+  struct sigaction replaced {};
+  sigaction(SIGFPE, &ours, &replaced);
+  return replaced;
 }
 
 }  // namespace
@@ -103,14 +109,17 @@ void stand_in_front_of(const struct sigaction& action) {
 void survive_kernel_division() {
   struct sigaction now;
   sigaction(SIGFPE, nullptr, &now);
-  const bool is_ours =
-      std::ranges::find(sigfpe_handlers, now.sa_sigaction) != sigfpe_handlers.end();
   // signal() puts a handler back without its flags.
-  if (is_ours && (now.sa_flags & SA_SIGINFO) == 0) {
+  if (is_ours(now) && (now.sa_flags & SA_SIGINFO) == 0) {
     now.sa_flags |= SA_SIGINFO;
     sigaction(SIGFPE, &now, nullptr);
   }
-  if (!is_ours) stand_in_front_of(now);
+  // Another thread may install a handler between the look and the change, and must not lose it.
+  while (!is_ours(now)) {
+    const struct sigaction replaced = stand_in_front_of(now);
+    if (replaced.sa_handler == now.sa_handler) return;
+    now = replaced;
+  }
 }
 
 }  // namespace kerna

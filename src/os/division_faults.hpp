@@ -5,7 +5,12 @@
 // thread, and passes all else to what the host had set.
 #pragma once
 
+#include <string_view>
+
 namespace kerna {
+
+// PoCL builds each kernel as a shared library, whose functions' names start so.
+inline constexpr std::string_view pocl_kernel_prefix = "_pocl_kernel_";
 
 // Puts that handler in front of the host's, unless it is there. The host may install another at
 // any time, so call it before each launch that could need it. It costs one system call.

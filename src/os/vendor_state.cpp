@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "os/division_faults.hpp"
 #include "os/log.hpp"
 #include "os/process.hpp"
 
@@ -59,6 +60,13 @@ const char* confined_setlocale(int category, const char* name) {
   return uselocale(nullptr) == c_locale() ? "C" : std::setlocale(category, name);
 }
 
+// PoCL's own SIGFPE handler is kept out, so Kerna's must be there for the kernels that the host
+// gives PoCL, though Kerna may never use that device. PoCL looks each kernel up before it runs it.
+void* pocl_dlsym(void* handle, const char* name) {
+  if (std::string_view(name).starts_with(pocl_kernel_prefix)) survive_kernel_division();
+  return dlsym(handle, name);
+}
+
 template <class Function>
 void divert(const LoadedObject& library, const char* name, Function* replacement) {
   if (library.divert_calls(name, reinterpret_cast<void*>(replacement))) return;
@@ -100,6 +108,7 @@ void confine(const LoadedObject& library) {
   divert(library, "signal", confined_signal);
   divert(library, "sigaltstack", confined_sigaltstack);
   divert(library, "setlocale", confined_setlocale);
+  if (library.has_symbol_like("pocl_")) divert(library, "dlsym", pocl_dlsym);
   // Its other dependencies, such as a line editor, may serve the host too.
   for (const LoadedObject& dependency : library.dependencies()) {
     std::string_view name = dependency.path();
