@@ -11,6 +11,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "compile/compile.hpp"
@@ -152,8 +153,11 @@ struct BlasCall {
   int64_t m, n, k;
   double alpha, beta;
   BlasOperand a, b, c;
-  const Memory* scratch;  // of at least the size that Queue::prepare_blas() gave
+  const Memory* scratch;  // of at least the size that Queue::prepare_library_call() gave
 };
+
+// Work for a vendor's library. Another library adds an alternative here, and no virtual function.
+using LibraryCall = std::variant<BlasCall>;
 
 class Event : public Object {
  public:
@@ -175,8 +179,8 @@ class Queue : public Object {
   virtual void fill(Place to, std::span<const std::byte> pattern, uint64_t bytes) = 0;
   virtual void fill_texture(const Texture& to, Place from) = 0;
   // Returns the bytes of scratch memory that the call needs.
-  virtual uint64_t prepare_blas(const BlasCall& /*call*/) { return 0; }
-  virtual void blas(const BlasCall& call) = 0;
+  virtual uint64_t prepare_library_call(const LibraryCall& /*call*/) { return 0; }
+  virtual void call_library(const LibraryCall& call) = 0;
   virtual std::unique_ptr<Event> record(bool is_timed) = 0;
   virtual void wait(const Event& event) = 0;
   virtual void finish() = 0;
@@ -221,8 +225,8 @@ class Context : public Object {
   virtual std::unique_ptr<Program> load(const compile::Source& source,
                                         const compile::Options& options) = 0;
   virtual std::unique_ptr<Texture> create_texture(const TextureShape& shape) = 0;
-  // Must succeed before Queue::blas is called.
-  virtual void open_blas() = 0;
+  // Must succeed before a queue is given such a call.
+  virtual void open_library_for(const LibraryCall& call) = 0;
 
   // The rest is optional.
 

@@ -127,7 +127,7 @@ void submit_in_pieces(const BlasCall& call, const Array& a, const Array& b, cons
     // Without scratch, the last access only repeats the one before.
     stream.submit(
         {a.access(false), b.access(false), c.access(true), (scratch ? *scratch : c).access(true)},
-        [piece](backend::Queue& queue) { queue.blas(piece); });
+        backend::LibraryCall(piece));
   }
 }
 
@@ -146,7 +146,7 @@ void run(BlasCall call, const Array& left, const Array& right, const Array& resu
          Stream& stream) {
   if (result.is_empty()) return;
   Device& device = result.device();
-  device.making_room_for([&] { device.native().open_blas(); });
+  device.making_room_for([&] { device.native().open_library_for(call); });
   const Array a = readable(left, stream);
   const Array b = call.routine == Routine::axpy ? a : readable(right, stream);
 

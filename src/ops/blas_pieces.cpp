@@ -40,7 +40,7 @@ backend::BlasCall part_of_product(backend::BlasCall call, Range m, Range n, Rang
 
 void add_pieces(const backend::BlasCall& call, backend::Queue& queue, uint64_t allowed,
                 BlasPieces& pieces) {
-  const uint64_t scratch_bytes = queue.prepare_blas(call);
+  const uint64_t scratch_bytes = queue.prepare_library_call(call);
   std::array sides{Range{0, call.m}, Range{0, call.n}, Range{0, call.k}};
   Range& longest = *std::ranges::max_element(sides, {}, &Range::count);
   const int64_t length = longest.count;

@@ -148,7 +148,9 @@ class Context : public backend::Context {
     return std::make_unique<Texture>(gpu_, shape);
   }
 
-  void open_blas() override { open_cublas(gpu_); }
+  void open_library_for(const backend::LibraryCall& call) override {
+    std::visit([&](const backend::BlasCall&) { open_cublas(gpu_); }, call);
+  }
 
   std::unique_ptr<backend::Graph> capture(
       const std::function<void(backend::Queue&)>& enqueue) override {

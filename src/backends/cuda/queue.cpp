@@ -129,9 +129,9 @@ class Queue : public backend::Queue {
     static_cast<const Texture&>(to).fill(address_of(from), stream_);
   }
 
-  void blas(const backend::BlasCall& call) override {
+  void call_library(const backend::LibraryCall& call) override {
     const Current current(gpu_.context);
-    run_cublas(gpu_, stream_, call);
+    std::visit([&](const backend::BlasCall& blas) { run_cublas(gpu_, stream_, blas); }, call);
   }
 
   std::unique_ptr<backend::Event> record(bool is_timed) override {

@@ -69,7 +69,9 @@ class Context : public backend::Context {
     return target_.description.info.is_cpu && is_doubtful ? 4 : shape.channels;
   }
 
-  void open_blas() override { open_clblast(); }
+  void open_library_for(const backend::LibraryCall& call) override {
+    std::visit([](const backend::BlasCall&) { open_clblast(); }, call);
+  }
 
   void deliver_reports() override {
     // Intel's driver leaves what kernels print in the C library's buffer.

@@ -154,12 +154,13 @@ class Queue : public backend::Queue {
     start();
   }
 
-  uint64_t prepare_blas(const backend::BlasCall& call) override {
-    return prepare_clblast(queue_, call);
+  uint64_t prepare_library_call(const backend::LibraryCall& call) override {
+    return std::visit([&](const backend::BlasCall& blas) { return prepare_clblast(queue_, blas); },
+                      call);
   }
 
-  void blas(const backend::BlasCall& call) override {
-    run_clblast(queue_, call);
+  void call_library(const backend::LibraryCall& call) override {
+    std::visit([&](const backend::BlasCall& blas) { run_clblast(queue_, blas); }, call);
     start();
   }
 

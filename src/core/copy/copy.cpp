@@ -34,10 +34,7 @@ void fill_with_item(const Array& to, std::span<const std::byte> item, Stream& st
   const uint32_t max_pattern = to.memory().max_fill_bytes;
   if (loops.is_one_run() && max_pattern != 0 && pattern.size() <= common_unit(to, max_pattern)) {
     const backend::Place start = to.place() + static_cast<uint64_t>(loops.to_shift);
-    stream.submit(
-        {to.access(true)},
-        [start, bytes = loops.run_bytes, kept = std::vector(pattern.begin(), pattern.end())](
-            backend::Queue& queue) { queue.fill(start, kept, bytes); });
+    stream.submit({to.access(true)}, work::Fill{start, loops.run_bytes, pattern});
     return;
   }
 
@@ -77,9 +74,8 @@ void copy(const Array& to, const Array& from, Stream& stream) {
   if (!loops.is_one_run()) return to.device().copy_kernel().copy(to, from, stream);
   stream.submit(
       {to.access(true), from.access(false)},
-      [target = to.place() + static_cast<uint64_t>(loops.to_shift),
-       source = from.place() + static_cast<uint64_t>(loops.from_shift),
-       bytes = loops.run_bytes](backend::Queue& queue) { queue.copy(target, source, bytes); });
+      work::Copy{to.place() + static_cast<uint64_t>(loops.to_shift),
+                 from.place() + static_cast<uint64_t>(loops.from_shift), loops.run_bytes});
 }
 
 Array copied(const Array& from, const Layout& layout, Stream& stream) {

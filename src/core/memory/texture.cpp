@@ -104,10 +104,7 @@ void Texture::fill(const Array& source, Stream* stream) const {
   }
   Stream& chosen = context_->choose(stream);
   const Array texels = as_stored(source, chosen);
-  chosen.submit({access(true), texels.access(false)},
-                [to = &native(), from = texels.place()](backend::Queue& queue) {
-                  queue.fill_texture(*to, from);
-                });
+  chosen.submit({access(true), texels.access(false)}, work::FillTexture{&native(), texels.place()});
 }
 
 Array Texture::as_stored(const Array& source, Stream& stream) const {

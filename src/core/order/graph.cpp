@@ -12,12 +12,8 @@ Graph::Graph(std::shared_ptr<Context> context, Stream& stream)
 
 void Graph::launch(Stream* stream) const {
   const auto submit = [&] {
-    context_->choose(stream).submit(
-        recording_->accesses(),
-        [&](backend::Queue& queue) {
-          native_ ? native_->launch(queue) : recording_->enqueue(queue);
-        },
-        [&] { return [inner = recording_](backend::Queue& queue) { inner->enqueue(queue); }; });
+    context_->choose(stream).submit_once(recording_->accesses(),
+                                         work::Replay{recording_.get(), native_.get()});
   };
   // A list that fails may be half given, so it is not given again.
   native_ ? context_->device().making_room_for(submit) : submit();

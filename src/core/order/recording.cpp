@@ -2,8 +2,8 @@
 
 namespace kerna {
 
-void Recording::add(std::span<const Access> accesses, Command command) {
-  for (const Access& access : accesses) {
+void Recording::add(Command command) {
+  for (const Access& access : command.accesses()) {
     const auto [entry, is_new] = access_index_.try_emplace(
         {access.resource->shared_from_this(), access.writes}, accesses_.size());
     if (is_new) {
@@ -16,24 +16,7 @@ void Recording::add(std::span<const Access> accesses, Command command) {
 }
 
 void Recording::enqueue(backend::Queue& queue) const {
-  for (const Command& command : commands_) command(queue);
-}
-
-Command owning(const backend::Launch& launch) {
-  struct Kept {
-    std::vector<backend::Argument> arguments;
-    std::vector<std::vector<std::byte>> values;
-  };
-  const auto kept = std::make_shared<Kept>();
-  kept->arguments.assign(launch.arguments.begin(), launch.arguments.end());
-  for (backend::Argument& argument : kept->arguments) {
-    if (!argument.external) continue;
-    const auto* value = static_cast<const std::byte*>(argument.external);
-    argument.external = kept->values.emplace_back(value, value + argument.bytes).data();
-  }
-  return [kept, kernel = launch.kernel, geometry = launch.geometry](backend::Queue& queue) {
-    queue.launch({kernel, geometry, kept->arguments});
-  };
+  for (const Command& command : commands_) kerna::enqueue(command.work(), queue);
 }
 
 }  // namespace kerna

@@ -2,21 +2,18 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <map>
 #include <span>
 #include <vector>
 
-#include "core/order/usage.hpp"
+#include "core/order/command.hpp"
 
 namespace kerna {
 
-// Owns all that it needs, but for resources, which the recording keeps alive.
-using Command = std::function<void(backend::Queue&)>;
-
-class Recording {
+// It keeps alive the resources that its commands access.
+class Recording : public std::enable_shared_from_this<Recording> {
  public:
-  void add(std::span<const Access> accesses, Command command);
+  void add(Command command);
   void enqueue(backend::Queue& queue) const;
 
   bool is_empty() const { return commands_.empty(); }
@@ -29,8 +26,5 @@ class Recording {
   std::deque<Stamp> stamps_;
   std::map<std::pair<std::shared_ptr<Resource>, bool>, size_t> access_index_;
 };
-
-// A command with its own copy of the launch's arguments.
-Command owning(const backend::Launch& launch);
 
 }  // namespace kerna

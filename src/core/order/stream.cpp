@@ -43,10 +43,13 @@ void* Stream::native() {
   return timeline_->queue().native();
 }
 
-void Stream::submit_in_order(std::span<const Access> accesses, const Command& work,
-                             const std::function<Command()>& keep) {
+void Stream::submit(std::initializer_list<Access> accesses, const Work& given) {
+  device_.making_room_for([&] { submit_once({accesses.begin(), accesses.size()}, given); });
+}
+
+void Stream::submit_in_order(std::span<const Access> accesses, const Work& given) {
   const std::lock_guard lock(mutex_);
-  if (recording_) return recording_->add(accesses, keep());
+  if (recording_) return recording_->add({accesses, given});
   backend::Queue& queue = timeline_->queue();
   std::vector<Timeline*> homes;
   for (const Access& access : accesses) {
@@ -57,7 +60,7 @@ void Stream::submit_in_order(std::span<const Access> accesses, const Command& wo
   }
   for (Timeline* home : homes) queue.wait(*home->mark_now().event);
   const uint64_t ticket = order(accesses);
-  work(queue);
+  enqueue(given, queue);
   try {
     if (timeline_->open_ticket() != ticket) order(accesses);
     for (Timeline* home : homes) home->queue().wait(*queue.record(false));
@@ -144,7 +147,7 @@ void Stream::wait_for(Stream& other) {
 
 void Stream::note(const Access& access) {
   refuse_if_recording("give outside work to a stream");
-  submit({access}, [](backend::Queue&) {});
+  submit({access}, work::External{});
 }
 
 void Stream::begin_recording() {

@@ -32,9 +32,13 @@ class Stream {
   bool is_adopted() const { return origin_ == Origin::adopted; }
   void* native();
 
-  // Calls `work` with the queue; or, while recording, keeps the Command that `keep` returns.
-  template <class Work, class Keep>
-  void submit(std::span<const Access> accesses, const Work& work, const Keep& keep) {
+  // Gives the work to the queue; or, while recording, keeps it as a Command. If memory runs out, it
+  // empties the pool and tries again, so hold no lock.
+  void submit(std::initializer_list<Access> accesses, const Work& given);
+
+  // The same with no second try, for any kind of Work.
+  template <class Kind>
+  void submit_once(std::span<const Access> accesses, const Kind& given) {
     const uint64_t ticket = timeline_->open_ticket();
     bool are_noted = !is_recording_;
     for (const Access& access : accesses) {
@@ -42,26 +46,16 @@ class Stream {
     }
     // A loop of launches takes this way, which locks nothing and writes nothing.
     if (are_noted) [[likely]] {
-      work(timeline_->queue());
+      enqueue(given, timeline_->queue());
       if (timeline_->open_ticket() != ticket) [[unlikely]]
         note_again(accesses);
       return;
     }
-    submit_in_order(accesses, std::cref(work), std::cref(keep));
-  }
-
-  // For one command, which owns all that it needs. Hold no lock: it may empty the pool.
-  template <class Work>
-  void submit(std::initializer_list<Access> accesses, const Work& work) {
-    device_.making_room_for([&] {
-      submit({accesses.begin(), accesses.size()}, work, [&] { return work; });
-    });
+    submit_in_order(accesses, given);
   }
 
   void launch(std::span<const Access> accesses, const backend::Launch& launch) {
-    submit(
-        accesses, [&](backend::Queue& queue) { queue.launch(launch); },
-        [&] { return owning(launch); });
+    submit_once(accesses, launch);
   }
 
   void synchronize(const Deadline& deadline);
@@ -84,8 +78,7 @@ class Stream {
   void refuse_if_recording(const char* action) const;
 
  private:
-  void submit_in_order(std::span<const Access> accesses, const Command& work,
-                       const std::function<Command()>& keep);
+  void submit_in_order(std::span<const Access> accesses, const Work& given);
   uint64_t order(std::span<const Access> accesses);
   void note_again(std::span<const Access> accesses);
   Stream* unordered_home_stream(const Access& access) const;
