@@ -83,14 +83,6 @@ const typename Traits<Handle>::Object& announced(Handle handle) {
          config.stream ? announced(config.stream).stream.get() : nullptr, {arguments.data(), next});
 }
 
-// CUDA reserves a kernel's local memory at launch. Trimming runs deleters, so nothing is announced.
-[[gnu::cold, gnu::noinline]] void launch_after_making_room(GridUnit unit, kerna_function function,
-                                                           const kerna_launch_config& config,
-                                                           std::span<const kerna_arg> args) {
-  resolve(function)->context->device().pool().trim();
-  launch_announced(unit, function, config, args);
-}
-
 kerna_status launch_over(GridUnit unit, kerna_function function, const kerna_launch_config* config,
                          const kerna_arg* args, uint32_t count) {
   return guarded([&] {
@@ -104,12 +96,10 @@ kerna_status launch_over(GridUnit unit, kerna_function function, const kerna_lau
       config = &resized;
     }
     const std::span<const kerna_arg> given{count == 0 ? nullptr : &required(args, "args"), count};
-    try {
-      launch_announced(unit, function, *config, given);
-    } catch (const Error& error) {
-      if (error.status() != KERNA_ERROR_OUT_OF_MEMORY) throw;
-      launch_after_making_room(unit, function, *config, given);
-    }
+    // CUDA reserves a kernel's local memory at launch. Nothing is announced during the trim.
+    retry_after_trim(
+        [&]() __attribute__((always_inline)) { launch_announced(unit, function, *config, given); },
+        [&] { return &resolve(function)->context->device().pool(); });
     Slot::recycle_postponed();
   });
 }

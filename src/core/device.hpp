@@ -39,17 +39,10 @@ class Device {
   // Call it after each wait of the user's. Prints for kernels, and fails if one was stopped.
   void deliver_reports();
 
-  // For what takes the device's memory, but not from the pool, which may be holding all of it.
-  // Emptying the pool can run foreign deleters, so hold no lock.
+  // For what takes the device's memory, but not from the pool. Hold no lock.
   template <class Make>
   auto making_room_for(const Make& make) {
-    try {
-      return make();
-    } catch (const Error& error) {
-      if (error.status() != KERNA_ERROR_OUT_OF_MEMORY) throw;
-    }
-    pool().trim();
-    return make();
+    return retry_after_trim(make, [&] { return &pool(); });
   }
 
   std::shared_ptr<Timeline> add_timeline(std::unique_ptr<backend::Queue> queue);

@@ -1,7 +1,6 @@
 #include "os/arena.hpp"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,11 +39,7 @@ void advise(uint64_t first, uint64_t bytes, int advice) {
 // machine's if it does not overcommit.
 uint64_t affordable_margin() {
   constexpr uint64_t share = 256;
-  uint64_t margin = widest_margin;
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit limit{};
-    if (getrlimit(resource, &limit) == 0) margin = std::min(margin, limit.rlim_cur / share);
-  }
+  const uint64_t margin = std::min(widest_margin, address_space_limit() / share);
   const bool is_strict = std::ifstream("/proc/sys/vm/overcommit_memory").get() == '2';
   return std::max(is_strict ? std::min<uint64_t>(margin, 8 << 20) : margin, narrowest_margin);
 }

@@ -3,8 +3,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdint>
 #include <cstdlib>
@@ -38,6 +40,15 @@ unsigned usable_cores() {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) != 0) return CPU_SETSIZE;
   return static_cast<unsigned>(CPU_COUNT(&cores));
+}
+
+uint64_t address_space_limit() {
+  uint64_t bytes = UINT64_MAX;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0) bytes = std::min<uint64_t>(bytes, limit.rlim_cur);
+  }
+  return bytes;
 }
 
 void advise_huge_pages(void* memory, size_t bytes) {

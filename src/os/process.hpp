@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -18,6 +19,9 @@ void set_environment(const char* name, const std::string& value);
 
 // The cores that this process may run on.
 unsigned usable_cores();
+
+// The most that this process may map for writing; UINT64_MAX if it has no limit.
+uint64_t address_space_limit();
 
 // Asks for huge pages, which makes first touching new memory several times faster.
 void advise_huge_pages(void* memory, size_t bytes);

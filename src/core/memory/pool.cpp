@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "core/order/retire.hpp"
-#include "support/error.hpp"
+#include "os/process.hpp"
 
 namespace kerna {
 namespace {
@@ -116,12 +116,7 @@ Pool::Block Pool::obtain(uint64_t capacity, kerna_memory kind) {
   if (should_shrink) free_pooled(false);
   keep_to_budget(capacity, kind);
 
-  Block block = ask_driver(capacity, kind);
-  if (!block) {
-    trim();
-    block = ask_driver(capacity, kind);
-  }
-  if (!block) fail_full(capacity, kind);
+  Block block = retry_after_trim([&] { return ask_driver(capacity, kind); }, [&] { return this; });
   lock.lock();
   account(kind).peak = std::max(account(kind).peak, account(kind).used);
   return block;
@@ -180,6 +175,13 @@ void Pool::fail_full(uint64_t bytes, kerna_memory kind) const {
     fail(KERNA_ERROR_OUT_OF_MEMORY, "out of memory: cannot pin {} beside the {} already pinned.",
          byte_count(bytes), byte_count(now.pinned_bytes));
   }
+  if (const uint64_t cap = address_space_limit(); info_.is_cpu && cap < now.limit_bytes) {
+    fail(KERNA_ERROR_OUT_OF_MEMORY,
+         "out of memory: asked {} for {}; arrays hold {}, and the whole process may map {} (ulimit "
+         "-v "
+         "or -d). Release some arrays.",
+         info_.id, byte_count(bytes), byte_count(now.used_bytes), byte_count(cap));
+  }
   fail(KERNA_ERROR_OUT_OF_MEMORY,
        "out of memory: asked {} for {}; arrays hold {}, and the {} is {}. Release some arrays.",
        info_.id, byte_count(bytes), byte_count(now.used_bytes),
@@ -187,33 +189,32 @@ void Pool::fail_full(uint64_t bytes, kerna_memory kind) const {
        byte_count(now.limit_bytes));
 }
 
-// Null if memory has run out.
 Pool::Block Pool::ask_driver(uint64_t capacity, kerna_memory kind) {
   auto block = std::make_unique<Allocation>();
   block->kind = kind;
-  if (!try_charge(capacity, kind)) return nullptr;
+  charge_within_limit(capacity, kind);
   try {
     block->memory = native_.allocate(capacity, kind);
   } catch (const std::exception& failure) {
     uncharge(capacity, kind);
     const auto* error = dynamic_cast<const Error*>(&failure);
     if (!error || error->status() != KERNA_ERROR_OUT_OF_MEMORY) throw;
-    return nullptr;
+    fail_full(capacity, kind);
   }
   return block;
 }
 
-bool Pool::try_charge(uint64_t bytes, kerna_memory kind) {
-  const std::lock_guard lock(mutex_);
-  if (kind != KERNA_MEMORY_PINNED && device_.used + device_.pooled + bytes > limit_) return false;
+void Pool::charge_within_limit(uint64_t bytes, kerna_memory kind) {
+  std::unique_lock lock(mutex_);
+  if (kind != KERNA_MEMORY_PINNED && device_.used + device_.pooled + bytes > limit_) {
+    lock.unlock();
+    fail_full(bytes, kind);
+  }
   account(kind).used += bytes;
-  return true;
 }
 
 void Pool::charge(uint64_t bytes) {
-  if (try_charge(bytes, KERNA_MEMORY_DEVICE)) return;
-  trim();
-  if (!try_charge(bytes, KERNA_MEMORY_DEVICE)) fail_full(bytes, KERNA_MEMORY_DEVICE);
+  retry_after_trim([&] { charge_within_limit(bytes, KERNA_MEMORY_DEVICE); }, [&] { return this; });
 }
 
 void Pool::uncharge(uint64_t bytes, kerna_memory kind) {

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "core/order/usage.hpp"
+#include "support/error.hpp"
 
 namespace kerna {
 
@@ -67,7 +68,7 @@ class Pool {
   void keep_to_budget(uint64_t capacity, kerna_memory kind);
   Blocks* oldest_list(const Account& of);
   Block ask_driver(uint64_t capacity, kerna_memory kind);
-  bool try_charge(uint64_t bytes, kerna_memory kind);
+  void charge_within_limit(uint64_t bytes, kerna_memory kind);
   [[noreturn]] void fail_full(uint64_t bytes, kerna_memory kind) const;
   void put_back(Block block) noexcept;
   bool recall_lent(uint64_t above_bytes);
@@ -91,5 +92,20 @@ class Pool {
   Account pinned_;
   uint64_t limit_;
 };
+
+// Calls `attempt`, and if memory runs out, calls it again after emptying the pool that `find_pool`
+// returns, which may be holding all of it. Emptying a pool can run foreign deleters, so hold no
+// lock.
+template <class Attempt, class FindPool>
+[[gnu::always_inline]] inline auto retry_after_trim(const Attempt& attempt,
+                                                    const FindPool& find_pool) {
+  try {
+    return attempt();
+  } catch (const Error& error) {
+    if (error.status() != KERNA_ERROR_OUT_OF_MEMORY) throw;
+  }
+  find_pool()->trim();
+  return attempt();
+}
 
 }  // namespace kerna
