@@ -4,6 +4,7 @@
 #include "commands.hpp"
 #include "json.hpp"
 #include "output.hpp"
+#include "system.hpp"
 
 namespace kerna::cli {
 

@@ -5,6 +5,7 @@
 #include "json.hpp"
 #include "names.hpp"
 #include "output.hpp"
+#include "system.hpp"
 
 namespace kerna::cli {
 namespace {

@@ -3,10 +3,10 @@
 #include <optional>
 
 #include "commands.hpp"
-#include "isolated.hpp"
 #include "json.hpp"
 #include "opencl_drivers.hpp"
 #include "output.hpp"
+#include "system.hpp"
 #include "test_launch.hpp"
 
 namespace kerna::cli {

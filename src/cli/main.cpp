@@ -8,7 +8,7 @@
 
 #include "commands.hpp"
 #include "names.hpp"
-#include "output.hpp"
+#include "system.hpp"
 
 namespace kerna::cli {
 namespace {

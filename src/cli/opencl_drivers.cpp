@@ -1,12 +1,10 @@
 #include "opencl_drivers.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
 
-#include "output.hpp"
+#include "system.hpp"
 
 namespace kerna::cli {
 
@@ -27,15 +25,14 @@ std::vector<std::filesystem::path> registered_drivers() {
 void open_registered_driver(const std::filesystem::path& file) {
   std::string library;
   std::getline(std::ifstream(file), library);
-  if (!library.empty() && dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL)) return;
-  throw std::runtime_error(
-      (library.empty() ? "it names no library" : std::string("cannot load ") + dlerror()) +
-      ". Reinstall that driver, or remove " + file.string() + ".");
+  const auto problem = library.empty() ? std::nullopt : why_library_fails(library);
+  if (!library.empty() && !problem) return;
+  throw std::runtime_error((problem ? "cannot load " + *problem : "it names no library") +
+                           ". Reinstall that driver, or remove " + file.string() + ".");
 }
 
 DriverChoice::DriverChoice(const std::vector<std::filesystem::path>& files)
-    : folder_(std::filesystem::temp_directory_path() / "kerna-XXXXXX") {
-  if (!mkdtemp(folder_.data())) fail_with_errno("make a folder in TMPDIR");
+    : folder_(make_temporary_folder()) {
   for (const auto& file : files) create_symlink(file, folder_ / file.filename());
 }
 
@@ -44,6 +41,6 @@ DriverChoice::~DriverChoice() {
   std::filesystem::remove_all(folder_, ignored);
 }
 
-void DriverChoice::apply() const { setenv("OCL_ICD_VENDORS", (folder_ + "/").c_str(), 1); }
+void DriverChoice::apply() const { set_environment("OCL_ICD_VENDORS", folder_ + "/"); }
 
 }  // namespace kerna::cli

@@ -1,6 +1,5 @@
 // kerna inspect, and kerna compile
-#include <unistd.h>
-
+#include <array>
 #include <filesystem>
 #include <kerna/kerna.hpp>
 #include <optional>
@@ -9,24 +8,13 @@
 #include "json.hpp"
 #include "names.hpp"
 #include "output.hpp"
+#include "system.hpp"
 
 namespace kerna::cli {
 namespace {
 
 // One byte past the library's limit, which it then refuses.
-std::string read_standard_input() {
-  constexpr size_t most = (size_t{256} << 20) + 1;
-  std::string bytes;
-  std::array<char, 65536> buffer{};
-  while (bytes.size() < most) {
-    const ssize_t got =
-        read(STDIN_FILENO, buffer.data(), std::min(buffer.size(), most - bytes.size()));
-    if (got == 0) break;
-    if (got < 0 && errno != EINTR) fail_with_errno("read standard input");
-    if (got > 0) bytes.append(buffer.data(), static_cast<size_t>(got));
-  }
-  return bytes;
-}
+constexpr size_t max_piped_bytes = (size_t{256} << 20) + 1;
 
 // The FILE of a request, with its options.
 class Input {
@@ -40,7 +28,7 @@ class Input {
                  .options = request.compiler_options,
                  .instances = request.instances,
                  .skip_cache = request.skip_cache} {
-    if (path_ == "-") piped_ = read_standard_input();
+    if (path_ == "-") piped_ = read_standard_input(max_piped_bytes);
     if (!request.architecture.empty()) {
       options_.options.push_back("-arch=compute_" + request.architecture);
     }

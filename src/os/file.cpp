@@ -69,6 +69,8 @@ bool is_folder(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool may_list_folder(const std::string& path) { return access(path.c_str(), R_OK | X_OK) == 0; }
+
 bool is_endless(const std::string& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode) &&

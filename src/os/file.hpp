@@ -22,6 +22,9 @@ bool is_folder(const std::string& path);
 // A pipe, a socket or a device other than /dev/null: reading it might never end.
 bool is_endless(const std::string& path);
 
+// Sets errno if not.
+bool may_list_folder(const std::string& path);
+
 // The names in a folder, in no order.
 std::vector<std::string> list_folder(const std::string& path);
 

@@ -21,6 +21,10 @@ Library::Library(const std::vector<std::string>& candidates, const std::string& 
   fail(KERNA_ERROR_UNAVAILABLE, "cannot load {}{}. {}", what, reason, advice);
 }
 
+bool Library::is_loaded(const std::string& name) {
+  return dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+}
+
 std::string Library::file() const { return real_path(object().path()); }
 
 LoadedObject Library::object() const { return LoadedObject::of_handle(handle_).value(); }

@@ -15,6 +15,9 @@ class Library {
   Library(const std::vector<std::string>& candidates, const std::string& what,
           const std::string& advice);
 
+  // Whether the process already has a library of that name.
+  static bool is_loaded(const std::string& name);
+
   // The file that was opened, with links resolved.
   std::string file() const;
 

@@ -1,7 +1,5 @@
 #include "compile/cache/folder.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
@@ -124,7 +122,7 @@ uint64_t CacheFolder::trim(const std::string& newest) const {
 
 // A folder that cannot be listed must not pass for an empty one.
 std::vector<std::string> CacheFolder::names() const {
-  if (is_folder(path_) && access(path_.c_str(), R_OK | X_OK) != 0) {
+  if (is_folder(path_) && !may_list_folder(path_)) {
     const std::string reason = system_reason();
     fail(KERNA_ERROR_FILE, "cannot list the cache in {}: {}.", path_, reason);
   }
