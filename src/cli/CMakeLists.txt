@@ -1,9 +1,10 @@
 # The kerna command, a client of the public header alone.
 kerna_require_header(KERNA_CLI11_INCLUDE CLI/App.hpp libcli11-dev)
+kerna_require_header(KERNA_JSON_INCLUDE nlohmann/json.hpp nlohmann-json3-dev)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(kerna_cli ${sources})
-target_include_directories(kerna_cli SYSTEM PRIVATE ${KERNA_CLI11_INCLUDE})
+target_include_directories(kerna_cli SYSTEM PRIVATE ${KERNA_CLI11_INCLUDE} ${KERNA_JSON_INCLUDE})
 # Nothing in it is hot, and this is quicker to build.
 target_compile_options(kerna_cli PRIVATE -Wshadow -Wconversion -Os)
 target_link_libraries(kerna_cli PRIVATE kerna::kerna ${CMAKE_DL_LIBS})

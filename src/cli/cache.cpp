@@ -11,12 +11,11 @@ namespace kerna::cli {
 int show_cache(const Request& request) {
   const kerna_cache_info cache = cache_info();
   if (request.wants_json) {
-    print(Json::object({{"folder", *cache.folder ? cache.folder : nullptr},
-                        {"entry_count", cache.entry_count},
-                        {"used_bytes", cache.used_bytes},
-                        {"limit_bytes", cache.limit_bytes},
-                        {"problem", *cache.problem ? cache.problem : nullptr}})
-              .document());
+    print(document({{"folder", text_or_null(cache.folder)},
+                    {"entry_count", cache.entry_count},
+                    {"used_bytes", cache.used_bytes},
+                    {"limit_bytes", cache.limit_bytes},
+                    {"problem", text_or_null(cache.problem)}}));
     return 0;
   }
   std::vector<std::vector<std::string>> rows{{"folder", *cache.folder ? cache.folder : "none"},
@@ -32,10 +31,9 @@ int empty_cache(const Request& request) {
   const kerna_cache_info before = cache_info();
   clear_cache();
   if (request.wants_json) {
-    print(Json::object({{"folder", *before.folder ? before.folder : nullptr},
-                        {"removed_count", before.entry_count},
-                        {"removed_bytes", before.used_bytes}})
-              .document());
+    print(document({{"folder", text_or_null(before.folder)},
+                    {"removed_count", before.entry_count},
+                    {"removed_bytes", before.used_bytes}}));
   } else {
     print("removed " + count_of(before.entry_count, "entry", "entries") + " (" +
           readable_size(before.used_bytes) + ")" + (*before.folder ? " from " : "") +

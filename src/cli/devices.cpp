@@ -18,13 +18,8 @@ std::vector<const char*> languages_of(Device device) {
   return names;
 }
 
-Json extents_json(const uint64_t (&extents)[3]) {
-  return Json::array({extents[0], extents[1], extents[2]});
-}
-
 Json device_json(Device device, bool is_default) {
   const kerna_device_info info = device.info();
-  const std::vector<const char*> languages = languages_of(device);
   return Json::object({
       {"id", info.id},
       {"name", info.name},
@@ -33,7 +28,7 @@ Json device_json(Device device, bool is_default) {
       {"is_default", is_default},
       {"is_cpu", info.is_cpu != 0},
       {"has_float64", info.has_float64 != 0},
-      {"languages", Json::array({languages.begin(), languages.end()})},
+      {"languages", languages_of(device)},
       {"capability", Json::array({info.capability_major, info.capability_minor})},
       {"compute_units", info.compute_units},
       {"warp_size", info.warp_size},
@@ -42,9 +37,9 @@ Json device_json(Device device, bool is_default) {
       {"max_shared_bytes", info.max_shared_bytes},
       {"max_constant_bytes", info.max_constant_bytes},
       {"max_block_threads", info.max_block_threads},
-      {"max_block", extents_json(info.max_block)},
-      {"max_grid", extents_json(info.max_grid)},
-      {"max_texture", extents_json(info.max_texture)},
+      {"max_block", info.max_block},
+      {"max_grid", info.max_grid},
+      {"max_texture", info.max_texture},
   });
 }
 
@@ -73,7 +68,7 @@ int list_devices(const Request& request) {
     items.push_back(device_json(device, device.get() == chosen));
     rows.push_back(device_row(device, device.get() == chosen));
   }
-  print(request.wants_json ? Json::array(items).document() : all.empty() ? "" : table(rows));
+  print(request.wants_json ? document(items) : all.empty() ? "" : table(rows));
   return 0;
 }
 

@@ -199,11 +199,10 @@ class Doctor {
   int conclude() const {
     const bool is_well = failures_ == 0 && working_devices_ != 0;
     if (request_.wants_json) {
-      print(Json::object({{"version", version()},
-                          {"ok", is_well},
-                          {"working_devices", working_devices_},
-                          {"checks", Json::array(findings_)}})
-                .document());
+      print(document({{"version", version()},
+                      {"ok", is_well},
+                      {"working_devices", working_devices_},
+                      {"checks", findings_}}));
     }
     if (working_devices_ == 0) {
       print_diagnostic(

@@ -1,66 +1,38 @@
 #include "json.hpp"
 
-#include <array>
-#include <cstdio>
-#include <locale>
+#include <algorithm>
+#include <bit>
 
 namespace kerna::cli {
 namespace {
 
-// Of the character at the start; 0 if it is not UTF-8.
-size_t character_length(std::string_view bytes) {
-  static const auto& utf8 =
-      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
-  const auto* start = reinterpret_cast<const char8_t*>(bytes.data());
-  const char8_t* end = start;
-  std::mbstate_t state{};
-  char32_t character = 0;
-  char32_t* written = nullptr;
-  utf8.in(state, start, start + bytes.size(), end, &character, &character + 1, written);
-  const bool is_surrogate = character >= 0xD800 && character <= 0xDFFF;  // g++ 12 lets these by.
-  return is_surrogate ? 0 : static_cast<size_t>(end - start);
+bool is_one_character(const std::string& bytes) {
+  return Json(bytes).dump(-1, ' ', false, Json::error_handler_t::ignore) == '"' + bytes + '"';
+}
+
+// The library's own repair would give one U+FFFD for several bytes of a character that is cut
+// short.
+void replace_stray_bytes(Json& value) {
+  if (value.is_structured()) {
+    for (Json& item : value) replace_stray_bytes(item);
+  }
+  if (!value.is_string()) return;
+  std::string mended;
+  for (std::string_view rest = value.get_ref<const std::string&>(); !rest.empty();) {
+    const auto length = static_cast<size_t>(std::countl_one(static_cast<unsigned char>(rest[0])));
+    const std::string character(rest.substr(0, std::max<size_t>(length, 1)));
+    const bool is_valid = length == 0 || is_one_character(character);
+    mended += is_valid ? character : "\uFFFD";
+    rest.remove_prefix(is_valid ? character.size() : 1);
+  }
+  value = mended;
 }
 
 }  // namespace
 
-Json::Json(const std::string& value) : text_(1, '"') {
-  for (std::string_view rest = value; !rest.empty();) {
-    const size_t length = character_length(rest);
-    const auto first = static_cast<unsigned char>(rest[0]);
-    if (length == 0) {
-      text_ += "\\ufffd";
-    } else if (first == '\n') {
-      text_ += "\\n";
-    } else if (first < ' ') {
-      std::array<char, 8> escape{};
-      std::snprintf(escape.data(), escape.size(), "\\u%04x", first);
-      text_ += escape.data();
-    } else {
-      if (first == '"' || first == '\\') text_ += '\\';
-      text_ += rest.substr(0, length);
-    }
-    rest.remove_prefix(length == 0 ? 1 : length);
-  }
-  text_ += '"';
-}
-
-Json::Json(char open, const std::vector<Json>& items, char close) : text_(1, open) {
-  for (const Json& item : items) {
-    text_ += &item == items.data() ? "\n  " : ",\n  ";
-    for (const char c : item.text_) text_.append(1, c).append(c == '\n' ? 2 : 0, ' ');
-  }
-  text_.append(items.empty() ? 0 : 1, '\n').append(1, close);
-}
-
-Json Json::array(const std::vector<Json>& items) { return {'[', items, ']'}; }
-
-Json Json::object(const Members& members) {
-  std::vector<Json> items;
-  items.reserve(members.size());
-  for (const auto& [key, value] : members) {
-    items.emplace_back(key).text_.append(": ").append(value.text_);
-  }
-  return {'{', items, '}'};
+std::string document(Json value) {
+  replace_stray_bytes(value);
+  return value.dump(2) + "\n";
 }
 
 }  // namespace kerna::cli

@@ -70,17 +70,17 @@ class Listing {
 
   const std::string& lines() const { return lines_; }
 
-  Json json(Json::Members more = {}) const {
-    more.insert(more.begin(), {"kernels", Json::array(kernels_)});
-    more.insert(more.begin(), facts_.begin(), facts_.end());
-    return Json::object(more);
+  Json json() const {
+    Json all = facts_;
+    all["kernels"] = kernels_;
+    return all;
   }
 
  private:
   void start(const auto& info, const char* device) {
     facts_ = {{"file", info.name},
               {"language", format_name(info.format)},
-              {"device", device},
+              {"device", text_or_null(device)},
               {"from_cache", info.from_cache != 0},
               {"log", info.log}};
     print_diagnostic(info.log);
@@ -94,25 +94,25 @@ class Listing {
     for (uint32_t i = 0; i < kernel.param_count; ++i) {
       const kerna_param_info parameter = parameter_at(i);
       const bool is_typed = parameter.dtype != KERNA_UNKNOWN;
-      parameters.push_back(
-          Json::object({{"name", parameter.name},
-                        {"type", parameter.type},
-                        {"kind", kind_name(parameter.kind)},
-                        {"dtype", is_typed ? kerna_dtype_name(parameter.dtype) : nullptr},
-                        {"bytes", parameter.bytes},
-                        {"is_const", parameter.is_const != 0}}));
+      parameters.push_back(Json::object(
+          {{"name", parameter.name},
+           {"type", parameter.type},
+           {"kind", kind_name(parameter.kind)},
+           {"dtype", text_or_null(is_typed ? kerna_dtype_name(parameter.dtype) : nullptr)},
+           {"bytes", parameter.bytes},
+           {"is_const", parameter.is_const != 0}}));
     }
-    Json::Members members{{"name", kernel.name},
-                          {"symbol", kernel.symbol},
-                          {"signature", kernel.signature},
-                          {"parameters", Json::array(parameters)}};
+    Json members{{"name", kernel.name},
+                 {"symbol", kernel.symbol},
+                 {"signature", kernel.signature},
+                 {"parameters", parameters}};
     lines_.append(kernel.signature).append("\n");
     if (shows_limits_) {
-      members.insert(members.end(), {{"registers", kernel.registers},
-                                     {"max_block_threads", kernel.max_block_threads},
-                                     {"static_shared_bytes", kernel.static_shared_bytes},
-                                     {"max_dynamic_shared_bytes", kernel.max_dynamic_shared_bytes},
-                                     {"private_bytes", kernel.private_bytes}});
+      members.update({{"registers", kernel.registers},
+                      {"max_block_threads", kernel.max_block_threads},
+                      {"static_shared_bytes", kernel.static_shared_bytes},
+                      {"max_dynamic_shared_bytes", kernel.max_dynamic_shared_bytes},
+                      {"private_bytes", kernel.private_bytes}});
       lines_ += "  up to " + count_of(kernel.max_block_threads, "thread", "threads") +
                 " in a block, " + readable_size(kernel.static_shared_bytes) + " shared, " +
                 readable_size(kernel.private_bytes) + " private";
@@ -120,11 +120,11 @@ class Listing {
         lines_ += ", " + count_of(kernel.registers, "register", "registers");
       lines_ += '\n';
     }
-    kernels_.push_back(Json::object(members));
+    kernels_.push_back(std::move(members));
   }
 
   bool shows_limits_ = false;
-  Json::Members facts_;
+  Json facts_;
   std::vector<Json> kernels_;
   std::string lines_;
 };
@@ -193,7 +193,7 @@ void refuse_to_overwrite_source(const std::string& input, const std::string& out
 
 int inspect_file(const Request& request) {
   const Listing listing = list_kernels(Input(request), request.device);
-  print(request.wants_json ? listing.json().document() : listing.lines());
+  print(request.wants_json ? document(listing.json()) : listing.lines());
   return 0;
 }
 
@@ -211,7 +211,9 @@ int compile_file(const Request& request) {
   const Listing listing(code);
   if (writes_file) write_whole_file(request.output, info.ptx);
   if (request.wants_json) {
-    print(listing.json({{"ptx", info.ptx}}).document());
+    Json all = listing.json();
+    all["ptx"] = info.ptx;
+    print(document(std::move(all)));
   } else if (!writes_file) {
     print(info.ptx);
   }
