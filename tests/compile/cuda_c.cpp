@@ -124,6 +124,21 @@ TEST_ONCE(a_generic_lambda_in_a_kernel_needs_no_nvcc) {
   EXPECT_TEXT(summary(module, "k"), "i32*");
 }
 
+TEST_ONCE(a_generic_lambda_needs_no_nvcc_however_its_line_is_written) {
+  for (const char* lambda : {"[](\nauto a)", "\t/* größe 测 */\t[](\nauto a)", "[&](auto&& a)"}) {
+    in_case("%s", lambda);
+    const Compiled module = compile_text(
+        text("__global__ void k(int* x) {{ *x =\n{} {{ return a + 1; }}(*x); }}", lambda));
+    EXPECT_TEXT(summary(module, "k"), "i32*");
+  }
+}
+
+TEST_ONCE(the_word_auto_does_not_make_host_code_pass_for_device_code) {
+  EXPECT_REFUSED(compile_text("auto on_host() { return 1; }\n"
+                              "__global__ void k(int* x) { *x = on_host(); }"),
+                 "mine.cu(1)", "take the host code out");
+}
+
 TEST_ONCE(nvcc_takes_folders_and_defines_as_text) {
   const Toolkit toolkit = with_nvcc();
   const std::string folder = text("{}/a b,$x `y` 'é\"", temp_folder());

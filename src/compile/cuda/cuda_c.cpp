@@ -9,6 +9,7 @@
 #include "compile/cuda/declarations.hpp"
 #include "compile/cuda/implicit_names.hpp"
 #include "compile/cuda/member_names.hpp"
+#include "compile/cuda/nvrtc_quirks.hpp"
 #include "compile/cuda/probe.hpp"
 #include "compile/signature/from_ptx.hpp"
 #include "compile/signature/symbols.hpp"
@@ -24,18 +25,6 @@ using Compiler = std::function<CudaResult(const CudaRequest&)>;
 
 bool mentions(const std::string& log, std::string_view words) {
   return log.find(words) != std::string::npos;
-}
-
-bool has_host_code(const std::string& nvrtc_log) {
-  // A kernel with a misspelt type is taken for a host variable too.
-  return mentions(nvrtc_log, "host functions are not allowed") ||
-         mentions(nvrtc_log, "__host__ function is not allowed") ||
-         (mentions(nvrtc_log, "host variables are not allowed") &&
-          !mentions(nvrtc_log, "does not apply here"));
-}
-
-bool lacks_header(const std::string& nvrtc_log) {
-  return mentions(nvrtc_log, "open source file") && mentions(nvrtc_log, "catastrophic error");
 }
 
 void check_instance(const std::string& instance) {
@@ -322,14 +311,14 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
     includes.dependencies.push_back(installed_file(open_nvrtc(toolkit)));
     Compilation compilation(logged("NVRTC", run_nvrtc, toolkit), plain, options.instances);
     const CudaResult& result = compilation.run();
-    if (result.succeeded || !(has_host_code(result.log) || lacks_header(result.log))) {
+    const bool has_host_code = nvrtc_quirks::has_host_code(result.log);
+    if (result.succeeded || !(has_host_code || nvrtc_quirks::lacks_header(result.log))) {
       return compilation.finish();
     }
     if (nvcc.empty()) {
-      // NVRTC takes a generic lambda in a kernel for host code, unless told that there is none.
-      if (mentions(result.log, "auto")) {
+      if (nvrtc_quirks::refuses_lambda(result.log)) {
         ProgramText for_device = program;
-        for_device.flags.emplace_back("-default-device");
+        for_device.flags.emplace_back(nvrtc_quirks::option_for_lambdas);
         const CudaRequest request{for_device, includes, target};
         Compilation again(logged("NVRTC", run_nvrtc, toolkit), request, options.instances);
         if (again.run().succeeded) return again.finish();
@@ -337,7 +326,7 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
       fail_to_compile(
           program.name, result.log,
           text("{} Install nvcc of CUDA {}, or take the host code out.{}{}",
-               has_host_code(result.log)
+               has_host_code
                    ? "This file has host code, which only nvcc can read."
                    : "Add that header's folder to the include folders, unless it is for host code.",
                toolkit.releases.newest, toolkit.releases.why.empty() ? "" : " ",

@@ -6,9 +6,8 @@
 #include "compile/cuda/compilers.hpp"
 #include "compile/cuda/host_headers.hpp"
 #include "compile/cuda/implicit_names.hpp"
+#include "compile/cuda/nvrtc_quirks.hpp"
 #include "compile/source/nesting.hpp"
-#include "compile/source/text_encoding.hpp"
-#include "compile/source/tokens.hpp"
 #include "os/file.hpp"
 #include "os/library.hpp"
 #include "os/process.hpp"
@@ -38,9 +37,6 @@ namespace {
 
 using Program = struct NvrtcProgram*;
 
-// NVRTC searches the folder of the program's name, so that must not be one that exists.
-constexpr const char* program_name = "/nonexistent/source.cu";
-
 struct Nvrtc {
 #define KERNA_DECLARE(name, ...) int (*name)(__VA_ARGS__) = nullptr;
   KERNA_NVRTC_FUNCTIONS(KERNA_DECLARE)
@@ -68,10 +64,7 @@ struct Nvrtc {
     check(nvrtcGetNumSupportedArchs(&count));
     architectures.resize(static_cast<size_t>(count));
     check(nvrtcGetSupportedArchs(architectures.data()));
-    // NVRTC opens this by name alone, and the loader may not know the folder.
-    const std::string builtins =
-        text("{}/libnvrtc-builtins.so.{}.{}", parent_folder(path), major, minor);
-    if (file_status(builtins)) Library({builtins}, "NVRTC's built-in headers", "Reinstall NVRTC.");
+    nvrtc_quirks::load_builtins(path, {major, minor});
   }
 
   void check(int result, std::string_view log = "") const {
@@ -89,10 +82,6 @@ struct Nvrtc {
     std::string bytes(size, '\0');
     if (size != 0) check(get(program, bytes.data()));
     return bytes;
-  }
-
-  bool is_at_least(int wanted_major, int wanted_minor) const {
-    return std::pair(major, minor) >= std::pair(wanted_major, wanted_minor);
   }
 };
 
@@ -126,16 +115,11 @@ struct MemoryHeaders {
         if (!files_named.contains(name)) add(name, content);
       }
     }
-    // NVRTC refuses a byte order mark and misreads a lone CR, so it gets a clean copy of such
-    // files.
     for (const Header& header : request.includes.headers) {
-      std::string readable = header.text;
-      replace_all(readable, "\r\n", "\n");
-      std::string clean = header.text;
-      normalize_text(clean);
-      if (clean == readable || clean.find('\0') != std::string::npos) continue;
+      const auto clean = nvrtc_quirks::cleaned(header.text);
+      if (!clean) continue;
       add(header.path,
-          line_directive(header.path) + pin_includes(clean, {parent_folder(header.path)}));
+          line_directive(header.path) + pin_includes(*clean, {parent_folder(header.path)}));
       for (const std::string& name : header.names) {
         if (name != header.path && files_named[name] == 1) {
           add(name, text("#include \"{}\"\n", header.path));
@@ -149,19 +133,6 @@ struct MemoryHeaders {
     texts.push_back(content);
   }
 };
-
-// Whether the program can do without textures and the runtime API, whose declarations take NVRTC
-// longer to read than a small kernel takes to compile.
-bool is_self_contained(const CudaRequest& request) {
-  if (request.includes.has_any || !request.includes.are_complete) return false;
-  Tokenizer tokenizer(request.program.text);
-  for (Token token = tokenizer.next(); !token.text.empty(); token = tokenizer.next()) {
-    for (const std::string_view prefix : {"tex", "surf", "cuda", "CU", "__CUDART", "##"}) {
-      if (token.text.starts_with(prefix)) return false;
-    }
-  }
-  return true;
-}
 
 std::vector<std::string> options_for(const Nvrtc& nvrtc, const Toolkit& toolkit,
                                      const CudaRequest& request, const ImplicitNames& implicit) {
@@ -178,16 +149,7 @@ std::vector<std::string> options_for(const Nvrtc& nvrtc, const Toolkit& toolkit,
        toolkit.nvrtc.empty() ? find_include_folders(nvrtc.path) : toolkit.include_folders) {
     options.push_back("-I" + folder);
   }
-  if (nvrtc.is_at_least(12, 4) && !implicit.needs_headers() && is_self_contained(request)) {
-    options.emplace_back("--minimal");
-  }
-  // nvcc takes __int128 unasked.
-  const bool has_int128 = std::ranges::any_of(
-      options, [](const std::string& option) { return option.ends_with("-device-int128"); });
-  if (nvrtc.is_at_least(11, 5) && !has_int128) options.emplace_back("--device-int128");
-  // Its cache would only repeat ours.
-  if (nvrtc.is_at_least(12, 9)) options.emplace_back("--no-cache");
-  if (nvrtc.is_at_least(12, 9) && !request.wants_code) options.emplace_back("-fdevice-syntax-only");
+  nvrtc_quirks::add_options(options, {nvrtc.major, nvrtc.minor}, request, implicit.needs_headers());
   return options;
 }
 
@@ -210,7 +172,7 @@ CudaResult run_nvrtc_once(const Toolkit& toolkit, const CudaRequest& request,
   const std::string source = request.prelude + implicit.declarations() + request.program.text;
   Program program = nullptr;
   nvrtc.check(nvrtc.nvrtcCreateProgram(
-      &program, source.c_str(), program_name, static_cast<int>(headers.names.size()),
+      &program, source.c_str(), nvrtc_quirks::program_name, static_cast<int>(headers.names.size()),
       c_strings(headers.texts).data(), c_strings(headers.names).data()));
   const auto destroy = [&](Program done) { nvrtc.nvrtcDestroyProgram(&done); };
   const std::unique_ptr<NvrtcProgram, decltype(destroy)> owner(program, destroy);
@@ -227,7 +189,7 @@ CudaResult run_nvrtc_once(const Toolkit& toolkit, const CudaRequest& request,
   CudaResult result{.succeeded = outcome == 0};
   result.log =
       up_to_nul(nvrtc.fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog));
-  replace_all(result.log, program_name, request.program.name);
+  replace_all(result.log, nvrtc_quirks::program_name, request.program.name);
   if (blames_the_request(outcome)) return result;
   nvrtc.check(outcome, tidy_log(result.log));
   for (const std::string& expression : request.expressions) {
