@@ -1,5 +1,12 @@
-// A launch looks up many handles, and pinning each costs two atomic operations. So it announces
-// them all with one, in a list of its thread's own, and no announced handle's object is destroyed.
+// Hazard pointers, for the handles of a launch.
+//
+// One thread may release a handle while another launches with it, and the object must last until
+// that launch returns. Other calls count a reference to each handle, at two atomic operations each,
+// which is too slow for a launch with many arguments. So a launch announces all its handles in a
+// list of its thread's own, with one atomic operation, and only then looks them up. A release does
+// the reverse: it ends the handle, and then searches every thread's list. So either the launch
+// finds the handle ended, or the release finds it announced and leaves the object to be destroyed
+// later.
 #pragma once
 
 #include <kerna/kerna.h>

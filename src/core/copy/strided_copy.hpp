@@ -1,4 +1,11 @@
 // A copy between two layouts of one shape, reduced to the fewest loops.
+//
+// Each side may have its axes in any order, reversed, or with gaps. A loop for each axis would be
+// right, but it moves one element at a time, and a driver copies only contiguous bytes. So the axes
+// are sorted by the destination's stride, and turned to run forward there. An axis that, on both
+// sides, carries on where the one inside it ends is merged with it. What merges with the element
+// itself is the run: the bytes that move at once. If no axis is left, one memcpy or driver call
+// does it all; otherwise the host or the copy kernel loops over those that are.
 #pragma once
 
 #include <cstddef>

@@ -1,7 +1,13 @@
-// A queue, and how far its work has got. Work goes under the open ticket, which is sealed and
-// replaced whenever someone needs to wait for it. Tickets only grow, so one number says all that
-// has finished; and no two timelines share one. A timeline outlives its stream for as long as
-// anything remembers work on it.
+// A queue, and how far its work has got.
+//
+// Another stream, the host or the pool may at any time have to wait for some earlier work. An event
+// after each launch would allow that, but adds a third to a launch's cost, and few are ever waited
+// for. So work is counted in batches, each with a sequence number, its ticket. All new work goes
+// under the open ticket. Whoever needs to wait seals that ticket, which opens the next, and only
+// then records an event. Tickets only grow, so one number says all that has finished; and no two
+// timelines share one, so a ticket also tells whose work it is.
+//
+// A timeline outlives its stream for as long as anything remembers work on it.
 #pragma once
 
 #include <array>
