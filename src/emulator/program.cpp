@@ -65,8 +65,7 @@ std::vector<std::string> flags_for(const Target& target) {
   const bool is_exact = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
   std::vector<std::string> flags{
       "-w", is_exact ? "-cl-fp32-correctly-rounded-divide-sqrt" : "-DDIVIDES_ROUGHLY"};
-  // PoCL compiles straight to the host's own code; other drivers go by way of SPIR-V.
-  if (has_pocl_driver(target.description)) flags.emplace_back("-DHAS_ASSEMBLY");
+  if (target.quirks.takes_assembly) flags.emplace_back("-DHAS_ASSEMBLY");
   return flags;
 }
 
@@ -94,10 +93,10 @@ class TranslatedProgram : public backend::Program {
         .name = "the translation of " + signature.name,
         .text = program_source(std::exchange(code.translation.code, {}), settings_.form),
         .flags = flags_for(target_)};
-    if (settings_.form == ptx::Form::thread && has_faulty_vectorizer(target_.description)) {
+    if (settings_.form == ptx::Form::thread && target_.quirks.has_faulty_vectorizer) {
       make_scalar(text, true);
     }
-    code.program = build_generated(target_.context.get(), target_.device, text, skip_cache_);
+    code.program = build_generated(target_, text, skip_cache_);
     return create_translated_kernel(target_, std::move(code), signature);
   }
 

@@ -69,23 +69,18 @@ std::array<Address, 2> both_addresses(Address pinned) {
        pinned);
 }
 
-// Where a GPU lacks concurrent managed access (under WSL, on a Jetson, before Pascal), the host
-// gets a segmentation fault if it touches any managed memory while any kernel runs, even another
-// library's that does not use it. No order that Kerna keeps can prevent that. So there a managed
-// array is pinned memory, which both sides may always touch, and others' managed memory counts as
-// the device's alone.
 class Context : public backend::Context {
  public:
   Context(ContextHandle context, int ordinal, compile::CudaTarget target, uint64_t max_shared_bytes,
-          bool has_concurrent_access)
-      : gpu_{context, ordinal, target, max_shared_bytes},
-        has_concurrent_access_(has_concurrent_access) {}
+          Quirks quirks)
+      : gpu_{context, ordinal, target, max_shared_bytes, quirks} {}
 
   void* native() const override { return gpu_.context; }
 
   std::unique_ptr<backend::Memory> allocate(uint64_t bytes, kerna_memory kind) override {
     const Current current(gpu_.context);
-    if (kind == KERNA_MEMORY_PINNED || (kind == KERNA_MEMORY_MANAGED && !has_concurrent_access_)) {
+    if (kind == KERNA_MEMORY_PINNED ||
+        (kind == KERNA_MEMORY_MANAGED && gpu_.quirks.has_exclusive_managed_memory)) {
       return std::make_unique<PinnedMemory>(gpu_.context, bytes);
     }
     return std::make_unique<DeviceMemory>(gpu_.context, bytes, kind == KERNA_MEMORY_MANAGED);
@@ -120,7 +115,7 @@ class Context : public backend::Context {
                   : std::array<Address, 2>{foreign.address, foreign.address};
     auto memory =
         std::make_unique<Memory>(on_device - foreign.before, foreign.before + foreign.after);
-    const bool is_managed = facts.is_managed && has_concurrent_access_;
+    const bool is_managed = facts.is_managed && !gpu_.quirks.has_exclusive_managed_memory;
     if (is_pinned || is_managed) {
       memory->host = reinterpret_cast<std::byte*>(on_host - foreign.before);
     }
@@ -171,7 +166,6 @@ class Context : public backend::Context {
 
  private:
   Gpu gpu_;
-  const bool has_concurrent_access_;
   std::shared_mutex capturing_;  // Waiting for the whole device would break a capture.
 };
 
@@ -179,17 +173,14 @@ class Context : public backend::Context {
 
 std::unique_ptr<backend::Context> open_context(int device, int ordinal,
                                                const kerna_device_info& info, int driver_version) {
-  int has_concurrent_access = 0;
-  check(cu.cuDeviceGetAttribute(&has_concurrent_access,
-                                CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device),
-        "describe a CUDA device");
+  const Quirks quirks(device);
   // Never released: the last release would reset it, and other libraries' memory with it.
   ContextHandle context = nullptr;
   check(cu.cuDevicePrimaryCtxRetain(&context, device), "open the device's primary context");
   const auto architecture = static_cast<int>(10 * info.capability_major + info.capability_minor);
   return std::make_unique<Context>(context, ordinal,
                                    compile::CudaTarget{architecture, driver_version},
-                                   info.max_shared_bytes, has_concurrent_access != 0);
+                                   info.max_shared_bytes, quirks);
 }
 
 }  // namespace kerna::cuda

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "backends/cuda/driver.hpp"
+#include "backends/cuda/quirks.hpp"
 #include "core/backend.hpp"
 #include "support/lazy.hpp"
 
@@ -18,6 +19,7 @@ struct Gpu {
   int ordinal;
   compile::CudaTarget target;
   uint64_t max_shared_bytes;
+  Quirks quirks;
   Lazy<Cublas> cublas;
   std::array<Lazy<TexelKernel>, 5> texel_kernels;  // for texels of 1, 2, 4, 8 and 16 bytes
 };

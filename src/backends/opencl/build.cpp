@@ -251,10 +251,6 @@ std::vector<std::string> compiler_identity(cl_device_id device) {
           environment("POCL_EXTRA_BUILD_FLAGS").value_or("")};
 }
 
-bool is_pocl(const std::vector<std::string>& compiler) {
-  return compiler[0] == "Portable Computing Language";
-}
-
 // Oclgrind numbers a faulty line as #line says, but quotes the one that really has that number.
 void drop_line_directives(ProgramText& program) {
   for (const std::string& name : {std::string("<options>"), program.name}) {
@@ -319,14 +315,13 @@ Built build(const Target& target, const compile::Source& source, const compile::
   Built built{.use = compile::opencl::find_memory_use(program, includes),
               .has_headers = includes.has_any};
 
-  const bool is_oclgrind = compiler[0] == "Oclgrind";
-  // Asking PoCL for a binary compiles every kernel, in a form that launches do not use, and its own
-  // cache has the code. From a binary, Oclgrind cannot quote the source.
-  const bool keeps_binary = !options.skip_cache && !is_pocl(compiler) && !is_oclgrind;
-  if (is_oclgrind) drop_line_directives(program);
-  if (has_faulty_vectorizer(target.description)) {
+  const Quirks& quirks = target.quirks;
+  const bool keeps_binary =
+      !options.skip_cache && !quirks.has_costly_binaries && !quirks.quotes_source;
+  if (quirks.quotes_source) drop_line_directives(program);
+  if (quirks.has_faulty_vectorizer) {
     ProgramText scalar = program;
-    make_scalar(scalar, may_be_cut(built.use, target.description));
+    make_scalar(scalar, may_be_cut(built.use, quirks));
     if (is_miscompiled_if_optimized(built.use)) scalar.flags.emplace_back("-cl-opt-disable");
     if (gains_from_vectorized_build(built.use)) {
       built.build_scalar = [&target, scalar, includes] {
@@ -351,7 +346,8 @@ Built build(const Target& target, const compile::Source& source, const compile::
   if (!cached) {
     cached.emplace().kernels = compile::opencl_signatures(
         report_kernels(built.program.get()), program, includes, [&](const compile::Probe& probe) {
-          return is_pocl(compiler) ? builder.probe_by_query(probe) : builder.probe_by_launch(probe);
+          return quirks.has_costly_first_launch ? builder.probe_by_query(probe)
+                                                : builder.probe_by_launch(probe);
         });
     cached->log = compile::tidy_log(builder.log(built.program.get()) + builder.probe_failure());
     if (keeps_binary) cached->image = binary_of(built.program.get());
@@ -362,12 +358,11 @@ Built build(const Target& target, const compile::Source& source, const compile::
   return built;
 }
 
-Owned<cl_program> build_generated(cl_context context, cl_device_id device,
-                                  const ProgramText& program, bool skip_cache) {
-  const std::vector<std::string> compiler = compiler_identity(device);
-  const Builder builder(context, device, program);
-  if (skip_cache || is_pocl(compiler)) return builder.from_source();
-  const compile::CacheSlot slot(program, compiler, false);
+Owned<cl_program> build_generated(const Target& target, const ProgramText& program,
+                                  bool skip_cache) {
+  const Builder builder(target.context.get(), target.device, program);
+  if (skip_cache || target.quirks.has_costly_binaries) return builder.from_source();
+  const compile::CacheSlot slot(program, compiler_identity(target.device), false);
   if (const std::optional<compile::Compiled> cached = slot.load()) {
     if (auto loaded = builder.from_binary(cached->image)) return loaded;
   }

@@ -19,7 +19,7 @@ struct Built {
 Built build(const Target& target, const compile::Source& source, const compile::Options& options);
 
 // For text of Kerna's own, which includes nothing and whose signatures are known.
-Owned<cl_program> build_generated(cl_context context, cl_device_id device,
-                                  const compile::ProgramText& program, bool skip_cache);
+Owned<cl_program> build_generated(const Target& target, const compile::ProgramText& program,
+                                  bool skip_cache);
 
 }  // namespace kerna::opencl

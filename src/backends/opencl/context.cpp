@@ -19,8 +19,7 @@ Owned<cl_context> create_context(cl_device_id device) {
 class Context : public backend::Context {
  public:
   Context(cl_device_id device, const backend::Description& description)
-      : target_(device, description),
-        prints_to_stdio_(description.info.is_cpu && !has_pocl_driver(description)) {}
+      : target_(device, description) {}
 
   void* native() const override { return target_.context.get(); }
 
@@ -63,10 +62,9 @@ class Context : public backend::Context {
     return std::make_unique<Texture>(target_, shape);
   }
 
-  // PoCL has no images of two channels, and misreads float16 ones of one.
   uint32_t texture_channels(const backend::TextureShape& shape) const override {
     const bool is_doubtful = shape.channels == 2 || shape.dtype == KERNA_FLOAT16;
-    return target_.description.info.is_cpu && is_doubtful ? 4 : shape.channels;
+    return target_.quirks.needs_padded_images && is_doubtful ? 4 : shape.channels;
   }
 
   void open_library_for(const backend::LibraryCall& call) override {
@@ -74,14 +72,12 @@ class Context : public backend::Context {
   }
 
   void deliver_reports() override {
-    // Intel's driver leaves what kernels print in the C library's buffer.
-    if (prints_to_stdio_) std::fflush(stdout);
+    if (target_.quirks.prints_to_stdio) std::fflush(stdout);
     opencl::deliver_reports(target_);
   }
 
  private:
   const Target target_;
-  const bool prints_to_stdio_;
 };
 
 }  // namespace

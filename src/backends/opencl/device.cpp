@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "backends/opencl/division.hpp"
 #include "backends/opencl/objects.hpp"
 #include "os/division_faults.hpp"
 #include "os/process.hpp"
@@ -83,7 +82,7 @@ class Device : public backend::Device {
   std::unique_ptr<backend::Context> open() const override {
     const ProcessStateGuard guard(ProcessStateGuard::Call::starts_driver);
     // The host may run kernels of its own on this driver, whose handler was kept out.
-    if (traps_on_division(description)) survive_kernel_division();
+    if (Quirks(description).traps_on_division) survive_kernel_division();
     return open_context(id_, description);
   }
 
@@ -93,14 +92,14 @@ class Device : public backend::Device {
     return query<Value>(cl.clGetDeviceInfo, id_, name);
   }
 
-  // A CPU's arrays are plain host memory. PoCL declares that it takes such memory from 6.0 on;
-  // earlier ones pass any pointer on unchanged without saying so.
+  // A CPU's arrays are plain host memory.
   bool reaches_all_host_memory() const {
     const bool has_functions = cl.clSetKernelArgSVMPointer && cl.clEnqueueSVMMemcpy;
     if (!has_functions || description.info.capability_major < 2) return false;
     const auto sharing = get<cl_bitfield>(CL_DEVICE_SVM_CAPABILITIES);
     return (sharing & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0 &&
-           ((sharing & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) != 0 || has_pocl_driver(description));
+           ((sharing & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM) != 0 ||
+            Quirks(description).takes_host_memory_undeclared);
   }
 
   std::string lacks_for_ptx(const std::string& extensions) const {

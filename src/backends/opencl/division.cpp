@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/opencl/objects.hpp"
 #include "compile/source/tokens.hpp"
 
 namespace kerna::opencl {
@@ -18,10 +17,6 @@ bool has_division_or_include(const std::string& code) {
 }
 
 }  // namespace
-
-bool traps_on_division(const backend::Description& device) {
-  return device.info.is_cpu && has_pocl_driver(device);
-}
 
 bool may_divide(const compile::Source& source, const compile::Options& options) {
   return has_division_or_include(source.bytes) ||

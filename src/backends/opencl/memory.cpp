@@ -57,12 +57,6 @@ void place_in_buffer(Memory& memory, cl_mem buffer, uint64_t bytes) {
   memory.max_fill_bytes = buffer_fill_bytes(bytes);
 }
 
-// OpenCL leaves it undefined to use a buffer on two queues at once, even in different bytes or
-// through sub-buffers, so that a driver may keep several copies. These are known to keep one.
-bool keeps_one_copy(const backend::Description& device) {
-  return device.info.is_cpu || device.driver.starts_with("NVIDIA CUDA");
-}
-
 std::unique_ptr<Memory> allocate_shared(const Target& target, uint64_t bytes) {
   Arena::Block block = target.arena.allocate(bytes);
   void* const start = block.get();
@@ -132,7 +126,7 @@ backend::WrappedMemory wrap_buffer(const Target& target, const backend::ForeignM
 
 Memory::Memory(const Target& target, Owned<cl_mem> own, Arena::Block block)
     : target_(target), block_(std::move(block)), own_(std::move(own)) {
-  is_ordered_whole = !keeps_one_copy(target.description);
+  is_ordered_whole = target.quirks.may_copy_buffers;
 }
 
 Memory::~Memory() {

@@ -7,6 +7,7 @@
 
 #include "backends/opencl/driver.hpp"
 #include "backends/opencl/memory_list.hpp"
+#include "backends/opencl/quirks.hpp"
 #include "backends/opencl/sub_buffers.hpp"
 #include "core/backend.hpp"
 #include "os/arena.hpp"
@@ -18,10 +19,6 @@ struct Reports;
 
 namespace kerna::opencl {
 
-inline bool has_pocl_driver(const backend::Description& device) {
-  return device.driver.starts_with("Portable Computing Language");
-}
-
 // What all of a device's objects share. It lasts as long as the process.
 struct Target {
   Target(cl_device_id id, const backend::Description& described);
@@ -30,6 +27,7 @@ struct Target {
 
   const cl_device_id device;
   const backend::Description& description;
+  const Quirks quirks{description};
   const Owned<cl_context> context;
   const Owned<cl_command_queue> mapping_queue;  // never behind a kernel
   mutable MemoryList host_memory;

@@ -12,10 +12,10 @@ namespace {
 
 using compile::opencl::MemoryUse;
 
-void limit_shared_memory(backend::KernelLimits& limits, const MemoryUse& use,
-                         const backend::Description& device, const std::string& name) {
-  // PoCL 5 counts none, and aborts at a launch that has too much.
-  if (limits.static_shared_bytes == 0 && has_pocl_driver(device)) {
+void limit_shared_memory(backend::KernelLimits& limits, const MemoryUse& use, const Target& target,
+                         const std::string& name) {
+  const backend::Description& device = target.description;
+  if (limits.static_shared_bytes == 0 && target.quirks.may_not_count_local_memory) {
     limits.static_shared_bytes = use.local_bytes;
   }
   const uint64_t all = device.info.max_shared_bytes;
@@ -29,8 +29,6 @@ void limit_shared_memory(backend::KernelLimits& limits, const MemoryUse& use,
   limits.max_dynamic_shared_bytes = all - std::min(all, taken);
 }
 
-// PoCL keeps the private memory of a whole work-group on one thread's stack, and crashes if that
-// overflows. Before version 7 it does not count that memory.
 void limit_block_to_stack(backend::KernelLimits& limits, const MemoryUse& use,
                           const backend::Description& device, const std::string& name) {
   constexpr uint64_t scalars_bytes = 256;
@@ -48,11 +46,8 @@ void limit_block_to_stack(backend::KernelLimits& limits, const MemoryUse& use,
   limits.max_block_threads = std::min(limits.max_block_threads, threads);
 }
 
-// PoCL 5 optimises whatever the options say, so no build avoids its fault with such paths.
-void refuse_if_miscompiled(const MemoryUse& use, const backend::Description& device,
-                           const std::string& name) {
-  if (!use.branches_around_barrier || !has_faulty_vectorizer(device) ||
-      !device.driver.starts_with("Portable Computing Language 5.") ||
+void refuse_if_miscompiled(const MemoryUse& use, const Quirks& quirks, const std::string& name) {
+  if (!use.branches_around_barrier || !quirks.always_optimizes ||
       environment("POCL_WORK_GROUP_METHOD") == "cbs") {
     return;
   }
@@ -80,7 +75,7 @@ class Program : public backend::Program {
 
   std::unique_ptr<backend::Kernel> kernel(const compile::Signature& signature) override {
     const MemoryUse use = built_.use.of(signature.name);
-    refuse_if_miscompiled(use, target_.description, signature.name);
+    refuse_if_miscompiled(use, target_.quirks, signature.name);
     const bool needs_scalar = built_.build_scalar && !may_be_vectorized(use);
     auto kernel = kernel_in(needs_scalar ? scalar_program() : built_.program.get(), signature, use);
     if (built_.build_scalar && !needs_scalar) {
@@ -100,12 +95,11 @@ class Program : public backend::Program {
     auto kernel = std::make_unique<Kernel>(target_, program, signature);
     backend::KernelLimits& limits = kernel->limits;
     const backend::Description& device = target_.description;
-    limit_shared_memory(limits, use, device, signature.name);
-    if (device.info.is_cpu && has_pocl_driver(device)) {
+    limit_shared_memory(limits, use, target_, signature.name);
+    if (target_.quirks.keeps_private_memory_on_stack) {
       limit_block_to_stack(limits, use, device, signature.name);
     }
-    // NVIDIA's driver states 256 for every kernel, but runs any block whose registers fit.
-    if (device.driver.starts_with("NVIDIA"))
+    if (target_.quirks.understates_block_limit)
       limits.max_block_threads = device.info.max_block_threads;
     return kernel;
   }
@@ -120,9 +114,8 @@ class Program : public backend::Program {
 
 std::unique_ptr<backend::Program> load(const Target& target, const compile::Source& source,
                                        const compile::Options& options) {
-  return std::make_unique<Program>(
-      target, build(target, source, options),
-      traps_on_division(target.description) && may_divide(source, options));
+  return std::make_unique<Program>(target, build(target, source, options),
+                                   target.quirks.traps_on_division && may_divide(source, options));
 }
 
 }  // namespace kerna::opencl

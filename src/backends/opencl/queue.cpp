@@ -82,19 +82,13 @@ class Clock {
   const Owned<cl_mem> word_;
 };
 
-// OpenCL need not start a command before its queue is flushed, and Mesa's drivers do not. The
-// device would then sit idle while the host works. These two are known to start by themselves.
-bool starts_unasked(const backend::Description& device) {
-  return has_pocl_driver(device) || device.driver.starts_with("NVIDIA CUDA");
-}
-
 class Queue : public backend::Queue {
  public:
   Queue(const Target& target, Owned<cl_command_queue> queue)
       : target_(target),
         owned_(std::move(queue)),
         queue_(owned_.get()),
-        needs_flush_(!starts_unasked(target.description)) {}
+        needs_flush_(target.quirks.needs_flush) {}
 
   void* native() const override { return queue_; }
 

@@ -67,7 +67,7 @@ Texture::Texture(const Target& target, const backend::TextureShape& shape) : siz
   }
   image.reset(create("make a texture of that type and number of channels", cl.clCreateImage,
                      target.context.get(), flags, &format, &layout, host));
-  if (host && (has_pocl_driver(target.description) || is_kept_in(host, image.get(), target))) {
+  if (host && (!target.quirks.may_copy_images || is_kept_in(host, image.get(), target))) {
     view = make_texture_view(shape, host);
     handle = reinterpret_cast<uintptr_t>(view.get());
   }

@@ -90,9 +90,9 @@ class LaunchGuard : public Launcher {
 
 // It cuts at barriers, and puts barriers of its own into loops that all work-items run alike.
 // Version 3 does that only in a kernel that has one already.
-bool may_be_cut(const compile::opencl::ProgramUse& use, const backend::Description& device) {
-  const bool leaves_loops = device.driver.starts_with("Portable Computing Language 3.") &&
-                            !environment("POCL_FORCE_PARALLEL_OUTER_LOOP");
+bool may_be_cut(const compile::opencl::ProgramUse& use, const Quirks& quirks) {
+  const bool leaves_loops =
+      quirks.leaves_loops_whole && !environment("POCL_FORCE_PARALLEL_OUTER_LOOP");
   return use.may_have_barriers || (use.may_have_loops && !leaves_loops);
 }
 

@@ -15,16 +15,12 @@
 
 namespace kerna::opencl {
 
-inline bool has_faulty_vectorizer(const backend::Description& device) {
-  return device.info.is_cpu && has_pocl_driver(device);
-}
-
 inline bool may_be_vectorized(const compile::opencl::MemoryUse& use) {
   return use.is_free_of_dependences && !use.branches_around_barrier;
 }
 
 // Whether PoCL may cut a kernel into several loops over its work-items.
-bool may_be_cut(const compile::opencl::ProgramUse& use, const backend::Description& device);
+bool may_be_cut(const compile::opencl::ProgramUse& use, const Quirks& quirks);
 
 // Has PoCL run the program's work-items one at a time.
 void make_scalar(compile::ProgramText& program, bool may_be_cut);
