@@ -71,8 +71,8 @@ def test_a_limit_on_address_space_leaves_room_for_arrays_and_margins(run_on_cpu)
     try:
         while len(arrays) < 100:
             arrays.append(ctx.empty(48 << 20, "uint8"))
-    except MemoryError:
-        pass
+    except MemoryError as error:
+        assert "ulimit -v" in str(error), error
     assert 14 <= len(arrays) <= 21, len(arrays)
     arrays.clear()
     trim()

@@ -1,7 +1,6 @@
 """The compiler's stages, each alone and with no device."""
 
-import re
-
+import kerna
 import pytest
 from kerna._compiler import tree
 from kerna._compiler.builder import Builder, const
@@ -60,4 +59,20 @@ def test_a_loop_takes_a_vote_only_if_threads_may_leave_it_apart(build, by):
 
 
 def test_the_cuda_prelude_lets_nvrtc_leave_its_headers_out():
-    assert not re.search(r"##|\b(tex|surf|cuda|CU|__CUDART)", CUDA.prelude)
+    check = """
+    #if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204 && defined(__CUDACC_RTC__)
+    #ifndef __CUDACC_RTC_MINIMAL__
+    #error NVRTC read all of its headers
+    #endif
+    #endif
+    __global__ void k() {}
+    """
+
+    def compiled(prelude):
+        return kerna.Code.compile(prelude + check, "cuda", cache=False)
+
+    try:
+        compiled("")
+    except kerna.UnavailableError:
+        pytest.skip("takes NVRTC")
+    assert [kernel.name for kernel in compiled(CUDA.prelude).functions] == ["k"]
