@@ -82,11 +82,15 @@ void* confining_dlsym(void* handle, const char* name) {
   return dlsym(handle, name);
 }
 
-// Intel's driver waits at exit for pending work, which no thread of a forked child will ever do.
-void abandon_drivers_if_forked() {
-  if (!is_forked_child) return;
+// A driver's finalizer may wait for pending work, which no thread of a forked child will ever do.
+// Intel's also takes the driver apart under any thread that still uses it.
+void abandon_drivers() {
   for (const LoadedObject& library : LoadedObject::all()) {
-    if (vendor_libraries().contains(library)) library.skip_finalizers();
+    const bool is_intels =
+        std::string_view(library.path()).find("libintelocl") != std::string::npos;
+    if ((is_forked_child || is_intels) && vendor_libraries().contains(library)) {
+      library.skip_finalizers();
+    }
   }
 }
 
@@ -119,7 +123,7 @@ void confine(const LoadedObject& library) {
 
 void confine_drivers_of(const LoadedObject& loader) {
   divert(loader, "dlsym", confining_dlsym);
-  std::atexit(abandon_drivers_if_forked);
+  std::atexit(abandon_drivers);
 }
 
 ProcessStateGuard::ProcessStateGuard(Call call) : locale_(uselocale(c_locale())) {

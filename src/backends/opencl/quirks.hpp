@@ -12,7 +12,8 @@
 //   An image over unaligned host memory is a copy (Intel's 2026.2): texture.cpp aligns it.
 //   A kernel named like a built-in is renamed, and the working folder is searched first for headers
 //   (PoCL): build.cpp.
-//   Signal handlers are replaced (PoCL, Intel's): os/vendor_state.hpp.
+//   Signal handlers are replaced (PoCL, Intel's), and exit crashes a thread that still launches
+//   (Intel's 2026.2): os/vendor_state.hpp.
 // CLBlast's faults depend on its own version, and are in clblast.cpp.
 #pragma once
 
