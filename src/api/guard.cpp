@@ -57,7 +57,10 @@ kerna_status report_exception() noexcept {
   }
 }
 
-void fail_forked() {
+void refuse_if_closed_to_this_thread() {
+  if (is_closing_thread()) return;
+  if (!is_forked_child) fail(KERNA_ERROR_STATE, "the process is exiting, and its driver with it.");
+  // The child has none of the driver's threads, and a lock may be held by one that is gone.
   fail(KERNA_ERROR_FORKED,
        "this process was forked after Kerna started a driver, and no driver survives a fork. Start "
        "child processes with spawn (or exec), or fork before the first use of a device.");

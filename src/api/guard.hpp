@@ -15,14 +15,15 @@ namespace kerna::api {
 // Keeps the exception being handled as this thread's last error, and returns its status.
 kerna_status report_exception() noexcept;
 
-[[noreturn]] void fail_forked();
+void refuse_if_closed_to_this_thread();
 
 template <class Body>
 kerna_status guarded(const Body& body) {
   const DefaultFloatEnvironment arithmetic;
   try {
-    // The child has none of the driver's threads, and a lock may be held by one that is gone.
-    if (is_forked_child.load(std::memory_order_relaxed)) fail_forked();
+    if (is_closed.load(std::memory_order_relaxed)) [[unlikely]] {
+      refuse_if_closed_to_this_thread();
+    }
     body();
     return KERNA_OK;
   } catch (const std::exception&) {

@@ -253,6 +253,7 @@ struct Description {
   uint64_t buffer_alignment = 1;     // a kernel's pointer into a `buffer` is a multiple of this
   bool has_addresses = true;         // kernels take raw addresses
   bool can_check_ptx = false;        // for bad accesses
+  bool crashes_during_exit = false;  // if another thread calls it
   bool compiles_at_launch = false;   // so the driver's threads must be idle before exit
   bool blas_reads_result = false;    // even when beta is 0
   uint64_t max_blas_elements = UINT64_MAX;

@@ -128,6 +128,7 @@ void settle_devices() {
     const Found* found = backend.found.peek();
     if (!found) continue;
     for (const Device* device : found->devices) {
+      if (device->description().crashes_during_exit && !is_closed) close_to_other_threads();
       try {
         if (device->description().compiles_at_launch) device->wait_until_idle(deadline);
       } catch (const std::exception&) {

@@ -17,6 +17,7 @@ namespace kerna {
 namespace {
 
 std::atomic<int> fork_watches = 0;
+std::atomic<pid_t> closing_thread = 0;
 std::atomic<void (*)()> exit_action = nullptr;
 
 void run_exit_action() {
@@ -27,6 +28,15 @@ void run_exit_action() {
 }  // namespace
 
 std::atomic<bool> is_forked_child = false;
+std::atomic<bool> is_closed = false;
+
+void close_to_other_threads() {
+  closing_thread = gettid();
+  is_closed = true;
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+}
+
+bool is_closing_thread() { return closing_thread == gettid(); }
 
 std::optional<std::string> environment(const char* name) {
   const char* value = std::getenv(name);
@@ -104,7 +114,7 @@ size_t default_stack_bytes() {
 
 void watch_for_fork() {
   [[maybe_unused]] static const int once =
-      pthread_atfork(nullptr, nullptr, [] { is_forked_child = fork_watches != 0; });
+      pthread_atfork(nullptr, nullptr, [] { is_closed = is_forked_child = fork_watches != 0; });
   ++fork_watches;
 }
 

@@ -42,6 +42,13 @@ void cancel_fork_watch();
 
 extern std::atomic<bool> is_forked_child;
 
+// Whether some thread may no longer call a driver: any in a forked child, or after the call below.
+extern std::atomic<bool> is_closed;
+
+// Call at exit. It gives the calls that have begun a moment to end.
+void close_to_other_threads();
+bool is_closing_thread();
+
 // Runs `action` when the process exits, before the static destructors of libraries loaded so far.
 // The process has one such action.
 void run_before_exit(void (*action)());

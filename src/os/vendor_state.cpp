@@ -82,15 +82,11 @@ void* confining_dlsym(void* handle, const char* name) {
   return dlsym(handle, name);
 }
 
-// A driver's finalizer may wait for pending work, which no thread of a forked child will ever do.
-// Intel's also takes the driver apart under any thread that still uses it.
-void abandon_drivers() {
+// Intel's driver waits at exit for pending work, which no thread of a forked child will ever do.
+void abandon_drivers_if_forked() {
+  if (!is_forked_child) return;
   for (const LoadedObject& library : LoadedObject::all()) {
-    const bool is_intels =
-        std::string_view(library.path()).find("libintelocl") != std::string::npos;
-    if ((is_forked_child || is_intels) && vendor_libraries().contains(library)) {
-      library.skip_finalizers();
-    }
+    if (vendor_libraries().contains(library)) library.skip_finalizers();
   }
 }
 
@@ -123,7 +119,7 @@ void confine(const LoadedObject& library) {
 
 void confine_drivers_of(const LoadedObject& loader) {
   divert(loader, "dlsym", confining_dlsym);
-  std::atexit(abandon_drivers);
+  std::atexit(abandon_drivers_if_forked);
 }
 
 ProcessStateGuard::ProcessStateGuard(Call call) : locale_(uselocale(c_locale())) {

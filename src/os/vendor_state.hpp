@@ -24,7 +24,7 @@ namespace kerna {
 void confine(const LoadedObject& library);
 
 // Confines each driver that this OpenCL loader opens, before the loader's first call to it.
-// A forked child then exits without the drivers' finalizers, and any process without Intel's.
+// A forked child then exits without the drivers' finalizers.
 void confine_drivers_of(const LoadedObject& loader);
 
 // For the length of a call into a vendor's library. The thread has the C locale and the default

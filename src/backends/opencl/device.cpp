@@ -42,6 +42,7 @@ class Device : public backend::Device {
 
     description.has_addresses = info.shares_host_memory != 0;
     description.can_check_ptx = info.shares_host_memory != 0;
+    description.crashes_during_exit = Quirks(description).crashes_during_exit;
     description.compiles_at_launch = info.is_cpu != 0;
     description.blas_reads_result = true;
     description.max_blas_elements = INT32_MAX;  // CLBlast's kernels index with int.

@@ -12,8 +12,7 @@
 //   An image over unaligned host memory is a copy (Intel's 2026.2): texture.cpp aligns it.
 //   A kernel named like a built-in is renamed, and the working folder is searched first for headers
 //   (PoCL): build.cpp.
-//   Signal handlers are replaced (PoCL, Intel's), and exit crashes a thread that still launches
-//   (Intel's 2026.2): os/vendor_state.hpp.
+//   Signal handlers are replaced (PoCL, Intel's): os/vendor_state.hpp.
 // CLBlast's faults depend on its own version, and are in clblast.cpp.
 #pragma once
 
@@ -91,6 +90,10 @@ class Quirks {
   // flushed. clFinish then waits only if some command is unflushed, so a marker goes before it.
   // Mesa 22.3; assumed of all but those known to start by themselves.
   const bool needs_flush = !is_pocl_ && !is_nvidia_;
+
+  // At exit its static objects go, and a thread that still launches crashes. So other threads'
+  // calls are refused from then on. Intel's 2026.2.
+  const bool crashes_during_exit = is_cpu_ && driver_.starts_with("Intel");
 
   // ---- Memory
 

@@ -31,14 +31,15 @@ struct code : number<!is_integer<T>::n ? 0
   template <>                                   \
   struct is_integer<unsigned T> : number<1> {}; \
   template <>                                   \
-  struct is_unsigned<unsigned T> : number<1> {};
-KERNA_PROBE_INTEGER(char)
-KERNA_PROBE_INTEGER(short) KERNA_PROBE_INTEGER(int) KERNA_PROBE_INTEGER(long)
-    KERNA_PROBE_INTEGER(long long)
+  struct is_unsigned<unsigned T> : number<1> {}
+KERNA_PROBE_INTEGER(char);
+KERNA_PROBE_INTEGER(short);
+KERNA_PROBE_INTEGER(int);
+KERNA_PROBE_INTEGER(long);
+KERNA_PROBE_INTEGER(long long);
 #undef KERNA_PROBE_INTEGER
-        template <>
-        struct code<bool> : number<1> {
-};
+template <>
+struct code<bool> : number<1> {};
 template <>
 struct code<char> : number<2> {};
 template <>
