@@ -1,4 +1,4 @@
-// Where OpenCL drivers need a workaround. No other file tests a driver's name.
+// Where OpenCL drivers need a workaround. No other file here tests a driver's name.
 //
 // Each entry gives the symptom and the remedy, and ends with the versions on which it was seen. It
 // applies to all versions of that driver, unless its test says otherwise.

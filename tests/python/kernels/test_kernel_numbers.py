@@ -190,12 +190,12 @@ def test_expressions_of_mixed_types_follow_numbas_rules(cases):
 
 
 def test_math_and_cmath_agree_with_pythons():
-    names = [also for row in OPERATIONS.values() for also in row.also if also != "math.gcd"]
+    arities = {also: row.arity for row in OPERATIONS.values() for also in row.also}
     texts = [
         f"{name}({'z' if name[0] == 'c' else 'x + 1' if 'acosh' in name else 'x'}"
-        f"{', y' * (name[5:] in ('fmod', 'copysign', 'nextafter', 'remainder', 'hypot', 'atan2'))})"
-        for name in dict.fromkeys(names)
-        if name != "math.fma"
+        f"{', y' * (arity == 2)})"
+        for name, arity in arities.items()
+        if name not in ("math.fma", "math.gcd")
     ]
     texts += [
         "math.log(y, 2)", "math.pow(y, x)", "math.pow(-y, 3)", "(-y) ** int(y)", "y ** -2",
