@@ -102,10 +102,12 @@ def compiler_options(device: Device, source: Source, options: Options) -> list[s
             device.attribute(_CL_DEVICE_SINGLE_FP_CONFIG) & _CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
         )
         is_oclgrind, version = device.name.startswith("Oclgrind"), device.capability[0]
+        has_own_fence = is_oclgrind or device.driver.startswith("NVIDIA CUDA")
+        takes_standard_fence = not has_own_fence and needs_fence(source.text)
         wanted = {
             "-w": True,
             # Without this a driver compiles OpenCL C 1.2, whose fences stop at the block.
-            f"-cl-std=CL{version}.0": version >= 2 and not is_oclgrind and needs_fence(source.text),
+            f"-cl-std=CL{version}.0": version >= 2 and takes_standard_fence,
             "-DK_INTERPRETED": is_oclgrind,
             # Oclgrind cannot run all that its optimiser makes, such as llvm.abs.
             "-cl-opt-disable": is_oclgrind,
