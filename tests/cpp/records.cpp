@@ -78,7 +78,8 @@ struct Taker {
 
   template <class T>
   void by_pointer() const {
-    take(kerna::grid(0, 1), Same(), kerna::zeros<T>(context, 2).slice(0, 1, 1));
+    // A view of an OpenCL buffer may start only at an aligned place.
+    take(kerna::grid(0, 1), Same(), kerna::zeros<T>(context, 1025).slice(0, 1024, 1));
   }
 
   static kerna::ModuleOptions options() {

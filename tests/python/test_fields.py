@@ -121,7 +121,8 @@ def module(build):
 def both_ways(ctx, kernel, dtype):
     """Launches of an empty grid, which are checked like any other."""
     yield lambda: kernel[0, 1](np.zeros((), dtype), None)
-    yield lambda: kernel[0, 1](bytes(dtype.itemsize), ctx.empty(3, dtype)[1:])
+    # A view of an OpenCL buffer may start only at an aligned place.
+    yield lambda: kernel[0, 1](bytes(dtype.itemsize), ctx.empty(1026, dtype)[1024:])
     raw = ctx.empty(dtype.itemsize, "u1")
     yield lambda: kernel[0, 1](bytes(dtype.itemsize), raw.view(dtype))
 
@@ -305,6 +306,8 @@ READS = {
 def test_a_texture_is_read_only_as_what_it_holds(ctx, language):
     if language not in ctx.device.languages:
         pytest.skip(f"the device does not load {language}")
+    if language != ctx.device.backend and not ctx.device.shares_host_memory:
+        pytest.skip("translated CUDA C reads textures only in the host's memory")
     module = ctx.compile(READS[language], language=language)
     reals, wholes = (ctx.texture(np.full((1, 1), 7, dtype)) for dtype in ("f4", "i4"))
     for name, right, wrong in (("reals", reals, wholes), ("wholes", wholes, reals)):

@@ -35,8 +35,9 @@ end
     @test take(ntuple(_ -> 0x00, sizeof(Particle))) === nothing
     @test_throws r"id \(int64.*float64" take((Int8(1), 2.0, (1f0, 2f0, 3f0)))
     @test_throws "tag at byte 0" take((id = 2, tag = Int8(1), rest = 3, more = 4f0))
-    wrong = Kerna.fill((Int8(1), 2, Int32.((1, 2, 3))), 2)
-    @test_throws r"argument 1.*velocity" take(Particle(1, 2, (1, 2, 3)), view(wrong, 2:2))
+    wrong = Kerna.fill((Int8(1), 2, Int32.((1, 2, 3))), 1025)
+    aligned = view(wrong, 1025:1025)  # as a view of an OpenCL buffer must be
+    @test_throws r"argument 1.*velocity" take(Particle(1, 2, (1, 2, 3)), aligned)
     @test_throws "int16" launch(add, 1, 1, (CuArray(Rational{Int16}[1]), nothing, nothing, 0))
 end
 
