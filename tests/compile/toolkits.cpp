@@ -21,6 +21,8 @@ void install_toolkit(const std::string& root, int version) {
       "");
   write_text(root + "/bin/nvcc", "");
   install_headers(root, version);
+  write_text(root + "/include/crt/host_defines.h", "");
+  write_text(root + "/include/nv/target", "");
 }
 
 // Its parts, without the folder that they all are in. Those of the machine itself are left out.
@@ -40,6 +42,7 @@ CHILD(choose_among_toolkits) {
   install_toolkit(top + "/nvidia/cu13", 13000);
   write_text(top + "/nvidia/cuda_nvrtc/lib/libnvrtc.so.12", "");
   write_text(top + "/nvidia/cuda_cccl/include/nv/target", "");
+  write_text(top + "/nvidia/cuda_nvcc/include/crt/host_defines.h", "");
   install_headers(top + "/nvidia/cuda_runtime", 12090);
   install_toolkit(top + "/12.4", 12040);
   install_toolkit(top + "/11.8", 11080);
@@ -47,7 +50,7 @@ CHILD(choose_among_toolkits) {
 
   const char* const twelve =
       "nvidia/cuda_nvrtc/lib/libnvrtc.so.12 12.4/bin/nvcc nvidia/cuda_runtime/include "
-      "nvidia/cuda_cccl/include";
+      "nvidia/cuda_nvcc/include nvidia/cuda_cccl/include";
   EXPECT_TEXT(parts_of(find_toolkit({90, 13000}), top),
               "nvidia/cu13/lib/libnvrtc.so.13 nvidia/cu13/bin/nvcc nvidia/cu13/include");
   EXPECT_TEXT(parts_of(find_toolkit({90, 12040}), top), twelve);
@@ -58,6 +61,22 @@ CHILD(choose_among_toolkits) {
 
 TEST_ONCE(only_parts_that_go_with_the_gpu_the_driver_and_each_other_are_chosen) {
   EXPECT_CLEAN(run_child("choose_among_toolkits", nullptr));
+}
+
+CHILD(choose_between_some_headers_and_all) {
+  const std::string top = kerna::real_path(temp_folder());
+  write_text(top + "/nvidia/cu13/lib/libnvrtc.so.13", "");
+  install_headers(top + "/nvidia/cu13", 13980);  // no release that the machine could complete
+  install_toolkit(top + "/12.4", 12040);
+  install_toolkit(top + "/13.1", 13010);
+  for (const char* root : {"/nvidia", "/12.4", "/13.1"}) kerna::add_cuda_root(top + root);
+
+  EXPECT_TEXT(parts_of(find_toolkit({90, 13000}), top),
+              "nvidia/cu13/lib/libnvrtc.so.13 12.4/bin/nvcc 13.1/include");
+}
+
+TEST_ONCE(a_toolkit_gives_the_headers_where_the_wheels_have_only_some) {
+  EXPECT_CLEAN(run_child("choose_between_some_headers_and_all", nullptr));
 }
 
 TEST_ONCE(the_advice_is_the_install_that_would_work) {

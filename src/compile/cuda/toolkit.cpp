@@ -79,6 +79,36 @@ bool has_cuda_headers(const std::string& folder) {
          file_status(folder + "/crt/host_defines.h") || file_status(folder + "/nv/target");
 }
 
+bool is_complete(const std::vector<std::string>& folders) {
+  const auto has = [&](const char* header) {
+    return std::ranges::any_of(folders, [&](const std::string& folder) {
+      return file_status(folder + header).has_value();
+    });
+  };
+  return has("/cuda_fp16.h") && has("/crt/host_defines.h") && has("/nv/target");
+}
+
+bool agree(int one, int other) { return one == 0 || other == 0 || one == other; }
+
+// The first root that tells its release settles what `wanted` leaves open.
+std::vector<std::string> folders_of_one_release(const std::vector<std::string>& roots,
+                                                RootRelease wanted) {
+  std::vector<std::string> folders;
+  for (const std::string& root : roots) {
+    for (const char* place : include_places) {
+      if (!has_cuda_headers(root + place)) continue;
+      const std::string folder = real_path(root + place);
+      if (std::ranges::find(folders, folder) != folders.end()) continue;
+      const RootRelease found = release_under(root);
+      if (!agree(found.major, wanted.major) || !agree(found.version, wanted.version)) break;
+      if (found.version != 0) wanted = found;
+      folders.push_back(folder);
+      if (is_folder(folder + "/cccl")) folders.push_back(folder + "/cccl");
+    }
+  }
+  return folders;
+}
+
 }  // namespace
 
 std::vector<std::string> nvrtc_names(const CudaReleases& releases) {
@@ -106,22 +136,17 @@ std::vector<std::string> find_include_folders(const std::string& nvrtc) {
       roots.insert(roots.begin(), parent_folder(own) + "/cuda_runtime");
     roots.insert(roots.begin(), own);
   }
-  RootRelease wanted{nvrtc_major(nvrtc)};
-  const auto agree = [](int one, int other) { return one == 0 || other == 0 || one == other; };
-  std::vector<std::string> folders;
+  const int major = nvrtc_major(nvrtc);
+  std::vector<std::string> nearest = folders_of_one_release(roots, {major});
+  if (is_complete(nearest)) return nearest;
+  // PyTorch's wheels bring NVRTC with only some of the headers. A toolkit may have them all.
   for (const std::string& root : roots) {
-    for (const char* place : include_places) {
-      if (!has_cuda_headers(root + place)) continue;
-      const std::string folder = real_path(root + place);
-      if (std::ranges::find(folders, folder) != folders.end()) continue;
-      const RootRelease found = release_under(root);
-      if (!agree(found.major, wanted.major) || !agree(found.version, wanted.version)) break;
-      if (found.version != 0) wanted = found;
-      folders.push_back(folder);
-      if (is_folder(folder + "/cccl")) folders.push_back(folder + "/cccl");
-    }
+    const RootRelease release = release_under(root);
+    if (release.version == 0 || !agree(release.major, major)) continue;
+    std::vector<std::string> folders = folders_of_one_release(roots, release);
+    if (is_complete(folders)) return folders;
   }
-  return folders;
+  return nearest;
 }
 
 Toolkit find_toolkit(const CudaTarget& target) {
