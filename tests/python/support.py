@@ -55,5 +55,5 @@ def run(command, cwd=ROOT, **environment):
 def run_python(script, **environment):
     """Runs a script in a new process, which must end well and write no errors."""
     result = run([sys.executable, "-c", textwrap.dedent(script)], **environment)
-    assert result.stderr == ""
+    assert result.stderr == "", result.stderr
     return result.stdout
