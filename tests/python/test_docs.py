@@ -14,4 +14,5 @@ PAGES = [page for page in [*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")] if 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_the_python_on_a_page_runs(page):
-    run_python(python_of(page))
+    # Dask warns of this when the machine is busy.
+    run_python(python_of(page), PYTHONWARNINGS="ignore:Creating scratch directories is taking")
