@@ -25,7 +25,7 @@ class KernelMacros {
     for (size_t i = 0; i < tokens.size(); ++i) {
       if (!tokens[i].starts_directive()) continue;
       expand(tokens.subspan(start, i - start), 0);
-      for (start = i + 1; start < tokens.size() && !tokens[start].starts_line;) ++start;
+      start = last_on_line(tokens, i) + 1;
       read_directive(tokens.subspan(i + 1, start - i - 1));
     }
     expand(tokens.subspan(start), 0);

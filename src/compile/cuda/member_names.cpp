@@ -35,7 +35,7 @@ void add_member_names(std::string_view source, std::vector<std::string>& names) 
   for (size_t i = 0; i + 1 < tokens.size() && names.size() < max_member_names; ++i) {
     const std::string_view word = tokens[i].text;
     if (tokens[i].starts_directive()) {
-      while (i + 1 < tokens.size() && !tokens[i + 1].starts_line) ++i;
+      i = last_on_line(tokens, i);
     } else if (word == "(" || word == "[") {
       i = closing_bracket(tokens, i);
     } else if (word == "template" && tokens[i + 1] == "<") {

@@ -9,7 +9,7 @@ void ImageUses::add_source(std::string_view source) {
   for (size_t i = 0; i + 1 < tokens.size(); ++i) {
     if (tokens[i].starts_directive()) {
       const size_t start = i;
-      while (i + 1 < tokens.size() && !tokens[i + 1].starts_line) ++i;
+      i = last_on_line(tokens, i);
       if (i > start + 1 && tokens[start + 1] == "define") {
         add_macro(tokens.subspan(start + 2, i - start - 1));
       }

@@ -70,7 +70,7 @@ class StructReader {
         const std::string_view word = i + 1 < body.size() ? body[i + 1].text : "";
         conditions += word.starts_with("if") ? 1 : word == "endif" ? -1 : 0;
         definition.is_complete = false;
-        while (i + 1 < body.size() && !body[i + 1].starts_line) ++i;
+        i = last_on_line(body, i);
       } else if (conditions == 0) {
         unconditional.push_back(body[i]);
       }

@@ -164,6 +164,11 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   if (start != 0) text = std::move(replaced.append(text, start));
 }
 
+size_t last_on_line(Tokens tokens, size_t at) {
+  while (at + 1 < tokens.size() && !tokens[at + 1].starts_line) ++at;
+  return at;
+}
+
 Tokens without_parentheses(Tokens tokens) {
   const bool is_enclosed =
       !tokens.empty() && tokens[0] == "(" && closing_bracket(tokens, 0) == tokens.size() - 1;

@@ -40,6 +40,9 @@ std::vector<Token> tokenize(std::string_view text);
 // The index of the bracket that closes the "(", "[", "{" or "<" at `open`; the size if none does.
 size_t closing_bracket(Tokens tokens, size_t open);
 
+// The index of the last token on the line of the one at `at`.
+size_t last_on_line(Tokens tokens, size_t at);
+
 // What stands inside, if one pair of parentheses encloses them all.
 Tokens without_parentheses(Tokens tokens);
 
