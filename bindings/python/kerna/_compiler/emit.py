@@ -129,7 +129,7 @@ class _Emitter:
         """Writes a function, and gives its call. What both have is copied in and out."""
         name, inside = self.new_name("k_part"), Counter(tree.occurrences(body))
         shared = [each for each, count in inside.items() if count < self.occurrences[each]]
-        targets = {getattr(each, "target", None) for each in tree.walk(body)}
+        targets = set(tree.targets(body))
         inputs = [self.name(each) for each in shared]
         outputs = [self.name(each) for each in shared if each in targets]
         members = " ".join(map(self.declaration, shared)) or "char k_nothing;"

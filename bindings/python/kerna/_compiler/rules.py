@@ -16,7 +16,7 @@ from kerna._compiler.operations import OPERATIONS, supports
 from kerna._compiler.tree import Const, Expr, Number
 from kerna._compiler.types import BOOL, COMPLEX128, FLOAT32, FLOAT64, INT64, UINT64, Scalar
 
-__all__ = ["COMPARISONS", "NumbaRules", "Rules", "compare_exactly", "inexact", "power", "promote"]
+__all__ = ["COMPARISONS", "NumbaRules", "Rules", "inexact", "power", "promote"]
 
 _BITWISE = frozenset({"bitwise_and", "bitwise_or", "bitwise_xor", "invert"})
 _SHIFTS = frozenset({"left_shift", "right_shift"})
@@ -35,9 +35,6 @@ class Rules(Protocol):
 
     def unify(self, first: Scalar, second: Scalar) -> Scalar:
         """The type of a variable that may hold either."""
-
-
-compare_exactly = mixed.compare
 
 
 @functools.cache

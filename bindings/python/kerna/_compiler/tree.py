@@ -298,6 +298,13 @@ def substitute(statement: Statement, change: Callable[[Expr], Expr]) -> None:
             setattr(statement, each.name, changed(value))
 
 
+def targets(body: Body) -> Iterator[Var]:
+    """Each variable, as often as it is set."""
+    for statement in walk(body):
+        if isinstance(target := getattr(statement, "target", None), Var):
+            yield target
+
+
 def occurrences(body: Body) -> Iterator[Var]:
     """Each variable, as often as it is read or set."""
     for statement in walk(body):

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kerna._compiler import tree, types
+from kerna._compiler import mixed, tree, types
 from kerna._compiler.builder import Builder, const
 from kerna._compiler.errors import KernelError, Place
 from kerna._compiler.fusion.graph import Node, needed
 from kerna._compiler.fusion.layout import Step
-from kerna._compiler.rules import compare_exactly
 from kerna._compiler.targets import Target
 from kerna._compiler.tree import Const, Expr
 from kerna._compiler.types import INT64, UINT8, UINT16, ArrayType, Scalar
@@ -184,7 +183,7 @@ class _Translator:
         if node.name == "where":
             return self.build.where(*args)
         if args[0].type is not args[-1].type:
-            return compare_exactly(self.build, node.name, *args)
+            return mixed.compare(self.build, node.name, *args)
         return self.build.op(node.name, *args)
 
     def visit(self, addresses: Sequence[Expr], width: int) -> list[dict[Node, Expr]]:

@@ -46,14 +46,14 @@ def wait_after_loops(body: Body) -> None:
 
 def _branches_round_barrier(body: Body) -> bool:
     """Whether anything but a loop's one exit decides if a barrier is reached."""
-    holders = [index for index, statement in enumerate(body) if _barriers([statement])]
+    holders = [index for index, statement in enumerate(body) if tree.holds_barrier(statement)]
     statements = list(tree.walk(body[: holders[-1] + 1])) if holders else []
     jumps = Counter(each.label for each in statements if isinstance(each, tree.Leave))
     for statement in statements:
         match statement:
             case tree.Block(label, [tree.Loop()]) if jumps[label] == 1:
                 pass
-            case tree.Block() | tree.If() if _barriers([statement]):
+            case tree.Block() | tree.If() if tree.holds_barrier(statement):
                 return True
     return tree.KERNEL_END in jumps
 
@@ -73,7 +73,7 @@ def keep_threads_together(kernel: tree.Kernel) -> None:
 
 def _ends_early(body: Body, divergence: Divergence) -> bool:
     """Whether some threads may end while others have a barrier ahead."""
-    last = max(index for index, statement in enumerate(body) if _barriers([statement]))
+    last = max(index for index, statement in enumerate(body) if tree.holds_barrier(statement))
     return tree.KERNEL_END in divergence.split_labels and any(
         isinstance(statement, tree.Leave) and statement.label == tree.KERNEL_END
         for statement in tree.walk(body[: last + 1])

@@ -82,9 +82,8 @@ def _steering(body: Body) -> set[Statement] | None:
     setters: defaultdict[Var, list[Statement]] = defaultdict(list)
     pending = []
     for statement in (each for each in statements if each not in steering):
-        for each in tree.walk([statement]):
-            if isinstance(target := getattr(each, "target", None), Var):
-                setters[target].append(statement)
+        for target in tree.targets([statement]):
+            setters[target].append(statement)
         if tree.exits([statement]) - {tree.KERNEL_END}:
             pending.append(statement)
     if len(pending) != sum(isinstance(each, tree.Loop) for each in steering):

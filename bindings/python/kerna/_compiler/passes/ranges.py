@@ -72,8 +72,7 @@ def add_unchecked_copy(kernel: tree.Kernel, target: Target) -> None:
         return result
 
     unchecked = copy(kernel.body)
-    targets = (getattr(each, "target", None) for each in tree.walk(unchecked))
-    own: dict[Expr, Expr] = {each: Var(each.type, each.name) for each in targets if each}
+    own: dict[Expr, Expr] = {each: Var(each.type, each.name) for each in tree.targets(unchecked)}
     for statement in tree.walk(unchecked):
         tree.substitute(statement, lambda value: own.get(value, value))
     conditions = dict.fromkeys(each for proof in proofs.values() for each in proof)
@@ -94,11 +93,10 @@ class _Ranges:
             self.uniform |= {each: each for each in numbers}
         if kernel.dynamic_shared is not None:
             self.uniform[kernel.dynamic_shared[1]] = kernel.dynamic_shared[1]
-        statements = list(tree.walk(kernel.body))
-        counts = Counter(getattr(each, "target", None) for each in statements)
+        counts = Counter(tree.targets(kernel.body))
         found: dict[Var, list[_Range | None]] = {}
         # Until its last assignment a variable has no range, so what a loop carries gets none.
-        for each in statements:
+        for each in tree.walk(kernel.body):
             if not (isinstance(each, tree.Assign) and each.target.type.kind in "biu"):
                 continue
             variable = each.target

@@ -93,9 +93,7 @@ class _Machine:
         Each costs every step a copy, so those whose steps do not overlap become one.
         """
         own = {self.step, self.vote, self.count}
-        assigned = {
-            getattr(each, "target", None) for step in self.steps for each in tree.walk(step)
-        }
+        assigned = {each for step in self.steps for each in tree.targets(step)}
         spans: dict[Var, range] = {}
         for at, step in enumerate(self.steps):
             for variable in tree.occurrences(step):

@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from kerna._compiler.errors import KernelError, Place
+from kerna._compiler.front.source import with_nested
 from kerna._jit.tracer import bytecode
 from kerna._jit.tracer.guards import MISSING, Inlined, contents
 from kerna._jit.tracer.numbers import NUMBERS
@@ -68,13 +69,6 @@ def watch(is_wanted: bool) -> Iterator[Callees | None]:
         sys.setprofile(None)
 
 
-def _with_inner(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _with_inner(inner)
-
-
 class ReachableCode:
     """What a function names, directly or through others."""
 
@@ -88,7 +82,7 @@ class ReachableCode:
 
     def unnamed(self, callees: Callees) -> list[FunctionType]:
         functions = [each for each in self._found.values() if type(each) is FunctionType]
-        named = {code for each in functions for code in _with_inner(each.__code__)}
+        named = {code for each in functions for code in with_nested(each.__code__)}
         return [function for code, function in callees.items() if code not in named]
 
     def extend(self, roots: Iterable[object]) -> None:
