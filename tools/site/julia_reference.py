@@ -35,7 +35,7 @@ def page(folder: Path) -> str:
     titles |= {name: f"Kerna.{name}" for name in listed(r"^const PREFIXED = \(([^)]*)", package)}
 
     docstrings: dict[str, list[str]] = {}
-    for file in sorted(folder.glob("*.jl")):
+    for file in sorted(folder.rglob("*.jl")):
         for match in DOCUMENTED.finditer(file.read_text("utf-8")):
             text = as_markdown(match["text"], match["form"])
             docstrings.setdefault(match["name"], []).append(text)

@@ -23,7 +23,8 @@
 end
 
 @testset "the package calls every C function that Julia has a use for" begin
-    files = filter(!endswith("capi.jl"), readdir(joinpath(PACKAGE, "src"); join = true))
+    files = [joinpath(folder, file) for (folder, _, files) in walkdir(joinpath(PACKAGE, "src"))
+             for file in files if file != "capi.jl"]
     source = join(read.(files, String))
     unused = filter(names(CAPI)) do name
         getfield(CAPI, name) isa Function && !contains(source, Regex("\\b$name\\b"))
