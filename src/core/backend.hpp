@@ -115,10 +115,30 @@ struct Geometry {
   uint64_t shared_bytes;
 };
 
+// What a launch asks for beyond its size. Each flag is set only where the device has that feature.
+struct LaunchAttributes {
+  enum Flag : uint32_t {
+    cooperative = 1,  // all its blocks run at once
+    dependent = 2,    // it may start before the kernel ahead of it ends, and waits for that itself
+    clustered = 4,
+    has_carveout = 8,
+    has_offset = 16,
+  };
+
+  bool is_empty() const { return flags == 0; }
+  bool has(Flag flag) const { return (flags & flag) != 0; }
+
+  uint32_t flags = 0;
+  uint8_t carveout_percent = 0;
+  std::array<uint8_t, 3> cluster{};  // in blocks
+  Dim3 offset{};                     // in threads
+};
+
 struct Launch {
   Kernel* kernel;
   Geometry geometry;
   std::span<const Argument> arguments;
+  LaunchAttributes attributes{};
 };
 
 class Program : public Object {

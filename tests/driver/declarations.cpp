@@ -100,4 +100,7 @@ SAME_FIELD(LaunchConfig, shared_bytes, CUlaunchConfig, sharedMemBytes);
 SAME_FIELD(LaunchConfig, stream, CUlaunchConfig, hStream);
 SAME_FIELD(LaunchConfig, attribute_count, CUlaunchConfig, numAttrs);
 
+static_assert(sizeof(kerna::cuda::LaunchAttribute) == sizeof(CUlaunchAttribute));
+SAME_FIELD(LaunchAttribute, value, CUlaunchAttribute, value);
+
 // NOLINTEND(bugprone-sizeof-expression)

@@ -64,6 +64,10 @@ using ArrayHandle = struct ArrayTag*;
   X(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3) \
   X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4) \
   X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+  X(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 2) \
+  X(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4) \
+  X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
+  X(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 14) \
   X(CU_JIT_ERROR_LOG_BUFFER, 5) \
   X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6) \
   X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
@@ -146,13 +150,19 @@ struct TextureDescriptor {
   int unused[21];
 };
 
+// CUlaunchAttribute
+struct LaunchAttribute {
+  int id;
+  alignas(8) unsigned value[16];
+};
+
 // CUlaunchConfig
 struct LaunchConfig {
   unsigned grid[3];
   unsigned block[3];
   unsigned shared_bytes;
   StreamHandle stream;
-  void* attributes;
+  LaunchAttribute* attributes;
   unsigned attribute_count;
 };
 
@@ -212,6 +222,8 @@ struct LaunchConfig {
   required(cuOccupancyMaxActiveBlocksPerMultiprocessor, , (int*, FunctionHandle, int, size_t)) \
   required(cuLaunchKernel, , (FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, \
                               unsigned, unsigned, StreamHandle, void**, void**)) \
+  required(cuLaunchCooperativeKernel, , (FunctionHandle, unsigned, unsigned, unsigned, unsigned, \
+                                         unsigned, unsigned, unsigned, StreamHandle, void**)) \
   required(cuArray3DCreate, _v2, (ArrayHandle*, const ArrayDescriptor*)) \
   required(cuArrayDestroy, , (ArrayHandle)) \
   required(cuTexObjectCreate, , (unsigned long long*, const ResourceDescriptor*, \

@@ -16,6 +16,31 @@ bool is_ready(Outcome result) {
   return result == 0;
 }
 
+[[gnu::noinline]] Outcome launch_with(const backend::LaunchAttributes& asked, LaunchConfig config,
+                                      FunctionHandle function, void** values) {
+  using enum backend::LaunchAttributes::Flag;
+  if (!cu.cuLaunchKernelEx) {  // Such a driver has no other attribute.
+    return cu.cuLaunchCooperativeKernel(function, config.grid[0], config.grid[1], config.grid[2],
+                                        config.block[0], config.block[1], config.block[2],
+                                        config.shared_bytes, config.stream, values);
+  }
+  std::array<LaunchAttribute, 4> list;
+  config.attributes = list.data();
+  const auto add = [&](int id, auto... value) {
+    list[config.attribute_count++] = {id, {value...}};
+  };
+  if (asked.has(cooperative)) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1U);
+  if (asked.has(dependent)) add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 1U);
+  if (asked.has(clustered)) {
+    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, asked.cluster[0], asked.cluster[1],
+        asked.cluster[2]);
+  }
+  if (asked.has(has_carveout)) {
+    add(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, asked.carveout_percent);
+  }
+  return cu.cuLaunchKernelEx(&config, function, values, nullptr);
+}
+
 class Event : public backend::Event {
  public:
   Event(ContextHandle context, StreamHandle stream, bool is_timed) : owned_(context) {
@@ -82,6 +107,8 @@ class Queue : public backend::Queue {
                               stream_};
     const FunctionHandle function = static_cast<const Kernel*>(launch.kernel)->handle();
     const auto enqueue = [&] {
+      if (!launch.attributes.is_empty()) [[unlikely]]
+        return launch_with(launch.attributes, config, function, values.data());
       // The newer call is 30 ns quicker.
       if (cu.cuLaunchKernelEx)
         return cu.cuLaunchKernelEx(&config, function, values.data(), nullptr);

@@ -342,6 +342,13 @@ Result cuLaunchKernel(FunctionHandle function, unsigned, unsigned, unsigned, uns
   const LaunchConfig config{.block = {threads}, .stream = stream};
   return cuLaunchKernelEx(&config, function, arguments, nullptr);
 }
+Result cuLaunchCooperativeKernel(FunctionHandle function, unsigned x, unsigned y, unsigned z,
+                                 unsigned threads, unsigned, unsigned, unsigned,
+                                 StreamHandle stream, void** arguments) {
+  LaunchAttribute cooperative{CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {1}};
+  const LaunchConfig config{{x, y, z}, {threads}, 0, stream, &cooperative, 1};
+  return cuLaunchKernelEx(&config, function, arguments, nullptr);
+}
 
 // The flows' texels are all of 4 bytes.
 Result cuArray3DCreate(ArrayHandle* out, const ArrayDescriptor* shape) {
