@@ -27,6 +27,7 @@ REALS = [BOOL, *INTEGERS, *FLOATS]
 EXACT = {
     "add", "subtract", "multiply", "divide", "sqrt", "floor_divide", "remainder", "fmod", "rint",
     "absolute", "square", "reciprocal", "floor", "ceil", "trunc", "copysign", "nextafter",
+    "spacing",
 }  # fmt: skip
 
 
@@ -65,7 +66,7 @@ def ufunc_cases(dtype):
             is_power = name == "power" and dtype.kind == "i"  # NumPy refuses negative ones.
             cases[name] = f"np.{name}({(a, f'{a}, {b}' + ' & 63' * is_power)[ufunc.nin - 1]})"
     if dtype == np.float16:
-        del cases["nextafter"]
+        del cases["nextafter"], cases["spacing"]  # A kernel takes these in float32.
     if dtype.kind in "iu":
         del cases["reciprocal"], cases["lcm"]  # What they overflow to is up to the processor.
     return cases
@@ -87,6 +88,9 @@ def test_each_of_numpys_functions_agrees_on_edge_values(dtypes):
         is_exact = theirs.dtype.kind in "biu" or (name in EXACT and dtype.kind != "c")
         # Complex functions promise nothing at their poles.
         kept = np.isfinite(theirs) if dtype.kind == "c" else slice(None)
+        if name == "log1p" and dtype.kind == "c":  # NumPy's loses digits near 0.
+            with np.errstate(all="ignore"):
+                theirs = np.log1p(inputs[f"a{dtype}"].astype(np.clongdouble)).astype(dtype)
         ulps = 0 if is_exact else 64 if dtype.kind == "c" else 1 if dtype == np.float16 else 16
         operands = [inputs[f"{each}{dtype}"][kept] for each in "ab"]
         wrong += mismatches(text, ours[kept], theirs[kept], operands, ulps)

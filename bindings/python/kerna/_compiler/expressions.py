@@ -60,7 +60,7 @@ class Expressions:
         if name not in OPERATIONS:
             return f"({self.primitive(name, type, args)})"
         operand, texts = args[0].type, [self(arg) for arg in args]
-        code = OPERATIONS[name].code[operand.kind]
+        code = OPERATIONS[name].code_for(operand)
         if "return" in code:
             text = f"{self._function(name, operand)}({', '.join(texts)})"
         elif type.is_integer and (type.size < 4 or "$U" in code or name == "sign"):
@@ -93,7 +93,7 @@ class Expressions:
         name = f"k_{row}_{operand.name}"
         if name not in self.functions:
             operation = OPERATIONS[row]
-            code = operation.code[operand.kind]
+            code = operation.code_for(operand)
             code = self._fill(code if "return" in code else f"return {code};", operand, "abc")
             code = _OTHER_ROW.sub(lambda match: self._function(match[1], operand), code)
             self._define(name, operation.result_type(operand), [operand] * operation.arity, code)

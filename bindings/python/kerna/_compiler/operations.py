@@ -9,14 +9,14 @@ expression in `$a`, `$b` and `$c`, or the body of a function of `a`, `b` and `c`
     $R  the type of a complex's parts $Z(x, y)  makes a complex number
     $BITS  the width of the type      op_name(...)  another row, for the same type
 
-float16 is computed in float32, and rounded after each operation.
+float16 is computed in float32, and rounded after each operation. The letter `e` gives it other C.
 """
 
 from typing import Literal, NamedTuple
 
-from kerna._compiler.types import BOOL, FLOAT16, Scalar
+from kerna._compiler.types import BOOL, FLOAT16, UINT8, Scalar
 
-Result = Literal["same", "bool", "real"]
+Result = Literal["same", "bool", "real", "uint8"]
 
 
 class Operation(NamedTuple):
@@ -27,7 +27,10 @@ class Operation(NamedTuple):
     also: tuple[str, ...]
 
     def result_type(self, operand: Scalar) -> Scalar:
-        return {"same": operand, "bool": BOOL, "real": operand.real}[self.result]
+        return {"same": operand, "bool": BOOL, "real": operand.real, "uint8": UINT8}[self.result]
+
+    def code_for(self, operand: Scalar) -> str:
+        return self.code["e" if operand is FLOAT16 and "e" in self.code else operand.kind]
 
 
 def _row(arity: int, also: str = "", result: Result = "same", **code: str) -> Operation:
@@ -119,6 +122,19 @@ _COMPLEX_ARCTANH = """
 _HYPOT = """
     if (isinf(a) || fabs(b) <= fabs(a) * 1e-9f) return fabs(a);
     return isinf(b) || fabs(a) <= fabs(b) * 1e-9f ? fabs(b) : hypot(a, b);"""
+_COMPLEX_EXPM1 = """
+    if (a.y == 0) return $Z(expm1(a.x), a.y);
+    if (!(fabs(a.x) < 1)) { $T w = op_exp(a); return $Z(w.x - 1, w.y); }
+    $R s = sin(a.y / 2);
+    return $Z(expm1(a.x) * cos(a.y) - 2 * s * s, exp(a.x) * sin(a.y));"""
+_COMPLEX_LOG1P = """
+    if (!(fabs(a.x) < 0.25f && fabs(a.y) < 0.25f)) return op_log($Z(a.x + 1, a.y));
+    return $Z(log1p(a.x * (2 + a.x) + a.y * a.y) / 2, atan2(a.y, a.x + 1));"""
+# The next float32 would round back to the same float16.
+_HALF_NEXTAFTER = """
+    if (!(a < b || a > b)) return a == b ? b : a + b;
+    if (a == 0) return copysign(5.9604645e-8f, b);
+    return k_from_half(k_half_of_float(a) + ((a < b) == (a > 0) ? 1 : -1));"""
 _GCD = """
     $U x = a < 0 ? -($U)a : a, y = b < 0 ? -($U)b : b;
     while (y != 0) { $U rest = x % y; x = y; y = rest; }
@@ -164,14 +180,20 @@ OPERATIONS: dict[str, Operation] = {
                     c="return op_greater_equal(a, b) || op_isnan(a) ? a : b;"),
     "minimum": _row(2, biu="return a < b ? a : b;", f="return a <= b || a != a ? a : b;",
                     c="return op_less_equal(a, b) || op_isnan(a) ? a : b;"),
-    "fmax": _row(2, biu="return a > b ? a : b;", f="fmax($a, $b)"),
-    "fmin": _row(2, biu="return a < b ? a : b;", f="fmin($a, $b)"),
+    "fmax": _row(2, biu="return a > b ? a : b;", f="fmax($a, $b)",
+                 c="return op_greater_equal(a, b) || op_isnan(b) ? a : b;"),
+    "fmin": _row(2, biu="return a < b ? a : b;", f="fmin($a, $b)",
+                 c="return op_less_equal(a, b) || op_isnan(b) ? a : b;"),
 
     # Bits. A count outside the width shifts every bit out.
     "bitwise_and": _row(2, biu="$a & $b"),
     "bitwise_or": _row(2, biu="$a | $b"),
     "bitwise_xor": _row(2, biu="$a ^ $b"),
     "invert": _row(1, b="!$a", iu="~$a"),
+    "bitwise_count": _row(1, result="uint8", iu="""
+        int count = 0;
+        for ($U x = a < 0 ? -($U)a : a; x != 0; x &= x - 1) ++count;
+        return count;"""),
     "left_shift": _row(2, iu="return ($U)b < $BITS ? ($U)a << b : 0;"),
     "right_shift": _row(2, i="return a >> (($U)b < $BITS ? b : $BITS - 1);",
                         u="return b < $BITS ? a >> b : 0;"),
@@ -202,7 +224,12 @@ OPERATIONS: dict[str, Operation] = {
     "rint": _row(1, f="rint($a)", c="return $Z(rint(a.x), rint(a.y));"),
     "fabs": _libm("fabs"),
     "copysign": _libm("copysign", 2),
-    "nextafter": _libm("nextafter", 2),
+    "nextafter": _row(2, "math.nextafter", f="nextafter($a, $b)", e=_HALF_NEXTAFTER),
+    "spacing": _row(1, f="return op_nextafter(a, (a < 0 ? -1 : 1) * as_float(0x7f800000u)) - a;",
+                    e="return isinf(a) ? a - a : op_nextafter(a, as_float(0x7f800000u)) - a;"),
+    # The two halves of frexp and ldexp, with the exponent held in a float.
+    "exponent": _row(1, f="return a != 0 && isfinite(a) ? ilogb(a) + 1 : 0;"),
+    "scale": _row(2, f="ldexp($a, (int)$b)"),
     "nearest_remainder": _libm("remainder", 2),
     "fma": _libm("fma", 3),
     "heaviside": _row(2, f="return a != a ? a : a == 0 ? b : ($T)(a > 0);"),
@@ -216,13 +243,14 @@ OPERATIONS: dict[str, Operation] = {
     "hypot": _row(2, "math.hypot", f=_HYPOT),
     "exp": _libm("exp", c="$R r = exp(a.x); "
                           "return $Z(r * cos(a.y), a.y == 0 ? a.y : r * sin(a.y));"),
-    "exp2": _libm("exp2"),
-    "expm1": _libm("expm1"),
+    "exp2": _row(1, "math.exp2", f="exp2($a)",
+                 c="return op_exp($Z(a.x * log(($R)2), a.y * log(($R)2)));"),
+    "expm1": _row(1, "math.expm1", f="expm1($a)", c=_COMPLEX_EXPM1),
     "log": _libm("log", c=_COMPLEX_LOG),
     "log2": _row(1, "math.log2", f="log2($a)",
                  c="a = op_log(a); return $Z(a.x / log(($R)2), a.y / log(($R)2));"),
     "log10": _libm("log10", c="a = op_log(a); return $Z(a.x / log(($R)10), a.y / log(($R)10));"),
-    "log1p": _libm("log1p"),
+    "log1p": _row(1, "math.log1p", f="log1p($a)", c=_COMPLEX_LOG1P),
     "logaddexp": _row(2, f="return a == b ? a + log(($T)2) : "
                            "op_maximum(a, b) + log1p(exp(-fabs(a - b)));"),
     "logaddexp2": _row(2, f="return a == b ? a + 1 : "
@@ -260,6 +288,4 @@ OPERATIONS["float_power"] = _row(2, f="pow($a, $b)", c="return op_power(a, b);")
 
 
 def supports(name: str, operand: Scalar) -> bool:
-    # The next float32 would round back to the same float16.
-    is_exception = name == "nextafter" and operand.dtype == FLOAT16.dtype
-    return operand.kind in OPERATIONS[name].code and not is_exception
+    return operand.kind in OPERATIONS[name].code

@@ -54,8 +54,6 @@ _COMMON = {
     "index_divide": "$a / $b",
     **_axes("lane", "$a.{axis}"),
     "lane_w": "$a.w",
-    "ldexp": "ldexp($a, $b)",
-    "ilogb": "ilogb($a)",
 }
 
 # With `##`, or a name such as `tex...` or `cuda...`, NVRTC would have to read all of its headers.

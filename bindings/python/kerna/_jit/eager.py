@@ -12,9 +12,9 @@ import numpy as np
 from kerna import capi
 from kerna._compiler.options import Options
 from kerna._jit.fuse import Fused, is_array_like
-from kerna._jit.tracer import functions
+from kerna._jit.tracer import functions, values
 from kerna._jit.tracer.numbers import NUMBERS
-from kerna._jit.tracer.values import Value
+from kerna._jit.tracer.values import Value, tracing
 from kerna._runtime.array import Array
 from kerna._support.errors import type_name
 
@@ -24,12 +24,22 @@ if TYPE_CHECKING:
 
 _OPTIONS = ("dtype", "axis", "keepdims")
 
+has_ufunc = functions.has_ufunc
+
 
 class _Operation(Fused):
     _is_own = True
 
     def __init__(self, name: str, function: Callable[..., Any]) -> None:
         super().__init__(function, Options(fma=False), name)
+
+    def __call__(self, /, *operands: Any, out: Any = None, **options: Any) -> Any:
+        """Options are given to the function as they are, and must be hashable."""
+        if options:
+            return _with_options(self, *options.items())(*operands, out=out)
+        if tracing.get() is not None and out is None:
+            return self._function(*operands)
+        return self._run(list(operands), out if out is None or type(out) is tuple else [out])
 
     def _convert(self, context: Context, value: Any, position: int, stream: Stream | None) -> Any:
         if value is None or isinstance(value, (bool, str)):
@@ -44,6 +54,36 @@ class _Operation(Fused):
                 f"{type_name(value)}."
             )
         return super()._convert(context, value, position, stream)
+
+
+@functools.lru_cache(maxsize=1024)
+def _with_options(operation: _Operation, *options: tuple[str, Any]) -> Fused:
+    return _Operation(operation._name, functools.partial(operation._function, **dict(options)))
+
+
+def fused(formula: Callable[..., Any], name: str | None = None) -> Fused:
+    """One of Kerna's own functions of NumPy arrays, which must depend on its arguments alone."""
+    return _Operation(name or formula.__name__, formula)
+
+
+@functools.cache
+def elementwise(name: str) -> Fused:
+    """NumPy's ufunc of this name, or one of `functions.SPECIAL`. Takes `out` and `dtype`."""
+    if name in functions.SPECIAL:
+        return _Operation(name, functools.partial(values.call_special, name))
+    return _Operation(name, functools.partial(values.call_ufunc, getattr(np, name)))
+
+
+@functools.cache
+def _function(name: str) -> Fused:
+    return _Operation(name, functools.partial(values.call_function, name))
+
+
+def function(name: str, *operands: Any, out: Any = None, **options: Any) -> Any:
+    """One of `functions.FUNCTIONS`."""
+    if out is not None:
+        _accumulate_as_in(out, name, operands[0], options)
+    return _function(name)(*operands, out=out, **options)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -68,7 +68,6 @@ def fuse(
 class Fused(Decorated, Inlined):
     """A function under `kerna.fuse`."""
 
-    _is_own = False
     _other_reading: Callable[[Iterable[object]], Fused | None] | None = None
     """For one that came from a pickle; see `_pickle/copies.py`."""
 

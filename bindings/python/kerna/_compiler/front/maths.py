@@ -75,17 +75,15 @@ def _ldexp(t: Translator, x: Value, i: Value, /) -> Value:
     exponent = build.cast(values.integer(i, "the exponent of ldexp"), INT64)
     exponent = build.op("fmax", build.op("fmin", exponent, const(5000)), const(-5000))
     wide = build.cast(value, rules.promote(value.type, FLOAT32))
-    scaled = build.primitive("ldexp", wide.type, wide, build.cast(exponent, INT32))
+    scaled = build.op("scale", wide, build.cast(exponent, wide.type))
     return build.cast(scaled, value.type)
 
 
 @handles(math.frexp, np.frexp)
 def _frexp(t: Translator, x: Value, /) -> Value:
     build, (value,) = t.build, reals(t, "frexp", x)
-    is_ordinary = build.op("logical_and", build.op("isfinite", value), build.truth(value))
-    above = build.op("add", build.primitive("ilogb", INT32, value), const(1, INT32))
-    exponent = build.hold(build.where(is_ordinary, above, const(0, INT32)))
-    return _ldexp(t, value, build.op("negative", exponent)), exponent
+    exponent = build.hold(build.op("exponent", value))
+    return build.op("scale", value, build.op("negative", exponent)), build.cast(exponent, INT32)
 
 
 @handles(math.modf, np.modf)

@@ -15,7 +15,7 @@ from kerna._compiler.errors import Refusal
 from kerna._compiler.fusion.graph import Node, Reduction, apply, cast, fill
 from kerna._compiler.operations import OPERATIONS, supports
 from kerna._compiler.rules import COMPARISONS
-from kerna._compiler.types import BOOL, FLOAT16, FLOAT32, FLOAT64, Scalar
+from kerna._compiler.types import BOOL, FLOAT16, FLOAT32, FLOAT64, INT32, Scalar
 from kerna._jit.tracer.numbers import Number, sample
 
 Operand = Any
@@ -57,25 +57,85 @@ def node_of(operand: Operand, type: Scalar | None = None) -> Node:
 
 @functools.lru_cache(maxsize=4096)
 def _loop(function: np.ufunc, given: tuple[Any, ...], dtype: Any) -> tuple[Scalar, ...]:
-    """The types that NumPy converts the operands to, and that of the result."""
+    """The types that NumPy converts the operands to, and those of the results."""
     name = function.__name__
+    if getattr(np, name, None) is not function or not (name in OPERATIONS or name in _COMPOSED):
+        raise Refusal(f"{name} cannot run on a device.")
     wanted = (BOOL.dtype,) * len(given) if name.startswith("logical_") else given
-    fixed: dict[str, Any] = {} if dtype is None else {"signature": (*[None] * len(given), dtype)}
+    outs = [dtype] * function.nout
+    fixed: dict[str, Any] = {} if dtype is None else {"signature": (*[None] * len(given), *outs)}
     try:
-        loop = tuple(map(scalar_of, function.resolve_dtypes((*wanted, None), **fixed)))
+        loop = tuple(
+            map(scalar_of, function.resolve_dtypes((*wanted, *[None] * len(outs)), **fixed))
+        )
     except TypeError:
         names = " and ".join(map(_name_of, given))
         raise Refusal(f"NumPy does not define {name} for {names}.") from None
-    if not supports(name, loop[0]):
+    if name in OPERATIONS and not supports(name, loop[0]):
         raise Refusal(f"{name} of {loop[0]} cannot run on a device.")
     return loop
 
 
+def has_ufunc(function: np.ufunc, given: Sequence[Any]) -> bool:
+    """Whether it runs on a device for these dtypes, or classes of Python's numbers."""
+    try:
+        return bool(_loop(function, tuple(given), None))
+    except Refusal:
+        return False
+
+
+def results_of(function: np.ufunc, operands: Sequence[Operand], dtype: Any = None) -> list[Node]:
+    """For any ufunc, some of which have two results."""
+    if (compose := _COMPOSED.get(function.__name__)) is None:
+        return [ufunc(function, operands, dtype)]
+    loop = _loop(function, tuple(map(_typed, operands)), None if dtype is None else np.dtype(dtype))
+    return compose(*map(node_of, operands, loop))
+
+
+def _literal(value: float, type: Scalar) -> Node:
+    return Node("literal", type, (), detail=type.dtype.type(value))
+
+
+def _ldexp(x: Node, exponent: Node) -> list[Node]:
+    wide = FLOAT32 if x.type is FLOAT16 else x.type
+    for name, bound in (("minimum", 5000), ("maximum", -5000)):
+        exponent = apply(name, exponent.type, exponent, _literal(bound, exponent.type))
+    return [cast(apply("scale", wide, cast(x, wide), cast(exponent, wide)), x.type)]
+
+
+def _frexp(x: Node) -> list[Node]:
+    exponent = apply("exponent", x.type, x)
+    return [apply("scale", x.type, x, ufunc(np.negative, [exponent])), cast(exponent, INT32)]
+
+
+def _modf(x: Node) -> list[Node]:
+    whole = ufunc(np.trunc, [x])
+    rest = where(ufunc(np.isinf, [x]), _literal(0, x.type), ufunc(np.subtract, [x, whole]))
+    return [ufunc(np.copysign, [rest, x]), whole]
+
+
+_COMPOSED: dict[str, Callable[..., list[Node]]] = {
+    "divmod": lambda *pair: [ufunc(np.floor_divide, pair), ufunc(np.remainder, pair)],
+    "ldexp": _ldexp,
+    "frexp": _frexp,
+    "modf": _modf,
+}
+SPECIAL = ("erf", "erfc", "gamma", "lgamma")
+"""Rows that NumPy has no ufunc for."""
+
+
+def special(name: str, x: Operand, dtype: Any = None) -> Node:
+    """Typed as in SciPy, which gives float64 for integers."""
+    value = node_of(x)
+    natural = value.type if value.type.kind in "fc" else FLOAT64
+    type = natural if dtype is None else scalar_of(dtype)
+    if not supports(name, type):
+        raise Refusal(f"{name} of {type} cannot run on a device.")
+    return apply(name, type, cast(value, type))
+
+
 def ufunc(function: np.ufunc, operands: Sequence[Operand], dtype: Any = None) -> Node:
-    name = function.__name__
-    if name not in OPERATIONS or getattr(np, name, None) is not function:
-        raise Refusal(f"{name} cannot run on a device.")
-    given = tuple(map(_typed, operands))
+    name, given = function.__name__, tuple(map(_typed, operands))
     *wanted, result = _loop(function, given, None if dtype is None else np.dtype(dtype))
     if name in COMPARISONS and (settled := _compare_out_of_range(function, operands)):
         return settled

@@ -61,6 +61,8 @@ class Inlined:
     """A decorated function that, called during a trace, only calls `_function`."""
 
     _function: Callable[..., Any]
+    _is_own = False
+    """Whether it is one of Kerna's, which depend on their arguments alone."""
 
 
 def contents(cell: CellType) -> object:
@@ -123,7 +125,8 @@ class Guards:
 
     def _fix_other(self, value: Any) -> None:
         self._require(isinstance(value, Inlined) and _ATTRIBUTES.isdisjoint(vars(value)))
-        self._fix(value._function)
+        if not value._is_own:
+            self._fix(value._function)
 
     def _fix_function(self, function: FunctionType) -> None:
         code = self._watch(getattr, function, "__code__")

@@ -99,8 +99,8 @@ class Value:
     shape = _attribute(_shape)
     size = _attribute(lambda self: _model(self).size)
     nbytes = _attribute(lambda self: _model(self).nbytes)
-    real = _attribute(lambda self: _call("real", self))
-    imag = _attribute(lambda self: _call("imag", self))
+    real = _attribute(lambda self: call_function("real", self))
+    imag = _attribute(lambda self: call_function("imag", self))
 
     def conj(self) -> Any:
         return self if self.dtype.kind != "c" else np.conjugate(self)
@@ -127,7 +127,9 @@ class Value:
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
         (out, *further), name = options.pop("out", [None]), ufunc.__name__
         if method == "reduce" and ufunc in functions.REDUCTION_OF:
-            return _call(functions.REDUCTION_OF[ufunc], *args, out=out, **{"axis": 0} | options)
+            return call_function(
+                functions.REDUCTION_OF[ufunc], *args, out=out, **{"axis": 0} | options
+            )
         dtype = options.pop("dtype", None)
         if method != "__call__" or options or further:
             given = "".join(f" with {option}=" for option in options)
@@ -135,7 +137,7 @@ class Value:
                 name += f".{method}"
             raise Refusal(f"{name}{given} cannot run on a device.")
         if name == "clip" and dtype is None:
-            return _call(name, *args, out=out)
+            return call_function(name, *args, out=out)
         return _apply(ufunc, args, dtype, out)
 
     @_noted
@@ -145,7 +147,7 @@ class Value:
             return function(*(_model(a) if isinstance(a, Value) else a for a in args), **options)
         if name not in functions.FUNCTIONS or getattr(np, name) is not function:
             raise Refusal(f"{function.__module__}.{name} cannot run in a fused function.")
-        return _call(name, *args, **options)
+        return call_function(name, *args, **options)
 
 
 def stand_in(node: Node, is_array: bool = False, is_fixed: bool = False) -> Value:
@@ -179,19 +181,28 @@ def _model(value: Value) -> Any:
 
 
 def _apply(ufunc: np.ufunc, args: Sequence[Any], dtype: Any = None, out: Any = None) -> Any:
-    operands = [operand(each) for each in args]
-    if ufunc is np.divmod:
-        parts = (np.floor_divide, np.remainder)
-        return tuple(stand_in(functions.ufunc(part, operands, dtype)) for part in parts)
-    node = functions.ufunc(ufunc, operands, dtype)
-    return stand_in(node) if out is None else _overwrite(out, node)
+    nodes = functions.results_of(ufunc, [operand(each) for each in args], dtype)
+    if len(nodes) > 1:
+        return tuple(map(stand_in, nodes))
+    return stand_in(nodes[0]) if out is None else _overwrite(out, nodes[0])
+
+
+@_noted
+def call_ufunc(ufunc: np.ufunc, *args: Any, dtype: Any = None) -> Any:
+    """Unlike a call of the ufunc itself, this is recorded even if it has only numbers."""
+    return _apply(ufunc, args, dtype)
+
+
+@_noted
+def call_special(name: str, x: Any, dtype: Any = None) -> Value:
+    return stand_in(functions.special(name, operand(x), dtype))
 
 
 _signature = functools.cache(inspect.signature)
 
 
 @_noted
-def _call(name: str, *args: Any, out: Any = None, **options: Any) -> Value:
+def call_function(name: str, *args: Any, out: Any = None, **options: Any) -> Value:
     def unwrap(value: Any) -> Any:
         is_operand = isinstance(value, (Value, np.ndarray, Array, list))
         return operand(value) if is_operand else value
@@ -223,7 +234,7 @@ def _call(name: str, *args: Any, out: Any = None, **options: Any) -> Value:
 
 
 def _call_method(name: str, value: Value, /, *args: Any, **options: Any) -> Value:
-    result: Value = _call(name, value, *args, **options)
+    result: Value = call_function(name, value, *args, **options)
     return stand_in(result.node) if name == "copy" and not _is_array(value) else result
 
 
@@ -272,7 +283,7 @@ def _iterate(value: Value) -> Any:
 
 
 def _round(value: Value, decimals: Any = None) -> Any:
-    return _to_host() if decimals is None else _call("round", value, decimals)
+    return _to_host() if decimals is None else call_function("round", value, decimals)
 
 
 _to_host = _refusing(
