@@ -166,7 +166,7 @@ def launch_on_tensors(work: str, ctx: kerna.Context) -> Result:
         "kerna": lambda: kerna_launches(ctx, lambda host: torch.tensor(host, device="cuda")),
         "torch.add": lambda: torch_launches(ctx.device),
     }
-    return compare(work, makers, 15, {})
+    return compare(work, makers, 41, {"torch.add": 0.8})
 
 
 def launch_on_cupy_arrays(work: str, ctx: kerna.Context) -> Result:
@@ -175,7 +175,7 @@ def launch_on_cupy_arrays(work: str, ctx: kerna.Context) -> Result:
         "kerna": lambda: kerna_launches(ctx, cupy.array),
         "CuPy": lambda: cupy_launches(ctx.device),
     }
-    return compare(work, makers, 15, {})
+    return compare(work, makers, 41, {"CuPy": 1.0})
 
 
 def allocate(work: str, ctx: kerna.Context) -> Result:

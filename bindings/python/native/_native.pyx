@@ -22,6 +22,7 @@ from libc.string cimport memcmp, memcpy, memset
 from kerna.capi cimport *
 
 import copyreg
+import sys
 from operator import index
 
 import numpy
@@ -35,9 +36,9 @@ include "handles.pxi"
 include "values.pxi"
 include "arrays.pxi"
 include "allocation.pxi"
-include "reuse.pxi"
 include "dlpack.pxi"
 include "borrow.pxi"
+include "reuse.pxi"
 include "arguments.pxi"
 include "launch.pxi"
 include "dispatch.pxi"

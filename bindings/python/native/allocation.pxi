@@ -71,7 +71,7 @@ cdef class ContextHandle(Waitable):
         return array
 
     cpdef ArrayHandle _wrap(self, address, shape, dtype, strides, bint read_only,
-                            StreamHandle home, owner, bint may_reuse=False):
+                            StreamHandle home, owner):
         cdef int64_t[KERNA_MAX_DIMS] extents
         cdef int64_t[KERNA_MAX_DIMS] steps
         cdef int ndim = read_extents(shape, extents, KERNA_MAX_DIMS, "shape")
@@ -83,8 +83,6 @@ cdef class ContextHandle(Waitable):
             if read_extents(strides, steps, KERNA_MAX_DIMS, "list of strides") != ndim:
                 raise KernaValueError(f"the strides {strides} do not go with the shape {shape}.")
             memory.strides = steps
-        if may_reuse:
-            return wrap_or_reuse(self, find_element(dtype), ndim, extents, &memory)
         return self.wrap_memory(find_element(dtype), ndim, extents, &memory, home, owner)
 
     @cython.final

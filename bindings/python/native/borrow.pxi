@@ -6,7 +6,6 @@
 # each argument. Only a graph, which runs later, has to keep the owner.
 
 cdef dict exchange_tables = {}
-cdef object cupy_array = None
 cdef Py_ssize_t recordings = 0
 
 
@@ -15,7 +14,7 @@ def count_recordings(Py_ssize_t change):
     recordings += change
 
 
-cpdef ArrayHandle borrow(ContextHandle context, value, bint for_launch=False):
+cpdef ArrayHandle borrow(ContextHandle context, value):
     """The array, for one call. None if `value` speaks neither protocol."""
     kind = type(value)
     table = exchange_tables.get(kind, exchange_tables)
@@ -32,23 +31,13 @@ cpdef ArrayHandle borrow(ContextHandle context, value, bint for_launch=False):
         if tensor.stream is None:
             return tensor.wrap_in(context, None, True)
         home = home_stream(context, tensor.stream, recordings)
-        return tensor.wrap_in(context, home, recordings,
-                              for_launch and not recordings and home is context._legacy)
+        return tensor.wrap_in(context, home, recordings)
 
     interface = getattr(value, "__cuda_array_interface__", None)
     # Before version 3 the interface names no stream, so __dlpack__ orders more.
     if interface is None or ("stream" not in interface and hasattr(value, "__dlpack__")):
         return None
-    # The interface names no device, and the address alone may since have gone to another.
-    for_launch = for_launch and is_cupy(kind) and value.data.device_id == context._cuda_ordinal
-    return from_interface(context, value, interface, recordings, for_launch)
-
-
-cdef bint is_cupy(kind) except -1:
-    global cupy_array
-    if cupy_array is None and kind.__module__ == "cupy" and kind.__name__ == "ndarray":
-        cupy_array = kind
-    return kind is cupy_array
+    return from_interface(context, value, interface, recordings)
 
 
 cpdef check_resolved(value, bint may_be_complex=True):
@@ -65,8 +54,7 @@ cdef StreamHandle home_stream(ContextHandle context, native, bint keep):
 
 
 @cython.boundscheck(True)
-cpdef ArrayHandle from_interface(ContextHandle context, value, description, bint lasts,
-                                 bint for_launch=False):
+cpdef ArrayHandle from_interface(ContextHandle context, value, description, bint lasts):
     """The array that a __cuda_array_interface__ describes. If it `lasts`, it keeps `value`."""
     if context._cuda_ordinal < 0:
         raise KernaValueError(f"this {type_name(value)} is on a CUDA device, but the context is "
@@ -93,4 +81,4 @@ cpdef ArrayHandle from_interface(ContextHandle context, value, description, bint
     # CuPy may destroy any other stream, so then the owner of that must be kept too.
     lasts = lasts or home is None or home is not context._legacy
     return context._wrap(address, shape, dtype, interface.get("strides"), read_only, home,
-                         value if lasts else None, for_launch and not lasts)
+                         value if lasts else None)

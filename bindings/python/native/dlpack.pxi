@@ -38,6 +38,7 @@ cdef extern from "dlpack_abi.h" nogil:
     ctypedef struct DLPackExchangeAPI:
         DLPackVersion version
         int (*managed_tensor_from_py_object_no_sync)(void*, DLManagedTensorVersioned**) except -1
+        int (*dltensor_from_py_object_no_sync)(void*, DLTensor*) except -1
         int (*current_work_stream)(int32_t, int32_t, void**) except -1
 
 cdef dict dlpack_names = dtypes.DLPACK_NAMES
@@ -90,8 +91,7 @@ cdef class Tensor:
     def wrap(self, ContextHandle context not None, StreamHandle home):
         return self.wrap_in(context, home, True)
 
-    cdef ArrayHandle wrap_in(self, ContextHandle context, StreamHandle home, bint lasts,
-                             bint may_reuse=False):
+    cdef ArrayHandle wrap_in(self, ContextHandle context, StreamHandle home, bint lasts):
         cdef DLTensor* tensor = self.tensor
         name = dlpack_names.get((tensor.dtype.code, tensor.dtype.bits))
         if name is None or tensor.dtype.lanes != 1:
@@ -117,19 +117,22 @@ cdef class Tensor:
             memory.strides = strides
         memory.is_read_only = self.is_copy or (
             self.versioned != NULL and self.versioned.flags & kDLReadOnly != 0)
-        if may_reuse:
-            return wrap_or_reuse(context, element, tensor.ndim, tensor.shape, &memory)
         return context.wrap_memory(element, tensor.ndim, tensor.shape, &memory, home,
                                    self if lasts else None)
 
 
-cdef Tensor exchange(table, value):
-    """Takes a tensor through its type's C table. None if that is of another version."""
+cdef DLPackExchangeAPI* exchange_api(table) noexcept:
+    """A type's C table. Null if it is of another version."""
     if not PyCapsule_IsValid(table, "dlpack_exchange_api"):
-        return None
+        return NULL
     cdef DLPackExchangeAPI* api = <DLPackExchangeAPI*>PyCapsule_GetPointer(
         table, "dlpack_exchange_api")
-    if api.version.major != 1:
+    return api if api.version.major == 1 else NULL
+
+
+cdef Tensor exchange(table, value):
+    cdef DLPackExchangeAPI* api = exchange_api(table)
+    if api == NULL:
         return None
     cdef Tensor taken = Tensor.__new__(Tensor)
     cdef void* stream = NULL

@@ -51,6 +51,6 @@ typedef struct {
   void* managed_tensor_allocator;
   int (*managed_tensor_from_py_object_no_sync)(void*, DLManagedTensorVersioned**);
   void* managed_tensor_to_py_object_no_sync;
-  void* dltensor_from_py_object_no_sync;
+  int (*dltensor_from_py_object_no_sync)(void*, DLTensor*); /* May be null. */
   int (*current_work_stream)(int32_t, int32_t, void**);
 } DLPackExchangeAPI;

@@ -71,6 +71,7 @@ cdef bint read_or_borrow(ContextHandle context, list arguments, kerna_arg* args,
                          Scalar* scalars) except -1:
     """Reads the arguments, and puts arrays in the place of PyTorch's and CuPy's."""
     cdef Py_ssize_t position
+    cdef int streams = 0
     for position in range(len(arguments)):
         value = arguments[position]
         if read_argument(<PyObject*>value, &args[position], &scalars[position]):
@@ -78,7 +79,7 @@ cdef bint read_or_borrow(ContextHandle context, list arguments, kerna_arg* args,
         if context._cuda_ordinal < 0:
             return False
         try:
-            array = borrow(context, value, True)
+            array = borrow_for_launch(context, value, &streams)
         except Error:
             return False  # Converting meets the error again, and says which argument it is.
         if array is None:
