@@ -118,7 +118,8 @@ enum kerna_component_value {
   KERNA_COMPONENT_CUDA_HEADERS = 5,  /**< The first folder searched for `cuda_fp16.h` and such. */
   KERNA_COMPONENT_CUBLAS = 6,        /**< BLAS on CUDA. */
   KERNA_COMPONENT_CLBLAST = 7,       /**< BLAS on OpenCL. */
-  KERNA_COMPONENT_NVTX = 8           /**< Shows ranges to profilers. */
+  KERNA_COMPONENT_NVTX = 8,          /**< Shows ranges to profilers. */
+  KERNA_COMPONENT_CUFFT = 9          /**< FFT on CUDA. */
 };
 
 /**
@@ -980,6 +981,36 @@ KERNA_API kerna_status kerna_launch(kerna_function function, const kerna_launch_
 KERNA_API kerna_status kerna_launch_threads(kerna_function function,
                                             const kerna_launch_config* config,
                                             const kerna_arg* args, uint32_t arg_count);
+
+/** @} */
+
+/** @defgroup fft Fourier transforms
+ *  Through cuFFT on CUDA, opened on first use, and Kerna's own kernels on OpenCL.
+ *  @{ */
+
+/** The sign of a transform's exponent: one of #kerna_fft_direction_value. */
+typedef int32_t kerna_fft_direction;
+
+/** The values of #kerna_fft_direction. Neither divides by the length. */
+enum kerna_fft_direction_value {
+  KERNA_FFT_FORWARD = 0, /**< Sums `x[j] * exp(-2 pi i j k / n)`. */
+  KERNA_FFT_INVERSE = 1  /**< Sums `x[j] * exp(+2 pi i j k / n)`. */
+};
+
+/**
+ * Sets `output` to `scale` times the discrete Fourier transform of `input` along these axes,
+ * without waiting. The arrays may have any layout, and may overlap. Otherwise `input` is unchanged.
+ *
+ * Both are complex64 or both complex128, or one of them is real, of the same precision. The other
+ * then holds the first `n / 2 + 1` frequencies along the axis that is listed last; as an output, it
+ * may instead hold all `n`. A real output ignores what would give it imaginary parts.
+ *
+ * `lengths` may be null. Otherwise it gives `n` for each axis, and the input is cut or padded with
+ * zeros to fit.
+ */
+KERNA_API kerna_status kerna_fft(kerna_array input, kerna_array output, uint32_t axis_count,
+                                 const uint32_t* axes, const int64_t* lengths,
+                                 kerna_fft_direction direction, double scale, kerna_stream stream);
 
 /** @} */
 

@@ -15,6 +15,7 @@
 #include <kerna/cpp/blas.hpp>
 #include <kerna/cpp/code.hpp>
 #include <kerna/cpp/device.hpp>
+#include <kerna/cpp/fft.hpp>
 #include <kerna/cpp/function.hpp>
 #include <kerna/cpp/handle.hpp>
 #include <kerna/cpp/library.hpp>

@@ -1,10 +1,9 @@
-// Entry points for arrays, and for what is made from them: textures and BLAS.
+// Entry points for arrays, and for the textures that are made from them.
 #include "api/handles.hpp"
 #include "core/copy/copy.hpp"
 #include "core/copy/host_copy.hpp"
 #include "core/copy/peer_copy.hpp"
 #include "core/memory/texture.hpp"
-#include "ops/blas.hpp"
 #include "os/log.hpp"
 
 using namespace kerna;
@@ -24,13 +23,6 @@ std::shared_ptr<Array> new_array(kerna_context context, kerna_dtype dtype, Shape
   destroy_retired(Sweep::oldest);
   return std::make_shared<Array>(
       Array::empty(owner.share(), layout, options.memory, *owner->default_stream()));
-}
-
-// Runs `work` on an array and the stream that is meant for it.
-template <class Work>
-void with_stream(kerna_array array, kerna_stream stream, const Work& work) {
-  const auto pinned = resolve(array);
-  work(*pinned, pinned->context()->choose(OptionalStream(stream).get()));
 }
 
 void log_copy(const Array& array, const char* from, const char* to) {
@@ -214,37 +206,3 @@ kerna_status kerna_texture_copy(kerna_texture texture, kerna_array source, kerna
 }
 
 kerna_status kerna_texture_release(kerna_texture texture) { return release(texture); }
-
-kerna_status kerna_blas_matmul(double alpha, kerna_array a, kerna_array b, double beta,
-                               kerna_array c, kerna_stream stream) {
-  return guarded([&] {
-    with_stream(c, stream, [&](const Array& result, Stream& chosen) {
-      blas::matmul(alpha, *resolve(a), *resolve(b), beta, result, chosen);
-    });
-  });
-}
-
-kerna_status kerna_blas_gemv(double alpha, kerna_array a, kerna_array x, double beta, kerna_array y,
-                             kerna_stream stream) {
-  return guarded([&] {
-    with_stream(y, stream, [&](const Array& result, Stream& chosen) {
-      blas::gemv(alpha, *resolve(a), *resolve(x), beta, result, chosen);
-    });
-  });
-}
-
-kerna_status kerna_blas_dot(kerna_array x, kerna_array y, kerna_array result, kerna_stream stream) {
-  return guarded([&] {
-    with_stream(result, stream, [&](const Array& sum, Stream& chosen) {
-      blas::dot(*resolve(x), *resolve(y), sum, chosen);
-    });
-  });
-}
-
-kerna_status kerna_blas_axpy(double alpha, kerna_array x, kerna_array y, kerna_stream stream) {
-  return guarded([&] {
-    with_stream(y, stream, [&](const Array& result, Stream& chosen) {
-      blas::axpy(alpha, *resolve(x), result, chosen);
-    });
-  });
-}

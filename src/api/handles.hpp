@@ -120,6 +120,13 @@ kerna_status release(Handle handle) {
   return release(Traits<Handle>::kind, handle);
 }
 
+// Runs `work` on an array and the stream that is meant for it.
+template <class Handle, class Work>
+void with_stream(Handle array, kerna_stream stream, const Work& work) {
+  const auto pinned = resolve(array);
+  work(*pinned, pinned->context()->choose(OptionalStream(stream).get()));
+}
+
 // Runs a wait, after which more of what was released may have fallen out of use.
 template <class Wait>
 kerna_status wait_for(int64_t timeout_ns, const Wait& wait) {

@@ -82,6 +82,7 @@ class Doctor {
     const bool has_nvcc = check_component("nvcc", Component::nvcc);
     check_component("CUDA headers", Component::cuda_headers);
     check_component("cuBLAS", Component::cublas);
+    check_component("cuFFT", Component::cufft);
     check_component("CLBlast", Component::clblast);
     check_component("NVTX", Component::nvtx);
     report("cache", examine(survey_cache));

@@ -38,6 +38,7 @@ std::string find_component(kerna_component component) {
     case KERNA_COMPONENT_NVCC: return nvcc_path();
     case KERNA_COMPONENT_CUDA_HEADERS: return header_folder();
     case KERNA_COMPONENT_CUBLAS: return cublas_library({}).file();
+    case KERNA_COMPONENT_CUFFT: return cufft_library({}).file();
     case KERNA_COMPONENT_CLBLAST: return clblast_library().file();
     case KERNA_COMPONENT_NVTX: return nvtx_library().file();
     default: fail(KERNA_ERROR_VALUE, "{} is no component; see kerna_component_value.", component);

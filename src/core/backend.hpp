@@ -176,8 +176,40 @@ struct BlasCall {
   const Memory* scratch;  // of at least the size that Queue::prepare_library_call() gave
 };
 
+// What a library has worked out for all calls of one shape.
+struct LibraryPlan : Object {
+  uint64_t scratch_bytes = 0;  // that each call needs
+};
+
+// Transforms along the middle axes of a dense array of shape (outer, lengths..., inner), where
+// `outer` or `inner` is 1, and no length is. A real one's spectrum has n / 2 + 1 of the last
+// length.
+struct FftShape {
+  enum class Kind { complex, from_real, to_real };
+  static constexpr uint32_t max_rank = 3;
+
+  bool operator==(const FftShape&) const = default;
+
+  Kind kind;
+  kerna_dtype dtype;  // of the spectrum
+  uint32_t rank = 0;
+  std::array<int64_t, max_rank> lengths{};
+  int64_t outer = 1;
+  int64_t inner = 1;
+};
+
+// The arrays do not overlap, and are both aligned as complex numbers. One from real numbers is
+// forward. One to them is inverse, takes only the spectrum of real numbers, and may spoil it.
+struct FftCall {
+  FftShape shape;
+  bool is_inverse;
+  Place from, to;
+  LibraryPlan* plan;
+  Place scratch;
+};
+
 // Work for a vendor's library. Another library adds an alternative here, and no virtual function.
-using LibraryCall = std::variant<BlasCall>;
+using LibraryCall = std::variant<BlasCall, FftCall>;
 
 class Event : public Object {
  public:
@@ -245,8 +277,10 @@ class Context : public Object {
   virtual std::unique_ptr<Program> load(const compile::Source& source,
                                         const compile::Options& options) = 0;
   virtual std::unique_ptr<Texture> create_texture(const TextureShape& shape) = 0;
-  // Must succeed before a queue is given such a call.
-  virtual void open_library_for(const LibraryCall& call) = 0;
+  // Whether such a call goes to a library, and not to Kerna's own kernels. Ignores the arrays.
+  virtual bool has_library_for(const LibraryCall& call) = 0;
+  // Must succeed before a queue is given such a call. Gives the plan, if the call takes one.
+  virtual std::unique_ptr<LibraryPlan> open_library_for(const LibraryCall& call) = 0;
 
   // The rest is optional.
 

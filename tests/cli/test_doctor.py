@@ -39,7 +39,8 @@ def test_each_device_runs_a_kernel_in_each_language(cache):
                 title != "CUDA C" or checks["NVRTC"][0] == "ok"
             ):
                 assert checks[f"{device['id']} {title}"][0] == "ok"
-    for name in "OpenCL loader", "NVRTC", "nvcc", "CUDA headers", "cuBLAS", "CLBlast", "NVTX":
+    libraries = "OpenCL loader", "NVRTC", "cuBLAS", "cuFFT", "CLBlast", "NVTX"
+    for name in *libraries, "nvcc", "CUDA headers":
         status, message = checks[name]
         assert os.path.exists(message) if status == "ok" else "nstall" in message
     assert not cache.exists()

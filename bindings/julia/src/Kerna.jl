@@ -31,6 +31,7 @@ const PREFIXED = (
     :nvtx_range, :info, :native, :load_code, :compile_code,
     :memory_info, :memory_limit!, :reclaim, :default_context, :default_stream,
     :zeros, :fill, :use_on, :compile, :variable, :parameters, :occupancy, :typed,
+    :fft, :ifft, :rfft, :irfft, :fft!,
     :with_failures,
 )
 VERSION >= v"1.11" && eval(Expr(:public, PREFIXED...))
@@ -56,6 +57,7 @@ include("runtime/functions.jl")
 include("runtime/code.jl")
 include("runtime/launch.jl")
 include("arrays/blas.jl")
+include("arrays/fft.jl")
 
 # What nearly every program calls is compiled with the package, so that its first launch comes soon.
 for (f, types...) in (

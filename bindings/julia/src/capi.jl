@@ -165,6 +165,8 @@ const KERNA_COMPONENT_CUBLAS = 6
 const KERNA_COMPONENT_CLBLAST = 7
 """Shows ranges to profilers."""
 const KERNA_COMPONENT_NVTX = 8
+"""FFT on CUDA."""
+const KERNA_COMPONENT_CUFFT = 9
 """No type is stated or known. No array has this."""
 const KERNA_UNKNOWN = 0
 """One byte, 0 or 1."""
@@ -273,6 +275,10 @@ const KERNA_PARAM_LOCAL = 4
 const KERNA_PARAM_TEXTURE = 5
 """An array of any strides; see kerna_module_declare_function()."""
 const KERNA_PARAM_STRIDED = 6
+"""Sums `x[j] * exp(-2 pi i j k / n)`."""
+const KERNA_FFT_FORWARD = 0
+"""Sums `x[j] * exp(+2 pi i j k / n)`."""
+const KERNA_FFT_INVERSE = 1
 
 """How a call ended: one of `kerna_status_value`."""
 const kerna_status = Int32
@@ -340,6 +346,9 @@ const kerna_check = Int32
 
 """What a parameter takes: one of `kerna_param_kind_value`."""
 const kerna_param_kind = Int32
+
+"""The sign of a transform's exponent: one of `kerna_fft_direction_value`."""
+const kerna_fft_direction = Int32
 
 """
 Frees wrapped memory. It runs once, after Kerna's work on that memory has ended, inside a later
@@ -1566,6 +1575,28 @@ slowly: let a kernel that checks its own bounds overshoot.
         config::Ptr{kerna_launch_config},
         args::Ptr{kerna_arg},
         arg_count::UInt32,
+    )
+    return nothing
+end
+
+"""
+Sets `output` to `scale` times the discrete Fourier transform of `input` along these axes, without
+waiting. The arrays may have any layout, and may overlap. Otherwise `input` is unchanged. Both are
+complex64 or both complex128, or one of them is real, of the same precision. The other then holds
+the first `n / 2 + 1` frequencies along the axis that is listed last; as an output, it may instead
+hold all `n`. A real output ignores what would give it imaginary parts. `lengths` may be null.
+Otherwise it gives `n` for each axis, and the input is cut or padded with zeros to fit.
+"""
+@inline function kerna_fft(input, output, axis_count, axes, lengths, direction, scale, stream; retry = never)
+    @checked retry kerna_fft(
+        input::kerna_array,
+        output::kerna_array,
+        axis_count::UInt32,
+        axes::Ptr{UInt32},
+        lengths::Ptr{Int64},
+        direction::kerna_fft_direction,
+        scale::Float64,
+        stream::kerna_stream,
     )
     return nothing
 end

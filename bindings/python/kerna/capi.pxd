@@ -75,6 +75,8 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_COMPONENT_CLBLAST
         # Shows ranges to profilers.
         KERNA_COMPONENT_NVTX
+        # FFT on CUDA.
+        KERNA_COMPONENT_CUFFT
         # No type is stated or known. No array has this.
         KERNA_UNKNOWN
         # One byte, 0 or 1.
@@ -183,6 +185,10 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_PARAM_TEXTURE
         # An array of any strides; see kerna_module_declare_function().
         KERNA_PARAM_STRIDED
+        # Sums `x[j] * exp(-2 pi i j k / n)`.
+        KERNA_FFT_FORWARD
+        # Sums `x[j] * exp(+2 pi i j k / n)`.
+        KERNA_FFT_INVERSE
 
     # How a call ended: one of `kerna_status_value`.
     ctypedef int32_t kerna_status
@@ -250,6 +256,9 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # What a parameter takes: one of `kerna_param_kind_value`.
     ctypedef int32_t kerna_param_kind
+
+    # The sign of a transform's exponent: one of `kerna_fft_direction_value`.
+    ctypedef int32_t kerna_fft_direction
 
     # Frees wrapped memory. It runs once, after Kerna's work on that memory has ended, inside a
     # later release, allocation or wait, on that caller's thread and with no lock held.
@@ -1098,6 +1107,24 @@ cdef extern from "kerna/kerna.h" nogil:
         const kerna_launch_config* config,
         const kerna_arg* args,
         uint32_t arg_count,
+    )
+
+    # Sets `output` to `scale` times the discrete Fourier transform of `input` along these axes,
+    # without waiting. The arrays may have any layout, and may overlap. Otherwise `input` is
+    # unchanged. Both are complex64 or both complex128, or one of them is real, of the same
+    # precision. The other then holds the first `n / 2 + 1` frequencies along the axis that is
+    # listed last; as an output, it may instead hold all `n`. A real output ignores what would give
+    # it imaginary parts. `lengths` may be null. Otherwise it gives `n` for each axis, and the input
+    # is cut or padded with zeros to fit.
+    kerna_status kerna_fft(
+        kerna_array input,
+        kerna_array output,
+        uint32_t axis_count,
+        const uint32_t* axes,
+        const int64_t* lengths,
+        kerna_fft_direction direction,
+        double scale,
+        kerna_stream stream,
     )
 
     # Sets the matrix `c` to `alpha * a @ b + beta * c`.

@@ -283,6 +283,8 @@ KERNA_COMPONENT_CLBLAST: Final = 7
 """BLAS on OpenCL."""
 KERNA_COMPONENT_NVTX: Final = 8
 """Shows ranges to profilers."""
+KERNA_COMPONENT_CUFFT: Final = 9
+"""FFT on CUDA."""
 KERNA_UNKNOWN: Final = 0
 """No type is stated or known. No array has this."""
 KERNA_BOOL: Final = 1
@@ -391,6 +393,10 @@ KERNA_PARAM_TEXTURE: Final = 5
 """A texture."""
 KERNA_PARAM_STRIDED: Final = 6
 """An array of any strides; see kerna_module_declare_function()."""
+KERNA_FFT_FORWARD: Final = 0
+"""Sums `x[j] * exp(-2 pi i j k / n)`."""
+KERNA_FFT_INVERSE: Final = 1
+"""Sums `x[j] * exp(+2 pi i j k / n)`."""
 
 
 class KernaValueError(Error, ValueError):
@@ -530,6 +536,8 @@ kerna_check: TypeAlias = int
 """How closely a CPU checks the accesses of PTX and CUDA C: one of `kerna_check_value`."""
 kerna_param_kind: TypeAlias = int
 """What a parameter takes: one of `kerna_param_kind_value`."""
+kerna_fft_direction: TypeAlias = int
+"""The sign of a transform's exponent: one of `kerna_fft_direction_value`."""
 
 
 kerna_deleter = ctypes.CFUNCTYPE(None, _Address)
@@ -2220,6 +2228,38 @@ def kerna_launch_threads(
         _convert(config, "config", ctypes.POINTER(kerna_launch_config)),
         _convert(args, "args", ctypes.POINTER(kerna_arg)),
         _convert(arg_count, "arg_count", ctypes.c_uint32),
+    )
+    check(status)
+
+
+def kerna_fft(
+    input: kerna_array | None,
+    output: kerna_array | None,
+    axis_count: int,
+    axes: Sequence[int] | None,
+    lengths: Sequence[int] | None,
+    direction: kerna_fft_direction,
+    scale: float,
+    stream: kerna_stream | None,
+) -> None:
+    """
+    Sets `output` to `scale` times the discrete Fourier transform of `input` along these axes,
+    without waiting. The arrays may have any layout, and may overlap. Otherwise `input` is
+    unchanged. Both are complex64 or both complex128, or one of them is real, of the same precision.
+    The other then holds the first `n / 2 + 1` frequencies along the axis that is listed last; as an
+    output, it may instead hold all `n`. A real output ignores what would give it imaginary parts.
+    `lengths` may be null. Otherwise it gives `n` for each axis, and the input is cut or padded with
+    zeros to fit.
+    """
+    status = library.kerna_fft(
+        _convert(input, "input", _Address),
+        _convert(output, "output", _Address),
+        _convert(axis_count, "axis_count", ctypes.c_uint32),
+        _convert(axes, "axes", ctypes.POINTER(ctypes.c_uint32)),
+        _convert(lengths, "lengths", ctypes.POINTER(ctypes.c_int64)),
+        _convert(direction, "direction", ctypes.c_int32),
+        _convert(scale, "scale", ctypes.c_double),
+        _convert(stream, "stream", _Address),
     )
     check(status)
 

@@ -28,6 +28,7 @@ enum class Component : kerna_component {
   nvcc = KERNA_COMPONENT_NVCC,                   /**< Compiles CUDA C that has host code too. */
   cuda_headers = KERNA_COMPONENT_CUDA_HEADERS,   /**< The folder of CUDA's headers. */
   cublas = KERNA_COMPONENT_CUBLAS,               /**< BLAS on CUDA. */
+  cufft = KERNA_COMPONENT_CUFFT,                 /**< FFT on CUDA. */
   clblast = KERNA_COMPONENT_CLBLAST,             /**< BLAS on OpenCL. */
   nvtx = KERNA_COMPONENT_NVTX                    /**< Shows ranges to profilers. */
 };

@@ -143,8 +143,16 @@ class Context : public backend::Context {
     return std::make_unique<Texture>(gpu_, shape);
   }
 
-  void open_library_for(const backend::LibraryCall& call) override {
-    std::visit([&](const backend::BlasCall&) { open_cublas(gpu_); }, call);
+  bool has_library_for(const backend::LibraryCall& /*call*/) override { return true; }
+
+  std::unique_ptr<backend::LibraryPlan> open_library_for(
+      const backend::LibraryCall& call) override {
+    if (const auto* fft = std::get_if<backend::FftCall>(&call)) {
+      const std::shared_lock lock(capturing_);  // Planning may wait for the whole device.
+      return plan_cufft(gpu_, fft->shape);
+    }
+    open_cublas(gpu_);
+    return nullptr;
   }
 
   std::unique_ptr<backend::Graph> capture(

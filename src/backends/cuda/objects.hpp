@@ -11,6 +11,7 @@
 namespace kerna::cuda {
 
 class Cublas;
+struct Cufft;
 struct TexelKernel;
 
 // What all of a device's objects share. It lasts as long as the process.
@@ -21,6 +22,7 @@ struct Gpu {
   uint64_t max_shared_bytes;
   Quirks quirks;
   Lazy<Cublas> cublas;
+  Lazy<Cufft> cufft;
   std::array<Lazy<TexelKernel>, 5> texel_kernels;  // for texels of 1, 2, 4, 8 and 16 bytes
 };
 
@@ -75,6 +77,22 @@ std::unique_ptr<backend::Graph> capture(Gpu& gpu,
 
 std::unique_ptr<backend::Program> load(const Gpu& gpu, const compile::Source& source,
                                        const compile::Options& options);
+
+// The cudaDataType of a floating-point type.
+constexpr int data_type(kerna_dtype dtype) {
+  switch (dtype) {
+    case KERNA_FLOAT32: return 0;
+    case KERNA_FLOAT64: return 1;
+    case KERNA_FLOAT16: return 2;
+    case KERNA_COMPLEX64: return 4;
+    case KERNA_COMPLEX128: return 5;
+    default: return 14;  // bfloat16
+  }
+}
+
+std::unique_ptr<backend::LibraryPlan> plan_cufft(Gpu& gpu, const backend::FftShape& shape);
+// Needs the context to be current.
+void run_cufft(StreamHandle stream, const backend::FftCall& call);
 
 void open_cublas(Gpu& gpu);
 // Needs the context to be current.

@@ -158,7 +158,8 @@ class Queue : public backend::Queue {
 
   void call_library(const backend::LibraryCall& call) override {
     const Current current(gpu_.context);
-    std::visit([&](const backend::BlasCall& blas) { run_cublas(gpu_, stream_, blas); }, call);
+    if (const auto* fft = std::get_if<backend::FftCall>(&call)) return run_cufft(stream_, *fft);
+    run_cublas(gpu_, stream_, std::get<backend::BlasCall>(call));
   }
 
   std::unique_ptr<backend::Event> record(bool is_timed) override {

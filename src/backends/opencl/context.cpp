@@ -67,8 +67,14 @@ class Context : public backend::Context {
     return target_.quirks.needs_padded_images && is_doubtful ? 4 : shape.channels;
   }
 
-  void open_library_for(const backend::LibraryCall& call) override {
-    std::visit([](const backend::BlasCall&) { open_clblast(); }, call);
+  bool has_library_for(const backend::LibraryCall& call) override {
+    return std::holds_alternative<backend::BlasCall>(call);
+  }
+
+  std::unique_ptr<backend::LibraryPlan> open_library_for(
+      const backend::LibraryCall& /*call*/) override {
+    open_clblast();
+    return nullptr;
   }
 
   void deliver_reports() override {

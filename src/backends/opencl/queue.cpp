@@ -149,12 +149,11 @@ class Queue : public backend::Queue {
   }
 
   uint64_t prepare_library_call(const backend::LibraryCall& call) override {
-    return std::visit([&](const backend::BlasCall& blas) { return prepare_clblast(queue_, blas); },
-                      call);
+    return prepare_clblast(queue_, std::get<backend::BlasCall>(call));
   }
 
   void call_library(const backend::LibraryCall& call) override {
-    std::visit([&](const backend::BlasCall& blas) { run_clblast(queue_, blas); }, call);
+    run_clblast(queue_, std::get<backend::BlasCall>(call));
     start();
   }
 

@@ -23,14 +23,14 @@ const COMPONENTS = (
     cuda_driver = KERNA_COMPONENT_CUDA_DRIVER, opencl_loader = KERNA_COMPONENT_OPENCL_LOADER,
     nvrtc = KERNA_COMPONENT_NVRTC, nvcc = KERNA_COMPONENT_NVCC,
     cuda_headers = KERNA_COMPONENT_CUDA_HEADERS, cublas = KERNA_COMPONENT_CUBLAS,
-    clblast = KERNA_COMPONENT_CLBLAST, nvtx = KERNA_COMPONENT_NVTX,
+    cufft = KERNA_COMPONENT_CUFFT, clblast = KERNA_COMPONENT_CLBLAST, nvtx = KERNA_COMPONENT_NVTX,
 )
 
 """
     Kerna.find_component(component) -> String
 
 The path of `:cuda_driver`, `:opencl_loader`, `:nvrtc`, `:nvcc`, `:cuda_headers`, `:cublas`,
-`:clblast` or `:nvtx`. Throws a [`KernaError`](@ref) that says what to install, if there is none.
+`:cufft`, `:clblast` or `:nvtx`. Throws a [`KernaError`](@ref) that says what to install, if there is none.
 """
 find_component(component) = kerna_component_find(choose(:component, COMPONENTS, component))
 

@@ -7,8 +7,9 @@ from kerna import capi
 from kerna._support.errors import choose
 
 Component = Literal[
-    "cuda_driver", "opencl_loader", "nvrtc", "nvcc", "cuda_headers", "cublas", "clblast", "nvtx"
-]
+    "cuda_driver", "opencl_loader", "nvrtc", "nvcc", "cuda_headers", "cublas", "cufft", "clblast",
+    "nvtx",
+]  # fmt: skip
 
 _CODES = {name: getattr(capi, f"KERNA_COMPONENT_{name.upper()}") for name in get_args(Component)}
 
