@@ -8,12 +8,6 @@ enum { ROWS = 6, COLUMNS = 37, HALF = COLUMNS / 2 + 1 };
 
 static const uint32_t both_axes[] = {0, 1};
 
-static const float* random_floats(size_t count) {
-  float* values = poisoned(sizeof(float) * count);
-  for (size_t i = 0; i < count; ++i) values[i] = (float)random_between(-99, 99) / 100;
-  return values;
-}
-
 static double complex frequency(const float* signal, int row, int column) {
   double complex sum = 0;
   for (int j = 0; j < ROWS; ++j) {
