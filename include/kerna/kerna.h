@@ -148,6 +148,8 @@ typedef struct kerna_code_handle* kerna_code;         /**< Compiled kernels, on 
 typedef struct kerna_array_handle* kerna_array;       /**< A typed, strided view of memory. */
 typedef struct kerna_texture_handle* kerna_texture;   /**< An image that kernels sample. */
 
+typedef struct kerna_operation_handle* kerna_operation; /**< A prepared map, reduce or scan. */
+
 /** @defgroup devices Devices
  *  One list: CUDA GPUs, OpenCL GPUs, CPUs, then accelerators, so number 0 is the best.
  *  @{ */
@@ -981,6 +983,103 @@ KERNA_API kerna_status kerna_launch(kerna_function function, const kerna_launch_
 KERNA_API kerna_status kerna_launch_threads(kerna_function function,
                                             const kerna_launch_config* config,
                                             const kerna_arg* args, uint32_t arg_count);
+
+/** @} */
+
+/** @defgroup operations Map, reduce and scan
+ *  The caller writes what happens to one element, in the C that CUDA and OpenCL share. Kerna does
+ *  the rest, for arrays of any layout, which may overlap. Floating results are the same at every
+ *  run. No call waits.
+ *  @{ */
+
+#define KERNA_MAX_OPERANDS 192 /**< The most operands that an operation can have. */
+#define KERNA_NO_AXES 65536    /**< In place of a set of axes, where 0 would mean all. */
+
+/** What an operation does with an operand: one of #kerna_role_value. */
+typedef int32_t kerna_role;
+
+/** The values of #kerna_role. From #KERNA_ROLE_REDUCE on, the code sets what is then combined. */
+enum kerna_role_value {
+  KERNA_ROLE_IN = 0,             /**< An element of an array, which is broadcast; or a value. */
+  KERNA_ROLE_OUT = 1,            /**< An element of a result. It starts as zero. */
+  KERNA_ROLE_IN_OUT = 2,         /**< An element that is read, and then stored. */
+  KERNA_ROLE_VALUE = 3,          /**< A number or record that is the same for all elements. */
+  KERNA_ROLE_WHOLE = 4,          /**< A pointer to all of an array's elements, dense in `order`. */
+  KERNA_ROLE_WHOLE_IN_OUT = 5,   /**< The same, to write through. No two elements may clash. */
+  KERNA_ROLE_INDEX = 6,          /**< The element's index, from 0. It takes no argument. */
+  KERNA_ROLE_REDUCE = 7,         /**< Combined over some axes, in any order. */
+  KERNA_ROLE_ARGMIN = 8,         /**< The index, within those axes, of the first least or NaN. */
+  KERNA_ROLE_ARGMAX = 9,         /**< Likewise of the first greatest or NaN. */
+  KERNA_ROLE_SCAN = 10,          /**< Combined with all before it along some axes, in order. */
+  KERNA_ROLE_EXCLUSIVE_SCAN = 11 /**< The same, without itself. */
+};
+
+/** One variable of an operation's code. It has no `struct_size`, and never grows. */
+typedef struct kerna_operand {
+  const char* name;        /**< Its name in the code. */
+  kerna_dtype dtype;       /**< The type of the array's elements, or of the value. */
+  kerna_role role;         /**< #KERNA_ROLE_IN by default. */
+  const char* combine;     /**< To reduce or scan: an associative expression in `a` and `b`. */
+  const char* neutral;     /**< An expression that `combine` ignores; null if there is none. */
+  const char* finish;      /**< The result, from the total `a` of `n` elements; null for `a`. */
+  kerna_dtype total_dtype; /**< The type of the variable, `a` and `b`, if it is not `dtype`. */
+  uint32_t axes;           /**< For an index: a bit for each axis that it counts; 0 for all. */
+  const char* type;        /**< The C type as which to see `dtype`'s bytes. A record needs one. */
+  const char* total_type;  /**< The same for `total_dtype`. */
+  uint32_t bytes;          /**< The size of a #KERNA_RECORD in `dtype`. */
+  uint32_t total_bytes;    /**< The same for `total_dtype`. */
+} kerna_operand;
+
+/** Options for a new operation. */
+typedef struct kerna_operation_options {
+  uint64_t struct_size;                /**< Set this to `sizeof(kerna_operation_options)`. */
+  const char* name;                    /**< What messages and profilers call it. */
+  const char* preamble;                /**< Types, functions and macros for the other texts. */
+  kerna_order order;                   /**< Column-major also broadcasts from the first axis. */
+  kerna_format format;                 /**< CUDA C or OpenCL C; by default, the device's own. */
+  uint32_t allows_fma;                 /**< 1 lets a product and a sum be rounded as one. */
+  uint32_t allows_fast_math;           /**< 1 for quicker, less exact division and functions. */
+  const char* const* options;          /**< The compiler's own, as for a module. */
+  uint64_t failure_count;              /**< The number of failures that `kerna_fail` can report. */
+  const char* const* failure_messages; /**< As for kerna_function_with_failures(). */
+  const int32_t* failure_codes;        /**< Likewise. */
+} kerna_operation_options;
+
+/** Options for one run of an operation. */
+typedef struct kerna_run_options {
+  uint64_t struct_size; /**< Set this to `sizeof(kerna_run_options)`. */
+  kerna_stream stream;  /**< Where the work goes. */
+  uint32_t axes;        /**< A bit for each axis to reduce or scan; 0 for all. */
+  uint32_t keeps_axes;  /**< 1 if a new result of a reduction keeps them, with an extent of 1. */
+  uint64_t ndim;        /**< The length of `shape`. */
+  const int64_t* shape; /**< Broadcast with the arrays' shapes, for code that has only an index. */
+} kerna_run_options;
+
+/**
+ * Prepares an operation whose `code`, C statements, runs once for each element. It has reductions
+ * or scans, but not both. The text is compiled when a run first needs it for some kind of layout.
+ */
+KERNA_API kerna_status kerna_operation_create(kerna_context context, const kerna_operand* operands,
+                                              uint32_t operand_count, const char* code,
+                                              const kerna_operation_options* options,
+                                              kerna_operation* out);
+
+/** Ends a handle to an operation. */
+KERNA_API kerna_status kerna_operation_release(kerna_operation operation);
+
+/**
+ * Enqueues an operation, with an argument for each operand but the indices. For each result that
+ * is given as kerna_arg_null(), it makes an array, and stores its handle in the next of `results`.
+ */
+KERNA_API kerna_status kerna_operation_run(kerna_operation operation,
+                                           const kerna_run_options* options, const kerna_arg* args,
+                                           uint32_t arg_count, kerna_array* results);
+
+/** Gets the CUDA C or OpenCL C that such a run would use, and runs nothing. */
+KERNA_API kerna_status kerna_operation_get_source(kerna_operation operation,
+                                                  const kerna_run_options* options,
+                                                  const kerna_arg* args, uint32_t arg_count,
+                                                  const char** out);
 
 /** @} */
 

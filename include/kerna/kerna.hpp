@@ -20,6 +20,7 @@
 #include <kerna/cpp/handle.hpp>
 #include <kerna/cpp/library.hpp>
 #include <kerna/cpp/module.hpp>
+#include <kerna/cpp/operation.hpp>
 #include <kerna/cpp/stream.hpp>
 #include <kerna/cpp/texture.hpp>
 #include <kerna/cpp/types.hpp>

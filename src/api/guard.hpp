@@ -63,6 +63,10 @@ inline constexpr size_t first_size<kerna_launch_config> = 80;
 template <>
 inline constexpr size_t first_size<kerna_module_options> = 64;
 template <>
+inline constexpr size_t first_size<kerna_operation_options> = 72;
+template <>
+inline constexpr size_t first_size<kerna_run_options> = 40;
+template <>
 inline constexpr size_t first_size<kerna_texture_options> = 24;
 
 // A caller's struct may come from an older or a newer header. Fields that one side lacks are zero.

@@ -20,6 +20,7 @@ enum class Kind : uint8_t {
   module,
   function,
   array,
+  operation,
   texture,
   code
 };

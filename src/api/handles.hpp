@@ -20,6 +20,10 @@ class Texture;
 struct Event;
 struct Function;
 
+namespace ops {
+class Operation;
+}
+
 }  // namespace kerna
 
 namespace kerna::api {
@@ -46,6 +50,7 @@ KERNA_HANDLE(graph, Graph);
 KERNA_HANDLE(module, Module);
 KERNA_HANDLE(function, Function);
 KERNA_HANDLE(array, Array);
+KERNA_HANDLE(operation, ops::Operation);
 KERNA_HANDLE(texture, Texture);
 KERNA_HANDLE(code, Code);
 #undef KERNA_HANDLE

@@ -38,6 +38,10 @@ struct Options {
   std::vector<std::string> instances;
   bool skip_cache = false;
   kerna_check check = KERNA_CHECK_DEFAULT;
+
+  // These are for Kerna's own kernels.
+  bool skip_types = false;          // Of CUDA C's parameters, only what the PTX tells is wanted.
+  bool has_single_threads = false;  // Every block will be one thread.
 };
 
 struct Compiled {

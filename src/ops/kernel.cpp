@@ -55,19 +55,21 @@ void check_sizes(const Function& function, std::span<const backend::Argument> ar
 
 }  // namespace
 
-Target::Target(const Device& device) {
+Target::Target(const Device& device, kerna_format format) {
   const kerna_device_info& info = device.info();
   const ForcedPlans forced = info.is_cpu ? forced_plans() : ForcedPlans::none;
   constexpr uint64_t static_limit = 48 << 10;
   is_cuda_c = !device.loads(KERNA_FORMAT_OPENCL) || forced == ForcedPlans::cuda;
+  if (format != KERNA_FORMAT_AUTO) is_cuda_c = format == KERNA_FORMAT_CUDA;
   is_gpu = !info.is_cpu || forced != ForcedPlans::none;
   compute_units = std::max(info.compute_units, 1U);
   max_block_threads = static_cast<uint32_t>(std::min<uint64_t>(info.max_block_threads, 1024));
   shared_bytes = std::min(info.max_shared_bytes, static_limit);
 }
 
-Source::Source(const Device& device, std::string name, Math math) : name_(std::move(name)) {
-  const Target target(device);
+Source::Source(const Device& device, const Target& target, std::string name, Math math)
+    : name_(std::move(name)) {
+  options_.skip_types = true;
   format_ = target.is_cuda_c ? KERNA_FORMAT_CUDA : KERNA_FORMAT_OPENCL;
   options_.flags = target.is_cuda_c ? cuda_c_flags(math) : opencl_c_flags(device, math);
   define("KERNA_CUDA_C", target.is_cuda_c);
@@ -95,15 +97,25 @@ Source& Source::add(std::string_view lines) {
   return *this;
 }
 
+Source& Source::flag(std::string option) {
+  options_.flags.push_back(std::move(option));
+  return *this;
+}
+
+Source& Source::promise_single_threads() {
+  options_.has_single_threads = true;
+  return *this;
+}
+
 void Arguments::add(NoArray /*none*/) {
   append({.kind = backend::Argument::Kind::address});
   add(int64_t{0});
 }
 
-void Arguments::add_array(const Array& array, bool is_written) {
+void Arguments::add_array(const Array& array, int64_t shift, bool is_written) {
   if (array.is_empty()) return add(NoArray{});
   append(array.pointer(0, is_written));
-  add(array.place().offset);
+  add(array.place().offset + static_cast<uint64_t>(shift));
   new (accesses_.data() + access_count_++) Access(array.access(is_written));
 }
 

@@ -19,7 +19,8 @@ namespace kerna::ops {
 // KERNA_OPS_PLANS, for tests, gives a CPU the plans of a GPU: "cuda" compiles them as CUDA C, which
 // the PTX translator runs, and "opencl" as OpenCL C.
 struct Target {
-  explicit Target(const Device& device);
+  // A `format` asks for that language.
+  explicit Target(const Device& device, kerna_format format = KERNA_FORMAT_AUTO);
 
   bool is_cuda_c;  // so there are warps of 32 threads
   bool is_gpu;     // plan for many threads, and not for one loop on each core
@@ -39,13 +40,19 @@ class Source {
   };
 
   // Messages call the program `name`.
-  Source(const Device& device, std::string name, Math math = {});
+  Source(const Device& device, std::string name, Math math = {})
+      : Source(device, Target(device), std::move(name), math) {}
+  Source(const Device& device, const Target& target, std::string name, Math math);
 
   Source& define(std::string_view name, std::string_view value);
   Source& define(std::string_view name, int64_t value);
   // Adds an embedded file, by its path from src/ops/kernels.
   Source& include(std::string_view file);
   Source& add(std::string_view lines);
+  // An option for the compiler.
+  Source& flag(std::string option);
+  // Every block of its kernels is one thread. PoCL may then use vectors in that thread's own loops.
+  Source& promise_single_threads();
 
   const std::string& text() const { return text_; }
 
@@ -63,9 +70,11 @@ class Source {
 // array with no elements gives a null pointer.
 struct In {
   const Array& array;
+  int64_t shift = 0;  // added to the offset
 };
 struct Out {  // It may be read too.
   const Array& array;
+  int64_t shift = 0;
 };
 struct NoArray {};
 
@@ -76,8 +85,8 @@ class Arguments {
   Arguments(const Arguments&) = delete;
   Arguments& operator=(const Arguments&) = delete;
 
-  void add(In in) { add_array(in.array, false); }
-  void add(Out out) { add_array(out.array, true); }
+  void add(In in) { add_array(in.array, in.shift, false); }
+  void add(Out out) { add_array(out.array, out.shift, true); }
   void add(NoArray /*none*/);
 
   // A number or struct, of the size that the kernel declares.
@@ -97,7 +106,7 @@ class Arguments {
  private:
   friend class Kernel;
 
-  void add_array(const Array& array, bool is_written);
+  void add_array(const Array& array, int64_t shift, bool is_written);
   backend::Argument& append(const backend::Argument& argument) {
     if (count_ == KERNA_MAX_ARGS) fail_too_many();
     return *new (arguments_.data() + count_++) backend::Argument(argument);

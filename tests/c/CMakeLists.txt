@@ -31,6 +31,16 @@ add_test(NAME c_opencl_buffers COMMAND test_c -/large_ WORKING_DIRECTORY ${PROJE
 # Second, so that it finds the same kernels in PoCL's cache.
 set_tests_properties(c_opencl_buffers PROPERTIES ENVIRONMENT KERNA_OPENCL_BUFFERS=1 DEPENDS c)
 
+# Map, reduce and scan as a GPU would do them, in each language.
+foreach(language IN ITEMS cuda opencl)
+  if(NOT KERNA_SANITIZE)
+    add_test(NAME c_gpu_plans_${language} COMMAND test_c operation_layouts/ -/large_
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(c_gpu_plans_${language} PROPERTIES
+                         ENVIRONMENT "KERNA_DEVICE=cpu;KERNA_OPS_PLANS=${language}")
+  endif()
+endforeach()
+
 # The CUDA C kernels, translated for the CPU, less the tests of what only OpenCL C has.
 if(NOT KERNA_SANITIZE)
   add_test(NAME c_translated

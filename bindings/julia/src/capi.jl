@@ -109,6 +109,10 @@ const KERNA_MAX_DIMS = 16
 const KERNA_MAX_ARGS = 256
 """A timeout that never ends."""
 const KERNA_FOREVER = -1
+"""The most operands that an operation can have."""
+const KERNA_MAX_OPERANDS = 192
+"""In place of a set of axes, where 0 would mean all."""
+const KERNA_NO_AXES = 65536
 """Success."""
 const KERNA_OK = 0
 """An argument has the right kind but a wrong value."""
@@ -275,6 +279,30 @@ const KERNA_PARAM_LOCAL = 4
 const KERNA_PARAM_TEXTURE = 5
 """An array of any strides; see kerna_module_declare_function()."""
 const KERNA_PARAM_STRIDED = 6
+"""An element of an array, which is broadcast; or a value."""
+const KERNA_ROLE_IN = 0
+"""An element of a result. It starts as zero."""
+const KERNA_ROLE_OUT = 1
+"""An element that is read, and then stored."""
+const KERNA_ROLE_IN_OUT = 2
+"""A number or record that is the same for all elements."""
+const KERNA_ROLE_VALUE = 3
+"""A pointer to all of an array's elements, dense in `order`."""
+const KERNA_ROLE_WHOLE = 4
+"""The same, to write through. No two elements may clash."""
+const KERNA_ROLE_WHOLE_IN_OUT = 5
+"""The element's index, from 0. It takes no argument."""
+const KERNA_ROLE_INDEX = 6
+"""Combined over some axes, in any order."""
+const KERNA_ROLE_REDUCE = 7
+"""The index, within those axes, of the first least or NaN."""
+const KERNA_ROLE_ARGMIN = 8
+"""Likewise of the first greatest or NaN."""
+const KERNA_ROLE_ARGMAX = 9
+"""Combined with all before it along some axes, in order."""
+const KERNA_ROLE_SCAN = 10
+"""The same, without itself."""
+const KERNA_ROLE_EXCLUSIVE_SCAN = 11
 """Sums `x[j] * exp(-2 pi i j k / n)`."""
 const KERNA_FFT_FORWARD = 0
 """Sums `x[j] * exp(+2 pi i j k / n)`."""
@@ -320,6 +348,9 @@ const kerna_array = Ptr{kerna_array_handle}
 struct kerna_texture_handle end
 const kerna_texture = Ptr{kerna_texture_handle}
 
+struct kerna_operation_handle end
+const kerna_operation = Ptr{kerna_operation_handle}
+
 """The type of an element or a number: one of `kerna_dtype_value`."""
 const kerna_dtype = Int32
 
@@ -346,6 +377,9 @@ const kerna_check = Int32
 
 """What a parameter takes: one of `kerna_param_kind_value`."""
 const kerna_param_kind = Int32
+
+"""What an operation does with an operand: one of `kerna_role_value`."""
+const kerna_role = Int32
 
 """The sign of a transform's exponent: one of `kerna_fft_direction_value`."""
 const kerna_fft_direction = Int32
@@ -711,6 +745,76 @@ Base.@kwdef struct kerna_launch_config
     shared_bytes::UInt64 = 0
     """Where the launch goes."""
     stream::kerna_stream = C_NULL
+end
+
+"""One variable of an operation's code. It has no `struct_size`, and never grows."""
+Base.@kwdef struct kerna_operand
+    """Its name in the code."""
+    name::Cstring = C_NULL
+    """The type of the array's elements, or of the value."""
+    dtype::kerna_dtype = 0
+    """`KERNA_ROLE_IN` by default."""
+    role::kerna_role = 0
+    """To reduce or scan: an associative expression in `a` and `b`."""
+    combine::Cstring = C_NULL
+    """An expression that `combine` ignores; null if there is none."""
+    neutral::Cstring = C_NULL
+    """The result, from the total `a` of `n` elements; null for `a`."""
+    finish::Cstring = C_NULL
+    """The type of the variable, `a` and `b`, if it is not `dtype`."""
+    total_dtype::kerna_dtype = 0
+    """For an index: a bit for each axis that it counts; 0 for all."""
+    axes::UInt32 = 0
+    """The C type as which to see `dtype`'s bytes. A record needs one."""
+    type::Cstring = C_NULL
+    """The same for `total_dtype`."""
+    total_type::Cstring = C_NULL
+    """The size of a `KERNA_RECORD` in `dtype`."""
+    bytes::UInt32 = 0
+    """The same for `total_dtype`."""
+    total_bytes::UInt32 = 0
+end
+
+"""Options for a new operation."""
+Base.@kwdef struct kerna_operation_options
+    """Set this to `sizeof(kerna_operation_options)`."""
+    struct_size::UInt64 = sizeof(kerna_operation_options)
+    """What messages and profilers call it."""
+    name::Cstring = C_NULL
+    """Types, functions and macros for the other texts."""
+    preamble::Cstring = C_NULL
+    """Column-major also broadcasts from the first axis."""
+    order::kerna_order = 0
+    """CUDA C or OpenCL C; by default, the device's own."""
+    format::kerna_format = 0
+    """1 lets a product and a sum be rounded as one."""
+    allows_fma::UInt32 = 0
+    """1 for quicker, less exact division and functions."""
+    allows_fast_math::UInt32 = 0
+    """The compiler's own, as for a module."""
+    options::Ptr{Cstring} = C_NULL
+    """The number of failures that `kerna_fail` can report."""
+    failure_count::UInt64 = 0
+    """As for kerna_function_with_failures()."""
+    failure_messages::Ptr{Cstring} = C_NULL
+    """Likewise."""
+    failure_codes::Ptr{Int32} = C_NULL
+end
+
+"""Options for one run of an operation."""
+Base.@kwdef struct kerna_run_options
+    """Set this to `sizeof(kerna_run_options)`."""
+    struct_size::UInt64 = sizeof(kerna_run_options)
+    """Where the work goes."""
+    stream::kerna_stream = C_NULL
+    """A bit for each axis to reduce or scan; 0 for all."""
+    axes::UInt32 = 0
+    """1 if a new result of a reduction keeps them, with an extent of 1."""
+    keeps_axes::UInt32 = 0
+    """The length of `shape`."""
+    ndim::UInt64 = 0
+    """Broadcast with the arrays' shapes, for code that has only an index."""
+    shape::Ptr{Int64} = C_NULL
 end
 
 """The version of the library that is loaded, as "major.minor.patch"."""
@@ -1577,6 +1681,57 @@ slowly: let a kernel that checks its own bounds overshoot.
         arg_count::UInt32,
     )
     return nothing
+end
+
+"""
+Prepares an operation whose `code`, C statements, runs once for each element. It has reductions or
+scans, but not both. The text is compiled when a run first needs it for some kind of layout.
+"""
+@inline function kerna_operation_create(context, operands, operand_count, code, options; retry = never)
+    out = Ref{kerna_operation}(C_NULL)
+    @checked retry kerna_operation_create(
+        context::kerna_context,
+        operands::Ptr{kerna_operand},
+        operand_count::UInt32,
+        code::Cstring,
+        options::Ptr{kerna_operation_options},
+        out::Ptr{kerna_operation},
+    )
+    return out[]
+end
+
+"""Ends a handle to an operation."""
+@inline function kerna_operation_release(operation; retry = never)
+    @checked retry kerna_operation_release(operation::kerna_operation)
+    return nothing
+end
+
+"""
+Enqueues an operation, with an argument for each operand but the indices. For each result that is
+given as kerna_arg_null(), it makes an array, and stores its handle in the next of `results`.
+"""
+@inline function kerna_operation_run(operation, options, args, arg_count, results; retry = never)
+    @checked retry kerna_operation_run(
+        operation::kerna_operation,
+        options::Ptr{kerna_run_options},
+        args::Ptr{kerna_arg},
+        arg_count::UInt32,
+        results::Ptr{kerna_array},
+    )
+    return nothing
+end
+
+"""Gets the CUDA C or OpenCL C that such a run would use, and runs nothing."""
+@inline function kerna_operation_get_source(operation, options, args, arg_count; retry = never)
+    out = Ref{Cstring}(C_NULL)
+    @checked retry kerna_operation_get_source(
+        operation::kerna_operation,
+        options::Ptr{kerna_run_options},
+        args::Ptr{kerna_arg},
+        arg_count::UInt32,
+        out::Ptr{Cstring},
+    )
+    return unsafe_string(out[])
 end
 
 """

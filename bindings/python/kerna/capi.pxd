@@ -19,6 +19,10 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_MAX_ARGS
         # A timeout that never ends.
         KERNA_FOREVER
+        # The most operands that an operation can have.
+        KERNA_MAX_OPERANDS
+        # In place of a set of axes, where 0 would mean all.
+        KERNA_NO_AXES
         # Success.
         KERNA_OK
         # An argument has the right kind but a wrong value.
@@ -185,6 +189,30 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_PARAM_TEXTURE
         # An array of any strides; see kerna_module_declare_function().
         KERNA_PARAM_STRIDED
+        # An element of an array, which is broadcast; or a value.
+        KERNA_ROLE_IN
+        # An element of a result. It starts as zero.
+        KERNA_ROLE_OUT
+        # An element that is read, and then stored.
+        KERNA_ROLE_IN_OUT
+        # A number or record that is the same for all elements.
+        KERNA_ROLE_VALUE
+        # A pointer to all of an array's elements, dense in `order`.
+        KERNA_ROLE_WHOLE
+        # The same, to write through. No two elements may clash.
+        KERNA_ROLE_WHOLE_IN_OUT
+        # The element's index, from 0. It takes no argument.
+        KERNA_ROLE_INDEX
+        # Combined over some axes, in any order.
+        KERNA_ROLE_REDUCE
+        # The index, within those axes, of the first least or NaN.
+        KERNA_ROLE_ARGMIN
+        # Likewise of the first greatest or NaN.
+        KERNA_ROLE_ARGMAX
+        # Combined with all before it along some axes, in order.
+        KERNA_ROLE_SCAN
+        # The same, without itself.
+        KERNA_ROLE_EXCLUSIVE_SCAN
         # Sums `x[j] * exp(-2 pi i j k / n)`.
         KERNA_FFT_FORWARD
         # Sums `x[j] * exp(+2 pi i j k / n)`.
@@ -230,6 +258,9 @@ cdef extern from "kerna/kerna.h" nogil:
     struct kerna_texture_handle
     ctypedef kerna_texture_handle* kerna_texture
 
+    struct kerna_operation_handle
+    ctypedef kerna_operation_handle* kerna_operation
+
     # The type of an element or a number: one of `kerna_dtype_value`.
     ctypedef int32_t kerna_dtype
 
@@ -256,6 +287,9 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # What a parameter takes: one of `kerna_param_kind_value`.
     ctypedef int32_t kerna_param_kind
+
+    # What an operation does with an operand: one of `kerna_role_value`.
+    ctypedef int32_t kerna_role
 
     # The sign of a transform's exponent: one of `kerna_fft_direction_value`.
     ctypedef int32_t kerna_fft_direction
@@ -601,6 +635,73 @@ cdef extern from "kerna/kerna.h" nogil:
         uint64_t shared_bytes
         # Where the launch goes.
         kerna_stream stream
+
+    # One variable of an operation's code. It has no `struct_size`, and never grows.
+    ctypedef struct kerna_operand:
+        # Its name in the code.
+        const char* name
+        # The type of the array's elements, or of the value.
+        kerna_dtype dtype
+        # `KERNA_ROLE_IN` by default.
+        kerna_role role
+        # To reduce or scan: an associative expression in `a` and `b`.
+        const char* combine
+        # An expression that `combine` ignores; null if there is none.
+        const char* neutral
+        # The result, from the total `a` of `n` elements; null for `a`.
+        const char* finish
+        # The type of the variable, `a` and `b`, if it is not `dtype`.
+        kerna_dtype total_dtype
+        # For an index: a bit for each axis that it counts; 0 for all.
+        uint32_t axes
+        # The C type as which to see `dtype`'s bytes. A record needs one.
+        const char* type
+        # The same for `total_dtype`.
+        const char* total_type
+        # The size of a `KERNA_RECORD` in `dtype`.
+        uint32_t bytes
+        # The same for `total_dtype`.
+        uint32_t total_bytes
+
+    # Options for a new operation.
+    ctypedef struct kerna_operation_options:
+        # Set this to `sizeof(kerna_operation_options)`.
+        uint64_t struct_size
+        # What messages and profilers call it.
+        const char* name
+        # Types, functions and macros for the other texts.
+        const char* preamble
+        # Column-major also broadcasts from the first axis.
+        kerna_order order
+        # CUDA C or OpenCL C; by default, the device's own.
+        kerna_format format
+        # 1 lets a product and a sum be rounded as one.
+        uint32_t allows_fma
+        # 1 for quicker, less exact division and functions.
+        uint32_t allows_fast_math
+        # The compiler's own, as for a module.
+        const char* const* options
+        # The number of failures that `kerna_fail` can report.
+        uint64_t failure_count
+        # As for kerna_function_with_failures().
+        const char* const* failure_messages
+        # Likewise.
+        const int32_t* failure_codes
+
+    # Options for one run of an operation.
+    ctypedef struct kerna_run_options:
+        # Set this to `sizeof(kerna_run_options)`.
+        uint64_t struct_size
+        # Where the work goes.
+        kerna_stream stream
+        # A bit for each axis to reduce or scan; 0 for all.
+        uint32_t axes
+        # 1 if a new result of a reduction keeps them, with an extent of 1.
+        uint32_t keeps_axes
+        # The length of `shape`.
+        uint64_t ndim
+        # Broadcast with the arrays' shapes, for code that has only an index.
+        const int64_t* shape
 
     # The version of the library that is loaded, as "major.minor.patch".
     const char* kerna_version()
@@ -1107,6 +1208,41 @@ cdef extern from "kerna/kerna.h" nogil:
         const kerna_launch_config* config,
         const kerna_arg* args,
         uint32_t arg_count,
+    )
+
+    # Prepares an operation whose `code`, C statements, runs once for each element. It has
+    # reductions or scans, but not both. The text is compiled when a run first needs it for some
+    # kind of layout.
+    kerna_status kerna_operation_create(
+        kerna_context context,
+        const kerna_operand* operands,
+        uint32_t operand_count,
+        const char* code,
+        const kerna_operation_options* options,
+        kerna_operation* out,
+    )
+
+    # Ends a handle to an operation.
+    kerna_status kerna_operation_release(kerna_operation operation)
+
+    # Enqueues an operation, with an argument for each operand but the indices. For each result that
+    # is given as kerna_arg_null(), it makes an array, and stores its handle in the next of
+    # `results`.
+    kerna_status kerna_operation_run(
+        kerna_operation operation,
+        const kerna_run_options* options,
+        const kerna_arg* args,
+        uint32_t arg_count,
+        kerna_array* results,
+    )
+
+    # Gets the CUDA C or OpenCL C that such a run would use, and runs nothing.
+    kerna_status kerna_operation_get_source(
+        kerna_operation operation,
+        const kerna_run_options* options,
+        const kerna_arg* args,
+        uint32_t arg_count,
+        const char** out,
     )
 
     # Sets `output` to `scale` times the discrete Fourier transform of `input` along these axes,

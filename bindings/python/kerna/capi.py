@@ -227,6 +227,10 @@ KERNA_MAX_ARGS: Final = 256
 """The most arguments that a launch can have."""
 KERNA_FOREVER: Final = -1
 """A timeout that never ends."""
+KERNA_MAX_OPERANDS: Final = 192
+"""The most operands that an operation can have."""
+KERNA_NO_AXES: Final = 65536
+"""In place of a set of axes, where 0 would mean all."""
 KERNA_OK: Final = 0
 """Success."""
 KERNA_ERROR_VALUE: Final = 1
@@ -393,6 +397,30 @@ KERNA_PARAM_TEXTURE: Final = 5
 """A texture."""
 KERNA_PARAM_STRIDED: Final = 6
 """An array of any strides; see kerna_module_declare_function()."""
+KERNA_ROLE_IN: Final = 0
+"""An element of an array, which is broadcast; or a value."""
+KERNA_ROLE_OUT: Final = 1
+"""An element of a result. It starts as zero."""
+KERNA_ROLE_IN_OUT: Final = 2
+"""An element that is read, and then stored."""
+KERNA_ROLE_VALUE: Final = 3
+"""A number or record that is the same for all elements."""
+KERNA_ROLE_WHOLE: Final = 4
+"""A pointer to all of an array's elements, dense in `order`."""
+KERNA_ROLE_WHOLE_IN_OUT: Final = 5
+"""The same, to write through. No two elements may clash."""
+KERNA_ROLE_INDEX: Final = 6
+"""The element's index, from 0. It takes no argument."""
+KERNA_ROLE_REDUCE: Final = 7
+"""Combined over some axes, in any order."""
+KERNA_ROLE_ARGMIN: Final = 8
+"""The index, within those axes, of the first least or NaN."""
+KERNA_ROLE_ARGMAX: Final = 9
+"""Likewise of the first greatest or NaN."""
+KERNA_ROLE_SCAN: Final = 10
+"""Combined with all before it along some axes, in order."""
+KERNA_ROLE_EXCLUSIVE_SCAN: Final = 11
+"""The same, without itself."""
 KERNA_FFT_FORWARD: Final = 0
 """Sums `x[j] * exp(-2 pi i j k / n)`."""
 KERNA_FFT_INVERSE: Final = 1
@@ -518,6 +546,7 @@ kerna_function: TypeAlias = int
 kerna_code: TypeAlias = int
 kerna_array: TypeAlias = int
 kerna_texture: TypeAlias = int
+kerna_operation: TypeAlias = int
 kerna_dtype: TypeAlias = int
 """The type of an element or a number: one of `kerna_dtype_value`."""
 kerna_arg_kind: TypeAlias = int
@@ -536,6 +565,8 @@ kerna_check: TypeAlias = int
 """How closely a CPU checks the accesses of PTX and CUDA C: one of `kerna_check_value`."""
 kerna_param_kind: TypeAlias = int
 """What a parameter takes: one of `kerna_param_kind_value`."""
+kerna_role: TypeAlias = int
+"""What an operation does with an operand: one of `kerna_role_value`."""
 kerna_fft_direction: TypeAlias = int
 """The sign of a transform's exponent: one of `kerna_fft_direction_value`."""
 
@@ -1115,6 +1146,117 @@ class kerna_launch_config(_Struct):
         ("block", ctypes.c_uint64 * 3),
         ("shared_bytes", ctypes.c_uint64),
         ("stream", _Address),
+    )
+
+
+class kerna_operand(_Struct):
+    """One variable of an operation's code. It has no `struct_size`, and never grows."""
+
+    name = _TextField()
+    """Its name in the code."""
+    dtype: kerna_dtype
+    """The type of the array's elements, or of the value."""
+    role: kerna_role
+    """`KERNA_ROLE_IN` by default."""
+    combine = _TextField()
+    """To reduce or scan: an associative expression in `a` and `b`."""
+    neutral = _TextField()
+    """An expression that `combine` ignores; null if there is none."""
+    finish = _TextField()
+    """The result, from the total `a` of `n` elements; null for `a`."""
+    total_dtype: kerna_dtype
+    """The type of the variable, `a` and `b`, if it is not `dtype`."""
+    axes: int
+    """For an index: a bit for each axis that it counts; 0 for all."""
+    type = _TextField()
+    """The C type as which to see `dtype`'s bytes. A record needs one."""
+    total_type = _TextField()
+    """The same for `total_dtype`."""
+    bytes: int
+    """The size of a `KERNA_RECORD` in `dtype`."""
+    total_bytes: int
+    """The same for `total_dtype`."""
+
+    _fields_ = (
+        ("_name", ctypes.c_char_p),
+        ("dtype", ctypes.c_int32),
+        ("role", ctypes.c_int32),
+        ("_combine", ctypes.c_char_p),
+        ("_neutral", ctypes.c_char_p),
+        ("_finish", ctypes.c_char_p),
+        ("total_dtype", ctypes.c_int32),
+        ("axes", ctypes.c_uint32),
+        ("_type", ctypes.c_char_p),
+        ("_total_type", ctypes.c_char_p),
+        ("bytes", ctypes.c_uint32),
+        ("total_bytes", ctypes.c_uint32),
+    )
+
+
+class kerna_operation_options(_Struct):
+    """Options for a new operation."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_operation_options)`."""
+    name = _TextField()
+    """What messages and profilers call it."""
+    preamble = _TextField()
+    """Types, functions and macros for the other texts."""
+    order: kerna_order
+    """Column-major also broadcasts from the first axis."""
+    format: kerna_format
+    """CUDA C or OpenCL C; by default, the device's own."""
+    allows_fma: int
+    """1 lets a product and a sum be rounded as one."""
+    allows_fast_math: int
+    """1 for quicker, less exact division and functions."""
+    options: Any
+    """The compiler's own, as for a module."""
+    failure_count: int
+    """The number of failures that `kerna_fail` can report."""
+    failure_messages: Any
+    """As for kerna_function_with_failures()."""
+    failure_codes: Any
+    """Likewise."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("_name", ctypes.c_char_p),
+        ("_preamble", ctypes.c_char_p),
+        ("order", ctypes.c_int32),
+        ("format", ctypes.c_int32),
+        ("allows_fma", ctypes.c_uint32),
+        ("allows_fast_math", ctypes.c_uint32),
+        ("options", ctypes.POINTER(ctypes.c_char_p)),
+        ("failure_count", ctypes.c_uint64),
+        ("failure_messages", ctypes.POINTER(ctypes.c_char_p)),
+        ("failure_codes", ctypes.POINTER(ctypes.c_int32)),
+    )
+
+
+class kerna_run_options(_Struct):
+    """Options for one run of an operation."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_run_options)`."""
+    stream: kerna_stream
+    """Where the work goes."""
+    axes: int
+    """A bit for each axis to reduce or scan; 0 for all."""
+    keeps_axes: int
+    """1 if a new result of a reduction keeps them, with an extent of 1."""
+    ndim: int
+    """The length of `shape`."""
+    shape: Any
+    """Broadcast with the arrays' shapes, for code that has only an index."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("stream", _Address),
+        ("axes", ctypes.c_uint32),
+        ("keeps_axes", ctypes.c_uint32),
+        ("ndim", ctypes.c_uint64),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
     )
 
 
@@ -2230,6 +2372,76 @@ def kerna_launch_threads(
         _convert(arg_count, "arg_count", ctypes.c_uint32),
     )
     check(status)
+
+
+def kerna_operation_create(
+    context: kerna_context | None,
+    operands: _Structs[kerna_operand],
+    operand_count: int,
+    code: _Text | None,
+    options: _Structs[kerna_operation_options],
+) -> kerna_operation:
+    """
+    Prepares an operation whose `code`, C statements, runs once for each element. It has reductions
+    or scans, but not both. The text is compiled when a run first needs it for some kind of layout.
+    """
+    out = _Address()
+    status = library.kerna_operation_create(
+        _convert(context, "context", _Address),
+        _convert(operands, "operands", ctypes.POINTER(kerna_operand)),
+        _convert(operand_count, "operand_count", ctypes.c_uint32),
+        _convert(code, "code", ctypes.c_char_p),
+        _convert(options, "options", ctypes.POINTER(kerna_operation_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_operation_release(operation: kerna_operation | None) -> None:
+    """Ends a handle to an operation."""
+    status = library.kerna_operation_release(_convert(operation, "operation", _Address))
+    check(status)
+
+
+def kerna_operation_run(
+    operation: kerna_operation | None,
+    options: _Structs[kerna_run_options],
+    args: _Structs[kerna_arg],
+    arg_count: int,
+    results: Any,
+) -> None:
+    """
+    Enqueues an operation, with an argument for each operand but the indices. For each result that
+    is given as kerna_arg_null(), it makes an array, and stores its handle in the next of `results`.
+    """
+    status = library.kerna_operation_run(
+        _convert(operation, "operation", _Address),
+        _convert(options, "options", ctypes.POINTER(kerna_run_options)),
+        _convert(args, "args", ctypes.POINTER(kerna_arg)),
+        _convert(arg_count, "arg_count", ctypes.c_uint32),
+        _convert(results, "results", ctypes.POINTER(_Address)),
+    )
+    check(status)
+
+
+def kerna_operation_get_source(
+    operation: kerna_operation | None,
+    options: _Structs[kerna_run_options],
+    args: _Structs[kerna_arg],
+    arg_count: int,
+) -> str:
+    """Gets the CUDA C or OpenCL C that such a run would use, and runs nothing."""
+    out = ctypes.c_char_p()
+    status = library.kerna_operation_get_source(
+        _convert(operation, "operation", _Address),
+        _convert(options, "options", ctypes.POINTER(kerna_run_options)),
+        _convert(args, "args", ctypes.POINTER(kerna_arg)),
+        _convert(arg_count, "arg_count", ctypes.c_uint32),
+        ctypes.byref(out),
+    )
+    check(status)
+    return _decode(out.value)
 
 
 def kerna_fft(

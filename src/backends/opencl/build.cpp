@@ -319,7 +319,8 @@ Built build(const Target& target, const compile::Source& source, const compile::
   const bool keeps_binary =
       !options.skip_cache && !quirks.has_costly_binaries && !quirks.quotes_source;
   if (quirks.quotes_source) drop_line_directives(program);
-  if (quirks.has_faulty_vectorizer) {
+  // With one work-item there is no loop over work-items to get wrong.
+  if (quirks.has_faulty_vectorizer && !options.has_single_threads) {
     ProgramText scalar = program;
     make_scalar(scalar, may_be_cut(built.use, quirks));
     if (is_miscompiled_if_optimized(built.use)) scalar.flags.emplace_back("-cl-opt-disable");

@@ -94,12 +94,15 @@ Compiler logged(const char* name, CudaResult (*run)(const Tool&, const CudaReque
 // One program on its way through one compiler.
 class Compilation {
  public:
-  Compilation(Compiler compiler, const CudaRequest& plain,
-              const std::vector<std::string>& instances)
-      : compiler_(std::move(compiler)), plain_(plain), instances_(instances) {}
+  Compilation(Compiler compiler, const CudaRequest& plain, const Options& options)
+      : compiler_(std::move(compiler)),
+        plain_(plain),
+        instances_(options.instances),
+        skips_types_(options.skip_types) {}
 
   // Compiles, with a probe for each kernel that the text seems to have.
   const CudaResult& run() {
+    if (skips_types_) return result_ = compiler_(plain_);
     declared_ = find_declared_kernels(plain_.program.text, plain_.includes.headers);
     for (const DeclaredKernel& kernel : declared_) {
       const size_t colon = kernel.name.rfind(':');
@@ -157,7 +160,7 @@ class Compilation {
     std::erase_if(compiled.kernels, [](const Signature& kernel) {
       return kernel.name.starts_with("cub::") && kernel.name.ends_with("EmptyKernel<void>");
     });
-    apply_probes(compiled.kernels);
+    if (!skips_types_) apply_probes(compiled.kernels);
     name_parameters(compiled.kernels);
     name_instances(compiled.kernels);
     for (Variable& variable : compiled.variables) variable.type = variable_types_[variable.name];
@@ -281,6 +284,7 @@ class Compilation {
   Compiler compiler_;
   const CudaRequest& plain_;
   const std::vector<std::string>& instances_;
+  const bool skips_types_;
   std::vector<DeclaredKernel> declared_;
   std::map<std::string, std::string> c_names_;              // their full names, by the last part
   std::map<std::string, std::vector<std::string>> probes_;  // by the kernel's symbol
@@ -299,6 +303,7 @@ std::vector<std::string> cache_setting(const Toolkit& toolkit, const Options& op
        {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"}) {
     setting.push_back(environment(variable).value_or(""));
   }
+  if (options.skip_types) setting.emplace_back("no types");
   setting.insert(setting.end(), options.instances.begin(), options.instances.end());
   return setting;
 }
@@ -309,7 +314,7 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
   const std::string& nvcc = toolkit.nvcc;
   try {
     includes.dependencies.push_back(installed_file(open_nvrtc(toolkit)));
-    Compilation compilation(logged("NVRTC", run_nvrtc, toolkit), plain, options.instances);
+    Compilation compilation(logged("NVRTC", run_nvrtc, toolkit), plain, options);
     const CudaResult& result = compilation.run();
     const bool has_host_code = nvrtc_quirks::has_host_code(result.log);
     if (result.succeeded || !(has_host_code || nvrtc_quirks::lacks_header(result.log))) {
@@ -320,7 +325,7 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
         ProgramText for_device = program;
         for_device.flags.emplace_back(nvrtc_quirks::option_for_lambdas);
         const CudaRequest request{for_device, includes, target};
-        Compilation again(logged("NVRTC", run_nvrtc, toolkit), request, options.instances);
+        Compilation again(logged("NVRTC", run_nvrtc, toolkit), request, options);
         if (again.run().succeeded) return again.finish();
       }
       fail_to_compile(
@@ -336,7 +341,7 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
     if (error.status() != KERNA_ERROR_UNAVAILABLE || nvcc.empty()) throw;
   }
   includes.dependencies.push_back(installed_file(nvcc));
-  Compilation compilation(logged("nvcc", run_nvcc, nvcc), plain, options.instances);
+  Compilation compilation(logged("nvcc", run_nvcc, nvcc), plain, options);
   compilation.run();
   return compilation.finish();
 }
