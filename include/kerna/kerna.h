@@ -148,11 +148,26 @@ typedef struct kerna_code_handle* kerna_code;         /**< Compiled kernels, on 
 typedef struct kerna_array_handle* kerna_array;       /**< A typed, strided view of memory. */
 typedef struct kerna_texture_handle* kerna_texture;   /**< An image that kernels sample. */
 
-typedef struct kerna_operation_handle* kerna_operation; /**< A prepared map, reduce or scan. */
+typedef struct kerna_operation_handle* kerna_operation;   /**< A prepared map, reduce or scan. */
+typedef struct kerna_tensor_map_handle* kerna_tensor_map; /**< An array, cut into tiles for TMA. */
 
 /** @defgroup devices Devices
  *  One list: CUDA GPUs, OpenCL GPUs, CPUs, then accelerators, so number 0 is the best.
  *  @{ */
+
+/**
+ * What only some devices can do, as bits of kerna_device_info::features. To ask a device for one
+ * that it lacks fails with #KERNA_ERROR_UNSUPPORTED, except for a hint, which changes no result.
+ */
+enum kerna_feature_value {
+  KERNA_FEATURE_COOPERATIVE = 1, /**< Launches whose blocks all run at once. */
+  KERNA_FEATURE_CLUSTERS = 2,    /**< Clusters of blocks. */
+  KERNA_FEATURE_TENSOR_MAPS = 4, /**< Tensor maps. */
+  KERNA_FEATURE_OFFSET = 8,      /**< A global offset, for OpenCL C. */
+  KERNA_FEATURE_DEPENDENT = 16,  /**< Programmatic dependent launch. A hint. */
+  KERNA_FEATURE_CARVEOUT = 32,   /**< A launch's split of L1 cache and shared memory. A hint. */
+  KERNA_FEATURE_PRIORITIES = 64  /**< Priorities of streams. A hint. */
+};
 
 /** What a device is and what it allows. */
 typedef struct kerna_device_info {
@@ -179,6 +194,7 @@ typedef struct kerna_device_info {
   uint64_t max_grid[3];          /**< A grid's size along x, y and z, in blocks. */
   uint64_t max_texture[3];       /**< A side of a texture of 1, 2 and 3 dimensions; 0 for none. */
   void* native;                  /**< The `CUdevice`, widened, or the `cl_device_id`. */
+  uint64_t features;             /**< The bits of #kerna_feature_value that it has. */
 } kerna_device_info;
 
 /** How much of a device's memory Kerna holds. */
@@ -256,6 +272,16 @@ KERNA_API kerna_status kerna_context_synchronize_for(kerna_context context, int6
 
 /** Makes a stream. On CUDA it is non-blocking: it keeps no order with the legacy stream. */
 KERNA_API kerna_status kerna_stream_create(kerna_context context, kerna_stream* out);
+
+/**
+ * Makes a stream with a priority. As in CUDA, 0 is the default, and the kernels of a stream with a
+ * lower number go first. The stream gets the nearest priority that the device has.
+ */
+KERNA_API kerna_status kerna_stream_create_with_priority(kerna_context context, int32_t priority,
+                                                         kerna_stream* out);
+
+/** Gets the priority that a stream has. */
+KERNA_API kerna_status kerna_stream_get_priority(kerna_stream stream, int32_t* out);
 
 /**
  * Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the
@@ -376,16 +402,17 @@ typedef int32_t kerna_arg_kind;
 
 /** The values of #kerna_arg_kind. A bare number takes the type that the parameter declares. */
 enum kerna_arg_kind_value {
-  KERNA_ARG_NULL = 0,      /**< A null pointer. */
-  KERNA_ARG_ARRAY = 1,     /**< `pointer` is a #kerna_array. */
-  KERNA_ARG_INT = 2,       /**< `bits` is a bare `int64_t`. */
-  KERNA_ARG_UINT = 3,      /**< `bits` is a bare `uint64_t`. */
-  KERNA_ARG_FLOAT = 4,     /**< `bits` holds the bytes of a bare `double`. */
-  KERNA_ARG_VALUE = 5,     /**< `pointer` leads to `bits` bytes: a `dtype` number, or a record. */
-  KERNA_ARG_LOCAL = 6,     /**< `bits` is the size in bytes of an OpenCL `__local` parameter. */
-  KERNA_ARG_TEXTURE = 7,   /**< `pointer` is a #kerna_texture. */
-  KERNA_ARG_UNCHECKED = 8, /**< `pointer` is a #kerna_array, of any type and layout. */
-  KERNA_ARG_ADDRESS = 9    /**< `bits` is a device address, which nothing checks or orders. */
+  KERNA_ARG_NULL = 0,       /**< A null pointer. */
+  KERNA_ARG_ARRAY = 1,      /**< `pointer` is a #kerna_array. */
+  KERNA_ARG_INT = 2,        /**< `bits` is a bare `int64_t`. */
+  KERNA_ARG_UINT = 3,       /**< `bits` is a bare `uint64_t`. */
+  KERNA_ARG_FLOAT = 4,      /**< `bits` holds the bytes of a bare `double`. */
+  KERNA_ARG_VALUE = 5,      /**< `pointer` leads to `bits` bytes: a `dtype` number, or a record. */
+  KERNA_ARG_LOCAL = 6,      /**< `bits` is the size in bytes of an OpenCL `__local` parameter. */
+  KERNA_ARG_TEXTURE = 7,    /**< `pointer` is a #kerna_texture. */
+  KERNA_ARG_UNCHECKED = 8,  /**< `pointer` is a #kerna_array, of any type and layout. */
+  KERNA_ARG_ADDRESS = 9,    /**< `bits` is a device address, which nothing checks or orders. */
+  KERNA_ARG_TENSOR_MAP = 10 /**< `pointer` is a #kerna_tensor_map. */
 };
 
 /** One argument of a kernel. The `kerna_arg_*` functions make them. */
@@ -411,6 +438,12 @@ static inline kerna_arg kerna_arg_unchecked(kerna_array array) {
 /** A texture. On OpenCL it fills an image parameter, and a `sampler_t` that follows it. */
 static inline kerna_arg kerna_arg_texture(kerna_texture texture) {
   const kerna_arg arg = {KERNA_ARG_TEXTURE, KERNA_UNKNOWN, 0, texture};
+  return arg;
+}
+
+/** A tensor map, for a `const __grid_constant__ CUtensorMap` parameter. */
+static inline kerna_arg kerna_arg_tensor_map(kerna_tensor_map map) {
+  const kerna_arg arg = {KERNA_ARG_TENSOR_MAP, KERNA_UNKNOWN, 0, map};
   return arg;
 }
 
@@ -692,6 +725,43 @@ KERNA_API kerna_status kerna_texture_release(kerna_texture texture);
 
 /** @} */
 
+/** @defgroup tensor_maps Tensor maps
+ *  A tensor map is a `CUtensorMap`: it lets a kernel copy a tile of an array, a *box*, to or from
+ *  shared memory with one instruction. It keeps its array alive, and a launch that takes it is
+ *  ordered as one that takes the array.
+ *  @{ */
+
+#define KERNA_MAX_TENSOR_DIMS 5    /**< The most dimensions that a tensor map can have. */
+#define KERNA_TENSOR_MAP_BYTES 128 /**< The size of a `CUtensorMap`. */
+
+/** Options for a new tensor map. Only `box` is needed. Its lists follow the array's axes. */
+typedef struct kerna_tensor_map_options {
+  uint64_t struct_size;                  /**< Set this to `sizeof(kerna_tensor_map_options)`. */
+  uint64_t box[KERNA_MAX_TENSOR_DIMS];   /**< The extents of a box, each from 1 to 256. */
+  uint64_t steps[KERNA_MAX_TENSOR_DIMS]; /**< Take every n-th index of the box: 1 by default. */
+  uint64_t swizzle_bytes;                /**< 0 for none, 32, 64 or 128. */
+  uint64_t interleave_bytes;             /**< 0 for none, 16 or 32. */
+  uint64_t l2_promotion_bytes;           /**< How much L2 fetches at once: 0, 64, 128 or 256. */
+  kerna_order order; /**< Which axis is the kernel's first coordinate: by default, the last. */
+  uint32_t fills_with_nan; /**< 1 if what lies outside the array is read as NaN, not zero. */
+} kerna_tensor_map_options;
+
+/** Makes a tensor map of an array or view, whose fastest axis is dense. */
+KERNA_API kerna_status kerna_tensor_map_create(kerna_array array,
+                                               const kerna_tensor_map_options* options,
+                                               kerna_tensor_map* out);
+
+/**
+ * Copies the `CUtensorMap` to the #KERNA_TENSOR_MAP_BYTES at `bytes`, for a kernel that takes it in
+ * a struct or in memory. Like a raw address, such a copy keeps nothing alive or in order.
+ */
+KERNA_API kerna_status kerna_tensor_map_get_native(kerna_tensor_map map, void* bytes);
+
+/** Ends a handle to a tensor map. */
+KERNA_API kerna_status kerna_tensor_map_release(kerna_tensor_map map);
+
+/** @} */
+
 /** @defgroup modules Modules and functions
  *  What is compiled goes to a disk cache: `KERNA_CACHE_DIR`, or `kerna` in the XDG cache folder.
  *  @{ */
@@ -793,6 +863,9 @@ typedef struct kerna_function_info {
   uint64_t max_dynamic_shared_bytes; /**< The shared memory that a launch may add. */
   uint64_t private_bytes;            /**< Stack and spills, for each thread. */
   const char* symbol;                /**< Its name in the compiled code, which C++ mangles. */
+  uint64_t cluster[3];               /**< The cluster that its code fixes; all 0 if none. */
+  uint32_t is_cooperative;           /**< 1 if its code is seen to synchronise the grid. */
+  uint32_t is_dependent;             /**< 1 if a dependent launch lets it start early. */
 } kerna_function_info;
 
 /** Loads a module from a file: PTX, cubin, fatbin, CUDA C or OpenCL C. */
@@ -960,7 +1033,7 @@ KERNA_API kerna_status kerna_cache_clear(void);
  *  Each launch is checked against the kernel's signature and limits before anything is enqueued.
  *  @{ */
 
-/** The size of a launch. Extents past `ndim` must be 0 or 1. */
+/** The size of a launch, and its attributes. Extents past `ndim` must be 0 or 1. */
 typedef struct kerna_launch_config {
   uint64_t struct_size;   /**< Set this to `sizeof(kerna_launch_config)`. */
   uint32_t ndim;          /**< 1, the default, 2 or 3. */
@@ -969,6 +1042,18 @@ typedef struct kerna_launch_config {
   uint64_t block[3];      /**< Threads in a block along x, y and z. */
   uint64_t shared_bytes;  /**< Dynamic shared memory; on OpenCL, the one `__local` parameter. */
   kerna_stream stream;    /**< Where the launch goes. */
+  uint64_t cluster[3];    /**< Blocks in a cluster; all 0 for what the kernel's code fixes. */
+  uint64_t offset[3];     /**< What `get_global_id` starts from, in OpenCL C. */
+  /** 1 to run all blocks at once. Kerna sets it for a kernel whose code synchronises the grid. */
+  uint32_t is_cooperative;
+  /**
+   * 1 lets the kernel start while the stream's last one ends. Until it has called
+   * `cudaGridDependencySynchronize`, it must not read what earlier work writes. One that is seen to
+   * write before that call, or never to make it, runs in order as usual.
+   */
+  uint32_t is_dependent;
+  uint32_t has_carveout;     /**< 1 to ask for `carveout_percent` even if that is 0. */
+  uint32_t carveout_percent; /**< How much of the most shared memory to take from the L1 cache. */
 } kerna_launch_config;
 
 /** Enqueues a kernel over a grid of blocks, and does not wait. An empty grid does nothing. */
@@ -983,6 +1068,14 @@ KERNA_API kerna_status kerna_launch(kerna_function function, const kerna_launch_
 KERNA_API kerna_status kerna_launch_threads(kerna_function function,
                                             const kerna_launch_config* config,
                                             const kerna_arg* args, uint32_t arg_count);
+
+/**
+ * Gets the most blocks that a cooperative launch can have, with the block, shared memory and
+ * cluster of `config`. Its grid is not read. Fails where such a launch would, whatever its grid.
+ */
+KERNA_API kerna_status kerna_function_get_max_cooperative_blocks(kerna_function function,
+                                                                 const kerna_launch_config* config,
+                                                                 uint64_t* out);
 
 /** @} */
 

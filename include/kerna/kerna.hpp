@@ -22,6 +22,7 @@
 #include <kerna/cpp/module.hpp>
 #include <kerna/cpp/operation.hpp>
 #include <kerna/cpp/stream.hpp>
+#include <kerna/cpp/tensor_map.hpp>
 #include <kerna/cpp/texture.hpp>
 #include <kerna/cpp/types.hpp>
 

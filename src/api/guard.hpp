@@ -68,6 +68,8 @@ template <>
 inline constexpr size_t first_size<kerna_run_options> = 40;
 template <>
 inline constexpr size_t first_size<kerna_texture_options> = 24;
+template <>
+inline constexpr size_t first_size<kerna_tensor_map_options> = 120;
 
 // A caller's struct may come from an older or a newer header. Fields that one side lacks are zero.
 // `known` is the size in this library; each struct starts with its own.

@@ -22,7 +22,8 @@ enum class Kind : uint8_t {
   array,
   operation,
   texture,
-  code
+  code,
+  tensor_map
 };
 
 inline constexpr int kind_shift = 60;

@@ -9,7 +9,7 @@ constexpr int backend_shift = 32;
 
 const char* name_of(Kind kind) {
   constexpr std::array names{"device",   "context", "stream",    "event",   "graph", "module",
-                             "function", "array",   "operation", "texture", "code"};
+                             "function", "array",   "operation", "texture", "code",  "tensor map"};
   const size_t index = static_cast<size_t>(kind) - 1;
   return index < names.size() ? names[index] : nullptr;
 }

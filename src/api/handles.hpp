@@ -16,6 +16,7 @@ class Code;
 class Context;
 class Graph;
 class Module;
+class TensorMap;
 class Texture;
 struct Event;
 struct Function;
@@ -53,6 +54,7 @@ KERNA_HANDLE(array, Array);
 KERNA_HANDLE(operation, ops::Operation);
 KERNA_HANDLE(texture, Texture);
 KERNA_HANDLE(code, Code);
+KERNA_HANDLE(tensor_map, TensorMap);
 #undef KERNA_HANDLE
 
 [[noreturn]] void fail_handle(Kind kind, const void* handle);

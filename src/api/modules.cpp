@@ -1,4 +1,6 @@
 // Entry points for modules, code, functions and launches.
+#include <cstring>
+
 #include "api/handles.hpp"
 #include "api/hazards.hpp"
 #include "core/code.hpp"
@@ -77,10 +79,24 @@ const typename Traits<Handle>::Object& announced(Handle handle) {
       argument.array = Slot::peek<Array>(Kind::array, arg.pointer);
     } else if (arg.kind == KERNA_ARG_TEXTURE) {
       argument.texture = Slot::peek<Texture>(Kind::texture, arg.pointer);
+    } else if (arg.kind == KERNA_ARG_TENSOR_MAP) {
+      argument.tensor_map = Slot::peek<TensorMap>(Kind::tensor_map, arg.pointer);
     }
   }
   launch(announced(function), config, unit,
          config.stream ? announced(config.stream).stream.get() : nullptr, {arguments.data(), next});
+}
+
+// A program built for 1.0 launches as often as any, so its size of struct is copied inline.
+[[gnu::always_inline]] inline void read_config(const kerna_launch_config& given,
+                                               kerna_launch_config& config) {
+  constexpr size_t first = first_size<kerna_launch_config>;
+  if (given.struct_size != first) [[unlikely]] {
+    config = read_options(&given);
+    return;
+  }
+  std::memcpy(&config, &given, first);
+  std::memset(reinterpret_cast<char*>(&config) + first, 0, sizeof config - first);
 }
 
 kerna_status launch_over(GridUnit unit, kerna_function function, const kerna_launch_config* config,
@@ -91,8 +107,8 @@ kerna_status launch_over(GridUnit unit, kerna_function function, const kerna_lau
            resolve(function)->description, count, KERNA_MAX_ARGS);
     }
     kerna_launch_config resized;
-    if (required(config, "config").struct_size != sizeof resized) [[unlikely]] {
-      resized = read_options(config);
+    if (required(config, "config").struct_size != sizeof resized) {
+      read_config(*config, resized);
       config = &resized;
     }
     const std::span<const kerna_arg> given{count == 0 ? nullptr : &required(args, "args"), count};
@@ -218,4 +234,12 @@ kerna_status kerna_launch(kerna_function function, const kerna_launch_config* co
 kerna_status kerna_launch_threads(kerna_function function, const kerna_launch_config* config,
                                   const kerna_arg* args, uint32_t arg_count) {
   return launch_over(GridUnit::threads, function, config, args, arg_count);
+}
+
+kerna_status kerna_function_get_max_cooperative_blocks(kerna_function function,
+                                                       const kerna_launch_config* config,
+                                                       uint64_t* out) {
+  return give(out, [&] {
+    return max_cooperative_blocks(*resolve(function), read_options(&required(config, "config")));
+  });
 }

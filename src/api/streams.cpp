@@ -48,6 +48,16 @@ kerna_status kerna_stream_create(kerna_context context, kerna_stream* out) {
   return publish_stream(context, out, [](Context& owner) { return owner.create_stream(); });
 }
 
+kerna_status kerna_stream_create_with_priority(kerna_context context, int32_t priority,
+                                               kerna_stream* out) {
+  return publish_stream(context, out,
+                        [&](Context& owner) { return owner.create_stream(priority); });
+}
+
+kerna_status kerna_stream_get_priority(kerna_stream stream, int32_t* out) {
+  return give(out, [&] { return resolve(stream)->stream->timeline()->queue().priority(); });
+}
+
 kerna_status kerna_stream_wrap(kerna_context context, void* native, kerna_stream* out) {
   return publish_stream(context, out, [&](Context& owner) { return owner.adopt_stream(native); });
 }

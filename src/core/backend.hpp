@@ -75,6 +75,24 @@ struct Texture : Object {
   uint64_t handle = 0;  // if kernels take it as a 64-bit integer
 };
 
+// Axes go from the fastest to the slowest.
+struct TensorShape {
+  struct Axis {
+    uint64_t extent, stride_bytes, box, step;
+  };
+
+  uint64_t address;
+  kerna_dtype dtype;
+  std::vector<Axis> axes;
+  uint64_t swizzle_bytes, interleave_bytes, l2_promotion_bytes;
+  bool fills_with_nan;
+};
+
+// As kernels take it.
+struct TensorMap {
+  std::array<std::byte, KERNA_TENSOR_MAP_BYTES> bytes;
+};
+
 // One for each of the kernel's own parameters.
 struct Argument {
   enum class Kind : uint8_t { value, memory, address, local, texture, sampler };
@@ -99,11 +117,26 @@ struct KernelLimits {
   uint64_t static_shared_bytes = 0;
   uint64_t max_dynamic_shared_bytes = 0;
   uint64_t private_bytes = 0;
+  ptx::LaunchNeeds needs;
+  bool needs_cluster = false;
+  Dim3 required_cluster{};  // all zero if any will do
+  uint64_t features = 0;    // those of its device that apply to it
+};
+
+// What a device can hold at once, of one kernel's blocks of one size.
+struct Capacity {
+  uint64_t blocks = 0;
+  uint64_t cluster_blocks = 0;  // in the largest cluster
 };
 
 class Kernel : public Object {
  public:
   virtual uint32_t occupancy(uint64_t block_threads, uint64_t shared_bytes) const = 0;
+  // For a kernel that can cooperate or form clusters. `cluster` is all zero for none.
+  virtual Capacity capacity(uint64_t /*block_threads*/, uint64_t /*shared_bytes*/,
+                            const Dim3& /*cluster*/) const {
+    return {};
+  }
 
   KernelLimits limits;
 };
@@ -237,6 +270,8 @@ class Queue : public Object {
   virtual void wait(const Event& event) = 0;
   virtual void finish() = 0;
 
+  virtual int32_t priority() const { return 0; }
+
   // Some drivers can tell without an event whether all its work has ended.
   virtual bool can_tell_if_idle() const { return false; }
   virtual bool is_idle() { return false; }
@@ -288,6 +323,11 @@ class Context : public Object {
   virtual std::unique_ptr<Graph> capture(const std::function<void(Queue&)>& /*enqueue*/) {
     return nullptr;
   }
+  virtual std::unique_ptr<Queue> create_priority_queue(int32_t /*priority*/) {
+    return create_queue(false);
+  }
+  // Only for a device with that feature.
+  virtual TensorMap encode(const TensorShape& /*shape*/) { return {}; }
   // Called after each wait of the user's. Prints for kernels, and fails if one was stopped.
   virtual void deliver_reports() {}
   // Waits for the work of other libraries too.

@@ -28,7 +28,9 @@ kerna_function_info Code::function(uint32_t index) const {
   return {.name = kernel.name.c_str(),
           .signature = descriptions_[index].c_str(),
           .param_count = static_cast<uint32_t>(kernel.parameters.size()),
-          .symbol = kernel.symbol.c_str()};
+          .symbol = kernel.symbol.c_str(),
+          .is_cooperative = kernel.needs.syncs_grid,
+          .is_dependent = kernel.needs.early_start != ptx::EarlyStart::never};
 }
 
 kerna_param_info Code::parameter(uint32_t function_index, uint32_t index) const {

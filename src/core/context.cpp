@@ -12,9 +12,9 @@ Context::Context(Device& device)
   settle_before_exit(device);
 }
 
-std::shared_ptr<Stream> Context::create_stream() {
-  return add(device_.making_room_for([&] { return device_.native().create_queue(false); }),
-             Stream::Origin::created);
+std::shared_ptr<Stream> Context::create_stream(int32_t priority) {
+  const auto create = [&] { return device_.native().create_priority_queue(priority); };
+  return add(device_.making_room_for(create), Stream::Origin::created);
 }
 
 std::shared_ptr<Stream> Context::adopt_stream(void* native) {

@@ -21,7 +21,7 @@ class Context {
     return *stream;
   }
 
-  std::shared_ptr<Stream> create_stream();
+  std::shared_ptr<Stream> create_stream(int32_t priority = 0);
   std::shared_ptr<Stream> adopt_stream(void* native);
   void synchronize(const Deadline& deadline) const;
 

@@ -142,7 +142,11 @@ kerna_function_info Function::info() const {
           .static_shared_bytes = limits.static_shared_bytes,
           .max_dynamic_shared_bytes = limits.max_dynamic_shared_bytes,
           .private_bytes = limits.private_bytes,
-          .symbol = signature.symbol.c_str()};
+          .symbol = signature.symbol.c_str(),
+          .cluster = {limits.required_cluster[0], limits.required_cluster[1],
+                      limits.required_cluster[2]},
+          .is_cooperative = limits.needs.syncs_grid,
+          .is_dependent = limits.needs.early_start != ptx::EarlyStart::never};
 }
 
 kerna_param_info Function::parameter(uint32_t index) const {

@@ -11,6 +11,7 @@
 #include "compile/signature/kernel_index.hpp"
 #include "compile/signature/strided.hpp"
 #include "compile/source/source_files.hpp"
+#include "core/launch/attributes.hpp"
 #include "core/launch/fast_path.hpp"
 #include "core/memory/array.hpp"
 
@@ -61,6 +62,7 @@ struct Function {
   const std::string description;
   const backend::Description& device;
   backend::Kernel& kernel;
+  const AttributePlanner attributes{kernel, device};
   std::vector<Input> inputs;
   uint32_t local_count = 0;
   const FailureReport* report = nullptr;  // which fills the last parameter

@@ -64,6 +64,17 @@ TEST_ONCE(shorter_options_get_defaults_for_the_rest) {
   EXPECT_EQUAL(info_of(own_array(array)).order, KERNA_COLUMN_MAJOR);
 }
 
+TEST_ONCE(a_launch_of_release_1_0_has_no_attributes) {
+  kerna_array in = new_ints(BLOCK, 3), out = new_ints(BLOCK, 0);
+  const kerna_launch_config whole = {
+      .struct_size = offsetof(kerna_launch_config, cluster), .grid = {1}, .block = {BLOCK}};
+  const void* older = memcpy(poisoned(sizeof whole), &whole, whole.struct_size);
+  EXPECT_OK(kerna_launch(
+      kernel("basic", "offset"), older,
+      ARGS(kerna_arg_array(in), kerna_arg_array(out), kerna_arg_int(4), kerna_arg_int(BLOCK))));
+  EXPECT_ALL(out, 7);
+}
+
 TEST_ONCE(a_shorter_result_is_not_overrun) {
   kerna_device_info* info = poisoned(sizeof *info);
   const size_t known = offsetof(kerna_device_info, backend);

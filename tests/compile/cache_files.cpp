@@ -79,13 +79,16 @@ TEST_ONCE(an_entry_has_the_layout_of_its_version) {
   const Parameter parameter{KERNA_PARAM_POINTER,   "a",           "const float*", 8, type,
                             Mutability::read_only, true,          false,          3, true,
                             KERNA_FLOAT64,         Texels::floats};
+  const kerna::ptx::LaunchNeeds needs{true, false, true, kerna::ptx::EarlyStart::always};
   CacheEntry entry{{1, 2},
                    {{"/a.h", true, 3}},
                    {"image",
-                    {{"_Z1f", "f", {parameter}, {"g"}, Dialect::opencl}},
+                    {{"_Z1f", "f", {parameter}, {"g"}, Dialect::opencl, needs}},
                     {{"_Z1v", "v", true, type}},
                     "log"}};
-  EXPECT_BYTES(encode(entry).data(), "KERNA-CE\3\0\0\0", 12);
+  EXPECT_BYTES(encode(entry).data(), "KERNA-CE\4\0\0\0", 12);
+  EXPECT_TEXT(hash(encode(entry)).hex(), "455e2cce5fd67ba2589089fad1fbdad6");
+  entry.version = 3;
   EXPECT_TEXT(hash(encode(entry)).hex(), "1def3282584a8108d36a57dc5fd1056f");
   entry.version = 2;
   EXPECT_TEXT(hash(encode(entry)).hex(), "10299eb015d1a108fca645cc59289cd3");
@@ -110,6 +113,24 @@ TEST_ONCE(an_entry_that_lacks_fields_or_texels_is_compiled_again) {
       EXPECT_EQUAL(found.from_cache, is_hit);
       EXPECT_EQUAL(found.kernels.at(0).parameters.at(0).type.fields.size(), field_count);
     }
+  }
+}
+
+TEST_ONCE(an_entry_that_lacks_how_to_launch_a_kernel_is_compiled_again) {
+  const NewCache cache;
+  const Source source = make_source(
+      "__global__ void k(int* p) { int n; asm(\"mov.u32 %0, %%envreg1;\" : \"=r\"(n));\n"
+      "if (n == 0) __trap(); *p = atomicAdd(p, 1); }",
+      "k.cu", KERNA_FORMAT_CUDA);
+  compile_cuda_c(source, {}, any_gpu, nvrtc_alone());
+  const std::string path = cache.entries().at(0);
+  CacheEntry entry = decode(kerna::read_file(path, UINT64_MAX)).value();
+  entry.version = 2;
+  write_text(path, encode(entry));
+  for (const bool is_hit : {false, true}) {
+    const Compiled found = compile_cuda_c(source, {}, any_gpu, nvrtc_alone());
+    EXPECT_EQUAL(found.from_cache, is_hit);
+    EXPECT_EQUAL(found.kernels.at(0).needs.syncs_grid, true);
   }
 }
 

@@ -103,4 +103,11 @@ SAME_FIELD(LaunchConfig, attribute_count, CUlaunchConfig, numAttrs);
 static_assert(sizeof(kerna::cuda::LaunchAttribute) == sizeof(CUlaunchAttribute));
 SAME_FIELD(LaunchAttribute, value, CUlaunchAttribute, value);
 
+static_assert(alignof(kerna::cuda::TensorMap) >= alignof(CUtensorMap));
+static_assert(CU_TENSOR_MAP_INTERLEAVE_32B == CU_TENSOR_MAP_INTERLEAVE_16B + 1 &&
+              CU_TENSOR_MAP_SWIZZLE_128B == CU_TENSOR_MAP_SWIZZLE_32B + 2 &&
+              CU_TENSOR_MAP_L2_PROMOTION_L2_256B == CU_TENSOR_MAP_L2_PROMOTION_L2_64B + 2 &&
+              CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH ==
+                  CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + 2);
+
 // NOLINTEND(bugprone-sizeof-expression)

@@ -37,8 +37,9 @@ kerna_array new_square(kerna_dtype dtype) {
 void run_cuda_flows() {
   start_stand_in("cuda");
   Names for_binaries = settings.lacking;
-  for_binaries.erase("cuGraphInstantiateWithFlags");
-  for_binaries.erase("cuLaunchKernelEx");
+  std::erase_if(for_binaries, [](const std::string& name) {
+    return !name.starts_with("cuModule") && !name.starts_with("cuFunc");
+  });
   for (const Flow& flow : flows()) {
     if (flow.needs != Flow::Needs::cuda_stand_in || for_binaries.empty())
       Trial::run(flow.run, tested.device);

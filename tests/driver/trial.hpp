@@ -77,6 +77,7 @@ class Trial {
   RELEASE(graph)
   RELEASE(module)
   RELEASE(stream)
+  RELEASE(tensor_map)
   RELEASE(texture)
 #undef RELEASE
 

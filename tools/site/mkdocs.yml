@@ -42,6 +42,7 @@ nav:
       - Modules: modules.md
       - Arrays: arrays.md
       - Launching: launch.md
+      - Launch attributes and tensor maps: launch-attributes.md
       - Streams and events: streams.md
       - Graphs: graphs.md
       - Constants and textures: constants-and-textures.md

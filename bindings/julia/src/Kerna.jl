@@ -22,7 +22,7 @@ export CuDevice, CuCapability, devcount, devices, list_devices
 export name, totalmem, attribute, capability
 export CuContext, create_context, destroy, push, pop, context, context!, device, device!
 export CuStream, CuEvent, CuGraph, synchronize, wait_for, elapsed, capture
-export CuArray, CuVector, CuMatrix, CuPtr, CuTexture, to_host, host_view, free
+export CuArray, CuVector, CuMatrix, CuPtr, CuTexture, CuTensorMap, to_host, host_view, free
 export CuModule, CuFunction, unload, launch, launch_threads, unchecked, LocalMemory
 
 # As much a part of the interface as the exports, but written with the prefix `Kerna.`.
@@ -33,6 +33,7 @@ const PREFIXED = (
     :zeros, :fill, :use_on, :compile, :variable, :parameters, :occupancy, :typed,
     :fft, :ifft, :rfft, :irfft, :fft!,
     :with_failures,
+    :priority, :max_cooperative_blocks,
 )
 VERSION >= v"1.11" && eval(Expr(:public, PREFIXED...))
 
@@ -51,6 +52,7 @@ include("arrays/copies.jl")
 include("arrays/pointers.jl")
 include("arrays/records.jl")
 include("runtime/textures.jl")
+include("runtime/tensor_maps.jl")
 include("runtime/build.jl")
 include("runtime/modules.jl")
 include("runtime/functions.jl")

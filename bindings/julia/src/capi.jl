@@ -109,6 +109,10 @@ const KERNA_MAX_DIMS = 16
 const KERNA_MAX_ARGS = 256
 """A timeout that never ends."""
 const KERNA_FOREVER = -1
+"""The most dimensions that a tensor map can have."""
+const KERNA_MAX_TENSOR_DIMS = 5
+"""The size of a `CUtensorMap`."""
+const KERNA_TENSOR_MAP_BYTES = 128
 """The most operands that an operation can have."""
 const KERNA_MAX_OPERANDS = 192
 """In place of a set of axes, where 0 would mean all."""
@@ -171,6 +175,20 @@ const KERNA_COMPONENT_CLBLAST = 7
 const KERNA_COMPONENT_NVTX = 8
 """FFT on CUDA."""
 const KERNA_COMPONENT_CUFFT = 9
+"""Launches whose blocks all run at once."""
+const KERNA_FEATURE_COOPERATIVE = 1
+"""Clusters of blocks."""
+const KERNA_FEATURE_CLUSTERS = 2
+"""Tensor maps."""
+const KERNA_FEATURE_TENSOR_MAPS = 4
+"""A global offset, for OpenCL C."""
+const KERNA_FEATURE_OFFSET = 8
+"""Programmatic dependent launch. A hint."""
+const KERNA_FEATURE_DEPENDENT = 16
+"""A launch's split of L1 cache and shared memory. A hint."""
+const KERNA_FEATURE_CARVEOUT = 32
+"""Priorities of streams. A hint."""
+const KERNA_FEATURE_PRIORITIES = 64
 """No type is stated or known. No array has this."""
 const KERNA_UNKNOWN = 0
 """One byte, 0 or 1."""
@@ -225,6 +243,8 @@ const KERNA_ARG_TEXTURE = 7
 const KERNA_ARG_UNCHECKED = 8
 """`bits` is a device address, which nothing checks or orders."""
 const KERNA_ARG_ADDRESS = 9
+"""`pointer` is a `kerna_tensor_map`."""
+const KERNA_ARG_TENSOR_MAP = 10
 """The last index changes fastest, as in C."""
 const KERNA_ROW_MAJOR = 0
 """The first index changes fastest, as in Julia and Fortran."""
@@ -351,6 +371,9 @@ const kerna_texture = Ptr{kerna_texture_handle}
 struct kerna_operation_handle end
 const kerna_operation = Ptr{kerna_operation_handle}
 
+struct kerna_tensor_map_handle end
+const kerna_tensor_map = Ptr{kerna_tensor_map_handle}
+
 """The type of an element or a number: one of `kerna_dtype_value`."""
 const kerna_dtype = Int32
 
@@ -438,6 +461,8 @@ Base.@kwdef struct kerna_device_info
     max_texture::NTuple{3,UInt64} = ntuple(_ -> 0, Val(3))
     """The `CUdevice`, widened, or the `cl_device_id`."""
     native::Ptr{Cvoid} = C_NULL
+    """The bits of `kerna_feature_value` that it has."""
+    features::UInt64 = 0
 end
 
 """How much of a device's memory Kerna holds."""
@@ -574,6 +599,26 @@ Base.@kwdef struct kerna_texture_options
     is_normalized::UInt32 = 0
 end
 
+"""Options for a new tensor map. Only `box` is needed. Its lists follow the array's axes."""
+Base.@kwdef struct kerna_tensor_map_options
+    """Set this to `sizeof(kerna_tensor_map_options)`."""
+    struct_size::UInt64 = sizeof(kerna_tensor_map_options)
+    """The extents of a box, each from 1 to 256."""
+    box::NTuple{5,UInt64} = ntuple(_ -> 0, Val(5))
+    """Take every n-th index of the box: 1 by default."""
+    steps::NTuple{5,UInt64} = ntuple(_ -> 0, Val(5))
+    """0 for none, 32, 64 or 128."""
+    swizzle_bytes::UInt64 = 0
+    """0 for none, 16 or 32."""
+    interleave_bytes::UInt64 = 0
+    """How much L2 fetches at once: 0, 64, 128 or 256."""
+    l2_promotion_bytes::UInt64 = 0
+    """Which axis is the kernel's first coordinate: by default, the last."""
+    order::kerna_order = 0
+    """1 if what lies outside the array is read as NaN, not zero."""
+    fills_with_nan::UInt32 = 0
+end
+
 """Options for a new module. Each list is null, or ends in a null pointer."""
 Base.@kwdef struct kerna_module_options
     """Set this to `sizeof(kerna_module_options)`."""
@@ -676,6 +721,12 @@ Base.@kwdef struct kerna_function_info
     private_bytes::UInt64 = 0
     """Its name in the compiled code, which C++ mangles."""
     symbol::Cstring = C_NULL
+    """The cluster that its code fixes; all 0 if none."""
+    cluster::NTuple{3,UInt64} = ntuple(_ -> 0, Val(3))
+    """1 if its code is seen to synchronise the grid."""
+    is_cooperative::UInt32 = 0
+    """1 if a dependent launch lets it start early."""
+    is_dependent::UInt32 = 0
 end
 
 """
@@ -729,7 +780,7 @@ Base.@kwdef struct kerna_cache_info
     limit_bytes::UInt64 = 0
 end
 
-"""The size of a launch. Extents past `ndim` must be 0 or 1."""
+"""The size of a launch, and its attributes. Extents past `ndim` must be 0 or 1."""
 Base.@kwdef struct kerna_launch_config
     """Set this to `sizeof(kerna_launch_config)`."""
     struct_size::UInt64 = sizeof(kerna_launch_config)
@@ -745,6 +796,22 @@ Base.@kwdef struct kerna_launch_config
     shared_bytes::UInt64 = 0
     """Where the launch goes."""
     stream::kerna_stream = C_NULL
+    """Blocks in a cluster; all 0 for what the kernel's code fixes."""
+    cluster::NTuple{3,UInt64} = ntuple(_ -> 0, Val(3))
+    """What `get_global_id` starts from, in OpenCL C."""
+    offset::NTuple{3,UInt64} = ntuple(_ -> 0, Val(3))
+    """1 to run all blocks at once. Kerna sets it for a kernel whose code synchronises the grid."""
+    is_cooperative::UInt32 = 0
+    """
+    1 lets the kernel start while the stream's last one ends. Until it has called
+    `cudaGridDependencySynchronize`, it must not read what earlier work writes. One that is seen to
+    write before that call, or never to make it, runs in order as usual.
+    """
+    is_dependent::UInt32 = 0
+    """1 to ask for `carveout_percent` even if that is 0."""
+    has_carveout::UInt32 = 0
+    """How much of the most shared memory to take from the L1 cache."""
+    carveout_percent::UInt32 = 0
 end
 
 """One variable of an operation's code. It has no `struct_size`, and never grows."""
@@ -996,6 +1063,27 @@ end
 @inline function kerna_stream_create(context; retry = never)
     out = Ref{kerna_stream}(C_NULL)
     @checked retry kerna_stream_create(context::kerna_context, out::Ptr{kerna_stream})
+    return out[]
+end
+
+"""
+Makes a stream with a priority. As in CUDA, 0 is the default, and the kernels of a stream with a
+lower number go first. The stream gets the nearest priority that the device has.
+"""
+@inline function kerna_stream_create_with_priority(context, priority; retry = never)
+    out = Ref{kerna_stream}(C_NULL)
+    @checked retry kerna_stream_create_with_priority(
+        context::kerna_context,
+        priority::Int32,
+        out::Ptr{kerna_stream},
+    )
+    return out[]
+end
+
+"""Gets the priority that a stream has."""
+@inline function kerna_stream_get_priority(stream; retry = never)
+    out = Ref{Int32}(0)
+    @checked retry kerna_stream_get_priority(stream::kerna_stream, out::Ptr{Int32})
     return out[]
 end
 
@@ -1407,6 +1495,32 @@ end
     return nothing
 end
 
+"""Makes a tensor map of an array or view, whose fastest axis is dense."""
+@inline function kerna_tensor_map_create(array, options; retry = never)
+    out = Ref{kerna_tensor_map}(C_NULL)
+    @checked retry kerna_tensor_map_create(
+        array::kerna_array,
+        options::Ptr{kerna_tensor_map_options},
+        out::Ptr{kerna_tensor_map},
+    )
+    return out[]
+end
+
+"""
+Copies the `CUtensorMap` to the `KERNA_TENSOR_MAP_BYTES` at `bytes`, for a kernel that takes it in a
+struct or in memory. Like a raw address, such a copy keeps nothing alive or in order.
+"""
+@inline function kerna_tensor_map_get_native(map, bytes; retry = never)
+    @checked retry kerna_tensor_map_get_native(map::kerna_tensor_map, bytes::Ptr{Cvoid})
+    return nothing
+end
+
+"""Ends a handle to a tensor map."""
+@inline function kerna_tensor_map_release(map; retry = never)
+    @checked retry kerna_tensor_map_release(map::kerna_tensor_map)
+    return nothing
+end
+
 """Loads a module from a file: PTX, cubin, fatbin, CUDA C or OpenCL C."""
 @inline function kerna_module_load(context, path, options; retry = never)
     out = Ref{kerna_module}(C_NULL)
@@ -1681,6 +1795,20 @@ slowly: let a kernel that checks its own bounds overshoot.
         arg_count::UInt32,
     )
     return nothing
+end
+
+"""
+Gets the most blocks that a cooperative launch can have, with the block, shared memory and cluster
+of `config`. Its grid is not read. Fails where such a launch would, whatever its grid.
+"""
+@inline function kerna_function_get_max_cooperative_blocks(function_, config; retry = never)
+    out = Ref{UInt64}(0)
+    @checked retry kerna_function_get_max_cooperative_blocks(
+        function_::kerna_function,
+        config::Ptr{kerna_launch_config},
+        out::Ptr{UInt64},
+    )
+    return out[]
 end
 
 """

@@ -22,6 +22,7 @@ from kerna._runtime.device import Device, MemoryInfo, check_backend, device, dev
 from kerna._runtime.function import Function, Parameter
 from kerna._runtime.module import Module
 from kerna._runtime.stream import Event, Graph, Stream
+from kerna._runtime.tensor_map import TensorMap
 from kerna._runtime.texture import Texture
 from kerna._support import library
 from kerna._support.errors import SharingError
@@ -73,6 +74,7 @@ __all__ = [
     "Event", "FaultError", "FileError", "ForkedError", "Function", "FunctionInfo", "Graph",
     "HandleError", "In", "InOut", "InternalError", "MemoryInfo", "Module", "NotFoundError", "Out",
     "OutOfMemoryError", "Parameter", "SharingError", "StateError", "StoppedError", "Stream",
+    "TensorMap",
     "Texture", "UnavailableError", "UnsupportedError", "add_cuda_root", "blas", "boolean",
     "cache_info", "capi", "check_backend", "clear_cache", "complex64", "complex128", "cuda",
     "current_context", "device", "devices", "empty_like", "find_component", "float16", "float32",

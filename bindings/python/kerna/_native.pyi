@@ -33,6 +33,7 @@ class GraphHandle(Handle):
     def _launch(self, stream: Stream | None) -> None: ...
 
 class ModuleHandle(Handle): ...
+class TensorMapHandle(Handle): ...
 
 class TextureHandle(Handle):
     def _fill(self, array: Array, stream: Stream | None) -> None: ...
@@ -123,7 +124,28 @@ class FunctionHandle(Handle):
         stream: StreamLike = None,
         shared_bytes: int = 0,
         may_overshoot: bool = False,
+        cluster: Extents | None = None,
+        cooperative: bool = False,
+        dependent: bool = False,
+        carveout: int | None = None,
+        offset: Extents | None = None,
     ) -> Launcher: ...
+    def for_blocks(
+        self,
+        grid: Extents,
+        block: Extents,
+        *,
+        stream: StreamLike = None,
+        shared_bytes: int = 0,
+        cluster: Extents | None = None,
+        cooperative: bool = False,
+        dependent: bool = False,
+        carveout: int | None = None,
+        offset: Extents | None = None,
+    ) -> Launcher: ...
+    def max_cooperative_blocks(
+        self, block: Extents, *, shared_bytes: int = 0, cluster: Extents | None = None
+    ) -> int: ...
 
 class KernelHandle:
     def __getitem__(

@@ -19,6 +19,10 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_MAX_ARGS
         # A timeout that never ends.
         KERNA_FOREVER
+        # The most dimensions that a tensor map can have.
+        KERNA_MAX_TENSOR_DIMS
+        # The size of a `CUtensorMap`.
+        KERNA_TENSOR_MAP_BYTES
         # The most operands that an operation can have.
         KERNA_MAX_OPERANDS
         # In place of a set of axes, where 0 would mean all.
@@ -81,6 +85,20 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_COMPONENT_NVTX
         # FFT on CUDA.
         KERNA_COMPONENT_CUFFT
+        # Launches whose blocks all run at once.
+        KERNA_FEATURE_COOPERATIVE
+        # Clusters of blocks.
+        KERNA_FEATURE_CLUSTERS
+        # Tensor maps.
+        KERNA_FEATURE_TENSOR_MAPS
+        # A global offset, for OpenCL C.
+        KERNA_FEATURE_OFFSET
+        # Programmatic dependent launch. A hint.
+        KERNA_FEATURE_DEPENDENT
+        # A launch's split of L1 cache and shared memory. A hint.
+        KERNA_FEATURE_CARVEOUT
+        # Priorities of streams. A hint.
+        KERNA_FEATURE_PRIORITIES
         # No type is stated or known. No array has this.
         KERNA_UNKNOWN
         # One byte, 0 or 1.
@@ -135,6 +153,8 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_ARG_UNCHECKED
         # `bits` is a device address, which nothing checks or orders.
         KERNA_ARG_ADDRESS
+        # `pointer` is a `kerna_tensor_map`.
+        KERNA_ARG_TENSOR_MAP
         # The last index changes fastest, as in C.
         KERNA_ROW_MAJOR
         # The first index changes fastest, as in Julia and Fortran.
@@ -261,6 +281,9 @@ cdef extern from "kerna/kerna.h" nogil:
     struct kerna_operation_handle
     ctypedef kerna_operation_handle* kerna_operation
 
+    struct kerna_tensor_map_handle
+    ctypedef kerna_tensor_map_handle* kerna_tensor_map
+
     # The type of an element or a number: one of `kerna_dtype_value`.
     ctypedef int32_t kerna_dtype
 
@@ -346,6 +369,8 @@ cdef extern from "kerna/kerna.h" nogil:
         uint64_t max_texture[3]
         # The `CUdevice`, widened, or the `cl_device_id`.
         void* native
+        # The bits of `kerna_feature_value` that it has.
+        uint64_t features
 
     # How much of a device's memory Kerna holds.
     ctypedef struct kerna_memory_info:
@@ -473,6 +498,25 @@ cdef extern from "kerna/kerna.h" nogil:
         # 1 for coordinates from 0 to 1, not from 0 to the size.
         uint32_t is_normalized
 
+    # Options for a new tensor map. Only `box` is needed. Its lists follow the array's axes.
+    ctypedef struct kerna_tensor_map_options:
+        # Set this to `sizeof(kerna_tensor_map_options)`.
+        uint64_t struct_size
+        # The extents of a box, each from 1 to 256.
+        uint64_t box[5]
+        # Take every n-th index of the box: 1 by default.
+        uint64_t steps[5]
+        # 0 for none, 32, 64 or 128.
+        uint64_t swizzle_bytes
+        # 0 for none, 16 or 32.
+        uint64_t interleave_bytes
+        # How much L2 fetches at once: 0, 64, 128 or 256.
+        uint64_t l2_promotion_bytes
+        # Which axis is the kernel's first coordinate: by default, the last.
+        kerna_order order
+        # 1 if what lies outside the array is read as NaN, not zero.
+        uint32_t fills_with_nan
+
     # Options for a new module. Each list is null, or ends in a null pointer.
     ctypedef struct kerna_module_options:
         # Set this to `sizeof(kerna_module_options)`.
@@ -571,6 +615,12 @@ cdef extern from "kerna/kerna.h" nogil:
         uint64_t private_bytes
         # Its name in the compiled code, which C++ mangles.
         const char* symbol
+        # The cluster that its code fixes; all 0 if none.
+        uint64_t cluster[3]
+        # 1 if its code is seen to synchronise the grid.
+        uint32_t is_cooperative
+        # 1 if a dependent launch lets it start early.
+        uint32_t is_dependent
 
     # How a kernel says that it failed; see kerna_function_with_failures(). A thread that turns
     # `is_claimed` from 0 to 1, atomically, fills in the rest, and after a fence stores `failure`
@@ -619,7 +669,7 @@ cdef extern from "kerna/kerna.h" nogil:
         # Past this, the entries used longest ago go. 0 if the cache is off.
         uint64_t limit_bytes
 
-    # The size of a launch. Extents past `ndim` must be 0 or 1.
+    # The size of a launch, and its attributes. Extents past `ndim` must be 0 or 1.
     ctypedef struct kerna_launch_config:
         # Set this to `sizeof(kerna_launch_config)`.
         uint64_t struct_size
@@ -635,6 +685,20 @@ cdef extern from "kerna/kerna.h" nogil:
         uint64_t shared_bytes
         # Where the launch goes.
         kerna_stream stream
+        # Blocks in a cluster; all 0 for what the kernel's code fixes.
+        uint64_t cluster[3]
+        # What `get_global_id` starts from, in OpenCL C.
+        uint64_t offset[3]
+        # 1 to run all blocks at once. Kerna sets it for a kernel whose code synchronises the grid.
+        uint32_t is_cooperative
+        # 1 lets the kernel start while the stream's last one ends. Until it has called
+        # `cudaGridDependencySynchronize`, it must not read what earlier work writes. One that is
+        # seen to write before that call, or never to make it, runs in order as usual.
+        uint32_t is_dependent
+        # 1 to ask for `carveout_percent` even if that is 0.
+        uint32_t has_carveout
+        # How much of the most shared memory to take from the L1 cache.
+        uint32_t carveout_percent
 
     # One variable of an operation's code. It has no `struct_size`, and never grows.
     ctypedef struct kerna_operand:
@@ -787,6 +851,17 @@ cdef extern from "kerna/kerna.h" nogil:
     # Makes a stream. On CUDA it is non-blocking: it keeps no order with the legacy stream.
     kerna_status kerna_stream_create(kerna_context context, kerna_stream* out)
 
+    # Makes a stream with a priority. As in CUDA, 0 is the default, and the kernels of a stream with
+    # a lower number go first. The stream gets the nearest priority that the device has.
+    kerna_status kerna_stream_create_with_priority(
+        kerna_context context,
+        int32_t priority,
+        kerna_stream* out,
+    )
+
+    # Gets the priority that a stream has.
+    kerna_status kerna_stream_get_priority(kerna_stream stream, int32_t* out)
+
     # Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the
     # native context. It stays the caller's, and must outlive the handle, and the arrays at home on
     # it up to their deleters. CUDA's per-thread stream (2) may be used only by the thread that
@@ -868,6 +943,9 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # A texture. On OpenCL it fills an image parameter, and a `sampler_t` that follows it.
     kerna_arg kerna_arg_texture(kerna_texture texture)
+
+    # A tensor map, for a `const __grid_constant__ CUtensorMap` parameter.
+    kerna_arg kerna_arg_tensor_map(kerna_tensor_map map)
 
     # A number of a stated type, or with `KERNA_RECORD` a struct or vector by value.
     kerna_arg kerna_arg_value(kerna_dtype dtype, const void* value, uint64_t bytes)
@@ -1044,6 +1122,20 @@ cdef extern from "kerna/kerna.h" nogil:
     # Ends a handle to a texture.
     kerna_status kerna_texture_release(kerna_texture texture)
 
+    # Makes a tensor map of an array or view, whose fastest axis is dense.
+    kerna_status kerna_tensor_map_create(
+        kerna_array array,
+        const kerna_tensor_map_options* options,
+        kerna_tensor_map* out,
+    )
+
+    # Copies the `CUtensorMap` to the `KERNA_TENSOR_MAP_BYTES` at `bytes`, for a kernel that takes
+    # it in a struct or in memory. Like a raw address, such a copy keeps nothing alive or in order.
+    kerna_status kerna_tensor_map_get_native(kerna_tensor_map map, void* bytes)
+
+    # Ends a handle to a tensor map.
+    kerna_status kerna_tensor_map_release(kerna_tensor_map map)
+
     # Loads a module from a file: PTX, cubin, fatbin, CUDA C or OpenCL C.
     kerna_status kerna_module_load(
         kerna_context context,
@@ -1208,6 +1300,14 @@ cdef extern from "kerna/kerna.h" nogil:
         const kerna_launch_config* config,
         const kerna_arg* args,
         uint32_t arg_count,
+    )
+
+    # Gets the most blocks that a cooperative launch can have, with the block, shared memory and
+    # cluster of `config`. Its grid is not read. Fails where such a launch would, whatever its grid.
+    kerna_status kerna_function_get_max_cooperative_blocks(
+        kerna_function function,
+        const kerna_launch_config* config,
+        uint64_t* out,
     )
 
     # Prepares an operation whose `code`, C statements, runs once for each element. It has

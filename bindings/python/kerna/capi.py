@@ -227,6 +227,10 @@ KERNA_MAX_ARGS: Final = 256
 """The most arguments that a launch can have."""
 KERNA_FOREVER: Final = -1
 """A timeout that never ends."""
+KERNA_MAX_TENSOR_DIMS: Final = 5
+"""The most dimensions that a tensor map can have."""
+KERNA_TENSOR_MAP_BYTES: Final = 128
+"""The size of a `CUtensorMap`."""
 KERNA_MAX_OPERANDS: Final = 192
 """The most operands that an operation can have."""
 KERNA_NO_AXES: Final = 65536
@@ -289,6 +293,20 @@ KERNA_COMPONENT_NVTX: Final = 8
 """Shows ranges to profilers."""
 KERNA_COMPONENT_CUFFT: Final = 9
 """FFT on CUDA."""
+KERNA_FEATURE_COOPERATIVE: Final = 1
+"""Launches whose blocks all run at once."""
+KERNA_FEATURE_CLUSTERS: Final = 2
+"""Clusters of blocks."""
+KERNA_FEATURE_TENSOR_MAPS: Final = 4
+"""Tensor maps."""
+KERNA_FEATURE_OFFSET: Final = 8
+"""A global offset, for OpenCL C."""
+KERNA_FEATURE_DEPENDENT: Final = 16
+"""Programmatic dependent launch. A hint."""
+KERNA_FEATURE_CARVEOUT: Final = 32
+"""A launch's split of L1 cache and shared memory. A hint."""
+KERNA_FEATURE_PRIORITIES: Final = 64
+"""Priorities of streams. A hint."""
 KERNA_UNKNOWN: Final = 0
 """No type is stated or known. No array has this."""
 KERNA_BOOL: Final = 1
@@ -343,6 +361,8 @@ KERNA_ARG_UNCHECKED: Final = 8
 """`pointer` is a `kerna_array`, of any type and layout."""
 KERNA_ARG_ADDRESS: Final = 9
 """`bits` is a device address, which nothing checks or orders."""
+KERNA_ARG_TENSOR_MAP: Final = 10
+"""`pointer` is a `kerna_tensor_map`."""
 KERNA_ROW_MAJOR: Final = 0
 """The last index changes fastest, as in C."""
 KERNA_COLUMN_MAJOR: Final = 1
@@ -547,6 +567,7 @@ kerna_code: TypeAlias = int
 kerna_array: TypeAlias = int
 kerna_texture: TypeAlias = int
 kerna_operation: TypeAlias = int
+kerna_tensor_map: TypeAlias = int
 kerna_dtype: TypeAlias = int
 """The type of an element or a number: one of `kerna_dtype_value`."""
 kerna_arg_kind: TypeAlias = int
@@ -627,6 +648,8 @@ class kerna_device_info(_Struct):
     """A side of a texture of 1, 2 and 3 dimensions; 0 for none."""
     native: int
     """The `CUdevice`, widened, or the `cl_device_id`."""
+    features: int
+    """The bits of `kerna_feature_value` that it has."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -652,6 +675,7 @@ class kerna_device_info(_Struct):
         ("max_grid", ctypes.c_uint64 * 3),
         ("max_texture", ctypes.c_uint64 * 3),
         ("native", _Address),
+        ("features", ctypes.c_uint64),
     )
 
 
@@ -872,6 +896,38 @@ class kerna_texture_options(_Struct):
     )
 
 
+class kerna_tensor_map_options(_Struct):
+    """Options for a new tensor map. Only `box` is needed. Its lists follow the array's axes."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_tensor_map_options)`."""
+    box: Sequence[int]
+    """The extents of a box, each from 1 to 256."""
+    steps: Sequence[int]
+    """Take every n-th index of the box: 1 by default."""
+    swizzle_bytes: int
+    """0 for none, 32, 64 or 128."""
+    interleave_bytes: int
+    """0 for none, 16 or 32."""
+    l2_promotion_bytes: int
+    """How much L2 fetches at once: 0, 64, 128 or 256."""
+    order: kerna_order
+    """Which axis is the kernel's first coordinate: by default, the last."""
+    fills_with_nan: int
+    """1 if what lies outside the array is read as NaN, not zero."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("box", ctypes.c_uint64 * 5),
+        ("steps", ctypes.c_uint64 * 5),
+        ("swizzle_bytes", ctypes.c_uint64),
+        ("interleave_bytes", ctypes.c_uint64),
+        ("l2_promotion_bytes", ctypes.c_uint64),
+        ("order", ctypes.c_int32),
+        ("fills_with_nan", ctypes.c_uint32),
+    )
+
+
 class kerna_module_options(_Struct):
     """Options for a new module. Each list is null, or ends in a null pointer."""
 
@@ -1023,6 +1079,12 @@ class kerna_function_info(_Struct):
     """Stack and spills, for each thread."""
     symbol = _TextField()
     """Its name in the compiled code, which C++ mangles."""
+    cluster: Sequence[int]
+    """The cluster that its code fixes; all 0 if none."""
+    is_cooperative: int
+    """1 if its code is seen to synchronise the grid."""
+    is_dependent: int
+    """1 if a dependent launch lets it start early."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -1035,6 +1097,9 @@ class kerna_function_info(_Struct):
         ("max_dynamic_shared_bytes", ctypes.c_uint64),
         ("private_bytes", ctypes.c_uint64),
         ("_symbol", ctypes.c_char_p),
+        ("cluster", ctypes.c_uint64 * 3),
+        ("is_cooperative", ctypes.c_uint32),
+        ("is_dependent", ctypes.c_uint32),
     )
 
 
@@ -1121,7 +1186,7 @@ class kerna_cache_info(_Struct):
 
 
 class kerna_launch_config(_Struct):
-    """The size of a launch. Extents past `ndim` must be 0 or 1."""
+    """The size of a launch, and its attributes. Extents past `ndim` must be 0 or 1."""
 
     struct_size: int
     """Set this to `sizeof(kerna_launch_config)`."""
@@ -1137,6 +1202,22 @@ class kerna_launch_config(_Struct):
     """Dynamic shared memory; on OpenCL, the one `__local` parameter."""
     stream: kerna_stream
     """Where the launch goes."""
+    cluster: Sequence[int]
+    """Blocks in a cluster; all 0 for what the kernel's code fixes."""
+    offset: Sequence[int]
+    """What `get_global_id` starts from, in OpenCL C."""
+    is_cooperative: int
+    """1 to run all blocks at once. Kerna sets it for a kernel whose code synchronises the grid."""
+    is_dependent: int
+    """
+    1 lets the kernel start while the stream's last one ends. Until it has called
+    `cudaGridDependencySynchronize`, it must not read what earlier work writes. One that is seen to
+    write before that call, or never to make it, runs in order as usual.
+    """
+    has_carveout: int
+    """1 to ask for `carveout_percent` even if that is 0."""
+    carveout_percent: int
+    """How much of the most shared memory to take from the L1 cache."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -1146,6 +1227,12 @@ class kerna_launch_config(_Struct):
         ("block", ctypes.c_uint64 * 3),
         ("shared_bytes", ctypes.c_uint64),
         ("stream", _Address),
+        ("cluster", ctypes.c_uint64 * 3),
+        ("offset", ctypes.c_uint64 * 3),
+        ("is_cooperative", ctypes.c_uint32),
+        ("is_dependent", ctypes.c_uint32),
+        ("has_carveout", ctypes.c_uint32),
+        ("carveout_percent", ctypes.c_uint32),
     )
 
 
@@ -1487,6 +1574,32 @@ def kerna_stream_create(context: kerna_context | None) -> kerna_stream:
     """Makes a stream. On CUDA it is non-blocking: it keeps no order with the legacy stream."""
     out = _Address()
     status = library.kerna_stream_create(_convert(context, "context", _Address), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+def kerna_stream_create_with_priority(context: kerna_context | None, priority: int) -> kerna_stream:
+    """
+    Makes a stream with a priority. As in CUDA, 0 is the default, and the kernels of a stream with a
+    lower number go first. The stream gets the nearest priority that the device has.
+    """
+    out = _Address()
+    status = library.kerna_stream_create_with_priority(
+        _convert(context, "context", _Address),
+        _convert(priority, "priority", ctypes.c_int32),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_stream_get_priority(stream: kerna_stream | None) -> int:
+    """Gets the priority that a stream has."""
+    out = ctypes.c_int32()
+    status = library.kerna_stream_get_priority(
+        _convert(stream, "stream", _Address),
+        ctypes.byref(out),
+    )
     check(status)
     return out.value
 
@@ -2026,6 +2139,39 @@ def kerna_texture_release(texture: kerna_texture | None) -> None:
     check(status)
 
 
+def kerna_tensor_map_create(
+    array: kerna_array | None,
+    options: _Structs[kerna_tensor_map_options],
+) -> kerna_tensor_map:
+    """Makes a tensor map of an array or view, whose fastest axis is dense."""
+    out = _Address()
+    status = library.kerna_tensor_map_create(
+        _convert(array, "array", _Address),
+        _convert(options, "options", ctypes.POINTER(kerna_tensor_map_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_tensor_map_get_native(map: kerna_tensor_map | None, bytes: object) -> None:
+    """
+    Copies the `CUtensorMap` to the `KERNA_TENSOR_MAP_BYTES` at `bytes`, for a kernel that takes it
+    in a struct or in memory. Like a raw address, such a copy keeps nothing alive or in order.
+    """
+    status = library.kerna_tensor_map_get_native(
+        _convert(map, "map", _Address),
+        _memory(bytes, "bytes", writable=True),
+    )
+    check(status)
+
+
+def kerna_tensor_map_release(map: kerna_tensor_map | None) -> None:
+    """Ends a handle to a tensor map."""
+    status = library.kerna_tensor_map_release(_convert(map, "map", _Address))
+    check(status)
+
+
 def kerna_module_load(
     context: kerna_context | None,
     path: _Text | None,
@@ -2372,6 +2518,24 @@ def kerna_launch_threads(
         _convert(arg_count, "arg_count", ctypes.c_uint32),
     )
     check(status)
+
+
+def kerna_function_get_max_cooperative_blocks(
+    function: kerna_function | None,
+    config: _Structs[kerna_launch_config],
+) -> int:
+    """
+    Gets the most blocks that a cooperative launch can have, with the block, shared memory and
+    cluster of `config`. Its grid is not read. Fails where such a launch would, whatever its grid.
+    """
+    out = ctypes.c_uint64()
+    status = library.kerna_function_get_max_cooperative_blocks(
+        _convert(function, "function", _Address),
+        _convert(config, "config", ctypes.POINTER(kerna_launch_config)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
 
 
 def kerna_operation_create(

@@ -80,6 +80,8 @@ cdef bint read_rarer_argument(value, kerna_arg* arg, Scalar* scalar) except -1:
         arg[0] = (<Argument>value).arg
     elif isinstance(value, TextureHandle):
         arg[0] = kerna_arg_texture(<kerna_texture>(<Handle>value).raw)
+    elif isinstance(value, TensorMapHandle):
+        arg[0] = kerna_arg_tensor_map(<kerna_tensor_map>(<Handle>value).raw)
     elif isinstance(value, ArrayHandle):
         arg[0] = kerna_arg_array(<kerna_array>(<Handle>value).raw)
     else:

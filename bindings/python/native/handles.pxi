@@ -121,6 +121,11 @@ cdef class ModuleHandle(Handle):
         self.release = <Release>kerna_module_release
 
 
+cdef class TensorMapHandle(Handle):
+    def __cinit__(self):
+        self.release = <Release>kerna_tensor_map_release
+
+
 cdef class TextureHandle(Handle):
     def __cinit__(self):
         self.release = <Release>kerna_texture_release

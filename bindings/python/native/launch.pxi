@@ -145,6 +145,31 @@ cdef inline object sized_launcher(owner, PyObject* key, str what):
     return result
 
 
+cdef int read_offset(offset, uint64_t* out) except -1:
+    cdef tuple given = plain_extents(offset, "global offset")
+    if len(given) > 3:
+        raise KernaValueError(f"an offset has at most 3 dimensions, but this has {len(given)}.")
+    for axis, value in enumerate(given):
+        out[axis] = read_size(value, "an offset")
+    return 0
+
+
+cdef int choose_attributes(kerna_launch_config* config, cluster, bint cooperative, bint dependent,
+                           carveout, offset) except -1:
+    config.is_cooperative = cooperative
+    config.is_dependent = dependent
+    if cluster is not None:
+        read_launch_size(<PyObject*>cluster, config.cluster, "cluster")
+        if min(config.cluster[0], config.cluster[1], config.cluster[2]) == 0:
+            raise KernaValueError(f"a cluster of {cluster} has no blocks.")
+    if carveout is not None:
+        config.has_carveout = True
+        config.carveout_percent = min(read_size(carveout, "a carve-out"), 0xFFFF_FFFFU)
+    if offset is not None:
+        read_offset(offset, config.offset)
+    return 0
+
+
 cdef class FunctionHandle(Handle):
     cdef readonly ContextHandle context
 
@@ -158,12 +183,37 @@ cdef class FunctionHandle(Handle):
     def __getitem__(self, key):
         return sized_launcher(self, <PyObject*>key, "function")
 
+    def for_blocks(self, grid, block, *, stream=None, shared_bytes=0, cluster=None,
+                   bint cooperative=False, bint dependent=False, carveout=None, offset=None):
+        """Sizes a launch as `[grid, block]` does, and gives it attributes.
+
+        `cluster` counts blocks. `cooperative` runs all blocks at once, which a kernel that
+        synchronises its grid gets anyway. `dependent` lets it start while the last kernel ends.
+        `carveout` is the percentage of the most shared memory to take from the L1 cache.
+        `offset` is where `get_global_id` starts, in OpenCL C.
+        """
+        key = (grid, block, stream, shared_bytes)
+        result = sized_launcher(self, <PyObject*>key, "function")
+        choose_attributes(&(<LauncherState*><PyObject*>result).config, cluster, cooperative,
+                          dependent, carveout, offset)
+        return result
+
+    def max_cooperative_blocks(self, block, *, shared_bytes=0, cluster=None):
+        """The largest grid of such blocks that a cooperative launch can have."""
+        cdef uint64_t count
+        launcher = self.for_blocks(1, block, shared_bytes=shared_bytes, cluster=cluster)
+        check(kerna_function_get_max_cooperative_blocks(
+            <kerna_function>self.raw, &(<LauncherState*><PyObject*>launcher).config, &count))
+        return count
+
     def for_threads(self, threads, block=None, *, stream=None, shared_bytes=0,
-                    bint may_overshoot=False):
+                    bint may_overshoot=False, cluster=None, bint cooperative=False,
+                    bint dependent=False, carveout=None, offset=None):
         """Sizes a launch by its threads, in one to three dimensions. Kerna may pick the block.
 
         Exactly that many threads run, so the block must divide them. A kernel that checks its
         own bounds should pass `may_overshoot`, which rounds up to whole blocks of a good size.
+        The attributes are those of `for_blocks`.
         """
         result = new_launcher(self)
         cdef LauncherState* launcher = <LauncherState*><PyObject*>result
@@ -175,6 +225,7 @@ cdef class FunctionHandle(Handle):
             config.ndim = max(config.ndim,
                               read_launch_size(<PyObject*>block, config.block, "block"))
         choose_stream(launcher, stream, shared_bytes)
+        choose_attributes(config, cluster, cooperative, dependent, carveout, offset)
         return result
 
 

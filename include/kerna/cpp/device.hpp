@@ -29,6 +29,9 @@ class Device {
   /** Whether it loads modules in that format. */
   bool loads(Format format) const { return (info().formats >> static_cast<int>(format) & 1) != 0; }
 
+  /** Whether it has that feature, such as #KERNA_FEATURE_CLUSTERS. */
+  bool has(kerna_feature_value feature) const { return (info().features & feature) != 0; }
+
   /** A numeric attribute, by its `CUdevice_attribute` or `cl_device_info` code. */
   int64_t attribute(int32_t code) const {
     return detail::fetch<int64_t>(kerna_device_get_attribute, raw_, code);

@@ -5,6 +5,7 @@
 #ifndef KERNA_CPP_FUNCTION_HPP
 #define KERNA_CPP_FUNCTION_HPP
 
+#include <kerna/cpp/tensor_map.hpp>
 #include <kerna/cpp/texture.hpp>
 
 namespace kerna {
@@ -51,6 +52,45 @@ struct Launch {
   [[nodiscard]] Launch shared(uint64_t bytes) const noexcept {
     Launch launch = *this;
     launch.config.shared_bytes = bytes;
+    return launch;
+  }
+
+  /** The same launch with all its blocks running at once. A kernel that needs that gets it anyway.
+   */
+  [[nodiscard]] Launch cooperative() const noexcept {
+    Launch launch = *this;
+    launch.config.is_cooperative = 1;
+    return launch;
+  }
+
+  /** The same launch in clusters of that many blocks. */
+  [[nodiscard]] Launch cluster(const Dims& blocks) const noexcept {
+    Launch launch = *this;
+    std::copy_n(blocks.extents, 3, launch.config.cluster);
+    return launch;
+  }
+
+  /** The same launch, free to start early; see kerna_launch_config::is_dependent. */
+  [[nodiscard]] Launch dependent() const noexcept {
+    Launch launch = *this;
+    launch.config.is_dependent = 1;
+    return launch;
+  }
+
+  /** The same launch, asking for that percentage of the most shared memory, and the rest as L1. */
+  [[nodiscard]] Launch carveout(uint32_t percent) const noexcept {
+    Launch launch = *this;
+    launch.config.has_carveout = 1;
+    launch.config.carveout_percent = percent;
+    return launch;
+  }
+
+  /** The same launch of OpenCL C, with `get_global_id` starting from here. */
+  [[nodiscard]] Launch offset(uint64_t x, uint64_t y = 0, uint64_t z = 0) const noexcept {
+    Launch launch = *this;
+    launch.config.offset[0] = x;
+    launch.config.offset[1] = y;
+    launch.config.offset[2] = z;
     return launch;
   }
 };
@@ -141,6 +181,7 @@ kerna_arg to_arg(const Typed<T>& number) {
 }
 
 inline kerna_arg to_arg(const Texture& texture) { return kerna_arg_texture(texture.get()); }
+inline kerna_arg to_arg(const TensorMap& map) { return kerna_arg_tensor_map(map.get()); }
 inline kerna_arg to_arg(std::nullptr_t) { return kerna_arg_null(); }
 inline kerna_arg to_arg(const kerna_arg& arg) { return arg; }
 
@@ -154,8 +195,9 @@ class Function : public Handle<kerna_function, kerna_function_release> {
 
   /**
    * Checks the arguments against the signature and enqueues the kernel. It neither waits nor
-   * allocates. An argument is an Array, a Texture, a number (converted to the parameter's type if
-   * it fits), a struct by value, `nullptr`, or the result of unchecked(), local() or typed().
+   * allocates. An argument is an Array, a Texture, a TensorMap, a number (converted to the
+   * parameter's type if it fits), a struct by value, `nullptr`, or the result of unchecked(),
+   * local() or typed().
    */
   template <class... Args>
   void operator()(const Launch& size, const Args&... args) const {
@@ -190,6 +232,11 @@ class Function : public Handle<kerna_function, kerna_function_release> {
   uint32_t occupancy(uint64_t block_threads, uint64_t shared_bytes = 0) const {
     return detail::fetch<uint32_t>(kerna_function_get_occupancy, get(), block_threads,
                                    shared_bytes);
+  }
+
+  /** The most blocks that a cooperative launch like this one can have. Its grid is not read. */
+  uint64_t max_cooperative_blocks(const Launch& size) const {
+    return detail::fetch<uint64_t>(kerna_function_get_max_cooperative_blocks, get(), &size.config);
   }
 };
 

@@ -38,6 +38,11 @@ class Stream : public Handle<kerna_stream, kerna_stream_release> {
   explicit Stream(const Context& context)
       : Handle(detail::fetch<kerna_stream>(kerna_stream_create, context.get())) {}
 
+  /** Makes a stream with the nearest priority that the device has. Lower numbers go first. */
+  Stream(const Context& context, int32_t priority)
+      : Handle(detail::fetch<kerna_stream>(kerna_stream_create_with_priority, context.get(),
+                                           priority)) {}
+
   /** Adopts a `CUstream` or `cl_command_queue`, which stays the caller's and must outlive this. */
   static Stream wrap(const Context& context, void* native) {
     return Stream(detail::fetch<kerna_stream>(kerna_stream_wrap, context.get(), native));
@@ -45,6 +50,9 @@ class Stream : public Handle<kerna_stream, kerna_stream_release> {
 
   /** The `CUstream` or `cl_command_queue`. */
   void* native() const { return detail::fetch<void*>(kerna_stream_get_native, get()); }
+
+  /** The priority that it has. */
+  int32_t priority() const { return detail::fetch<int32_t>(kerna_stream_get_priority, get()); }
 
   /** An event that happens when the work given so far has ended. */
   Event record_event() const {

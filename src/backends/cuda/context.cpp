@@ -71,9 +71,10 @@ std::array<Address, 2> both_addresses(Address pinned) {
 
 class Context : public backend::Context {
  public:
-  Context(ContextHandle context, int ordinal, compile::CudaTarget target, uint64_t max_shared_bytes,
-          Quirks quirks)
-      : gpu_{context, ordinal, target, max_shared_bytes, quirks} {}
+  Context(ContextHandle context, int ordinal, compile::CudaTarget target,
+          const kerna_device_info& info, Quirks quirks)
+      : gpu_{context, ordinal, target, info.max_shared_bytes, info.features, info.compute_units,
+             quirks} {}
 
   void* native() const override { return gpu_.context; }
 
@@ -130,6 +131,10 @@ class Context : public backend::Context {
     return cuda::create_queue(gpu_, is_default ? 0 : CU_STREAM_NON_BLOCKING);
   }
 
+  std::unique_ptr<backend::Queue> create_priority_queue(int32_t priority) override {
+    return cuda::create_queue(gpu_, CU_STREAM_NON_BLOCKING, priority);
+  }
+
   std::unique_ptr<backend::Queue> wrap_queue(void* native) override {
     return cuda::wrap_queue(gpu_, static_cast<StreamHandle>(native));
   }
@@ -141,6 +146,10 @@ class Context : public backend::Context {
 
   std::unique_ptr<backend::Texture> create_texture(const backend::TextureShape& shape) override {
     return std::make_unique<Texture>(gpu_, shape);
+  }
+
+  backend::TensorMap encode(const backend::TensorShape& shape) override {
+    return encode_tensor_map(gpu_, shape);
   }
 
   bool has_library_for(const backend::LibraryCall& /*call*/) override { return true; }
@@ -187,8 +196,7 @@ std::unique_ptr<backend::Context> open_context(int device, int ordinal,
   check(cu.cuDevicePrimaryCtxRetain(&context, device), "open the device's primary context");
   const auto architecture = static_cast<int>(10 * info.capability_major + info.capability_minor);
   return std::make_unique<Context>(context, ordinal,
-                                   compile::CudaTarget{architecture, driver_version},
-                                   info.max_shared_bytes, quirks);
+                                   compile::CudaTarget{architecture, driver_version}, info, quirks);
 }
 
 }  // namespace kerna::cuda

@@ -43,6 +43,22 @@ class Device : public backend::Device {
     info.max_texture[0] = get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH);
     info.max_texture[1] = get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT);
     info.max_texture[2] = get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH);
+
+    // A driver knows a device attribute only if it has the functions that go with it.
+    const auto offer = [&](uint64_t feature, bool has_it) {
+      info.features |= has_it ? feature : 0;
+    };
+    const bool takes_attributes = static_cast<bool>(cu.cuLaunchKernelEx);
+    offer(KERNA_FEATURE_COOPERATIVE, get(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH));
+    offer(KERNA_FEATURE_PRIORITIES, get(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED));
+    offer(KERNA_FEATURE_DEPENDENT, takes_attributes && info.capability_major >= 9);
+    offer(KERNA_FEATURE_CARVEOUT,
+          takes_attributes && info.capability_major >= 7 && driver_version >= 12060);
+    offer(KERNA_FEATURE_CLUSTERS, takes_attributes && cu.cuOccupancyMaxPotentialClusterSize &&
+                                      cu.cuOccupancyMaxActiveClusters &&
+                                      get(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH));
+    offer(KERNA_FEATURE_TENSOR_MAPS,
+          cu.cuTensorMapEncodeTiled && get(CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED));
   }
 
   int64_t attribute(int32_t code) const override {

@@ -57,17 +57,38 @@ using ArrayHandle = struct ArrayTag*;
   X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH, 26) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED, 78) \
   X(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89) \
+  X(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 95) \
   X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
+  X(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 120) \
+  X(CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED, 127) \
   X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
   X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
   X(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3) \
   X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4) \
   X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+  X(CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET, 10) \
+  X(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, 11) \
+  X(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 14) \
   X(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 2) \
   X(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4) \
   X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
   X(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 14) \
+  X(CU_TENSOR_MAP_DATA_TYPE_UINT8, 0) \
+  X(CU_TENSOR_MAP_DATA_TYPE_UINT16, 1) \
+  X(CU_TENSOR_MAP_DATA_TYPE_UINT32, 2) \
+  X(CU_TENSOR_MAP_DATA_TYPE_INT32, 3) \
+  X(CU_TENSOR_MAP_DATA_TYPE_UINT64, 4) \
+  X(CU_TENSOR_MAP_DATA_TYPE_INT64, 5) \
+  X(CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 6) \
+  X(CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 7) \
+  X(CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 8) \
+  X(CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 9) \
+  X(CU_TENSOR_MAP_INTERLEAVE_16B, 1) \
+  X(CU_TENSOR_MAP_SWIZZLE_32B, 1) \
+  X(CU_TENSOR_MAP_L2_PROMOTION_L2_64B, 1) \
+  X(CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA, 1) \
   X(CU_JIT_ERROR_LOG_BUFFER, 5) \
   X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6) \
   X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
@@ -150,6 +171,11 @@ struct TextureDescriptor {
   int unused[21];
 };
 
+// CUtensorMap
+struct alignas(128) TensorMap {
+  uint64_t opaque[16];
+};
+
 // CUlaunchAttribute
 struct LaunchAttribute {
   int id;
@@ -195,7 +221,8 @@ struct LaunchConfig {
   required(cuMemsetD8Async, , (Address, unsigned char, size_t, StreamHandle)) \
   required(cuMemsetD16Async, , (Address, unsigned short, size_t, StreamHandle)) \
   required(cuMemsetD32Async, , (Address, unsigned, size_t, StreamHandle)) \
-  required(cuStreamCreate, , (StreamHandle*, unsigned)) \
+  required(cuStreamCreateWithPriority, , (StreamHandle*, unsigned, int)) \
+  required(cuStreamGetPriority, , (StreamHandle, int*)) \
   required(cuStreamDestroy, _v2, (StreamHandle)) \
   required(cuStreamGetCtx, , (StreamHandle, ContextHandle*)) \
   required(cuStreamGetFlags, , (StreamHandle, unsigned*)) \
@@ -233,6 +260,11 @@ struct LaunchConfig {
   required(cuSurfObjectDestroy, , (unsigned long long)) \
   optional(cuGraphInstantiateWithFlags, , (GraphExecHandle*, GraphHandle, unsigned long long)) \
   optional(cuLaunchKernelEx, , (const LaunchConfig*, FunctionHandle, void**, void**)) \
+  optional(cuOccupancyMaxPotentialClusterSize, , (int*, FunctionHandle, const LaunchConfig*)) \
+  optional(cuOccupancyMaxActiveClusters, , (int*, FunctionHandle, const LaunchConfig*)) \
+  optional(cuTensorMapEncodeTiled, , (TensorMap*, int, uint32_t, void*, const uint64_t*, \
+                                      const uint64_t*, const uint32_t*, const uint32_t*, int, int, \
+                                      int, int)) \
   optional(cuModuleGetFunctionCount, , (unsigned*, ModuleHandle)) \
   optional(cuModuleEnumerateFunctions, , (FunctionHandle*, unsigned, ModuleHandle)) \
   optional(cuFuncLoad, , (FunctionHandle)) \

@@ -20,6 +20,8 @@ struct Gpu {
   int ordinal;
   compile::CudaTarget target;
   uint64_t max_shared_bytes;
+  uint64_t features;
+  uint32_t compute_units;
   Quirks quirks;
   Lazy<Cublas> cublas;
   Lazy<Cufft> cufft;
@@ -41,14 +43,17 @@ inline Address address_of(const backend::Place& place) {
 
 class Kernel : public backend::Kernel {
  public:
-  Kernel(const Gpu& gpu, FunctionHandle function);
+  Kernel(const Gpu& gpu, FunctionHandle function, const ptx::LaunchNeeds& needs);
 
   uint32_t occupancy(uint64_t block_threads, uint64_t shared_bytes) const override;
+  backend::Capacity capacity(uint64_t block_threads, uint64_t shared_bytes,
+                             const backend::Dim3& cluster) const override;
   FunctionHandle handle() const { return handle_; }
 
  private:
   const ContextHandle context_;
   const FunctionHandle handle_;
+  const uint32_t compute_units_;
 };
 
 class Texture : public backend::Texture {
@@ -69,7 +74,7 @@ class Texture : public backend::Texture {
 std::unique_ptr<backend::Context> open_context(int device, int ordinal,
                                                const kerna_device_info& info, int driver_version);
 
-std::unique_ptr<backend::Queue> create_queue(Gpu& gpu, unsigned flags);
+std::unique_ptr<backend::Queue> create_queue(Gpu& gpu, unsigned flags, int priority = 0);
 std::unique_ptr<backend::Queue> wrap_queue(Gpu& gpu, StreamHandle stream);
 
 std::unique_ptr<backend::Graph> capture(Gpu& gpu,
@@ -77,6 +82,8 @@ std::unique_ptr<backend::Graph> capture(Gpu& gpu,
 
 std::unique_ptr<backend::Program> load(const Gpu& gpu, const compile::Source& source,
                                        const compile::Options& options);
+
+backend::TensorMap encode_tensor_map(const Gpu& gpu, const backend::TensorShape& shape);
 
 // The cudaDataType of a floating-point type.
 constexpr int data_type(kerna_dtype dtype) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backends/cuda/objects.hpp"
+#include "compile/cuda/binaries.hpp"
 #include "support/error.hpp"
 
 namespace kerna::cuda {
@@ -25,10 +26,15 @@ class Program : public backend::Program {
     compiled = compile::for_cuda(source, options, gpu.target);
     const Current current(gpu.context);
     load_image(source);
-    compiled.image = std::string();
     const bool is_binary =
         source.format == KERNA_FORMAT_CUBIN || source.format == KERNA_FORMAT_FATBIN;
     if (is_binary && compiled.kernels.empty()) list_kernels(source);
+    if (const kerna_format format = compile::binary_format(compiled.image)) {
+      compile::add_launch_needs(
+          compiled.kernels,
+          {.name = source.name, .format = format, .bytes = std::move(compiled.image)});
+    }
+    compiled.image = std::string();
   }
 
   std::unique_ptr<backend::Kernel> kernel(const compile::Signature& signature) override {
@@ -36,7 +42,7 @@ class Program : public backend::Program {
     FunctionHandle function = nullptr;
     check(cu.cuModuleGetFunction(&function, module_.get(), signature.symbol.c_str()),
           "load the kernel");
-    return std::make_unique<Kernel>(gpu_, function);
+    return std::make_unique<Kernel>(gpu_, function, signature.needs);
   }
 
   std::unique_ptr<backend::Memory> variable(const std::string& symbol) override {
@@ -115,7 +121,8 @@ class Program : public backend::Program {
 
 }  // namespace
 
-Kernel::Kernel(const Gpu& gpu, FunctionHandle function) : context_(gpu.context), handle_(function) {
+Kernel::Kernel(const Gpu& gpu, FunctionHandle function, const ptx::LaunchNeeds& needs)
+    : context_(gpu.context), handle_(function), compute_units_(gpu.compute_units) {
   const auto get = [&](int attribute) {
     int value = 0;
     check(cu.cuFuncGetAttribute(&value, attribute, function), "describe the kernel");
@@ -132,6 +139,21 @@ Kernel::Kernel(const Gpu& gpu, FunctionHandle function) : context_(gpu.context),
                             static_cast<int>(gpu.max_shared_bytes - limits.static_shared_bytes));
   if (raised != CUDA_ERROR_INVALID_VALUE) check(raised, "let the kernel use all shared memory");
   limits.max_dynamic_shared_bytes = get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+
+  limits.features = gpu.features;
+  limits.needs = needs;
+  if ((gpu.features & KERNA_FEATURE_DEPENDENT) == 0) limits.needs.early_start = {};
+  // A grid that counts clusters is always a whole number of them, and is launched like any other.
+  if ((gpu.features & KERNA_FEATURE_CLUSTERS) == 0 || needs.grid_counts_clusters) return;
+  limits.needs_cluster = get(CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET) != 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    limits.required_cluster[static_cast<size_t>(axis)] =
+        get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + axis);
+  }
+  // This too only raises a limit, from the 8 blocks that every such GPU takes.
+  const Outcome allowed =
+      cu.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+  if (allowed != CUDA_ERROR_INVALID_VALUE) check(allowed, "let the kernel use large clusters");
 }
 
 uint32_t Kernel::occupancy(uint64_t block_threads, uint64_t shared_bytes) const {
@@ -141,6 +163,27 @@ uint32_t Kernel::occupancy(uint64_t block_threads, uint64_t shared_bytes) const 
             &blocks, handle_, static_cast<int>(block_threads), shared_bytes),
         "work out the occupancy");
   return static_cast<uint32_t>(blocks);
+}
+
+backend::Capacity Kernel::capacity(uint64_t block_threads, uint64_t shared_bytes,
+                                   const backend::Dim3& cluster) const {
+  if (cluster[0] == 0) return {uint64_t{occupancy(block_threads, shared_bytes)} * compute_units_};
+  const auto narrow = [](uint64_t checked) { return static_cast<unsigned>(checked); };
+  const unsigned x = narrow(cluster[0]), y = narrow(cluster[1]), z = narrow(cluster[2]);
+  LaunchConfig config{{x, y, z}, {narrow(block_threads), 1, 1}, narrow(shared_bytes)};
+  constexpr const char* doing = "work out how many clusters fit";
+  const Current current(context_);
+  int largest = 0;
+  check(cu.cuOccupancyMaxPotentialClusterSize(&largest, handle_, &config), doing);
+  const uint64_t blocks = uint64_t{x} * y * z;
+  int clusters = 0;
+  if (blocks <= static_cast<uint64_t>(largest)) {
+    LaunchAttribute size{CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, {x, y, z}};
+    config.attributes = &size;
+    config.attribute_count = 1;
+    check(cu.cuOccupancyMaxActiveClusters(&clusters, handle_, &config), doing);
+  }
+  return {static_cast<uint64_t>(clusters) * blocks, static_cast<uint64_t>(largest)};
 }
 
 std::unique_ptr<backend::Program> load(const Gpu& gpu, const compile::Source& source,

@@ -75,9 +75,9 @@ class Event : public backend::Event {
 
 class Queue : public backend::Queue {
  public:
-  Queue(Gpu& gpu, unsigned flags) : gpu_(gpu), owned_(gpu.context), flags_(flags) {
+  Queue(Gpu& gpu, unsigned flags, int priority) : gpu_(gpu), owned_(gpu.context), flags_(flags) {
     const Current current(gpu.context);
-    check(cu.cuStreamCreate(owned_.out(), flags), "make a stream");
+    check(cu.cuStreamCreateWithPriority(owned_.out(), flags, priority), "make a stream");
     stream_ = owned_.get();
   }
 
@@ -177,6 +177,13 @@ class Queue : public backend::Queue {
     check(cu.cuStreamSynchronize(stream_), "wait for the device");
   }
 
+  int32_t priority() const override {
+    const Current current(gpu_.context);
+    int priority = 0;
+    check(cu.cuStreamGetPriority(stream_, &priority), "read the stream's priority");
+    return priority;
+  }
+
   bool can_tell_if_idle() const override { return true; }
 
   bool is_idle() override {
@@ -208,8 +215,8 @@ class Queue : public backend::Queue {
 
 }  // namespace
 
-std::unique_ptr<backend::Queue> create_queue(Gpu& gpu, unsigned flags) {
-  return std::make_unique<Queue>(gpu, flags);
+std::unique_ptr<backend::Queue> create_queue(Gpu& gpu, unsigned flags, int priority) {
+  return std::make_unique<Queue>(gpu, flags, priority);
 }
 
 std::unique_ptr<backend::Queue> wrap_queue(Gpu& gpu, StreamHandle stream) {

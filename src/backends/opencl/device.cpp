@@ -38,6 +38,7 @@ class Device : public backend::Device {
     if (description.lacks_for_ptx.empty())
       info.formats |= 1 << KERNA_FORMAT_PTX | 1 << KERNA_FORMAT_CUDA;
     info.native = id;
+    info.features = KERNA_FEATURE_OFFSET;
     describe_limits();
 
     description.has_addresses = info.shares_host_memory != 0;

@@ -27,6 +27,7 @@ Kernel::Kernel(const Target& target, cl_program program, const compile::Signatur
   get(limits.required_block, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
   get(limits.static_shared_bytes, CL_KERNEL_LOCAL_MEM_SIZE);
   get(limits.private_bytes, CL_KERNEL_PRIVATE_MEM_SIZE);
+  limits.features = KERNA_FEATURE_OFFSET;
   for (const compile::Parameter& parameter : signature.parameters) {
     is_constant_.push_back(parameter.is_constant_memory);
   }
@@ -129,7 +130,8 @@ void Kernel::enqueue(cl_command_queue queue, const backend::Launch& launch, cl_e
 
   const auto& [ndim, grid, block, shared_bytes] = launch.geometry;
   const backend::Dim3 threads{grid[0] * block[0], grid[1] * block[1], grid[2] * block[2]};
-  check(cl.clEnqueueNDRangeKernel(queue, kernel, ndim, nullptr, threads.data(), block.data(), 0,
+  const uint64_t* offset = launch.attributes.is_empty() ? nullptr : launch.attributes.offset.data();
+  check(cl.clEnqueueNDRangeKernel(queue, kernel, ndim, offset, threads.data(), block.data(), 0,
                                   nullptr, event),
         "launch");
 }

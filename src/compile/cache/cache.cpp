@@ -24,6 +24,11 @@ bool complete_old_signatures(std::vector<Signature>& kernels) {
   return true;
 }
 
+// The same is seen in a cubin when it is loaded.
+bool needs_special_launch(std::string_view ptx) {
+  return ptx.find("%envreg1") != ptx.npos || ptx.find(".blocksareclusters") != ptx.npos;
+}
+
 }  // namespace
 
 CacheSlot::CacheSlot(const ProgramText& program, const std::vector<std::string>& setting,
@@ -64,6 +69,9 @@ std::optional<Compiled> CacheSlot::load(const std::function<bool()>& is_outdated
   if (entry->version < 3 &&
       (!complete_old_signatures(entry->compiled.kernels) || (is_outdated && is_outdated()))) {
     return miss(text("{} is of release 1.0, which compiled it otherwise or kept too little", path));
+  }
+  if (entry->version < 4 && needs_special_launch(entry->compiled.image)) {
+    return miss(text("{} is of an earlier release, which did not keep how to launch it", path));
   }
   touch_file(path);
   log_line(Topic::cache, "hit for {}: {}", name_, path);

@@ -35,9 +35,15 @@ void members(auto& archive, Is<Parameter> auto& value) {
   if (archive.version >= 3) archive(texels);
 }
 
+void members(auto& archive, Is<ptx::LaunchNeeds> auto& value) {
+  auto& [syncs_grid, grid_counts_clusters, may_store_tensors, early_start] = value;
+  archive(syncs_grid, grid_counts_clusters, may_store_tensors, early_start);
+}
+
 void members(auto& archive, Is<Signature> auto& value) {
-  auto& [symbol, name, parameters, aliases, dialect] = value;
+  auto& [symbol, name, parameters, aliases, dialect, needs] = value;
   archive(symbol, name, parameters, aliases, dialect);
+  if (archive.version >= 4) archive(needs);
 }
 
 void members(auto& archive, Is<Variable> auto& value) {

@@ -181,6 +181,31 @@ struct Cubin {
   uint64_t symbol_names = 0;  // a section
 };
 
+// No attribute marks a kernel that synchronises the grid, but its code shows what PTX would: it
+// traps, and it reads %envreg1 and 2, which are two words of the driver's in constant bank 0.
+bool syncs_grid(const Cubin& cubin, const BinaryReader& code) {
+  const auto header = cubin.file.read<Elf64_Ehdr>(0);
+  const uint32_t sm = header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 0xFF;
+  if (sm < 70) return false;  // Its instructions have another form.
+  const uint64_t envreg1 = sm < 90 ? 0x8c : sm < 100 ? 0x44 : 0x254;
+  constexpr uint64_t instruction_bytes = 16;
+  constexpr uint64_t trap = 0x95c, load_constant = 0xb82, load_uniform_constant = 0x7ac;
+  bool traps = false, reads_first = false, reads_second = false;
+  for (uint64_t at = 0; at + instruction_bytes <= code.bytes().size(); at += instruction_bytes) {
+    const auto word = code.read<uint64_t>(at);
+    const uint64_t opcode = word & 0xFFF;
+    traps |= opcode == trap;
+    // Before sm_100, arithmetic too may have a constant operand, as its top three bits say.
+    const bool is_uniform = sm >= 100 && opcode == load_uniform_constant;
+    const bool has_operand = sm < 100 && (opcode >> 9 == 3 || opcode >> 9 == 5);
+    if (opcode != load_constant && !is_uniform && !has_operand) continue;
+    const uint64_t bank_and_offset = (word & ((uint64_t{1} << 59) - 1)) >> (is_uniform ? 37 : 38);
+    reads_first |= bank_and_offset == envreg1;
+    reads_second |= bank_and_offset == envreg1 + 4;
+  }
+  return traps && reads_first && reads_second;
+}
+
 std::vector<Signature> cubin_kernels(const BinaryReader& reader) {
   constexpr uint32_t attribute_section = SHT_LOPROC;
   constexpr uint8_t entry_point = 0x10;
@@ -200,6 +225,7 @@ std::vector<Signature> cubin_kernels(const BinaryReader& reader) {
     if (!attributes) reader.refuse("a kernel has no list of parameters");
     kernels.push_back(signature_from_symbol(cubin.name_of(symbol),
                                             parameter_sizes(cubin.content(attributes.mapped()))));
+    kernels.back().needs.syncs_grid = syncs_grid(cubin, cubin.content(symbol.st_shndx));
   }
   return kernels;
 }
@@ -270,6 +296,25 @@ std::vector<Signature> binary_kernels(const Source& source) {
       source.format == KERNA_FORMAT_CUBIN ? cubin_kernels(reader) : fatbin_kernels(reader);
   std::ranges::stable_sort(kernels, {}, &Signature::name);
   return kernels;
+}
+
+void add_launch_needs(std::vector<Signature>& kernels, const Source& binary) {
+  std::map<std::string, ptx::LaunchNeeds> found;
+  try {
+    for (const Signature& kernel : binary_kernels(binary)) found[kernel.symbol] = kernel.needs;
+  } catch (const Error&) {
+    return;  // Only the driver can read it.
+  }
+  for (Signature& kernel : kernels) {
+    const auto needs = found.find(kernel.symbol);
+    if (needs == found.end()) continue;
+    kernel.needs.syncs_grid |= needs->second.syncs_grid;
+    kernel.needs.grid_counts_clusters |= needs->second.grid_counts_clusters;
+    kernel.needs.may_store_tensors &= needs->second.may_store_tensors;
+    if (needs->second.early_start == ptx::EarlyStart::never) {
+      kernel.needs.early_start = ptx::EarlyStart::never;
+    }
+  }
 }
 
 bool may_have_device_variables(const Source& source) {

@@ -18,6 +18,9 @@ void check_binary(const Source& source);
 // The kernels of a checked binary, by name. Fails as unsupported if only a driver can list them.
 std::vector<Signature> binary_kernels(const Source& source);
 
+// Adds what a checked binary shows of how these kernels of it must be launched.
+void add_launch_needs(std::vector<Signature>& kernels, const Source& binary);
+
 // False only if a checked binary shows that it has no __device__ variable.
 bool may_have_device_variables(const Source& source);
 

@@ -108,6 +108,16 @@ void add_implicit_functions(ImplicitTable& table) {
     add_to_std(text("{}f", name.text));
   }
   table.emplace("(pow)", mixed_pow);
+  // A GPU that lacks the instruction starts no kernel early, and so has nothing to wait for.
+  for (const auto& [name, action] :
+       {std::pair("cudaGridDependencySynchronize", "wait"),
+        {"cudaTriggerProgrammaticLaunchCompletion", "launch_dependents"}}) {
+    table.emplace(name, text("static __forceinline__ __device__ void {}() {{\n"
+                             "#if __CUDA_ARCH__ >= 900\n"
+                             "asm volatile(\"griddepcontrol.{};\" ::: \"memory\");\n"
+                             "#endif\n}}\n",
+                             name, action));
+  }
 }
 
 const ImplicitTable& implicit_table() {

@@ -97,10 +97,12 @@ Compiled from_ptx(std::string ptx, const std::string& name) {
   Compiled compiled;
   const ptx::Module module = ptx::parse(ptx, name);
   const std::vector<std::vector<bool>> unwritten = ptx::find_unwritten_parameters(module, name);
+  const std::vector<ptx::LaunchNeeds> needs = ptx::find_launch_needs(module, name);
   for (size_t i = 0; i < module.functions.size(); ++i) {
     const ptx::Function& function = module.functions[i];
     if (function.is_kernel && function.is_defined) {
       compiled.kernels.push_back(signature_of(function, unwritten[i], name));
+      compiled.kernels.back().needs = needs[i];
     }
   }
   for (const ptx::Variable& variable : module.variables) {

@@ -55,7 +55,7 @@ kerna_param_info info_of(const Parameter& parameter) {
 }
 
 Signature signature_from_symbol(const std::string& symbol, const std::vector<uint64_t>& sizes) {
-  Signature signature{.symbol = symbol};
+  Signature signature{.symbol = symbol, .needs = {.early_start = ptx::EarlyStart::on_request}};
   for (const uint64_t bytes : sizes) {
     signature.parameters.push_back({.spelling = counted(bytes, "byte"), .bytes = bytes});
   }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ptx/parse/launch_needs.hpp"
 #include "support/fields.hpp"
 
 namespace kerna::compile {
@@ -75,6 +76,7 @@ struct Signature {
   std::vector<Parameter> parameters;
   std::vector<std::string> aliases;  // other spellings of a template's instance
   Dialect dialect = Dialect::cuda;
+  ptx::LaunchNeeds needs;
 };
 
 // A __constant__ or __device__ variable.

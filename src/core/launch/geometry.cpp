@@ -10,23 +10,8 @@ namespace {
 
 using backend::Dim3;
 
-constexpr std::string_view axis_names = "xyz";
 // Fills a multiprocessor of every GPU, and lets several blocks share one.
 constexpr uint64_t usual_block_threads = 256;
-
-std::string spell(const Dim3& size, uint32_t ndim) {
-  return join(std::span(size).first(ndim), "x");
-}
-
-// Saturates, so that a size that overflows is over every limit.
-uint64_t volume(const Dim3& size) {
-  uint64_t product = 0;
-  if (__builtin_mul_overflow(size[0], size[1], &product) ||
-      __builtin_mul_overflow(product, size[2], &product)) {
-    return UINT64_MAX;
-  }
-  return product;
-}
 
 Dim3 extents(const uint64_t (&given)[3], uint32_t ndim, const char* what) {
   Dim3 size{1, 1, 1};
@@ -120,6 +105,19 @@ Dim3 blocks_for(const Dim3& threads, const Dim3& block, uint32_t ndim, bool may_
 }
 
 }  // namespace
+
+std::string spell(const Dim3& size, uint32_t ndim) {
+  return join(std::span(size).first(ndim), "x");
+}
+
+uint64_t volume(const Dim3& size) {
+  uint64_t product = 0;
+  if (__builtin_mul_overflow(size[0], size[1], &product) ||
+      __builtin_mul_overflow(product, size[2], &product)) {
+    return UINT64_MAX;
+  }
+  return product;
+}
 
 backend::Geometry plan_any_geometry(const kerna_launch_config& config, GridUnit unit,
                                     const backend::KernelLimits& kernel,

@@ -7,6 +7,14 @@ namespace kerna {
 
 enum class GridUnit { blocks, threads };
 
+inline constexpr std::string_view axis_names = "xyz";
+
+// "16x16".
+std::string spell(const backend::Dim3& size, uint32_t ndim);
+
+// Saturates, so that a size that overflows is over every limit.
+uint64_t volume(const backend::Dim3& size);
+
 backend::Geometry plan_any_geometry(const kerna_launch_config& config, GridUnit unit,
                                     const backend::KernelLimits& kernel,
                                     const backend::Description& device);

@@ -78,6 +78,8 @@ struct Cursor {
     const Array& array = *given.array;
     const bool may_go_past = given.raw.kind == KERNA_ARG_UNCHECKED;
     *next.access++ = may_go_past ? array.access_onward() : array.access(argument.is_written);
+  } else if (given.tensor_map) {
+    *next.access++ = given.tensor_map->access(function.signature.needs.may_store_tensors);
   } else if (argument.kind == Argument::Kind::texture) {
     *next.access++ = given.texture->access(argument.is_written);
     for (const auto* after = &parameter + 1;
@@ -155,14 +157,28 @@ void launch(const Function& function, const kerna_launch_config& config, GridUni
     }
     if (function.report) new (next.argument++) Argument(function.report->argument());
 
-    const backend::Launch checked{
-        &function.kernel,
-        plan_geometry(config, unit, function.kernel.limits, function.device),
-        {arguments.data(), next.argument}};
+    backend::Launch checked{&function.kernel,
+                            plan_geometry(config, unit, function.kernel.limits, function.device),
+                            {arguments.data(), next.argument}};
     if (config.shared_bytes != 0 || function.local_count != 0) {
       check_shared(function, checked.arguments, config.shared_bytes);
     }
+    if (function.attributes.has_work(config)) [[unlikely]] {
+      function.attributes.plan(config, unit, checked);
+    }
     if (!is_empty(checked.geometry.grid)) chosen.launch({accesses.data(), next.access}, checked);
+  } catch (const Error& error) {
+    throw error.prefixed(function.description + ": ");
+  }
+}
+
+uint64_t max_cooperative_blocks(const Function& function, kerna_launch_config config) {
+  try {
+    std::ranges::fill(config.grid, 1);
+    const backend::Geometry geometry =
+        plan_any_geometry(config, GridUnit::blocks, function.kernel.limits, function.device);
+    check_shared(function, {}, config.shared_bytes);
+    return function.attributes.max_cooperative_blocks(config, geometry);
   } catch (const Error& error) {
     throw error.prefixed(function.description + ": ");
   }

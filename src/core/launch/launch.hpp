@@ -12,4 +12,6 @@ namespace kerna {
 void launch(const Function& function, const kerna_launch_config& config, GridUnit unit,
             Stream* stream, std::span<const Given> given);
 
+uint64_t max_cooperative_blocks(const Function& function, kerna_launch_config config);
+
 }  // namespace kerna

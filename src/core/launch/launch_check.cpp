@@ -19,6 +19,7 @@ std::string expectation(const Parameter& parameter) {
     case KERNA_PARAM_POINTER: return "an array";
     case KERNA_PARAM_SCALAR: return text("a number ({})", parameter.spelling);
     case KERNA_PARAM_STRUCT:
+      if (parameter.spelling.find("CUtensorMap") != std::string::npos) return "a tensor map";
       return text("a struct of {} by value ({})", counted(parameter.bytes, "byte"),
                   parameter.spelling);
     case KERNA_PARAM_LOCAL: return "a size of __local memory, as local(bytes)";
@@ -201,6 +202,29 @@ void check_texture(const Parameter& parameter, compile::Dialect dialect, const G
   out.texture = &texture.native();
 }
 
+void check_tensor_map(const Parameter& parameter, const Given& given, const Device& device,
+                      Argument& out) {
+  if (!given.tensor_map) {
+    fail(KERNA_ERROR_HANDLE,
+         "got a tensor map handle that is null, was released (freed), or is no tensor map's.");
+  }
+  if (&given.tensor_map->device() != &device) {
+    fail(KERNA_ERROR_VALUE,
+         "got a tensor map of another device: it is on {}, and the kernel on {}.",
+         given.tensor_map->device().info().id, device.info().id);
+  }
+  constexpr uint32_t alignment = 64;
+  const bool may_be_map =
+      parameter.kind == KERNA_PARAM_OPAQUE ||
+      (parameter.kind == KERNA_PARAM_STRUCT && parameter.type.alignment % alignment == 0);
+  if (parameter.bytes != KERNA_TENSOR_MAP_BYTES || !may_be_map) {
+    refuse_kind(parameter, given, " A kernel takes one as a const __grid_constant__ CUtensorMap.");
+  }
+  out.kind = Argument::Kind::value;
+  out.bytes = KERNA_TENSOR_MAP_BYTES;
+  out.external = &given.tensor_map->encoded();
+}
+
 void check_address(const Parameter& parameter, const Given& given, const Device& device,
                    Argument& out) {
   const bool is_null = given.raw.kind == KERNA_ARG_NULL;
@@ -287,6 +311,7 @@ void check_argument(const Parameter& parameter, compile::Dialect dialect, const 
     case KERNA_ARG_NULL:
     case KERNA_ARG_ADDRESS: return check_address(parameter, given, device, out);
     case KERNA_ARG_TEXTURE: return check_texture(parameter, dialect, given, device, out);
+    case KERNA_ARG_TENSOR_MAP: return check_tensor_map(parameter, given, device, out);
     case KERNA_ARG_LOCAL:
       if (parameter.kind != KERNA_PARAM_LOCAL) refuse_kind(parameter, given);
       if (given.raw.bits == 0) fail(KERNA_ERROR_VALUE, "takes at least 1 byte of __local memory.");

@@ -2,15 +2,17 @@
 #pragma once
 
 #include "core/launch/fast_path.hpp"
+#include "core/launch/tensor_map.hpp"
 #include "core/memory/texture.hpp"
 
 namespace kerna {
 
-// An argument whose handle, if it has one, has been looked up. A bad handle leaves both null.
+// An argument whose handle, if it has one, has been looked up. A bad handle leaves all null.
 struct Given {
   const kerna_arg& raw;
   const Array* array;
   const Texture* texture;
+  const TensorMap* tensor_map = nullptr;
 };
 
 // Fills in `out`, which starts as zeros. A refusal continues the sentence "argument 2 (b) ".

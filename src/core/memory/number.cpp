@@ -142,6 +142,7 @@ std::string describe(const kerna_arg& arg) {
     case KERNA_ARG_VALUE: return text("a struct of {}", counted(arg.bits, "byte"));
     case KERNA_ARG_LOCAL: return "a size of local memory";
     case KERNA_ARG_TEXTURE: return "a texture";
+    case KERNA_ARG_TENSOR_MAP: return "a tensor map";
     case KERNA_ARG_ADDRESS: return "an address";
     default: return text("an argument of unknown kind {}", arg.kind);
   }

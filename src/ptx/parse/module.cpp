@@ -8,6 +8,10 @@ bool has(const Modifiers& modifiers, std::string_view modifier) {
   return std::ranges::find(modifiers, modifier) != modifiers.end();
 }
 
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
 uint32_t type_bytes(std::string_view modifier) {
   if (modifier == ".bf16") return 2;
   if (modifier == ".f16x2" || modifier == ".bf16x2") return 4;

@@ -16,6 +16,7 @@ namespace kerna::ptx {
 using Modifiers = std::vector<std::string_view>;
 
 bool has(const Modifiers& modifiers, std::string_view modifier);
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words);
 
 // 4 for ".f32"; 0 for a modifier that is no type.
 uint32_t type_bytes(std::string_view modifier);

@@ -43,10 +43,6 @@ struct Step {
   std::vector<Name> address;  // a base, or a texture and its coordinates
 };
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 bool has_any(const Instruction& instruction, std::initializer_list<std::string_view> prefixes) {
   return std::ranges::any_of(instruction.modifiers, [&](std::string_view modifier) {
     return is_among(modifier.substr(0, modifier.find(':')), prefixes);

@@ -84,7 +84,11 @@ Result cuDeviceGetName(char* out, int room, int) { return std::snprintf(out, roo
 Result cuDeviceTotalMem(size_t* out, int) { return give(out, size_t{1} << 30); }
 Result cuDeviceGetAttribute(int* out, int attribute, int) {
   switch (attribute) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(out, 8);
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return give(out, settings.cuda_capability);
+    case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X: return give(out, 65535);
+    case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH:
+    case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED:
+      return give(out, settings.cuda_capability >= 9);
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(out, 0);
     case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
       return give(out, settings.has_concurrent_managed_access);
@@ -189,8 +193,14 @@ constexpr auto cuMemsetD8Async = fill<unsigned char>;
 constexpr auto cuMemsetD16Async = fill<unsigned short>;
 constexpr auto cuMemsetD32Async = fill<unsigned>;
 
-Result cuStreamCreate(StreamHandle* out, unsigned flags) {
-  return make<Stream>(out).flags = flags, 0;
+Result cuStreamCreateWithPriority(StreamHandle* out, unsigned flags, int priority) {
+  Stream& stream = make<Stream>(out);
+  stream.flags = flags;
+  stream.priority = std::clamp(priority, -5, 0);
+  return 0;
+}
+Result cuStreamGetPriority(StreamHandle stream, int* out) {
+  return give(out, use<Stream>(stream)->priority);
 }
 Result cuStreamDestroy(StreamHandle stream) {
   if (use<Stream>(stream)->capture) throw Misuse("the stream is being captured");
@@ -316,12 +326,54 @@ Result cuFuncGetParamInfo(FunctionHandle function, size_t index, size_t*, size_t
   return index < sizes.size() ? give(out, sizes[index]) : CUDA_ERROR_INVALID_VALUE;
 }
 Result cuFuncGetAttribute(int* out, int attribute, FunctionHandle function) {
-  kernel_of(function);
+  const Kernel& kernel = kernel_of(function);
+  if (attribute == CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET)
+    return give(out, kernel.needs_cluster);
+  if (const unsigned axis = attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH; axis < 3) {
+    return give(out, kernel.cluster[axis]);
+  }
   return give(out, attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? 0 : 1024);
 }
 Result cuFuncSetAttribute(FunctionHandle function, int, int) { return kernel_of(function), 0; }
+
+Attributes attributes_of(const LaunchConfig& config) {
+  Attributes all;
+  for (const auto& [id, value] : std::span(config.attributes, config.attribute_count)) {
+    all[id] = {value[0], value[1], value[2]};
+  }
+  return all;
+}
+
 Result cuOccupancyMaxActiveBlocksPerMultiprocessor(int* out, FunctionHandle function, int, size_t) {
   return kernel_of(function), give(out, 2);
+}
+Result cuOccupancyMaxPotentialClusterSize(int* out, FunctionHandle function, const LaunchConfig*) {
+  return kernel_of(function), give(out, 16);
+}
+Result cuOccupancyMaxActiveClusters(int* out, FunctionHandle function, const LaunchConfig* config) {
+  const auto [x, y, z] = attributes_of(*config).at(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+  return kernel_of(function), give(out, 2000 / (x * y * z));
+}
+
+Result cuTensorMapEncodeTiled(TensorMap* out, int type, uint32_t rank, void* address,
+                              const uint64_t* extents, const uint64_t* strides, const uint32_t* box,
+                              const uint32_t* steps, int interleave, int swizzle, int promotion,
+                              int fill) {
+  current_device();
+  if (bits_of(out) % 64 != 0) throw Misuse("the map is misaligned");
+  TiledMap map{bits_of(address),
+               {},
+               {},
+               {},
+               {},
+               type,
+               rank,
+               {uint8_t(interleave), uint8_t(swizzle), uint8_t(promotion), uint8_t(fill)}};
+  std::copy_n(extents, rank, map.extents);
+  std::copy_n(strides, rank - 1, map.strides);
+  std::copy_n(box, rank, map.box);
+  std::copy_n(steps, rank, map.steps);
+  return std::memcpy(out, &map, sizeof map), 0;
 }
 
 // Before CUDA 12 the context must be current; from then on the stream's is taken.
@@ -334,6 +386,7 @@ Result cuLaunchKernelEx(const LaunchConfig* config, FunctionHandle function, voi
   if (module->device != stream->device) throw Misuse("the kernel is of another device");
   Work work =
       known_kernels.at(bits_of(function) % handle_step).prepare(arguments, config->block[0]);
+  last_launch = {{config->grid[0], config->grid[1], config->grid[2]}, attributes_of(*config)};
   work.uses.push_back(module);
   return stream->enqueue(std::move(work)), 0;
 }

@@ -49,6 +49,19 @@ Work store_texels(void** arguments, unsigned /*threads*/) {
           {surface, device_memory(from, texels.size())}};
 }
 
+Work nothing(void** /*arguments*/, unsigned /*threads*/) {
+  return {[] {}};
+}
+
+// Copies the first `threads` words of a map's array, or with `is_store` to them.
+template <bool is_store>
+Work copy_box(void** arguments, unsigned threads) {
+  auto* mapped = reinterpret_cast<void*>(argument<TiledMap>(arguments, 0).address);
+  auto* other = argument<void*>(arguments, 1);
+  return {[=] { std::memcpy(is_store ? mapped : other, is_store ? other : mapped, 4 * threads); },
+          {device_memory(mapped, 4 * threads), device_memory(other, 4 * threads)}};
+}
+
 // As in src/core/copy/copy_kernel.cpp.
 struct Plan {
   struct Axis {
@@ -83,6 +96,11 @@ Work strided_copy(void** arguments, unsigned /*threads*/) {
 
 const std::vector<Kernel> known_kernels{{"apply", {8, 8, 8}, apply},
                                         {"sample", {8, 8}, sample},
+                                        {"idle", {}, nothing},
+                                        {"in_pairs", {}, nothing, true, {2, 1, 1}},
+                                        {"in_clusters", {}, nothing, true},
+                                        {"load_box", {128, 8}, copy_box<false>},
+                                        {"store_box", {128, 8}, copy_box<true>},
                                         {"kerna_texels", {8, 8, 4, 4}, store_texels},
                                         {"kerna_strided_copy", {8, 8, sizeof(Plan)}, strided_copy}};
 

@@ -2,6 +2,7 @@
 // data every time; and pending work holds what it uses, so destroying that early is seen.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <span>
 #include <vector>
@@ -50,6 +51,7 @@ struct Stream : Object, std::enable_shared_from_this<Stream> {
   uint64_t given() const { return done + pending.size(); }
 
   unsigned flags = 0;
+  int priority = 0;
   std::deque<Work> pending;
   uint64_t done = 0;
   int polls = 0;
@@ -83,9 +85,30 @@ struct Kernel {
   const char* name;
   std::vector<size_t> parameter_bytes;
   Work (*prepare)(void** arguments, unsigned block_threads);
+  bool needs_cluster = false;
+  std::array<int, 3> cluster{};
 };
 
 extern const std::vector<Kernel> known_kernels;
+
+using Attributes = std::map<int, std::array<unsigned, 3>>;
+
+struct Launch {
+  std::array<unsigned, 3> grid;
+  Attributes attributes;
+};
+
+inline Launch last_launch;
+
+// What the model keeps in a CUtensorMap.
+struct TiledMap {
+  uint64_t address;
+  uint64_t extents[5], strides[4];
+  uint16_t box[5], steps[5];
+  int type;
+  uint32_t rank;
+  uint8_t modes[4];  // interleave, swizzle, L2 promotion and fill
+};
 
 struct Module : Object {
   static constexpr std::string_view kind = "module";

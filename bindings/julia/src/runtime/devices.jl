@@ -44,11 +44,17 @@ function list_devices(io::IO = stdout)
     return nothing
 end
 
+const FEATURES = [
+    Symbol(lowercase(chopprefix(String(name), "KERNA_FEATURE_"))) => getglobal(CAPI, name) for
+    name in names(CAPI) if startswith(String(name), "KERNA_FEATURE_")
+]
+
 function info(device::CuDevice)
     raw = kerna_device_get_info(device)
     languages = Symbol[name for (name, code) in pairs(LANGUAGES) if isodd(raw.formats >> code)]
     about = without(:formats, named_tuple(raw))
-    return (; about..., backend = chosen(BACKENDS, raw.backend), languages)
+    features = Symbol[name for (name, bit) in FEATURES if raw.features & bit != 0]
+    return (; about..., backend = chosen(BACKENDS, raw.backend), languages, features)
 end
 
 id(device::CuDevice) = unsafe_string(kerna_device_get_info(device).id)

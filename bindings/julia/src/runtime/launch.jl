@@ -39,6 +39,7 @@ handle_argument(kind, object) = kerna_arg(kind, KERNA_UNKNOWN, 0, object.handle)
 argument(array::CuArray, at) = handle_argument(KERNA_ARG_ARRAY, array)
 argument(x::Unchecked, at) = handle_argument(KERNA_ARG_UNCHECKED, x.array)
 argument(texture::CuTexture, at) = handle_argument(KERNA_ARG_TEXTURE, texture)
+argument(map::CuTensorMap, at) = handle_argument(KERNA_ARG_TENSOR_MAP, map)
 argument(x::LocalMemory, at) = bits_argument(KERNA_ARG_LOCAL, x.bytes)
 argument(::Nothing, at) = bits_argument(KERNA_ARG_NULL, 0)
 function argument(x::CuPtr, at)
@@ -90,12 +91,30 @@ extents(::Nothing, what::String) = UInt64.((0, 0, 0))
     throw(KernaError(KERNA_ERROR_VALUE, 0, "$what takes $wanted, but is $size."))
 end
 
-@inline function configuration(grid, block, may_overshoot, shared_bytes, stream)
+@inline function cluster_extents(size)
+    size === nothing || all(>(0), size) || refuse_size("a cluster", "at least 1 block", size)
+    return extents(size, "a cluster")
+end
+
+@inline function offsets(offset::Size)
+    given = extents(offset, "an offset")
+    return ntuple(axis -> axis <= length(offset) ? given[axis] : UInt64(0), Val(3))
+end
+
+@inline function configuration(
+    grid, block, may_overshoot, shared_bytes, stream; cluster::Union{Size,Nothing} = nothing,
+    cooperative::Bool = false, dependent::Bool = false, carveout::Union{Integer,Nothing} = nothing,
+    offset::Size = 0,
+)
+    percent = something(carveout, 0)
+    0 <= percent <= typemax(UInt32) || refuse_size("a carve-out", "a percentage", percent)
     is_size(shared_bytes) || refuse_size("shared memory", "a size in bytes", shared_bytes)
     return kerna_launch_config(;
         ndim = max(length(grid), length(something(block, 1))), may_overshoot, shared_bytes,
         grid = extents(grid, "a grid"), block = extents(block, "a block"),
         stream = Base.unsafe_convert(kerna_stream, or_default(stream)),
+        cluster = cluster_extents(cluster), offset = offsets(offset), is_cooperative = cooperative,
+        is_dependent = dependent, has_carveout = carveout !== nothing, carveout_percent = percent,
     )
 end
 
@@ -133,28 +152,37 @@ end
 end
 
 """
-    launch(f::CuFunction, grid, block, args::Tuple; shmem_bytes = 0, stream = nothing)
+    launch(f::CuFunction, grid, block, args::Tuple; shmem_bytes = 0, stream = nothing, attributes...)
 
 Checks the arguments against the kernel's signature, and enqueues it over `grid` blocks of `block`
 threads, without waiting. Each is an integer or a tuple of up to three.
 
 An argument is a [`CuArray`](@ref), a number, an immutable struct or tuple (by value), a
-[`CuTexture`](@ref), [`LocalMemory`](@ref), a [`CuPtr`](@ref), `nothing` for a null pointer, or
-an [`unchecked`](@ref) array. A number is converted to the parameter's type, if it fits.
+[`CuTexture`](@ref), a [`CuTensorMap`](@ref), [`LocalMemory`](@ref), a [`CuPtr`](@ref), `nothing`
+for a null pointer, or an [`unchecked`](@ref) array. A number is converted to the parameter's type,
+if it fits.
+
+| attribute | effect |
+|:--|:--|
+| `cluster = 2` | groups the blocks in clusters of that size |
+| `cooperative = true` | runs all blocks at once, as a kernel that synchronises its grid gets anyway |
+| `dependent = true` | lets the kernel start while the stream's last one ends |
+| `carveout = 50` | asks for that percentage of the most shared memory, and the rest as L1 cache |
+| `offset = (8, 0)` | is where `get_global_id` starts, in OpenCL C |
 """
 @inline function launch(
     f::CuFunction, grid::Size, block::Size, args::Tuple;
-    shmem_bytes::Integer = 0, stream::OptionalStream = nothing,
+    shmem_bytes::Integer = 0, stream::OptionalStream = nothing, attributes...,
 )
-    config = configuration(grid, block, false, shmem_bytes, stream)
+    config = configuration(grid, block, false, shmem_bytes, stream; attributes...)
     return enqueue(kerna_launch, f, config, args, stream)
 end
 
 @inline function (f::CuFunction)(
     args::Vararg{Any,N}; blocks::Size = 1, threads::Size = 1, shmem::Integer = 0,
-    stream::OptionalStream = nothing,
+    stream::OptionalStream = nothing, attributes...,
 ) where {N}
-    return launch(f, blocks, threads, args; shmem_bytes = shmem, stream)
+    return launch(f, blocks, threads, args; shmem_bytes = shmem, stream, attributes...)
 end
 
 """
@@ -166,7 +194,18 @@ given. For a kernel that checks its own bounds, `may_overshoot` rounds up to who
 @inline function launch_threads(
     f::CuFunction, threads::Size, args::Tuple; block::Union{Size,Nothing} = nothing,
     may_overshoot::Bool = false, shmem_bytes::Integer = 0, stream::OptionalStream = nothing,
+    attributes...,
 )
-    config = configuration(threads, block, may_overshoot, shmem_bytes, stream)
+    config = configuration(threads, block, may_overshoot, shmem_bytes, stream; attributes...)
     return enqueue(kerna_launch_threads, f, config, args, stream)
+end
+
+"""
+    Kerna.max_cooperative_blocks(f, block; shmem_bytes = 0, cluster = nothing)
+
+The largest grid of such blocks that a cooperative launch can have.
+"""
+function max_cooperative_blocks(f::CuFunction, block::Size; shmem_bytes = 0, cluster = nothing)
+    config = configuration(1, block, false, shmem_bytes, nothing; cluster)
+    return Int(kerna_function_get_max_cooperative_blocks(f, Ref(config)))
 end

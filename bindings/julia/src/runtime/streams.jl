@@ -1,9 +1,11 @@
 """
-    CuStream()
-    CuStream(f)
+    CuStream(; priority = 0)
+    CuStream(f; priority = 0)
 
 A new queue of work in this task's context; with `f`, it lasts while `f(stream)` runs. Streams may
 overlap, except that two uses of the same bytes, one of them a write, keep the order of their calls.
+
+It gets the nearest `priority` that the device has. As in CUDA, lower numbers go first.
 """
 mutable struct CuStream
     const handle::kerna_stream
@@ -13,8 +15,18 @@ mutable struct CuStream
 end
 @owns CuStream stream
 
-CuStream(ctx::CuContext = context()) = CuStream(kerna_stream_create(ctx), ctx.device)
-CuStream(f::Function) = freeing(f, CuStream())
+function CuStream(ctx::CuContext = context(); priority::Integer = 0)
+    priority == 0 && return CuStream(kerna_stream_create(ctx), ctx.device)
+    return CuStream(kerna_stream_create_with_priority(ctx, clamp(priority, Int32)), ctx.device)
+end
+CuStream(f::Function; priority::Integer = 0) = freeing(f, CuStream(; priority))
+
+"""
+    Kerna.priority(stream)
+
+The priority that the stream has.
+"""
+priority(stream::CuStream) = Int(kerna_stream_get_priority(stream))
 
 """`nothing` is the default stream of the context that made the function, array or graph."""
 const OptionalStream = Union{CuStream,Nothing}

@@ -29,6 +29,10 @@ class FunctionInfo(SimpleNamespace):
     """Such as "vadd(const float* a, float* b, int n)"."""
     parameters: tuple[Parameter, ...]
     """One for each argument that a launch takes."""
+    is_cooperative: bool
+    """Whether its code synchronises the grid, so that each launch is cooperative."""
+    is_dependent: bool
+    """Whether a `dependent` launch would let it start early."""
 
 
 @made_by("kerna.Code.load(path) or kerna.Code.compile(source)")
@@ -92,4 +96,6 @@ def _describe(handle: int, index: int) -> FunctionInfo:
         symbol=info.symbol,
         signature=info.signature,
         parameters=tuple(map(parameter_of, parameters)),
+        is_cooperative=bool(info.is_cooperative),
+        is_dependent=bool(info.is_dependent),
     )

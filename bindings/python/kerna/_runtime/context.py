@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 from kerna import _native, capi
@@ -29,6 +29,7 @@ from kerna._runtime.stream import (
     as_stream,
     current_owner,
 )
+from kerna._runtime.tensor_map import Fill, TensorMap
 from kerna._runtime.texture import Edge, Filter, Texture
 from kerna._support.errors import type_name
 
@@ -212,6 +213,25 @@ class Context(_native.ContextHandle):
             Texture, transfer.on_device(self, source, None), channels, filter, edge, normalized
         )
 
+    def tensor_map(
+        self,
+        array: Array,
+        box: int | Sequence[int],
+        *,
+        steps: int | Sequence[int] | None = None,
+        swizzle: int = 0,
+        interleave: int = 0,
+        l2_promotion: int = 0,
+        fill: Fill = "zero",
+    ) -> TensorMap:
+        """A tensor map, with which a kernel copies tiles of the shape `box` by TMA.
+
+        The array's last axis is the kernel's first coordinate. `steps` takes every n-th index of
+        the box. `swizzle`, `interleave` and `l2_promotion` count bytes. `fill` is read outside.
+        """
+        self._check_open()
+        return make(TensorMap, array, box, steps, swizzle, interleave, l2_promotion, fill)
+
     def _check_device(self, device: tuple[int, int]) -> None:
         interop.check_device(self, device)
 
@@ -224,10 +244,14 @@ class Context(_native.ContextHandle):
             self._default = make(Stream, capi.kerna_context_get_stream(self.handle), self.device)
         return self._default
 
-    def stream(self) -> Stream:
-        """A new stream, whose work may overlap that of the others."""
+    def stream(self, *, priority: int = 0) -> Stream:
+        """A new stream, whose work may overlap that of the others.
+
+        It gets the nearest `priority` that the device has. As in CUDA, lower numbers go first.
+        """
         self._check_open()
-        return make(Stream, capi.kerna_stream_create(self.handle), self.device)
+        handle = capi.kerna_stream_create_with_priority(self.handle, priority)
+        return make(Stream, handle, self.device)
 
     def wrap_stream(self, stream: CudaStream | int) -> Stream:
         """A stream of PyTorch or CuPy as one of Kerna's, which keeps it alive.

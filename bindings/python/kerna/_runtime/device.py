@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 Backend = Literal["cuda", "opencl"]
 
 _BACKENDS = {"cuda": capi.KERNA_BACKEND_CUDA, "opencl": capi.KERNA_BACKEND_OPENCL}
+_FEATURES = {
+    name.removeprefix("KERNA_FEATURE_").lower(): bit
+    for name, bit in vars(capi).items()
+    if name.startswith("KERNA_FEATURE_")
+}
 
 
 class MemoryInfo(SimpleNamespace):
@@ -67,6 +72,8 @@ class Device:
         """Threads that run in step; 1 where the driver names none."""
         self.languages = tuple(name for name, code in LANGUAGES.items() if info.formats >> code & 1)
         """The kinds of module that it loads."""
+        self.features = tuple(name for name, bit in _FEATURES.items() if info.features & bit)
+        """What only some devices have, such as "cooperative", "clusters" and "tensor_maps"."""
         self.memory_bytes: int = info.memory_bytes
         """All its memory."""
         self.max_allocation_bytes: int = info.max_allocation_bytes

@@ -87,6 +87,12 @@ class Function(_native.FunctionHandle):
         """The shared memory that a launch may add."""
         self.private_bytes: int = info.private_bytes
         """Stack and spills, for each thread."""
+        self.cluster: tuple[int, ...] | None = tuple(info.cluster) if info.cluster[0] else None
+        """The cluster that its code fixes, in blocks."""
+        self.is_cooperative = bool(info.is_cooperative)
+        """Whether its code synchronises the grid, so that each launch is cooperative."""
+        self.is_dependent = bool(info.is_dependent)
+        """Whether a `dependent` launch lets it start early."""
 
     @functools.cached_property
     def parameters(self) -> tuple[Parameter, ...]:

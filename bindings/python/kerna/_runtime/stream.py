@@ -82,6 +82,11 @@ class Stream(_native.StreamHandle):
         """The `CUstream` or `cl_command_queue`."""
         return capi.kerna_stream_get_native(self.handle)
 
+    @property
+    def priority(self) -> int:
+        """0 by default. The kernels of a stream with a lower number go first."""
+        return capi.kerna_stream_get_priority(self.handle)
+
     def __cuda_stream__(self) -> tuple[int, int]:
         if self.device.backend != "cuda":
             raise capi.KernaTypeError(f"a stream of {self.device.id} is not a CUDA stream.")
