@@ -166,7 +166,9 @@ enum kerna_feature_value {
   KERNA_FEATURE_OFFSET = 8,      /**< A global offset, for OpenCL C. */
   KERNA_FEATURE_DEPENDENT = 16,  /**< Programmatic dependent launch. A hint. */
   KERNA_FEATURE_CARVEOUT = 32,   /**< A launch's split of L1 cache and shared memory. A hint. */
-  KERNA_FEATURE_PRIORITIES = 64  /**< Priorities of streams. A hint. */
+  KERNA_FEATURE_PRIORITIES = 64, /**< Priorities of streams. A hint. */
+  KERNA_FEATURE_IPC = 128,       /**< Arrays that processes share. */
+  KERNA_FEATURE_PREFETCH = 256   /**< Prefetching managed memory. */
 };
 
 /** What a device is and what it allows. */
@@ -549,8 +551,8 @@ typedef struct kerna_native_memory {
 } kerna_native_memory;
 
 /**
- * Frees wrapped memory. It runs once, after Kerna's work on that memory has ended, inside a later
- * release, allocation or wait, on that caller's thread and with no lock held.
+ * Frees wrapped memory, or a callback's data. It runs once, after Kerna's work on that has ended,
+ * inside a later release, allocation or wait, on that caller's thread and with no lock held.
  */
 typedef void (*kerna_deleter)(void* owner);
 
@@ -676,6 +678,72 @@ KERNA_API kerna_status kerna_array_reinterpret(kerna_array array, kerna_dtype dt
 
 /** @} */
 
+/** @defgroup host The host and other processes
+ *  @{ */
+
+/**
+ * Makes a pinned array over the caller's host memory, which `memory->address` names: copies with it
+ * do not wait, and kernels take it. The memory is page-locked until the deleter is called. With no
+ * deleter, the release of its last array or graph waits for the work on it, and unlocks it.
+ */
+KERNA_API kerna_status kerna_array_pin(kerna_context context, kerna_dtype dtype, uint32_t ndim,
+                                       const int64_t* shape, const kerna_foreign_memory* memory,
+                                       kerna_array* out);
+
+/**
+ * Starts to move a managed array to its device, or with a null `to` to the host, ahead of its use
+ * there. Fails with #KERNA_ERROR_UNSUPPORTED on a GPU whose driver cannot move it.
+ */
+KERNA_API kerna_status kerna_array_prefetch(kerna_array array, kerna_device to,
+                                            kerna_stream stream);
+
+/** Names an array to other processes. It is plain bytes, with a version, to be sent in any way. */
+typedef struct kerna_ipc_handle {
+  uint8_t bytes[512]; /**< Only Kerna reads these. */
+} kerna_ipc_handle;
+
+/**
+ * Waits for the work on an array in device memory that Kerna allocated, and names it to this user's
+ * other processes on this machine. The name holds while any process has an array over the memory,
+ * and this one lives. No order is kept between processes.
+ */
+KERNA_API kerna_status kerna_array_export(kerna_array array, kerna_ipc_handle* out);
+
+/**
+ * Makes an array over exported memory, with the shape, strides and type that it had. A record loses
+ * its fields. Fails with #KERNA_ERROR_NOT_FOUND if the memory is gone.
+ */
+KERNA_API kerna_status kerna_array_import(kerna_context context, const kerna_ipc_handle* handle,
+                                          kerna_array* out);
+
+/**
+ * Work for the host. It returns null; or a message, which is copied at once, and with which the
+ * next wait on its device fails as #KERNA_ERROR_STOPPED. Of Kerna it may call only releases and
+ * kerna_array_get_info(); other calls fail with #KERNA_ERROR_STATE. Nor may it wait for a device
+ * through another library, or for another callback.
+ */
+typedef const char* (*kerna_callback)(void* data);
+
+/**
+ * Has the stream call `callback(data)` after its earlier work, and hold its later work until that
+ * returns. A graph calls it at each replay. Callbacks run one at a time, on a thread of Kerna's;
+ * after a fault or once the process exits, they may never run.
+ *
+ * It counts as a write to each of the arrays, whose memory it may touch and keeps alive. `deleter`
+ * may be null; it gets `data` when no more calls can come, unless this function fails.
+ */
+KERNA_API kerna_status kerna_stream_call(kerna_stream stream, kerna_callback callback, void* data,
+                                         kerna_deleter deleter, const kerna_array* arrays,
+                                         uint32_t array_count);
+
+/**
+ * Skips all callbacks from now on, and gives the one that is running 5 s to return. A language's
+ * runtime calls this before it shuts down.
+ */
+KERNA_API kerna_status kerna_stop_callbacks(void);
+
+/** @} */
+
 /** @defgroup textures Textures
  *  @{ */
 
@@ -699,6 +767,16 @@ enum kerna_edge_value {
   KERNA_EDGE_MIRROR = 3  /**< Its mirror image. Takes normalized coordinates. */
 };
 
+/** Where a texture's texels are: one of #kerna_storage_value. */
+typedef int32_t kerna_storage;
+
+/** The values of #kerna_storage. */
+enum kerna_storage_value {
+  KERNA_STORAGE_COPY = 0,     /**< In a copy of the array. */
+  KERNA_STORAGE_WRITABLE = 1, /**< In a copy that is also a surface, or an image to write. */
+  KERNA_STORAGE_VIEW = 2      /**< In the array itself, of 1 or 2 dimensions: linear memory. */
+};
+
 /** Options for a new texture. */
 typedef struct kerna_texture_options {
   uint64_t struct_size;   /**< Set this to `sizeof(kerna_texture_options)`. */
@@ -706,10 +784,12 @@ typedef struct kerna_texture_options {
   kerna_filter filter;    /**< Nearest by default. */
   kerna_edge edge;        /**< Clamp by default. */
   uint32_t is_normalized; /**< 1 for coordinates from 0 to 1, not from 0 to the size. */
+  uint32_t as_fractions;  /**< 1 to read 8- or 16-bit integers as floats from 0, or -1, to 1. */
+  kerna_storage storage;  /**< A copy that kernels only read, by default. */
 } kerna_texture_options;
 
 /**
- * Makes a texture from a copy of an array of shape (x), (y, x) or (z, y, x), with one more axis for
+ * Makes a texture from an array of shape (x), (y, x) or (z, y, x), with one more axis for
  * several channels. Elements are float32, float16, or integers of up to 32 bits.
  */
 KERNA_API kerna_status kerna_texture_create(kerna_array source,
@@ -718,6 +798,10 @@ KERNA_API kerna_status kerna_texture_create(kerna_array source,
 
 /** Refills a texture from an array of the same shape and type, without waiting. */
 KERNA_API kerna_status kerna_texture_copy(kerna_texture texture, kerna_array source,
+                                          kerna_stream stream);
+
+/** Copies a texture's texels to an array of the same shape and type, without waiting. */
+KERNA_API kerna_status kerna_texture_read(kerna_texture texture, kerna_array destination,
                                           kerna_stream stream);
 
 /** Ends a handle to a texture. */
@@ -776,7 +860,8 @@ enum kerna_format_value {
   KERNA_FORMAT_CUBIN = 2,  /**< Machine code for one NVIDIA architecture. */
   KERNA_FORMAT_FATBIN = 3, /**< A bundle of cubins and PTX. */
   KERNA_FORMAT_CUDA = 4,   /**< CUDA C or C++. */
-  KERNA_FORMAT_OPENCL = 5  /**< OpenCL C. */
+  KERNA_FORMAT_OPENCL = 5, /**< OpenCL C. */
+  KERNA_FORMAT_LTOIR = 6   /**< NVIDIA's code for link-time optimization; only a part to link. */
 };
 
 /** How closely a CPU checks the accesses of PTX and CUDA C: one of #kerna_check_value. */
@@ -814,15 +899,19 @@ typedef struct kerna_module_info {
   uint32_t file_count;         /**< The number of files that kerna_module_get_file() gives. */
   uint64_t has_unlisted_files; /**< 1 if it may include more, as by `#include MACRO`. */
   const char* options; /**< Those that its files lack: all but `-I`, `-D`, `-U` and `-include`. */
+  uint64_t part_count; /**< The number of parts that it was linked from; otherwise 0. */
 } kerna_module_info;
 
 /** One of the files that a module was made from. */
 typedef struct kerna_file_info {
-  uint64_t struct_size; /**< Set this to `sizeof(kerna_file_info)`. */
-  const char* name;     /**< What the other files now call it: a name with no folder. */
-  const char* path;     /**< Where it was read; for the source, the module's name. */
-  const void* data;     /**< Its content. */
-  uint64_t bytes;       /**< The size of that. */
+  uint64_t struct_size;         /**< Set this to `sizeof(kerna_file_info)`. */
+  const char* name;             /**< What the other files now call it: a name with no folder. */
+  const char* path;             /**< Where it was read; for the source, the module's name. */
+  const void* data;             /**< Its content. */
+  uint64_t bytes;               /**< The size of that. */
+  int64_t format;               /**< A source's #kerna_format; 0 for a header. */
+  const char* options;          /**< Those that a source's text lacks, as in #kerna_module_info. */
+  const char* const* instances; /**< A source's template kernels, ending in a null pointer. */
 } kerna_file_info;
 
 /** What a parameter takes: one of #kerna_param_kind_value. */
@@ -877,6 +966,24 @@ KERNA_API kerna_status kerna_module_compile(kerna_context context, const void* s
                                             uint64_t bytes, const kerna_module_options* options,
                                             kerna_module* out);
 
+/** One part to link: a `path`, `data` or `code`. It has no `struct_size`, and never grows. */
+typedef struct kerna_part {
+  const char* path; /**< A file. */
+  const void* data; /**< Text or a binary in memory. */
+  uint64_t bytes;   /**< The size of that. */
+  kerna_code code;  /**< Code, whose source is compiled again, with its options, for linking. */
+  const kerna_module_options* options; /**< Its format and name, and lists to add. May be null. */
+} kerna_part;
+
+/**
+ * Loads one module from parts that use each other's functions and variables: CUDA C, PTX, cubins
+ * and LTO-IR; or else OpenCL C. The options are for all parts, and their `name` is the module's.
+ * Fails with #KERNA_ERROR_COMPILE, and names it, if a symbol is undefined or is defined twice.
+ */
+KERNA_API kerna_status kerna_module_link(kerna_context context, const kerna_part* parts,
+                                         uint32_t part_count, const kerna_module_options* options,
+                                         kerna_module* out);
+
 /** Ends a handle to a module. Its functions and variables go on working. */
 KERNA_API kerna_status kerna_module_release(kerna_module module);
 
@@ -890,6 +997,7 @@ KERNA_API kerna_status kerna_module_get_info(kerna_module module, kerna_module_i
  * Gets what a module was made from, as it was then, so that it can be made again elsewhere. File 0
  * is the source, with the defines and forced includes written into it. The rest are the caller's
  * headers that it may include. Written to one folder under their names, they need no other folder.
+ * A linked module has such a source for each part, each followed by its headers.
  */
 KERNA_API kerna_status kerna_module_get_file(kerna_module module, uint32_t index,
                                              kerna_file_info* out);

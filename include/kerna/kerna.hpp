@@ -19,6 +19,7 @@
 #include <kerna/cpp/function.hpp>
 #include <kerna/cpp/handle.hpp>
 #include <kerna/cpp/library.hpp>
+#include <kerna/cpp/link.hpp>
 #include <kerna/cpp/module.hpp>
 #include <kerna/cpp/operation.hpp>
 #include <kerna/cpp/stream.hpp>

@@ -55,6 +55,20 @@ kerna_status transfer_dense(Direction direction, kerna_array array, const void* 
   });
 }
 
+kerna_status publish_foreign(decltype(Array::wrap)& make, kerna_context context, kerna_dtype dtype,
+                             uint32_t ndim, const int64_t* shape,
+                             const kerna_foreign_memory* memory, kerna_array* out) {
+  return publish(out, [&] {
+    const kerna_foreign_memory foreign = read_options(&required(memory, "memory"));
+    const Element element = Element::of(dtype, foreign.item_bytes);
+    const Layout layout = foreign.strides
+                              ? Layout::strided(element, shape_of(ndim, shape), foreign.strides)
+                              : Layout::dense(element, shape_of(ndim, shape), foreign.order);
+    return std::make_shared<Array>(
+        make(resolve(context).share(), layout, foreign, OptionalStream(foreign.home).share()));
+  });
+}
+
 template <class Make>
 kerna_status publish_view(kerna_array array, kerna_array* out, const Make& make,
                           bool is_read_only = false) {
@@ -85,15 +99,13 @@ kerna_status kerna_array_zeros(kerna_context context, kerna_dtype dtype, uint32_
 kerna_status kerna_array_wrap(kerna_context context, kerna_dtype dtype, uint32_t ndim,
                               const int64_t* shape, const kerna_foreign_memory* memory,
                               kerna_array* out) {
-  return publish(out, [&] {
-    const kerna_foreign_memory foreign = read_options(&required(memory, "memory"));
-    const Element element = Element::of(dtype, foreign.item_bytes);
-    const Layout layout = foreign.strides
-                              ? Layout::strided(element, shape_of(ndim, shape), foreign.strides)
-                              : Layout::dense(element, shape_of(ndim, shape), foreign.order);
-    return std::make_shared<Array>(Array::wrap(resolve(context).share(), layout, foreign,
-                                               OptionalStream(foreign.home).share()));
-  });
+  return publish_foreign(Array::wrap, context, dtype, ndim, shape, memory, out);
+}
+
+kerna_status kerna_array_pin(kerna_context context, kerna_dtype dtype, uint32_t ndim,
+                             const int64_t* shape, const kerna_foreign_memory* memory,
+                             kerna_array* out) {
+  return publish_foreign(Array::pin, context, dtype, ndim, shape, memory, out);
 }
 
 kerna_status kerna_array_release(kerna_array array) { return release(array); }
@@ -103,7 +115,7 @@ kerna_status kerna_array_retain(kerna_array array, kerna_array* out) {
 }
 
 kerna_status kerna_array_get_info(kerna_array array, kerna_array_info* out) {
-  return give_info(out, [&] {
+  return give_info<InCallback::allowed>(out, [&] {
     const auto pinned = resolve(array);
     kerna_array_info info = pinned->info();
     info.device = handle_of(pinned->device());
@@ -203,6 +215,12 @@ kerna_status kerna_texture_create(kerna_array source, const kerna_texture_option
 
 kerna_status kerna_texture_copy(kerna_texture texture, kerna_array source, kerna_stream stream) {
   return guarded([&] { resolve(texture)->fill(*resolve(source), OptionalStream(stream).get()); });
+}
+
+kerna_status kerna_texture_read(kerna_texture texture, kerna_array destination,
+                                kerna_stream stream) {
+  return guarded(
+      [&] { resolve(texture)->read(*resolve(destination), OptionalStream(stream).get()); });
 }
 
 kerna_status kerna_texture_release(kerna_texture texture) { return release(texture); }

@@ -66,6 +66,12 @@ void refuse_if_closed_to_this_thread() {
        "child processes with spawn (or exec), or fork before the first use of a device.");
 }
 
+void refuse_in_callback() {
+  fail(KERNA_ERROR_STATE,
+       "a stream's callback cannot use a device, which may be waiting for it. Work on the host "
+       "memory of pinned arrays, and leave the rest to another thread.");
+}
+
 void read_sized(void* to, const void* from, size_t known, size_t first) {
   const auto* bytes = static_cast<const char*>(from);
   if (is_all_zero({bytes, size_bytes}) && is_all_zero({bytes, first})) return;

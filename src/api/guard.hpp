@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "core/host/callback.hpp"
 #include "os/float_environment.hpp"
 #include "os/process.hpp"
 #include "support/error.hpp"
@@ -17,12 +18,20 @@ kerna_status report_exception() noexcept;
 
 void refuse_if_closed_to_this_thread();
 
-template <class Body>
+[[noreturn]] void refuse_in_callback();
+
+// A callback may make only calls that take no lock and reach no driver.
+enum class InCallback : bool { refused, allowed };
+
+template <InCallback in_callback = InCallback::refused, class Body>
 kerna_status guarded(const Body& body) {
   const DefaultFloatEnvironment arithmetic;
   try {
     if (is_closed.load(std::memory_order_relaxed)) [[unlikely]] {
       refuse_if_closed_to_this_thread();
+    }
+    if (in_callback == InCallback::refused && is_in_callback()) [[unlikely]] {
+      refuse_in_callback();
     }
     body();
     return KERNA_OK;
@@ -88,9 +97,9 @@ Options read_options(const Options* given) {
 }
 
 // Like give(), for a struct whose size the caller states.
-template <class Info, class Get>
+template <InCallback in_callback = InCallback::refused, class Info, class Get>
 kerna_status give_info(Info* out, const Get& get) {
-  return guarded([&] {
+  return guarded<in_callback>([&] {
     Info& result = required(out, "out");
     const Info info = get();
     write_sized(&result, &info, sizeof info);

@@ -14,6 +14,18 @@ const char* name_of(Kind kind) {
   return index < names.size() ? names[index] : nullptr;
 }
 
+// What callbacks have released. Its last pin destroys an object, which may call a driver.
+struct HeldBack {
+  std::mutex mutex;
+  std::vector<Pin> pins;
+};
+std::atomic<bool> has_held_back = false;
+
+HeldBack& held_back() {
+  static auto& held = *new HeldBack;
+  return held;
+}
+
 }  // namespace
 
 void fail_handle(Kind kind, const void* handle) {
@@ -31,11 +43,28 @@ void fail_handle(Kind kind, const void* handle) {
 
 kerna_status release(Kind kind, const void* handle) {
   if (is_forked_child) return KERNA_OK;
-  return guarded([&] {
-    if (const Pin pin(kind, handle); !pin.slot() || !pin.slot()->end()) fail_handle(kind, handle);
-    Slot::recycle_postponed();
-    destroy_retired(Sweep::oldest);
+  return guarded<InCallback::allowed>([&] {
+    if (Pin pin(kind, handle); !pin.slot() || !pin.slot()->end()) {
+      fail_handle(kind, handle);
+    } else if (is_in_callback()) {
+      const std::lock_guard lock(held_back().mutex);
+      held_back().pins.push_back(std::move(pin));
+      has_held_back = true;
+      return;
+    }
+    destroy_released(Sweep::oldest);
   });
+}
+
+void destroy_released(Sweep sweep) {
+  if (has_held_back.load(std::memory_order_relaxed)) [[unlikely]] {
+    std::vector<Pin> pins;  // Declared first, so destroyed after the lock is released.
+    const std::lock_guard lock(held_back().mutex);
+    pins.swap(held_back().pins);
+    has_held_back = false;
+  }
+  Slot::recycle_postponed();
+  destroy_retired(sweep);
 }
 
 kerna_device handle_of(const Device& device) {

@@ -134,13 +134,15 @@ void with_stream(Handle array, kerna_stream stream, const Work& work) {
   work(*pinned, pinned->context()->choose(OptionalStream(stream).get()));
 }
 
+// Destroys what was released, and has since fallen out of use.
+void destroy_released(Sweep sweep);
+
 // Runs a wait, after which more of what was released may have fallen out of use.
 template <class Wait>
 kerna_status wait_for(int64_t timeout_ns, const Wait& wait) {
   return guarded([&] {
     wait(Deadline(timeout_ns));
-    Slot::recycle_postponed();
-    destroy_retired(Sweep::all);
+    destroy_released(Sweep::all);
   });
 }
 

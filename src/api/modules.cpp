@@ -3,6 +3,7 @@
 
 #include "api/handles.hpp"
 #include "api/hazards.hpp"
+#include "compile/link/parts.hpp"
 #include "core/code.hpp"
 #include "core/launch/launch.hpp"
 #include "support/uninitialized_array.hpp"
@@ -57,6 +58,24 @@ kerna_status publish_code(const kerna_module_options* given, kerna_code* out, au
     const kerna_module_options options = read_options(given);
     return std::make_shared<Code>(source_from(origin..., options), options_from(options));
   });
+}
+
+compile::Part part_from(const kerna_part& part, uint32_t index, kerna_format usual_format) {
+  if ((part.path != nullptr) + (part.data != nullptr) + (part.code != nullptr) != 1) {
+    fail(KERNA_ERROR_VALUE, "cannot link part {}: give it one of a path, data and code.",
+         index + 1);
+  }
+  kerna_module_options options = read_options(part.options);
+  if (part.code) {
+    compile::Part origin = resolve(part.code)->origin();
+    compile::add_options(origin.options, options_from(options));
+    return origin;
+  }
+  const std::string name = text("<part {}>", index + 1);
+  if (!options.name) options.name = name.c_str();
+  if (options.format == KERNA_FORMAT_AUTO) options.format = usual_format;
+  return {part.path ? source_from(part.path, options) : source_from(part.data, part.bytes, options),
+          options_from(options)};
 }
 
 template <class Handle>
@@ -130,6 +149,25 @@ kerna_status kerna_module_load(kerna_context context, const char* path,
 kerna_status kerna_module_compile(kerna_context context, const void* source, uint64_t bytes,
                                   const kerna_module_options* options, kerna_module* out) {
   return publish_module(context, options, out, source, bytes);
+}
+
+kerna_status kerna_module_link(kerna_context context, const kerna_part* parts, uint32_t part_count,
+                               const kerna_module_options* given, kerna_module* out) {
+  return publish(out, [&] {
+    const auto owner = resolve(context);
+    const kerna_module_options options = read_options(given);
+    if (part_count == 0 || part_count > compile::max_link_parts) {
+      fail(KERNA_ERROR_VALUE, "cannot link {} parts; give from 1 to {}.", part_count,
+           compile::max_link_parts);
+    }
+    std::vector<compile::Part> read;
+    for (uint32_t index = 0; index < part_count; ++index) {
+      read.push_back(part_from((&required(parts, "parts"))[index], index, options.format));
+    }
+    return std::make_shared<Module>(owner.share(),
+                                    compile::make_link(std::move(read), options_from(options),
+                                                       options.name ? options.name : ""));
+  });
 }
 
 kerna_status kerna_module_release(kerna_module module) { return release(module); }

@@ -27,6 +27,7 @@ Compiled for_no_device(const Source& source, const Options& options) {
       fail(KERNA_ERROR_UNSUPPORTED,
            "{} is OpenCL C, which only a device's driver compiles. Load it on an OpenCL device.",
            source.name);
+    case KERNA_FORMAT_LTOIR: return {};  // Only a linker reads it.
     default: return for_cuda(source, options, any_gpu);
   }
 }

@@ -38,10 +38,23 @@ struct Options {
   std::vector<std::string> instances;
   bool skip_cache = false;
   kerna_check check = KERNA_CHECK_DEFAULT;
+  bool is_for_linking = false;  // CUDA C then keeps what other parts may use
 
   // These are for Kerna's own kernels.
   bool skip_types = false;          // Of CUDA C's parameters, only what the PTX tells is wanted.
   bool has_single_threads = false;  // Every block will be one thread.
+};
+
+// One of the sources that are linked into a module.
+struct Part {
+  Source source;
+  Options options;
+};
+
+struct Link {
+  std::string name;  // for messages
+  std::vector<Part> parts;
+  Options options;  // what holds for the whole; the parts have these too
 };
 
 struct Compiled {
@@ -64,7 +77,11 @@ constexpr CudaTarget any_gpu{.architecture = 75, .driver_version = INT32_MAX, .w
 // Takes PTX, a cubin, a fatbin or CUDA C.
 Compiled for_cuda(const Source& source, const Options& options, const CudaTarget& target);
 
-// Takes the same. The image is PTX, or empty for a binary.
+// Takes CUDA C, PTX, cubins and LTO-IR, and gives a cubin. For a target that wants PTX, it takes
+// only the first two, and gives PTX that Kerna's own translator reads, but a driver would not.
+Compiled link_for_cuda(const Link& link, const CudaTarget& target);
+
+// Takes what for_cuda() takes for one source. The image is PTX, or empty for a binary.
 Compiled for_no_device(const Source& source, const Options& options);
 
 }  // namespace kerna::compile

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "compile/compile.hpp"
+#include "os/shared_file.hpp"
 
 namespace kerna::backend {
 
@@ -69,10 +70,18 @@ struct TextureShape {
   kerna_filter filter;
   kerna_edge edge;
   bool is_normalized;
+  bool as_fractions;
+  kerna_storage storage;
+  uint32_t given_channels;  // as kernels see them; `channels` may be padded
+  // Of a view.
+  Place place;
+  uint64_t row_bytes;
 };
 
 struct Texture : Object {
-  uint64_t handle = 0;  // if kernels take it as a 64-bit integer
+  uint64_t handle = 0;                 // if kernels take it as a 64-bit integer
+  uint64_t surface = 0;                // likewise, to write to it
+  const char* why_no_image = nullptr;  // if OpenCL C cannot take it
 };
 
 // Axes go from the fastest to the slowest.
@@ -252,6 +261,17 @@ class Event : public Object {
   virtual double seconds_since(const Event& start) const = 0;
 };
 
+// Work for the host, which a queue starts once its earlier work has ended.
+class HostCall {
+ public:
+  // Returns at once, and may be called on a driver's thread. Another thread does the work, and
+  // then calls `done`, after which this object may be destroyed.
+  virtual void start(std::function<void()> done) = 0;
+
+ protected:
+  ~HostCall() = default;
+};
+
 // Runs its work in order. Only finish() waits for it.
 class Queue : public Object {
  public:
@@ -263,6 +283,11 @@ class Queue : public Object {
   virtual void read(void* to, Place from, uint64_t bytes) = 0;
   virtual void fill(Place to, std::span<const std::byte> pattern, uint64_t bytes) = 0;
   virtual void fill_texture(const Texture& to, Place from) = 0;
+  virtual void read_texture(Place to, const Texture& from) = 0;
+  // Holds later work until the call is done.
+  virtual void call_host(HostCall& call) = 0;
+  // Needs KERNA_FEATURE_PREFETCH. A CPU has nothing to move.
+  virtual void prefetch(Place /*start*/, uint64_t /*bytes*/, bool /*to_host*/) {}
   // Returns the bytes of scratch memory that the call needs.
   virtual uint64_t prepare_library_call(const LibraryCall& /*call*/) { return 0; }
   virtual void call_library(const LibraryCall& call) = 0;
@@ -301,16 +326,27 @@ struct WrappedMemory {
   kerna_memory kind = KERNA_MEMORY_DEVICE;
 };
 
+// What a driver needs to find another process's memory.
+using IpcToken = std::array<std::byte, 64>;
+
 // A device's one native context. It lasts as long as the process.
 class Context : public Object {
  public:
   virtual void* native() const = 0;
   virtual std::unique_ptr<Memory> allocate(uint64_t bytes, kerna_memory kind) = 0;
   virtual WrappedMemory wrap(const ForeignMemory& foreign) = 0;
+  // Takes an address of the host's, and keeps it page-locked while the memory lasts.
+  virtual WrappedMemory pin(const ForeignMemory& foreign, bool is_read_only) = 0;
+  // Lets other processes map device memory of its own, which no work is using. The file is empty,
+  // and the back end may fill it. Both need KERNA_FEATURE_IPC.
+  virtual IpcToken export_memory(const Memory& memory, const SharedFile& file) = 0;
+  virtual std::unique_ptr<Memory> import_memory(const IpcToken& token, const SharedFile& file,
+                                                uint64_t bytes) = 0;
   virtual std::unique_ptr<Queue> create_queue(bool is_default) = 0;
   virtual std::unique_ptr<Queue> wrap_queue(void* native) = 0;
   virtual std::unique_ptr<Program> load(const compile::Source& source,
                                         const compile::Options& options) = 0;
+  virtual std::unique_ptr<Program> link(const compile::Link& link) = 0;
   virtual std::unique_ptr<Texture> create_texture(const TextureShape& shape) = 0;
   // Whether such a call goes to a library, and not to Kerna's own kernels. Ignores the arrays.
   virtual bool has_library_for(const LibraryCall& call) = 0;
@@ -351,6 +387,15 @@ struct Description {
   bool compiles_at_launch = false;   // so the driver's threads must be idle before exit
   bool blas_reads_result = false;    // even when beta is 0
   uint64_t max_blas_elements = UINT64_MAX;
+  Dim3 max_surface{};  // as `max_texture`, for one that is writable
+
+  // What a texture over an array needs. A CPU asks what NVIDIA's GPUs do.
+  struct TextureViews {
+    uint64_t alignment = 512;
+    uint64_t row_alignment = 32;
+    uint64_t max_row_bytes = UINT64_MAX;
+    std::array<uint64_t, 2> max_side{};  // for 1 and 2 dimensions; 0 for none
+  } texture_views;
 };
 
 class Device : public Object {

@@ -5,20 +5,19 @@
 namespace kerna {
 
 Code::Code(const compile::Source& source, const compile::Options& options)
-    : name_(source.name),
-      format_(source.format),
+    : origin_{source, options},
       compiled_(compile::for_no_device(source, options)),
-      kernels_(compiled_.kernels, name_) {
+      kernels_(compiled_.kernels, source.name) {
   for (const compile::Signature& kernel : compiled_.kernels) {
     descriptions_.push_back(compile::describe(kernel));
   }
 }
 
 kerna_code_info Code::info() const {
-  return {.name = name_.c_str(),
+  return {.name = origin_.source.name.c_str(),
           .log = compiled_.log.c_str(),
           .ptx = compiled_.image.c_str(),
-          .format = format_,
+          .format = origin_.source.format,
           .function_count = kernels_.size(),
           .from_cache = compiled_.from_cache};
 }

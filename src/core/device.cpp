@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/context.hpp"
+#include "core/host/callback.hpp"
 #include "support/error.hpp"
 
 namespace kerna {
@@ -43,6 +44,7 @@ kerna_memory_info Device::memory() {
 void Device::deliver_reports() {
   native().deliver_reports();
   failures_.deliver();
+  deliver_callback_failures(*this);
 }
 
 std::shared_ptr<Timeline> Device::add_timeline(std::unique_ptr<backend::Queue> queue) {

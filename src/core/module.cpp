@@ -27,34 +27,56 @@ void require_format(const Device& device, const compile::Source& source) {
            : "");
 }
 
-std::shared_ptr<Program> load_program(Device& device, const compile::Source& source,
-                                      const compile::Options& options) {
-  require_format(device, source);
+void require_checks(const Device& device, const compile::Source& source,
+                    const compile::Options& options) {
   const bool can_check = device.description().can_check_ptx && source.format != KERNA_FORMAT_OPENCL;
-  if (options.check == KERNA_CHECK_BOUNDS && !can_check) {
-    fail(KERNA_ERROR_UNSUPPORTED,
-         "cannot check the kernels of {} on {}: the checking mode is for PTX and CUDA C on a CPU. "
-         "Use compute-sanitizer on an NVIDIA GPU, and Oclgrind for OpenCL C.",
-         source.name, device.info().id);
-  }
-  settle_before_exit(device);
-  destroy_retired(Sweep::stalling);
-  auto native = device.making_room_for([&] { return device.native().load(source, options); });
-  return retiring(std::make_unique<Program>(std::move(native), source), &device);
+  if (options.check != KERNA_CHECK_BOUNDS || can_check) return;
+  fail(KERNA_ERROR_UNSUPPORTED,
+       "cannot check the kernels of {} on {}: the checking mode is for PTX and CUDA C on a CPU. "
+       "Use compute-sanitizer on an NVIDIA GPU, and Oclgrind for OpenCL C.",
+       source.name, device.info().id);
 }
 
-bool may_have_writable_variables(const compile::Source& source, const compile::Compiled& compiled) {
+// `has_more_variables` if kernels may write some that the compiled code does not list.
+template <class Load>
+std::shared_ptr<Program> make_program(Device& device, bool has_more_variables, const Load& load) {
+  settle_before_exit(device);
+  destroy_retired(Sweep::stalling);
+  auto native = device.making_room_for(load);
+  const bool has_variables =
+      has_more_variables ||
+      !std::ranges::all_of(native->compiled.variables, &compile::Variable::is_constant);
+  return retiring(std::make_unique<Program>(std::move(native), has_variables), &device);
+}
+
+std::shared_ptr<Program> load_program(Device& device, const compile::Source& source,
+                                      const compile::Options& options) {
+  if (source.format == KERNA_FORMAT_LTOIR) {
+    fail(KERNA_ERROR_UNSUPPORTED, "cannot load {}: it is LTO-IR, which must be linked.",
+         source.name);
+  }
+  require_format(device, source);
+  require_checks(device, source, options);
   const bool is_binary =
       source.format == KERNA_FORMAT_CUBIN || source.format == KERNA_FORMAT_FATBIN;
-  return is_binary ? compile::may_have_device_variables(source)
-                   : !std::ranges::all_of(compiled.variables, &compile::Variable::is_constant);
+  return make_program(device, is_binary && compile::may_have_device_variables(source),
+                      [&] { return device.native().load(source, options); });
+}
+
+std::shared_ptr<Program> link_program(Device& device, const compile::Link& link) {
+  for (const auto& [source, options] : link.parts) {
+    const bool becomes_cubin =
+        source.format == KERNA_FORMAT_LTOIR && device.loads(KERNA_FORMAT_CUBIN);
+    if (!becomes_cubin) require_format(device, source);
+    require_checks(device, source, options);
+  }
+  return make_program(device, false, [&] { return device.native().link(link); });
 }
 
 }  // namespace
 
-Program::Program(std::unique_ptr<backend::Program> native, const compile::Source& source)
-    : native_(std::move(native)),
-      may_have_variables_(may_have_writable_variables(source, native_->compiled)) {}
+Program::Program(std::unique_ptr<backend::Program> native, bool may_have_variables)
+    : native_(std::move(native)), may_have_variables_(may_have_variables) {}
 
 backend::Kernel& Program::kernel(const compile::Signature& signature) {
   const std::lock_guard lock(mutex_);
@@ -175,8 +197,28 @@ Module::Module(std::shared_ptr<Context> context, const compile::Source& source,
       name_(source.name),
       format_(source.format),
       program_(load_program(context_->device(), source, options)),
+      kernels_(program_->compiled().kernels, name_) {
+  add_files(source, options);
+}
+
+Module::Module(std::shared_ptr<Context> context, const compile::Link& link)
+    : context_(std::move(context)),
+      name_(link.name),
+      format_(link.parts[0].source.format),
+      program_(link_program(context_->device(), link)),
       kernels_(program_->compiled().kernels, name_),
-      files_(compile::gather_files(source, options)) {}
+      part_count_(link.parts.size()) {
+  for (const auto& [source, options] : link.parts) add_files(source, options);
+}
+
+void Module::add_files(const compile::Source& source, const compile::Options& options) {
+  compile::gather_files(source, options, files_);
+  while (instances_.size() < files_.files.size()) {
+    const std::vector<std::string>& names = files_.files[instances_.size()].instances;
+    std::ranges::transform(names, instances_.emplace_back(names.size() + 1).begin(),
+                           &std::string::c_str);
+  }
+}
 
 kerna_module_info Module::info() const {
   const compile::Compiled& compiled = program_->compiled();
@@ -187,7 +229,8 @@ kerna_module_info Module::info() const {
           .function_count = kernels_.size(),
           .file_count = static_cast<uint32_t>(files_.files.size()),
           .has_unlisted_files = !files_.are_complete,
-          .options = files_.options.c_str()};
+          .options = files_.files[0].options.c_str(),
+          .part_count = part_count_};
 }
 
 kerna_file_info Module::file(uint32_t index) const {
@@ -195,8 +238,14 @@ kerna_file_info Module::file(uint32_t index) const {
     fail(KERNA_ERROR_INDEX, "file number {} is out of range: {} has {}.", index, name_,
          counted(files_.files.size(), "file"));
   }
-  const auto& [name, path, bytes] = files_.files[index];
-  return {.name = name.c_str(), .path = path.c_str(), .data = bytes.data(), .bytes = bytes.size()};
+  const compile::SourceFile& file = files_.files[index];
+  return {.name = file.name.c_str(),
+          .path = file.path.c_str(),
+          .data = file.bytes.data(),
+          .bytes = file.bytes.size(),
+          .format = file.format,
+          .options = file.options.c_str(),
+          .instances = instances_[index].data()};
 }
 
 const std::string& Module::function_name(uint32_t index) const {
@@ -219,7 +268,7 @@ Array Module::variable(const std::string& name, Element element) const {
   for (const compile::Variable& known : program_->compiled().variables) {
     if (known.name == name) symbol = known.symbol;
     if (known.symbol == symbol) check_variable(known, element);
-    names.push_back(known.name);
+    if (!known.name.empty()) names.push_back(known.name);
   }
   const backend::Memory* memory =
       context_->device().making_room_for([&] { return program_->variable(symbol); });

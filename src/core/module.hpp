@@ -20,7 +20,7 @@ namespace kerna {
 // The loaded code. Launches note their use of it, so it is never unloaded under one.
 class Program : public Resource {
  public:
-  Program(std::unique_ptr<backend::Program> native, const compile::Source& source);
+  Program(std::unique_ptr<backend::Program> native, bool may_have_variables);
 
   const compile::Compiled& compiled() const { return native_->compiled; }
   bool may_have_variables() const { return may_have_variables_; }
@@ -75,6 +75,7 @@ class Module {
  public:
   Module(std::shared_ptr<Context> context, const compile::Source& source,
          const compile::Options& options);
+  Module(std::shared_ptr<Context> context, const compile::Link& link);
 
   kerna_module_info info() const;
   kerna_file_info file(uint32_t index) const;
@@ -84,12 +85,16 @@ class Module {
   Array variable(const std::string& name, Element element) const;
 
  private:
+  void add_files(const compile::Source& source, const compile::Options& options);
+
   const std::shared_ptr<Context> context_;
   const std::string name_;
   const kerna_format format_;
   const std::shared_ptr<Program> program_;
   const compile::KernelIndex kernels_;
-  const compile::SourceFiles files_;
+  const uint64_t part_count_ = 0;
+  compile::SourceFiles files_;
+  std::vector<std::vector<const char*>> instances_;  // of each file, as C wants them
 };
 
 }  // namespace kerna

@@ -12,6 +12,7 @@
 #include "emulator/program_source.hpp"
 #include "os/process.hpp"
 #include "ptx/interface.h"
+#include "support/dtype.hpp"
 #include "support/error.hpp"
 
 namespace kerna::opencl {
@@ -40,12 +41,23 @@ bool asks_for_lines(const std::string& flag) {
          flag == "--device-debug";
 }
 
+ptx::Settings settings_for(const Target& target, const compile::Options& options) {
+  const bool is_host = target.description.info.shares_host_memory != 0;
+  return {is_host ? ptx::Form::block : ptx::Form::thread,
+          is_host ? checks_for(options) : ptx::Checks::none};
+}
+
+// A failed check then gives its line of CUDA C.
+void ask_for_lines(compile::Options& options, const ptx::Settings& settings) {
+  if (settings.checks != ptx::Checks::none && std::ranges::none_of(options.flags, asks_for_lines)) {
+    options.flags.emplace_back("-lineinfo");
+  }
+}
+
 compile::Compiled compile_to_ptx(const compile::Source& source, compile::Options options,
-                                 bool wants_lines) {
+                                 const ptx::Settings& settings) {
   if (source.format == KERNA_FORMAT_CUDA) {
-    if (wants_lines && std::ranges::none_of(options.flags, asks_for_lines)) {
-      options.flags.emplace_back("-lineinfo");
-    }
+    ask_for_lines(options, settings);
     return compile::for_cuda(source, options, imagined_gpu);
   }
   const compile::CacheSlot slot({source.name, source.bytes}, {"PTX"}, options.skip_cache);
@@ -176,13 +188,20 @@ ptx::Texel texel_of(kerna_dtype dtype) {
 std::unique_ptr<backend::Program> load_translated(const Target& target,
                                                   const compile::Source& source,
                                                   const compile::Options& options) {
-  const bool is_host = target.description.info.shares_host_memory != 0;
-  const ptx::Settings settings{is_host ? ptx::Form::block : ptx::Form::thread,
-                               is_host ? checks_for(options) : ptx::Checks::none};
+  const ptx::Settings settings = settings_for(target, options);
   return std::make_unique<TranslatedProgram>(
-      target, settings, compile_to_ptx(source, options, settings.checks != ptx::Checks::none),
+      target, settings, compile_to_ptx(source, options, settings),
       source.format == KERNA_FORMAT_CUDA ? "the PTX of " + source.name : source.name,
       options.skip_cache);
+}
+
+std::unique_ptr<backend::Program> link_translated(const Target& target, const compile::Link& link) {
+  const ptx::Settings settings = settings_for(target, link.options);
+  compile::Link with_lines = link;
+  for (compile::Part& part : with_lines.parts) ask_for_lines(part.options, settings);
+  return std::make_unique<TranslatedProgram>(
+      target, settings, compile::link_for_cuda(with_lines, imagined_gpu),
+      "the merged PTX of " + link.name, link.options.skip_cache);
 }
 
 std::shared_ptr<void> make_texture_view(const backend::TextureShape& shape, const void* texels) {
@@ -190,15 +209,22 @@ std::shared_ptr<void> make_texture_view(const backend::TextureShape& shape, cons
                 int{ptx::EDGE_WRAP} == KERNA_EDGE_WRAP &&
                 int{ptx::EDGE_MIRROR} == KERNA_EDGE_MIRROR);
   const auto side = [&](size_t axis) { return static_cast<uint32_t>(shape.size[axis]); };
-  return std::make_shared<ptx::TextureView>(
-      ptx::TextureView{.texels = reinterpret_cast<uintptr_t>(texels),
-                       .size = {side(0), side(1), side(2)},
-                       .ndim = shape.ndim,
-                       .channels = shape.channels,
-                       .texel = texel_of(shape.dtype),
-                       .edge = static_cast<uint32_t>(shape.edge),
-                       .is_linear = shape.filter == KERNA_FILTER_LINEAR,
-                       .is_normalized = shape.is_normalized});
+  const uint32_t channel_bytes = traits(shape.dtype).bytes;
+  const bool is_view = shape.storage == KERNA_STORAGE_VIEW;
+  return std::make_shared<ptx::TextureView>(ptx::TextureView{
+      .texels = reinterpret_cast<uintptr_t>(texels),
+      .row_bytes = is_view ? shape.row_bytes : shape.size[0] * shape.channels * channel_bytes,
+      .size = {side(0), side(1), side(2)},
+      .ndim = shape.ndim,
+      .channels = shape.given_channels,
+      .texel = texel_of(shape.dtype),
+      .edge = static_cast<uint32_t>(shape.edge),
+      .is_linear = shape.filter == KERNA_FILTER_LINEAR,
+      .is_normalized = shape.is_normalized,
+      .as_fractions = shape.as_fractions,
+      .is_fetched = is_view && shape.ndim == 1,
+      .texel_bytes = shape.given_channels * channel_bytes,
+      .stored_bytes = shape.channels * channel_bytes});
 }
 
 }  // namespace kerna::opencl

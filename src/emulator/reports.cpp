@@ -48,6 +48,11 @@ std::string describe_cause(const ptx::Stop& stop) {
     case ptx::CAUSE_STACK: return "overflowed its stack by recursion";
     case ptx::CAUSE_TARGET: return "calls or jumps to something that is no valid target";
     case ptx::CAUSE_TEXTURE: return "samples a null texture";
+    case ptx::CAUSE_FETCH:
+      return "reads a texture in the wrong way: tex1Dfetch is for views of 1 dimension, and only "
+             "it reads them";
+    case ptx::CAUSE_SURFACE:
+      return "reaches outside a surface, or has an x that is no multiple of its access's bytes";
     case ptx::CAUSE_FREE: return "frees memory that malloc did not give, or that is already free";
     default: return describe_access(stop);
   }

@@ -80,6 +80,8 @@ enum Cause {
   CAUSE_STACK,
   CAUSE_TARGET,
   CAUSE_TEXTURE,
+  CAUSE_FETCH,
+  CAUSE_SURFACE,
   CAUSE_FREE,
   CAUSE_GLOBAL,
   CAUSE_SHARED,
@@ -165,6 +167,7 @@ enum Edge { EDGE_CLAMP, EDGE_BORDER, EDGE_WRAP, EDGE_MIRROR };
 // What a texture's handle points to.
 struct TextureView {
   ulong texels;
+  ulong row_bytes;
   uint size[3];
   uint ndim;
   uint channels;
@@ -172,6 +175,10 @@ struct TextureView {
   uint edge;
   uint is_linear;
   uint is_normalized;
+  uint as_fractions;
+  uint is_fetched;    // by index, as linear memory
+  uint texel_bytes;   // as a surface counts them
+  uint stored_bytes;  // with any padding
 };
 
 #ifdef __cplusplus

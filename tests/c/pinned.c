@@ -71,3 +71,98 @@ TEST(strided_copies_and_fills_reach_pinned_arrays) {
   ASSERT_OK(kerna_array_copy(device, transposed(pinned), NULL));
   EXPECT_BYTES(downloaded(device), ((int32_t[]){1, 2, 9, 0, 5, 6}), 24);
 }
+
+static kerna_array pinned_over(kerna_foreign_memory* memory, int32_t* host, int64_t count) {
+  kerna_array array = NULL;
+  memory->address = (uintptr_t)host;
+  ASSERT_OK(kerna_array_pin(tested.context, KERNA_INT32, SHAPE(count), memory, &array));
+  return own_array(array);
+}
+
+static void count_deletion(void* deletions) { ++*(int*)deletions; }
+
+TEST(copies_with_the_callers_pinned_memory_do_not_wait_and_its_deleter_follows_them) {
+  enum { count = 3000 };
+  static int deletions;
+  deletions = 0;
+  int32_t* host = (int32_t*)poisoned(4 * (count + 2)) + 1;
+  for (int i = 0; i < count; ++i) host[i] = i;
+  kerna_array device = new_array(KERNA_INT32, SHAPE(count));
+  kerna_array pinned = pinned_over(
+      SIZED(kerna_foreign_memory, .deleter = count_deletion, .owner = &deletions), host, count);
+  EXPECT_EQUAL(info_of(pinned).memory, KERNA_MEMORY_PINNED);
+  assert_ptr_equal(native_of(pinned).host, host);
+  offset(pinned, pinned, 1, NULL);
+  ASSERT_OK(kerna_context_synchronize(tested.context));
+
+  kerna_stream stream = new_stream();
+  struct gate* gate = close_gate(stream);
+  ASSERT_OK(kerna_array_copy(device, pinned, stream));
+  offset(device, device, 10, stream);
+  ASSERT_OK(kerna_array_copy(pinned, device, stream));
+  ASSERT_OK(kerna_array_release(pinned));
+  EXPECT_EQUAL(host[0], 1);
+  EXPECT_EQUAL(deletions, 0);
+  OPEN_GATE(gate);
+  ASSERT_OK(kerna_stream_synchronize(stream));
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  EXPECT_EQUAL(deletions, 1);
+  for (int i = -1; i <= count; ++i) {
+    const int32_t expected = i < 0 || i == count ? (int32_t)0xCDCDCDCD : i + 11;
+    ASSERT(host[i] == expected, "element %d is %d", i, host[i]);
+  }
+}
+
+TEST(with_no_deleter_the_release_of_pinned_memory_waits_for_its_work) {
+  int32_t* host = poisoned(4 * BLOCK);
+  for (int round = 1; round <= 2; ++round) {
+    kerna_array pinned = pinned_over(SIZED(kerna_foreign_memory), host, BLOCK);
+    slow_store(pinned, round, new_stream());
+    ASSERT_OK(kerna_array_release(pinned));
+    EXPECT_EQUAL(host[BLOCK - 1], round);
+  }
+}
+
+TEST(pinned_memory_may_be_pinned_again_in_part_and_copied_across_its_edges) {
+  enum { count = 1 << 16 };
+  int32_t* host = random_bytes(4 * count);
+  kerna_array middle = pinned_over(SIZED(kerna_foreign_memory), host + count / 4, count / 2);
+  kerna_array inner = pinned_over(SIZED(kerna_foreign_memory), host + count / 2, BLOCK);
+  ASSERT_OK(kerna_array_release(middle));
+  ASSERT_OK(kerna_array_fill(inner, kerna_arg_int(6), NULL));
+  ASSERT_OK(kerna_array_synchronize(inner));
+  EXPECT_EQUAL(host[count / 2], 6);
+  kerna_array device = uploaded(host, KERNA_INT32, SHAPE(count));
+  EXPECT_BYTES(downloaded(device), host, 4 * count);
+  ASSERT_OK(kerna_array_fill(device, kerna_arg_int(2), NULL));
+  ASSERT_OK(kerna_array_to_host(device, host, 4 * count));
+  EXPECT_BYTES(host, downloaded(device), 4 * count);
+}
+
+TEST(what_is_not_the_hosts_memory_cannot_be_pinned) {
+  EXPECT_FAILS(kerna_array_pin(tested.context, KERNA_INT32, SHAPE(4),
+                               SIZED(kerna_foreign_memory, .address = 16), &(kerna_array){NULL}),
+               KERNA_ERROR_VALUE, "0x10", "host");
+  EXPECT_FAILS(kerna_array_pin(tested.context, KERNA_INT32, SHAPE(4),
+                               SIZED(kerna_foreign_memory, .offset = 4), &(kerna_array){NULL}),
+               KERNA_ERROR_VALUE, "address");
+}
+
+TEST(a_managed_array_is_prefetched_either_way_in_order_with_its_work) {
+  kerna_array array =
+      new_array_with(ARRAY_OPTIONS(.memory = KERNA_MEMORY_MANAGED), KERNA_INT32, SHAPE(BLOCK));
+  kerna_stream stream = new_stream();
+  EXPECT_FAILS(kerna_array_prefetch(new_ints(4, 0), tested.device, NULL), KERNA_ERROR_VALUE,
+               "managed");
+  ASSERT_OK(kerna_graph_begin(stream));
+  EXPECT_FAILS(kerna_array_prefetch(array, NULL, stream), KERNA_ERROR_STATE, "recording");
+  ended_graph(stream);
+  if ((tested.info.features & KERNA_FEATURE_PREFETCH) == 0) {
+    EXPECT_FAILS(kerna_array_prefetch(array, NULL, NULL), KERNA_ERROR_UNSUPPORTED, "prefetch");
+    return;
+  }
+  ASSERT_OK(kerna_array_prefetch(array, tested.device, stream));
+  slow_store(array, 9, NULL);
+  ASSERT_OK(kerna_array_prefetch(sliced(array, 0, 3, 10, 2), NULL, stream));
+  EXPECT_ALL(array, 9);
+}

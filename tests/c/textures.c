@@ -247,3 +247,140 @@ TEST(a_texture_parameter_takes_only_a_texture) {
                KERNA_ERROR_TYPE, "(image)", "2", "3");
   EXPECT_FAILS(launch_sample(2, kerna_arg_null(), array, array, NULL), KERNA_ERROR_TYPE, "(image)");
 }
+
+TEST(integers_of_8_and_16_bits_read_as_fractions_and_are_filtered) {
+  const struct {
+    kerna_dtype dtype;
+    int64_t least, greatest;
+  } rows[] = {{KERNA_UINT8, 0, 255},
+              {KERNA_INT8, -128, 127},
+              {KERNA_UINT16, 0, 65535},
+              {KERNA_INT16, -32768, 32767}};
+  for (size_t row = 0; row < COUNT(rows); ++row) {
+    for (uint32_t channels = 1; channels <= 4; channels *= 2) {
+      in_case("%s, %u channels", kerna_dtype_name(rows[row].dtype), channels);
+      const size_t bytes = rows[row].greatest < 256 ? 1 : 2;
+      char stored[3 * 5 * 4 * 2];
+      float fractions[3 * 5 * 4];
+      for (size_t i = 0; i < COUNT(fractions); ++i) {
+        const int64_t value = i == 0   ? rows[row].least
+                              : i == 1 ? rows[row].greatest
+                                       : random_between(rows[row].least, rows[row].greatest);
+        memcpy(stored + i * bytes, &value, bytes);
+        fractions[i] = fmaxf((float)value / (float)rows[row].greatest, -1);
+      }
+      const struct image image = {
+          2,
+          {5, 3},
+          *SIZED(kerna_texture_options, channels, KERNA_FILTER_LINEAR, .as_fractions = 1),
+          fractions};
+      expect_texture(
+          &image, uploaded(stored, rows[row].dtype, 2 + (channels > 1), STRIDES(3, 5, channels)));
+    }
+  }
+  CANNOT_CREATE(new_ints(4, 0), .as_fractions = 1, KERNA_ERROR_TYPE, "8 or 16 bits");
+}
+
+static kerna_status launch_write(uint32_t ndim, kerna_texture texture, kerna_stream stream) {
+  return kerna_launch(kernel("textures", formatted("write_%ud", ndim)),
+                      CONFIG(.ndim = 2, .grid = {ndim > 1 ? 5 : 1, ndim > 2 ? 3 : 1},
+                             .block = {BLOCK, 1}, .stream = stream),
+                      ARGS(kerna_arg_texture(texture), kerna_arg_int(7)));
+}
+
+TEST(what_a_kernel_writes_to_a_texture_is_sampled_and_read_back_on_any_stream) {
+  float places[3][5][7];
+  for (int z = 0; z < 3; ++z) {
+    for (int y = 0; y < 5; ++y) {
+      for (int x = 0; x < 7; ++x) places[z][y][x] = (float)(x + 10 * y + 100 * z);
+    }
+  }
+  for (uint32_t ndim = 1; ndim <= 3; ++ndim) {
+    struct image image = random_image(
+        ndim, (kerna_texture_options){.channels = 1, .storage = KERNA_STORAGE_WRITABLE});
+    kerna_array array = array_of(&image);
+    kerna_texture texture = new_texture(array, &image.options);
+    expect_samples(&image, texture);
+    kerna_stream writer = new_stream();
+    delay(writer);
+    ASSERT_OK(launch_write(ndim, texture, writer));
+    ASSERT_OK(kerna_texture_read(texture, array, new_stream()));
+    EXPECT_BYTES(downloaded(array), places, 4 * info_of(array).count);
+    image.texels = &places[0][0][0];
+    expect_samples(&image, texture);
+  }
+}
+
+TEST(a_texture_is_read_back_into_any_layout) {
+  for (uint32_t channels = 1; channels <= 4; channels *= 2) {
+    const struct image image = random_image(2, (kerna_texture_options){.channels = channels});
+    kerna_texture texture = new_texture(array_of(&image), &image.options);
+    for (kerna_order order = KERNA_ROW_MAJOR; order <= KERNA_COLUMN_MAJOR; ++order) {
+      kerna_array out = new_array_with(ARRAY_OPTIONS(.order = order), KERNA_FLOAT32,
+                                       2 + (channels > 1), STRIDES(5, 7, channels));
+      ASSERT_OK(kerna_texture_read(texture, out, NULL));
+      EXPECT_BYTES(downloaded(out), image.texels, 4 * info_of(out).count);
+    }
+    EXPECT_FAILS(kerna_texture_read(texture, new_array(KERNA_FLOAT32, SHAPE(35)), NULL),
+                 KERNA_ERROR_VALUE, "(35");
+  }
+}
+
+#define VIEW(...) SIZED(kerna_texture_options, .storage = KERNA_STORAGE_VIEW, __VA_ARGS__)
+
+static kerna_status launch_fetch(kerna_texture texture, kerna_array out, kerna_stream stream) {
+  return kerna_launch(kernel("textures", "fetch"),
+                      CONFIG(.grid = {1}, .block = {BLOCK}, .stream = stream),
+                      ARGS(kerna_arg_texture(texture), kerna_arg_array(out)));
+}
+
+TEST(a_view_of_one_dimension_reads_its_array_in_order_and_keeps_it_alive) {
+  kerna_array array = new_array(KERNA_FLOAT32, SHAPE(BLOCK, 4));
+  kerna_array out = new_array(KERNA_FLOAT32, SHAPE(BLOCK, 4));
+  kerna_texture texture = new_texture(array, VIEW(.channels = 4));
+  for (int round = 0; round < 2; ++round) {
+    const float* texels = random_floats(4 * BLOCK);
+    kerna_array source = uploaded(texels, KERNA_FLOAT32, SHAPE(BLOCK, 4));
+    kerna_stream writer = new_stream();
+    delay(writer);
+    ASSERT_OK(kerna_array_copy(array, source, writer));
+    if (round == 1) {
+      ASSERT_OK(kerna_array_release(array));
+      new_array(KERNA_FLOAT32, SHAPE(BLOCK, 4));
+    }
+    ASSERT_OK(launch_fetch(texture, out, new_stream()));
+    EXPECT_BYTES(downloaded(out), texels, 16 * BLOCK);
+  }
+}
+
+TEST(a_view_of_two_dimensions_is_sampled_over_rows_with_gaps) {
+  const struct image image = random_image(2, *VIEW(.channels = 1, .filter = KERNA_FILTER_LINEAR));
+  kerna_array rows = sliced(new_array(KERNA_FLOAT32, SHAPE(5, 32)), 1, 0, 7, 1);
+  if (!tested.is_cuda && !tested.info.shares_host_memory) {
+    CANNOT_CREATE(rows, .storage = KERNA_STORAGE_VIEW, KERNA_ERROR_UNSUPPORTED, "1 dimension");
+    return;
+  }
+  kerna_texture texture = new_texture(rows, &image.options);
+  ASSERT_OK(kerna_array_copy(rows, array_of(&image), NULL));
+  expect_samples(&image, texture);
+  EXPECT_FAILS(launch_write(2, texture, NULL), KERNA_ERROR_TYPE, "(image)", "writable");
+  CANNOT_CREATE(array_of(&image), .storage = KERNA_STORAGE_VIEW, KERNA_ERROR_VALUE, "28 bytes");
+  CANNOT_CREATE(transposed(rows), .storage = KERNA_STORAGE_VIEW, KERNA_ERROR_VALUE, "dense");
+}
+
+TEST(a_texture_whose_storage_does_not_suit_its_use_is_refused) {
+  kerna_array line = new_array(KERNA_FLOAT32, SHAPE(1000));
+  kerna_array out = new_array(KERNA_FLOAT32, SHAPE(BLOCK, 4));
+  EXPECT_FAILS(launch_fetch(new_texture(line, NULL), out, NULL), KERNA_ERROR_TYPE, "(image)",
+               "view");
+  EXPECT_FAILS(launch_sample(1, kerna_arg_texture(new_texture(line, VIEW())), out, out, NULL),
+               KERNA_ERROR_TYPE, "(image)", "tex1Dfetch|image1d_buffer_t");
+  CANNOT_CREATE(sliced(line, 0, 1, 8, 1), .storage = KERNA_STORAGE_VIEW, KERNA_ERROR_VALUE,
+                "multiple of");
+  CANNOT_CREATE(reshaped(line, SHAPE(10, 10, 10)), .storage = KERNA_STORAGE_VIEW, KERNA_ERROR_VALUE,
+                "1 or 2");
+  CANNOT_CREATE(line, .storage = 3, KERNA_ERROR_VALUE, "storage");
+  EXPECT_FAILS(
+      kerna_texture_create(line, VIEW(.filter = KERNA_FILTER_LINEAR), &(kerna_texture){NULL}),
+      KERNA_ERROR_VALUE, "by index");
+}

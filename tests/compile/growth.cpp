@@ -87,7 +87,9 @@ TEST_ONCE(reading_cuda_c_is_linear) {
                   const ProgramText program = prepare_program(source, {});
                   const Includes includes = find_includes(program, {});
                   EXPECT_EQUAL(find_declared_kernels(program.text, includes.headers).size(), count);
-                  EXPECT_EQUAL(gather_files(source, {}).files.size(), 1);
+                  SourceFiles gathered;
+                  gather_files(source, {}, gathered);
+                  EXPECT_EQUAL(gathered.files.size(), 1);
                 });
 }
 

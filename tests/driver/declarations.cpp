@@ -88,7 +88,17 @@ COPY_FIELD(depth, Depth);
 
 SAME_FIELD(ResourceDescriptor, type, CUDA_RESOURCE_DESC, resType);
 SAME_FIELD(ResourceDescriptor, array, CUDA_RESOURCE_DESC, res.array.hArray);
+SAME_FIELD(ResourceDescriptor, linear.address, CUDA_RESOURCE_DESC, res.linear.devPtr);
+SAME_FIELD(ResourceDescriptor, linear.format, CUDA_RESOURCE_DESC, res.linear.format);
+SAME_FIELD(ResourceDescriptor, linear.channels, CUDA_RESOURCE_DESC, res.linear.numChannels);
+SAME_FIELD(ResourceDescriptor, linear.width, CUDA_RESOURCE_DESC, res.linear.sizeInBytes);
+SAME_FIELD(ResourceDescriptor, linear.width, CUDA_RESOURCE_DESC, res.pitch2D.width);
+SAME_FIELD(ResourceDescriptor, linear.height, CUDA_RESOURCE_DESC, res.pitch2D.height);
+SAME_FIELD(ResourceDescriptor, linear.row_bytes, CUDA_RESOURCE_DESC, res.pitch2D.pitchInBytes);
 SAME_FIELD(ResourceDescriptor, flags, CUDA_RESOURCE_DESC, flags);
+
+SAME_FIELD(Location, type, CUmemLocation, type);
+SAME_FIELD(Location, ordinal, CUmemLocation, id);
 
 SAME_FIELD(TextureDescriptor, address_modes, CUDA_TEXTURE_DESC, addressMode);
 SAME_FIELD(TextureDescriptor, filter_mode, CUDA_TEXTURE_DESC, filterMode);

@@ -300,6 +300,72 @@ void textures(Trial& trial) {
   trial.get(kerna_texture_create, line, nullptr);
 }
 
+// A writable one is read back, and one that views an array is destroyed before that memory is.
+void texture_storage(Trial& trial) {
+  const Numbers numbers = random_numbers();
+  const kerna_array source = holding(trial, numbers), out = empty(trial);
+  const kerna_array line = trial.get(kerna_array_reshape, out, 1, &count, KERNA_ROW_MAJOR);
+  trial.start();
+  kerna_texture_options options{.struct_size = sizeof options, .storage = KERNA_STORAGE_WRITABLE};
+  trial.call(kerna_texture_read, trial.get(kerna_texture_create, source, &options), out, nullptr);
+  expect_holds(trial, out, numbers);
+  options.storage = KERNA_STORAGE_VIEW;
+  trial.get(kerna_texture_create, line, &options);
+}
+
+// The middle of the numbers is pinned twice, and then all of them are copied.
+void pinning(Trial& trial) {
+  static Numbers host(3 * count);
+  const Numbers numbers = random_numbers();
+  const kerna_array source = holding(trial, numbers), all = empty(trial, {3 * count});
+  const kerna_foreign_memory foreign{.struct_size = sizeof foreign,
+                                     .address = reinterpret_cast<uint64_t>(&host[count])};
+  const int64_t shape[] = {side, side};
+  trial.start();
+  trial.get(kerna_array_pin, trial.context(), KERNA_INT32, 2, shape, &foreign);
+  const kerna_array pinned =
+      trial.get(kerna_array_pin, trial.context(), KERNA_INT32, 2, shape, &foreign);
+  trial.call(kerna_array_copy, pinned, source, nullptr);
+  trial.call(kerna_array_synchronize, pinned);
+  EXPECT_BYTES(&host[count], numbers.data(), 4 * count);
+  upload(trial, all, host);
+  expect_holds(trial, all, host);
+}
+
+// It is called once, and its data deleted once, or else neither.
+void callbacks(Trial& trial) {
+  struct Counts {
+    int calls = 0, deletions = 0, accepted = 0;
+  };
+  const auto counts = std::make_shared<Counts>();
+  trial.finally([counts] {
+    EXPECT_EQUAL(counts->calls, counts->accepted);
+    EXPECT_EQUAL(counts->deletions, counts->accepted);
+  });
+  const kerna_stream stream = trial.get(kerna_stream_create, trial.context());
+  const kerna_array array = empty(trial, {count}, KERNA_MEMORY_PINNED);
+  trial.start();
+  trial.call(kerna_array_fill, array, kerna_arg_int(1), nullptr);
+  trial.call(
+      kerna_stream_call, stream,
+      [](void* data) -> const char* { return ++static_cast<Counts*>(data)->calls, nullptr; },
+      counts.get(), [](void* data) { ++static_cast<Counts*>(data)->deletions; }, &array, 1);
+  ++counts->accepted;
+  trial.call(kerna_array_synchronize, array);
+  EXPECT_EQUAL(counts->calls, 1);
+}
+
+void prefetching_and_export(Trial& trial) {
+  const Numbers numbers = random_numbers();
+  const kerna_array managed = holding(trial, numbers, KERNA_MEMORY_MANAGED), shared = empty(trial);
+  trial.start();
+  trial.call(kerna_array_prefetch, managed, trial.device_handle(), nullptr);
+  trial.call(kerna_array_copy, shared, managed, nullptr);
+  trial.call(kerna_array_prefetch, managed, nullptr, nullptr);
+  const kerna_ipc_handle handle = trial.get(kerna_array_export, shared);
+  expect_holds(trial, trial.get(kerna_array_import, trial.context(), &handle), numbers);
+}
+
 // The deleter must run once, and only after the work that is pending at the release.
 void wrapping(Trial& trial) {
   struct Owner {
@@ -389,6 +455,10 @@ constexpr Flow all[] = {{"contexts", contexts},
                         {"streams and events", streams_and_events},
                         {"graphs", graphs},
                         {"textures", textures, Needs::textures},
+                        {"texture storage", texture_storage, Needs::textures},
+                        {"pinning", pinning},
+                        {"callbacks", callbacks, Needs::cuda_stand_in},
+                        {"prefetching and export", prefetching_and_export, Needs::cuda_sharing},
                         {"wrapping", wrapping},
                         {"releases", releases},
                         {"trimming", trimming}};
@@ -401,6 +471,9 @@ bool Flow::runs_on(const kerna_device_info& device) const {
     case Needs::textures: return device.max_texture[1] != 0;
     case Needs::ptx: return (device.formats >> KERNA_FORMAT_PTX & 1) != 0;
     case Needs::cuda_stand_in: return std::string_view(device.name) == "stand-in";
+    case Needs::cuda_sharing:
+      return device.backend == KERNA_BACKEND_CUDA && (device.features & KERNA_FEATURE_IPC) &&
+             (device.features & KERNA_FEATURE_PREFETCH);
     default: return true;
   }
 }

@@ -34,13 +34,30 @@ kerna_array new_square(kerna_dtype dtype) {
   return own_array(array);
 }
 
+void expect_what_it_lacks_is_refused() {
+  const int64_t count = 4;
+  const kerna_array_options managed{.struct_size = sizeof managed, .memory = KERNA_MEMORY_MANAGED};
+  kerna_array array = nullptr;
+  kerna_ipc_handle handle;
+  ASSERT_OK(kerna_array_empty(tested.context, KERNA_INT32, 1, &count, &managed, &array));
+  if (settings.lacking.contains("cuMemPrefetchAsync_v2")) {
+    EXPECT_FAILS(kerna_array_prefetch(array, nullptr, nullptr), KERNA_ERROR_UNSUPPORTED, "12.2");
+  }
+  if (settings.lacking.contains("cuIpcOpenMemHandle_v2")) {
+    EXPECT_FAILS(kerna_array_export(array, &handle), KERNA_ERROR_UNSUPPORTED, "11.1");
+  }
+  ASSERT_OK(kerna_array_release(array));
+}
+
 void run_cuda_flows() {
   start_stand_in("cuda");
   Names for_binaries = settings.lacking;
   std::erase_if(for_binaries, [](const std::string& name) {
     return !name.starts_with("cuModule") && !name.starts_with("cuFunc");
   });
+  expect_what_it_lacks_is_refused();
   for (const Flow& flow : flows()) {
+    if (flow.needs == Flow::Needs::cuda_sharing && !flow.runs_on(tested.info)) continue;
     if (flow.needs != Flow::Needs::cuda_stand_in || for_binaries.empty())
       Trial::run(flow.run, tested.device);
   }

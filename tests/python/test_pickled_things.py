@@ -8,6 +8,7 @@ import sys
 import kerna
 import numpy as np
 import pytest
+from kerna._pickle import VERSION
 from kerna.cuda.random import xoroshiro128p_dtype
 
 from support import HERE, assert_holds, random_array, run
@@ -41,8 +42,7 @@ def receive(request, ctx):
 
 
 def test_each_version_up_to_todays_has_its_released_pickles():
-    version = kerna.device().__reduce__()[1][0]
-    assert set(RELEASED) == {f"version_{number}.pickle" for number in range(1, version + 1)}
+    assert set(RELEASED) == {f"version_{number}.pickle" for number in range(1, VERSION + 1)}
 
 
 def test_arrays_keep_their_values_type_order_and_memory(receive, ctx):
@@ -74,6 +74,17 @@ def test_cuda_c_brings_its_instances_and_variables_too(receive, ctx):
     out = ctx.to_device([-1], "int32")
     receive("cuda")["sum<int>"][1, 1](out)
     assert out.item() == 43221
+
+
+@pytest.mark.parametrize("receive", ["today", *RELEASED[1:]], indirect=True)
+def test_a_linked_module_brings_each_parts_headers_and_instances(receive, ctx):
+    out = ctx.to_device([-1], "int32")
+    if ctx.device.backend == "opencl":
+        receive("linked opencl")["run"][1, 1](out)
+        assert out.item() == 3221
+    if ctx.device.backend == "cuda" or ctx.device.is_cpu:
+        receive("linked cuda")["run<int>"][1, 1](out)
+        assert out.item() == 3241
 
 
 def test_a_function_keeps_its_declared_signature(receive, ctx):

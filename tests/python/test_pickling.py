@@ -18,6 +18,7 @@ import kerna
 import numpy as np
 import pytest
 from kerna import cuda as numba
+from kerna._pickle import VERSION
 
 from support import NUMBER_TYPES, PARTICLE, assert_holds, kernels_for, random_array, run
 
@@ -136,8 +137,8 @@ def test_what_is_closed_is_refused_but_a_function_outlives_its_module(ctx):
 def test_a_newer_version_is_refused(ctx):
     loader, (version, kind, fields) = ctx.zeros(1).__reduce__()
     assert loader is kerna.restore
-    with pytest.raises(kerna.UnsupportedError, match=f"version {version + 1}.*upgrade"):
-        kerna.restore(version + 1, "something new", None)
+    with pytest.raises(kerna.UnsupportedError, match=f"version {VERSION + 1}.*upgrade"):
+        kerna.restore(VERSION + 1, "something new", None)
     for wrong in [(0, kind), ("1", kind), (version, "matrix")]:
         with pytest.raises(ValueError, match="no pickle of kind"):
             kerna.restore(*wrong, fields)

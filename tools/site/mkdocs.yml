@@ -40,6 +40,7 @@ nav:
       - Gallery: gallery.md
   - Guides:
       - Modules: modules.md
+      - Linking: linking.md
       - Arrays: arrays.md
       - Launching: launch.md
       - Launch attributes and tensor maps: launch-attributes.md
@@ -51,6 +52,7 @@ nav:
       - Kernels in Python: kernels.md
       - Whole-array functions: fuse.md
       - Sharing arrays: interop.md
+      - The host and other processes: host.md
       - Many devices and Dask: scaling.md
       - Profiling: profiling.md
   - Moving over:

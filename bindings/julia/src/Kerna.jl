@@ -34,6 +34,7 @@ const PREFIXED = (
     :fft, :ifft, :rfft, :irfft, :fft!,
     :with_failures,
     :priority, :max_cooperative_blocks,
+    :link, :pin, :prefetch, :ipc_handle, :from_ipc_handle,
 )
 VERSION >= v"1.11" && eval(Expr(:public, PREFIXED...))
 
@@ -51,12 +52,14 @@ include("arrays/views.jl")
 include("arrays/copies.jl")
 include("arrays/pointers.jl")
 include("arrays/records.jl")
+include("runtime/host.jl")
 include("runtime/textures.jl")
 include("runtime/tensor_maps.jl")
 include("runtime/build.jl")
 include("runtime/modules.jl")
 include("runtime/functions.jl")
 include("runtime/code.jl")
+include("runtime/link.jl")
 include("runtime/launch.jl")
 include("arrays/blas.jl")
 include("arrays/fft.jl")

@@ -189,6 +189,10 @@ const KERNA_FEATURE_DEPENDENT = 16
 const KERNA_FEATURE_CARVEOUT = 32
 """Priorities of streams. A hint."""
 const KERNA_FEATURE_PRIORITIES = 64
+"""Arrays that processes share."""
+const KERNA_FEATURE_IPC = 128
+"""Prefetching managed memory."""
+const KERNA_FEATURE_PREFETCH = 256
 """No type is stated or known. No array has this."""
 const KERNA_UNKNOWN = 0
 """One byte, 0 or 1."""
@@ -267,6 +271,12 @@ const KERNA_EDGE_BORDER = 1
 const KERNA_EDGE_WRAP = 2
 """Its mirror image. Takes normalized coordinates."""
 const KERNA_EDGE_MIRROR = 3
+"""In a copy of the array."""
+const KERNA_STORAGE_COPY = 0
+"""In a copy that is also a surface, or an image to write."""
+const KERNA_STORAGE_WRITABLE = 1
+"""In the array itself, of 1 or 2 dimensions: linear memory."""
+const KERNA_STORAGE_VIEW = 2
 """By the name's extension, or else by the content."""
 const KERNA_FORMAT_AUTO = 0
 """PTX text."""
@@ -279,6 +289,8 @@ const KERNA_FORMAT_FATBIN = 3
 const KERNA_FORMAT_CUDA = 4
 """OpenCL C."""
 const KERNA_FORMAT_OPENCL = 5
+"""NVIDIA's code for link-time optimization; only a part to link."""
+const KERNA_FORMAT_LTOIR = 6
 """As `KERNA_CHECK` says; else, that each stays in its allocation."""
 const KERNA_CHECK_DEFAULT = 0
 """Not at all, for speed."""
@@ -392,6 +404,9 @@ const kerna_filter = Int32
 """What lies past a texture's edge: one of `kerna_edge_value`."""
 const kerna_edge = Int32
 
+"""Where a texture's texels are: one of `kerna_storage_value`."""
+const kerna_storage = Int32
+
 """The language of a module: one of `kerna_format_value`."""
 const kerna_format = Int32
 
@@ -408,10 +423,18 @@ const kerna_role = Int32
 const kerna_fft_direction = Int32
 
 """
-Frees wrapped memory. It runs once, after Kerna's work on that memory has ended, inside a later
-release, allocation or wait, on that caller's thread and with no lock held.
+Frees wrapped memory, or a callback's data. It runs once, after Kerna's work on that has ended,
+inside a later release, allocation or wait, on that caller's thread and with no lock held.
 """
 const kerna_deleter = Ptr{Cvoid}
+
+"""
+Work for the host. It returns null; or a message, which is copied at once, and with which the next
+wait on its device fails as `KERNA_ERROR_STOPPED`. Of Kerna it may call only releases and
+kerna_array_get_info(); other calls fail with `KERNA_ERROR_STATE`. Nor may it wait for a device
+through another library, or for another callback.
+"""
+const kerna_callback = Ptr{Cvoid}
 
 """What a device is and what it allows."""
 Base.@kwdef struct kerna_device_info
@@ -585,6 +608,12 @@ Base.@kwdef struct kerna_foreign_memory
     owner::Ptr{Cvoid} = C_NULL
 end
 
+"""Names an array to other processes. It is plain bytes, with a version, to be sent in any way."""
+Base.@kwdef struct kerna_ipc_handle
+    """Only Kerna reads these."""
+    bytes::NTuple{512,UInt8} = ntuple(_ -> 0, Val(512))
+end
+
 """Options for a new texture."""
 Base.@kwdef struct kerna_texture_options
     """Set this to `sizeof(kerna_texture_options)`."""
@@ -597,6 +626,10 @@ Base.@kwdef struct kerna_texture_options
     edge::kerna_edge = 0
     """1 for coordinates from 0 to 1, not from 0 to the size."""
     is_normalized::UInt32 = 0
+    """1 to read 8- or 16-bit integers as floats from 0, or -1, to 1."""
+    as_fractions::UInt32 = 0
+    """A copy that kernels only read, by default."""
+    storage::kerna_storage = 0
 end
 
 """Options for a new tensor map. Only `box` is needed. Its lists follow the array's axes."""
@@ -663,6 +696,8 @@ Base.@kwdef struct kerna_module_info
     has_unlisted_files::UInt64 = 0
     """Those that its files lack: all but `-I`, `-D`, `-U` and `-include`."""
     options::Cstring = C_NULL
+    """The number of parts that it was linked from; otherwise 0."""
+    part_count::UInt64 = 0
 end
 
 """One of the files that a module was made from."""
@@ -677,6 +712,12 @@ Base.@kwdef struct kerna_file_info
     data::Ptr{Cvoid} = C_NULL
     """The size of that."""
     bytes::UInt64 = 0
+    """A source's `kerna_format`; 0 for a header."""
+    format::Int64 = 0
+    """Those that a source's text lacks, as in `kerna_module_info`."""
+    options::Cstring = C_NULL
+    """A source's template kernels, ending in a null pointer."""
+    instances::Ptr{Cstring} = C_NULL
 end
 
 """What is known of one parameter."""
@@ -727,6 +768,20 @@ Base.@kwdef struct kerna_function_info
     is_cooperative::UInt32 = 0
     """1 if a dependent launch lets it start early."""
     is_dependent::UInt32 = 0
+end
+
+"""One part to link: a `path`, `data` or `code`. It has no `struct_size`, and never grows."""
+Base.@kwdef struct kerna_part
+    """A file."""
+    path::Cstring = C_NULL
+    """Text or a binary in memory."""
+    data::Ptr{Cvoid} = C_NULL
+    """The size of that."""
+    bytes::UInt64 = 0
+    """Code, whose source is compiled again, with its options, for linking."""
+    code::kerna_code = C_NULL
+    """Its format and name, and lists to add. May be null."""
+    options::Ptr{kerna_module_options} = C_NULL
 end
 
 """
@@ -1466,8 +1521,88 @@ changes fastest in `order` must be dense, and grows or shrinks.
 end
 
 """
-Makes a texture from a copy of an array of shape (x), (y, x) or (z, y, x), with one more axis for
-several channels. Elements are float32, float16, or integers of up to 32 bits.
+Makes a pinned array over the caller's host memory, which `memory->address` names: copies with it do
+not wait, and kernels take it. The memory is page-locked until the deleter is called. With no
+deleter, the release of its last array or graph waits for the work on it, and unlocks it.
+"""
+@inline function kerna_array_pin(context, dtype, ndim, shape, memory; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_pin(
+        context::kerna_context,
+        dtype::kerna_dtype,
+        ndim::UInt32,
+        shape::Ptr{Int64},
+        memory::Ptr{kerna_foreign_memory},
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""
+Starts to move a managed array to its device, or with a null `to` to the host, ahead of its use
+there. Fails with `KERNA_ERROR_UNSUPPORTED` on a GPU whose driver cannot move it.
+"""
+@inline function kerna_array_prefetch(array, to, stream; retry = never)
+    @checked retry kerna_array_prefetch(array::kerna_array, to::kerna_device, stream::kerna_stream)
+    return nothing
+end
+
+"""
+Waits for the work on an array in device memory that Kerna allocated, and names it to this user's
+other processes on this machine. The name holds while any process has an array over the memory, and
+this one lives. No order is kept between processes.
+"""
+@inline function kerna_array_export(array; retry = never)
+    out = Ref{kerna_ipc_handle}(kerna_ipc_handle())
+    @checked retry kerna_array_export(array::kerna_array, out::Ptr{kerna_ipc_handle})
+    return out[]
+end
+
+"""
+Makes an array over exported memory, with the shape, strides and type that it had. A record loses
+its fields. Fails with `KERNA_ERROR_NOT_FOUND` if the memory is gone.
+"""
+@inline function kerna_array_import(context, handle; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_import(
+        context::kerna_context,
+        handle::Ptr{kerna_ipc_handle},
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""
+Has the stream call `callback(data)` after its earlier work, and hold its later work until that
+returns. A graph calls it at each replay. Callbacks run one at a time, on a thread of Kerna's; after
+a fault or once the process exits, they may never run. It counts as a write to each of the arrays,
+whose memory it may touch and keeps alive. `deleter` may be null; it gets `data` when no more calls
+can come, unless this function fails.
+"""
+@inline function kerna_stream_call(stream, callback, data, deleter, arrays, array_count; retry = never)
+    @checked retry kerna_stream_call(
+        stream::kerna_stream,
+        callback::kerna_callback,
+        data::Ptr{Cvoid},
+        deleter::kerna_deleter,
+        arrays::Ptr{kerna_array},
+        array_count::UInt32,
+    )
+    return nothing
+end
+
+"""
+Skips all callbacks from now on, and gives the one that is running 5 s to return. A language's
+runtime calls this before it shuts down.
+"""
+@inline function kerna_stop_callbacks(; retry = never)
+    @checked retry kerna_stop_callbacks()
+    return nothing
+end
+
+"""
+Makes a texture from an array of shape (x), (y, x) or (z, y, x), with one more axis for several
+channels. Elements are float32, float16, or integers of up to 32 bits.
 """
 @inline function kerna_texture_create(source, options; retry = never)
     out = Ref{kerna_texture}(C_NULL)
@@ -1484,6 +1619,16 @@ end
     @checked retry kerna_texture_copy(
         texture::kerna_texture,
         source::kerna_array,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+"""Copies a texture's texels to an array of the same shape and type, without waiting."""
+@inline function kerna_texture_read(texture, destination, stream; retry = never)
+    @checked retry kerna_texture_read(
+        texture::kerna_texture,
+        destination::kerna_array,
         stream::kerna_stream,
     )
     return nothing
@@ -1546,6 +1691,23 @@ end
     return out[]
 end
 
+"""
+Loads one module from parts that use each other's functions and variables: CUDA C, PTX, cubins and
+LTO-IR; or else OpenCL C. The options are for all parts, and their `name` is the module's. Fails
+with `KERNA_ERROR_COMPILE`, and names it, if a symbol is undefined or is defined twice.
+"""
+@inline function kerna_module_link(context, parts, part_count, options; retry = never)
+    out = Ref{kerna_module}(C_NULL)
+    @checked retry kerna_module_link(
+        context::kerna_context,
+        parts::Ptr{kerna_part},
+        part_count::UInt32,
+        options::Ptr{kerna_module_options},
+        out::Ptr{kerna_module},
+    )
+    return out[]
+end
+
 """Ends a handle to a module. Its functions and variables go on working."""
 @inline function kerna_module_release(module_; retry = never)
     @checked retry kerna_module_release(module_::kerna_module)
@@ -1569,7 +1731,8 @@ end
 """
 Gets what a module was made from, as it was then, so that it can be made again elsewhere. File 0 is
 the source, with the defines and forced includes written into it. The rest are the caller's headers
-that it may include. Written to one folder under their names, they need no other folder.
+that it may include. Written to one folder under their names, they need no other folder. A linked
+module has such a source for each part, each followed by its headers.
 """
 @inline function kerna_module_get_file(module_, index; retry = never)
     out = Ref{kerna_file_info}(kerna_file_info())

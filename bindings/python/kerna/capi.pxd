@@ -99,6 +99,10 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_FEATURE_CARVEOUT
         # Priorities of streams. A hint.
         KERNA_FEATURE_PRIORITIES
+        # Arrays that processes share.
+        KERNA_FEATURE_IPC
+        # Prefetching managed memory.
+        KERNA_FEATURE_PREFETCH
         # No type is stated or known. No array has this.
         KERNA_UNKNOWN
         # One byte, 0 or 1.
@@ -177,6 +181,12 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_EDGE_WRAP
         # Its mirror image. Takes normalized coordinates.
         KERNA_EDGE_MIRROR
+        # In a copy of the array.
+        KERNA_STORAGE_COPY
+        # In a copy that is also a surface, or an image to write.
+        KERNA_STORAGE_WRITABLE
+        # In the array itself, of 1 or 2 dimensions: linear memory.
+        KERNA_STORAGE_VIEW
         # By the name's extension, or else by the content.
         KERNA_FORMAT_AUTO
         # PTX text.
@@ -189,6 +199,8 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_FORMAT_CUDA
         # OpenCL C.
         KERNA_FORMAT_OPENCL
+        # NVIDIA's code for link-time optimization; only a part to link.
+        KERNA_FORMAT_LTOIR
         # As `KERNA_CHECK` says; else, that each stays in its allocation.
         KERNA_CHECK_DEFAULT
         # Not at all, for speed.
@@ -302,6 +314,9 @@ cdef extern from "kerna/kerna.h" nogil:
     # What lies past a texture's edge: one of `kerna_edge_value`.
     ctypedef int32_t kerna_edge
 
+    # Where a texture's texels are: one of `kerna_storage_value`.
+    ctypedef int32_t kerna_storage
+
     # The language of a module: one of `kerna_format_value`.
     ctypedef int32_t kerna_format
 
@@ -317,9 +332,16 @@ cdef extern from "kerna/kerna.h" nogil:
     # The sign of a transform's exponent: one of `kerna_fft_direction_value`.
     ctypedef int32_t kerna_fft_direction
 
-    # Frees wrapped memory. It runs once, after Kerna's work on that memory has ended, inside a
-    # later release, allocation or wait, on that caller's thread and with no lock held.
+    # Frees wrapped memory, or a callback's data. It runs once, after Kerna's work on that has
+    # ended, inside a later release, allocation or wait, on that caller's thread and with no lock
+    # held.
     ctypedef void (*kerna_deleter)(void* owner) noexcept
+
+    # Work for the host. It returns null; or a message, which is copied at once, and with which the
+    # next wait on its device fails as `KERNA_ERROR_STOPPED`. Of Kerna it may call only releases and
+    # kerna_array_get_info(); other calls fail with `KERNA_ERROR_STATE`. Nor may it wait for a
+    # device through another library, or for another callback.
+    ctypedef const char* (*kerna_callback)(void* data) noexcept
 
     # What a device is and what it allows.
     ctypedef struct kerna_device_info:
@@ -485,6 +507,11 @@ cdef extern from "kerna/kerna.h" nogil:
         # Passed to `deleter`.
         void* owner
 
+    # Names an array to other processes. It is plain bytes, with a version, to be sent in any way.
+    ctypedef struct kerna_ipc_handle:
+        # Only Kerna reads these.
+        uint8_t bytes[512]
+
     # Options for a new texture.
     ctypedef struct kerna_texture_options:
         # Set this to `sizeof(kerna_texture_options)`.
@@ -497,6 +524,10 @@ cdef extern from "kerna/kerna.h" nogil:
         kerna_edge edge
         # 1 for coordinates from 0 to 1, not from 0 to the size.
         uint32_t is_normalized
+        # 1 to read 8- or 16-bit integers as floats from 0, or -1, to 1.
+        uint32_t as_fractions
+        # A copy that kernels only read, by default.
+        kerna_storage storage
 
     # Options for a new tensor map. Only `box` is needed. Its lists follow the array's axes.
     ctypedef struct kerna_tensor_map_options:
@@ -560,6 +591,8 @@ cdef extern from "kerna/kerna.h" nogil:
         uint64_t has_unlisted_files
         # Those that its files lack: all but `-I`, `-D`, `-U` and `-include`.
         const char* options
+        # The number of parts that it was linked from; otherwise 0.
+        uint64_t part_count
 
     # One of the files that a module was made from.
     ctypedef struct kerna_file_info:
@@ -573,6 +606,12 @@ cdef extern from "kerna/kerna.h" nogil:
         const void* data
         # The size of that.
         uint64_t bytes
+        # A source's `kerna_format`; 0 for a header.
+        int64_t format
+        # Those that a source's text lacks, as in `kerna_module_info`.
+        const char* options
+        # A source's template kernels, ending in a null pointer.
+        const char* const* instances
 
     # What is known of one parameter.
     ctypedef struct kerna_param_info:
@@ -621,6 +660,19 @@ cdef extern from "kerna/kerna.h" nogil:
         uint32_t is_cooperative
         # 1 if a dependent launch lets it start early.
         uint32_t is_dependent
+
+    # One part to link: a `path`, `data` or `code`. It has no `struct_size`, and never grows.
+    ctypedef struct kerna_part:
+        # A file.
+        const char* path
+        # Text or a binary in memory.
+        const void* data
+        # The size of that.
+        uint64_t bytes
+        # Code, whose source is compiled again, with its options, for linking.
+        kerna_code code
+        # Its format and name, and lists to add. May be null.
+        const kerna_module_options* options
 
     # How a kernel says that it failed; see kerna_function_with_failures(). A thread that turns
     # `is_claimed` from 0 to 1, atomically, fills in the rest, and after a fence stores `failure`
@@ -1108,8 +1160,56 @@ cdef extern from "kerna/kerna.h" nogil:
         kerna_array* out,
     )
 
-    # Makes a texture from a copy of an array of shape (x), (y, x) or (z, y, x), with one more axis
-    # for several channels. Elements are float32, float16, or integers of up to 32 bits.
+    # Makes a pinned array over the caller's host memory, which `memory->address` names: copies with
+    # it do not wait, and kernels take it. The memory is page-locked until the deleter is called.
+    # With no deleter, the release of its last array or graph waits for the work on it, and unlocks
+    # it.
+    kerna_status kerna_array_pin(
+        kerna_context context,
+        kerna_dtype dtype,
+        uint32_t ndim,
+        const int64_t* shape,
+        const kerna_foreign_memory* memory,
+        kerna_array* out,
+    )
+
+    # Starts to move a managed array to its device, or with a null `to` to the host, ahead of its
+    # use there. Fails with `KERNA_ERROR_UNSUPPORTED` on a GPU whose driver cannot move it.
+    kerna_status kerna_array_prefetch(kerna_array array, kerna_device to, kerna_stream stream)
+
+    # Waits for the work on an array in device memory that Kerna allocated, and names it to this
+    # user's other processes on this machine. The name holds while any process has an array over the
+    # memory, and this one lives. No order is kept between processes.
+    kerna_status kerna_array_export(kerna_array array, kerna_ipc_handle* out)
+
+    # Makes an array over exported memory, with the shape, strides and type that it had. A record
+    # loses its fields. Fails with `KERNA_ERROR_NOT_FOUND` if the memory is gone.
+    kerna_status kerna_array_import(
+        kerna_context context,
+        const kerna_ipc_handle* handle,
+        kerna_array* out,
+    )
+
+    # Has the stream call `callback(data)` after its earlier work, and hold its later work until
+    # that returns. A graph calls it at each replay. Callbacks run one at a time, on a thread of
+    # Kerna's; after a fault or once the process exits, they may never run. It counts as a write to
+    # each of the arrays, whose memory it may touch and keeps alive. `deleter` may be null; it gets
+    # `data` when no more calls can come, unless this function fails.
+    kerna_status kerna_stream_call(
+        kerna_stream stream,
+        kerna_callback callback,
+        void* data,
+        kerna_deleter deleter,
+        const kerna_array* arrays,
+        uint32_t array_count,
+    )
+
+    # Skips all callbacks from now on, and gives the one that is running 5 s to return. A language's
+    # runtime calls this before it shuts down.
+    kerna_status kerna_stop_callbacks()
+
+    # Makes a texture from an array of shape (x), (y, x) or (z, y, x), with one more axis for
+    # several channels. Elements are float32, float16, or integers of up to 32 bits.
     kerna_status kerna_texture_create(
         kerna_array source,
         const kerna_texture_options* options,
@@ -1118,6 +1218,13 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # Refills a texture from an array of the same shape and type, without waiting.
     kerna_status kerna_texture_copy(kerna_texture texture, kerna_array source, kerna_stream stream)
+
+    # Copies a texture's texels to an array of the same shape and type, without waiting.
+    kerna_status kerna_texture_read(
+        kerna_texture texture,
+        kerna_array destination,
+        kerna_stream stream,
+    )
 
     # Ends a handle to a texture.
     kerna_status kerna_texture_release(kerna_texture texture)
@@ -1153,6 +1260,17 @@ cdef extern from "kerna/kerna.h" nogil:
         kerna_module* out,
     )
 
+    # Loads one module from parts that use each other's functions and variables: CUDA C, PTX, cubins
+    # and LTO-IR; or else OpenCL C. The options are for all parts, and their `name` is the module's.
+    # Fails with `KERNA_ERROR_COMPILE`, and names it, if a symbol is undefined or is defined twice.
+    kerna_status kerna_module_link(
+        kerna_context context,
+        const kerna_part* parts,
+        uint32_t part_count,
+        const kerna_module_options* options,
+        kerna_module* out,
+    )
+
     # Ends a handle to a module. Its functions and variables go on working.
     kerna_status kerna_module_release(kerna_module module)
 
@@ -1165,7 +1283,7 @@ cdef extern from "kerna/kerna.h" nogil:
     # Gets what a module was made from, as it was then, so that it can be made again elsewhere. File
     # 0 is the source, with the defines and forced includes written into it. The rest are the
     # caller's headers that it may include. Written to one folder under their names, they need no
-    # other folder.
+    # other folder. A linked module has such a source for each part, each followed by its headers.
     kerna_status kerna_module_get_file(kerna_module module, uint32_t index, kerna_file_info* out)
 
     # Gets the name of kernel number `index`, in a form that kerna_module_get_function() takes.

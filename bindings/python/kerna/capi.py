@@ -307,6 +307,10 @@ KERNA_FEATURE_CARVEOUT: Final = 32
 """A launch's split of L1 cache and shared memory. A hint."""
 KERNA_FEATURE_PRIORITIES: Final = 64
 """Priorities of streams. A hint."""
+KERNA_FEATURE_IPC: Final = 128
+"""Arrays that processes share."""
+KERNA_FEATURE_PREFETCH: Final = 256
+"""Prefetching managed memory."""
 KERNA_UNKNOWN: Final = 0
 """No type is stated or known. No array has this."""
 KERNA_BOOL: Final = 1
@@ -385,6 +389,12 @@ KERNA_EDGE_WRAP: Final = 2
 """The texture again. Takes normalized coordinates."""
 KERNA_EDGE_MIRROR: Final = 3
 """Its mirror image. Takes normalized coordinates."""
+KERNA_STORAGE_COPY: Final = 0
+"""In a copy of the array."""
+KERNA_STORAGE_WRITABLE: Final = 1
+"""In a copy that is also a surface, or an image to write."""
+KERNA_STORAGE_VIEW: Final = 2
+"""In the array itself, of 1 or 2 dimensions: linear memory."""
 KERNA_FORMAT_AUTO: Final = 0
 """By the name's extension, or else by the content."""
 KERNA_FORMAT_PTX: Final = 1
@@ -397,6 +407,8 @@ KERNA_FORMAT_CUDA: Final = 4
 """CUDA C or C++."""
 KERNA_FORMAT_OPENCL: Final = 5
 """OpenCL C."""
+KERNA_FORMAT_LTOIR: Final = 6
+"""NVIDIA's code for link-time optimization; only a part to link."""
 KERNA_CHECK_DEFAULT: Final = 0
 """As `KERNA_CHECK` says; else, that each stays in its allocation."""
 KERNA_CHECK_NONE: Final = 1
@@ -580,6 +592,8 @@ kerna_filter: TypeAlias = int
 """How a texture is sampled between texels: one of `kerna_filter_value`."""
 kerna_edge: TypeAlias = int
 """What lies past a texture's edge: one of `kerna_edge_value`."""
+kerna_storage: TypeAlias = int
+"""Where a texture's texels are: one of `kerna_storage_value`."""
 kerna_format: TypeAlias = int
 """The language of a module: one of `kerna_format_value`."""
 kerna_check: TypeAlias = int
@@ -594,8 +608,17 @@ kerna_fft_direction: TypeAlias = int
 
 kerna_deleter = ctypes.CFUNCTYPE(None, _Address)
 """
-Frees wrapped memory. It runs once, after Kerna's work on that memory has ended, inside a later
-release, allocation or wait, on that caller's thread and with no lock held.
+Frees wrapped memory, or a callback's data. It runs once, after Kerna's work on that has ended,
+inside a later release, allocation or wait, on that caller's thread and with no lock held.
+"""
+
+
+kerna_callback = ctypes.CFUNCTYPE(ctypes.c_char_p, _Address)
+"""
+Work for the host. It returns null; or a message, which is copied at once, and with which the next
+wait on its device fails as `KERNA_ERROR_STOPPED`. Of Kerna it may call only releases and
+kerna_array_get_info(); other calls fail with `KERNA_ERROR_STATE`. Nor may it wait for a device
+through another library, or for another callback.
 """
 
 
@@ -873,6 +896,17 @@ class kerna_foreign_memory(_Struct):
     )
 
 
+class kerna_ipc_handle(_Struct):
+    """
+    Names an array to other processes. It is plain bytes, with a version, to be sent in any way.
+    """
+
+    bytes: Sequence[int]
+    """Only Kerna reads these."""
+
+    _fields_ = (("bytes", ctypes.c_uint8 * 512),)
+
+
 class kerna_texture_options(_Struct):
     """Options for a new texture."""
 
@@ -886,6 +920,10 @@ class kerna_texture_options(_Struct):
     """Clamp by default."""
     is_normalized: int
     """1 for coordinates from 0 to 1, not from 0 to the size."""
+    as_fractions: int
+    """1 to read 8- or 16-bit integers as floats from 0, or -1, to 1."""
+    storage: kerna_storage
+    """A copy that kernels only read, by default."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -893,6 +931,8 @@ class kerna_texture_options(_Struct):
         ("filter", ctypes.c_int32),
         ("edge", ctypes.c_int32),
         ("is_normalized", ctypes.c_uint32),
+        ("as_fractions", ctypes.c_uint32),
+        ("storage", ctypes.c_int32),
     )
 
 
@@ -987,6 +1027,8 @@ class kerna_module_info(_Struct):
     """1 if it may include more, as by ``include` MACRO`."""
     options = _TextField()
     """Those that its files lack: all but `-I`, `-D`, `-U` and `-include`."""
+    part_count: int
+    """The number of parts that it was linked from; otherwise 0."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -998,6 +1040,7 @@ class kerna_module_info(_Struct):
         ("file_count", ctypes.c_uint32),
         ("has_unlisted_files", ctypes.c_uint64),
         ("_options", ctypes.c_char_p),
+        ("part_count", ctypes.c_uint64),
     )
 
 
@@ -1014,6 +1057,12 @@ class kerna_file_info(_Struct):
     """Its content."""
     bytes: int
     """The size of that."""
+    format: int
+    """A source's `kerna_format`; 0 for a header."""
+    options = _TextField()
+    """Those that a source's text lacks, as in `kerna_module_info`."""
+    instances: Any
+    """A source's template kernels, ending in a null pointer."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -1021,6 +1070,9 @@ class kerna_file_info(_Struct):
         ("_path", ctypes.c_char_p),
         ("data", _Address),
         ("bytes", ctypes.c_uint64),
+        ("format", ctypes.c_int64),
+        ("_options", ctypes.c_char_p),
+        ("instances", ctypes.POINTER(ctypes.c_char_p)),
     )
 
 
@@ -1100,6 +1152,29 @@ class kerna_function_info(_Struct):
         ("cluster", ctypes.c_uint64 * 3),
         ("is_cooperative", ctypes.c_uint32),
         ("is_dependent", ctypes.c_uint32),
+    )
+
+
+class kerna_part(_Struct):
+    """One part to link: a `path`, `data` or `code`. It has no `struct_size`, and never grows."""
+
+    path = _TextField()
+    """A file."""
+    data: int
+    """Text or a binary in memory."""
+    bytes: int
+    """The size of that."""
+    code: kerna_code
+    """Code, whose source is compiled again, with its options, for linking."""
+    options: Any
+    """Its format and name, and lists to add. May be null."""
+
+    _fields_ = (
+        ("_path", ctypes.c_char_p),
+        ("data", _Address),
+        ("bytes", ctypes.c_uint64),
+        ("code", _Address),
+        ("options", ctypes.POINTER(kerna_module_options)),
     )
 
 
@@ -2101,13 +2176,120 @@ def kerna_array_reinterpret(
     return out.value
 
 
+def kerna_array_pin(
+    context: kerna_context | None,
+    dtype: kerna_dtype,
+    ndim: int,
+    shape: Sequence[int] | None,
+    memory: _Structs[kerna_foreign_memory],
+) -> kerna_array:
+    """
+    Makes a pinned array over the caller's host memory, which `memory->address` names: copies with
+    it do not wait, and kernels take it. The memory is page-locked until the deleter is called. With
+    no deleter, the release of its last array or graph waits for the work on it, and unlocks it.
+    """
+    out = _Address()
+    status = library.kerna_array_pin(
+        _convert(context, "context", _Address),
+        _convert(dtype, "dtype", ctypes.c_int32),
+        _convert(ndim, "ndim", ctypes.c_uint32),
+        _convert(shape, "shape", ctypes.POINTER(ctypes.c_int64)),
+        _convert(memory, "memory", ctypes.POINTER(kerna_foreign_memory)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_array_prefetch(
+    array: kerna_array | None,
+    to: kerna_device | None,
+    stream: kerna_stream | None,
+) -> None:
+    """
+    Starts to move a managed array to its device, or with a null `to` to the host, ahead of its use
+    there. Fails with `KERNA_ERROR_UNSUPPORTED` on a GPU whose driver cannot move it.
+    """
+    status = library.kerna_array_prefetch(
+        _convert(array, "array", _Address),
+        _convert(to, "to", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_array_export(array: kerna_array | None) -> kerna_ipc_handle:
+    """
+    Waits for the work on an array in device memory that Kerna allocated, and names it to this
+    user's other processes on this machine. The name holds while any process has an array over the
+    memory, and this one lives. No order is kept between processes.
+    """
+    out = kerna_ipc_handle()
+    status = library.kerna_array_export(_convert(array, "array", _Address), ctypes.byref(out))
+    check(status)
+    return out
+
+
+def kerna_array_import(
+    context: kerna_context | None,
+    handle: _Structs[kerna_ipc_handle],
+) -> kerna_array:
+    """
+    Makes an array over exported memory, with the shape, strides and type that it had. A record
+    loses its fields. Fails with `KERNA_ERROR_NOT_FOUND` if the memory is gone.
+    """
+    out = _Address()
+    status = library.kerna_array_import(
+        _convert(context, "context", _Address),
+        _convert(handle, "handle", ctypes.POINTER(kerna_ipc_handle)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_stream_call(
+    stream: kerna_stream | None,
+    callback: Any,
+    data: object,
+    deleter: Any,
+    arrays: Sequence[kerna_array] | None,
+    array_count: int,
+) -> None:
+    """
+    Has the stream call `callback(data)` after its earlier work, and hold its later work until that
+    returns. A graph calls it at each replay. Callbacks run one at a time, on a thread of Kerna's;
+    after a fault or once the process exits, they may never run. It counts as a write to each of the
+    arrays, whose memory it may touch and keeps alive. `deleter` may be null; it gets `data` when no
+    more calls can come, unless this function fails.
+    """
+    status = library.kerna_stream_call(
+        _convert(stream, "stream", _Address),
+        _convert(callback, "callback", kerna_callback),
+        _memory(data, "data", writable=True),
+        _convert(deleter, "deleter", kerna_deleter),
+        _convert(arrays, "arrays", ctypes.POINTER(_Address)),
+        _convert(array_count, "array_count", ctypes.c_uint32),
+    )
+    check(status)
+
+
+def kerna_stop_callbacks() -> None:
+    """
+    Skips all callbacks from now on, and gives the one that is running 5 s to return. A language's
+    runtime calls this before it shuts down.
+    """
+    status = library.kerna_stop_callbacks()
+    check(status)
+
+
 def kerna_texture_create(
     source: kerna_array | None,
     options: _Structs[kerna_texture_options],
 ) -> kerna_texture:
     """
-    Makes a texture from a copy of an array of shape (x), (y, x) or (z, y, x), with one more axis
-    for several channels. Elements are float32, float16, or integers of up to 32 bits.
+    Makes a texture from an array of shape (x), (y, x) or (z, y, x), with one more axis for several
+    channels. Elements are float32, float16, or integers of up to 32 bits.
     """
     out = _Address()
     status = library.kerna_texture_create(
@@ -2128,6 +2310,20 @@ def kerna_texture_copy(
     status = library.kerna_texture_copy(
         _convert(texture, "texture", _Address),
         _convert(source, "source", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_texture_read(
+    texture: kerna_texture | None,
+    destination: kerna_array | None,
+    stream: kerna_stream | None,
+) -> None:
+    """Copies a texture's texels to an array of the same shape and type, without waiting."""
+    status = library.kerna_texture_read(
+        _convert(texture, "texture", _Address),
+        _convert(destination, "destination", _Address),
         _convert(stream, "stream", _Address),
     )
     check(status)
@@ -2208,6 +2404,29 @@ def kerna_module_compile(
     return out.value
 
 
+def kerna_module_link(
+    context: kerna_context | None,
+    parts: _Structs[kerna_part],
+    part_count: int,
+    options: _Structs[kerna_module_options],
+) -> kerna_module:
+    """
+    Loads one module from parts that use each other's functions and variables: CUDA C, PTX, cubins
+    and LTO-IR; or else OpenCL C. The options are for all parts, and their `name` is the module's.
+    Fails with `KERNA_ERROR_COMPILE`, and names it, if a symbol is undefined or is defined twice.
+    """
+    out = _Address()
+    status = library.kerna_module_link(
+        _convert(context, "context", _Address),
+        _convert(parts, "parts", ctypes.POINTER(kerna_part)),
+        _convert(part_count, "part_count", ctypes.c_uint32),
+        _convert(options, "options", ctypes.POINTER(kerna_module_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
 def kerna_module_release(module: kerna_module | None) -> None:
     """Ends a handle to a module. Its functions and variables go on working."""
     status = library.kerna_module_release(_convert(module, "module", _Address))
@@ -2235,6 +2454,7 @@ def kerna_module_get_file(module: kerna_module | None, index: int) -> kerna_file
     Gets what a module was made from, as it was then, so that it can be made again elsewhere. File 0
     is the source, with the defines and forced includes written into it. The rest are the caller's
     headers that it may include. Written to one folder under their names, they need no other folder.
+    A linked module has such a source for each part, each followed by its headers.
     """
     out = kerna_file_info()
     status = library.kerna_module_get_file(

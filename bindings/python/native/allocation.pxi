@@ -1,5 +1,8 @@
 # Makes arrays, over the pool's memory or the caller's.
 
+ctypedef kerna_status (*Wrap)(kerna_context, kerna_dtype, uint32_t, const int64_t*,
+                              const kerna_foreign_memory*, kerna_array*) noexcept nogil
+
 # Literals are interned, so the usual call compares no text.
 cdef object USUAL_ORDER = "C", USUAL_MEMORY = "device"
 
@@ -71,7 +74,7 @@ cdef class ContextHandle(Waitable):
         return array
 
     cpdef ArrayHandle _wrap(self, address, shape, dtype, strides, bint read_only,
-                            StreamHandle home, owner):
+                            StreamHandle home, owner, bint pins=False):
         cdef int64_t[KERNA_MAX_DIMS] extents
         cdef int64_t[KERNA_MAX_DIMS] steps
         cdef int ndim = read_extents(shape, extents, KERNA_MAX_DIMS, "shape")
@@ -83,12 +86,16 @@ cdef class ContextHandle(Waitable):
             if read_extents(strides, steps, KERNA_MAX_DIMS, "list of strides") != ndim:
                 raise KernaValueError(f"the strides {strides} do not go with the shape {shape}.")
             memory.strides = steps
-        return self.wrap_memory(find_element(dtype), ndim, extents, &memory, home, owner)
+        return self.wrap_memory(find_element(dtype), ndim, extents, &memory, home, owner, pins)
 
     @cython.final
     cdef ArrayHandle wrap_memory(self, Element element, uint32_t ndim, const int64_t* shape,
-                                 kerna_foreign_memory* memory, StreamHandle home, owner):
+                                 kerna_foreign_memory* memory, StreamHandle home, owner,
+                                 bint pins=False):
         cdef ArrayHandle array = unset_array(self, element.dtype)
+        cdef kerna_context context = <kerna_context>self.raw
+        cdef kerna_array* out = <kerna_array*>&array.raw
+        cdef Wrap wrap = <Wrap>kerna_array_pin if pins else <Wrap>kerna_array_wrap
         memory.struct_size = sizeof(kerna_foreign_memory)
         memory.item_bytes = element.size
         memory.home = raw_stream(home)
@@ -96,8 +103,11 @@ cdef class ContextHandle(Waitable):
             memory.deleter = return_owner
             memory.owner = hold_owner((owner, home))
         try:
-            check(kerna_array_wrap(<kerna_context>self.raw, element.code, ndim, shape, memory,
-                                   <kerna_array*>&array.raw))
+            if pins or has_callbacks:
+                with nogil:
+                    check(wrap(context, element.code, ndim, shape, memory, out))
+            else:
+                check(wrap(context, element.code, ndim, shape, memory, out))
         except:
             if owner is not None:
                 return_owner(memory.owner)

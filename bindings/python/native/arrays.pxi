@@ -77,7 +77,8 @@ cdef class ArrayHandle(Waitable):
         """The first element's address, or its offset in an OpenCL buffer."""
         cdef kerna_native_memory native
         native.struct_size = sizeof(native)
-        check(kerna_array_get_native(<kerna_array>self.raw, &native))
+        with nogil:
+            check(kerna_array_get_native(<kerna_array>self.raw, &native))
         return native.offset if native.buffer != NULL else native.address
 
     def _slice(self, uint32_t axis, int64_t start, int64_t count, int64_t step):
@@ -143,6 +144,13 @@ cdef class ArrayHandle(Waitable):
         with nogil:
             check(kerna_array_fill(<kerna_array>self.raw, arg, queue))
         return True
+
+
+def array_of(uintptr_t handle, ContextHandle context not None, dtype):
+    """For modules that the one of Array imports."""
+    cdef ArrayHandle array = unset_array(context, dtype)
+    array.raw = <void*>handle
+    return array
 
 
 cdef inline ArrayHandle unset_array(ContextHandle context, dtype):

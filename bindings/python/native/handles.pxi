@@ -6,6 +6,10 @@ ctypedef kerna_status (*Wait)(void* handle, int64_t timeout_ns) noexcept nogil
 # How long a wait goes on before Python gets to run its signal handlers.
 cdef int64_t WAIT_SLICE_NS = 50_000_000
 
+# Quick calls keep the GIL. But a driver may hold one up until a stream's callback has run, and that
+# needs the GIL. So from the first callback on, they let it go too.
+cdef bint has_callbacks = False
+
 
 @cython.no_gc_clear
 cdef class Handle:
@@ -29,7 +33,11 @@ cdef class Handle:
         cdef Release release = self.release
         if release != NULL and self.raw != NULL:
             self.release = NULL
-            release(self.raw)
+            if has_callbacks:
+                with nogil:
+                    release(self.raw)
+            else:
+                release(self.raw)
             drop_returned_owners()
 
     @property
@@ -119,6 +127,11 @@ cdef class GraphHandle(Handle):
 cdef class ModuleHandle(Handle):
     def __cinit__(self):
         self.release = <Release>kerna_module_release
+
+
+cdef class CodeHandle(Handle):
+    def __cinit__(self):
+        self.release = <Release>kerna_code_release
 
 
 cdef class TensorMapHandle(Handle):

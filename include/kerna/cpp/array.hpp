@@ -102,13 +102,22 @@ class Array : public Handle<kerna_array, kerna_array_release> {
   /** Waits for all work on a pinned or managed array, and gives its first element to the host. */
   T* host() const {
     synchronize();
-    void* first = native().host;
-    if (!first && size() != 0) {
-      throw Error(KERNA_ERROR_UNSUPPORTED,
-                  "the host cannot reach this array's memory. Copy it with to_host(), or make it "
-                  "with Memory::pinned or Memory::managed.");
-    }
-    return static_cast<T*>(first);
+    return host_without_waiting();
+  }
+
+  /** Starts to move a managed array to its device, ahead of its use there. */
+  void prefetch(const Stream& stream = {}) const {
+    check(kerna_array_prefetch(get(), info().device, stream.get()));
+  }
+
+  /** Starts to move a managed array to the host. */
+  void prefetch_to_host(const Stream& stream = {}) const {
+    check(kerna_array_prefetch(get(), nullptr, stream.get()));
+  }
+
+  /** Waits for its work, and names it to from_ipc_handle() in another process. */
+  kerna_ipc_handle ipc_handle() const {
+    return detail::fetch<kerna_ipc_handle>(kerna_array_export, get());
   }
 
   /** @name Copies
@@ -219,6 +228,18 @@ class Array : public Handle<kerna_array, kerna_array_release> {
   /** @} */
 
  private:
+  friend class Stream;
+
+  T* host_without_waiting() const {
+    void* first = native().host;
+    if (!first && size() != 0) {
+      throw Error(KERNA_ERROR_UNSUPPORTED,
+                  "the host cannot reach this array's memory. Copy it with to_host(), or make it "
+                  "with Memory::pinned or Memory::managed.");
+    }
+    return static_cast<T*>(first);
+  }
+
   template <class Function, class... Args>
   Array make_view(Function function, Args... args) const {
     return Array(detail::fetch<kerna_array>(function, get(), args...));
@@ -245,6 +266,23 @@ struct Owners {
     if (owners->deleter) owners->deleter(owners->owner);
   }
 };
+
+template <class T, class Function>
+Array<T> over(Function function, const Context& context, const Shape& shape,
+              kerna_foreign_memory memory, std::shared_ptr<const void> owner) {
+  memory.struct_size = sizeof memory;
+  memory.item_bytes = sizeof(T);
+  std::unique_ptr<Owners> held;
+  if (owner) {
+    held = std::make_unique<Owners>(Owners{memory.deleter, memory.owner, std::move(owner)});
+    memory.deleter = Owners::end;
+    memory.owner = held.get();
+  }
+  const auto raw = fetch<kerna_array>(function, context.get(), dtype_with_fields<T>(), shape.size(),
+                                      shape.data(), &memory);
+  static_cast<void>(held.release());  // NOLINT(bugprone-unused-return-value): now the deleter's
+  return Array<T>(raw);
+}
 
 template <class T, class Function>
 Array<T> allocate(Function function, const Context& context, const Shape& shape,
@@ -300,17 +338,29 @@ auto to_device(const Context& context, const Range& source) {
 template <class T>
 Array<T> wrap(const Context& context, const Shape& shape, kerna_foreign_memory memory,
               std::shared_ptr<const void> owner = {}) {
-  auto held = std::make_unique<detail::Owners>(
-      detail::Owners{memory.deleter, memory.owner, std::move(owner)});
-  memory.struct_size = sizeof memory;
-  memory.item_bytes = sizeof(T);
-  memory.deleter = detail::Owners::end;
-  memory.owner = held.get();
-  const auto raw =
-      detail::fetch<kerna_array>(kerna_array_wrap, context.get(), detail::dtype_with_fields<T>(),
-                                 shape.size(), shape.data(), &memory);
-  static_cast<void>(held.release());  // NOLINT(bugprone-unused-return-value): now the deleter's
-  return Array<T>(raw);
+  return detail::over<T>(kerna_array_wrap, context, shape, memory, std::move(owner));
+}
+
+/**
+ * Makes a pinned array over the caller's dense host memory. The last release of the array and its
+ * views waits for their work, after which the memory may be freed; unless there is an `owner`,
+ * which is then held until that work has ended.
+ */
+template <class T>
+Array<T> pin(const Context& context, T* host, const Shape& shape, Order order = Order::row_major,
+             std::shared_ptr<const void> owner = {}) {
+  kerna_foreign_memory memory{};
+  memory.address = reinterpret_cast<uintptr_t>(host);
+  memory.order = static_cast<kerna_order>(order);
+  return detail::over<T>(kerna_array_pin, context, shape, memory, std::move(owner));
+}
+
+/** Makes an array over the memory that Array::ipc_handle() named. Throws unless it holds `T`. */
+template <class T>
+Array<T> from_ipc_handle(const Context& context, const kerna_ipc_handle& handle) {
+  // This gives a record its fields, which the handle lacks.
+  return Array<T>(detail::fetch<kerna_array>(kerna_array_import, context.get(), &handle))
+      .template reinterpret<T>();
 }
 
 }  // namespace kerna

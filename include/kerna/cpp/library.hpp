@@ -34,6 +34,9 @@ inline kerna_cache_info cache_info() {
 /** Removes all that Kerna stored in the disk cache. */
 inline void clear_cache() { check(kerna_cache_clear()); }
 
+/** Skips all callbacks from now on, and gives the one that is running 5 s to return. */
+inline void stop_callbacks() { check(kerna_stop_callbacks()); }
+
 /** A named NVTX range that lasts as long as this object's scope, for profilers. */
 class NvtxRange {
  public:

@@ -39,25 +39,39 @@ inline std::vector<const char*> null_terminated(const std::vector<std::string>& 
   return pointers;
 }
 
+// Module options as C takes them. They point into this object, and into those that it was given.
+class RawOptions {
+ public:
+  explicit RawOptions(const ModuleOptions& options)
+      : include_dirs_(null_terminated(options.include_dirs)),
+        defines_(null_terminated(options.defines)),
+        flags_(null_terminated(options.options)),
+        instances_(null_terminated(options.instances)) {
+    raw_.struct_size = sizeof raw_;
+    raw_.format = static_cast<kerna_format>(options.format);
+    raw_.skip_cache = options.skip_cache;
+    raw_.check = options.check;
+    raw_.check_level = static_cast<kerna_check>(options.check_level);
+    raw_.name = options.name.empty() ? nullptr : options.name.c_str();
+    raw_.include_dirs = include_dirs_.data();
+    raw_.defines = defines_.data();
+    raw_.options = flags_.data();
+    raw_.instances = instances_.data();
+  }
+  RawOptions(const RawOptions&) = delete;
+  RawOptions& operator=(const RawOptions&) = delete;
+
+  const kerna_module_options* get() const { return &raw_; }
+
+ private:
+  std::vector<const char*> include_dirs_, defines_, flags_, instances_;
+  kerna_module_options raw_{};
+};
+
 // Calls a C function that takes module options, and then its result.
 template <class Raw, class Function, class... Args>
 Raw create(const ModuleOptions& options, Function function, Args... args) {
-  const auto include_dirs = null_terminated(options.include_dirs);
-  const auto defines = null_terminated(options.defines);
-  const auto flags = null_terminated(options.options);
-  const auto instances = null_terminated(options.instances);
-  kerna_module_options raw{};
-  raw.struct_size = sizeof raw;
-  raw.format = static_cast<kerna_format>(options.format);
-  raw.skip_cache = options.skip_cache;
-  raw.check = options.check;
-  raw.check_level = static_cast<kerna_check>(options.check_level);
-  raw.name = options.name.empty() ? nullptr : options.name.c_str();
-  raw.include_dirs = include_dirs.data();
-  raw.defines = defines.data();
-  raw.options = flags.data();
-  raw.instances = instances.data();
-  return fetch<Raw>(function, args..., &raw);
+  return fetch<Raw>(function, args..., RawOptions(options).get());
 }
 
 }  // namespace detail

@@ -5,7 +5,10 @@
 #ifndef KERNA_CPP_STREAM_HPP
 #define KERNA_CPP_STREAM_HPP
 
+#include <array>
 #include <kerna/cpp/device.hpp>
+#include <memory>
+#include <tuple>
 
 namespace kerna {
 
@@ -28,6 +31,32 @@ inline std::chrono::duration<double> elapsed(const Event& start, const Event& en
   return std::chrono::duration<double>(
       detail::fetch<double>(kerna_event_elapsed, start.get(), end.get()));
 }
+
+/// @cond
+namespace detail {
+
+template <class Body>
+struct Callback {
+  Body body;
+  std::string failure;
+
+  static const char* run(void* data) noexcept {
+    auto& self = *static_cast<Callback*>(data);
+    try {
+      self.body();
+      return nullptr;
+    } catch (const std::exception& error) {
+      return (self.failure = error.what()).c_str();
+    } catch (...) {
+      return "it threw something that is no std::exception.";
+    }
+  }
+
+  static void end(void* data) noexcept { delete static_cast<Callback*>(data); }
+};
+
+}  // namespace detail
+/// @endcond
 
 /** A queue of work that runs in order. Where one is optional, empty means the default stream. */
 class Stream : public Handle<kerna_stream, kerna_stream_release> {
@@ -64,6 +93,25 @@ class Stream : public Handle<kerna_stream, kerna_stream_release> {
 
   /** Makes later work wait for all that `other` has been given so far. */
   void wait(const Stream& other) const { check(kerna_stream_wait_stream(get(), other.get())); }
+
+  /**
+   * Calls `function` on another thread after the stream's earlier work, as kerna_stream_call()
+   * says. It gets a pointer to the first element of each array, which is pinned or managed and
+   * counts as written. If it throws, the device's next wait does.
+   */
+  template <class Function, class... Arrays>
+  void call(Function function, const Arrays&... arrays) const {
+    auto body = [function = std::move(function),
+                 pointers = std::tuple(arrays.host_without_waiting()...)]() mutable {
+      std::apply(function, pointers);
+    };
+    using Held = detail::Callback<decltype(body)>;
+    auto held = std::make_unique<Held>(Held{std::move(body), {}});
+    const std::array<kerna_array, sizeof...(Arrays)> handles{arrays.get()...};
+    check(kerna_stream_call(get(), Held::run, held.get(), Held::end, handles.data(),
+                            sizeof...(Arrays)));
+    static_cast<void>(held.release());  // NOLINT(bugprone-unused-return-value): now the deleter's
+  }
 
   /** Waits for its work. */
   void synchronize() const { check(kerna_stream_synchronize(get())); }

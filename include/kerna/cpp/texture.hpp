@@ -23,12 +23,21 @@ enum class Edge : kerna_edge {
   mirror = KERNA_EDGE_MIRROR  /**< Its mirror image. Takes normalized coordinates. */
 };
 
+/** Where a texture's texels are. */
+enum class Storage : kerna_storage {
+  copy = KERNA_STORAGE_COPY,         /**< In a copy of the array. */
+  writable = KERNA_STORAGE_WRITABLE, /**< In a copy that is also a surface, or an image to write. */
+  view = KERNA_STORAGE_VIEW          /**< In the array itself, of 1 or 2 dimensions. */
+};
+
 /** Options for a new texture. */
 struct TextureOptions {
   Filter filter = Filter::nearest; /**< How it is sampled between texels. */
   Edge edge = Edge::clamp;         /**< What lies past its edge. */
   bool is_normalized = false;      /**< Coordinates go from 0 to 1, not from 0 to the size. */
   uint32_t channels = 1;           /**< Or 2 or 4, the extent of the array's last axis. */
+  bool as_fractions = false;       /**< Integers of 8 or 16 bits read as floats up to 1. */
+  Storage storage = Storage::copy; /**< Where its texels are. */
 };
 
 /** A texture object on CUDA; an image and its sampler on OpenCL. */
@@ -36,7 +45,7 @@ class Texture : public Handle<kerna_texture, kerna_texture_release> {
  public:
   using Handle::Handle;
 
-  /** Copies an array of shape (x), (y, x) or (z, y, x), with one more axis for channels. */
+  /** Takes an array of shape (x), (y, x) or (z, y, x), with one more axis for channels. */
   template <class T>
   explicit Texture(const Array<T>& source, const TextureOptions& options = {})
       : Handle(create(source.get(), options)) {}
@@ -47,11 +56,21 @@ class Texture : public Handle<kerna_texture, kerna_texture_release> {
     check(kerna_texture_copy(get(), source.get(), stream.get()));
   }
 
+  /** Copies its texels to an array of the same shape and type, and does not wait. */
+  template <class T>
+  void copy_to(const Array<T>& destination, const Stream& stream = {}) const {
+    check(kerna_texture_read(get(), destination.get(), stream.get()));
+  }
+
  private:
   static kerna_texture create(kerna_array source, const TextureOptions& options) {
-    const kerna_texture_options raw{sizeof raw, options.channels,
+    const kerna_texture_options raw{sizeof raw,
+                                    options.channels,
                                     static_cast<kerna_filter>(options.filter),
-                                    static_cast<kerna_edge>(options.edge), options.is_normalized};
+                                    static_cast<kerna_edge>(options.edge),
+                                    options.is_normalized,
+                                    options.as_fractions,
+                                    static_cast<kerna_storage>(options.storage)};
     return detail::fetch<kerna_texture>(kerna_texture_create, source, &raw);
   }
 };

@@ -40,7 +40,8 @@ enum class Format : kerna_format {
   cubin = KERNA_FORMAT_CUBIN,    /**< Machine code for one NVIDIA architecture. */
   fatbin = KERNA_FORMAT_FATBIN,  /**< A bundle of cubins and PTX. */
   cuda = KERNA_FORMAT_CUDA,      /**< CUDA C or C++. */
-  opencl = KERNA_FORMAT_OPENCL   /**< OpenCL C. */
+  opencl = KERNA_FORMAT_OPENCL,  /**< OpenCL C. */
+  ltoir = KERNA_FORMAT_LTOIR     /**< Code for link-time optimization; only a part to link. */
 };
 
 /** The order of a dense array's elements. */

@@ -1,7 +1,9 @@
 // A device's primary context, and its memory.
+#include <bit>
 #include <shared_mutex>
 
 #include "backends/cuda/objects.hpp"
+#include "backends/cuda/registration.hpp"
 #include "support/error.hpp"
 
 namespace kerna::cuda {
@@ -35,6 +37,20 @@ class PinnedMemory : public Memory {
 
  private:
   Owned<void*, &Driver::cuMemFreeHost> owned_;
+};
+
+class ImportedMemory : public Memory {
+ public:
+  ImportedMemory(ContextHandle context, const backend::IpcToken& token, uint64_t size)
+      : Memory(0, size), owned_(context) {
+    check(cu.cuIpcOpenMemHandle(owned_.out(), std::bit_cast<IpcHandle>(token),
+                                CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS),
+          "import the array");
+    address = owned_.get();
+  }
+
+ private:
+  Owned<Address, &Driver::cuIpcCloseMemHandle> owned_;
 };
 
 // All zero for memory that the driver does not know.
@@ -125,6 +141,36 @@ class Context : public backend::Context {
     return {std::move(memory), foreign.before, is_pinned ? KERNA_MEMORY_PINNED : unpinned};
   }
 
+  backend::WrappedMemory pin(const backend::ForeignMemory& foreign, bool is_read_only) override {
+    const Current current(gpu_.context);
+    std::shared_ptr<void> registration = register_host_memory(
+        gpu_.context, {foreign.address - foreign.before, foreign.address + foreign.after},
+        is_read_only);
+    backend::WrappedMemory pinned = wrap(foreign);
+    if (pinned.kind != KERNA_MEMORY_PINNED) {
+      fail(KERNA_ERROR_VALUE,
+           "cannot pin the address {:#x}: it is device or managed memory; wrap it.",
+           foreign.address);
+    }
+    static_cast<Memory&>(*pinned.memory).registration = std::move(registration);
+    return pinned;
+  }
+
+  backend::IpcToken export_memory(const backend::Memory& memory,
+                                  const SharedFile& /*file*/) override {
+    const Current current(gpu_.context);
+    IpcHandle handle{};
+    check(cu.cuIpcGetMemHandle(&handle, memory.address), "export the array");
+    return std::bit_cast<backend::IpcToken>(handle);
+  }
+
+  std::unique_ptr<backend::Memory> import_memory(const backend::IpcToken& token,
+                                                 const SharedFile& /*file*/,
+                                                 uint64_t bytes) override {
+    const Current current(gpu_.context);
+    return std::make_unique<ImportedMemory>(gpu_.context, token, bytes);
+  }
+
   // A default stream is a blocking one, so that PyTorch's and CuPy's default work keeps order with
   // it.
   std::unique_ptr<backend::Queue> create_queue(bool is_default) override {
@@ -142,6 +188,10 @@ class Context : public backend::Context {
   std::unique_ptr<backend::Program> load(const compile::Source& source,
                                          const compile::Options& options) override {
     return cuda::load(gpu_, source, options);
+  }
+
+  std::unique_ptr<backend::Program> link(const compile::Link& link) override {
+    return cuda::link(gpu_, link);
   }
 
   std::unique_ptr<backend::Texture> create_texture(const backend::TextureShape& shape) override {
@@ -178,7 +228,7 @@ class Context : public backend::Context {
 
   bool is_pinned(const void* host) override {
     const Current current(gpu_.context);
-    return PointerFacts(reinterpret_cast<Address>(host)).memory_type != 0;
+    return is_known(reinterpret_cast<Address>(host));
   }
 
  private:
@@ -187,6 +237,8 @@ class Context : public backend::Context {
 };
 
 }  // namespace
+
+bool is_known(Address address) { return PointerFacts(address).memory_type != 0; }
 
 std::unique_ptr<backend::Context> open_context(int device, int ordinal,
                                                const kerna_device_info& info, int driver_version) {

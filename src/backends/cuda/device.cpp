@@ -43,6 +43,14 @@ class Device : public backend::Device {
     info.max_texture[0] = get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH);
     info.max_texture[1] = get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT);
     info.max_texture[2] = get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH);
+    description.max_surface = {get(CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH),
+                               get(CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT),
+                               get(CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH)};
+    description.texture_views = {get(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT),
+                                 get(CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT),
+                                 get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH),
+                                 {get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH),
+                                  get(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT)}};
 
     // A driver knows a device attribute only if it has the functions that go with it.
     const auto offer = [&](uint64_t feature, bool has_it) {
@@ -51,6 +59,9 @@ class Device : public backend::Device {
     const bool takes_attributes = static_cast<bool>(cu.cuLaunchKernelEx);
     offer(KERNA_FEATURE_COOPERATIVE, get(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH));
     offer(KERNA_FEATURE_PRIORITIES, get(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED));
+    offer(KERNA_FEATURE_IPC, static_cast<bool>(cu.cuIpcOpenMemHandle));
+    offer(KERNA_FEATURE_PREFETCH,
+          cu.cuMemPrefetchAsync && get(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS));
     offer(KERNA_FEATURE_DEPENDENT, takes_attributes && info.capability_major >= 9);
     offer(KERNA_FEATURE_CARVEOUT,
           takes_attributes && info.capability_major >= 7 && driver_version >= 12060);

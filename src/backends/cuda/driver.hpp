@@ -39,6 +39,7 @@ using ArrayHandle = struct ArrayTag*;
   X(CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
   X(CUDA_ERROR_LAUNCH_TIMEOUT, 702) \
   X(CUDA_ERROR_ASSERT, 710) \
+  X(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712) \
   X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714) \
   X(CUDA_ERROR_LAUNCH_FAILED, 719) \
   X(CUDA_ERROR_TENSOR_MEMORY_LEAK, 721) \
@@ -51,10 +52,18 @@ using ArrayHandle = struct ArrayTag*;
   X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5) \
   X(CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY, 9) \
   X(CU_DEVICE_ATTRIBUTE_WARP_SIZE, 10) \
+  X(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, 14) \
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
   X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH, 21) \
   X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT, 23) \
   X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH, 26) \
+  X(CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, 51) \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH, 55) \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT, 57) \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH, 60) \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH, 69) \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT, 71) \
+  X(CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH, 72) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
   X(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED, 78) \
@@ -103,6 +112,12 @@ using ArrayHandle = struct ArrayTag*;
   X(CU_MEMORYTYPE_UNIFIED, 4) \
   X(CU_MEMHOSTALLOC_PORTABLE, 1) \
   X(CU_MEMHOSTALLOC_DEVICEMAP, 2) \
+  X(CU_MEMHOSTREGISTER_PORTABLE, 1) \
+  X(CU_MEMHOSTREGISTER_DEVICEMAP, 2) \
+  X(CU_MEMHOSTREGISTER_READ_ONLY, 8) \
+  X(CU_MEM_LOCATION_TYPE_DEVICE, 1) \
+  X(CU_MEM_LOCATION_TYPE_HOST, 2) \
+  X(CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, 1) \
   X(CU_MEM_ATTACH_GLOBAL, 1) \
   X(CU_STREAM_NON_BLOCKING, 1) \
   X(CU_STREAM_CAPTURE_MODE_RELAXED, 2) \
@@ -117,6 +132,8 @@ using ArrayHandle = struct ArrayTag*;
   X(CU_AD_FORMAT_FLOAT, 0x20) \
   X(CUDA_ARRAY3D_SURFACE_LDST, 2) \
   X(CU_RESOURCE_TYPE_ARRAY, 0) \
+  X(CU_RESOURCE_TYPE_LINEAR, 2) \
+  X(CU_RESOURCE_TYPE_PITCH2D, 3) \
   X(CU_TR_ADDRESS_MODE_WRAP, 0) \
   X(CU_TR_ADDRESS_MODE_CLAMP, 1) \
   X(CU_TR_ADDRESS_MODE_MIRROR, 2) \
@@ -157,10 +174,32 @@ struct Copy3D {
 
 // CUDA_RESOURCE_DESC
 struct ResourceDescriptor {
+  struct Linear {
+    Address address;
+    int format;
+    unsigned channels;
+    size_t width;  // with one dimension, in bytes
+    size_t height, row_bytes;
+  };
+
   int type;
-  ArrayHandle array;
-  int reserved[30];
+  union {
+    int reserved[32];
+    ArrayHandle array;
+    Linear linear;
+  };
   unsigned flags;
+};
+
+// CUipcMemHandle
+struct IpcHandle {
+  char bytes[64];
+};
+
+// CUmemLocation
+struct Location {
+  int type;
+  int ordinal;
 };
 
 // CUDA_TEXTURE_DESC
@@ -215,6 +254,10 @@ struct LaunchConfig {
   required(cuMemFree, _v2, (Address)) \
   required(cuMemHostAlloc, , (void**, size_t, unsigned)) \
   required(cuMemFreeHost, , (void*)) \
+  required(cuMemHostRegister, _v2, (void*, size_t, unsigned)) \
+  required(cuMemHostUnregister, , (void*)) \
+  required(cuIpcGetMemHandle, , (IpcHandle*, Address)) \
+  required(cuIpcCloseMemHandle, , (Address)) \
   required(cuPointerGetAttributes, , (unsigned, int*, void**, Address)) \
   required(cuMemcpyAsync, , (Address, Address, size_t, StreamHandle)) \
   required(cuMemcpy3DAsync, _v2, (const Copy3D*, StreamHandle)) \
@@ -251,6 +294,7 @@ struct LaunchConfig {
                               unsigned, unsigned, StreamHandle, void**, void**)) \
   required(cuLaunchCooperativeKernel, , (FunctionHandle, unsigned, unsigned, unsigned, unsigned, \
                                          unsigned, unsigned, unsigned, StreamHandle, void**)) \
+  required(cuLaunchHostFunc, , (StreamHandle, void (*)(void*), void*)) \
   required(cuArray3DCreate, _v2, (ArrayHandle*, const ArrayDescriptor*)) \
   required(cuArrayDestroy, , (ArrayHandle)) \
   required(cuTexObjectCreate, , (unsigned long long*, const ResourceDescriptor*, \
@@ -267,6 +311,8 @@ struct LaunchConfig {
                                       int, int)) \
   optional(cuModuleGetFunctionCount, , (unsigned*, ModuleHandle)) \
   optional(cuModuleEnumerateFunctions, , (FunctionHandle*, unsigned, ModuleHandle)) \
+  optional(cuIpcOpenMemHandle, _v2, (Address*, IpcHandle, unsigned)) \
+  optional(cuMemPrefetchAsync, _v2, (Address, size_t, Location, unsigned, StreamHandle)) \
   optional(cuFuncLoad, , (FunctionHandle)) \
   optional(cuFuncGetName, , (const char**, FunctionHandle)) \
   optional(cuFuncGetParamInfo, , (FunctionHandle, size_t, size_t*, size_t*))

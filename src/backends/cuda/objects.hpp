@@ -35,7 +35,12 @@ struct Memory : backend::Memory {
     bytes = size;
     max_fill_bytes = 4;
   }
+
+  std::shared_ptr<void> registration;  // if Kerna has page-locked it
 };
+
+// Whether the driver has allocated or registered the memory there. Needs a context to be current.
+bool is_known(Address address);
 
 inline Address address_of(const backend::Place& place) {
   return place.memory->address + place.offset;
@@ -60,10 +65,14 @@ class Texture : public backend::Texture {
  public:
   Texture(Gpu& gpu, const backend::TextureShape& shape);
 
-  // Needs the context to be current.
+  // These need the context to be current.
   void fill(Address from, StreamHandle stream) const;
+  void read(Address to, StreamHandle stream) const;
 
  private:
+  ResourceDescriptor create_array();
+  Copy3D copy_from(Address dense) const;
+
   Owned<ArrayHandle, &Driver::cuArrayDestroy> array_;
   Owned<unsigned long long, &Driver::cuTexObjectDestroy> object_;
   Owned<unsigned long long, &Driver::cuSurfObjectDestroy> surface_;
@@ -100,6 +109,7 @@ constexpr int data_type(kerna_dtype dtype) {
 std::unique_ptr<backend::LibraryPlan> plan_cufft(Gpu& gpu, const backend::FftShape& shape);
 // Needs the context to be current.
 void run_cufft(StreamHandle stream, const backend::FftCall& call);
+std::unique_ptr<backend::Program> link(const Gpu& gpu, const compile::Link& link);
 
 void open_cublas(Gpu& gpu);
 // Needs the context to be current.

@@ -21,9 +21,9 @@ std::vector<uint64_t> parameter_sizes(FunctionHandle function) {
 
 class Program : public backend::Program {
  public:
-  Program(const Gpu& gpu, const compile::Source& source, const compile::Options& options)
+  Program(const Gpu& gpu, const compile::Source& source, compile::Compiled code)
       : gpu_(gpu), module_(gpu.context) {
-    compiled = compile::for_cuda(source, options, gpu.target);
+    compiled = std::move(code);
     const Current current(gpu.context);
     load_image(source);
     const bool is_binary =
@@ -188,7 +188,12 @@ backend::Capacity Kernel::capacity(uint64_t block_threads, uint64_t shared_bytes
 
 std::unique_ptr<backend::Program> load(const Gpu& gpu, const compile::Source& source,
                                        const compile::Options& options) {
-  return std::make_unique<Program>(gpu, source, options);
+  return std::make_unique<Program>(gpu, source, compile::for_cuda(source, options, gpu.target));
+}
+
+std::unique_ptr<backend::Program> link(const Gpu& gpu, const compile::Link& link) {
+  return std::make_unique<Program>(gpu, compile::Source{.name = link.name},
+                                   compile::link_for_cuda(link, gpu.target));
 }
 
 }  // namespace kerna::cuda

@@ -1,7 +1,9 @@
 // Streams and events.
 #include <cstring>
+#include <future>
 
 #include "backends/cuda/objects.hpp"
+#include "backends/cuda/registration.hpp"
 #include "support/error.hpp"
 
 namespace kerna::cuda {
@@ -39,6 +41,14 @@ bool is_ready(Outcome result) {
     add(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, asked.carveout_percent);
   }
   return cu.cuLaunchKernelEx(&config, function, values, nullptr);
+}
+
+// On the driver's thread, which holds the stream until this returns.
+void start_and_wait(void* call) {
+  const auto done = std::make_shared<std::promise<void>>();
+  const std::future<void> end = done->get_future();
+  static_cast<backend::HostCall*>(call)->start([done] { done->set_value(); });
+  end.wait();
 }
 
 class Event : public backend::Event {
@@ -126,15 +136,16 @@ class Queue : public backend::Queue {
   }
 
   void copy(backend::Place to, backend::Place from, uint64_t bytes) override {
-    copy_addresses(address_of(to), address_of(from), bytes);
+    const Current current(gpu_.context);
+    check(cu.cuMemcpyAsync(address_of(to), address_of(from), bytes, stream_), "copy");
   }
 
   void write(backend::Place to, const void* from, uint64_t bytes) override {
-    copy_addresses(address_of(to), reinterpret_cast<Address>(from), bytes);
+    copy_with_host(address_of(to), reinterpret_cast<Address>(from), bytes, from);
   }
 
   void read(void* to, backend::Place from, uint64_t bytes) override {
-    copy_addresses(reinterpret_cast<Address>(to), address_of(from), bytes);
+    copy_with_host(reinterpret_cast<Address>(to), address_of(from), bytes, to);
   }
 
   void fill(backend::Place to, std::span<const std::byte> pattern, uint64_t bytes) override {
@@ -154,6 +165,23 @@ class Queue : public backend::Queue {
   void fill_texture(const backend::Texture& to, backend::Place from) override {
     const Current current(gpu_.context);
     static_cast<const Texture&>(to).fill(address_of(from), stream_);
+  }
+
+  void read_texture(backend::Place to, const backend::Texture& from) override {
+    const Current current(gpu_.context);
+    static_cast<const Texture&>(from).read(address_of(to), stream_);
+  }
+
+  void call_host(backend::HostCall& call) override {
+    const Current current(gpu_.context);
+    check(cu.cuLaunchHostFunc(stream_, start_and_wait, &call), "add the callback");
+  }
+
+  void prefetch(backend::Place start, uint64_t bytes, bool to_host) override {
+    const Location to = to_host ? Location{CU_MEM_LOCATION_TYPE_HOST, 0}
+                                : Location{CU_MEM_LOCATION_TYPE_DEVICE, gpu_.ordinal};
+    const Current current(gpu_.context);
+    check(cu.cuMemPrefetchAsync(address_of(start), bytes, to, 0, stream_), "prefetch");
   }
 
   void call_library(const backend::LibraryCall& call) override {
@@ -202,9 +230,16 @@ class Queue : public backend::Queue {
   bool is_named_by_number() const { return is_legacy() || stream_ == per_thread_stream; }
   bool is_blocking() const { return (flags_ & CU_STREAM_NON_BLOCKING) == 0; }
 
-  void copy_addresses(Address to, Address from, uint64_t bytes) {
+  // `host` is one of the two sides.
+  void copy_with_host(Address to, Address from, uint64_t bytes, const void* host) {
     const Current current(gpu_.context);
-    check(cu.cuMemcpyAsync(to, from, bytes, stream_), "copy");
+    for (uint64_t at = 0, count = 0; at < bytes; at += count) {
+      count = bytes_before_edge(static_cast<const char*>(host) + at, bytes - at);
+      const Outcome result = cu.cuMemcpyAsync(to + at, from + at, count, stream_);
+      // After a failure, the caller may free what the earlier pieces use.
+      if (result != 0 && at != 0) cu.cuStreamSynchronize(stream_);
+      check(result, "copy");
+    }
   }
 
   Gpu& gpu_;

@@ -1,4 +1,4 @@
-// Texture objects, each over a CUDA array of its own.
+// Texture objects, each over a CUDA array of its own or over linear memory.
 #include <bit>
 
 #include "backends/cuda/objects.hpp"
@@ -50,6 +50,24 @@ uint32_t texel_bytes(const backend::TextureShape& shape) {
   return shape.channels * traits(shape.dtype).bytes;
 }
 
+// The texel kernel fills those of two dimensions through one.
+bool has_surface(const backend::TextureShape& shape) {
+  return shape.storage == KERNA_STORAGE_WRITABLE ||
+         (shape.storage == KERNA_STORAGE_COPY && shape.ndim == 2);
+}
+
+ResourceDescriptor linear_memory(const backend::TextureShape& shape) {
+  ResourceDescriptor resource{shape.ndim == 1 ? CU_RESOURCE_TYPE_LINEAR : CU_RESOURCE_TYPE_PITCH2D};
+  resource.linear = {address_of(shape.place), format_of(shape.dtype), shape.channels,
+                     shape.size[0] * texel_bytes(shape)};
+  if (shape.ndim == 2) {
+    resource.linear.width = shape.size[0];
+    resource.linear.height = shape.size[1];
+    resource.linear.row_bytes = shape.row_bytes;
+  }
+  return resource;
+}
+
 // Loaded once for each size of texel, and never unloaded.
 FunctionHandle texel_kernel(Gpu& gpu, uint32_t bytes) {
   constexpr std::array types{"b8", "b16", "b32", "v2.b32", "v4.b32"};
@@ -69,15 +87,8 @@ FunctionHandle texel_kernel(Gpu& gpu, uint32_t bytes) {
 Texture::Texture(Gpu& gpu, const backend::TextureShape& shape)
     : array_(gpu.context), object_(gpu.context), surface_(gpu.context), shape_(shape) {
   const Current current(gpu.context);
-  const ArrayDescriptor array{shape.size[0],
-                              shape.ndim > 1 ? shape.size[1] : 0,
-                              shape.ndim > 2 ? shape.size[2] : 0,
-                              format_of(shape.dtype),
-                              shape.channels,
-                              shape.ndim == 2 ? unsigned{CUDA_ARRAY3D_SURFACE_LDST} : 0};
-  check(cu.cuArray3DCreate(array_.out(), &array), "allocate a texture");
-
-  const ResourceDescriptor resource{CU_RESOURCE_TYPE_ARRAY, array_.get()};
+  const ResourceDescriptor resource =
+      shape.storage == KERNA_STORAGE_VIEW ? linear_memory(shape) : create_array();
   // A border needs no normalized coordinates: the programming guide asks for them only to wrap or
   // mirror, though cuda.h's comment names clamping alone.
   // The hardware filters along axes that the texture lacks too, and a border there would dim it.
@@ -87,14 +98,28 @@ Texture::Texture(Gpu& gpu, const backend::TextureShape& shape)
   TextureDescriptor sampling{
       {mode(0), mode(1), mode(2)},
       shape.filter == KERNA_FILTER_LINEAR ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT};
-  if (is_integer(shape.dtype)) sampling.flags |= CU_TRSF_READ_AS_INTEGER;
+  if (is_integer(shape.dtype) && !shape.as_fractions) sampling.flags |= CU_TRSF_READ_AS_INTEGER;
   if (shape.is_normalized) sampling.flags |= CU_TRSF_NORMALIZED_COORDINATES;
   check(cu.cuTexObjectCreate(object_.out(), &resource, &sampling, nullptr), "make a texture");
   handle = object_.get();
 
-  if (shape.ndim != 2) return;
+  if (!has_surface(shape)) return;
   check(cu.cuSurfObjectCreate(surface_.out(), &resource), "make a texture");
-  texel_kernel_ = texel_kernel(gpu, texel_bytes(shape));
+  surface = surface_.get();
+  if (shape.ndim == 2) texel_kernel_ = texel_kernel(gpu, texel_bytes(shape));
+}
+
+ResourceDescriptor Texture::create_array() {
+  const ArrayDescriptor array{shape_.size[0],
+                              shape_.ndim > 1 ? shape_.size[1] : 0,
+                              shape_.ndim > 2 ? shape_.size[2] : 0,
+                              format_of(shape_.dtype),
+                              shape_.channels,
+                              has_surface(shape_) ? unsigned{CUDA_ARRAY3D_SURFACE_LDST} : 0};
+  check(cu.cuArray3DCreate(array_.out(), &array), "allocate a texture");
+  ResourceDescriptor resource{CU_RESOURCE_TYPE_ARRAY};
+  resource.array = array_.get();
+  return resource;
 }
 
 void Texture::fill(Address from, StreamHandle stream) const {
@@ -108,16 +133,26 @@ void Texture::fill(Address from, StreamHandle stream) const {
                                    tile_height, 1, 0, stream, values.data(), nullptr),
                  "fill the texture");
   }
-  const size_t row_bytes = shape_.size[0] * texel_bytes(shape_);
-  const Copy3D copy{.from = {.memory_type = CU_MEMORYTYPE_UNIFIED,
-                             .address = from,
-                             .pitch = row_bytes,
-                             .height = shape_.size[1]},
-                    .to = {.memory_type = CU_MEMORYTYPE_ARRAY, .array = array_.get()},
-                    .width_bytes = row_bytes,
-                    .height = shape_.size[1],
-                    .depth = shape_.size[2]};
+  const Copy3D copy = copy_from(from);
   check(cu.cuMemcpy3DAsync(&copy, stream), "fill the texture");
+}
+
+void Texture::read(Address to, StreamHandle stream) const {
+  Copy3D copy = copy_from(to);
+  std::swap(copy.from, copy.to);
+  check(cu.cuMemcpy3DAsync(&copy, stream), "read the texture");
+}
+
+Copy3D Texture::copy_from(Address dense) const {
+  const size_t row_bytes = shape_.size[0] * texel_bytes(shape_);
+  return {.from = {.memory_type = CU_MEMORYTYPE_UNIFIED,
+                   .address = dense,
+                   .pitch = row_bytes,
+                   .height = shape_.size[1]},
+          .to = {.memory_type = CU_MEMORYTYPE_ARRAY, .array = array_.get()},
+          .width_bytes = row_bytes,
+          .height = shape_.size[1],
+          .depth = shape_.size[2]};
 }
 
 }  // namespace kerna::cuda

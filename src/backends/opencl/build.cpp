@@ -7,6 +7,7 @@
 
 #include "backends/opencl/vectorizer.hpp"
 #include "compile/cache/cache.hpp"
+#include "compile/link/opencl_parts.hpp"
 #include "compile/opencl/signatures.hpp"
 #include "compile/source/nesting.hpp"
 #include "compile/source/tokens.hpp"
@@ -35,6 +36,9 @@ std::string identity_of(const compile::Includes& includes) {
   return compile::hash(identity).hex();
 }
 
+// Makes a program of one compiled part and the others. Gives null and a log if they do not link.
+using Linker = std::function<Owned<cl_program>(cl_program part, std::string& log)>;
+
 // One program's options, and the builds that use them.
 class Builder {
  public:
@@ -60,19 +64,22 @@ class Builder {
     }
   }
 
+  // From now on, what is built from source is a part, which only this makes a program of.
+  void set_linker(Linker linker) { linker_ = std::move(linker); }
+
   Owned<cl_program> from_source() const {
     Owned<cl_program> program = with_source(program_.text);
     const Stopwatch stopwatch;
     const Outcome code = run_compiler(program.get(), options_);
     log_line(Topic::compile, "{} with the OpenCL driver: {} in {:.0f} ms", program_.name,
              code == CL_SUCCESS ? "done" : "failed", stopwatch.milliseconds());
-    if (code == CL_INVALID_BUILD_OPTIONS) {
+    if (code == CL_INVALID_BUILD_OPTIONS || code == CL_INVALID_COMPILER_OPTIONS) {
       throw Error(KERNA_ERROR_COMPILE,
                   text("cannot compile {}: the OpenCL compiler refuses the options \"{}\". {}",
                        program_.name, join(program_.flags, " "), log(program.get())),
                   code);
     }
-    if (code == CL_BUILD_PROGRAM_FAILURE) {
+    if (is_compile_error(code)) {
       const std::string errors = log(program.get());
       compile::fail_to_compile(program_.name, errors,
                                compile::explain_lookalikes(program_, includes_, errors));
@@ -157,19 +164,31 @@ class Builder {
   Owned<cl_program> with_probe(const std::string& probe) {
     Owned<cl_program> program = with_source(program_.text + probe);
     const Outcome built = run_compiler(program.get(), options_ + " -w");
-    if (built == CL_SUCCESS) return program;
-    if (built != CL_BUILD_PROGRAM_FAILURE) check(built, "find the sizes of a kernel's types");
-    if (probe_failure_.empty()) {
-      probe_failure_ = "\nnote: some parameters' types are unknown, so launches check less:\n" +
-                       log(program.get());
+    std::string errors;
+    if (is_compile_error(built)) {
+      errors = log(std::exchange(program, nullptr).get());
+    } else {
+      check(built, "find the sizes of a kernel's types");
+      if (linker_) program = linker_(program.get(), errors);
     }
-    return nullptr;
+    if (!program && probe_failure_.empty()) {
+      probe_failure_ =
+          "\nnote: some parameters' types are unknown, so launches check less:\n" + errors;
+    }
+    return program;
+  }
+
+  static bool is_compile_error(cl_int code) {
+    return code == CL_BUILD_PROGRAM_FAILURE || code == CL_COMPILE_PROGRAM_FAILURE;
   }
 
   Outcome run_compiler(cl_program program, const std::string& options) const {
     Outcome outcome{};
     compile::with_stack_for(includes_.nesting, [&] {
-      outcome = cl.clBuildProgram(program, 1, &device_, options.c_str(), nullptr, nullptr);
+      outcome = linker_
+                    ? cl.clCompileProgram(program, 1, &device_, options.c_str(), 0, nullptr,
+                                          nullptr, nullptr, nullptr)
+                    : cl.clBuildProgram(program, 1, &device_, options.c_str(), nullptr, nullptr);
     });
     return outcome;
   }
@@ -181,6 +200,7 @@ class Builder {
   std::string options_;
   std::deque<AliasedFolder> aliases_;
   std::string probe_failure_;
+  Linker linker_;
 };
 
 compile::ReportedArgument report_argument(cl_kernel kernel, cl_uint index) {
@@ -294,9 +314,8 @@ bool is_miscompiled_if_optimized(const compile::opencl::ProgramUse& use) {
       use.kernels, [](const auto& kernel) { return kernel.second.branches_around_barrier; });
 }
 
-}  // namespace
-
-Built build(const Target& target, const compile::Source& source, const compile::Options& options) {
+compile::opencl::PartText prepare_text(const compile::Source& source,
+                                       const compile::Options& options) {
   if (!options.instances.empty()) {
     fail(KERNA_ERROR_VALUE, "cannot compile the instance \"{}\" of {}: OpenCL C has no templates.",
          options.instances[0], source.name);
@@ -304,14 +323,162 @@ Built build(const Target& target, const compile::Source& source, const compile::
   ProgramText program = compile::prepare_program(source, options);
   // PoCL would look in the working folder before the source's own.
   program.text = compile::pin_includes(program.text, program.folders);
+  // Drivers also search the working folder.
+  ProgramText searched = program;
+  searched.folders.emplace_back(".");
+  return {std::move(program), compile::find_includes(searched, {})};
+}
+
+// Several parts on their way to one program.
+class LinkBuilder {
+ public:
+  LinkBuilder(const Target& target, const compile::Link& link) : target_(target), link_(link) {
+    for (const auto& [source, options] : link.parts)
+      parts_.push_back(prepare_text(source, options));
+    text_ = compile::opencl::read_parts(parts_);
+  }
+
+  Built build() {
+    const compile::SymbolTable symbols(link_, text_.symbols);
+    // PoCL misses these until the launch. A missing function may yet be a built-in one.
+    if (text_.is_understood) symbols.require_definitions("a variable");
+
+    const Quirks& quirks = target_.quirks;
+    const bool keeps_binary =
+        !link_.options.skip_cache && !quirks.has_costly_binaries && !quirks.quotes_source;
+    const compile::opencl::PartText whole = as_one_text();
+    const compile::CacheSlot slot(whole.program, compiler_identity(target_.device),
+                                  link_.options.skip_cache);
+    std::optional<compile::Compiled> cached = slot.load();
+    Built built{.use = text_.use};
+    if (keeps_binary && cached && !cached->image.empty()) {
+      built.program =
+          Builder(target_.context.get(), target_.device, {link_.name}).from_binary(cached->image);
+      if (!built.program) cached.reset();
+    }
+    if (!built.program) {
+      compile_parts();
+      std::string log;
+      built.program = link(0, objects_[0].get(), log);
+      if (!built.program && text_.is_understood) symbols.require_definitions();
+      if (!built.program) compile::fail_to_link(link_, {log});
+    }
+    if (!cached) {
+      cached = describe(built.program.get());
+      if (keeps_binary) cached->image = binary_of(built.program.get());
+      slot.store(*cached, whole.includes);
+    }
+    built.compiled = std::move(*cached);
+    complete(built.compiled, built.use, whole.program);
+    return built;
+  }
+
+ private:
+  // For the cache.
+  compile::opencl::PartText as_one_text() const {
+    compile::opencl::PartText whole{{.name = link_.name, .flags = {"linked"}}};
+    for (const auto& [program, includes] : parts_) {
+      whole.program.text += text("{}\n{}", program.text.size(), program.text);
+      whole.program.folders.push_back(join(program.folders, "\n"));
+      whole.program.flags.push_back(join(program.flags, "\n"));
+      std::ranges::copy(includes.dependencies, std::back_inserter(whole.includes.dependencies));
+      whole.includes.are_complete &= includes.are_complete;
+    }
+    return whole;
+  }
+
+  void compile_parts() {
+    const Quirks& quirks = target_.quirks;
+    const bool is_unoptimized =
+        quirks.has_faulty_vectorizer && is_miscompiled_if_optimized(text_.use);
+    if (quirks.links_with_compiler_options) {
+      options_ = is_unoptimized ? "-cl-kernel-arg-info -cl-opt-disable" : "-cl-kernel-arg-info";
+    }
+    for (size_t i = 0; i < parts_.size(); ++i) {
+      auto& [program, includes] = parts_[i];
+      if (quirks.quotes_source) drop_line_directives(program);
+      if (quirks.has_faulty_vectorizer) make_scalar(program, true);
+      if (is_unoptimized) program.flags.emplace_back("-cl-opt-disable");
+      Builder& builder = builders_.emplace_back(target_.context.get(), target_.device, program);
+      builder.add_includes(includes);
+      builder.set_linker(
+          [this, i](cl_program part, std::string& log) { return link(i, part, log); });
+      objects_.push_back(builder.from_source());
+    }
+  }
+
+  // With `part` in place of the one at `index`.
+  Owned<cl_program> link(size_t index, cl_program part, std::string& log) const {
+    std::vector<cl_program> inputs(objects_.size());
+    std::ranges::transform(objects_, inputs.begin(), &Owned<cl_program>::get);
+    inputs[index] = part;
+    cl_int code = CL_SUCCESS;
+    Owned<cl_program> linked(cl.clLinkProgram(target_.context.get(), 1, &target_.device,
+                                              options_.c_str(), static_cast<cl_uint>(inputs.size()),
+                                              inputs.data(), nullptr, nullptr, &code));
+    if (code == CL_SUCCESS) return linked;
+    if (code != CL_LINK_PROGRAM_FAILURE)
+      fail_to_make({code, cl.clLinkProgram.name}, "link the OpenCL program");
+    log = linked ? builders_[index].log(linked.get())
+                 : "the driver gives no reason. A symbol may be undefined, or defined twice.";
+    return nullptr;
+  }
+
+  // Each kernel's types are asked of its own part.
+  compile::Compiled describe(cl_program program) {
+    std::vector<std::vector<compile::ReportedKernel>> reported(parts_.size());
+    for (compile::ReportedKernel& kernel : report_kernels(program)) {
+      reported[part_of(kernel.name)].push_back(std::move(kernel));
+    }
+    compile::Compiled compiled;
+    for (size_t i = 0; i < parts_.size(); ++i) {
+      Builder& builder = builders_[i];
+      const auto probe = [&](const compile::Probe& asked) {
+        return target_.quirks.has_costly_first_launch ? builder.probe_by_query(asked)
+                                                      : builder.probe_by_launch(asked);
+      };
+      std::ranges::move(
+          compile::opencl_signatures(reported[i], parts_[i].program, parts_[i].includes, probe),
+          std::back_inserter(compiled.kernels));
+      compiled.log = compile::tidy_log(compiled.log + "\n" + builder.log(objects_[i].get()) +
+                                       builder.probe_failure());
+    }
+    return compiled;
+  }
+
+  size_t part_of(const std::string& kernel) const {
+    for (const std::string& name : {kernel, kernel.substr(kernel.starts_with("_cl_") ? 4 : 0)}) {
+      if (text_.part_of_function.contains(name)) return text_.part_of_function.at(name);
+    }
+    const auto mentions = std::ranges::find_if(parts_, [&](const auto& part) {
+      return part.program.text.find(kernel) != std::string::npos;
+    });
+    return mentions == parts_.end() ? 0 : static_cast<size_t>(mentions - parts_.begin());
+  }
+
+  const Target& target_;
+  const compile::Link& link_;
+  std::vector<compile::opencl::PartText> parts_;
+  compile::opencl::LinkedText text_;
+  std::string options_;  // the linker's
+  std::deque<Builder> builders_;
+  std::vector<Owned<cl_program>> objects_;
+};
+
+}  // namespace
+
+Built build_linked(const Target& target, const compile::Link& link) {
+  return LinkBuilder(target, link).build();
+}
+
+Built build(const Target& target, const compile::Source& source, const compile::Options& options) {
+  compile::opencl::PartText prepared = prepare_text(source, options);
+  ProgramText& program = prepared.program;
+  const compile::Includes& includes = prepared.includes;
   const std::vector<std::string> compiler = compiler_identity(target.device);
   const compile::CacheSlot slot(program, compiler, options.skip_cache);
   std::optional<compile::Compiled> cached = slot.load();
 
-  // Drivers also search the working folder.
-  ProgramText searched = program;
-  searched.folders.emplace_back(".");
-  const compile::Includes includes = compile::find_includes(searched, {});
   Built built{.use = compile::opencl::find_memory_use(program, includes),
               .has_headers = includes.has_any};
 

@@ -18,6 +18,9 @@ struct Built {
 
 Built build(const Target& target, const compile::Source& source, const compile::Options& options);
 
+// Its parts are OpenCL C. Nothing is proved across parts, so no such program is vectorised.
+Built build_linked(const Target& target, const compile::Link& link);
+
 // For text of Kerna's own, which includes nothing and whose signatures are known.
 Owned<cl_program> build_generated(const Target& target, const compile::ProgramText& program,
                                   bool skip_cache);

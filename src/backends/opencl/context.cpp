@@ -31,6 +31,23 @@ class Context : public backend::Context {
     return opencl::wrap(target_, foreign);
   }
 
+  backend::WrappedMemory pin(const backend::ForeignMemory& foreign,
+                             bool /*is_read_only*/) override {
+    return opencl::pin(target_, foreign);
+  }
+
+  backend::IpcToken export_memory(const backend::Memory& memory, const SharedFile& file) override {
+    static_cast<const Memory&>(memory).move_to(file, true);
+    return {};
+  }
+
+  std::unique_ptr<backend::Memory> import_memory(const backend::IpcToken& /*token*/,
+                                                 const SharedFile& file, uint64_t bytes) override {
+    std::unique_ptr<Memory> memory = opencl::allocate(target_, bytes, KERNA_MEMORY_DEVICE);
+    memory->move_to(file, false);
+    return memory;
+  }
+
   std::unique_ptr<backend::Queue> create_queue(bool /*is_default*/) override {
     return opencl::create_queue(target_, nullptr);
   }
@@ -58,13 +75,17 @@ class Context : public backend::Context {
                                                 : load_translated(target_, source, options);
   }
 
+  std::unique_ptr<backend::Program> link(const compile::Link& link) override {
+    return link.parts[0].source.format == KERNA_FORMAT_OPENCL ? opencl::link(target_, link)
+                                                              : link_translated(target_, link);
+  }
+
   std::unique_ptr<backend::Texture> create_texture(const backend::TextureShape& shape) override {
     return std::make_unique<Texture>(target_, shape);
   }
 
   uint32_t texture_channels(const backend::TextureShape& shape) const override {
-    const bool is_doubtful = shape.channels == 2 || shape.dtype == KERNA_FLOAT16;
-    return target_.quirks.needs_padded_images && is_doubtful ? 4 : shape.channels;
+    return needs_padding(target_, shape) ? 4 : shape.channels;
   }
 
   bool has_library_for(const backend::LibraryCall& call) override {

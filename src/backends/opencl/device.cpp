@@ -45,6 +45,8 @@ class Device : public backend::Device {
     description.can_check_ptx = info.shares_host_memory != 0;
     description.crashes_during_exit = Quirks(description).crashes_during_exit;
     description.compiles_at_launch = info.is_cpu != 0;
+    if (info.shares_host_memory) info.features |= KERNA_FEATURE_IPC;
+    if (info.is_cpu) info.features |= KERNA_FEATURE_PREFETCH;  // It has nothing to move.
     description.blas_reads_result = true;
     description.max_blas_elements = INT32_MAX;  // CLBlast's kernels index with int.
   }
@@ -139,6 +141,11 @@ class Device : public backend::Device {
     info.max_texture[2] = std::min({get<size_t>(CL_DEVICE_IMAGE3D_MAX_WIDTH),
                                     get<size_t>(CL_DEVICE_IMAGE3D_MAX_HEIGHT),
                                     get<size_t>(CL_DEVICE_IMAGE3D_MAX_DEPTH)});
+    std::ranges::copy(info.max_texture, description.max_surface.begin());
+    // OpenCL 1.2 has no image of rows in a buffer, but a CPU's can lie over host memory.
+    description.texture_views.max_side = {
+        std::min<uint64_t>(get<size_t>(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE), INT32_MAX),
+        info.shares_host_memory ? info.max_texture[1] : 0};
   }
 
   const cl_device_id id_;

@@ -15,6 +15,7 @@
 // clang-format off
 #define KERNA_OPENCL_FUNCTIONS(required, optional) \
   required(clBuildProgram) \
+  required(clCompileProgram) \
   required(clCreateBuffer) \
   required(clCreateCommandQueue) \
   required(clCreateContext) \
@@ -24,15 +25,18 @@
   required(clCreateProgramWithSource) \
   required(clCreateSampler) \
   required(clCreateSubBuffer) \
+  required(clCreateUserEvent) \
   required(clEnqueueBarrierWithWaitList) \
   required(clEnqueueCopyBuffer) \
   required(clEnqueueCopyBufferToImage) \
+  required(clEnqueueCopyImageToBuffer) \
   required(clEnqueueFillBuffer) \
   required(clEnqueueMapBuffer) \
   required(clEnqueueMarkerWithWaitList) \
   required(clEnqueueMigrateMemObjects) \
   required(clEnqueueNDRangeKernel) \
   required(clEnqueueReadBuffer) \
+  required(clEnqueueReadImage) \
   required(clEnqueueUnmapMemObject) \
   required(clEnqueueWriteBuffer) \
   required(clEnqueueWriteImage) \
@@ -51,6 +55,7 @@
   required(clGetPlatformInfo) \
   required(clGetProgramBuildInfo) \
   required(clGetProgramInfo) \
+  required(clLinkProgram) \
   required(clReleaseCommandQueue) \
   required(clReleaseContext) \
   required(clReleaseEvent) \
@@ -60,8 +65,10 @@
   required(clReleaseSampler) \
   required(clRetainCommandQueue) \
   required(clRetainMemObject) \
+  required(clSetEventCallback) \
   required(clSetKernelArg) \
   required(clSetMemObjectDestructorCallback) \
+  required(clSetUserEventStatus) \
   required(clWaitForEvents) \
   optional(clEnqueueSVMMemcpy) \
   optional(clSetKernelArgSVMPointer)

@@ -10,6 +10,9 @@ std::unique_ptr<backend::Program> load_translated(const Target& target,
                                                   const compile::Source& source,
                                                   const compile::Options& options);
 
+// Likewise, for parts of those.
+std::unique_ptr<backend::Program> link_translated(const Target& target, const compile::Link& link);
+
 // Writes out what translated kernels have printed, and fails if one has stopped.
 void deliver_reports(const Target& target);
 

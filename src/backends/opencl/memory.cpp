@@ -131,6 +131,12 @@ Memory::Memory(const Target& target, Owned<cl_mem> own, Arena::Block block)
 
 Memory::~Memory() {
   if (address != 0) target_.host_memory.remove(*this);
+  if (is_in_file_) SharedFile::unmap(host, bytes);
+}
+
+void Memory::move_to(const SharedFile& file, bool keeps_content) const {
+  keeps_content ? file.take_over(host, bytes) : file.map_at(host, bytes);
+  is_in_file_ = true;
 }
 
 void Memory::hand_out(uint64_t asked_bytes) const {
@@ -173,6 +179,15 @@ backend::WrappedMemory wrap(const Target& target, const backend::ForeignMemory& 
   place_on_host(*memory, reinterpret_cast<void*>(memory->address), offset + foreign.after);
   target.host_memory.add_wrapped(*memory);
   return {std::move(memory), offset};
+}
+
+// OpenCL cannot page-lock the caller's memory, but a GPU can keep a mirror of it all the same.
+backend::WrappedMemory pin(const Target& target, const backend::ForeignMemory& foreign) {
+  if (target.description.info.shares_host_memory) return wrap(target, foreign);
+  auto memory = std::make_unique<Memory>(target);
+  place_on_host(*memory, reinterpret_cast<void*>(foreign.address - foreign.before),
+                foreign.before + foreign.after);
+  return {std::move(memory), foreign.before};
 }
 
 void update_mirror(cl_command_queue queue, const Memory& memory, const backend::Span& span) {

@@ -51,6 +51,9 @@ class Memory : public backend::Memory {
 
   void hand_out(uint64_t asked_bytes) const override;
 
+  // Puts a CPU's own memory in the file, with what it holds now or with what the file does.
+  void move_to(const SharedFile& file, bool keeps_content) const;
+
   bool is_mirrored() const { return address == 0 && !buffer; }
 
   // A buffer with the same offsets as this memory: its own, its mirror, or one made over it.
@@ -67,6 +70,7 @@ class Memory : public backend::Memory {
   const Arena::Block block_;
   mutable Owned<cl_mem> own_;
   mutable SubBuffers sub_buffers_;
+  mutable bool is_in_file_ = false;
 };
 
 inline const Memory& memory_of(const backend::Place& place) {
@@ -75,6 +79,8 @@ inline const Memory& memory_of(const backend::Place& place) {
 
 std::unique_ptr<Memory> allocate(const Target& target, uint64_t bytes, kerna_memory kind);
 backend::WrappedMemory wrap(const Target& target, const backend::ForeignMemory& foreign);
+
+backend::WrappedMemory pin(const Target& target, const backend::ForeignMemory& foreign);
 
 // Bring a span of mirrored memory to its mirror before a command, and back after one that writes.
 // For other memory they do nothing.
@@ -122,16 +128,24 @@ class Kernel : public Launcher {
   std::mutex mutex_;  // A kernel object holds its arguments until they are enqueued.
 };
 
+// Whether a CPU's driver is right only if the texture is stored with four channels.
+bool needs_padding(const Target& target, const backend::TextureShape& shape);
+
 struct Texture : backend::Texture {
   Texture(const Target& target, const backend::TextureShape& shape);
 
   void fill(cl_command_queue queue, backend::Place from) const;
+  void read(cl_command_queue queue, backend::Place to) const;
 
   std::unique_ptr<std::byte[]> texels;  // of the image, where PTX can sample it
   std::shared_ptr<void> view;           // which `handle` then points to
   Owned<cl_mem> image;
   Owned<cl_sampler> sampler;
   backend::Dim3 size;
+
+ private:
+  void create_copy(const Target& target, const backend::TextureShape& shape);
+  void create_view(const Target& target, const backend::TextureShape& shape);
 };
 
 std::unique_ptr<backend::Context> open_context(cl_device_id device,
@@ -142,6 +156,8 @@ std::unique_ptr<backend::Queue> create_queue(const Target& target, cl_command_qu
 
 std::unique_ptr<backend::Program> load(const Target& target, const compile::Source& source,
                                        const compile::Options& options);
+
+std::unique_ptr<backend::Program> link(const Target& target, const compile::Link& link);
 
 void open_clblast();
 uint64_t prepare_clblast(cl_command_queue queue, const backend::BlasCall& call);

@@ -118,4 +118,11 @@ std::unique_ptr<backend::Program> load(const Target& target, const compile::Sour
                                    target.quirks.traps_on_division && may_divide(source, options));
 }
 
+std::unique_ptr<backend::Program> link(const Target& target, const compile::Link& link) {
+  const bool divides = std::ranges::any_of(
+      link.parts, [](const compile::Part& part) { return may_divide(part.source, part.options); });
+  return std::make_unique<Program>(target, build_linked(target, link),
+                                   target.quirks.traps_on_division && divides);
+}
+
 }  // namespace kerna::opencl

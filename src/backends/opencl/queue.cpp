@@ -1,5 +1,6 @@
 // Command queues and events.
 #include <atomic>
+#include <tuple>
 
 #include "backends/opencl/objects.hpp"
 #include "os/division_faults.hpp"
@@ -82,6 +83,23 @@ class Clock {
   const Owned<cl_mem> word_;
 };
 
+// A barrier in a queue, which a call of the host's opens.
+struct Gate {
+  // Even if the call never starts, so that the queue goes on.
+  ~Gate() {
+    if (event) cl.clSetUserEventStatus(event.get(), CL_COMPLETE);
+  }
+
+  static void start_call(cl_event /*reached*/, cl_int status, void* own) {
+    auto* const gate = static_cast<Gate*>(own);
+    if (status != CL_COMPLETE) return delete gate;
+    gate->call.start([gate] { delete gate; });
+  }
+
+  backend::HostCall& call;
+  Owned<cl_event> event;
+};
+
 class Queue : public backend::Queue {
  public:
   Queue(const Target& target, Owned<cl_command_queue> queue)
@@ -146,6 +164,25 @@ class Queue : public backend::Queue {
   void fill_texture(const backend::Texture& to, backend::Place from) override {
     static_cast<const Texture&>(to).fill(queue_, from);
     start();
+  }
+
+  void read_texture(backend::Place to, const backend::Texture& from) override {
+    static_cast<const Texture&>(from).read(queue_, to);
+    start();
+  }
+
+  void call_host(backend::HostCall& call) override {
+    constexpr const char* doing = "add the callback";
+    std::unique_ptr<Gate> gate(new Gate{call});
+    gate->event.reset(create(doing, cl.clCreateUserEvent, target_.context.get()));
+    cl_event reached = nullptr;
+    check(cl.clEnqueueMarkerWithWaitList(queue_, 0, nullptr, &reached), doing);
+    const Owned<cl_event> marker(reached);
+    const cl_event opened = gate->event.get();
+    check(cl.clEnqueueBarrierWithWaitList(queue_, 1, &opened, nullptr), doing);
+    check(cl.clFlush(queue_), doing);
+    check(cl.clSetEventCallback(reached, CL_COMPLETE, Gate::start_call, gate.get()), doing);
+    std::ignore = gate.release();
   }
 
   uint64_t prepare_library_call(const backend::LibraryCall& call) override {

@@ -56,6 +56,10 @@ class Quirks {
   // answers only by a launch. PoCL.
   const bool has_costly_first_launch = is_pocl_;
 
+  // A linked program has no types for its parameters, and is optimised, unless the linker too is
+  // given those options of the compiler's. Other drivers refuse them there. PoCL 3.1.
+  const bool links_with_compiler_options = is_pocl_;
+
   // Its reports quote the source. It cannot from a binary, and quotes the wrong line after a #line.
   // So it gets neither. Oclgrind.
   const bool quotes_source = is_oclgrind_;
@@ -108,6 +112,11 @@ class Quirks {
   // An image over host memory may be kept in a copy, where PTX cannot sample it. So each is tried
   // with one texel. Assumed of all but PoCL.
   const bool may_copy_images = !is_pocl_;
+
+  // A launch crashes if an image over a buffer is its only cl_mem, as when arrays are pointers. A
+  // plain image of one dimension is read in the same way, so that stands in. PoCL 3.1; assumed of
+  // the rest.
+  const bool crashes_on_buffer_images = is_cpu_ && is_pocl_;
 
   // It has no images of two channels, and misreads float16 ones of one. So those are stored with
   // four. PoCL; assumed of every CPU.

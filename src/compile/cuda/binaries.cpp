@@ -279,13 +279,14 @@ std::vector<Signature> fatbin_kernels(const BinaryReader& fatbin) {
 
 kerna_format binary_format(std::string_view bytes) {
   if (bytes.starts_with(ELFMAG)) return KERNA_FORMAT_CUBIN;
+  if (bytes.starts_with("\xED\x43\x4E\x7F")) return KERNA_FORMAT_LTOIR;
   return bytes.starts_with("\x50\xED\x55\xBA") ? KERNA_FORMAT_FATBIN : KERNA_FORMAT_AUTO;
 }
 
 void check_binary(const Source& source) {
   if (source.format == KERNA_FORMAT_CUBIN) {
     cubin_sections(BinaryReader(source));
-  } else {
+  } else if (source.format == KERNA_FORMAT_FATBIN) {
     fatbin_parts(BinaryReader(source));
   }
 }
@@ -315,6 +316,23 @@ void add_launch_needs(std::vector<Signature>& kernels, const Source& binary) {
       kernel.needs.early_start = ptx::EarlyStart::never;
     }
   }
+}
+
+std::vector<LinkSymbol> cubin_symbols(const Source& source) {
+  const Cubin cubin{BinaryReader(source)};
+  if (cubin.file.read<Elf64_Ehdr>(0).e_type != ET_REL) {
+    fail(KERNA_ERROR_COMPILE,
+         "cannot link {}: it is a finished cubin. Make it with nvcc -cubin -rdc=true.",
+         source.name);
+  }
+  std::vector<LinkSymbol> symbols;
+  for (const Elf64_Sym& symbol : cubin.symbols) {
+    const int binding = ELF64_ST_BIND(symbol.st_info);
+    if (binding == STB_LOCAL || symbol.st_shndx == SHN_UNDEF) continue;
+    const bool is_weak = binding == STB_WEAK || symbol.st_shndx == SHN_COMMON;
+    symbols.push_back({cubin.name_of(symbol), is_weak ? Binding::weak : Binding::strong});
+  }
+  return symbols;
 }
 
 bool may_have_device_variables(const Source& source) {

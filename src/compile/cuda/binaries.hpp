@@ -6,10 +6,11 @@
 #include <string_view>
 
 #include "compile/compile.hpp"
+#include "compile/link/symbol_table.hpp"
 
 namespace kerna::compile {
 
-// KERNA_FORMAT_CUBIN or KERNA_FORMAT_FATBIN by the first bytes, or else KERNA_FORMAT_AUTO.
+// A binary's format by its first bytes, or else KERNA_FORMAT_AUTO.
 kerna_format binary_format(std::string_view bytes);
 
 // Fails unless all that the binary's headers describe lies within it.
@@ -20,6 +21,9 @@ std::vector<Signature> binary_kernels(const Source& source);
 
 // Adds what a checked binary shows of how these kernels of it must be launched.
 void add_launch_needs(std::vector<Signature>& kernels, const Source& binary);
+
+// What a checked cubin defines for other parts. Fails unless it was made to be linked.
+std::vector<LinkSymbol> cubin_symbols(const Source& source);
 
 // False only if a checked binary shows that it has no __device__ variable.
 bool may_have_device_variables(const Source& source);

@@ -26,6 +26,7 @@ struct CudaResult {
   std::string log;
   std::string ptx;
   std::string cubin;                 // empty if the compiler is older than the GPU
+  std::string lto_ir;                // in place of both, if the flags ask for it
   std::vector<std::string> symbols;  // one for each expression
 };
 

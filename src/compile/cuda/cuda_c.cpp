@@ -192,7 +192,7 @@ class Compilation {
   bool may_take_structs() const {
     const auto is_own = [](const Declaration& parameter) {
       return !builtin_type(parameter.base, Dialect::cuda) &&
-             parameter.base != "cudaTextureObject_t";
+             !is_one_of(parameter.base, {"cudaTextureObject_t", "cudaSurfaceObject_t"});
     };
     return !instances_.empty() || std::ranges::any_of(declared_, [&](const DeclaredKernel& kernel) {
       return std::ranges::any_of(kernel.parameters, is_own);
@@ -346,15 +346,29 @@ Compiled compile_anew(const ProgramText& program, const Toolkit& toolkit, const 
   return compilation.finish();
 }
 
+ProgramText prepare_cuda_program(const Source& source, const Options& options) {
+  ProgramText program = prepare_program(source, options);
+  if (!options.is_for_linking) return program;
+  std::erase_if(program.flags, [](const std::string& flag) {
+    return asks_for_lto(flag) || flag == "-dc" || flag.starts_with("-rdc=") ||
+           flag.starts_with("--relocatable-device-code=");
+  });
+  program.flags.emplace_back("-rdc=true");
+  return program;
+}
+
 }  // namespace
+
+bool asks_for_lto(std::string_view flag) { return is_one_of(flag, {"-dlto", "--dlink-time-opt"}); }
 
 Compiled compile_cuda_c(const Source& source, const Options& options, const CudaTarget& target,
                         const Toolkit& toolkit) {
   std::ranges::for_each(options.instances, check_instance);
-  const ProgramText program = prepare_program(source, options);
+  const ProgramText program = prepare_cuda_program(source, options);
   const CacheSlot slot(program, cache_setting(toolkit, options, target), options.skip_cache);
   if (std::optional<Compiled> cached = slot.load([&] {
-        return !find_struct_variables(program.text).empty() || tests_implicit_macro(program.text);
+        return !find_struct_variables(program.text).empty() || tests_implicit_macro(program.text) ||
+               mentions(program.text, "cudaSurfaceObject_t");
       }))
     return std::move(*cached);
 
@@ -367,6 +381,17 @@ Compiled compile_cuda_c(const Source& source, const Options& options, const Cuda
   Compiled compiled = compile_anew(program, toolkit, options, target, includes);
   slot.store(compiled, includes);
   return compiled;
+}
+
+std::string compile_to_lto_ir(const Source& source, const Options& options,
+                              const CudaTarget& target, const Toolkit& toolkit) {
+  ProgramText program = prepare_cuda_program(source, options);
+  program.flags.emplace_back("-dlto");
+  const Includes includes = find_includes(program, toolkit.include_folders);
+  CudaRequest request{program, includes, target};
+  for (const std::string& instance : options.instances)
+    request.expressions.push_back("&" + instance);
+  return logged("NVRTC", run_nvrtc, toolkit)(request).lto_ir;
 }
 
 }  // namespace kerna::compile

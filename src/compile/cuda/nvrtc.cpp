@@ -43,6 +43,9 @@ struct Nvrtc {
 #undef KERNA_DECLARE
 
   const char* (*nvrtcGetErrorString)(int) = nullptr;
+  // These came with CUDA 12.
+  int (*nvrtcGetLTOIR)(Program, char*) = nullptr;
+  int (*nvrtcGetLTOIRSize)(Program, size_t*) = nullptr;
 
   std::string path;
   int major = 0;
@@ -57,6 +60,8 @@ struct Nvrtc {
     KERNA_NVRTC_FUNCTIONS(KERNA_BIND)
 #undef KERNA_BIND
     library.bind(nvrtcGetErrorString, "nvrtcGetErrorString");
+    library.bind_optional(nvrtcGetLTOIR, "nvrtcGetLTOIR");
+    library.bind_optional(nvrtcGetLTOIRSize, "nvrtcGetLTOIRSize");
     confine(library.object());
     path = library.file();
     check(nvrtcVersion(&major, &minor));
@@ -200,6 +205,9 @@ CudaResult run_nvrtc_once(const Toolkit& toolkit, const CudaRequest& request,
   if (request.wants_code) {
     result.ptx = up_to_nul(nvrtc.fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX));
     result.cubin = nvrtc.fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
+    if (result.ptx.empty() && nvrtc.nvrtcGetLTOIR) {
+      result.lto_ir = nvrtc.fetch(program, nvrtc.nvrtcGetLTOIRSize, nvrtc.nvrtcGetLTOIR);
+    }
   }
   return result;
 }

@@ -7,8 +7,6 @@
 
 namespace kerna::compile::opencl {
 
-namespace {
-
 std::vector<size_t> match_brackets(const Words& words) {
   std::vector<size_t> closing(words.size());
   std::vector<size_t> open;
@@ -22,8 +20,6 @@ std::vector<size_t> match_brackets(const Words& words) {
   if (!open.empty()) throw Unreadable();
   return closing;
 }
-
-}  // namespace
 
 Reader::Nested::Nested(Reader& reader) : depth_(reader.depth_) {
   constexpr unsigned max_depth = 200;
@@ -348,10 +344,16 @@ std::optional<size_t> Reader::merge_mark() const {
 }
 
 ProgramUse find_memory_use(const ProgramText& program, const Includes& includes) {
+  try {
+    return find_memory_use(preprocess(program, includes).words);
+  } catch (const Unreadable&) {
+    return {};
+  }
+}
+
+ProgramUse find_memory_use(const Words& words) {
   ProgramUse use;
   try {
-    const Expanded expanded = preprocess(program, includes);
-    const Words& words = expanded.words;
     use.may_have_barriers = std::ranges::any_of(words, [](const Word& word) {
       return word == anything || word.text.find("barrier") != std::string_view::npos ||
              (word.text.find("group_") != std::string_view::npos && word != "get_group_id");

@@ -78,6 +78,12 @@ struct FileScope {
   bool has_variables = false;
 };
 
+// For each opening bracket, by its index, that of its match.
+std::vector<size_t> match_brackets(const Words& words);
+
+// As in memory_use.hpp, for text that is already expanded.
+ProgramUse find_memory_use(const Words& words);
+
 // Each method that reads fails with Unreadable.
 class Reader {
  public:

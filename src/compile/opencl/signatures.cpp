@@ -260,6 +260,10 @@ Parameter texture_parameter(const ReportedArgument& reported) {
   for (uint32_t dims = 1; dims <= 3; ++dims) {
     if (reported.type.ends_with(text("image{}d_t", dims))) parameter.texture_dims = dims;
   }
+  if (reported.type.ends_with("image1d_buffer_t")) {
+    parameter.texture_dims = 1;
+    parameter.accessed_as = KERNA_INT32;
+  }
   return parameter;
 }
 

@@ -55,6 +55,11 @@ Parameter to_parameter(const ptx::Variable& declared, const ptx::ParameterUse& u
   if (may_be_address && use.role == Role::texture) {
     parameter.kind = KERNA_PARAM_TEXTURE;
     parameter.spelling = "cudaTextureObject_t";
+    parameter.accessed_as = dtype_of(use.sampled_at);
+  } else if (may_be_address && use.role == Role::surface) {
+    parameter.kind = KERNA_PARAM_TEXTURE;
+    parameter.spelling = "cudaSurfaceObject_t";
+    parameter.access = Mutability::writable;
   } else if (may_be_address &&
              (use.role == Role::pointer || ptx::has(declared.modifiers, ".ptr"))) {
     parameter.kind = KERNA_PARAM_POINTER;

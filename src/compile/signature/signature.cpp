@@ -22,6 +22,9 @@ bool surely_disagree(const Parameter& known, const Parameter& declared) {
   if (declared.kind == KERNA_PARAM_OPAQUE) return false;
   if (known.bytes != 0 && known.bytes != declared.bytes) return true;
   if (known.kind == KERNA_PARAM_OPAQUE) return false;
+  if (known.kind == KERNA_PARAM_TEXTURE && declared.kind == known.kind) {
+    return (known.access == Mutability::writable) != (declared.access == Mutability::writable);
+  }
   if (known.kind == declared.kind) return scalars_disagree(known.type, declared.type);
   if (declared.kind == KERNA_PARAM_POINTER || declared.kind == KERNA_PARAM_TEXTURE) {
     return !known.may_be_pointer;

@@ -55,7 +55,7 @@ struct Parameter {
   std::string spelling;  // "const float*"; never empty, so ".u64" or "8 bytes" if need be
   uint64_t bytes = 0;    // of the parameter itself; 0 if unknown
   Type type;
-  Mutability access = Mutability::unknown;  // through a pointer
+  Mutability access = Mutability::unknown;  // through a pointer; writable for a surface
   bool is_constant_memory = false;          // OpenCL's __constant
   // A 64-bit integer in PTX that may also be an address, such as one that is only stored.
   bool may_be_pointer = false;
@@ -63,6 +63,7 @@ struct Parameter {
   // OpenCL's sampler_t: a KERNA_PARAM_TEXTURE that the texture before it fills.
   bool is_sampler = false;
   // For a pointer that has no declared type: the one float type in which PTX reads and writes it.
+  // For a texture, if known: int32 if it is only read by index, as linear memory, or else float32.
   kerna_dtype accessed_as = KERNA_UNKNOWN;
   Texels texels = Texels::unknown;  // what a texture is only ever read or written as
 };

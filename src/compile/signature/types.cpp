@@ -223,6 +223,10 @@ Parameter make_parameter(const Declaration& declaration, const std::optional<Typ
     parameter.kind = KERNA_PARAM_TEXTURE;
     parameter.bytes = sizeof(uint64_t);
     parameter.access = Mutability::read_only;
+  } else if (is_one_of(declaration.base, {"cudaSurfaceObject_t", "CUsurfObject"})) {
+    parameter.kind = KERNA_PARAM_TEXTURE;
+    parameter.bytes = sizeof(uint64_t);
+    parameter.access = Mutability::writable;
   } else if (type && type->bytes != 0) {
     parameter.kind = type->is_aggregate ? KERNA_PARAM_STRUCT : KERNA_PARAM_SCALAR;
     parameter.bytes = type->bytes;
@@ -239,6 +243,7 @@ Parameter refine(const Parameter& known, const Parameter& declared) {
   Parameter refined = adds_no_type ? known : declared;
   refined.name = declared.name.empty() ? known.name : declared.name;
   refined.texels = known.texels;
+  if (known.kind == KERNA_PARAM_TEXTURE) refined.accessed_as = known.accessed_as;
   if (known.kind != KERNA_PARAM_TEXTURE) refined.spelling = declared.spelling;
   if (refined.kind == KERNA_PARAM_POINTER && known.access != Mutability::unknown) {
     refined.access = known.access;

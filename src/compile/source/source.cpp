@@ -17,7 +17,7 @@ kerna_format format_by_extension(const std::string& name) {
   for (char& c : extension) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
-  for (kerna_format format = KERNA_FORMAT_PTX; format <= KERNA_FORMAT_OPENCL; ++format) {
+  for (kerna_format format = KERNA_FORMAT_PTX; format <= KERNA_FORMAT_LTOIR; ++format) {
     if (extension == format_extension(format)) return format;
   }
   return extension == ".cuh" ? KERNA_FORMAT_CUDA : KERNA_FORMAT_AUTO;
@@ -44,13 +44,14 @@ kerna_format format_by_text(const Source& source) {
 }
 
 bool is_binary(kerna_format format) {
-  return format == KERNA_FORMAT_CUBIN || format == KERNA_FORMAT_FATBIN;
+  return format == KERNA_FORMAT_CUBIN || format == KERNA_FORMAT_FATBIN ||
+         format == KERNA_FORMAT_LTOIR;
 }
 
 void settle_binary(Source& source, kerna_format found) {
   if (found == KERNA_FORMAT_AUTO) {
     fail(KERNA_ERROR_COMPILE, "{} is not a {}: it does not start like one. Make one with nvcc -{}.",
-         source.name, format_name(source.format), format_name(source.format));
+         source.name, format_name(source.format), format_extension(source.format) + 1);
   }
   if (source.format != KERNA_FORMAT_AUTO && !is_binary(source.format)) {
     fail(KERNA_ERROR_COMPILE, "{} is not {}: it is binary, and starts like a {}.", source.name,
@@ -82,7 +83,7 @@ void settle_text(Source& source) {
 }
 
 Source settle(Source source) {
-  if (source.format < KERNA_FORMAT_AUTO || source.format > KERNA_FORMAT_OPENCL) {
+  if (source.format < KERNA_FORMAT_AUTO || source.format > KERNA_FORMAT_LTOIR) {
     fail(KERNA_ERROR_VALUE, "{} is no module format; see kerna_format_value.", source.format);
   }
   if (source.bytes.empty()) fail(KERNA_ERROR_COMPILE, "{} is empty.", source.name);
@@ -120,12 +121,13 @@ const char* format_name(kerna_format format) {
     case KERNA_FORMAT_FATBIN: return "fatbin";
     case KERNA_FORMAT_CUDA: return "CUDA C";
     case KERNA_FORMAT_OPENCL: return "OpenCL C";
+    case KERNA_FORMAT_LTOIR: return "LTO-IR";
     default: return "an unknown format";
   }
 }
 
 const char* format_extension(kerna_format format) {
-  constexpr std::array extensions{"", ".ptx", ".cubin", ".fatbin", ".cu", ".cl"};
+  constexpr std::array extensions{"", ".ptx", ".cubin", ".fatbin", ".cu", ".cl", ".ltoir"};
   return extensions.at(static_cast<size_t>(format));
 }
 

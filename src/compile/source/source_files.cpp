@@ -14,16 +14,15 @@ namespace {
 
 class FileGatherer {
  public:
-  FileGatherer(ProgramText program, std::string name) : folders_(std::move(program.folders)) {
-    gathered_.are_complete = std::ranges::none_of(program.flags, may_lead_to_files);
-    gathered_.options = command_line_of(program.flags);
-    gathered_.files.push_back({std::move(name), program.name, std::move(program.text)});
-  }
+  FileGatherer(std::vector<std::string> folders, SourceFiles& gathered)
+      : folders_(std::move(folders)), gathered_(gathered) {}
 
-  SourceFiles gather() && {
-    for (size_t next = 0; next < gathered_.files.size(); ++next) {
+  // Those of the last file, which is a source.
+  void add_headers() {
+    const size_t source = gathered_.files.size() - 1;
+    for (size_t next = source; next < gathered_.files.size(); ++next) {
       SourceFile& file = gathered_.files[next];
-      const std::string beside = next == 0 ? "" : parent_folder(file.path);
+      const std::string beside = next == source ? "" : parent_folder(file.path);
       const IncludeDirectives directives = find_include_directives(file.bytes);
       gathered_.are_complete &= !directives.has_computed && !directives.has_next;
       if (directives.headers.empty()) continue;
@@ -31,7 +30,6 @@ class FileGatherer {
         return resolve(header, beside);
       });
     }
-    return std::move(gathered_);
   }
 
  private:
@@ -61,22 +59,29 @@ class FileGatherer {
 
   const std::vector<std::string> folders_;
   std::unordered_map<std::string, std::string> names_;  // by path
-  SourceFiles gathered_;
+  SourceFiles& gathered_;
 };
 
 }  // namespace
 
-SourceFiles gather_files(const Source& source, const Options& options) {
-  std::string name = text("source{}", format_extension(source.format));
+void gather_files(const Source& source, const Options& options, SourceFiles& gathered) {
+  const std::string number = gathered.files.empty() ? "" : text("-{}", gathered.files.size());
+  SourceFile& file = gathered.files.emplace_back(
+      SourceFile{.name = text("source{}{}", number, format_extension(source.format)),
+                 .path = source.name,
+                 .format = source.format,
+                 .instances = options.instances});
   if (source.format != KERNA_FORMAT_CUDA && source.format != KERNA_FORMAT_OPENCL) {
-    SourceFiles alone;
-    alone.files.push_back({std::move(name), source.name, source.bytes});
-    return alone;
+    file.bytes = source.bytes;
+    return;
   }
   ProgramText program = prepare_program(source, options);
+  file.bytes = std::move(program.text);
+  file.options = command_line_of(program.flags);
+  gathered.are_complete &= std::ranges::none_of(program.flags, may_lead_to_files);
   // OpenCL's drivers also search the working folder.
   if (source.format == KERNA_FORMAT_OPENCL) program.folders.emplace_back(".");
-  return FileGatherer(std::move(program), std::move(name)).gather();
+  FileGatherer(std::move(program.folders), gathered).add_headers();
 }
 
 }  // namespace kerna::compile

@@ -82,6 +82,7 @@ struct Cursor {
     *next.access++ = given.tensor_map->access(function.signature.needs.may_store_tensors);
   } else if (argument.kind == Argument::Kind::texture) {
     *next.access++ = given.texture->access(argument.is_written);
+    if (const Array* viewed = given.texture->viewed()) *next.access++ = viewed->access(false);
     for (const auto* after = &parameter + 1;
          after <= &function.signature.parameters.back() && after->is_sampler; ++after) {
       *next.argument++ = {.kind = Argument::Kind::sampler, .texture = argument.texture};
@@ -139,7 +140,7 @@ void launch(const Function& function, const kerna_launch_config& config, GridUni
   try {
     Stream& chosen = function.context->choose(stream);
     UninitializedArray<Argument, KERNA_MAX_ARGS> arguments;
-    UninitializedArray<Access, KERNA_MAX_ARGS + 1> accesses;
+    UninitializedArray<Access, 2 * KERNA_MAX_ARGS + 1> accesses;
     Cursor next{arguments.data(), accesses.data()};
     *next.access++ = {function.program.get(), all_bytes, function.may_write_variables,
                       &function.program_stamp};

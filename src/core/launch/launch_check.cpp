@@ -165,6 +165,35 @@ void check_array(const Parameter& parameter, const Given& given, const Device& d
   if (!is_checked && !parameter.is_constant_memory) out.span.last = place.memory->bytes;
 }
 
+// `is_handle` if the kernel takes it as a 64-bit integer.
+void check_storage(const Parameter& parameter, const Texture& texture, bool is_handle) {
+  if (parameter.kind != KERNA_PARAM_TEXTURE) {
+    if (!texture.is_writable()) return;
+    fail(KERNA_ERROR_TYPE,
+         "could be a texture or a surface, and this texture is both. Declare the parameter as a "
+         "cudaTextureObject_t or a cudaSurfaceObject_t.");
+  }
+  if (parameter.access == compile::Mutability::writable &&
+      (is_handle ? !texture.is_writable() : texture.viewed() != nullptr)) {
+    fail(KERNA_ERROR_TYPE, "is {}, but the texture's storage is not writable.",
+         is_handle ? "a surface" : "an image that is written");
+  }
+  const bool is_fetched = texture.viewed() && texture.ndim() == 1;
+  if (parameter.accessed_as == KERNA_INT32 && !is_fetched) {
+    fail(KERNA_ERROR_TYPE,
+         "is {}, which takes a texture of 1 dimension whose storage is a view of its array.",
+         is_handle ? "read by tex1Dfetch" : "an image1d_buffer_t");
+  }
+  if (is_fetched &&
+      (is_handle ? parameter.accessed_as == KERNA_FLOAT32 : parameter.accessed_as != KERNA_INT32)) {
+    fail(KERNA_ERROR_TYPE, "is sampled, but a view of 1 dimension is read only {}.",
+         is_handle ? "by tex1Dfetch" : "as an image1d_buffer_t");
+  }
+  if (const char* why = is_handle ? nullptr : texture.native().why_no_image) {
+    fail(KERNA_ERROR_UNSUPPORTED, "got a texture that views its array, but {}.", why);
+  }
+}
+
 void check_texture(const Parameter& parameter, compile::Dialect dialect, const Given& given,
                    const Device& device, Argument& out) {
   if (!given.texture) {
@@ -188,17 +217,21 @@ void check_texture(const Parameter& parameter, compile::Dialect dialect, const G
     fail(KERNA_ERROR_TYPE, "takes a texture of {}, but got one of {}.",
          counted(parameter.texture_dims, "dimension"), texture.ndim());
   }
-  const bool holds_integers = is_integer(texture.dtype());
+  check_storage(parameter, texture, handle != 0);
+  const bool holds_integers = texture.gives_integers();
   if (parameter.texels == (holds_integers ? compile::Texels::floats : compile::Texels::integers)) {
-    fail(KERNA_ERROR_TYPE,
-         "is only ever accessed as {0}, but the texture holds {1}, and nothing converts one to the "
-         "other. Make the texture from an array of {0}, or access it as {2}.",
-         holds_integers ? "floats" : "integers", traits(texture.dtype()).name,
-         holds_integers ? "integers" : "floats");
+    fail(
+        KERNA_ERROR_TYPE,
+        "is only ever accessed as {0}, but the texture holds {1}, and nothing converts one to the "
+        "other. Make the texture from an array of {0}, or access it as {2}.",
+        holds_integers ? "floats" : "integers",
+        holds_integers || !is_integer(texture.dtype()) ? traits(texture.dtype()).name : "fractions",
+        holds_integers ? "integers" : "floats");
   }
   out.kind = Argument::Kind::texture;
-  out.is_written = parameter.access == compile::Mutability::writable;
-  out.immediate[0] = handle;
+  out.is_written =
+      parameter.kind == KERNA_PARAM_TEXTURE && parameter.access == compile::Mutability::writable;
+  out.immediate[0] = out.is_written && handle != 0 ? texture.native().surface : handle;
   out.texture = &texture.native();
 }
 

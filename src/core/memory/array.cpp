@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/order/retire.hpp"
+#include "os/mapped.hpp"
 #include "support/error.hpp"
 
 namespace kerna {
@@ -18,6 +19,29 @@ struct ForeignAllocation : Allocation {
   kerna_deleter deleter = nullptr;
   void* owner = nullptr;
 };
+
+// With no deleter to tell the caller when it may free the memory, the last release must be that
+// time.
+void unpin_now(ForeignAllocation* last) {
+  const std::unique_ptr<ForeignAllocation> allocation(last);
+  try {
+    for (const Mark& mark : allocation->usage.conflicts()) mark.wait({});
+  } catch (const std::exception&) {
+    allocation->usage.wait_ignoring_errors();
+  }
+}
+
+Array array_over(const std::shared_ptr<Context>& context, const Layout& layout,
+                 const kerna_foreign_memory& foreign, std::shared_ptr<Stream> home,
+                 backend::WrappedMemory wrapped,
+                 const std::shared_ptr<ForeignAllocation>& allocation) {
+  allocation->memory = std::move(wrapped.memory);
+  allocation->home = std::move(home);
+  allocation->deleter = foreign.deleter;
+  allocation->owner = foreign.owner;
+  const bool is_read_only = foreign.is_read_only != 0 || layout.repeats_elements();
+  return {context, allocation, layout, wrapped.offset, wrapped.kind, is_read_only};
+}
 
 }  // namespace
 
@@ -82,12 +106,36 @@ Array Array::wrap(const std::shared_ptr<Context>& context, const Layout& layout,
   const auto allocation = foreign.deleter || foreign.buffer
                               ? retiring(std::make_unique<ForeignAllocation>())
                               : std::make_shared<ForeignAllocation>();
-  allocation->memory = std::move(wrapped.memory);
-  allocation->home = std::move(home);
-  allocation->deleter = foreign.deleter;
-  allocation->owner = foreign.owner;
-  const bool is_read_only = foreign.is_read_only != 0 || layout.repeats_elements();
-  return {context, allocation, layout, wrapped.offset, wrapped.kind, is_read_only};
+  return array_over(context, layout, foreign, std::move(home), std::move(wrapped), allocation);
+}
+
+Array Array::pin(const std::shared_ptr<Context>& context, const Layout& layout,
+                 const kerna_foreign_memory& foreign, std::shared_ptr<Stream> home) {
+  Device& device = context->device();
+  if (home) require_device(home->device(), device, "the home stream");
+  if (foreign.buffer || foreign.offset != 0) {
+    fail(KERNA_ERROR_VALUE, "cannot pin memory: give its address, with no buffer or offset.");
+  }
+  backend::WrappedMemory pinned{};
+  if (layout.count() != 0) {
+    const Reach reach = layout.reach();
+    const backend::ForeignMemory host{foreign.address, nullptr, 0,
+                                      static_cast<uint64_t>(-reach.low),
+                                      static_cast<uint64_t>(reach.high)};
+    if (!is_mapped(host.address - host.before) || !is_mapped(host.address + host.after - 1)) {
+      fail(KERNA_ERROR_VALUE, "cannot pin {} at {:#x}: that is not memory of the host's.",
+           byte_count(host.before + host.after), host.address);
+    }
+    destroy_retired(Sweep::stalling);  // An earlier pinning of these bytes may linger there.
+    pinned = device.making_room_for(
+        [&] { return device.native().pin(host, foreign.is_read_only != 0); });
+  }
+  pinned.kind = KERNA_MEMORY_PINNED;
+  const auto allocation =
+      foreign.deleter ? retiring(std::make_unique<ForeignAllocation>(),
+                                 device.info().is_cpu ? nullptr : &device)
+                      : std::shared_ptr<ForeignAllocation>(new ForeignAllocation, unpin_now);
+  return array_over(context, layout, foreign, std::move(home), std::move(pinned), allocation);
 }
 
 Array Array::view(const View& view, bool is_read_only) const {
@@ -138,6 +186,21 @@ void Array::lend(Stream& stream) const {
   if (is_empty()) return;
   stream.note(access(true));
   if (stream.is_adopted()) allocation_->is_lent = true;
+}
+
+void Array::prefetch(bool to_host, Stream& stream) const {
+  if (kind_ != KERNA_MEMORY_MANAGED) {
+    fail(KERNA_ERROR_VALUE, "cannot prefetch {}: only managed memory moves.", describe());
+  }
+  stream.refuse_if_recording("prefetch on a stream");
+  if ((device().info().features & KERNA_FEATURE_PREFETCH) == 0) {
+    fail(KERNA_ERROR_UNSUPPORTED,
+         "cannot prefetch on {}: that takes CUDA 12.2 or later, and a GPU that can share managed "
+         "memory with the host while it works. The array works without it.",
+         device().info().id);
+  }
+  if (is_empty()) return;
+  stream.submit({access(false)}, work::Prefetch{{&memory(), span_.first}, span_.size(), to_host});
 }
 
 bool Array::may_overlap(const Array& other) const {

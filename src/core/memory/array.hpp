@@ -17,6 +17,10 @@ class Array {
   static Array wrap(const std::shared_ptr<Context>& context, const Layout& layout,
                     const kerna_foreign_memory& foreign, std::shared_ptr<Stream> home);
 
+  // The same over host memory, which it page-locks.
+  static Array pin(const std::shared_ptr<Context>& context, const Layout& layout,
+                   const kerna_foreign_memory& foreign, std::shared_ptr<Stream> home);
+
   Array(std::shared_ptr<Context> context, std::shared_ptr<Allocation> allocation,
         const Layout& layout, uint64_t offset, kerna_memory kind, bool is_read_only);
 
@@ -45,8 +49,11 @@ class Array {
   // Notes a write by work that the caller gives the stream's native queue.
   void lend(Stream& stream) const;
 
+  void prefetch(bool to_host, Stream& stream) const;
+
   // The rest is for arrays with elements.
 
+  const std::shared_ptr<Allocation>& allocation() const { return allocation_; }
   const backend::Memory& memory() const { return *place_.memory; }
   backend::Place place() const { return place_; }
   // The first element's address, or its offset in a buffer: either tells its alignment.

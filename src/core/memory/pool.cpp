@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/order/retire.hpp"
 #include "os/process.hpp"
@@ -66,6 +67,7 @@ std::shared_ptr<Allocation> Pool::allocate(uint64_t bytes, kerna_memory kind,
   }
   const uint64_t capacity = std::min(capacity_for(bytes), info_.max_allocation_bytes);
   Block block = reuse(capacity, kind, timeline);
+  if (!block && recall_exported()) block = reuse(capacity, kind, timeline);
   if (!block && recall_lent(max_lent_bytes)) block = reuse(capacity, kind, timeline);
   if (!block) block = obtain(capacity, kind);
   block->bytes = bytes;
@@ -223,6 +225,11 @@ void Pool::uncharge(uint64_t bytes, kerna_memory kind) {
 }
 
 void Pool::put_back(Block block) noexcept {
+  if (block->shared_file && !block->shared_file->try_to_end()) {
+    const std::lock_guard lock(mutex_);
+    return exported_.push_back(std::move(block));
+  }
+  block->shared_file.reset();
   block->usage.pass_on();
   const uint64_t capacity = block->memory->bytes;
   const std::lock_guard lock(mutex_);
@@ -232,6 +239,14 @@ void Pool::put_back(Block block) noexcept {
   if (block->is_lent) lent_bytes_ += capacity;
   Blocks& list = block->is_lent ? lent_ : free_[{block->kind, capacity}];
   list.push_back(std::move(block));
+}
+
+bool Pool::recall_exported() {
+  std::unique_lock lock(mutex_);
+  Blocks blocks = std::exchange(exported_, {});
+  lock.unlock();
+  for (Block& block : blocks) put_back(std::move(block));
+  return !blocks.empty();
 }
 
 bool Pool::recall_lent(uint64_t above_bytes) {
@@ -294,6 +309,7 @@ void Pool::set_limit(uint64_t bytes) {
 
 void Pool::trim() {
   destroy_retired(Sweep::stalling);
+  recall_exported();
   recall_lent(0);
   free_pooled(true);
   const std::lock_guard lock(mutex_);

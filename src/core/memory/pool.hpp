@@ -20,9 +20,11 @@
 namespace kerna {
 
 struct Allocation : Resource {
+  // If it was exported or imported; see core/host/ipc.hpp. It outlasts the memory.
+  std::unique_ptr<SharedFile> shared_file;
   std::shared_ptr<const backend::Memory> memory;
   kerna_memory kind = KERNA_MEMORY_DEVICE;
-  uint64_t bytes = 0;  // as asked for; the memory may have more
+  uint64_t bytes = 0;  // as asked for; the memory may have more. 0 if it is wrapped, or a variable
   // A module, for one of its variables. Kernels reach those without naming them, so their order is
   // kept by the module as a whole.
   std::shared_ptr<Resource> parent;
@@ -71,6 +73,7 @@ class Pool {
   void charge_within_limit(uint64_t bytes, kerna_memory kind);
   [[noreturn]] void fail_full(uint64_t bytes, kerna_memory kind) const;
   void put_back(Block block) noexcept;
+  bool recall_exported();
   bool recall_lent(uint64_t above_bytes);
   void free_pooled(bool may_wait);
   bool is_crowded() const;
@@ -86,6 +89,7 @@ class Pool {
   std::set<Size> freed_for_budget_;
   uint64_t releases_ = 0;
   int pause_doublings_ = 0;
+  Blocks exported_;  // which other processes still map, so they count as used
   Blocks lent_;
   uint64_t lent_bytes_ = 0;
   Account device_;

@@ -17,8 +17,9 @@ void check_sampling(const backend::TextureShape& shape) {
   if (shape.edge < KERNA_EDGE_CLAMP || shape.edge > KERNA_EDGE_MIRROR) {
     fail(KERNA_ERROR_VALUE, "{} is no edge mode; see kerna_edge.", shape.edge);
   }
-  if (shape.filter == KERNA_FILTER_LINEAR && is_integer(shape.dtype)) {
-    fail(KERNA_ERROR_VALUE, "linear filtering needs float32 or float16 texels, not {}.",
+  if (shape.filter == KERNA_FILTER_LINEAR && is_integer(shape.dtype) && !shape.as_fractions) {
+    fail(KERNA_ERROR_VALUE,
+         "linear filtering needs float32 or float16 texels, or ones read as fractions, not {}.",
          traits(shape.dtype).name);
   }
   // Without them CUDA silently clamps, and OpenCL's result is undefined.
@@ -52,9 +53,28 @@ backend::TextureShape shape_of(const Array& source, const kerna_texture_options&
   }
   if (source.is_empty()) refuse(KERNA_ERROR_VALUE, "it has no elements");
 
-  const kerna_device_info& device = source.device().info();
-  const uint64_t max_side = device.max_texture[sides.size() - 1];
-  if (max_side == 0) refuse(KERNA_ERROR_UNSUPPORTED, text("{} has no textures", device.id));
+  if (options.as_fractions != 0 && (!is_integer(dtype) || traits(dtype).bytes > 2)) {
+    refuse(KERNA_ERROR_TYPE, "only integers of 8 or 16 bits are read as fractions");
+  }
+
+  const backend::Description& limits = source.device().description();
+  const kerna_device_info& device = limits.info;
+  const size_t last = sides.size() - 1;
+  if (device.max_texture[last] == 0)
+    refuse(KERNA_ERROR_UNSUPPORTED, text("{} has no textures", device.id));
+  uint64_t max_side = device.max_texture[last];
+  if (options.storage == KERNA_STORAGE_WRITABLE) {
+    max_side = std::min(max_side, limits.max_surface[last]);
+  } else if (options.storage == KERNA_STORAGE_VIEW) {
+    if (last == 2) refuse(KERNA_ERROR_VALUE, "one that views its array has 1 or 2 dimensions");
+    max_side = limits.texture_views.max_side[last];
+    if (max_side == 0) {
+      refuse(KERNA_ERROR_UNSUPPORTED,
+             text("on {}, only one of 1 dimension can view its array", device.id));
+    }
+  } else if (options.storage != KERNA_STORAGE_COPY) {
+    fail(KERNA_ERROR_VALUE, "{} is no kind of storage; see kerna_storage.", options.storage);
+  }
   backend::Dim3 size{1, 1, 1};
   std::copy(sides.rbegin(), sides.rend(), size.begin());
   if (std::ranges::max(size) > max_side) {
@@ -63,25 +83,73 @@ backend::TextureShape shape_of(const Array& source, const kerna_texture_options&
   if (source.layout().bytes() > device.max_allocation_bytes) {
     refuse(KERNA_ERROR_OUT_OF_MEMORY, text("that would put {} out of memory", device.id));
   }
-  return {dtype,          channels,     static_cast<uint32_t>(sides.size()), size,
-          options.filter, options.edge, options.is_normalized != 0};
+  return {.dtype = dtype,
+          .channels = channels,
+          .ndim = static_cast<uint32_t>(sides.size()),
+          .size = size,
+          .filter = options.filter,
+          .edge = options.edge,
+          .is_normalized = options.is_normalized != 0,
+          .as_fractions = options.as_fractions != 0,
+          .storage = options.storage,
+          .given_channels = channels};
+}
+
+// Sets where a view's texels are.
+void place_view(const Array& source, backend::TextureShape& shape) {
+  const auto refuse = [&](const std::string& why) {
+    fail(KERNA_ERROR_VALUE, "cannot make a texture that views {}: {}.", source.describe(), why);
+  };
+  if (shape.ndim == 1 && (shape.filter != KERNA_FILTER_NEAREST || shape.edge != KERNA_EDGE_CLAMP ||
+                          shape.is_normalized)) {
+    refuse(
+        "with 1 dimension it is read by index, and takes no filter, edge or normalized "
+        "coordinates");
+  }
+  const Layout& layout = source.layout();
+  const Layout row = shape.ndim == 1 ? layout : select(layout, 0, 0).layout;
+  const Layout dense = Layout::dense(row.element, row.shape(), KERNA_ROW_MAJOR);
+  for (uint32_t axis = 0; axis < row.ndim; ++axis) {
+    if (row.extents[axis] != 1 && row.strides[axis] != dense.strides[axis])
+      refuse("its rows are not dense");
+  }
+  const auto& needs = source.device().description().texture_views;
+  if (source.position() % needs.alignment != 0) {
+    refuse(text("it must start at a multiple of {} bytes, as a new array does", needs.alignment));
+  }
+  shape.place = source.place();
+  shape.row_bytes = row.bytes();
+  if (shape.ndim == 1) return;
+  // One row may have any stride.
+  const int64_t stride = shape.size[1] == 1 ? static_cast<int64_t>(row.bytes()) : layout.strides[0];
+  shape.row_bytes = static_cast<uint64_t>(stride);
+  if (stride < static_cast<int64_t>(row.bytes()) || shape.row_bytes % needs.row_alignment != 0) {
+    refuse(
+        text("its rows are {} bytes apart, and must follow each other at a multiple of {}. Take a "
+             "slice of an array with longer rows",
+             stride, needs.row_alignment));
+  }
+  if (shape.row_bytes > needs.max_row_bytes)
+    refuse(text("its rows may be at most {} bytes apart", needs.max_row_bytes));
 }
 
 }  // namespace
 
 Texture::Texture(const Array& source, const kerna_texture_options& options)
     : context_(source.context()),
-      layout_(Layout::dense(source.element(), source.shape(), KERNA_ROW_MAJOR)) {
-  context_->default_stream()->refuse_if_recording("make a texture on the default stream");
-  backend::TextureShape shape = shape_of(source, options);
-  check_sampling(shape);
-  ndim_ = shape.ndim;
-  stored_channels_ = device().native().texture_channels(shape);
-  is_padded_ = stored_channels_ != shape.channels;
-  shape.channels = stored_channels_;
+      layout_(Layout::dense(source.element(), source.shape(), KERNA_ROW_MAJOR)),
+      shape_(shape_of(source, options)) {
+  check_sampling(shape_);
+  uint64_t bytes = 0;
+  if (shape_.storage == KERNA_STORAGE_VIEW) {
+    place_view(source, shape_);
+    viewed_.emplace(source);
+  } else {
+    context_->default_stream()->refuse_if_recording("make a texture on the default stream");
+    shape_.channels = device().native().texture_channels(shape_);
+    bytes = layout_.bytes() / shape_.given_channels * shape_.channels;
+  }
   destroy_retired(Sweep::stalling);
-  const uint64_t bytes =
-      shape.size[0] * shape.size[1] * shape.size[2] * shape.channels * layout_.element.bytes;
   auto storage = std::make_unique<Storage>();
   device().pool().charge(bytes);
   // It stops counting with its last owner, as an array does, though the driver frees it later.
@@ -90,37 +158,61 @@ Texture::Texture(const Array& source, const kerna_texture_options& options)
                 retire(std::unique_ptr<Storage>(last), owner);
               }};
   storage_->native =
-      device().making_room_for([&] { return device().native().create_texture(shape); });
-  fill(source, nullptr);
+      device().making_room_for([&] { return device().native().create_texture(shape_); });
+  if (!viewed_) fill(source, nullptr);
 }
 
 void Texture::fill(const Array& source, Stream* stream) const {
-  require_device(source.device(), device(), "the array");
-  const bool is_same_type = source.element() == layout_.element;
-  if (!is_same_type || !std::ranges::equal(source.shape(), layout_.shape())) {
-    fail(is_same_type ? KERNA_ERROR_VALUE : KERNA_ERROR_TYPE,
-         "cannot fill a texture of {} and shape {} from {}.", layout_.element.name(),
-         describe(layout_.shape()), source.describe());
-  }
+  check_match(source, "fill", "from");
   Stream& chosen = context_->choose(stream);
-  const Array texels = as_stored(source, chosen);
-  chosen.submit({access(true), texels.access(false)}, work::FillTexture{&native(), texels.place()});
+  if (viewed_) return copy(*viewed_, source, chosen);
+  const auto submit = [&](const Array& texels) {
+    chosen.submit({access(true), texels.access(false)},
+                  work::FillTexture{&native(), texels.place()});
+  };
+  if (is_as_stored(source)) return submit(source);
+  const auto [stored, given] = staging(source, chosen);
+  if (shape_.channels != shape_.given_channels) fill_zeros(stored, chosen);
+  copy(given, source, chosen);
+  submit(stored);
 }
 
-Array Texture::as_stored(const Array& source, Stream& stream) const {
-  if (!is_padded_) {
-    const bool is_ready = source.is_contiguous() && source.layout().order() == KERNA_ROW_MAJOR;
-    return is_ready ? source : copied(source, layout_, stream);
-  }
+void Texture::read(const Array& destination, Stream* stream) const {
+  check_match(destination, "read", "into");
+  destination.require_writable();
+  Stream& chosen = context_->choose(stream);
+  if (viewed_) return copy(destination, *viewed_, chosen);
+  const auto submit = [&](const Array& texels) {
+    chosen.submit({access(false), texels.access(true)},
+                  work::ReadTexture{texels.place(), &native()});
+  };
+  if (is_as_stored(destination)) return submit(destination);
+  const auto [stored, given] = staging(destination, chosen);
+  submit(stored);
+  copy(destination, given, chosen);
+}
+
+void Texture::check_match(const Array& array, const char* action, const char* direction) const {
+  require_device(array.device(), device(), "the array");
+  const bool is_same_type = array.element() == layout_.element;
+  if (is_same_type && std::ranges::equal(array.shape(), layout_.shape())) return;
+  fail(is_same_type ? KERNA_ERROR_VALUE : KERNA_ERROR_TYPE,
+       "cannot {} a texture of {} and shape {} {} {}.", action, layout_.element.name(),
+       describe(layout_.shape()), direction, array.describe());
+}
+
+bool Texture::is_as_stored(const Array& array) const {
+  return shape_.channels == shape_.given_channels && array.is_contiguous() &&
+         array.layout().order() == KERNA_ROW_MAJOR;
+}
+
+std::pair<Array, Array> Texture::staging(const Array& beside, Stream& stream) const {
   auto extents = layout_.extents;
-  extents[ndim_] = stored_channels_;
-  Array padded = source.scratch(
-      Layout::dense(layout_.element, {extents.data(), ndim_ + 1}, KERNA_ROW_MAJOR), stream);
-  fill_zeros(padded, stream);
-  copy(padded.view(
-           {Layout::strided(layout_.element, layout_.shape(), padded.layout().strides.data())}),
-       source, stream);
-  return padded;
+  extents[ndim()] = shape_.channels;
+  const Array stored = beside.scratch(
+      Layout::dense(layout_.element, {extents.data(), ndim() + 1}, KERNA_ROW_MAJOR), stream);
+  return {stored, stored.view({Layout::strided(layout_.element, layout_.shape(),
+                                               stored.layout().strides.data())})};
 }
 
 }  // namespace kerna

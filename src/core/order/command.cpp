@@ -10,6 +10,11 @@ struct Enqueuer {
   void operator()(const work::Copy& copy) const { queue.copy(copy.to, copy.from, copy.bytes); }
   void operator()(const work::Fill& fill) const { queue.fill(fill.to, fill.pattern, fill.bytes); }
   void operator()(const work::FillTexture& fill) const { queue.fill_texture(*fill.to, fill.from); }
+  void operator()(const work::ReadTexture& read) const { queue.read_texture(read.to, *read.from); }
+  void operator()(const work::CallHost& host) const { queue.call_host(*host.call); }
+  void operator()(const work::Prefetch& move) const {
+    queue.prefetch(move.start, move.bytes, move.to_host);
+  }
   void operator()(const backend::LibraryCall& call) const { queue.call_library(call); }
   void operator()(const work::Replay& replay) const {
     replay.native ? replay.native->launch(queue) : replay.recording->enqueue(queue);

@@ -31,6 +31,21 @@ struct FillTexture {
   backend::Place from;
 };
 
+struct ReadTexture {
+  backend::Place to;
+  const backend::Texture* from;
+};
+
+struct CallHost {
+  backend::HostCall* call;
+};
+
+struct Prefetch {
+  backend::Place start;
+  uint64_t bytes;
+  bool to_host;
+};
+
 struct Replay {
   const Recording* recording;
   backend::Graph* native;  // the same commands as one driver object, if there is one
@@ -43,7 +58,8 @@ struct External {};
 
 // It borrows what it points to, so that work which is run at once copies and allocates nothing.
 using Work = std::variant<backend::Launch, work::Copy, work::Fill, work::FillTexture,
-                          backend::LibraryCall, work::Replay, work::External>;
+                          work::ReadTexture, work::CallHost, work::Prefetch, backend::LibraryCall,
+                          work::Replay, work::External>;
 
 void enqueue(const Work& given, backend::Queue& queue);
 

@@ -16,15 +16,20 @@ HELPER int texel_index(Texture texture, int index, uint axis) {
   return index < 0 ? 0 : size - 1;
 }
 
-HELPER uint read_channel(global uchar* memory, Texture texture, ulong index) {
-  const ulong texels = texture->texels;
+// `greatest` is the integer that stands for 1.
+HELPER uint from_integer(Texture texture, int value, int greatest) {
+  return texture->as_fractions ? as_uint((float)(max(value, -greatest) / (double)greatest)) : value;
+}
+
+HELPER uint read_channel(global uchar* memory, Texture texture, ulong texel, uint index) {
   switch (texture->texel) {
-    case TEXEL_BITS32: return GLOBAL(any_uint, texels + 4 * index);
-    case TEXEL_F16: return as_uint((float)from_f16(GLOBAL(any_ushort, texels + 2 * index)));
-    case TEXEL_U16: return GLOBAL(any_ushort, texels + 2 * index);
-    case TEXEL_S16: return (short)GLOBAL(any_ushort, texels + 2 * index);
-    case TEXEL_U8: return GLOBAL(uchar, texels + index);
-    default: return GLOBAL(char, texels + index);
+    case TEXEL_BITS32: return GLOBAL(any_uint, texel + 4 * index);
+    case TEXEL_F16: return as_uint((float)from_f16(GLOBAL(any_ushort, texel + 2 * index)));
+    case TEXEL_U16: return from_integer(texture, GLOBAL(any_ushort, texel + 2 * index), 65535);
+    case TEXEL_S16:
+      return from_integer(texture, (short)GLOBAL(any_ushort, texel + 2 * index), 32767);
+    case TEXEL_U8: return from_integer(texture, GLOBAL(uchar, texel + index), 255);
+    default: return from_integer(texture, GLOBAL(char, texel + index), 127);
   }
 }
 
@@ -33,16 +38,18 @@ static uint4 fetch(global uchar* memory, ulong handle, int x, int y, int z) {
   x = texel_index(texture, x, 0), y = texel_index(texture, y, 1), z = texel_index(texture, z, 2);
   uint4 texel = 0;
   if ((x | y | z) < 0) return texel;
-  const ulong first =
-      (((ulong)z * texture->size[1] + y) * texture->size[0] + x) * texture->channels;
-  texel.x = read_channel(memory, texture, first);
-  if (texture->channels > 1) texel.y = read_channel(memory, texture, first + 1);
+  const ulong at = texture->texels + ((ulong)z * texture->size[1] + y) * texture->row_bytes +
+                   (ulong)x * texture->stored_bytes;
+  texel.x = read_channel(memory, texture, at, 0);
+  if (texture->channels > 1) texel.y = read_channel(memory, texture, at, 1);
   if (texture->channels > 2) {
-    texel.z = read_channel(memory, texture, first + 2);
-    texel.w = read_channel(memory, texture, first + 3);
+    texel.z = read_channel(memory, texture, at, 2);
+    texel.w = read_channel(memory, texture, at, 3);
   }
   return texel;
 }
+
+#define IS_FETCHED(handle) (((Texture)(memory + (handle)))->is_fetched)
 
 // At whole coordinates there is nothing outside, whatever the edge.
 static uint4 fetch_within(global uchar* memory, ulong handle, int x, int y, int z) {
@@ -91,4 +98,46 @@ static uint4 sample(global uchar* memory, ulong handle, float x, float y, float 
     sum = (double4)(AS_HALF(sum.x), AS_HALF(sum.y), AS_HALF(sum.z), AS_HALF(sum.w));
   }
   return as_uint4(convert_float4(sum));
+}
+
+// Surfaces. Their x counts bytes, and what they hold is not converted.
+
+enum Outside { OUTSIDE_TRAP, OUTSIDE_CLAMP, OUTSIDE_ZERO };
+enum { SURFACE_SKIPS = -1, SURFACE_STOPS = -2 };
+
+// The offset of an access among the texels' bytes, less any padding; or one of those two.
+static long surface_offset(global uchar* memory, ulong handle, int x, int y, int z, int bytes,
+                           enum Outside outside) {
+  const Texture texture = (Texture)(memory + handle);
+  const int width = texture->size[0] * texture->texel_bytes;
+  if (x % bytes != 0 || bytes > width) return SURFACE_STOPS;
+  const int3 last =
+      (int3)(width / bytes * bytes - bytes, texture->size[1] - 1, texture->size[2] - 1);
+  const int3 at = clamp((int3)(x, y, z), (int3)0, last);
+  if (any(at != (int3)(x, y, z)) && outside != OUTSIDE_CLAMP) {
+    return outside == OUTSIDE_ZERO ? SURFACE_SKIPS : SURFACE_STOPS;
+  }
+  return ((long)at.z * texture->size[1] + at.y) * width + at.x;
+}
+
+HELPER ulong surface_address(Texture texture, ulong offset) {
+  const uint bytes = texture->texel_bytes;
+  if (bytes == texture->stored_bytes) return texture->texels + offset;
+  return texture->texels + offset / bytes * texture->stored_bytes + offset % bytes;
+}
+
+static ulong read_surface(global uchar* memory, ulong handle, long offset, int first, int bytes) {
+  ulong bits = 0;
+  for (int i = 0; offset >= 0 && i < bytes; ++i) {
+    bits |= (ulong)GLOBAL(uchar, surface_address((Texture)(memory + handle), offset + first + i))
+            << 8 * i;
+  }
+  return bits;
+}
+
+static void write_surface(global uchar* memory, ulong handle, long offset, int first, int bytes,
+                          ulong bits) {
+  for (int i = 0; offset >= 0 && i < bytes; ++i) {
+    GLOBAL(uchar, surface_address((Texture)(memory + handle), offset + first + i)) = bits >> 8 * i;
+  }
 }

@@ -203,6 +203,8 @@ constexpr Row memory_rows[] = {
     {"prefetchu", "", "L1", "", "", ignore},
     {"createpolicy.fractional", "b64", HINTS " L2::evict_unchanged", "", "", create_policy},
     {"tex", "u32 s32 f32", "1d 2d 3d v4 s32 f32 level", "", "", sample},
+    {"suld.b", "b8 b16 b32 b64", "1d 2d 3d v2 v4 ca cg cs cv trap clamp zero", "", "", use_surface},
+    {"sust.b", "b8 b16 b32 b64", "1d 2d 3d v2 v4 wb cg cs wt trap clamp zero", "", "", use_surface},
 };
 
 // $1 is the old value, and $2 the operand.
@@ -306,7 +308,7 @@ constexpr std::pair<std::string_view, std::string_view> hardware_features[] = {
     {"mma wmma wgmma tcgen05 ldmatrix stmatrix movmatrix", "tensor cores need"},
     {"cluster shared::cluster mapa getctarank clusterlaunchcontrol multimem", "clusters need"},
     {"bulk tensormap expect_tx complete_tx", "bulk copies need"},
-    {"suld sust sured suq", "surfaces need"},
+    {"sured suq", "reductions and queries of surfaces need"},
 };
 
 std::string_view take_word(std::string_view& words, char separator) {

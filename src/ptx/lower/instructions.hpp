@@ -55,7 +55,7 @@ Handler add_with_carry, compare, move;
 Handler convert, convert_eight_bits;
 // memory.cpp
 Handler load, store, update_atomically, use_barrier_object, copy_to_shared, fence, convert_address,
-    test_address, sample;
+    test_address, sample, use_surface;
 // cooperation.cpp
 Handler barrier, shuffle, vote, match, reduce, meet;
 

@@ -35,8 +35,10 @@ struct Step {
   Effect effect = Effect::other;
   bool is_narrow = false;  // its results are too small for an address
   bool is_signed = false;
-  bool is_global = false;  // its address is global or generic
-  bool is_offset = false;  // given a pointer, it gives one into the same array
+  bool is_global = false;   // its address is global or generic
+  bool is_offset = false;   // given a pointer, it gives one into the same array
+  bool is_surface = false;  // its address is a surface and coordinates
+  bool is_fetch = false;    // it reads a texture of linear memory
   std::string_view type;
   std::vector<Name> results;
   std::vector<Name> inputs;
@@ -107,6 +109,7 @@ class DataFlow {
         use.role = ParameterUse::Role::pointer;
       }
       if (is_base && step.effect == Effect::sample) use.role = ParameterUse::Role::texture;
+      if (is_base && step.is_surface) use.role = ParameterUse::Role::surface;
       use.is_written_through |= is_base && step.effect == Effect::store && step.is_global;
       const bool others_are_numbers =
           step.inputs.size() <= 3 && std::ranges::all_of(step.inputs, [&](Name input) {
@@ -129,7 +132,7 @@ class DataFlow {
 
     if (is_used_as_number && !may_be_address) use.role = ParameterUse::Role::number;
     use.accessed_as = type_of_accesses(parameter);
-    use.sampled_as = type_of_texels(parameter);
+    find_sampling(parameter, use);
     return use;
   }
 
@@ -160,7 +163,9 @@ class DataFlow {
     return type;
   }
 
-  std::string_view type_of_texels(Name parameter) const {
+  void find_sampling(Name parameter, ParameterUse& use) const {
+    bool fetches = false;
+    bool samples = false;
     bool reads_floats = false;
     bool reads_integers = false;
     bool gets_away = false;
@@ -168,12 +173,14 @@ class DataFlow {
       if (step.effect == Effect::sample && !step.address.empty() && step.address[0] == name) {
         reads_floats |= step.type.starts_with(".f");
         reads_integers |= is_among(step.type, {".s32", ".u32"});
+        (step.is_fetch ? fetches : samples) = true;
       }
       gets_away |= step.effect == Effect::escape || step.effect == Effect::store;
       return passes_addresses_on(step);
     });
-    if (gets_away || reads_floats == reads_integers) return {};
-    return reads_floats ? ".f32" : ".s32";
+    if (gets_away) return;
+    if (reads_floats != reads_integers) use.sampled_as = reads_floats ? ".f32" : ".s32";
+    if (fetches != samples) use.sampled_at = fetches ? ".s32" : ".f32";
   }
 
   Name intern(std::string_view text) {
@@ -194,6 +201,8 @@ class DataFlow {
     step.is_signed = has_any(instruction, {".s64"});
     step.is_global = !has_any(instruction, {".shared", ".local", ".const", ".param"});
     step.is_narrow = is_narrow(instruction);
+    step.is_surface = is_among(instruction.opcode, {"suld", "sust", "sured", "suq"});
+    step.is_fetch = has_any(instruction, {".1d"}) && instruction.modifiers.back() == ".s32";
     step.is_offset = !step.is_narrow && is_among(instruction.opcode, {"add", "mad", "selp"});
     for (const std::string_view modifier : instruction.modifiers) {
       if (type_bytes(modifier) == 0) continue;

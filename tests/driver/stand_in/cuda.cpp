@@ -92,6 +92,7 @@ Result cuDeviceGetAttribute(int* out, int attribute, int) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return give(out, 0);
     case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
       return give(out, settings.has_concurrent_managed_access);
+    case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT: return give(out, 16);
     default: return give(out, 1024);
   }
 }
@@ -119,9 +120,10 @@ Result allocate(Address* out, size_t bytes, Memory::Form form) {
   return give(out, bits_of(memory->data.get()));
 }
 
-Result deallocate(Address address, bool is_pinned) {
-  if ((find<Memory>(address)->form == Memory::Form::pinned) != is_pinned) {
-    throw Misuse("the other function frees this memory");
+Result deallocate(Address address, Memory::Form form) {
+  const Memory::Form actual = find<Memory>(address)->form;
+  if ((actual == Memory::Form::managed ? Memory::Form::device : actual) != form) {
+    throw Misuse("another function frees this memory");
   }
   return destroy<Memory>(address);
 }
@@ -135,8 +137,38 @@ Result cuMemHostAlloc(void** out, size_t bytes, unsigned) {
   allocate(&address, bytes, Memory::Form::pinned);
   return give(out, reinterpret_cast<void*>(address));
 }
-Result cuMemFree(Address address) { return deallocate(address, false); }
-Result cuMemFreeHost(void* host) { return deallocate(bits_of(host), true); }
+Result cuMemFree(Address address) { return deallocate(address, Memory::Form::device); }
+Result cuMemFreeHost(void* host) { return deallocate(bits_of(host), Memory::Form::pinned); }
+
+Result cuMemHostRegister(void* host, size_t bytes, unsigned) {
+  const auto next = ledger.lower_bound(bits_of(host));
+  if (memory_at(bits_of(host)) || (next != ledger.end() && next->first < bits_of(host) + bytes)) {
+    return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+  }
+  const std::shared_ptr<std::byte[]> borrowed(static_cast<std::byte*>(host), [](std::byte*) {});
+  add_reference(bits_of(host), Memory::kind,
+                std::make_shared<Memory>(
+                    Memory{{current_device()}, Memory::Form::registered, bytes, borrowed}));
+  return 0;
+}
+// Any device's context may undo it.
+Result cuMemHostUnregister(void* host) {
+  if (!has_failed_to_push) find<Memory>(bits_of(host))->device = current_device();
+  return deallocate(bits_of(host), Memory::Form::registered);
+}
+
+// A handle holds only a size, so the importer gets memory of its own.
+Result cuIpcGetMemHandle(IpcHandle* out, Address address) {
+  const auto memory = use<Memory>(address);
+  if (memory->form != Memory::Form::device) throw Misuse("only device memory is exported");
+  return std::memcpy(out->bytes, &memory->bytes, sizeof memory->bytes), 0;
+}
+Result cuIpcOpenMemHandle(Address* out, IpcHandle handle, unsigned) {
+  size_t bytes = 0;
+  std::memcpy(&bytes, handle.bytes, sizeof bytes);
+  return allocate(out, bytes, Memory::Form::imported);
+}
+Result cuIpcCloseMemHandle(Address address) { return deallocate(address, Memory::Form::imported); }
 
 Result cuPointerGetAttributes(unsigned count, int* attributes, void** values, Address address) {
   current_device();
@@ -146,7 +178,9 @@ Result cuPointerGetAttributes(unsigned count, int* attributes, void** values, Ad
     auto* const wide = static_cast<Address*>(values[i]);
     switch (attributes[i]) {
       case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-        *narrow = memory->form == Memory::Form::pinned ? 1 : 2;
+        *narrow = memory->form == Memory::Form::pinned || memory->form == Memory::Form::registered
+                      ? 1
+                      : 2;
         break;
       case CU_POINTER_ATTRIBUTE_IS_MANAGED: *narrow = memory->form == Memory::Form::managed; break;
       case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *narrow = memory->device; break;
@@ -171,14 +205,30 @@ Result cuMemcpyAsync(Address to, Address from, size_t bytes, StreamHandle stream
 }
 
 Result cuMemcpy3DAsync(const Copy3D* copy, StreamHandle stream) {
-  const auto image = use<Image>(copy->to.array);
+  const bool fills = copy->to.memory_type == CU_MEMORYTYPE_ARRAY;
+  const auto image = use<Image>((fills ? copy->to : copy->from).array);
   const std::span texels(image->texels);
   if (copy->width_bytes * copy->height * copy->depth != texels.size())
     throw Misuse("the size is wrong");
-  const Address from = copy->from.address;
-  return enqueue(stream,
-                 {[=] { std::memcpy(texels.data(), reinterpret_cast<void*>(from), texels.size()); },
-                  {image, holder_of(from, texels.size())}});
+  auto* const dense = reinterpret_cast<std::byte*>((fills ? copy->from : copy->to).address);
+  const auto move = [=] {
+    std::memcpy(fills ? texels.data() : dense, fills ? dense : texels.data(), texels.size());
+  };
+  return enqueue(stream, {move, {image, holder_of(bits_of(dense), texels.size())}});
+}
+
+Result cuMemPrefetchAsync(Address address, size_t bytes, Location to, unsigned,
+                          StreamHandle stream) {
+  const auto memory = memory_at(address);
+  if (!memory || memory->form != Memory::Form::managed) throw Misuse("it is not managed memory");
+  if (to.type == CU_MEM_LOCATION_TYPE_DEVICE && to.ordinal != memory->device) {
+    throw Misuse("it names another device");
+  }
+  return enqueue(stream, {[] {}, {holder_of(address, bytes)}});
+}
+
+Result cuLaunchHostFunc(StreamHandle stream, void (*function)(void*), void* data) {
+  return enqueue(stream, {[=] { function(data); }});
 }
 
 template <class Word>
@@ -411,6 +461,10 @@ Result cuArray3DCreate(ArrayHandle* out, const ArrayDescriptor* shape) {
 }
 Result cuTexObjectCreate(Id* out, const ResourceDescriptor* resource, const TextureDescriptor*,
                          const void*) {
+  if (resource->type == CU_RESOURCE_TYPE_LINEAR) {
+    return make<Texture>(out).linear = holder_of(resource->linear.address, resource->linear.width),
+           0;
+  }
   return make<Texture>(out).image = use<Image>(resource->array), 0;
 }
 Result cuSurfObjectCreate(Id* out, const ResourceDescriptor* resource) {
@@ -431,8 +485,8 @@ Result call(const char* name, const std::function<Result()>& body) {
   // Nobody can wait without a context, so a failed push, too, means that the work has ended.
   if (refusal != 0 && (is_device_gone() || has_failed_to_push)) finish_cuda_work();
   // These do their work, and only report an error from elsewhere.
-  if (refusal != 0 &&
-      !has_any(name, {"Destroy", "Free", "Unload", "Pop", "Synchronize", "EndCapture"})) {
+  if (refusal != 0 && !has_any(name, {"Destroy", "Free", "Unload", "Unregister", "Close", "Pop",
+                                      "Synchronize", "EndCapture"})) {
     return refusal;
   }
   try {

@@ -25,11 +25,11 @@ struct Work {
 
 struct Memory : Object {
   static constexpr std::string_view kind = "memory";
-  enum class Form { device, managed, pinned };
+  enum class Form { device, managed, pinned, registered, imported };
 
   Form form = Form::device;
   size_t bytes = 0;
-  std::unique_ptr<std::byte[]> data;
+  std::shared_ptr<std::byte[]> data;
 };
 
 struct Graph : Object {
@@ -73,7 +73,8 @@ struct Image : Object {
 
 struct Texture : Object {
   static constexpr std::string_view kind = "texture";
-  std::shared_ptr<Image> image;
+  std::shared_ptr<Image> image;  // null over linear memory
+  std::shared_ptr<void> linear;
 };
 
 struct Surface : Texture {

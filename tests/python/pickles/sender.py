@@ -123,6 +123,11 @@ def modules(folder):
         "sum.cl": '#include "sum.h"\n__kernel void sum(__global int* out) { *out = SUM; }',
         "sum.cu": '#include "sum.h"\n__constant__ int extra;\n'
         "template <class T> __global__ void sum(T* out) { *out = SUM + extra; }",
+        "caller.cl": "int sum(void);\n__kernel void run(__global int* out) { *out = sum(); }",
+        "called.cl": '#include "sum.h"\nint sum(void) { return SUM; }',
+        "caller.cu": '#include "own.h"\n__device__ int sum();\n'
+        "template <class T> __global__ void run(T* out) { *out = sum() + OWN; }",
+        "called.cu": '#include "sum.h"\n__device__ int sum() { return SUM; }',
     }
     source, shared = folder / "source", folder / "shared"
     source.mkdir()
@@ -134,6 +139,10 @@ def modules(folder):
     made = {
         "opencl": ctx.load(source / "sum.cl", **options),
         "cuda": ctx.load(source / "sum.cu", instances=["sum<int>"], **options),
+        "linked opencl": ctx.link([source / "caller.cl", source / "called.cl"], **options),
+        "linked cuda": ctx.link(
+            [source / "caller.cu", source / "called.cu"], instances=["run<int>"], **options
+        ),
         "ptx": ctx.load("ptx/vadd.ptx").function(
             "vadd", "const float* a, const float* b, float* c"
         ),

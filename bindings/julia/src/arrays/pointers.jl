@@ -64,8 +64,12 @@ end
 Waits for the work on `a`, and gives an `Array` over the same memory, which it keeps alive. That
 takes pinned or managed memory, or a CPU device. After more work on `a`, `synchronize(a)` first.
 """
-function host_view(a::CuArray{T,N}) where {T,N}
+function host_view(a::CuArray)
     synchronize(a)
+    return host_view_without_waiting(a)
+end
+
+function host_view_without_waiting(a::CuArray{T,N}) where {T,N}
     isempty(a) && return Array{T,N}(undef, size(a))
     if !is_dense(a)
         throw(ArgumentError("an Array is dense and column-major, but this view has the strides " *

@@ -1,12 +1,16 @@
 # A view is a CuArray too, with a handle of its own, so kernels and BLAS take it as it is.
 
 """Wraps a new handle to the memory of `parent`."""
-function view_of(parent::CuArray, ::Type{T}, ::Val{N}, handle::kerna_array) where {T,N}
+function view_of(parent::CuArray, ::Type{T}, rank::Val, handle::kerna_array) where {T}
+    return array_of(handle, T, rank, parent.context, share(parent.claim))
+end
+
+function array_of(handle::kerna_array, ::Type{T}, ::Val{N}, ctx::CuContext, claim) where {T,N}
     about = kerna_array_get_info(handle)
     dims = ntuple(axis -> about.shape[axis], Val(N))
     is_transposed =
         about.count != 0 && about.is_contiguous != 0 && !is_dense(dims, about.strides, item_bytes(T))
-    return CuArray{T,N}(handle, dims, parent.context, share(parent.claim), is_transposed)
+    return CuArray{T,N}(handle, dims, ctx, claim, is_transposed)
 end
 
 const StridedIndex = Union{Integer,AbstractRange{<:Integer}}

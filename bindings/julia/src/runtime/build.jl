@@ -3,6 +3,7 @@
 const LANGUAGES = (
     auto = KERNA_FORMAT_AUTO, ptx = KERNA_FORMAT_PTX, cubin = KERNA_FORMAT_CUBIN,
     fatbin = KERNA_FORMAT_FATBIN, cuda = KERNA_FORMAT_CUDA, opencl = KERNA_FORMAT_OPENCL,
+    ltoir = KERNA_FORMAT_LTOIR,
 )
 
 const TEXT_OPTIONS = (:name, :include_dirs, :defines, :options, :instances)
@@ -10,7 +11,7 @@ const TEXT_OPTIONS = (:name, :include_dirs, :defines, :options, :instances)
 """The making of a module, or with no context that of code, as a job for another thread."""
 struct Build <: Function
     context::Union{CuContext,Nothing}
-    source::Union{String,Vector{UInt8}}  # A path, or the content.
+    source::Union{String,Vector{UInt8},Vector{Any}}  # A path, the content, or parts to link.
     format::kerna_format
     skip_cache::Bool
     check_level::kerna_check

@@ -1,3 +1,10 @@
+"""What the library keeps of some code, for linking it."""
+mutable struct CodeSource
+    const handle::kerna_code
+    @atomic is_freed::Bool
+end
+@owns CodeSource code
+
 """
     Kerna.load_code(path; ...) -> NamedTuple
 
@@ -5,7 +12,7 @@ Compiles CUDA C to PTX, or reads PTX, a cubin or a fatbin, with no device. It ta
 [`CuModule`](@ref), as in `options = ["-arch=compute_90"]`.
 
 The result has a `name`, `language`, `ptx`, `log`, `from_cache` and `functions`. Each function has a
-`name`, `symbol`, `signature` and [`parameters`](@ref).
+`name`, `symbol`, `signature` and [`parameters`](@ref). Its `source` lets [`link`](@ref) take it.
 """
 load_code(path::AbstractString; options...) = build(nothing, String(path); options...)
 
@@ -21,13 +28,10 @@ end
 function make_code(source, options)
     code = source isa String ? kerna_code_load(source, options) :
            kerna_code_compile(source, length(source), options)
-    try
-        about = with_language(kerna_code_get_info(code))
-        functions = [function_of(code, index) for index in 0:about.function_count-1]
-        return (; without(:function_count, about)..., functions)
-    finally
-        kerna_code_release(code)
-    end
+    kept = owned(CodeSource(code, false))
+    about = with_language(kerna_code_get_info(code))
+    functions = [function_of(code, index) for index in 0:about.function_count-1]
+    return (; without(:function_count, about)..., functions, source = kept)
 end
 
 function function_of(code::kerna_code, index)

@@ -19,7 +19,7 @@ from kerna._runtime.function import Function
 from kerna._runtime.module import Module
 from kerna._runtime.pickling import Fields, Reduced
 
-VERSION = 1
+VERSION = 2
 
 _READERS = {
     "array": ("kerna._pickle.arrays", "read_array"),
@@ -64,7 +64,10 @@ def _write(value: object, protocol: int) -> tuple[str, Fields]:
 
 
 def _reduce(value: object, protocol: int = 4) -> Reduced:
-    return restore, (VERSION, *_write(value, protocol))
+    kind, fields = _write(value, protocol)
+    # The oldest version that can hold it, so that older releases open all that they understand.
+    is_linked = "parts" in fields.get("module", fields)
+    return restore, (2 if is_linked else 1, kind, fields)
 
 
 def _tokenize(value: object) -> object:

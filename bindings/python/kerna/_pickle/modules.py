@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, Any
 
 from kerna import capi
 from kerna._pickle.cache import LruCache, digest
+from kerna._runtime import linking
 from kerna._runtime.constructors import make
 from kerna._runtime.current import current_context
 from kerna._runtime.device import Device, device
-from kerna._runtime.module import LoadedModule, Module, language_of
+from kerna._runtime.module import LoadedModule, Module, ModuleOptions, language_of, module_options
 from kerna._runtime.pickling import Fields
 
 if TYPE_CHECKING:
@@ -56,16 +57,26 @@ def _write_code(origin: LoadedModule) -> Fields:
             "compiler's own option, so Kerna cannot tell which to send. Name each in an "
             "#include line, and its folder in include_dirs."
         )
-    files = [capi.kerna_module_get_file(origin.handle, i) for i in range(info.file_count)]
-    (_, source), *headers = [(file.name, ctypes.string_at(file.data, file.bytes)) for file in files]
-    return {
+    parts: list[Fields] = []
+    for index in range(info.file_count):
+        file = capi.kerna_module_get_file(origin.handle, index)
+        content = ctypes.string_at(file.data, file.bytes)
+        if file.format == capi.KERNA_FORMAT_AUTO:
+            parts[-1]["headers"][file.name] = content
+            continue
+        parts.append(
+            {
+                "name": file.path,
+                "language": language_of(file.format),
+                "source": content,
+                "headers": {},
+                "options": [shlex.quote(option) for option in shlex.split(file.options)],
+                "instances": list(_strings(file.instances)),
+            }
+        )
+    return ({"parts": parts} if info.part_count else parts[0]) | {
         "id": os.urandom(16).hex(),
         "name": info.name,
-        "language": language_of(info.format),
-        "source": source,
-        "headers": dict(headers),
-        "options": [shlex.quote(option) for option in shlex.split(info.options)],
-        "instances": list(_strings(settings.instances)),
         "cache": not settings.skip_cache,
         "check": _CHECKS[settings.check_level],
     }
@@ -87,19 +98,38 @@ def read_module(fields: Fields) -> Module:
 
 
 def _load(context: Context, fields: Fields) -> LoadedModule:
-    options = {name: fields[name] for name in ("name", "options", "instances", "cache", "check")}
+    parts = fields.get("parts", [fields])
+    whole: ModuleOptions = {
+        "name": fields["name"],
+        # The disk cache would file it under a folder of headers, whose name never comes again.
+        "cache": fields["cache"] and not any(part["headers"] for part in parts),
+        "check": fields["check"],
+    }
     with contextlib.ExitStack() as stack:
-        if fields["headers"]:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="kerna-headers-"))
-            for name, text in fields["headers"].items():
-                Path(folder, name).write_bytes(text)
-            # The disk cache would file it under this folder's name, which never comes again.
-            options |= {"include_dirs": [folder], "cache": False}
-        module = context.compile(fields["source"], fields["language"], **options)
-    module._origin.pickled = fields
+        if "parts" in fields:
+            sources = [
+                (part["source"], module_options(part["language"], _options_of(part, stack)))
+                for part in parts
+            ]
+            origin = linking.link(context, sources, module_options(None, whole))
+        else:
+            options = _options_of(fields, stack) | whole
+            origin = context.compile(fields["source"], fields["language"], **options)._origin
+    origin.pickled = fields
     for name, value in fields["variables"].items():
-        module.variable(name, "uint8").copy_from(value)
-    return module._origin
+        origin.variable(name, "uint8").copy_from(value)
+    return origin
+
+
+def _options_of(part: Fields, stack: contextlib.ExitStack) -> ModuleOptions:
+    """Writes the part's headers to a folder, which lasts as long as the stack."""
+    options = ModuleOptions(name=part["name"], options=part["options"], instances=part["instances"])
+    if part["headers"]:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="kerna-headers-"))
+        for name, text in part["headers"].items():
+            Path(folder, name).write_bytes(text)
+        options["include_dirs"] = [folder]
+    return options
 
 
 def write_function(function: Function) -> Fields:

@@ -15,9 +15,10 @@ from kerna._runtime import host_arrays, indexing, interop, pickling, recording
 from kerna._runtime.arithmetic import Arithmetic
 from kerna._runtime.constructors import made_by, make
 from kerna._runtime.host_arrays import HostArray
-from kerna._runtime.stream import expression_stream, resolved_stream, work_stream
+from kerna._runtime.stream import expression_stream, handle_of, resolved_stream, work_stream
 from kerna._support import dtypes, records
 from kerna._support.dtypes import DType
+from kerna._support.errors import choose
 
 if TYPE_CHECKING:
     from kerna._runtime.device import Device
@@ -198,12 +199,16 @@ class Array(_native.ArrayHandle, Arithmetic):
 
     def numpy(self) -> HostArray:
         """Waits for the array's work, and returns a NumPy view of a pinned or managed array."""
+        host = self._host_view()
+        self.synchronize()
+        return host
+
+    def _host_view(self) -> HostArray:
         if self.memory == "device":
             raise capi.KernaValueError(
                 'only an array made with memory="pinned" or "managed" has a NumPy view; '
                 "to_host() copies any array."
             )
-        self.synchronize()
         if self.size == 0:
             return np.empty(self.shape, self.dtype)
         interface = {
@@ -215,6 +220,13 @@ class Array(_native.ArrayHandle, Arithmetic):
         }
         owner = SimpleNamespace(__array_interface__=interface, memory=self.view())
         return np.asarray(owner).view(self.dtype)
+
+    def prefetch(
+        self, to: Literal["device", "host"] = "device", *, stream: StreamLike = None
+    ) -> None:
+        """Starts to move a managed array to where it is used next. Does not wait."""
+        device = choose("to", to, {"device": self.device.handle, "host": None})
+        capi.kerna_array_prefetch(self.handle, device, handle_of(work_stream(self.context, stream)))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         shares = copy is False or (copy is None and self.memory != "device")
@@ -420,6 +432,14 @@ class Array(_native.ArrayHandle, Arithmetic):
         """
         queue = resolved_stream(self.context, stream)
         capi.kerna_stream_use_array(queue.handle, self.handle)
+
+    def ipc_handle(self) -> bytes:
+        """Waits for the array's work, and names its memory to `Context.from_ipc_handle`.
+
+        Keep the array until the other process has imported it. No order is kept between processes.
+        """
+        self.synchronize()  # The export would wait too, but Ctrl-C can end this.
+        return bytes(capi.kerna_array_export(self.handle))
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return interop.dlpack_device(self)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from types import SimpleNamespace
-from typing import Unpack
+from typing import Any, Self, Unpack
 
-from kerna import capi
+from kerna import _native, capi
 from kerna._runtime.constructors import made_by, make
 from kerna._runtime.function import Parameter, parameter_of
 from kerna._runtime.module import (
@@ -35,30 +35,37 @@ class FunctionInfo(SimpleNamespace):
     """Whether a `dependent` launch would let it start early."""
 
 
+class _Source(_native.CodeHandle):
+    """What linking a `Code` takes. Copies share it, and a pickle has None in its place."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
+
+
 @made_by("kerna.Code.load(path) or kerna.Code.compile(source)")
 class Code:
     """CUDA C as PTX, or what PTX or a binary holds. `Code.load` and `Code.compile` make it.
 
-    Neither needs a driver or a GPU.
+    Neither needs a driver or a GPU. It can be a part for `Context.link`.
     """
 
     def __init__(self, handle: int) -> None:
-        try:
-            info = capi.kerna_code_get_info(handle)
-            functions = tuple(_describe(handle, index) for index in range(info.function_count))
-        finally:
-            capi.kerna_code_release(handle)
+        self._source: _Source | None = _Source(handle)
+        info = capi.kerna_code_get_info(handle)
         self.name: str = info.name
         """Its file, or the name that it was given."""
         self.language = language_of(info.format)
         """The language that it came in."""
         self.ptx: str = info.ptx
-        """Its PTX; empty for a cubin or fatbin."""
+        """Its PTX; empty for a binary."""
         self.log: str = info.log
         """The compiler's warnings."""
         self.from_cache = bool(info.from_cache)
         """Whether the disk cache supplied it."""
-        self.functions = functions
+        self.functions = tuple(_describe(handle, index) for index in range(info.function_count))
         """Its kernels."""
 
     @staticmethod

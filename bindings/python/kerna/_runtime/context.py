@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 from kerna import _native, capi
-from kerna._runtime import interop, recording, transfer
+from kerna._runtime import host_arrays, interop, recording, transfer
 from kerna._runtime.array import Array, Memory, Order
 from kerna._runtime.constructors import made_by, make
 from kerna._runtime.module import (
@@ -30,11 +30,12 @@ from kerna._runtime.stream import (
     current_owner,
 )
 from kerna._runtime.tensor_map import Fill, TensorMap
-from kerna._runtime.texture import Edge, Filter, Texture
+from kerna._runtime.texture import Edge, Filter, Storage, Texture
 from kerna._support.errors import type_name
 
 if TYPE_CHECKING:
     from kerna._runtime.device import Device
+    from kerna._runtime.linking import Part
 
 
 class _Selection(threading.local):
@@ -126,6 +127,25 @@ class Context(_native.ContextHandle):
         handle = capi.kerna_module_compile(self.handle, data, len(data), settings)
         return make(Module, LoadedModule(handle, self, settings))
 
+    def link(
+        self,
+        parts: Iterable[Part],
+        language: Language | None = None,
+        **options: Unpack[ModuleOptions],
+    ) -> Module:
+        """Makes one module from parts that use each other's functions and variables.
+
+        A part is a path, the bytes of a source or binary, or a `Code`. They are CUDA C, PTX, cubins
+        and LTO-IR, or else all OpenCL C. The keywords are those of `compile`, for all parts.
+        """
+        from kerna._runtime import linking
+
+        self._check_open()
+        if isinstance(parts, str | bytes) or not isinstance(parts, Iterable):
+            raise capi.KernaTypeError(f"link takes a list of parts, not a {type_name(parts)}.")
+        settings = module_options(language, options)
+        return make(Module, linking.link(self, ((part, None) for part in parts), settings))
+
     # Arrays
 
     def to_device(
@@ -193,6 +213,27 @@ class Context(_native.ContextHandle):
         self._check_open()
         return self._wrap(address, shape, dtype, strides, read_only, None, owner)
 
+    def pin(self, host: Any) -> Array:
+        """A pinned array over the memory of a NumPy array or a buffer, which it keeps alive.
+
+        Copies with the result do not wait, and kernels take it. The memory stays page-locked until
+        the result, its views and their work have ended.
+        """
+        self._check_open()
+        shared = host_arrays.in_place(host)
+        address, is_read_only = shared.__array_interface__["data"]
+        return self._wrap(
+            address, shared.shape, shared.dtype, shared.strides, is_read_only, None, shared, True
+        )
+
+    def from_ipc_handle(self, handle: bytes) -> Array:
+        """An array over the memory that `Array.ipc_handle` named, in this process or another.
+
+        Records come as plain bytes of their size; `.view(dtype)` gives them their fields.
+        """
+        self._check_open()
+        return interop.from_ipc_handle(self, handle)
+
     def texture(
         self,
         source: Any,
@@ -201,17 +242,29 @@ class Context(_native.ContextHandle):
         filter: Filter = "nearest",
         edge: Edge = "clamp",
         normalized: bool = False,
+        as_fractions: bool = False,
+        storage: Storage = "copy",
     ) -> Texture:
-        """A texture with a copy of an array of the shape (x), (y, x) or (z, y, x).
+        """A texture from an array of the shape (x), (y, x) or (z, y, x).
 
         With 2 or 4 `channels`, they are one more, last axis. "wrap" and "mirror" take `normalized`
-        coordinates, which run from 0 to 1.
+        coordinates, which run from 0 to 1. `as_fractions` reads integers of 8 or 16 bits as floats
+        from 0, or -1, to 1. `storage` is "copy"; "writable", a copy that kernels may also write,
+        as a surface or an image; or "view", which reads the array's own memory.
         """
         self._check_open()
         self._check_default_stream()
-        return make(
-            Texture, transfer.on_device(self, source, None), channels, filter, edge, normalized
-        )
+        if storage == "view" and not isinstance(source, Array):
+            raise capi.KernaTypeError(
+                f"a texture views a kerna.Array, not a {type_name(source)}; "
+                "make one with to_device() or from_dlpack()."
+            )
+        texels = source if storage == "view" else transfer.on_device(self, source, None)
+        if texels.device is not self.device:
+            raise capi.KernaValueError(
+                f"a texture on {self.device.id} cannot view an array on {texels.device.id}."
+            )
+        return make(Texture, texels, channels, filter, edge, normalized, as_fractions, storage)
 
     def tensor_map(
         self,

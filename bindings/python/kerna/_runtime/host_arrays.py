@@ -36,6 +36,20 @@ def as_source(value: Any) -> HostArray:
     return host if host.dtype == dtype else host.astype(dtype)
 
 
+def in_place(value: Any) -> HostArray:
+    """A NumPy array over the very memory of an array or a buffer."""
+    try:
+        host = _as_numpy(value if isinstance(value, np.ndarray) else memoryview(value))
+    except TypeError:
+        raise capi.KernaTypeError(
+            f"only a NumPy array or a buffer can be pinned, not a {type_name(value)}; "
+            'to_device(values, memory="pinned") makes a pinned copy.'
+        ) from None
+    if dtypes.resolve(host.dtype)[0] != host.dtype:
+        raise capi.KernaTypeError(f"a device has one byte order, and {host.dtype} is not in it.")
+    return host
+
+
 def _exact(value: Any, dtype: DType) -> HostArray:
     """Python's numbers, without the rounding of large integers that NumPy's guess can bring."""
     guess = _as_numpy(value)

@@ -1,7 +1,8 @@
-"""Sharing arrays without copies, by DLPack and `__cuda_array_interface__`."""
+"""Sharing arrays without copies, by DLPack, `__cuda_array_interface__` and IPC handles."""
 
 from __future__ import annotations
 
+import ctypes
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -163,6 +164,19 @@ def _take_tensor(value: Any, ordering: dict[str, int]) -> _native.Tensor:
     tensor = _native.Tensor(capsule)
     tensor.is_copy |= is_copy
     return tensor
+
+
+def from_ipc_handle(context: Context, handle: bytes) -> Array:
+    if not isinstance(handle, bytes | bytearray | memoryview):
+        raise capi.KernaTypeError(f"an IPC handle is bytes, not a {type_name(handle)}.")
+    data, size = bytes(handle), ctypes.sizeof(capi.kerna_ipc_handle)
+    if len(data) != size:
+        raise capi.KernaValueError(f"an IPC handle has {size} bytes, not {len(data)}.")
+    raw = capi.kerna_array_import(context.handle, capi.kerna_ipc_handle.from_buffer_copy(data))
+    info = capi.kerna_array_get_info(raw)
+    names = {code: name for name, code in dtypes.CODES.items()}
+    dtype, _ = dtypes.resolve(names.get(info.dtype, f"V{info.item_bytes}"))
+    return _native.array_of(raw, context, dtype)
 
 
 # Exporting

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from kerna._runtime.pickling import Fields, Reduced
 
 Path: TypeAlias = "str | os.PathLike[str]"
-Language = Literal["cuda", "opencl", "ptx", "cubin", "fatbin"]
+Language = Literal["cuda", "opencl", "ptx", "cubin", "fatbin", "ltoir"]
 
 LANGUAGES = {
     "cuda": capi.KERNA_FORMAT_CUDA,
@@ -31,11 +31,12 @@ LANGUAGES = {
     "ptx": capi.KERNA_FORMAT_PTX,
     "cubin": capi.KERNA_FORMAT_CUBIN,
     "fatbin": capi.KERNA_FORMAT_FATBIN,
+    "ltoir": capi.KERNA_FORMAT_LTOIR,
 }
 
 
 class ModuleOptions(TypedDict, total=False):
-    """The keywords of `Context.load` and `Context.compile`."""
+    """The keywords of `Context.load`, `compile` and `link`."""
 
     include_dirs: Iterable[Path]
     defines: Mapping[str, object]
@@ -144,7 +145,7 @@ class LoadedModule(_native.ModuleHandle):
 
 @made_by("ctx.load(path) or ctx.compile(source)")
 class Module(_native.ModuleHandle):
-    """Compiled kernels on a device, by name. `Context.load` and `Context.compile` make them."""
+    """Compiled kernels on a device, by name. `Context.load`, `compile` and `link` make them."""
 
     def __init__(self, origin: LoadedModule) -> None:
         handle = capi.kerna_module_retain(origin.handle)
@@ -156,7 +157,7 @@ class Module(_native.ModuleHandle):
         self.name: str = info.name
         """Its file, or the name that it was given."""
         self.language = language_of(info.format)
-        """The language that it came in."""
+        """The language that it came in; if it was linked, that of its first part."""
         self.log: str = info.log
         """The compiler's warnings."""
         self.from_cache = bool(info.from_cache)

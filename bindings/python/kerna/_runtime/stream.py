@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, cast
 
 from kerna import _native, capi
 from kerna._runtime import recording
@@ -13,6 +13,7 @@ from kerna._runtime.constructors import made_by, make
 from kerna._support.errors import type_name
 
 if TYPE_CHECKING:
+    from kerna._runtime.array import Array
     from kerna._runtime.context import Context
     from kerna._runtime.device import Device
 
@@ -100,6 +101,22 @@ class Stream(_native.StreamHandle):
             capi.kerna_stream_wait_stream(self.handle, queue.handle)
         else:
             raise capi.KernaTypeError(f"a stream waits for an event or a stream, not {other!r}.")
+
+    def call(self, function: Callable[..., object], /, *arguments: Any) -> None:
+        """Has the stream call `function(*arguments)` after its earlier work. Does not wait.
+
+        The function runs on another thread, and cannot use a device. A pinned or managed array
+        among the arguments reaches it as a NumPy view, and counts as written. If it raises, the
+        device's next wait raises `StoppedError`.
+        """
+        if not callable(function):
+            raise capi.KernaTypeError(f"a stream calls a function, not a {type_name(function)}.")
+        arrays = [each for each in arguments if isinstance(each, _native.ArrayHandle)]
+        given = tuple(
+            cast("Array", each)._host_view() if isinstance(each, _native.ArrayHandle) else each
+            for each in arguments
+        )
+        _native.call_on_stream(self, function, given, arrays)
 
     def record_event(self) -> Event:
         """An event that happens when the work given so far has ended."""

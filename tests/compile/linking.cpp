@@ -1,0 +1,99 @@
+// What a GPU is given for a link: a cubin from nvJitLink, which needs no GPU itself.
+#include "compile/cuda/binaries.hpp"
+#include "compile/cuda/cuda_c.hpp"
+#include "compile/link/nvjitlink.hpp"
+#include "compile/link/parts.hpp"
+#include "layers.hpp"
+
+using namespace kerna;
+using namespace kerna::compile;
+
+namespace {
+
+Source linked_source(const char* name, const char* code) {
+  return {.name = name, .format = KERNA_FORMAT_CUDA, .bytes = code};
+}
+
+Source caller_part() {
+  return linked_source("caller.cu", R"(
+      __device__ float scaled(const float* x);
+      static __device__ int hits;
+      __global__ void run(const float* x, float* y) { *y = scaled(x) + ++hits; })");
+}
+
+Source called_part() {
+  return linked_source("called.cu", R"(
+      static __device__ int hits;
+      __device__ float scaled(const float* x) { return 3 * *x + ++hits; })");
+}
+
+Compiled link_for_hopper(const std::vector<Source>& sources, const Options& options = {}) {
+  if (find_nvjitlink(nvrtc_alone()).empty()) skip_because("nvJitLink is not installed");
+  std::vector<Part> parts(sources.size());
+  for (size_t i = 0; i < sources.size(); ++i) parts[i].source = sources[i];
+  return link_for_cuda(make_link(parts, options, ""), hopper);
+}
+
+Source as_cubin(const Source& source, bool is_for_linking = true) {
+  return {.name = "part.cubin",
+          .format = KERNA_FORMAT_CUBIN,
+          .bytes = for_cuda(source, {.is_for_linking = is_for_linking}, hopper).image};
+}
+
+Source as_lto_ir(const Source& source) {
+  const std::string code =
+      compile_to_lto_ir(source, {.is_for_linking = true},
+                        {hopper.architecture, hopper.driver_version, true}, nvrtc_alone());
+  EXPECT_EQUAL(binary_format(code), KERNA_FORMAT_LTOIR);
+  return {.name = "part.ltoir", .format = KERNA_FORMAT_LTOIR, .bytes = code};
+}
+
+// The image is a finished cubin, which has the kernel under the symbol that its signature gives.
+void expect_runnable(const Compiled& linked) {
+  const Source cubin{.name = "linked", .format = KERNA_FORMAT_CUBIN, .bytes = linked.image};
+  ASSERT(linked.kernels.size() == 1, "it has %zu kernels", linked.kernels.size());
+  EXPECT_TEXT(find_kernel(binary_kernels(cubin), "run", "linked").symbol, linked.kernels[0].symbol);
+  EXPECT_REFUSED(cubin_symbols(cubin), "finished cubin");
+  EXPECT(!linked.variables.empty(), "its kernels would count as writing no variable");
+}
+
+}  // namespace
+
+TEST_ONCE(cuda_c_links_to_a_cubin_with_its_signatures_and_is_cached) {
+  for (const Options& options : {Options{}, Options{.flags = {"-dlto", "-lineinfo"}}}) {
+    const Compiled linked = link_for_hopper({caller_part(), called_part()}, options);
+    expect_runnable(linked);
+    EXPECT_TEXT(summary(linked, "run"), "const f32*, f32*");
+    const Compiled again = link_for_hopper({caller_part(), called_part()}, options);
+    EXPECT(!linked.from_cache && again.from_cache && again.image == linked.image, "no cache");
+  }
+}
+
+TEST_ONCE(either_part_may_be_a_cubin_or_lto_ir) {
+  nvrtc_alone();
+  const std::vector<Source> callers{caller_part(), as_cubin(caller_part()),
+                                    as_lto_ir(caller_part())};
+  const std::vector<Source> called{called_part(), as_cubin(called_part()),
+                                   as_lto_ir(called_part())};
+  for (const Source& first : callers) {
+    for (const Source& second : called) {
+      in_case("%s and %s", first.name.c_str(), second.name.c_str());
+      expect_runnable(link_for_hopper({first, second}));
+    }
+  }
+}
+
+TEST_ONCE(a_symbol_that_a_binary_lacks_or_doubles_is_named) {
+  nvrtc_alone();
+  for (const auto& make : {+[](const Source& source) { return as_cubin(source); }, &as_lto_ir}) {
+    const Source caller = make(caller_part()), called = make(called_part());
+    in_case("%s", caller.name.c_str());
+    EXPECT_REFUSED(link_for_hopper({caller}), "KERNA_ERROR_COMPILE", "scaled(");
+    EXPECT_REFUSED(link_for_hopper({caller, called, called_part()}), "KERNA_ERROR_COMPILE",
+                   "scaled(", "twice|multipl");
+  }
+  EXPECT_REFUSED(link_for_hopper({caller_part(), as_cubin(called_part(), false)}), "-rdc=true");
+  Source cut = as_lto_ir(called_part());
+  cut.bytes.resize(cut.bytes.size() / 2);
+  EXPECT_REFUSED(link_for_hopper({caller_part(), cut}), "KERNA_ERROR_COMPILE", "part.ltoir");
+}
