@@ -289,13 +289,14 @@ KERNA_API kerna_status kerna_stream_get_priority(kerna_stream stream, int32_t* o
  * Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the
  * native context. It stays the caller's, and must outlive the handle, and the arrays at home on it
  * up to their deleters. CUDA's per-thread stream (2) may be used only by the thread that adopts it.
+ * While its owner captures it, work joins that capture; release the handle before or after that.
  */
 KERNA_API kerna_status kerna_stream_wrap(kerna_context context, void* native, kerna_stream* out);
 
 /** Ends a handle to a stream. Its work runs on. */
 KERNA_API kerna_status kerna_stream_release(kerna_stream stream);
 
-/** Gets the `CUstream` or `cl_command_queue`. */
+/** Gets the `CUstream` or `cl_command_queue`. From then on, its launches are not gathered. */
 KERNA_API kerna_status kerna_stream_get_native(kerna_stream stream, void** out);
 
 /** Waits for the stream's work. What its kernels printed is then on standard output. */
@@ -346,6 +347,14 @@ KERNA_API kerna_status kerna_graph_end(kerna_stream stream, kerna_graph* out);
 
 /** Replays a graph on any stream of its device. */
 KERNA_API kerna_status kerna_graph_launch(kerna_graph graph, kerna_stream stream);
+
+/**
+ * Gives one of a graph's launches new arguments, or a new size, for later replays. Make the new
+ * launch after kerna_graph_begin(), so that it is checked and kept, and call this in place of
+ * kerna_graph_end(). It replaces the graph's launch number `index`, from 0, of a kernel of that
+ * name. The recording ends even if this fails, and the graph is then as it was.
+ */
+KERNA_API kerna_status kerna_graph_update(kerna_graph graph, uint32_t index, kerna_stream stream);
 
 /** Ends a handle to a graph. */
 KERNA_API kerna_status kerna_graph_release(kerna_graph graph);
@@ -539,6 +548,8 @@ typedef struct kerna_array_info {
   uint64_t count;                  /**< The number of elements. */
   int64_t shape[KERNA_MAX_DIMS];   /**< The extent of each dimension. */
   int64_t strides[KERNA_MAX_DIMS]; /**< Bytes from one index to the next. */
+  uint64_t space;                  /**< Equal for arrays whose positions can be compared. */
+  uint64_t position;               /**< Its first element's place, for overlap and alignment. */
 } kerna_array_info;
 
 /** Where an array's first element is, in the driver's terms. All zero if it has no elements. */
@@ -600,7 +611,8 @@ KERNA_API kerna_status kerna_array_get_info(kerna_array array, kerna_array_info*
 
 /**
  * Gets an array's native memory, which lasts as long as the handle. This waits only for work left
- * by the memory's previous array; see kerna_stream_use_array() for the order of other work.
+ * by the memory's previous array; see kerna_stream_use_array() for the order of other work. From
+ * then on, launches on that memory are not gathered.
  */
 KERNA_API kerna_status kerna_array_get_native(kerna_array array, kerna_native_memory* out);
 

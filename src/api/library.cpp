@@ -69,10 +69,18 @@ kerna_status kerna_cache_clear() {
 }
 
 kerna_status kerna_range_push(const char* name) {
-  return guarded([&] { push_range(required_text(name, "name")); });
+  return guarded([&] {
+    send_held_launches();
+    push_range(required_text(name, "name"));
+  });
 }
 
-kerna_status kerna_range_pop() { return guarded(pop_range); }
+kerna_status kerna_range_pop() {
+  return guarded([] {
+    send_held_launches();
+    pop_range();
+  });
+}
 
 kerna_status kerna_device_count(uint32_t* out) { return give(out, device_count); }
 

@@ -33,7 +33,10 @@ kerna_status kerna_context_get_stream(kerna_context context, kerna_stream* out) 
 }
 
 kerna_status kerna_context_get_native(kerna_context context, void** out) {
-  return give(out, [&] { return resolve(context)->device().native().native(); });
+  return give(out, [&] {
+    send_held_launches();
+    return resolve(context)->device().native().native();
+  });
 }
 
 kerna_status kerna_context_synchronize(kerna_context context) {
@@ -123,6 +126,14 @@ kerna_status kerna_graph_end(kerna_stream stream, kerna_graph* out) {
 
 kerna_status kerna_graph_launch(kerna_graph graph, kerna_stream stream) {
   return guarded([&] { resolve(graph)->launch(OptionalStream(stream).get()); });
+}
+
+kerna_status kerna_graph_update(kerna_graph graph, uint32_t index, kerna_stream stream) {
+  return guarded([&] {
+    const auto entry = resolve(stream);
+    const std::unique_ptr<Recording> recording = entry->stream->end_recording();
+    resolve(graph)->update(index, *recording, entry->stream->device());
+  });
 }
 
 kerna_status kerna_graph_release(kerna_graph graph) { return release(graph); }

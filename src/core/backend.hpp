@@ -5,6 +5,7 @@
 #include <kerna/kerna.h>
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -148,6 +149,10 @@ class Kernel : public Object {
   }
 
   KernelLimits limits;
+  std::string plain_name;
+  // For gathering launches.
+  compile::Reach reach;
+  std::atomic<bool> has_run = false;
 };
 
 struct Geometry {
@@ -257,6 +262,8 @@ class Event : public Object {
  public:
   virtual bool has_happened() const = 0;
   virtual void wait() const = 0;
+  // It cannot happen while another library captures its queue, so a wait fails.
+  virtual bool is_deferred() const { return false; }
   // Both are timed, and have happened.
   virtual double seconds_since(const Event& start) const = 0;
 };
@@ -271,6 +278,8 @@ class HostCall {
  protected:
   ~HostCall() = default;
 };
+
+class Graph;
 
 // Runs its work in order. Only finish() waits for it.
 class Queue : public Object {
@@ -301,6 +310,17 @@ class Queue : public Object {
   virtual bool can_tell_if_idle() const { return false; }
   virtual bool is_idle() { return false; }
 
+  // A chain is a graph of launches, one after the other. Launch i may start early if that bit is
+  // set.
+  virtual bool has_chains() const { return false; }
+  virtual std::unique_ptr<Graph> make_chain(std::span<const Launch> launches,
+                                            uint64_t early_starts);
+
+  // Whether another library is capturing its work into a graph, so that it does not run now.
+  virtual bool is_captured() const { return false; }
+  // Has `release` called once that graph has gone, on a thread that must not call the driver.
+  virtual void keep_for_capture(const std::function<void()>& /*release*/) {}
+
   // Whether the driver itself runs the two queues' work in the order given.
   virtual bool keeps_order_with(const Queue& other) const { return native() == other.native(); }
 };
@@ -308,7 +328,18 @@ class Queue : public Object {
 class Graph : public Object {
  public:
   virtual void launch(Queue& queue) = 0;
+  // Sets the launches from step `first` on, for later replays. Their attributes stay.
+  virtual bool can_update() const = 0;
+  virtual void update(size_t first, std::span<const Launch> launches) = 0;
 };
+
+inline std::unique_ptr<Graph> Queue::make_chain(std::span<const Launch> /*launches*/,
+                                                uint64_t /*early_starts*/) {
+  return nullptr;
+}
+
+// Gives a queue one step of a graph.
+using StepGiver = std::function<void(Queue& queue, size_t step)>;
 
 // Someone else's memory, of which an array uses the bytes from `before` its first element to
 // `after` that element's start.
@@ -355,8 +386,8 @@ class Context : public Object {
 
   // The rest is optional.
 
-  // Turns what `enqueue` gives a queue into one driver object. If null, core replays the list.
-  virtual std::unique_ptr<Graph> capture(const std::function<void(Queue&)>& /*enqueue*/) {
+  // Turns that many steps into one driver object. If null, core replays the list.
+  virtual std::unique_ptr<Graph> capture(size_t /*step_count*/, const StepGiver& /*give*/) {
     return nullptr;
   }
   virtual std::unique_ptr<Queue> create_priority_queue(int32_t /*priority*/) {

@@ -43,12 +43,15 @@ kerna_memory_info Device::memory() {
 
 void Device::deliver_reports() {
   native().deliver_reports();
+  refused_launch_.deliver();
   failures_.deliver();
   deliver_callback_failures(*this);
 }
 
-std::shared_ptr<Timeline> Device::add_timeline(std::unique_ptr<backend::Queue> queue) {
-  auto timeline = std::make_shared<Timeline>(std::move(queue));
+std::shared_ptr<Timeline> Device::add_timeline(std::unique_ptr<backend::Queue> queue,
+                                               bool may_gather) {
+  auto timeline =
+      std::make_shared<Timeline>(std::move(queue), may_gather ? &refused_launch_ : nullptr);
   timelines_.add(timeline);
   return timeline;
 }

@@ -45,7 +45,7 @@ class Device {
     return retry_after_trim(make, [&] { return &pool(); });
   }
 
-  std::shared_ptr<Timeline> add_timeline(std::unique_ptr<backend::Queue> queue);
+  std::shared_ptr<Timeline> add_timeline(std::unique_ptr<backend::Queue> queue, bool may_gather);
   // Whether all the work given to it is known to have ended. Makes no driver call.
   bool is_idle() const;
   void wait_until_idle(const Deadline& deadline) const;
@@ -70,6 +70,7 @@ class Device {
   Lazy<Context> default_context_;
   WeakList<Timeline> timelines_;
   FailureReports failures_;
+  DeferredError refused_launch_;
 };
 
 // Refuses `what`, such as "the stream", unless its device is the one expected.

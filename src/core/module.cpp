@@ -76,12 +76,16 @@ std::shared_ptr<Program> link_program(Device& device, const compile::Link& link)
 }  // namespace
 
 Program::Program(std::unique_ptr<backend::Program> native, bool may_have_variables)
-    : native_(std::move(native)), may_have_variables_(may_have_variables) {}
+    : native_(std::move(native)), may_have_variables_(may_have_variables) {
+  set_private(true);
+}
 
 backend::Kernel& Program::kernel(const compile::Signature& signature) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<backend::Kernel>& kernel = kernels_[signature.symbol];
-  if (!kernel) kernel = native_->kernel(signature);
+  if (kernel) return *kernel;
+  kernel = native_->kernel(signature);
+  kernel->plain_name = signature.name;
   return *kernel;
 }
 

@@ -22,6 +22,8 @@ class Program : public Resource {
  public:
   Program(std::unique_ptr<backend::Program> native, bool may_have_variables);
 
+  ~Program() override { drop_all_chains(); }
+
   const compile::Compiled& compiled() const { return native_->compiled; }
   bool may_have_variables() const { return may_have_variables_; }
   backend::Kernel& kernel(const compile::Signature& signature);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -77,6 +78,8 @@ void start_background_thread(std::function<void()> body) {
     body();
   }).detach();
 }
+
+void make_sleeps_precise() { prctl(PR_SET_TIMERSLACK, 1000UL); }
 
 void run_on_large_stack(size_t stack_bytes, const std::function<void()>& body) {
   struct Call {

@@ -29,6 +29,9 @@ void advise_huge_pages(void* memory, size_t bytes);
 // Starts a thread that takes no signals and is never joined.
 void start_background_thread(std::function<void()> body);
 
+// Has this thread's sleeps end on time, and not up to 50 us later.
+void make_sleeps_precise();
+
 // Runs `body` on a thread with such a stack, waits for it, and passes on what it throws.
 void run_on_large_stack(size_t stack_bytes, const std::function<void()>& body);
 

@@ -12,7 +12,7 @@ add_library(bench_driver MODULE EXCLUDE_FROM_ALL driver_launches.cpp)
 target_link_libraries(bench_driver PRIVATE ${CMAKE_DL_LIBS})
 
 add_custom_target(benchmarks DEPENDS bench_driver)
-foreach(name calls copies load matmul pipeline translation)
+foreach(name bursts calls copies load matmul pipeline translation)
   add_executable(bench_${name} EXCLUDE_FROM_ALL ${name}.cpp)
   target_link_libraries(bench_${name} PRIVATE bench_harness)
   add_dependencies(benchmarks bench_${name})

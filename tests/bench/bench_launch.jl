@@ -2,6 +2,8 @@
 using Kerna
 using Libdl: dlopen, dlsym
 
+ENV["KERNA_BATCH"] = "0"  # bench_bursts.jl has gathered launches.
+
 const WORK = "launch from Julia"
 const BATCH = 200
 const WARM_UP_BATCHES = 20

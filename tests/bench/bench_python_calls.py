@@ -1,18 +1,18 @@
 """The cost of small calls from Python: launching, allocating, reading one number, importing."""
 
-import ctypes
 import importlib.util
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import kerna
 import numpy as np
-from measure import ROOT, Contender, Result, Skipped, compare, main, opencl_queue, peer
+from measure import ROOT, Contender, Result, Skipped, compare, driver_loop, main, opencl_queue, peer
+
+os.environ["KERNA_BATCH"] = "0"  # bench_python_bursts.py has gathered launches.
 
 BATCH = 200
 PTX, CUDA_C, OPENCL_C = (ROOT / f"ptx/vadd.{extension}" for extension in ("ptx", "cu", "cl"))
@@ -49,23 +49,13 @@ def kerna_launches(ctx: kerna.Context, upload: Callable[[Any], Any]) -> Contende
 
 
 def driver_launches(ctx: kerna.Context) -> Contender:
-    if ctx.device.backend != "cuda":
-        raise Skipped("takes a CUDA device")
-    library = ctypes.CDLL(str(Path(kerna.get_library()).resolve().with_name("libbench_driver.so")))
-    launches = library.bench_cuda_launches
-    launches.restype = ctypes.c_double
-    launches.argtypes = (
-        [ctypes.c_void_p] * 2 + [ctypes.c_char_p] * 2 + [ctypes.c_void_p, ctypes.c_int]
-    )
-    arrays, stream = [ctx.to_device(host) for host in (A, B, 0 * A)], ctx.default_stream
-    values = [*(ctypes.c_uint64(array.ptr) for array in arrays), ctypes.c_int(1)]
+    arrays = [ctx.to_device(host) for host in (A, B, 0 * A)]
+    launches = driver_loop(ctx, arrays)
 
     def contender() -> float:
-        pointers = (ctypes.c_void_p * 4)(*map(ctypes.addressof, values))
-        call = (ctx.native, stream.native, bytes(PTX), b"vadd_n", pointers, BATCH)
         for _ in range(2):  # The first batch warms the caches, as in batches().
-            seconds: float = launches(*call)
-            assert seconds > 0 and arrays[2].to_host() == A + B
+            seconds = launches(BATCH)
+            assert arrays[2].to_host() == A + B
         return seconds / BATCH
 
     return contender

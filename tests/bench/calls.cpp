@@ -160,6 +160,7 @@ void allocate_and_free(const Suite& suite) {
 }  // namespace bench
 
 int main(int argc, char** argv) {
+  setenv("KERNA_BATCH", "0", 1);  // bursts.cpp has gathered launches.
   using namespace bench;
   Suite suite(argc, argv);
   suite.run("launch from C", [&] {

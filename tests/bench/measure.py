@@ -1,5 +1,6 @@
 """What the Python benchmarks share: peers, interleaved timing, and the lines that run.py reads."""
 
+import ctypes
 import gc
 import importlib
 import json
@@ -48,6 +49,28 @@ def peer(name: str, device: kerna.Device) -> Any:
 def opencl_queue(device: kerna.Device) -> Any:
     cl = peer("pyopencl", device)
     return cl.CommandQueue(cl.Context([cl.Device.from_int_ptr(device.native)]))
+
+
+def driver_loop(ctx: kerna.Context, arrays: list[kerna.Array]) -> Callable[[int], float]:
+    """Launches vadd_n on one element so many times from C, and gives the time of those calls."""
+    if ctx.device.backend != "cuda":
+        raise Skipped("takes a CUDA device")
+    library = ctypes.CDLL(str(Path(kerna.get_library()).resolve().with_name("libbench_driver.so")))
+    launches = library.bench_cuda_launches
+    launches.restype = ctypes.c_double
+    launches.argtypes = (
+        [ctypes.c_void_p] * 2 + [ctypes.c_char_p] * 2 + [ctypes.c_void_p, ctypes.c_int]
+    )
+    values = [*(ctypes.c_uint64(array.ptr) for array in arrays), ctypes.c_int(1)]
+    kernel = (ctx.native, ctx.default_stream.native, bytes(ROOT / "ptx/vadd.ptx"), b"vadd_n")
+
+    def loop(count: int) -> float:
+        pointers = (ctypes.c_void_p * 4)(*map(ctypes.addressof, values))
+        seconds: float = launches(*kernel, pointers, count)
+        assert seconds > 0
+        return seconds
+
+    return loop
 
 
 def timed(work: Callable[[], object], check: Callable[[Any], None] | None = None) -> float:

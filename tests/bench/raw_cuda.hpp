@@ -16,6 +16,7 @@ struct Cuda {
   Checked<void**> pop_context{library, "cuCtxPopCurrent_v2"};
   Checked<void*> synchronize{library, "cuStreamSynchronize"};
   Checked<void**, const char*> load_module{library, "cuModuleLoad"};
+  Checked<void**, const void*> load_image{library, "cuModuleLoadData"};
   Checked<void**, void*, const char*> get_function{library, "cuModuleGetFunction"};
   Checked<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*,
           void**, void**>

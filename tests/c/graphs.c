@@ -231,3 +231,71 @@ TEST(a_download_that_a_recording_overtakes_leaves_host_memory_alone_after_it_ret
   ASSERT_OK(kerna_stream_synchronize(race.stream));
   EXPECT_BYTES(host, poisoned(4 * BLOCK), 4 * BLOCK);
 }
+
+static kerna_status update(kerna_graph graph, uint32_t index, kerna_array in, kerna_array out,
+                           int amount) {
+  kerna_stream stream = recording();
+  offset(in, out, amount, stream);
+  return kerna_graph_update(graph, index, stream);
+}
+
+TEST(an_update_changes_one_launch_for_later_replays) {
+  kerna_array a = new_ints(BLOCK, 1), b = new_ints(BLOCK, 0), c = new_ints(BLOCK, 0);
+  kerna_stream stream = recording();
+  ASSERT_OK(kerna_array_fill(b, kerna_arg_int(0), stream));
+  offset(a, b, 10, stream);
+  offset(b, c, 100, stream);
+  kerna_graph graph = ended_graph(stream);
+  ASSERT_OK(kerna_graph_begin(stream));
+  ASSERT_OK(kerna_graph_launch(graph, stream));
+  kerna_graph outer = ended_graph(stream);
+
+  kerna_array results[20];
+  slow_store(a, 2, NULL);
+  for (int i = 0; i < (int)COUNT(results); ++i) {  // Earlier replays are still waiting.
+    ASSERT_OK(update(graph, 1, b, results[i] = new_array(KERNA_INT32, SHAPE(BLOCK)), i));
+    ASSERT_OK(kerna_graph_launch(graph, i % 2 ? stream : NULL));
+  }
+  for (int i = 0; i < (int)COUNT(results); ++i) EXPECT_ALL(results[i], 12 + i);
+  EXPECT_ALL(c, 0);
+  ASSERT_OK(kerna_graph_launch(outer, NULL));
+  EXPECT_ALL(c, 112);
+}
+
+TEST(an_updated_graph_keeps_and_orders_its_new_arrays_and_lets_the_old_go) {
+  kerna_array old = new_ints(BLOCK, 1), out = new_ints(BLOCK, 0);
+  kerna_stream stream = recording();
+  offset(old, out, 1, stream);
+  kerna_graph graph = ended_graph(stream);
+  ASSERT_OK(kerna_graph_launch(graph, stream));
+  ASSERT_OK(kerna_array_release(old));
+  const uint64_t used = memory_now().used_bytes;
+
+  kerna_array later = new_ints(BLOCK, 0);
+  ASSERT_OK(update(graph, 0, later, out, 2));
+  slow_store(later, 40, NULL);
+  ASSERT_OK(kerna_array_release(later));
+  ASSERT_OK(kerna_graph_launch(graph, stream));
+  EXPECT_EQUAL(memory_now().used_bytes, used);
+  new_ints(BLOCK, -1);
+  ASSERT_OK(kerna_graph_launch(graph, stream));
+  EXPECT_ALL(out, 42);
+}
+
+TEST(a_wrong_update_leaves_the_graph_as_it_was) {
+  kerna_array a = new_ints(BLOCK, 1);
+  kerna_stream stream = recording();
+  offset(a, a, 1, stream);
+  kerna_graph graph = ended_graph(stream);
+  EXPECT_FAILS(update(graph, 1, a, a, 5), KERNA_ERROR_INDEX, "offset", "has 1");
+  EXPECT_FAILS(kerna_graph_update(graph, 0, stream), KERNA_ERROR_STATE, "not recording");
+  EXPECT_FAILS(kerna_graph_update(graph, 0, recording()), KERNA_ERROR_VALUE, "one launch");
+  ASSERT_OK(kerna_graph_begin(stream));
+  ASSERT_OK(kerna_array_fill(a, kerna_arg_int(9), stream));
+  EXPECT_FAILS(kerna_graph_update(graph, 0, stream), KERNA_ERROR_VALUE, "other work");
+  ASSERT_OK(kerna_graph_begin(stream));
+  slow_store(a, 9, stream);
+  EXPECT_FAILS(kerna_graph_update(graph, 0, stream), KERNA_ERROR_NOT_FOUND, "no launch of");
+  ASSERT_OK(kerna_graph_launch(graph, stream));
+  EXPECT_ALL(a, 2);
+}

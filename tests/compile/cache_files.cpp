@@ -83,7 +83,7 @@ TEST_ONCE(an_entry_has_the_layout_of_its_version) {
   CacheEntry entry{{1, 2},
                    {{"/a.h", true, 3}},
                    {"image",
-                    {{"_Z1f", "f", {parameter}, {"g"}, Dialect::opencl, needs}},
+                    {{"_Z1f", "f", {parameter}, {"g"}, Dialect::opencl, needs, {true, {0}}}},
                     {{"_Z1v", "v", true, type}},
                     "log"}};
   EXPECT_BYTES(encode(entry).data(), "KERNA-CE\4\0\0\0", 12);

@@ -233,6 +233,12 @@ TEST(a_graph_runs_only_when_launched_and_a_throw_ends_its_recording) {
   graph.launch(stream);
   count_and_wait();
   EXPECT_EQUAL(k.counts.to_host()[0], 3);
+
+  const auto others = kerna::zeros<int>(k.context, 24);
+  graph.update(stream, [&] { k.module["count"](kOneThread.on(stream), others); });
+  graph.launch();
+  EXPECT_EQUAL(k.counts.to_host()[0], 3);
+  EXPECT_EQUAL(others.to_host()[0], 1);
 }
 
 TEST(a_texture_samples_as_its_options_say) {

@@ -120,4 +120,14 @@ static_assert(CU_TENSOR_MAP_INTERLEAVE_32B == CU_TENSOR_MAP_INTERLEAVE_16B + 1 &
               CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH ==
                   CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + 2);
 
+static_assert(sizeof(kerna::cuda::KernelNode) == sizeof(CUDA_KERNEL_NODE_PARAMS));
+static_assert(offsetof(kerna::cuda::KernelNode, grid) ==
+              offsetof(CUDA_KERNEL_NODE_PARAMS, gridDimX));
+static_assert(offsetof(kerna::cuda::KernelNode, block) ==
+              offsetof(CUDA_KERNEL_NODE_PARAMS, blockDimX));
+SAME_FIELD(KernelNode, shared_bytes, CUDA_KERNEL_NODE_PARAMS, sharedMemBytes);
+SAME_FIELD(KernelNode, arguments, CUDA_KERNEL_NODE_PARAMS, kernelParams);
+SAME_FIELD(Edge, from_port, CUgraphEdgeData, from_port);
+SAME_FIELD(Edge, type, CUgraphEdgeData, type);
+
 // NOLINTEND(bugprone-sizeof-expression)

@@ -139,6 +139,60 @@ def test_a_graph_runs_only_when_replayed_and_keeps_what_it_uses(ctx, kernels):
     assert_holds(copy, 6 * np.arange(100, dtype="float32"))
 
 
+def test_a_recorded_launch_takes_new_arguments(ctx, kernels):
+    x, y = random_array((2, 100))
+    first, second, total = ctx.to_device(x), ctx.to_device(y), ctx.zeros(100, "float32")
+    stream, add = ctx.stream(), kernels["add"]
+    with stream.record_graph() as graph:
+        add[4, 32, stream](first, first, total, 100)
+        add[4, 32, stream](total, first, total, 100)
+    graph.update(add[2, 32], total, second, total, 50, index=1)
+    del second
+    for arguments, index, error in [
+        ((total, first, total, 100), 2, IndexError),
+        ((total, first, total, 100), -1, IndexError),
+        ((total, ctx.zeros(100, "int32"), total, 100), 1, TypeError),
+    ]:
+        with pytest.raises(error):
+            graph.update(add[4, 32], *arguments, index=index)
+    assert not total.to_host().any()
+    graph.launch()
+    assert_holds(total, x + x + np.where(np.arange(100) < 50, y, 0))
+
+
+def test_a_recorded_python_kernel_takes_new_arguments(ctx):
+    @kerna.cuda.jit
+    def scale(values, factor):
+        values[kerna.cuda.grid(1)] *= factor
+
+    stream, values = ctx.stream(), ctx.to_device(SEVENS)
+    with stream.record_graph() as graph:
+        scale[1, 64, stream](values, 2)
+    for factor in (3, 5):
+        graph.launch()
+        graph.update(scale[1, 64], values, factor)
+    graph.launch()
+    assert_holds(values, SEVENS * 2 * 3 * 5)
+
+
+def test_a_long_loop_of_python_kernels_and_operators_keeps_its_order(ctx):
+    @kerna.cuda.jit
+    def step(source, target, amount):
+        i = kerna.cuda.grid(1)
+        target[i] = source[source.size - 1 - i] * 3 + amount
+
+    expected = random_array(4096, "int32")
+    values, spare = ctx.to_device(expected), ctx.empty(4096, "int32")
+    amounts = np.arange(3000 if ctx.device.backend == "cuda" else 100, dtype="int32")
+    for amount in amounts:
+        step[32, 128](values, spare, amount)
+        values = spare[::-1] + values if amount % 7 else spare ^ values
+    for amount in amounts:
+        stepped = expected[::-1] * np.int32(3) + amount
+        expected = stepped[::-1] + expected if amount % 7 else stepped ^ expected
+    assert_holds(values, expected)
+
+
 def test_what_cannot_be_recorded_leaves_the_recording_whole(ctx, kernels):
     stream, cell, host = ctx.stream(), ctx.zeros(1, "int32"), np.zeros(1, "int32")
     launch = kernels["slow_add"][1, 1, stream]

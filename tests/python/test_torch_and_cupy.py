@@ -36,6 +36,12 @@ class Torch:
     def on(self, stream):
         return self.module.cuda.stream(stream)
 
+    def capture(self, work):
+        graph = self.module.cuda.CUDAGraph()
+        with self.module.cuda.graph(graph):
+            work()
+        return graph.replay
+
 
 class CuPy:
     def __init__(self, ordinal):
@@ -60,6 +66,12 @@ class CuPy:
     def on(self, stream):
         return stream
 
+    def capture(self, work):
+        with self.stream() as stream:
+            stream.begin_capture()
+            work()
+            return stream.end_capture().launch
+
 
 @pytest.fixture(params=[Torch, CuPy])
 def peer(request, device, cuda):
@@ -83,6 +95,46 @@ def test_their_arrays_go_straight_to_a_kernel(ctx, kernels, peer):
     np.testing.assert_array_equal(peer.host(c), HOST + HOST)
     empty = peer.array(HOST[:0])
     kernels["add"][0, 32](empty, empty, empty, 0)
+
+
+def test_launches_and_operations_join_their_graphs(ctx, kernels, peer):
+    @kerna.fuse
+    def double_into(source, target):
+        target[...] = source * 2
+
+    values, step = peer.array(HOST), ctx.to_device(HOST + 1)
+    peer.host(values)
+
+    def work():
+        nonlocal values
+        values += 1
+        kernels["add"][4, 32](values, step, values, 100)
+        double_into(values, values)
+
+    work()
+    peer.host(values)
+    replay = peer.capture(work)
+    step.free()
+    ctx.zeros(HOST.shape, "float32").synchronize()  # It must not get the memory of `step`.
+    replay()
+    replay()
+    expected = HOST
+    for _ in range(3):
+        expected = (expected + 1 + (HOST + 1)) * 2
+    np.testing.assert_array_equal(peer.host(values), expected)
+
+
+def test_a_burst_of_launches_is_seen_by_their_next_work(ctx, kernels, peer):
+    ones = ctx.to_device(np.ones(100, "float32"))
+    for count in (9, 20, 77, 1000):
+        total = ctx.zeros(100, "float32")
+        for _ in range(count):
+            kernels["add"][4, 32](total, ones, total, 100)
+        theirs = peer.module.from_dlpack(total)
+        assert (peer.host(theirs) == count).all()
+        for _ in range(count):
+            kernels["add"][4, 32](total, ones, total, 100)
+        assert (peer.host(theirs) == 2 * count).all()
 
 
 def test_their_arrays_are_checked_like_our_own(kernels, peer):

@@ -32,7 +32,7 @@ const PREFIXED = (
     :memory_info, :memory_limit!, :reclaim, :default_context, :default_stream,
     :zeros, :fill, :use_on, :compile, :variable, :parameters, :occupancy, :typed,
     :fft, :ifft, :rfft, :irfft, :fft!,
-    :with_failures,
+    :with_failures, :update!,
     :priority, :max_cooperative_blocks,
     :link, :pin, :prefetch, :ipc_handle, :from_ipc_handle,
 )

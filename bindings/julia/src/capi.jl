@@ -566,6 +566,10 @@ Base.@kwdef struct kerna_array_info
     shape::NTuple{16,Int64} = ntuple(_ -> 0, Val(16))
     """Bytes from one index to the next."""
     strides::NTuple{16,Int64} = ntuple(_ -> 0, Val(16))
+    """Equal for arrays whose positions can be compared."""
+    space::UInt64 = 0
+    """Its first element's place, for overlap and alignment."""
+    position::UInt64 = 0
 end
 
 """Where an array's first element is, in the driver's terms. All zero if it has no elements."""
@@ -1145,7 +1149,8 @@ end
 """
 Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the native
 context. It stays the caller's, and must outlive the handle, and the arrays at home on it up to
-their deleters. CUDA's per-thread stream (2) may be used only by the thread that adopts it.
+their deleters. CUDA's per-thread stream (2) may be used only by the thread that adopts it. While
+its owner captures it, work joins that capture; release the handle before or after that.
 """
 @inline function kerna_stream_wrap(context, native; retry = never)
     out = Ref{kerna_stream}(C_NULL)
@@ -1163,7 +1168,7 @@ end
     return nothing
 end
 
-"""Gets the `CUstream` or `cl_command_queue`."""
+"""Gets the `CUstream` or `cl_command_queue`. From then on, its launches are not gathered."""
 @inline function kerna_stream_get_native(stream; retry = never)
     out = Ref{Ptr{Cvoid}}(C_NULL)
     @checked retry kerna_stream_get_native(stream::kerna_stream, out::Ptr{Ptr{Cvoid}})
@@ -1258,6 +1263,17 @@ end
 """Replays a graph on any stream of its device."""
 @inline function kerna_graph_launch(graph, stream; retry = never)
     @checked retry kerna_graph_launch(graph::kerna_graph, stream::kerna_stream)
+    return nothing
+end
+
+"""
+Gives one of a graph's launches new arguments, or a new size, for later replays. Make the new launch
+after kerna_graph_begin(), so that it is checked and kept, and call this in place of
+kerna_graph_end(). It replaces the graph's launch number `index`, from 0, of a kernel of that name.
+The recording ends even if this fails, and the graph is then as it was.
+"""
+@inline function kerna_graph_update(graph, index, stream; retry = never)
+    @checked retry kerna_graph_update(graph::kerna_graph, index::UInt32, stream::kerna_stream)
     return nothing
 end
 
@@ -1357,7 +1373,8 @@ end
 
 """
 Gets an array's native memory, which lasts as long as the handle. This waits only for work left by
-the memory's previous array; see kerna_stream_use_array() for the order of other work.
+the memory's previous array; see kerna_stream_use_array() for the order of other work. From then on,
+launches on that memory are not gathered.
 """
 @inline function kerna_array_get_native(array; retry = never)
     out = Ref{kerna_native_memory}(kerna_native_memory())

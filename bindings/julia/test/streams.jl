@@ -85,6 +85,17 @@ end
     @test Array(total) == [2, 4, 6]
 end
 
+@testset "a recorded launch takes new arguments" begin
+    total, step = Kerna.zeros(3), CuArray(Float32[1, 2, 3])
+    graph = capture(() -> launch(add, 1, 64, (total, step, total, 3)))
+    launch(graph)
+    other = CuArray(Float32[10, 20, 30])
+    change() = launch(add, 1, 64, (total, other, total, 2))
+    @test status_of(() -> Kerna.update!(change, graph; index = 2)) == KERNA_ERROR_INDEX
+    launch(Kerna.update!(change, graph))
+    @test Array(total) == [11, 22, 3]
+end
+
 @testset "an error while recording ends the recording" begin
     a = Kerna.zeros(3)
     @test status_of(() -> capture(() -> Array(fill!(a, 1)))) == KERNA_ERROR_STATE

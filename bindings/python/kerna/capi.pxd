@@ -468,6 +468,10 @@ cdef extern from "kerna/kerna.h" nogil:
         int64_t shape[16]
         # Bytes from one index to the next.
         int64_t strides[16]
+        # Equal for arrays whose positions can be compared.
+        uint64_t space
+        # Its first element's place, for overlap and alignment.
+        uint64_t position
 
     # Where an array's first element is, in the driver's terms. All zero if it has no elements.
     ctypedef struct kerna_native_memory:
@@ -917,13 +921,14 @@ cdef extern from "kerna/kerna.h" nogil:
     # Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the
     # native context. It stays the caller's, and must outlive the handle, and the arrays at home on
     # it up to their deleters. CUDA's per-thread stream (2) may be used only by the thread that
-    # adopts it.
+    # adopts it. While its owner captures it, work joins that capture; release the handle before or
+    # after that.
     kerna_status kerna_stream_wrap(kerna_context context, void* native, kerna_stream* out)
 
     # Ends a handle to a stream. Its work runs on.
     kerna_status kerna_stream_release(kerna_stream stream)
 
-    # Gets the `CUstream` or `cl_command_queue`.
+    # Gets the `CUstream` or `cl_command_queue`. From then on, its launches are not gathered.
     kerna_status kerna_stream_get_native(kerna_stream stream, void** out)
 
     # Waits for the stream's work. What its kernels printed is then on standard output.
@@ -969,6 +974,12 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # Replays a graph on any stream of its device.
     kerna_status kerna_graph_launch(kerna_graph graph, kerna_stream stream)
+
+    # Gives one of a graph's launches new arguments, or a new size, for later replays. Make the new
+    # launch after kerna_graph_begin(), so that it is checked and kept, and call this in place of
+    # kerna_graph_end(). It replaces the graph's launch number `index`, from 0, of a kernel of that
+    # name. The recording ends even if this fails, and the graph is then as it was.
+    kerna_status kerna_graph_update(kerna_graph graph, uint32_t index, kerna_stream stream)
 
     # Ends a handle to a graph.
     kerna_status kerna_graph_release(kerna_graph graph)
@@ -1065,6 +1076,7 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # Gets an array's native memory, which lasts as long as the handle. This waits only for work
     # left by the memory's previous array; see kerna_stream_use_array() for the order of other work.
+    # From then on, launches on that memory are not gathered.
     kerna_status kerna_array_get_native(kerna_array array, kerna_native_memory* out)
 
     # Waits for all work on the array, on any stream, so that the host may touch its memory.

@@ -815,6 +815,10 @@ class kerna_array_info(_Struct):
     """The extent of each dimension."""
     strides: Sequence[int]
     """Bytes from one index to the next."""
+    space: int
+    """Equal for arrays whose positions can be compared."""
+    position: int
+    """Its first element's place, for overlap and alignment."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -829,6 +833,8 @@ class kerna_array_info(_Struct):
         ("count", ctypes.c_uint64),
         ("shape", ctypes.c_int64 * 16),
         ("strides", ctypes.c_int64 * 16),
+        ("space", ctypes.c_uint64),
+        ("position", ctypes.c_uint64),
     )
 
 
@@ -1684,7 +1690,8 @@ def kerna_stream_wrap(context: kerna_context | None, native: object) -> kerna_st
     Adopts a `CUstream` (0 and 1 are the legacy stream) or an in-order `cl_command_queue` of the
     native context. It stays the caller's, and must outlive the handle, and the arrays at home on it
     up to their deleters. CUDA's per-thread stream (2) may be used only by the thread that adopts
-    it.
+    it. While its owner captures it, work joins that capture; release the handle before or after
+    that.
     """
     out = _Address()
     status = library.kerna_stream_wrap(
@@ -1703,7 +1710,7 @@ def kerna_stream_release(stream: kerna_stream | None) -> None:
 
 
 def kerna_stream_get_native(stream: kerna_stream | None) -> int:
-    """Gets the `CUstream` or `cl_command_queue`."""
+    """Gets the `CUstream` or `cl_command_queue`. From then on, its launches are not gathered."""
     out = _Address()
     status = library.kerna_stream_get_native(
         _convert(stream, "stream", _Address),
@@ -1825,6 +1832,21 @@ def kerna_graph_launch(graph: kerna_graph | None, stream: kerna_stream | None) -
     """Replays a graph on any stream of its device."""
     status = library.kerna_graph_launch(
         _convert(graph, "graph", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_graph_update(graph: kerna_graph | None, index: int, stream: kerna_stream | None) -> None:
+    """
+    Gives one of a graph's launches new arguments, or a new size, for later replays. Make the new
+    launch after kerna_graph_begin(), so that it is checked and kept, and call this in place of
+    kerna_graph_end(). It replaces the graph's launch number `index`, from 0, of a kernel of that
+    name. The recording ends even if this fails, and the graph is then as it was.
+    """
+    status = library.kerna_graph_update(
+        _convert(graph, "graph", _Address),
+        _convert(index, "index", ctypes.c_uint32),
         _convert(stream, "stream", _Address),
     )
     check(status)
@@ -1952,7 +1974,8 @@ def kerna_array_get_info(array: kerna_array | None) -> kerna_array_info:
 def kerna_array_get_native(array: kerna_array | None) -> kerna_native_memory:
     """
     Gets an array's native memory, which lasts as long as the handle. This waits only for work left
-    by the memory's previous array; see kerna_stream_use_array() for the order of other work.
+    by the memory's previous array; see kerna_stream_use_array() for the order of other work. From
+    then on, launches on that memory are not gathered.
     """
     out = kerna_native_memory()
     status = library.kerna_array_get_native(_convert(array, "array", _Address), ctypes.byref(out))

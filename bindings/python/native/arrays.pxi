@@ -74,12 +74,16 @@ cdef class ArrayHandle(Waitable):
 
     @property
     def _position(self):
-        """The first element's address, or its offset in an OpenCL buffer."""
-        cdef kerna_native_memory native
-        native.struct_size = sizeof(native)
-        with nogil:
-            check(kerna_array_get_native(<kerna_array>self.raw, &native))
-        return native.offset if native.buffer != NULL else native.address
+        """The first element's place in its `_space`, for overlap and alignment."""
+        cdef kerna_array_info info
+        self.describe(&info)
+        return info.position
+
+    @property
+    def _space(self):
+        cdef kerna_array_info info
+        self.describe(&info)
+        return info.space
 
     def _slice(self, uint32_t axis, int64_t start, int64_t count, int64_t step):
         cdef ArrayHandle view = unset_array(self.context, self.dtype)

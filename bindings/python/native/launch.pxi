@@ -229,6 +229,19 @@ cdef class FunctionHandle(Handle):
         return result
 
 
+def on_stream(launcher, StreamHandle stream not None):
+    """The same kernel and size, for another stream."""
+    if type(launcher) is not Launcher:
+        raise KernaTypeError(f"give a kernel with its size, as in f[grid, block]; got {launcher!r}.")
+    cdef LauncherState* given = <LauncherState*><PyObject*>launcher
+    result = new_launcher(<object>given.function)
+    cdef LauncherState* made = <LauncherState*><PyObject*>result
+    made.counts_threads = given.counts_threads
+    made.config = given.config
+    choose_stream(made, stream, None)
+    return result
+
+
 def _refuse_to_pickle(launcher):
     raise KernaTypeError("a kernel with its launch size cannot be pickled or copied; send the "
                          "kernel, and write kernel[grid, block] where it runs.")

@@ -138,6 +138,26 @@ class Graph : public Handle<kerna_graph, kerna_graph_release> {
    */
   template <class Enqueue>
   static Graph record(const Stream& stream, Enqueue&& enqueue) {
+    keep(stream, std::forward<Enqueue>(enqueue));
+    return Graph(detail::fetch<kerna_graph>(kerna_graph_end, stream.get()));
+  }
+
+  /** Replays the work on any stream of its device, and does not wait. */
+  void launch(const Stream& stream = {}) const { check(kerna_graph_launch(get(), stream.get())); }
+
+  /**
+   * Calls `launch()`, which gives `stream` one launch. That does not run, but replaces the graph's
+   * launch number `index` of a kernel of that name, for later replays.
+   */
+  template <class Launch>
+  void update(const Stream& stream, Launch&& launch, uint32_t index = 0) const {
+    keep(stream, std::forward<Launch>(launch));
+    check(kerna_graph_update(get(), index, stream.get()));
+  }
+
+ private:
+  template <class Enqueue>
+  static void keep(const Stream& stream, Enqueue&& enqueue) {
     check(kerna_graph_begin(stream.get()));
     try {
       std::forward<Enqueue>(enqueue)();
@@ -146,11 +166,7 @@ class Graph : public Handle<kerna_graph, kerna_graph_release> {
       if (kerna_graph_end(stream.get(), &partial) == KERNA_OK) kerna_graph_release(partial);
       throw;
     }
-    return Graph(detail::fetch<kerna_graph>(kerna_graph_end, stream.get()));
   }
-
-  /** Replays the work on any stream of its device, and does not wait. */
-  void launch(const Stream& stream = {}) const { check(kerna_graph_launch(get(), stream.get())); }
 };
 
 }  // namespace kerna

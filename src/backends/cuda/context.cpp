@@ -214,10 +214,10 @@ class Context : public backend::Context {
     return nullptr;
   }
 
-  std::unique_ptr<backend::Graph> capture(
-      const std::function<void(backend::Queue&)>& enqueue) override {
+  std::unique_ptr<backend::Graph> capture(size_t step_count,
+                                          const backend::StepGiver& give) override {
     const std::lock_guard lock(capturing_);
-    return cuda::capture(gpu_, enqueue);
+    return cuda::capture(gpu_, step_count, give);
   }
 
   void synchronize() override {

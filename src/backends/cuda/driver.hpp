@@ -21,6 +21,8 @@ using ModuleHandle = struct ModuleTag*;
 using FunctionHandle = struct FunctionTag*;
 using GraphHandle = struct GraphTag*;
 using GraphExecHandle = struct GraphExecTag*;
+using NodeHandle = struct NodeTag*;
+using UserObjectHandle = struct UserObjectTag*;
 using ArrayHandle = struct ArrayTag*;
 
 // clang-format off
@@ -121,6 +123,11 @@ using ArrayHandle = struct ArrayTag*;
   X(CU_MEM_ATTACH_GLOBAL, 1) \
   X(CU_STREAM_NON_BLOCKING, 1) \
   X(CU_STREAM_CAPTURE_MODE_RELAXED, 2) \
+  X(CU_STREAM_CAPTURE_STATUS_NONE, 0) \
+  X(CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1) \
+  X(CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1) \
+  X(CU_GRAPH_USER_OBJECT_MOVE, 1) \
+  X(CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, 1) \
   X(CU_EVENT_DISABLE_TIMING, 2) \
   X(CU_AD_FORMAT_UNSIGNED_INT8, 0x01) \
   X(CU_AD_FORMAT_UNSIGNED_INT16, 0x02) \
@@ -231,6 +238,22 @@ struct LaunchConfig {
   unsigned attribute_count;
 };
 
+// CUDA_KERNEL_NODE_PARAMS
+struct KernelNode {
+  FunctionHandle function;
+  unsigned grid[3];
+  unsigned block[3];
+  unsigned shared_bytes;
+  void** arguments;
+  void* unused[3];
+};
+
+// CUgraphEdgeData
+struct Edge {
+  unsigned char from_port, to_port, type;
+  unsigned char reserved[5];
+};
+
 // Each row is a name, the suffix of its exported symbol, and its parameters. All return a Result.
 // Those that are required are in every driver from oldest_driver on. Of the optional ones, the
 // first came with CUDA 11.4, the second with 11.8, and the rest by 12.4.
@@ -274,12 +297,15 @@ struct LaunchConfig {
   required(cuStreamWaitEvent, , (StreamHandle, EventHandle, unsigned)) \
   required(cuStreamBeginCapture, _v2, (StreamHandle, int)) \
   required(cuStreamEndCapture, , (StreamHandle, GraphHandle*)) \
+  required(cuStreamIsCapturing, , (StreamHandle, int*)) \
+  required(cuThreadExchangeStreamCaptureMode, , (int*)) \
   required(cuEventCreate, , (EventHandle*, unsigned)) \
   required(cuEventDestroy, _v2, (EventHandle)) \
   required(cuEventRecord, , (EventHandle, StreamHandle)) \
   required(cuEventQuery, , (EventHandle)) \
   required(cuEventSynchronize, , (EventHandle)) \
   required(cuEventElapsedTime, , (float*, EventHandle, EventHandle)) \
+  required(cuGraphCreate, , (GraphHandle*, unsigned)) \
   required(cuGraphLaunch, , (GraphExecHandle, StreamHandle)) \
   required(cuGraphDestroy, , (GraphHandle)) \
   required(cuGraphExecDestroy, , (GraphExecHandle)) \
@@ -309,6 +335,16 @@ struct LaunchConfig {
   optional(cuTensorMapEncodeTiled, , (TensorMap*, int, uint32_t, void*, const uint64_t*, \
                                       const uint64_t*, const uint32_t*, const uint32_t*, int, int, \
                                       int, int)) \
+  optional(cuGraphAddKernelNode, _v2, (NodeHandle*, GraphHandle, const NodeHandle*, size_t, \
+                                       const KernelNode*)) \
+  optional(cuGraphAddDependencies, _v2, (GraphHandle, const NodeHandle*, const NodeHandle*, \
+                                         const Edge*, size_t)) \
+  optional(cuGraphExecKernelNodeSetParams, _v2, (GraphExecHandle, NodeHandle, const KernelNode*)) \
+  optional(cuStreamGetCaptureInfo, _v3, (StreamHandle, int*, uint64_t*, GraphHandle*, \
+                                         const NodeHandle**, const Edge**, size_t*)) \
+  optional(cuUserObjectCreate, , (UserObjectHandle*, void*, void (*)(void*), unsigned, unsigned)) \
+  optional(cuUserObjectRelease, , (UserObjectHandle, unsigned)) \
+  optional(cuGraphRetainUserObject, , (GraphHandle, UserObjectHandle, unsigned, unsigned)) \
   optional(cuModuleGetFunctionCount, , (unsigned*, ModuleHandle)) \
   optional(cuModuleEnumerateFunctions, , (FunctionHandle*, unsigned, ModuleHandle)) \
   optional(cuIpcOpenMemHandle, _v2, (Address*, IpcHandle, unsigned)) \
@@ -343,6 +379,19 @@ inline void check(Outcome outcome, const char* doing) {
   if (outcome != 0) fail_call(outcome, doing);
 }
 
+// While another library captures a graph, the driver by default takes an allocation or a query on
+// any thread for a mistake, and spoils the capture. Kerna keeps those apart from what is captured.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { cu.cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { cu.cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  int mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
 // Makes a context current while it lives.
 class Current {
  public:
@@ -356,6 +405,9 @@ class Current {
     ContextHandle popped = nullptr;
     cu.cuCtxPopCurrent(&popped);
   }
+
+ private:
+  const RelaxedCapture relaxed_;
 };
 
 // Owns a handle, and destroys it in its context with that member of the Driver.
@@ -367,6 +419,7 @@ class Owned {
   Owned& operator=(const Owned&) = delete;
   ~Owned() {
     if (!handle_) return;
+    const RelaxedCapture relaxed;
     const bool is_pushed = cu.cuCtxPushCurrent(context_) == 0;
     (cu.*destroy)(handle_);
     if (is_pushed) cu.cuCtxPopCurrent(&context_);

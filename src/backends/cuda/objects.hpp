@@ -86,8 +86,13 @@ std::unique_ptr<backend::Context> open_context(int device, int ordinal,
 std::unique_ptr<backend::Queue> create_queue(Gpu& gpu, unsigned flags, int priority = 0);
 std::unique_ptr<backend::Queue> wrap_queue(Gpu& gpu, StreamHandle stream);
 
-std::unique_ptr<backend::Graph> capture(Gpu& gpu,
-                                        const std::function<void(backend::Queue&)>& enqueue);
+std::unique_ptr<backend::Graph> capture(Gpu& gpu, size_t step_count,
+                                        const backend::StepGiver& give);
+bool has_chains();
+std::unique_ptr<backend::Graph> make_chain(Gpu& gpu, std::span<const backend::Launch> launches,
+                                           uint64_t early_starts);
+// Needs the context to be current.
+void keep_for_capture(StreamHandle stream, const std::function<void()>& release);
 
 std::unique_ptr<backend::Program> load(const Gpu& gpu, const compile::Source& source,
                                        const compile::Options& options);

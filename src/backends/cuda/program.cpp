@@ -42,7 +42,9 @@ class Program : public backend::Program {
     FunctionHandle function = nullptr;
     check(cu.cuModuleGetFunction(&function, module_.get(), signature.symbol.c_str()),
           "load the kernel");
-    return std::make_unique<Kernel>(gpu_, function, signature.needs);
+    auto made = std::make_unique<Kernel>(gpu_, function, signature.needs);
+    made->reach = signature.reach;
+    return made;
   }
 
   std::unique_ptr<backend::Memory> variable(const std::string& symbol) override {

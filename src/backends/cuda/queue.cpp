@@ -1,6 +1,7 @@
 // Streams and events.
 #include <cstring>
 #include <future>
+#include <mutex>
 
 #include "backends/cuda/objects.hpp"
 #include "backends/cuda/registration.hpp"
@@ -51,25 +52,47 @@ void start_and_wait(void* call) {
   end.wait();
 }
 
+bool is_captured(ContextHandle context, StreamHandle stream) {
+  if (stream == nullptr || stream == legacy_stream) return false;
+  int status = CU_STREAM_CAPTURE_STATUS_NONE;
+  // As with a launch, the stream says which context is meant.
+  if (stream == per_thread_stream || cu.cuStreamIsCapturing(stream, &status) != 0) {
+    const Current current(context);
+    check(cu.cuStreamIsCapturing(stream, &status), "look at the stream");
+  }
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+// Recorded on a stream that another library is capturing, an event would be part of that graph, and
+// say nothing of the work from before. So it is recorded at its first use after the capture.
 class Event : public backend::Event {
  public:
-  Event(ContextHandle context, StreamHandle stream, bool is_timed) : owned_(context) {
+  Event(ContextHandle context, StreamHandle stream, bool is_timed)
+      : owned_(context), stream_(stream) {
     const Current current(context);
     check(cu.cuEventCreate(owned_.out(), is_timed ? 0 : CU_EVENT_DISABLE_TIMING), "make an event");
-    check(cu.cuEventRecord(handle(), stream), "record an event");
+    record();
   }
 
-  EventHandle handle() const { return owned_.get(); }
+  // Needs the context to be current.
+  EventHandle handle() const {
+    if (record()) return owned_.get();
+    fail(KERNA_ERROR_STATE,
+         "cannot wait for a stream's work while another library is capturing that stream into a "
+         "graph; do this before or after the capture.");
+  }
 
   bool has_happened() const override {
     const Current current(owned_.context());
-    return is_ready(cu.cuEventQuery(handle()));
+    return record() && is_ready(cu.cuEventQuery(handle()));
   }
 
   void wait() const override {
     const Current current(owned_.context());
     check(cu.cuEventSynchronize(handle()), "wait for the device");
   }
+
+  bool is_deferred() const override { return !is_recorded_; }
 
   double seconds_since(const backend::Event& start) const override {
     const Current current(owned_.context());
@@ -80,7 +103,18 @@ class Event : public backend::Event {
   }
 
  private:
+  bool record() const {
+    if (is_recorded_) return true;
+    const std::lock_guard lock(mutex_);
+    if (is_recorded_ || is_captured(owned_.context(), stream_)) return is_recorded_;
+    check(cu.cuEventRecord(owned_.get(), stream_), "record an event");
+    return is_recorded_ = true;
+  }
+
   Owned<EventHandle, &Driver::cuEventDestroy> owned_;
+  const StreamHandle stream_;
+  mutable std::mutex mutex_;
+  mutable std::atomic<bool> is_recorded_ = false;
 };
 
 class Queue : public backend::Queue {
@@ -217,6 +251,20 @@ class Queue : public backend::Queue {
   bool is_idle() override {
     const Current current(gpu_.context);
     return is_ready(cu.cuStreamQuery(stream_));
+  }
+
+  bool has_chains() const override { return cuda::has_chains(); }
+
+  std::unique_ptr<backend::Graph> make_chain(std::span<const backend::Launch> launches,
+                                             uint64_t early_starts) override {
+    return cuda::make_chain(gpu_, launches, early_starts);
+  }
+
+  bool is_captured() const override { return cuda::is_captured(gpu_.context, stream_); }
+
+  void keep_for_capture(const std::function<void()>& release) override {
+    const Current current(gpu_.context);
+    cuda::keep_for_capture(stream_, release);
   }
 
   bool keeps_order_with(const backend::Queue& queue) const override {

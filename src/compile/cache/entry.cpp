@@ -40,10 +40,15 @@ void members(auto& archive, Is<ptx::LaunchNeeds> auto& value) {
   archive(syncs_grid, grid_counts_clusters, may_store_tensors, early_start);
 }
 
+void members(auto& archive, Is<Reach> auto& value) {
+  auto& [is_known, bases] = value;
+  archive(is_known, bases);
+}
+
 void members(auto& archive, Is<Signature> auto& value) {
-  auto& [symbol, name, parameters, aliases, dialect, needs] = value;
+  auto& [symbol, name, parameters, aliases, dialect, needs, reach] = value;
   archive(symbol, name, parameters, aliases, dialect);
-  if (archive.version >= 4) archive(needs);
+  if (archive.version >= 4) archive(needs, reach);
 }
 
 void members(auto& archive, Is<Variable> auto& value) {

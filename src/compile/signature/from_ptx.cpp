@@ -6,6 +6,7 @@
 #include "compile/signature/types.hpp"
 #include "ptx/parse/module.hpp"
 #include "ptx/parse/parameter_use.hpp"
+#include "ptx/parse/reach.hpp"
 #include "ptx/parse/writes.hpp"
 #include "support/error.hpp"
 
@@ -89,6 +90,26 @@ Signature signature_of(const ptx::Function& kernel, const std::vector<bool>& unw
   return signature;
 }
 
+// `kernels` has the signature of each kernel that the module defines, in order.
+void add_reach(const ptx::Module& module, const std::string& name,
+               std::vector<Signature>& kernels) {
+  std::vector<Signature*> signatures;
+  Signature* next = kernels.data();
+  for (const ptx::Function& function : module.functions) {
+    signatures.push_back(function.is_kernel && function.is_defined ? next++ : nullptr);
+  }
+  const auto is_pointer = [&](size_t function, size_t index) {
+    Signature* kernel = signatures[function];
+    if (!kernel || kernel->parameters[index].kind != KERNA_PARAM_POINTER) return false;
+    kernel->reach.bases.push_back(static_cast<uint32_t>(index));
+    return true;
+  };
+  const std::vector<bool> verdicts = ptx::find_self_contained(module, name, is_pointer);
+  for (size_t i = 0; i < verdicts.size(); ++i) {
+    if (signatures[i]) signatures[i]->reach.is_known = verdicts[i];
+  }
+}
+
 }  // namespace
 
 bool is_internal_variable(std::string_view variable) {
@@ -110,6 +131,7 @@ Compiled from_ptx(std::string ptx, const std::string& name) {
       compiled.kernels.back().needs = needs[i];
     }
   }
+  add_reach(module, name, compiled.kernels);
   for (const ptx::Variable& variable : module.variables) {
     const bool is_constant = variable.space == ".const";
     if ((is_constant || variable.space == ".global") && !ptx::has(variable.modifiers, ".extern")) {

@@ -71,6 +71,13 @@ struct Parameter {
 // The two languages differ in their types: float3 is 12 bytes in one and 16 in the other.
 enum class Dialect : uint8_t { cuda, opencl };
 
+// What memory a kernel can touch, where its code shows that.
+struct Reach {
+  // It prints nothing, and uses only its module's variables and the memory of the `bases`.
+  bool is_known = false;
+  std::vector<uint32_t> bases;  // parameters, by number
+};
+
 struct Signature {
   std::string symbol;  // as the driver knows it
   std::string name;    // as the user wrote it: "vadd", "ns::vadd", "scale<float>"
@@ -78,6 +85,7 @@ struct Signature {
   std::vector<std::string> aliases;  // other spellings of a template's instance
   Dialect dialect = Dialect::cuda;
   ptx::LaunchNeeds needs;
+  Reach reach;
 };
 
 // A __constant__ or __device__ variable.

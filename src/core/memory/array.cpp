@@ -155,6 +155,10 @@ kerna_array_info Array::info() const {
                         .count = layout_.count()};
   std::ranges::copy(layout_.extents, info.shape);
   std::ranges::copy(layout_.strides, info.strides);
+  if (!is_empty()) {
+    info.space = reinterpret_cast<uintptr_t>(memory().buffer);
+    info.position = (memory().buffer ? 0 : memory().address) + place_.offset;
+  }
   return info;
 }
 
@@ -169,6 +173,7 @@ void Array::require_writable() const {
 
 kerna_native_memory Array::native() const {
   if (is_empty()) return {};
+  tracked_.resource->expose();
   for (const Mark& mark : allocation_->usage.inherited()) mark.wait({});
   const backend::Memory& whole = memory();
   return {.address = whole.address ? whole.address + place_.offset : 0,
@@ -184,6 +189,7 @@ void Array::synchronize(const Deadline& deadline) const {
 void Array::lend(Stream& stream) const {
   require_device(device(), stream.device(), "the array");
   if (is_empty()) return;
+  tracked_.resource->expose();
   stream.note(access(true));
   if (stream.is_adopted()) allocation_->is_lent = true;
 }
@@ -215,6 +221,9 @@ bool Array::may_overlap(const Array& other) const {
 
 void Array::await_access(bool writes, const Deadline& deadline, const Stream* skipped) const {
   const Access wanted = access(writes);
+  if (const auto capturing = wanted.resource->capturing_stream()) {
+    capturing->refuse_if_recording("wait for an array on a stream");
+  }
   const Timeline* timeline = skipped ? skipped->timeline().get() : nullptr;
   for (const Mark& mark : wanted.resource->usage.conflicts(wanted.span, wanted.writes, timeline)) {
     mark.wait(deadline);

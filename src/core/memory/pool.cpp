@@ -71,6 +71,7 @@ std::shared_ptr<Allocation> Pool::allocate(uint64_t bytes, kerna_memory kind,
   if (!block && recall_lent(max_lent_bytes)) block = reuse(capacity, kind, timeline);
   if (!block) block = obtain(capacity, kind);
   block->bytes = bytes;
+  block->set_private(kind == KERNA_MEMORY_DEVICE);
   block->memory->hand_out(bytes);
   return {block.release(), [this](Allocation* last) { put_back(Block(last)); }};
 }

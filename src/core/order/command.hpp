@@ -63,9 +63,6 @@ using Work = std::variant<backend::Launch, work::Copy, work::Fill, work::FillTex
 
 void enqueue(const Work& given, backend::Queue& queue);
 
-// Inline, for the fast path of a launch.
-inline void enqueue(const backend::Launch& launch, backend::Queue& queue) { queue.launch(launch); }
-
 // Work that is kept for later, with its accesses. It has its own copy of what the work borrowed,
 // but for the resources that it accesses, which its keeper must hold.
 class Command {

@@ -21,7 +21,7 @@ struct Retired {
     }
   }
 
-  std::unique_ptr<Resource> resource;
+  std::shared_ptr<const void> resource;
   const Device* stalls;
   std::vector<Mark> marks;
 };
@@ -62,6 +62,17 @@ void retire(Mark last) {
   const std::lock_guard lock(lists.mutex);
   lists.plain.push_back({nullptr, nullptr, {std::move(last)}});
   lists.has_plain = true;
+}
+
+std::function<void()> releasing_later(std::shared_ptr<const void> owner) {
+  const auto entry = std::make_shared<std::list<Retired>>();
+  entry->push_back({std::move(owner), nullptr, {}});
+  return [entry] {
+    Waiting& lists = waiting();
+    const std::lock_guard lock(lists.mutex);
+    lists.plain.splice(lists.plain.end(), *entry);
+    lists.has_plain = true;
+  };
 }
 
 void destroy_retired(Sweep sweep) {

@@ -17,6 +17,10 @@ void retire(std::unique_ptr<Resource> resource, const Device* stalls) noexcept;
 // Keeps a released stream's timeline until this last mark of it has happened.
 void retire(Mark last);
 
+// Keeps `owner` until the result is called, which makes no driver call, and then until a later
+// sweep.
+std::function<void()> releasing_later(std::shared_ptr<const void> owner);
+
 template <class T>
 std::shared_ptr<T> retiring(std::unique_ptr<T> resource, const Device* stalls = nullptr) {
   return {resource.release(), [stalls](T* last) { retire(std::unique_ptr<T>(last), stalls); }};

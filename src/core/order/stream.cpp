@@ -23,10 +23,11 @@ double seconds_between(const Event& start, const Event& end) {
 // that Kerna never saw.
 Stream::Stream(Device& device, std::unique_ptr<backend::Queue> queue, Origin origin)
     : device_(device),
-      timeline_(device.add_timeline(std::move(queue))),
+      timeline_(device.add_timeline(std::move(queue), origin != Origin::adopted)),
       origin_(origin),
       may_hold_unseen_work_(origin == Origin::adopted ||
-                            (origin == Origin::context_default && !device.info().is_cpu)) {}
+                            (origin == Origin::context_default && !device.info().is_cpu)),
+      is_exposed_(origin == Origin::adopted) {}
 
 Stream::~Stream() {
   try {
@@ -40,17 +41,54 @@ Stream::~Stream() {
 
 void* Stream::native() {
   may_hold_unseen_work_ = true;
-  return timeline_->queue().native();
+  is_exposed_ = true;
+  timeline_->stop_gathering();
+  return timeline_->properties().native();
 }
 
 void Stream::submit(std::initializer_list<Access> accesses, const Work& given) {
   device_.making_room_for([&] { submit_once({accesses.begin(), accesses.size()}, given); });
 }
 
+void Stream::give(std::span<const Access> accesses, const Work& given) const {
+  if (const auto* launch = std::get_if<backend::Launch>(&given)) return give(accesses, *launch);
+  enqueue(given, timeline_->queue());
+}
+
+// Work belongs in another library's graph if it is given to the stream that is being captured, or
+// uses an array that is at home there, or one that the graph writes.
+std::shared_ptr<Stream> Stream::capturing_stream(std::span<const Access> accesses) {
+  if (is_captured()) return shared_from_this();
+  for (const Access& access : accesses) {
+    if (auto stream = access.resource->capturing_stream()) return stream;
+  }
+  return nullptr;
+}
+
+// That graph runs when and where its owner likes, unseen. So it keeps what it uses, and cannot wait
+// for Kerna's earlier work: the host does that now.
+void Stream::join_capture(std::span<const Access> accesses, const Work& given) {
+  const auto kept = std::make_shared<Recording>();
+  kept->add({accesses, given});
+  for (const Access& access : accesses) {
+    access.resource->expose();
+    for (const Mark& mark : access.resource->usage.conflicts(access.span, access.writes)) {
+      // What was given to a stream before its capture began is for the capture's owner to order.
+      if (!mark.has_happened() && !mark.event->is_deferred()) mark.wait({});
+    }
+    if (access.writes) access.resource->set_capturing_stream(shared_from_this());
+  }
+  backend::Queue& queue = timeline_->queue();
+  queue.keep_for_capture(releasing_later(kept));
+  kept->enqueue(queue);
+}
+
 void Stream::submit_in_order(std::span<const Access> accesses, const Work& given) {
+  if (const auto capturing = is_recording_ ? nullptr : capturing_stream(accesses)) {
+    return capturing->join_capture(accesses, given);
+  }
   const std::lock_guard lock(mutex_);
   if (recording_) return recording_->add({accesses, given});
-  backend::Queue& queue = timeline_->queue();
   std::vector<Timeline*> homes;
   for (const Access& access : accesses) {
     const Stream* home = unordered_home_stream(access);
@@ -58,14 +96,15 @@ void Stream::submit_in_order(std::span<const Access> accesses, const Work& given
       homes.push_back(home->timeline_.get());
     }
   }
-  for (Timeline* home : homes) queue.wait(*home->mark_now().event);
+  for (Timeline* home : homes) timeline_->queue().wait(*home->mark_now().event);
   const uint64_t ticket = order(accesses);
-  enqueue(given, queue);
+  give(accesses, given);
   try {
     if (timeline_->open_ticket() != ticket) order(accesses);
-    for (Timeline* home : homes) home->queue().wait(*queue.record(false));
+    for (Timeline* home : homes) home->queue().wait(*timeline_->queue().record(false));
   } catch (const Error&) {
-    queue.finish();  // That keeps order too. A failure would have the work given a second time.
+    // That keeps order too. A failure would have the work given a second time.
+    timeline_->queue().finish();
   }
 }
 
@@ -93,7 +132,8 @@ void Stream::note_again(std::span<const Access> accesses) {
 // The resource's home stream, unless the driver keeps that in order with this one anyway.
 Stream* Stream::unordered_home_stream(const Access& access) const {
   Stream* home = access.resource->home.get();
-  return home && !timeline_->queue().keeps_order_with(home->timeline_->queue()) ? home : nullptr;
+  return home && !timeline_->properties().keeps_order_with(home->timeline_->properties()) ? home
+                                                                                          : nullptr;
 }
 
 void Stream::synchronize(const Deadline& deadline) {
@@ -146,7 +186,7 @@ void Stream::wait_for(Stream& other) {
 }
 
 void Stream::note(const Access& access) {
-  refuse_if_recording("give outside work to a stream");
+  if (is_recording_) refuse_if_recording("give outside work to a stream");
   submit({access}, work::External{});
 }
 
@@ -165,6 +205,12 @@ std::unique_ptr<Recording> Stream::end_recording() {
 }
 
 void Stream::refuse_if_recording(const char* action) const {
+  if (is_captured()) {
+    fail(KERNA_ERROR_STATE,
+         "cannot {} while another library is capturing it into a graph; do this before or after "
+         "the capture.",
+         action);
+  }
   if (!is_recording_) return;
   fail(KERNA_ERROR_STATE,
        "cannot {} while it is recording a graph. A graph holds launches, fills, BLAS calls and "

@@ -20,7 +20,7 @@ struct Event {
 
 double seconds_between(const Event& start, const Event& end);
 
-class Stream {
+class Stream : public std::enable_shared_from_this<Stream> {
  public:
   enum class Origin { context_default, created, adopted };
 
@@ -31,6 +31,8 @@ class Stream {
   const std::shared_ptr<Timeline>& timeline() const { return timeline_; }
   bool is_adopted() const { return origin_ == Origin::adopted; }
   void* native();
+  // Whether another library is capturing it into a graph.
+  bool is_captured() const { return is_exposed_ && timeline_->properties().is_captured(); }
 
   // Gives the work to the queue; or, while recording, keeps it as a Command. If memory runs out, it
   // empties the pool and tries again, so hold no lock.
@@ -40,13 +42,13 @@ class Stream {
   template <class Kind>
   void submit_once(std::span<const Access> accesses, const Kind& given) {
     const uint64_t ticket = timeline_->open_ticket();
-    bool are_noted = !is_recording_;
+    bool are_noted = !is_recording_ && !is_captured();
     for (const Access& access : accesses) {
       are_noted &= access.stamp->ticket.load(std::memory_order_acquire) == ticket;
     }
     // A loop of launches takes this way, which locks nothing and writes nothing.
     if (are_noted) [[likely]] {
-      enqueue(given, timeline_->queue());
+      give(accesses, given);
       if (timeline_->open_ticket() != ticket) [[unlikely]]
         note_again(accesses);
       return;
@@ -78,6 +80,12 @@ class Stream {
   void refuse_if_recording(const char* action) const;
 
  private:
+  void give(std::span<const Access> accesses, const backend::Launch& launch) const {
+    timeline_->launch(accesses, launch);
+  }
+  void give(std::span<const Access> accesses, const Work& given) const;
+  std::shared_ptr<Stream> capturing_stream(std::span<const Access> accesses);
+  void join_capture(std::span<const Access> accesses, const Work& given);
   void submit_in_order(std::span<const Access> accesses, const Work& given);
   uint64_t order(std::span<const Access> accesses);
   void note_again(std::span<const Access> accesses);
@@ -87,6 +95,7 @@ class Stream {
   const std::shared_ptr<Timeline> timeline_;
   const Origin origin_;
   std::atomic<bool> may_hold_unseen_work_;
+  std::atomic<bool> is_exposed_;            // Someone else has its native handle.
   std::atomic<bool> is_recording_ = false;  // for those who must not wait for the lock
 
   std::mutex mutex_;

@@ -17,13 +17,16 @@ bool Mark::has_happened() const {
 }
 
 void Mark::wait(const Deadline& deadline) const {
-  deadline.poll([&] { return event->has_happened(); });
+  deadline.poll([&] { return event->has_happened() || event->is_deferred(); });
   event->wait();  // Even after a poll: only a wait makes CUDA write out what kernels printed.
   timeline->note_finished(ticket);
 }
 
-Timeline::Timeline(std::unique_ptr<backend::Queue> queue)
-    : queue_(std::move(queue)), id_(next_timeline_id++), open_(next_ticket++) {}
+Timeline::Timeline(std::unique_ptr<backend::Queue> queue, DeferredError* errors)
+    : queue_(std::move(queue)),
+      gatherer_(errors ? Gatherer::create(queue_, *errors) : nullptr),
+      id_(next_timeline_id++),
+      open_(next_ticket++) {}
 
 uint64_t Timeline::seal() {
   uint64_t sealed = open_.load();
@@ -42,7 +45,7 @@ Mark Timeline::mark(uint64_t ticket) {
   const std::lock_guard lock(marking_);
   if (!is_closed_ && (!last_event_ || last_ticket_ < ticket)) {
     const uint64_t covered = seal();
-    last_event_ = queue_->record(false);
+    last_event_ = queue().record(false);
     last_ticket_ = covered;
   }
   if (!last_event_) fail(KERNA_ERROR_DRIVER, "an adopted stream failed before its work ended.");
@@ -54,7 +57,7 @@ void Timeline::wait_ignoring_errors() noexcept {
   const uint64_t ticket = seal();
   try {
     if (!is_closed_) {
-      queue_->finish();
+      queue().finish();
     } else if (last_event_) {
       last_event_->wait();
     }
@@ -72,7 +75,7 @@ void Timeline::close() {
 void Timeline::follow(Timeline& other, uint64_t ticket) {
   if (follows(other, ticket)) return;
   const Mark mark = other.mark(ticket);
-  queue_->wait(*mark.event);
+  queue().wait(*mark.event);
   followed_[other.id_ % followed_.size()] = {other.id_, mark.ticket};
 }
 

@@ -17,6 +17,7 @@
 
 #include "core/backend.hpp"
 #include "core/order/deadline.hpp"
+#include "core/order/gatherer.hpp"
 
 namespace kerna {
 
@@ -34,9 +35,24 @@ struct Mark {
 
 class Timeline : public std::enable_shared_from_this<Timeline> {
  public:
-  explicit Timeline(std::unique_ptr<backend::Queue> queue);
+  // With `errors`, it gathers launches where it can.
+  Timeline(std::unique_ptr<backend::Queue> queue, DeferredError* errors);
 
-  backend::Queue& queue() const { return *queue_; }
+  // For all but launches. Those that were held are in it by now.
+  backend::Queue& queue() const {
+    if (gatherer_) gatherer_->flush();
+    return *queue_;
+  }
+  // For questions that do not concern its work.
+  const backend::Queue& properties() const { return *queue_; }
+  void launch(std::span<const Access> accesses, const backend::Launch& launch) const {
+    gatherer_ ? gatherer_->launch(accesses, launch) : queue_->launch(launch);
+  }
+  void stop_gathering() const {
+    if (!gatherer_) return;
+    gatherer_->stop();
+    gatherer_->drop_chains();
+  }
 
   uint64_t open_ticket() const { return open_.load(std::memory_order_acquire); }
   // Returns the ticket that was open. A wait that starts after this covers it.
@@ -81,7 +97,8 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
     uint64_t ticket = 0;
   };
 
-  const std::unique_ptr<backend::Queue> queue_;
+  const std::shared_ptr<backend::Queue> queue_;
+  const std::shared_ptr<Gatherer> gatherer_;
   const uint64_t id_;
   std::atomic<uint64_t> open_;
   std::atomic<uint64_t> issued_ = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/order/stream.hpp"
+
 namespace kerna {
 
 void Usage::order(Timeline& timeline, const Span& span, bool writes) {
@@ -83,6 +85,33 @@ void Usage::pass_on() {
 
 std::vector<Mark> Usage::inherited() {
   return marks([](const Use& use) { return use.is_inherited; });
+}
+
+void Resource::set_private(bool is_private) {
+  captured_on_.reset();
+  visibility_.store(is_private ? Visibility::hidden : Visibility::exposed,
+                    std::memory_order_relaxed);
+}
+
+void Resource::expose() {
+  if (visibility_ == Visibility::exposed) return;
+  visibility_ = Visibility::being_exposed;
+  send_held_launches();
+  visibility_ = Visibility::exposed;
+}
+
+std::shared_ptr<Stream> Resource::capturing_stream() const {
+  if (is_private()) return nullptr;
+  if (home && home->is_captured()) return home;
+  std::unique_lock lock(capture_lock_);
+  const std::shared_ptr<Stream> stream = captured_on_.lock();
+  lock.unlock();
+  return stream && stream->is_captured() ? stream : nullptr;
+}
+
+void Resource::set_capturing_stream(const std::shared_ptr<Stream>& stream) {
+  const std::lock_guard lock(capture_lock_);
+  captured_on_ = stream;
 }
 
 }  // namespace kerna

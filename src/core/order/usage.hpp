@@ -70,12 +70,31 @@ class Usage {
 class Stream;
 
 // Something that device work uses, and that must therefore outlast that work.
-struct Resource : std::enable_shared_from_this<Resource> {
+class Resource : public std::enable_shared_from_this<Resource> {
+ public:
   virtual ~Resource() = default;
+
+  // Whether nothing outside Kerna can reach it, so that launches on it may be gathered.
+  bool is_private() const { return visibility_ == Visibility::hidden; }
+  // Only for what is new, or comes from the pool.
+  void set_private(bool is_private);
+  // Call before its address leaves Kerna. On return, no launch on it is held, now or later.
+  void expose();
+
+  // The stream in whose capture by another library it was written, while that capture lasts.
+  std::shared_ptr<Stream> capturing_stream() const;
+  void set_capturing_stream(const std::shared_ptr<Stream>& stream);
 
   Usage usage;
   // A stream on which its owner does work that Kerna cannot see.
   std::shared_ptr<Stream> home;
+
+ private:
+  enum class Visibility : uint8_t { hidden, being_exposed, exposed };
+
+  std::atomic<Visibility> visibility_ = Visibility::exposed;
+  mutable SpinLock capture_lock_;
+  std::weak_ptr<Stream> captured_on_;
 };
 
 // The ticket under which one particular access was last noted. While that ticket is open, the same

@@ -23,7 +23,8 @@ typedef unsigned long ulong;
 // Every kernel starts with this, before it touches memory, since it may be launched while the one
 // before it still runs. Never mark a pointer as restrict: its loads could move above this wait.
 #if __CUDA_ARCH__ >= 900
-#define KERNA_BEGIN() asm volatile("griddepcontrol.wait;" ::: "memory")
+#define KERNA_BEGIN() \
+  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory")
 #else
 #define KERNA_BEGIN() ((void)0)
 #endif

@@ -190,6 +190,10 @@ std::vector<LaunchNeeds> find_launch_needs(const Module& module, const std::stri
       })) {
     deeds.emplace(module, name);
   }
+  // ptxas takes the memory of these loads for constant, and may move them above a wait.
+  const bool has_movable_loads = std::ranges::any_of(module.functions, [](const Function& each) {
+    return mentions(each, ".nc.") || mentions(each, "ldu.");
+  });
   std::vector<LaunchNeeds> all(module.functions.size());
   for (size_t index = 0; index < all.size(); ++index) {
     const Function& function = module.functions[index];
@@ -200,7 +204,8 @@ std::vector<LaunchNeeds> find_launch_needs(const Module& module, const std::stri
     needs.grid_counts_clusters =
         std::ranges::count(function.directives, ".blocksareclusters", &Directive::name) != 0;
     if (function.body.size() <= max_studied_bytes && mentions(function, "griddepcontrol")) {
-      needs.early_start = find_early_start(function, name);
+      needs.early_start = std::min(find_early_start(function, name),
+                                   has_movable_loads ? EarlyStart::on_request : EarlyStart::always);
     }
   }
   return all;

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "ptx/limits.hpp"
+#include "ptx/parse/scoped_names.hpp"
 
 namespace kerna::ptx {
 namespace {
@@ -65,27 +66,18 @@ class FlowReader {
              const Formals& formals)
       : graph_(graph), defined_(defined) {
     for (size_t i = 0; i < formals.results.size(); ++i) {
-      declare(function.results[i], formals.results[i]);
+      names_.declare(function.results[i].name, bind(function.results[i], formals.results[i]));
     }
     for (size_t i = 0; i < formals.parameters.size(); ++i) {
-      declare(function.parameters[i], formals.parameters[i]);
+      names_.declare(function.parameters[i].name,
+                     bind(function.parameters[i], formals.parameters[i]));
     }
   }
 
   void read(const Statement& statement) {
-    if (const auto* instruction = std::get_if<Instruction>(&statement)) {
-      read(*instruction);
-    } else if (const auto* variable = std::get_if<Variable>(&statement)) {
-      // Each call has a scope of its own, in which it declares "param0" again.
-      if (variable->register_count == 0) declare(*variable, graph_.add_value());
-    } else if (std::holds_alternative<ScopeStart>(statement)) {
-      scopes_.push_back(shadowed_.size());
-    } else if (std::holds_alternative<ScopeEnd>(statement) && !scopes_.empty()) {
-      for (; shadowed_.size() > scopes_.back(); shadowed_.pop_back()) {
-        names_[shadowed_.back().first] = shadowed_.back().second;
-      }
-      scopes_.pop_back();
-    }
+    if (const auto* instruction = std::get_if<Instruction>(&statement)) return read(*instruction);
+    names_.follow(statement,
+                  [&](const Variable& variable) { return bind(variable, graph_.add_value()); });
   }
 
  private:
@@ -97,17 +89,12 @@ class FlowReader {
     bool is_param = false;  // It is reached by ld.param and st.param, like memory.
   };
 
-  void declare(const Variable& variable, Value value) {
-    std::optional<Binding>& binding = names_[variable.name];
-    shadowed_.emplace_back(variable.name, binding);
-    binding = {value, variable.space == ".param"};
+  static Binding bind(const Variable& variable, Value value) {
+    return {value, variable.space == ".param"};
   }
 
-  Binding look_up(std::string_view text) {
-    // The parts of a vector register, %v.x and %v.y, count as one.
-    std::optional<Binding>& binding = names_[text.substr(0, text.find('.'))];
-    if (!binding) binding = {graph_.add_value()};
-    return *binding;
+  Binding look_up(std::string_view name) {
+    return names_.look_up(name, [&] { return Binding{graph_.add_value()}; });
   }
 
   template <class Visit>
@@ -199,9 +186,7 @@ class FlowReader {
 
   EscapeGraph& graph_;
   const DefinedFunctions& defined_;
-  std::unordered_map<std::string_view, std::optional<Binding>> names_;
-  std::vector<std::pair<std::string_view, std::optional<Binding>>> shadowed_;
-  std::vector<size_t> scopes_;  // how much of shadowed_ belongs to the scopes around each
+  ScopedNames<Binding> names_;
 };
 
 }  // namespace

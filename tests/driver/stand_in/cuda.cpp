@@ -1,7 +1,9 @@
 // The CUDA Driver API over the model, with the driver's rules on contexts and lifetimes.
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "backends/cuda/driver.hpp"
 #include "cuda_model.hpp"
@@ -15,9 +17,15 @@ using Id = unsigned long long;
 
 constexpr Result unknown_error = 999;
 // Each thread starts with another library's context current, which Kerna must neither use nor lose.
-constexpr int foreign_device = -1;
-thread_local std::vector<int> contexts{foreign_device};
+// It has no destructor, since exit handlers call the driver after a thread's objects have gone.
+thread_local struct {
+  std::array<int, 16> devices{};
+  size_t top = 0;
+} contexts;
 thread_local bool has_failed_to_push = false;
+thread_local int capture_mode = 0;
+// While there is one, a thread that is not relaxed must not allocate, free, query or wait.
+std::weak_ptr<Graph> strict_capture;
 // A function's handle is its module's, plus its number among the known kernels.
 constexpr uint64_t handle_step = 16;
 uint64_t last_handle = 0;
@@ -32,8 +40,8 @@ ContextHandle context_of(int device) {
 }
 
 int current_device() {
-  if (contexts.back() == foreign_device) throw Misuse("the device's context is not current");
-  return contexts.back();
+  if (contexts.top == 0) throw Misuse("the device's context is not current");
+  return contexts.devices.at(contexts.top);
 }
 
 template <class Type, class Handle>
@@ -101,12 +109,12 @@ Result cuDevicePrimaryCtxRetain(ContextHandle* out, int device) {
   return give(out, context_of(device));
 }
 Result cuCtxPushCurrent(ContextHandle context) {
-  contexts.push_back(static_cast<int>(bits_of(context) - 2));
+  contexts.devices.at(++contexts.top) = static_cast<int>(bits_of(context) - 2);
   return 0;
 }
 Result cuCtxPopCurrent(ContextHandle* out) {
   *out = context_of(current_device());
-  contexts.pop_back();
+  --contexts.top;
   return 0;
 }
 Result cuCtxSynchronize() { return current_device(), finish_cuda_work(), 0; }
@@ -288,6 +296,7 @@ constexpr auto cuEventDestroy = destroy<Event, EventHandle>;
 Result cuEventRecord(EventHandle handle, StreamHandle stream) {
   const auto event = use<Event>(handle);
   event->stream = use<Stream>(stream);
+  if (event->stream->capture) throw Misuse("the stream is being captured");
   event->count = event->stream->given();
   return 0;
 }
@@ -306,19 +315,64 @@ Result cuEventElapsedTime(float* out, EventHandle start, EventHandle end) {
   return give(out, 1);
 }
 
-Result cuStreamBeginCapture(StreamHandle stream, int) {
-  return use<Stream>(stream)->capture = std::make_shared<Graph>(), 0;
+Result cuThreadExchangeStreamCaptureMode(int* mode) { return std::swap(*mode, capture_mode), 0; }
+
+Result cuStreamBeginCapture(StreamHandle handle, int mode) {
+  const auto stream = use<Stream>(handle);
+  make<Graph>(&stream->capture_handle);
+  stream->capture = find<Graph>(stream->capture_handle);
+  if (mode != CU_STREAM_CAPTURE_MODE_RELAXED) strict_capture = stream->capture;
+  return 0;
 }
-Result cuStreamEndCapture(StreamHandle stream, GraphHandle* out) {
-  const auto captured = std::move(use<Stream>(stream)->capture);
-  if (!captured) throw Misuse("the stream is not being captured");
-  return make<Graph>(out).nodes = captured->nodes, 0;
+Result cuStreamEndCapture(StreamHandle handle, GraphHandle* out) {
+  const auto stream = use<Stream>(handle);
+  if (!stream->capture) throw Misuse("the stream is not being captured");
+  if (strict_capture.lock() == std::exchange(stream->capture, nullptr)) strict_capture.reset();
+  return give(out, reinterpret_cast<GraphHandle>(stream->capture_handle));
 }
-Result cuGraphInstantiateWithFlags(GraphExecHandle* out, GraphHandle graph, unsigned long long) {
-  return make<Executable>(out).nodes = use<Graph>(graph)->nodes, 0;
+Result cuStreamIsCapturing(StreamHandle stream, int* out) {
+  return give(out, find<Stream>(bits_of(stream))->capture != nullptr);
 }
-Result cuGraphLaunch(GraphExecHandle graph, StreamHandle stream) {
-  for (const Work& node : use<Executable>(graph)->nodes) enqueue(stream, node);
+// A node's handle is its place, from 1.
+Result cuStreamGetCaptureInfo(StreamHandle handle, int* status, uint64_t*, GraphHandle* graph,
+                              const NodeHandle** ends, const Edge**, size_t* end_count) {
+  static NodeHandle last;
+  const auto stream = use<Stream>(handle);
+  if (!stream->capture) throw Misuse("the stream is not being captured");
+  last = reinterpret_cast<NodeHandle>(stream->capture->nodes.size());
+  *status = 1;
+  *graph = reinterpret_cast<GraphHandle>(stream->capture_handle);
+  *ends = &last;
+  return give(end_count, last != nullptr);
+}
+Result cuUserObjectCreate(UserObjectHandle* out, void* data, void (*destructor)(void*), unsigned,
+                          unsigned) {
+  return make<UserObject>(out).calls_destructor = {data, destructor}, 0;
+}
+Result cuUserObjectRelease(UserObjectHandle object, unsigned) {
+  return destroy<UserObject>(object);
+}
+Result cuGraphRetainUserObject(GraphHandle graph, UserObjectHandle object, unsigned, unsigned) {
+  use<Graph>(graph)->kept.push_back(use<UserObject>(object)->calls_destructor);
+  return destroy<UserObject>(object);
+}
+Result cuGraphCreate(GraphHandle* out, unsigned) { return make<Graph>(out), 0; }
+Result cuGraphInstantiateWithFlags(GraphExecHandle* out, GraphHandle handle, unsigned long long) {
+  const auto graph = use<Graph>(handle);
+  if (!graph->unordered.empty()) throw Misuse("its nodes would run in any order");
+  Executable& made = make<Executable>(out);
+  made.nodes = graph->nodes;
+  made.kept = graph->kept;
+  made.source = graph;
+  return 0;
+}
+Result cuGraphLaunch(GraphExecHandle handle, StreamHandle stream) {
+  const auto graph = use<Executable>(handle);
+  for (Work node : graph->nodes) {
+    if (node.prepare) node = node.prepare();
+    node.uses.insert(node.uses.end(), graph->kept.begin(), graph->kept.end());
+    enqueue(stream, node);
+  }
   return 0;
 }
 constexpr auto cuGraphDestroy = destroy<Graph, GraphHandle>;
@@ -426,19 +480,38 @@ Result cuTensorMapEncodeTiled(TensorMap* out, int type, uint32_t rank, void* add
   return std::memcpy(out, &map, sizeof map), 0;
 }
 
+// A graph holds its kernels' modules, but not their memory, which must be alive at each replay.
+Work node_for(const KernelNode& node) {
+  const Kernel& kernel = known_kernels.at(bits_of(node.function) % handle_step);
+  std::vector<std::vector<std::byte>> values;
+  for (size_t i = 0; i < kernel.parameter_bytes.size(); ++i) {
+    const auto* value = static_cast<const std::byte*>(node.arguments[i]);
+    values.emplace_back(value, value + kernel.parameter_bytes[i]);
+  }
+  const auto module = find<Module>(module_of(node.function));
+  const auto prepare = [&kernel, values, threads = node.block[0],
+                        weak = std::weak_ptr(module)]() mutable {
+    std::vector<void*> arguments;
+    for (auto& value : values) arguments.push_back(value.data());
+    Work work = kernel.prepare(arguments.data(), threads);
+    work.uses.push_back(weak.lock());
+    return work;
+  };
+  return {.uses = {module}, .prepare = prepare};
+}
+
 // Before CUDA 12 the context must be current; from then on the stream's is taken.
 Result cuLaunchKernelEx(const LaunchConfig* config, FunctionHandle function, void** arguments,
                         void**) {
   const auto stream = find<Stream>(bits_of(config->stream));
-  if (settings.cuda_version < 12000 && contexts.back() != stream->device)
+  if (settings.cuda_version < 12000 && (contexts.top == 0 || current_device() != stream->device))
     return CUDA_ERROR_INVALID_HANDLE;
   const auto module = find<Module>(module_of(function));
   if (module->device != stream->device) throw Misuse("the kernel is of another device");
-  Work work =
-      known_kernels.at(bits_of(function) % handle_step).prepare(arguments, config->block[0]);
   last_launch = {{config->grid[0], config->grid[1], config->grid[2]}, attributes_of(*config)};
-  work.uses.push_back(module);
-  return stream->enqueue(std::move(work)), 0;
+  const Work node =
+      node_for({.function = function, .block = {config->block[0]}, .arguments = arguments});
+  return stream->enqueue(stream->capture ? node : node.prepare()), 0;
 }
 Result cuLaunchKernel(FunctionHandle function, unsigned, unsigned, unsigned, unsigned threads,
                       unsigned, unsigned, unsigned, StreamHandle stream, void** arguments, void**) {
@@ -451,6 +524,26 @@ Result cuLaunchCooperativeKernel(FunctionHandle function, unsigned x, unsigned y
   LaunchAttribute cooperative{CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {1}};
   const LaunchConfig config{{x, y, z}, {threads}, 0, stream, &cooperative, 1};
   return cuLaunchKernelEx(&config, function, arguments, nullptr);
+}
+
+Result cuGraphAddKernelNode(NodeHandle* out, GraphHandle handle, const NodeHandle*, size_t,
+                            const KernelNode* node) {
+  const auto graph = use<Graph>(handle);
+  graph->nodes.push_back(node_for(*node));
+  if (graph->nodes.size() > 1) graph->unordered.push_back(graph->nodes.size());
+  return give(out, reinterpret_cast<NodeHandle>(graph->nodes.size()));
+}
+Result cuGraphAddDependencies(GraphHandle graph, const NodeHandle* from, const NodeHandle* to,
+                              const Edge* edge, size_t) {
+  if (bits_of(*from) + 1 != bits_of(*to)) throw Misuse("the model has only chains");
+  if (edge && edge->type != 0) throw Misuse("none of the model's kernels may start early");
+  return std::erase(use<Graph>(graph)->unordered, bits_of(*to)), 0;
+}
+Result cuGraphExecKernelNodeSetParams(GraphExecHandle handle, NodeHandle place,
+                                      const KernelNode* node) {
+  const auto graph = use<Executable>(handle);
+  if (graph->source.expired()) throw Misuse("the node has gone with its graph");
+  return graph->nodes.at(bits_of(place) - 1) = node_for(*node), 0;
 }
 
 // The flows' texels are all of 4 bytes.
@@ -475,8 +568,11 @@ constexpr auto cuTexObjectDestroy = destroy<Texture, Id>;
 constexpr auto cuSurfObjectDestroy = destroy<Surface, Id>;
 
 Result call(const char* name, const std::function<Result()>& body) {
-  if (has_any(name, {"GetError"})) return body();
+  if (has_any(name, {"GetError", "ThreadExchange"})) return body();
   const std::lock_guard lock(driver_lock);
+  EXPECT(strict_capture.expired() || capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED ||
+             !has_any(name, {"Alloc", "Free", "Query", "Synchronize", "Load", "Instantiate"}),
+         "%s would spoil another library's capture", name);
   const bool takes_memory = has_any(name, {"Alloc", "StreamCreate", "Instantiate", "Load", "Launch",
                                            "GetGlobal", "3DCreate", "ObjectCreate"}) ||
                             std::string_view(name) == "cuModuleGetFunction";
@@ -518,8 +614,8 @@ void* cuda_function(std::string_view symbol) {
 
 void check_cuda_between_calls() {
   const std::lock_guard lock(driver_lock);
-  EXPECT(contexts.size() == 1, "a context was left current");
-  contexts.resize(1);
+  EXPECT(capture_mode == 0, "the capture mode was left relaxed");
+  EXPECT(std::exchange(contexts.top, 0) == 0, "a context was left current");
   if (!EXPECT(!is_ordinary_memory_in_use(), "a copy with ordinary memory was left pending")) {
     finish_cuda_work();
   }

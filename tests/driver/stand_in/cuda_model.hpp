@@ -21,6 +21,7 @@ struct Work {
   std::function<void()> run;
   Uses uses;
   bool reaches_ordinary_memory = false;
+  std::function<Work()> prepare;  // for a graph's node, in place of `run`
 };
 
 struct Memory : Object {
@@ -35,10 +36,18 @@ struct Memory : Object {
 struct Graph : Object {
   static constexpr std::string_view kind = "graph";
   std::vector<Work> nodes;
+  std::vector<size_t> unordered;  // the nodes but the first that follow no other yet
+  Uses kept;                      // user objects
 };
 
 struct Executable : Graph {
   static constexpr std::string_view kind = "executable graph";
+  std::weak_ptr<Graph> source;
+};
+
+struct UserObject : Object {
+  static constexpr std::string_view kind = "user object";
+  std::shared_ptr<void> calls_destructor;
 };
 
 struct Stream : Object, std::enable_shared_from_this<Stream> {
@@ -56,6 +65,7 @@ struct Stream : Object, std::enable_shared_from_this<Stream> {
   uint64_t done = 0;
   int polls = 0;
   std::shared_ptr<Graph> capture;
+  uint64_t capture_handle = 0;
 };
 
 struct Event : Object {

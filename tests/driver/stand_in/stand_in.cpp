@@ -13,6 +13,7 @@ namespace {
 Injection injected;
 Refusals refused;
 bool is_failing = false;
+std::map<std::string, int64_t, std::less<>> call_counts;
 
 const char* real_opencl_loader() {
   Dl_info found{};
@@ -73,6 +74,8 @@ Refusals refusals() {
 }
 
 int32_t refuse(const char* call, bool takes_memory, Codes codes) {
+  ++call_counts[call];
+  if (!injected.only.empty() && injected.only != call) return 0;
   const Fault fault = injected.fault;
   const bool is_of_memory = fault == Fault::pool_full || fault == Fault::no_memory;
   if (is_of_memory && !takes_memory) return 0;
@@ -85,6 +88,11 @@ int32_t refuse(const char* call, bool takes_memory, Codes codes) {
   refused.code = is_of_memory ? codes.no_memory : codes.usual;
   if (injected.code != 0) refused.code = injected.code;
   return refused.code;
+}
+
+int64_t call_count(const std::string& name) {
+  const std::lock_guard lock(driver_lock);
+  return call_counts[name];
 }
 
 bool is_device_gone() { return is_failing && injected.fault == Fault::onward; }

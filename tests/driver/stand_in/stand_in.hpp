@@ -50,6 +50,7 @@ struct Injection {
   int64_t calls_before = -1;  // negative for none
   uint64_t ballast = 0;
   int32_t code = 0;  // if not the back end's usual one
+  std::string only;  // If set, no call of another name counts or fails.
 };
 
 struct Refusals {
@@ -63,6 +64,9 @@ void inject(const Injection& injection);
 // Ends the failures, and keeps their record.
 void heal();
 Refusals refusals();
+
+// How often a function has been called.
+int64_t call_count(const std::string& name);
 
 // How many references to each kind of object are held.
 std::map<std::string_view, int64_t> census();

@@ -18,6 +18,24 @@ Records, and does not run, the launches, fills, copies between `CuArray`s and BL
 gives the stream. They are checked now, and the graph keeps alive what they use.
 """
 function capture(f, stream::CuStream = default_stream())
+    keep_work(f, stream)
+    return CuGraph(kerna_graph_end(stream), stream.device)
+end
+
+"""
+    Kerna.update!(f, graph::CuGraph, stream = Kerna.default_stream(); index = 1) -> graph
+
+`f()` gives the stream one launch, which is checked and does not run. For later replays, it replaces
+the graph's launch number `index` of a kernel of that name.
+"""
+function update!(f, graph::CuGraph, stream::CuStream = default_stream(); index::Integer = 1)
+    1 <= index <= typemax(UInt32) || throw(ArgumentError("launches are numbered from 1, not $index"))
+    keep_work(f, stream)
+    kerna_graph_update(graph, index - 1, stream)
+    return graph
+end
+
+function keep_work(f, stream::CuStream)
     kerna_graph_begin(stream)
     try
         f()
@@ -25,7 +43,6 @@ function capture(f, stream::CuStream = default_stream())
         kerna_graph_release(kerna_graph_end(stream))
         rethrow()
     end
-    return CuGraph(kerna_graph_end(stream), stream.device)
 end
 
 """

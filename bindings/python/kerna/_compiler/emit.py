@@ -103,7 +103,7 @@ class _Emitter:
             *constants,
             *self.functions,
             f"{self.target.kernel} {name}(" + ",".join(f"\n    {each}" for each in real) + ") {",
-            *(f"  {line}" for line in opening),
+            *(f"  {line}" for line in (*self.target.entry, *opening)),
             *self.lines,
             "}\n",
         ]

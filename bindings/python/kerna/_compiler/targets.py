@@ -21,6 +21,8 @@ class Target(NamedTuple):
     primitives: dict[str, str]
     requirements: dict[str, str]
     """For primitives that some devices lack, C that fails to compile there, and says why."""
+    entry: tuple[str, ...] = ()
+    """A kernel's first lines."""
     is_cpu: bool = False
     has_float64: bool = True
 
@@ -90,6 +92,12 @@ CUDA = Target(
     language="cuda",
     prelude=_CUDA_PRELUDE,
     kernel='extern "C" __global__ void',
+    # A gathered launch can then be under way before the one ahead of it ends.
+    entry=(
+        "#if __CUDA_ARCH__ >= 900",
+        'asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");',
+        "#endif",
+    ),
     function="__device__ inline",
     pointer_spaces={"global": "", "shared": "", "local": "", "constant": ""},
     buffer_spaces={"shared": "__shared__ ", "local": "", "constant": "__constant__ "},

@@ -296,11 +296,11 @@ class Launch:
 
 def _check_record_alignment(array: Array, record: Record) -> None:
     """The library knows only a record's size, so it cannot."""
-    native, alignment = capi.kerna_array_get_native(array.handle), alignment_of(record)
+    alignment = alignment_of(record)
     steps = [
         stride for extent, stride in zip(array.shape, array.strides, strict=True) if extent > 1
     ]
-    if any(each % alignment for each in (native.address + native.offset, *steps)):
+    if any(each % alignment for each in (array._position, *steps)):
         raise capi.KernaValueError(
             f"these records are not aligned to {alignment} bytes; copy them."
         )

@@ -386,11 +386,7 @@ class Array(_native.ArrayHandle, Arithmetic):
         if self.size == 0 or other.size == 0:
             return False
         (low, high), (other_low, other_high) = self._span(), other._span()
-        if high <= other_low or other_high <= low:
-            return False
-        # Positions in different OpenCL buffers mean nothing to each other.
-        ours, theirs = (capi.kerna_array_get_native(each.handle).buffer for each in (self, other))
-        return ours == theirs
+        return self._space == other._space and other_low < high and low < other_high
 
     def _span(self) -> tuple[int, int]:
         low = high = self._position

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import operator
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, cast
@@ -51,17 +52,38 @@ class Event(_native.EventHandle):
 class Graph(_native.GraphHandle):
     """Recorded work, ready to replay. `Stream.record_graph` makes them."""
 
-    __slots__ = ("__weakref__", "device")
+    __slots__ = ("__weakref__", "_recorders", "device")
 
     def __init__(self, device: Device) -> None:
         self.device = device
         """The device that it runs on."""
+        self._recorders: list[Stream] = []
 
     def launch(self, stream: StreamLike = None) -> None:
         """Replays the work, by default on its context's default stream. Does not wait."""
         if not self.handle:
             raise capi.StateError("a graph can be launched once its `with` block has ended well.")
         self._launch(as_stream(self.device, stream))
+
+    def update(self, kernel: _native.Launcher, /, *arguments: Any, index: int = 0) -> None:
+        """Gives a recorded launch new arguments, as in `graph.update(f[grid, block], a, 2.0)`.
+
+        It is checked like any launch. For later replays, it replaces the graph's launch number
+        `index` of a kernel of that name.
+        """
+        if not self.handle:
+            raise capi.StateError("a graph can be updated once its `with` block has ended well.")
+        if not 0 <= operator.index(index) < 2**32:
+            raise capi.KernaIndexError(f"a graph's launches are numbered from 0, not {index}.")
+        try:
+            stream = self._recorders.pop()
+        except IndexError:
+            stream = self.device.default_context.stream()
+        launcher = _native.on_stream(kernel, stream)
+        with stream._keeping():
+            launcher(*arguments)
+        capi.kerna_graph_update(self.handle, index, stream.handle)
+        self._recorders.append(stream)
 
     def __repr__(self) -> str:
         return f"<kerna.Graph on {self.device.id}{', closed' if self._closed else ''}>"
@@ -129,19 +151,24 @@ class Stream(_native.StreamHandle):
         So are this thread's array expressions that name no stream, such as `a * 2`.
         """
         graph = make(Graph, self.device)
+        with self._keeping():
+            yield graph
+        _native.GraphHandle.__init__(graph, capi.kerna_graph_end(self.handle))
+
+    @contextlib.contextmanager
+    def _keeping(self) -> Iterator[None]:
+        """Starts a recording, which an exception drops."""
         capi.kerna_graph_begin(self.handle)
         try:
             with recording.on(self):
-                yield graph
+                yield
         except BaseException:
             with contextlib.suppress(capi.Error):
                 capi.kerna_graph_release(capi.kerna_graph_end(self.handle))
             raise
-        _native.GraphHandle.__init__(graph, capi.kerna_graph_end(self.handle))
 
     def __repr__(self) -> str:
-        state = "closed" if self._closed else f"native {self.native:#x}"
-        return f"<kerna.Stream on {self.device.id}, {state}>"
+        return f"<kerna.Stream on {self.device.id}{', closed' if self._closed else ''}>"
 
 
 def handle_of(stream: Stream | None) -> int | None:

@@ -1,0 +1,142 @@
+// Work joins a graph that another library captures. The test plays that library, on the stand-in,
+// which objects to any call that would spoil the capture.
+#include "counter.hpp"
+
+namespace {
+
+template <class... Arguments>
+void call(const char* name, Arguments... arguments) {
+  const auto function = [](const char* symbol) { return stand_in::cuda_function(symbol); };
+  void *context = nullptr, *popped = nullptr;
+  ASSERT_OK(kerna_context_get_native(tested.context, &context));
+  reinterpret_cast<int (*)(void*)>(function("cuCtxPushCurrent_v2"))(context);
+  EXPECT_EQUAL(reinterpret_cast<int (*)(Arguments...)>(function(name))(arguments...), 0);
+  reinterpret_cast<int (*)(void**)>(function("cuCtxPopCurrent_v2"))(&popped);
+}
+
+class ForeignGraph {
+ public:
+  explicit ForeignGraph(kerna_stream stream) : stream_(native_of(stream)) {
+    constexpr int strictest = 0;
+    call("cuStreamBeginCapture_v2", stream_, strictest);
+  }
+
+  void end() {
+    void* graph = nullptr;
+    call("cuStreamEndCapture", stream_, &graph);
+    call("cuGraphInstantiateWithFlags", &executable_, graph, 0ULL);
+    call("cuGraphDestroy", graph);
+  }
+
+  void replay() const {
+    call("cuGraphLaunch", executable_, stream_);
+    call("cuStreamSynchronize", stream_);
+  }
+
+  void destroy() const { call("cuGraphExecDestroy", executable_); }
+
+ private:
+  void* stream_;
+  void* executable_ = nullptr;
+};
+
+uint64_t used_bytes() {
+  kerna_memory_info memory{.struct_size = sizeof memory};
+  ASSERT_OK(kerna_context_synchronize(tested.context));
+  ASSERT_OK(kerna_device_get_memory(tested.device, &memory));
+  return memory.used_bytes;
+}
+
+}  // namespace
+
+CUDA_CHILD(work_on_a_captured_stream_runs_at_each_replay) {
+  Counter owner, counter(nullptr, adopt(owner.stream));
+  for (int i = 0; i < 3; ++i) counter.launch({1, 1});  // These are still pending, and noted.
+  ForeignGraph graph(owner.stream);
+  counter.launch({2, 0});
+  int32_t values[Counter::size];
+  EXPECT_FAILS(kerna_array_to_host(counter.array, values, sizeof values), KERNA_ERROR_STATE,
+               "capturing");
+  EXPECT_FAILS(kerna_stream_synchronize(counter.stream), KERNA_ERROR_STATE, "capturing");
+  graph.end();
+  graph.replay();
+  graph.replay();
+  counter.expected = 12;
+  counter.expect_right();
+  graph.destroy();
+}
+
+CUDA_CHILD(work_follows_its_arrays_into_a_capture_which_keeps_them) {
+  Counter owner, worker;
+  const kerna_array tensor = wrap(owner.array, adopt(owner.stream));
+  const uint64_t used_before = used_bytes();
+  worker.launch({1, 5});  // on a stream that the graph's replays never wait for
+
+  ForeignGraph graph(owner.stream);
+  kerna_array first = nullptr, second = nullptr;
+  for (kerna_array* array : {&first, &second}) {
+    ASSERT_OK(kerna_array_empty(tested.context, KERNA_INT32, 1, &Counter::size, nullptr, array));
+  }
+  ASSERT_OK(worker.launch(kerna_arg_array(tensor), kerna_arg_array(first), {1, 1}));
+  ASSERT_OK(worker.launch(kerna_arg_array(first), kerna_arg_array(second), {2, 0}));
+  ASSERT_OK(worker.launch(kerna_arg_array(second), kerna_arg_array(tensor), {1, 0}));
+  ASSERT_OK(kerna_array_release(first));
+  ASSERT_OK(kerna_array_release(second));
+  ASSERT_OK(kerna_function_release(worker.apply));
+  graph.end();
+
+  EXPECT(used_bytes() > used_before, "the graph's arrays went back to the pool");
+  owner.expect_right();
+  for (int i = 0; i < 3; ++i) graph.replay();
+  owner.expected = 14;
+  owner.expect_right();
+  worker.expect_right();
+  graph.destroy();
+  EXPECT_EQUAL(used_bytes(), used_before);
+}
+
+CUDA_CHILD(a_capture_follows_the_work_that_was_pending_on_its_arrays) {
+  Counter owner, worker;
+  const kerna_array tensor = wrap(owner.array, adopt(owner.stream));
+  worker.launch({1, 5});
+  ForeignGraph graph(owner.stream);
+  ASSERT_OK(worker.launch(kerna_arg_array(worker.array), kerna_arg_array(tensor), {3, 0}));
+  graph.end();
+  graph.replay();
+  owner.expected = 15;
+  owner.expect_right();
+  graph.destroy();
+}
+
+CUDA_CHILD(an_update_sets_one_node_and_a_failed_one_changes_nothing) {
+  Counter counter;
+  const kerna_arg array = kerna_arg_array(counter.array);
+  const auto keep = [&](Line line) {
+    ASSERT_OK(kerna_graph_begin(counter.stream));
+    ASSERT_OK(counter.launch(array, array, line));
+  };
+  keep({1, 1});
+  ASSERT_OK(counter.launch(array, array, {2, 0}));
+  kerna_graph graph = nullptr;
+  ASSERT_OK(kerna_graph_end(counter.stream, &graph));
+  const auto expect_replay_gives = [&](int32_t value) {
+    ASSERT_OK(kerna_graph_launch(graph, nullptr));
+    counter.expected = value;
+    counter.expect_right();
+  };
+
+  keep({3, 0});
+  ASSERT_OK(kerna_graph_update(own_graph(graph), 1, counter.stream));
+  EXPECT_EQUAL(stand_in::call_count("cuGraphInstantiateWithFlags"), 1);
+  expect_replay_gives(3);
+  for (const char* name : {"cuGraphExecKernelNodeSetParams", "cuGraphInstantiateWithFlags"}) {
+    keep({0, 0});
+    stand_in::inject({.calls_before = 0, .only = name});
+    EXPECT_FAILS(kerna_graph_update(graph, 0, counter.stream), KERNA_ERROR_DRIVER, name);
+    expect_replay_gives((counter.expected + 1) * 3);
+    counter.reload();  // Another module's kernel takes a new graph.
+  }
+  keep({0, 7});
+  ASSERT_OK(kerna_graph_update(graph, 0, counter.stream));
+  expect_replay_gives(21);
+}
