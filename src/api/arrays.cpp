@@ -200,6 +200,16 @@ kerna_status kerna_array_broadcast(kerna_array array, uint32_t ndim, const int64
       array, out, [&](const Layout& base) { return broadcast(base, shape_of(ndim, shape)); }, true);
 }
 
+kerna_status kerna_array_restride(kerna_array array, uint32_t ndim, const int64_t* shape,
+                                  const int64_t* strides, kerna_array* out) {
+  return publish(out, [&] {
+    const auto base = resolve(array);
+    if (ndim != 0) required(strides, "strides");
+    const View view = restride(base->layout(), shape_of(ndim, shape), strides);
+    return std::make_shared<Array>(base->view(view, view.layout.may_overlap_itself()));
+  });
+}
+
 kerna_status kerna_array_reinterpret(kerna_array array, kerna_dtype dtype, uint64_t item_bytes,
                                      kerna_order order, kerna_array* out) {
   return publish_view(array, out, [&](const Layout& base) {

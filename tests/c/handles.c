@@ -150,6 +150,7 @@ static void pass_as_array(const char* kind, kerna_array bad, void* const* good) 
   REFUSES(kerna_array_transpose(bad, NULL, OUT));
   REFUSES(kerna_array_reshape(bad, SHAPE(-1), KERNA_ROW_MAJOR, OUT));
   REFUSES(kerna_array_broadcast(bad, SHAPE(4), OUT));
+  REFUSES(kerna_array_restride(bad, SHAPE(4), STRIDES(0), OUT));
   REFUSES(kerna_array_reinterpret(bad, KERNA_INT32, 0, KERNA_ROW_MAJOR, OUT));
   REFUSES(kerna_stream_use_array(good[STREAM], bad));
   REFUSES(kerna_texture_create(bad, NULL, OUT));

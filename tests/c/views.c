@@ -267,6 +267,23 @@ TEST_ONCE(a_view_that_leaves_the_array_is_refused) {
   assert_null(view);
 }
 
+TEST(other_strides_stay_in_the_array_and_overlapping_ones_are_read_only) {
+  kerna_array matrix = uploaded((int32_t[]){0, 1, 2, 3, 4, 5, 6, 7, 8}, KERNA_INT32, SHAPE(3, 3));
+  kerna_array view = NULL;
+  ASSERT_OK(kerna_array_restride(matrix, SHAPE(3), STRIDES(16), &view));
+  EXPECT_EQUAL(info_of(view).is_read_only, 0);
+  assert_memory_equal(downloaded(view), ((int32_t[]){0, 4, 8}), 12);
+  ASSERT_OK(kerna_array_release(view));
+  ASSERT_OK(kerna_array_restride(matrix, SHAPE(3, 2), STRIDES(4, 4), &view));
+  EXPECT_EQUAL(info_of(view).is_read_only, 1);
+  assert_memory_equal(downloaded(view), ((int32_t[]){0, 1, 1, 2, 2, 3}), 24);
+  ASSERT_OK(kerna_array_release(view));
+  EXPECT_FAILS(kerna_array_restride(matrix, SHAPE(4), STRIDES(12), &view), KERNA_ERROR_INDEX,
+               "(3, 3)");
+  EXPECT_FAILS(kerna_array_restride(matrix, SHAPE(2), STRIDES(-4), &view), KERNA_ERROR_INDEX);
+  EXPECT_FAILS(kerna_array_restride(matrix, SHAPE(2), NULL, &view), KERNA_ERROR_VALUE, "strides");
+}
+
 // More views than the OpenCL back end keeps sub-buffers for, each used twice.
 TEST(each_of_many_rows_reaches_a_kernel_in_its_own_place) {
   enum { rows = 300, columns = 4 * BLOCK };

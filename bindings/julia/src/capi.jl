@@ -1522,6 +1522,23 @@ end
 end
 
 """
+Views the array from the same first element with other strides, in bytes, as for a diagonal or
+sliding windows. The view must stay between the array's lowest and highest elements. It is read-only
+if its own elements may overlap.
+"""
+@inline function kerna_array_restride(array, ndim, shape, strides; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_array_restride(
+        array::kerna_array,
+        ndim::UInt32,
+        shape::Ptr{Int64},
+        strides::Ptr{Int64},
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""
 Views the bytes as another type (`item_bytes` is for records). If the size differs, the axis that
 changes fastest in `order` must be dense, and grows or shrinks.
 """

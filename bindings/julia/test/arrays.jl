@@ -88,6 +88,7 @@ end
     @test Array(reinterpret(UInt8, a)::CuMatrix) == reinterpret(UInt8, host)
     @test Array(a'::CuMatrix) == host'
     @test Array(permutedims(a, (2, 1))) == host'
+    @test all(k -> Array(diag(a, k)) == diag(host, k), -2:2)
     @test_throws DimensionMismatch reshape(a, 7, 4)
     @test_throws KernaError vec(view(a, 1:2, :))
 end

@@ -1162,6 +1162,17 @@ cdef extern from "kerna/kerna.h" nogil:
         kerna_array* out,
     )
 
+    # Views the array from the same first element with other strides, in bytes, as for a diagonal or
+    # sliding windows. The view must stay between the array's lowest and highest elements. It is
+    # read-only if its own elements may overlap.
+    kerna_status kerna_array_restride(
+        kerna_array array,
+        uint32_t ndim,
+        const int64_t* shape,
+        const int64_t* strides,
+        kerna_array* out,
+    )
+
     # Views the bytes as another type (`item_bytes` is for records). If the size differs, the axis
     # that changes fastest in `order` must be dense, and grows or shrinks.
     kerna_status kerna_array_reinterpret(

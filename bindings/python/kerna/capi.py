@@ -2177,6 +2177,29 @@ def kerna_array_broadcast(
     return out.value
 
 
+def kerna_array_restride(
+    array: kerna_array | None,
+    ndim: int,
+    shape: Sequence[int] | None,
+    strides: Sequence[int] | None,
+) -> kerna_array:
+    """
+    Views the array from the same first element with other strides, in bytes, as for a diagonal or
+    sliding windows. The view must stay between the array's lowest and highest elements. It is
+    read-only if its own elements may overlap.
+    """
+    out = _Address()
+    status = library.kerna_array_restride(
+        _convert(array, "array", _Address),
+        _convert(ndim, "ndim", ctypes.c_uint32),
+        _convert(shape, "shape", ctypes.POINTER(ctypes.c_int64)),
+        _convert(strides, "strides", ctypes.POINTER(ctypes.c_int64)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
 def kerna_array_reinterpret(
     array: kerna_array | None,
     dtype: kerna_dtype,

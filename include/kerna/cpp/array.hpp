@@ -217,6 +217,13 @@ class Array : public Handle<kerna_array, kerna_array_release> {
     return make_view(kerna_array_broadcast, extents.size(), extents.data());
   }
 
+  /** Other strides, in bytes, within the array. The view is read-only if it may overlap itself. */
+  Array restride(const Shape& extents, const Shape& strides) const {
+    detail::require_one_for_each_axis("strides", strides.size(),
+                                      static_cast<uint32_t>(extents.size()));
+    return make_view(kerna_array_restride, extents.size(), extents.data(), strides.data());
+  }
+
   /** The bytes as another type. If the size differs, the fastest axis in `order` is resized. */
   template <class Other>
   Array<Other> reinterpret(Order order = Order::row_major) const {

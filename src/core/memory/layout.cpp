@@ -192,6 +192,18 @@ bool Layout::repeats_elements() const {
   return false;
 }
 
+// It surely does not if each axis steps over all that the faster ones cover.
+bool Layout::may_overlap_itself() const {
+  if (count() == 0) return false;
+  const auto axes = axes_by_stride(*this);
+  auto covered = static_cast<int64_t>(element.bytes);
+  for (const uint32_t axis : std::span(axes).first(ndim)) {
+    if (extents[axis] > 1 && std::abs(strides[axis]) < covered) return true;
+    covered += std::abs(strides[axis]) * (extents[axis] - 1);
+  }
+  return false;
+}
+
 Layout Layout::packed() const {
   Layout layout = *this;
   const auto axes = axes_by_stride(*this);
@@ -312,6 +324,17 @@ View broadcast(const Layout& layout, Shape shape) {
   if (!fits) {
     fail(KERNA_ERROR_VALUE, "cannot broadcast an array of shape {} to {}.",
          describe(layout.shape()), describe(shape));
+  }
+  return {result};
+}
+
+View restride(const Layout& layout, Shape shape, const int64_t* strides) {
+  const Layout result = Layout::strided(layout.element, shape, strides);
+  if (result.reach().low < layout.reach().low || result.reach().high > layout.reach().high) {
+    fail(KERNA_ERROR_INDEX,
+         "a view of shape {} and strides {} would leave an array of shape {} and strides {}.",
+         describe(shape), describe({strides, shape.size()}), describe(layout.shape()),
+         describe({layout.strides.data(), layout.ndim}));
   }
   return {result};
 }

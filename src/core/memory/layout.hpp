@@ -52,6 +52,7 @@ struct Layout {
   bool is_contiguous() const;  // dense, in row- or column-major order
   bool is_packed() const;      // dense, with its axes in any order
   bool repeats_elements() const;
+  bool may_overlap_itself() const;
 
   // The dense layout whose axes are in the same order in memory.
   Layout packed() const;
@@ -76,6 +77,7 @@ View select(const Layout& layout, uint32_t axis, int64_t index);
 View transpose(const Layout& layout, const uint32_t* axes);
 View reshape(const Layout& layout, Shape shape, kerna_order order);
 View broadcast(const Layout& layout, Shape shape);
+View restride(const Layout& layout, Shape shape, const int64_t* strides);
 View reinterpret(const Layout& layout, Element element, kerna_order order);
 
 }  // namespace kerna

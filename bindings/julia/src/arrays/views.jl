@@ -70,6 +70,16 @@ reversed_axes(a::CuArray{T,N}) where {T,N} = view_of(a, T, Val(N), kerna_array_t
 Base.transpose(a::CuMatrix{<:Number}) = reversed_axes(a)
 Base.adjoint(a::CuMatrix{<:Real}) = reversed_axes(a)
 
+function LinearAlgebra.diag(a::CuMatrix{T}, k::Integer = 0) where {T}
+    rows, columns = min(max(-k, 0), size(a, 1)), min(max(k, 0), size(a, 2))
+    return freeing(view(a, rows+1:size(a, 1), columns+1:size(a, 2))) do part
+        about = kerna_array_get_info(part)
+        handle = kerna_array_restride(part, 1, Int64[minimum(size(part))],
+                                      Int64[about.strides[1] + about.strides[2]])
+        freeing(copy, view_of(a, T, Val(1), handle))
+    end
+end
+
 function Base.permutedims(a::CuArray{T,N}, order) where {T,N}
     if length(order) != N || !isperm(order)
         throw(ArgumentError("$order is not a permutation of the $N axes"))
