@@ -11,6 +11,7 @@
 #ifndef KERNA_KERNA_HPP
 #define KERNA_KERNA_HPP
 
+#include <kerna/cpp/algorithms.hpp>
 #include <kerna/cpp/array.hpp>
 #include <kerna/cpp/blas.hpp>
 #include <kerna/cpp/code.hpp>

@@ -68,6 +68,10 @@ inline constexpr size_t first_size<kerna_array_options> = 24;
 template <>
 inline constexpr size_t first_size<kerna_foreign_memory> = 80;
 template <>
+inline constexpr size_t first_size<kerna_index_options> = 48;
+template <>
+inline constexpr size_t first_size<kerna_sort_options> = 40;
+template <>
 inline constexpr size_t first_size<kerna_launch_config> = 80;
 template <>
 inline constexpr size_t first_size<kerna_module_options> = 64;

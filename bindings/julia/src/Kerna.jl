@@ -61,6 +61,8 @@ include("runtime/functions.jl")
 include("runtime/code.jl")
 include("runtime/link.jl")
 include("runtime/launch.jl")
+include("arrays/algorithms.jl")
+include("arrays/random.jl")
 include("arrays/blas.jl")
 include("arrays/fft.jl")
 

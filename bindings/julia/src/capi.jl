@@ -339,6 +339,32 @@ const KERNA_ROLE_EXCLUSIVE_SCAN = 11
 const KERNA_FFT_FORWARD = 0
 """Sums `x[j] * exp(+2 pi i j k / n)`."""
 const KERNA_FFT_INVERSE = 1
+"""It is reported."""
+const KERNA_INDEX_CHECK = 0
+"""Likewise, but -1 is the last element, -2 the one before, ..."""
+const KERNA_INDEX_FROM_END = 1
+"""It is taken modulo the extent."""
+const KERNA_INDEX_WRAP = 2
+"""It means the first or the last element."""
+const KERNA_INDEX_CLIP = 3
+"""It touches nothing and gathers a zero, and is not reported."""
+const KERNA_INDEX_SKIP = 4
+"""Of the values for one element, the last stays."""
+const KERNA_COMBINE_REPLACE = 0
+"""Integers wrap around. For bool, this is "or"."""
+const KERNA_COMBINE_ADD = 1
+"""Likewise, and "and"."""
+const KERNA_COMBINE_MULTIPLY = 2
+"""NaN if either is. Complex numbers compare as they sort."""
+const KERNA_COMBINE_MINIMUM = 3
+"""Likewise."""
+const KERNA_COMBINE_MAXIMUM = 4
+"""Floating numbers from `a` up to, but without, `b`."""
+const KERNA_RANDOM_UNIFORM = 0
+"""Floating numbers with the mean `a` and standard deviation `b`."""
+const KERNA_RANDOM_NORMAL = 1
+"""Integers or bool, from `a` to `b`, with both."""
+const KERNA_RANDOM_INTEGERS = 2
 
 """How a call ended: one of `kerna_status_value`."""
 const kerna_status = Int32
@@ -421,6 +447,15 @@ const kerna_role = Int32
 
 """The sign of a transform's exponent: one of `kerna_fft_direction_value`."""
 const kerna_fft_direction = Int32
+
+"""What an index that is out of range means: one of `kerna_index_mode_value`."""
+const kerna_index_mode = Int32
+
+"""What a scatter does with the element that is there: one of `kerna_combine_value`."""
+const kerna_combine = Int32
+
+"""What kerna_random() draws: one of `kerna_distribution_value`."""
+const kerna_distribution = Int32
 
 """
 Frees wrapped memory, or a callback's data. It runs once, after Kerna's work on that has ended,
@@ -941,6 +976,50 @@ Base.@kwdef struct kerna_run_options
     ndim::UInt64 = 0
     """Broadcast with the arrays' shapes, for code that has only an index."""
     shape::Ptr{Int64} = C_NULL
+end
+
+"""Options for indexing."""
+Base.@kwdef struct kerna_index_options
+    """Set this to `sizeof(kerna_index_options)`."""
+    struct_size::UInt64 = sizeof(kerna_index_options)
+    """Where the work goes."""
+    stream::kerna_stream = C_NULL
+    """The first of the axes that the indices or the mask take."""
+    axis::UInt32 = 0
+    """Of results and masks. Column-major broadcasts from axis 0."""
+    order::kerna_order = 0
+    """The first element's index: 0 or 1."""
+    base::UInt32 = 0
+    """`KERNA_INDEX_CHECK` by default."""
+    mode::kerna_index_mode = 0
+    """For a scatter."""
+    combine::kerna_combine = 0
+    """1 for one array of indices with all the axes, as from a sort."""
+    is_along::UInt32 = 0
+    """1 promises that no index repeats, which speeds up a scatter."""
+    are_unique::UInt32 = 0
+    """See kerna_select()."""
+    gives_coordinates::UInt32 = 0
+end
+
+"""Options for a sort or a search."""
+Base.@kwdef struct kerna_sort_options
+    """Set this to `sizeof(kerna_sort_options)`."""
+    struct_size::UInt64 = sizeof(kerna_sort_options)
+    """Where the work goes."""
+    stream::kerna_stream = C_NULL
+    """The axis to sort along."""
+    axis::UInt32 = 0
+    """The first element's index: 0 or 1."""
+    base::UInt32 = 0
+    """1 for the greatest first. Equal elements still keep their order."""
+    is_descending::UInt32 = 0
+    """1 for NaN before all numbers."""
+    has_nan_first::UInt32 = 0
+    """1 makes -0 less than +0."""
+    has_signed_zeros::UInt32 = 0
+    """1 makes a search give the last place that fits, not the first."""
+    is_after_equals::UInt32 = 0
 end
 
 """The version of the library that is loaded, as "major.minor.patch"."""
@@ -2124,6 +2203,123 @@ end
         alpha::Float64,
         x::kerna_array,
         y::kerna_array,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+"""
+Makes an array of the elements at some indices, without waiting. Each array of `indices` takes one
+axis. They are broadcast together, and in the result their shape replaces those axes.
+"""
+@inline function kerna_gather(source, indices, index_count, options; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_gather(
+        source::kerna_array,
+        indices::Ptr{kerna_array},
+        index_count::UInt32,
+        options::Ptr{kerna_index_options},
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""
+Stores `values` where kerna_gather() would read, without waiting. They have the type of `target`,
+and are broadcast. Floating results are the same at every run. One array of bool in place of the
+indices is a mask, as for kerna_select(). Unless all that it picks get the same values, the call
+then waits to check their number; a graph's replay reports a wrong one as it does a bad index, with
+`-KERNA_ERROR_VALUE`.
+"""
+@inline function kerna_scatter(target, indices, index_count, values, options; retry = never)
+    @checked retry kerna_scatter(
+        target::kerna_array,
+        indices::Ptr{kerna_array},
+        index_count::UInt32,
+        values::kerna_array,
+        options::Ptr{kerna_index_options},
+    )
+    return nothing
+end
+
+"""
+Makes an array of the elements where `mask`, of bool, is true. One axis replaces the mask's. With a
+null `source` it gives their positions in the mask, as int64; or with `gives_coordinates`, a matrix
+with each one's indices along its fastest axis. If `count` is null, the call waits to learn their
+number. Otherwise it stores that in `count`, an int64 array of one element, and does not wait. The
+result then has room for all of the mask's elements, and ends with zeros.
+"""
+@inline function kerna_select(source, mask, count, options; retry = never)
+    out = Ref{kerna_array}(C_NULL)
+    @checked retry kerna_select(
+        source::kerna_array,
+        mask::kerna_array,
+        count::kerna_array,
+        options::Ptr{kerna_index_options},
+        out::Ptr{kerna_array},
+    )
+    return out[]
+end
+
+"""
+Sorts along an axis, stably. `sorted` gets the elements, and `order`, of int64, the index that each
+had along that axis. Both have the shape of `keys`, and one of them may be null.
+"""
+@inline function kerna_sort(keys, sorted, order, options; retry = never)
+    @checked retry kerna_sort(
+        keys::kerna_array,
+        sorted::kerna_array,
+        order::kerna_array,
+        options::Ptr{kerna_sort_options},
+    )
+    return nothing
+end
+
+"""
+Finds where each of `values` would go in `table`, a sorted vector of their type. `places`, of int64,
+has the shape of `values`.
+"""
+@inline function kerna_search(table, values, places, options; retry = never)
+    @checked retry kerna_search(
+        table::kerna_array,
+        values::kerna_array,
+        places::kerna_array,
+        options::Ptr{kerna_sort_options},
+    )
+    return nothing
+end
+
+"""
+Sets the vector `totals`, of int64, to how many of `values` are in each bin. With `weights`, which
+may be null, it has their type, and gets their sums as from kerna_scatter(). `edges` is an ascending
+vector of the values' type, one longer than `totals`. A bin includes its lower edge, and the last
+bin its upper one too; values in no bin are ignored. If `edges` is null, the values are the bins'
+indices, and one that is out of range is reported.
+"""
+@inline function kerna_histogram(values, edges, weights, totals, stream; retry = never)
+    @checked retry kerna_histogram(
+        values::kerna_array,
+        edges::kerna_array,
+        weights::kerna_array,
+        totals::kerna_array,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+"""
+Fills an array in row-major order, without waiting. The numbers `a` and `b` must fit its type. Each
+pair of `seed` and `draw` gives a sequence of its own, the same on every device; so add 1 to `draw`
+for each call. In a graph, the first replay gives that sequence, and later ones others.
+"""
+@inline function kerna_random(array, distribution, a, b, seed, draw, stream; retry = never)
+    @checked retry kerna_random(
+        array::kerna_array,
+        distribution::kerna_distribution,
+        a::kerna_arg,
+        b::kerna_arg,
+        seed::UInt64,
+        draw::UInt64,
         stream::kerna_stream,
     )
     return nothing

@@ -14,7 +14,7 @@ Random.seed!(1)
 
 include("support.jl")
 
-const DEVICE_SUITES = ["contexts", "arrays", "launches", "attributes", "streams", "host", "blas", "fft", "lifetimes"]
+const DEVICE_SUITES = ["contexts", "arrays", "launches", "attributes", "streams", "host", "blas", "fft", "algorithms", "lifetimes"]
 const OTHER_SUITES = ["capi", "docs", "processes"]
 
 # What the optimizer frees early or allocates shows only in compiled code. The other suites go to a

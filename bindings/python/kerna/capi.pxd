@@ -249,6 +249,32 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_FFT_FORWARD
         # Sums `x[j] * exp(+2 pi i j k / n)`.
         KERNA_FFT_INVERSE
+        # It is reported.
+        KERNA_INDEX_CHECK
+        # Likewise, but -1 is the last element, -2 the one before, ...
+        KERNA_INDEX_FROM_END
+        # It is taken modulo the extent.
+        KERNA_INDEX_WRAP
+        # It means the first or the last element.
+        KERNA_INDEX_CLIP
+        # It touches nothing and gathers a zero, and is not reported.
+        KERNA_INDEX_SKIP
+        # Of the values for one element, the last stays.
+        KERNA_COMBINE_REPLACE
+        # Integers wrap around. For bool, this is "or".
+        KERNA_COMBINE_ADD
+        # Likewise, and "and".
+        KERNA_COMBINE_MULTIPLY
+        # NaN if either is. Complex numbers compare as they sort.
+        KERNA_COMBINE_MINIMUM
+        # Likewise.
+        KERNA_COMBINE_MAXIMUM
+        # Floating numbers from `a` up to, but without, `b`.
+        KERNA_RANDOM_UNIFORM
+        # Floating numbers with the mean `a` and standard deviation `b`.
+        KERNA_RANDOM_NORMAL
+        # Integers or bool, from `a` to `b`, with both.
+        KERNA_RANDOM_INTEGERS
 
     # How a call ended: one of `kerna_status_value`.
     ctypedef int32_t kerna_status
@@ -331,6 +357,15 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # The sign of a transform's exponent: one of `kerna_fft_direction_value`.
     ctypedef int32_t kerna_fft_direction
+
+    # What an index that is out of range means: one of `kerna_index_mode_value`.
+    ctypedef int32_t kerna_index_mode
+
+    # What a scatter does with the element that is there: one of `kerna_combine_value`.
+    ctypedef int32_t kerna_combine
+
+    # What kerna_random() draws: one of `kerna_distribution_value`.
+    ctypedef int32_t kerna_distribution
 
     # Frees wrapped memory, or a callback's data. It runs once, after Kerna's work on that has
     # ended, inside a later release, allocation or wait, on that caller's thread and with no lock
@@ -822,6 +857,48 @@ cdef extern from "kerna/kerna.h" nogil:
         uint64_t ndim
         # Broadcast with the arrays' shapes, for code that has only an index.
         const int64_t* shape
+
+    # Options for indexing.
+    ctypedef struct kerna_index_options:
+        # Set this to `sizeof(kerna_index_options)`.
+        uint64_t struct_size
+        # Where the work goes.
+        kerna_stream stream
+        # The first of the axes that the indices or the mask take.
+        uint32_t axis
+        # Of results and masks. Column-major broadcasts from axis 0.
+        kerna_order order
+        # The first element's index: 0 or 1.
+        uint32_t base
+        # `KERNA_INDEX_CHECK` by default.
+        kerna_index_mode mode
+        # For a scatter.
+        kerna_combine combine
+        # 1 for one array of indices with all the axes, as from a sort.
+        uint32_t is_along
+        # 1 promises that no index repeats, which speeds up a scatter.
+        uint32_t are_unique
+        # See kerna_select().
+        uint32_t gives_coordinates
+
+    # Options for a sort or a search.
+    ctypedef struct kerna_sort_options:
+        # Set this to `sizeof(kerna_sort_options)`.
+        uint64_t struct_size
+        # Where the work goes.
+        kerna_stream stream
+        # The axis to sort along.
+        uint32_t axis
+        # The first element's index: 0 or 1.
+        uint32_t base
+        # 1 for the greatest first. Equal elements still keep their order.
+        uint32_t is_descending
+        # 1 for NaN before all numbers.
+        uint32_t has_nan_first
+        # 1 makes -0 less than +0.
+        uint32_t has_signed_zeros
+        # 1 makes a search give the last place that fits, not the first.
+        uint32_t is_after_equals
 
     # The version of the library that is loaded, as "major.minor.patch".
     const char* kerna_version()
@@ -1534,6 +1611,88 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # Adds `alpha * x` to `y`, an array of the same shape.
     kerna_status kerna_blas_axpy(double alpha, kerna_array x, kerna_array y, kerna_stream stream)
+
+    # Makes an array of the elements at some indices, without waiting. Each array of `indices` takes
+    # one axis. They are broadcast together, and in the result their shape replaces those axes.
+    kerna_status kerna_gather(
+        kerna_array source,
+        const kerna_array* indices,
+        uint32_t index_count,
+        const kerna_index_options* options,
+        kerna_array* out,
+    )
+
+    # Stores `values` where kerna_gather() would read, without waiting. They have the type of
+    # `target`, and are broadcast. Floating results are the same at every run. One array of bool in
+    # place of the indices is a mask, as for kerna_select(). Unless all that it picks get the same
+    # values, the call then waits to check their number; a graph's replay reports a wrong one as it
+    # does a bad index, with `-KERNA_ERROR_VALUE`.
+    kerna_status kerna_scatter(
+        kerna_array target,
+        const kerna_array* indices,
+        uint32_t index_count,
+        kerna_array values,
+        const kerna_index_options* options,
+    )
+
+    # Makes an array of the elements where `mask`, of bool, is true. One axis replaces the mask's.
+    # With a null `source` it gives their positions in the mask, as int64; or with
+    # `gives_coordinates`, a matrix with each one's indices along its fastest axis. If `count` is
+    # null, the call waits to learn their number. Otherwise it stores that in `count`, an int64
+    # array of one element, and does not wait. The result then has room for all of the mask's
+    # elements, and ends with zeros.
+    kerna_status kerna_select(
+        kerna_array source,
+        kerna_array mask,
+        kerna_array count,
+        const kerna_index_options* options,
+        kerna_array* out,
+    )
+
+    # Sorts along an axis, stably. `sorted` gets the elements, and `order`, of int64, the index that
+    # each had along that axis. Both have the shape of `keys`, and one of them may be null.
+    kerna_status kerna_sort(
+        kerna_array keys,
+        kerna_array sorted,
+        kerna_array order,
+        const kerna_sort_options* options,
+    )
+
+    # Finds where each of `values` would go in `table`, a sorted vector of their type. `places`, of
+    # int64, has the shape of `values`.
+    kerna_status kerna_search(
+        kerna_array table,
+        kerna_array values,
+        kerna_array places,
+        const kerna_sort_options* options,
+    )
+
+    # Sets the vector `totals`, of int64, to how many of `values` are in each bin. With `weights`,
+    # which may be null, it has their type, and gets their sums as from kerna_scatter(). `edges` is
+    # an ascending vector of the values' type, one longer than `totals`. A bin includes its lower
+    # edge, and the last bin its upper one too; values in no bin are ignored. If `edges` is null,
+    # the values are the bins' indices, and one that is out of range is reported.
+    kerna_status kerna_histogram(
+        kerna_array values,
+        kerna_array edges,
+        kerna_array weights,
+        kerna_array totals,
+        kerna_stream stream,
+    )
+
+    # Fills an array in row-major order, without waiting. The numbers `a` and `b` must fit its type.
+    # Each pair of `seed` and `draw` gives a sequence of its own, the same on every device; so add 1
+    # to `draw` for each call. In a graph, the first replay gives that sequence, and later ones
+    # others.
+    kerna_status kerna_random(
+        kerna_array array,
+        kerna_distribution distribution,
+        kerna_arg a,
+        kerna_arg b,
+        uint64_t seed,
+        uint64_t draw,
+        kerna_stream stream,
+    )
 
 
 # Raises the error of a call on this thread that has just returned `status`, unless it is KERNA_OK.

@@ -457,6 +457,32 @@ KERNA_FFT_FORWARD: Final = 0
 """Sums `x[j] * exp(-2 pi i j k / n)`."""
 KERNA_FFT_INVERSE: Final = 1
 """Sums `x[j] * exp(+2 pi i j k / n)`."""
+KERNA_INDEX_CHECK: Final = 0
+"""It is reported."""
+KERNA_INDEX_FROM_END: Final = 1
+"""Likewise, but -1 is the last element, -2 the one before, ..."""
+KERNA_INDEX_WRAP: Final = 2
+"""It is taken modulo the extent."""
+KERNA_INDEX_CLIP: Final = 3
+"""It means the first or the last element."""
+KERNA_INDEX_SKIP: Final = 4
+"""It touches nothing and gathers a zero, and is not reported."""
+KERNA_COMBINE_REPLACE: Final = 0
+"""Of the values for one element, the last stays."""
+KERNA_COMBINE_ADD: Final = 1
+"""Integers wrap around. For bool, this is "or"."""
+KERNA_COMBINE_MULTIPLY: Final = 2
+"""Likewise, and "and"."""
+KERNA_COMBINE_MINIMUM: Final = 3
+"""NaN if either is. Complex numbers compare as they sort."""
+KERNA_COMBINE_MAXIMUM: Final = 4
+"""Likewise."""
+KERNA_RANDOM_UNIFORM: Final = 0
+"""Floating numbers from `a` up to, but without, `b`."""
+KERNA_RANDOM_NORMAL: Final = 1
+"""Floating numbers with the mean `a` and standard deviation `b`."""
+KERNA_RANDOM_INTEGERS: Final = 2
+"""Integers or bool, from `a` to `b`, with both."""
 
 
 class KernaValueError(Error, ValueError):
@@ -604,6 +630,12 @@ kerna_role: TypeAlias = int
 """What an operation does with an operand: one of `kerna_role_value`."""
 kerna_fft_direction: TypeAlias = int
 """The sign of a transform's exponent: one of `kerna_fft_direction_value`."""
+kerna_index_mode: TypeAlias = int
+"""What an index that is out of range means: one of `kerna_index_mode_value`."""
+kerna_combine: TypeAlias = int
+"""What a scatter does with the element that is there: one of `kerna_combine_value`."""
+kerna_distribution: TypeAlias = int
+"""What kerna_random() draws: one of `kerna_distribution_value`."""
 
 
 kerna_deleter = ctypes.CFUNCTYPE(None, _Address)
@@ -1425,6 +1457,76 @@ class kerna_run_options(_Struct):
         ("keeps_axes", ctypes.c_uint32),
         ("ndim", ctypes.c_uint64),
         ("shape", ctypes.POINTER(ctypes.c_int64)),
+    )
+
+
+class kerna_index_options(_Struct):
+    """Options for indexing."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_index_options)`."""
+    stream: kerna_stream
+    """Where the work goes."""
+    axis: int
+    """The first of the axes that the indices or the mask take."""
+    order: kerna_order
+    """Of results and masks. Column-major broadcasts from axis 0."""
+    base: int
+    """The first element's index: 0 or 1."""
+    mode: kerna_index_mode
+    """`KERNA_INDEX_CHECK` by default."""
+    combine: kerna_combine
+    """For a scatter."""
+    is_along: int
+    """1 for one array of indices with all the axes, as from a sort."""
+    are_unique: int
+    """1 promises that no index repeats, which speeds up a scatter."""
+    gives_coordinates: int
+    """See kerna_select()."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("stream", _Address),
+        ("axis", ctypes.c_uint32),
+        ("order", ctypes.c_int32),
+        ("base", ctypes.c_uint32),
+        ("mode", ctypes.c_int32),
+        ("combine", ctypes.c_int32),
+        ("is_along", ctypes.c_uint32),
+        ("are_unique", ctypes.c_uint32),
+        ("gives_coordinates", ctypes.c_uint32),
+    )
+
+
+class kerna_sort_options(_Struct):
+    """Options for a sort or a search."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_sort_options)`."""
+    stream: kerna_stream
+    """Where the work goes."""
+    axis: int
+    """The axis to sort along."""
+    base: int
+    """The first element's index: 0 or 1."""
+    is_descending: int
+    """1 for the greatest first. Equal elements still keep their order."""
+    has_nan_first: int
+    """1 for NaN before all numbers."""
+    has_signed_zeros: int
+    """1 makes -0 less than +0."""
+    is_after_equals: int
+    """1 makes a search give the last place that fits, not the first."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("stream", _Address),
+        ("axis", ctypes.c_uint32),
+        ("base", ctypes.c_uint32),
+        ("is_descending", ctypes.c_uint32),
+        ("has_nan_first", ctypes.c_uint32),
+        ("has_signed_zeros", ctypes.c_uint32),
+        ("is_after_equals", ctypes.c_uint32),
     )
 
 
@@ -2973,6 +3075,167 @@ def kerna_blas_axpy(
         _convert(alpha, "alpha", ctypes.c_double),
         _convert(x, "x", _Address),
         _convert(y, "y", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_gather(
+    source: kerna_array | None,
+    indices: Sequence[kerna_array] | None,
+    index_count: int,
+    options: _Structs[kerna_index_options],
+) -> kerna_array:
+    """
+    Makes an array of the elements at some indices, without waiting. Each array of `indices` takes
+    one axis. They are broadcast together, and in the result their shape replaces those axes.
+    """
+    out = _Address()
+    status = library.kerna_gather(
+        _convert(source, "source", _Address),
+        _convert(indices, "indices", ctypes.POINTER(_Address)),
+        _convert(index_count, "index_count", ctypes.c_uint32),
+        _convert(options, "options", ctypes.POINTER(kerna_index_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_scatter(
+    target: kerna_array | None,
+    indices: Sequence[kerna_array] | None,
+    index_count: int,
+    values: kerna_array | None,
+    options: _Structs[kerna_index_options],
+) -> None:
+    """
+    Stores `values` where kerna_gather() would read, without waiting. They have the type of
+    `target`, and are broadcast. Floating results are the same at every run. One array of bool in
+    place of the indices is a mask, as for kerna_select(). Unless all that it picks get the same
+    values, the call then waits to check their number; a graph's replay reports a wrong one as it
+    does a bad index, with `-KERNA_ERROR_VALUE`.
+    """
+    status = library.kerna_scatter(
+        _convert(target, "target", _Address),
+        _convert(indices, "indices", ctypes.POINTER(_Address)),
+        _convert(index_count, "index_count", ctypes.c_uint32),
+        _convert(values, "values", _Address),
+        _convert(options, "options", ctypes.POINTER(kerna_index_options)),
+    )
+    check(status)
+
+
+def kerna_select(
+    source: kerna_array | None,
+    mask: kerna_array | None,
+    count: kerna_array | None,
+    options: _Structs[kerna_index_options],
+) -> kerna_array:
+    """
+    Makes an array of the elements where `mask`, of bool, is true. One axis replaces the mask's.
+    With a null `source` it gives their positions in the mask, as int64; or with
+    `gives_coordinates`, a matrix with each one's indices along its fastest axis. If `count` is
+    null, the call waits to learn their number. Otherwise it stores that in `count`, an int64 array
+    of one element, and does not wait. The result then has room for all of the mask's elements, and
+    ends with zeros.
+    """
+    out = _Address()
+    status = library.kerna_select(
+        _convert(source, "source", _Address),
+        _convert(mask, "mask", _Address),
+        _convert(count, "count", _Address),
+        _convert(options, "options", ctypes.POINTER(kerna_index_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_sort(
+    keys: kerna_array | None,
+    sorted: kerna_array | None,
+    order: kerna_array | None,
+    options: _Structs[kerna_sort_options],
+) -> None:
+    """
+    Sorts along an axis, stably. `sorted` gets the elements, and `order`, of int64, the index that
+    each had along that axis. Both have the shape of `keys`, and one of them may be null.
+    """
+    status = library.kerna_sort(
+        _convert(keys, "keys", _Address),
+        _convert(sorted, "sorted", _Address),
+        _convert(order, "order", _Address),
+        _convert(options, "options", ctypes.POINTER(kerna_sort_options)),
+    )
+    check(status)
+
+
+def kerna_search(
+    table: kerna_array | None,
+    values: kerna_array | None,
+    places: kerna_array | None,
+    options: _Structs[kerna_sort_options],
+) -> None:
+    """
+    Finds where each of `values` would go in `table`, a sorted vector of their type. `places`, of
+    int64, has the shape of `values`.
+    """
+    status = library.kerna_search(
+        _convert(table, "table", _Address),
+        _convert(values, "values", _Address),
+        _convert(places, "places", _Address),
+        _convert(options, "options", ctypes.POINTER(kerna_sort_options)),
+    )
+    check(status)
+
+
+def kerna_histogram(
+    values: kerna_array | None,
+    edges: kerna_array | None,
+    weights: kerna_array | None,
+    totals: kerna_array | None,
+    stream: kerna_stream | None,
+) -> None:
+    """
+    Sets the vector `totals`, of int64, to how many of `values` are in each bin. With `weights`,
+    which may be null, it has their type, and gets their sums as from kerna_scatter(). `edges` is an
+    ascending vector of the values' type, one longer than `totals`. A bin includes its lower edge,
+    and the last bin its upper one too; values in no bin are ignored. If `edges` is null, the values
+    are the bins' indices, and one that is out of range is reported.
+    """
+    status = library.kerna_histogram(
+        _convert(values, "values", _Address),
+        _convert(edges, "edges", _Address),
+        _convert(weights, "weights", _Address),
+        _convert(totals, "totals", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_random(
+    array: kerna_array | None,
+    distribution: kerna_distribution,
+    a: kerna_arg,
+    b: kerna_arg,
+    seed: int,
+    draw: int,
+    stream: kerna_stream | None,
+) -> None:
+    """
+    Fills an array in row-major order, without waiting. The numbers `a` and `b` must fit its type.
+    Each pair of `seed` and `draw` gives a sequence of its own, the same on every device; so add 1
+    to `draw` for each call. In a graph, the first replay gives that sequence, and later ones
+    others.
+    """
+    status = library.kerna_random(
+        _convert(array, "array", _Address),
+        _convert(distribution, "distribution", ctypes.c_int32),
+        _convert(a, "a", kerna_arg),
+        _convert(b, "b", kerna_arg),
+        _convert(seed, "seed", ctypes.c_uint64),
+        _convert(draw, "draw", ctypes.c_uint64),
         _convert(stream, "stream", _Address),
     )
     check(status)

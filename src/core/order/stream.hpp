@@ -75,6 +75,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void note(const Access& access);
 
   void begin_recording();
+  bool is_recording() const { return is_recording_; }
   std::unique_ptr<Recording> end_recording();
   // `action` completes "cannot ...".
   void refuse_if_recording(const char* action) const;
