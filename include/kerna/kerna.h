@@ -117,7 +117,7 @@ enum kerna_component_value {
   KERNA_COMPONENT_NVCC = 4,          /**< Compiles CUDA C that has host code too. */
   KERNA_COMPONENT_CUDA_HEADERS = 5,  /**< The first folder searched for `cuda_fp16.h` and such. */
   KERNA_COMPONENT_CUBLAS = 6,        /**< BLAS on CUDA. */
-  KERNA_COMPONENT_CLBLAST = 7,       /**< BLAS on OpenCL. */
+  KERNA_COMPONENT_CLBLAST = 7,       /**< Matrix products on OpenCL GPUs. */
   KERNA_COMPONENT_NVTX = 8,          /**< Shows ranges to profilers. */
   KERNA_COMPONENT_CUFFT = 9          /**< FFT on CUDA. */
 };
@@ -1335,12 +1335,35 @@ KERNA_API kerna_status kerna_fft(kerna_array input, kerna_array output, uint32_t
 /** @} */
 
 /** @defgroup blas BLAS
- *  Through cuBLAS or CLBlast, opened on first use. Operands are all float32 or all float64, in any
- *  layout. The result may overlap an operand. With `beta` 0, its old values are not read. No call
- *  waits.
+ *  Through cuBLAS or CLBlast, opened on first use, or Kerna's own kernels. Operands are numbers of
+ *  one type, in any layout. Those of 16 bits are summed as `float`, and integers wrap around. The
+ *  result may overlap an operand. With `beta` 0, its old values are not read. No call waits.
  *  @{ */
 
-/** Sets the matrix `c` to `alpha * a @ b + beta * c`. */
+/** The operands of a product whose complex conjugates count: bits of #kerna_conjugate_value. */
+typedef int32_t kerna_conjugate;
+
+/** The bits of #kerna_conjugate. */
+enum kerna_conjugate_value {
+  KERNA_CONJUGATE_NONE = 0, /**< Neither. */
+  KERNA_CONJUGATE_A = 1,    /**< The left one. */
+  KERNA_CONJUGATE_B = 2     /**< The right one. */
+};
+
+/**
+ * Sets `c` to `alpha * a @ b + beta * c`, where `alpha` and `beta` are numbers that fit its type.
+ * As in NumPy, axes before the last two are a batch, and are broadcast; and an operand of one axis
+ * is a row on the left or a column on the right, for which `c` has no axis.
+ */
+KERNA_API kerna_status kerna_blas_gemm(kerna_arg alpha, kerna_array a, kerna_array b,
+                                       kerna_arg beta, kerna_array c, kerna_conjugate conjugate,
+                                       kerna_stream stream);
+
+/** Sets `y` to `alpha * x + beta * y`, for arrays of one shape, and numbers that fit their type. */
+KERNA_API kerna_status kerna_blas_axpby(kerna_arg alpha, kerna_array x, kerna_arg beta,
+                                        kerna_array y, kerna_stream stream);
+
+/** Sets the matrix or batch of matrices `c` to `alpha * a @ b + beta * c`. */
 KERNA_API kerna_status kerna_blas_matmul(double alpha, kerna_array a, kerna_array b, double beta,
                                          kerna_array c, kerna_stream stream);
 
@@ -1348,7 +1371,7 @@ KERNA_API kerna_status kerna_blas_matmul(double alpha, kerna_array a, kerna_arra
 KERNA_API kerna_status kerna_blas_gemv(double alpha, kerna_array a, kerna_array x, double beta,
                                        kerna_array y, kerna_stream stream);
 
-/** Sets the one element of `result` to the dot product of the vectors `x` and `y`. */
+/** Sets the one element of `result` to the sum of `x[i] * y[i]`, with no conjugate. */
 KERNA_API kerna_status kerna_blas_dot(kerna_array x, kerna_array y, kerna_array result,
                                       kerna_stream stream);
 

@@ -1,6 +1,6 @@
 // Entry points for the linear operations: Fourier transforms and BLAS.
 #include "api/handles.hpp"
-#include "ops/blas.hpp"
+#include "ops/blas/blas.hpp"
 #include "ops/fft/fft.hpp"
 
 using namespace kerna;
@@ -21,36 +21,56 @@ kerna_status kerna_fft(kerna_array input, kerna_array output, uint32_t axis_coun
   });
 }
 
-kerna_status kerna_blas_matmul(double alpha, kerna_array a, kerna_array b, double beta,
-                               kerna_array c, kerna_stream stream) {
+namespace {
+
+kerna_status multiply(blas::Routine routine, kerna_arg alpha, kerna_array a, kerna_array b,
+                      kerna_arg beta, kerna_array c, kerna_conjugate conjugate,
+                      kerna_stream stream) {
   return guarded([&] {
     with_stream(c, stream, [&](const Array& result, Stream& chosen) {
-      blas::matmul(alpha, *resolve(a), *resolve(b), beta, result, chosen);
+      blas::multiply(routine, alpha, *resolve(a), *resolve(b), beta, result, conjugate, chosen);
     });
   });
+}
+
+kerna_status add_scaled(const char* name, kerna_arg alpha, kerna_array x, kerna_arg beta,
+                        kerna_array y, kerna_stream stream) {
+  return guarded([&] {
+    with_stream(y, stream, [&](const Array& result, Stream& chosen) {
+      blas::axpby(name, alpha, *resolve(x), beta, result, chosen);
+    });
+  });
+}
+
+}  // namespace
+
+kerna_status kerna_blas_gemm(kerna_arg alpha, kerna_array a, kerna_array b, kerna_arg beta,
+                             kerna_array c, kerna_conjugate conjugate, kerna_stream stream) {
+  return multiply(blas::Routine::gemm, alpha, a, b, beta, c, conjugate, stream);
+}
+
+kerna_status kerna_blas_axpby(kerna_arg alpha, kerna_array x, kerna_arg beta, kerna_array y,
+                              kerna_stream stream) {
+  return add_scaled("axpby", alpha, x, beta, y, stream);
+}
+
+kerna_status kerna_blas_matmul(double alpha, kerna_array a, kerna_array b, double beta,
+                               kerna_array c, kerna_stream stream) {
+  return multiply(blas::Routine::matmul, kerna_arg_float(alpha), a, b, kerna_arg_float(beta), c,
+                  KERNA_CONJUGATE_NONE, stream);
 }
 
 kerna_status kerna_blas_gemv(double alpha, kerna_array a, kerna_array x, double beta, kerna_array y,
                              kerna_stream stream) {
-  return guarded([&] {
-    with_stream(y, stream, [&](const Array& result, Stream& chosen) {
-      blas::gemv(alpha, *resolve(a), *resolve(x), beta, result, chosen);
-    });
-  });
+  return multiply(blas::Routine::gemv, kerna_arg_float(alpha), a, x, kerna_arg_float(beta), y,
+                  KERNA_CONJUGATE_NONE, stream);
 }
 
 kerna_status kerna_blas_dot(kerna_array x, kerna_array y, kerna_array result, kerna_stream stream) {
-  return guarded([&] {
-    with_stream(result, stream, [&](const Array& sum, Stream& chosen) {
-      blas::dot(*resolve(x), *resolve(y), sum, chosen);
-    });
-  });
+  return multiply(blas::Routine::dot, kerna_arg_int(1), x, y, kerna_arg_int(0), result,
+                  KERNA_CONJUGATE_NONE, stream);
 }
 
 kerna_status kerna_blas_axpy(double alpha, kerna_array x, kerna_array y, kerna_stream stream) {
-  return guarded([&] {
-    with_stream(y, stream, [&](const Array& result, Stream& chosen) {
-      blas::axpy(alpha, *resolve(x), result, chosen);
-    });
-  });
+  return add_scaled("axpy", kerna_arg_float(alpha), x, kerna_arg_int(1), y, stream);
 }

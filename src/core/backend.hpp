@@ -198,27 +198,21 @@ class Program : public Object {
   compile::Compiled compiled;
 };
 
-// A column-major matrix with its leading dimension, or a vector with its increment, in elements.
+// Column-major matrices. The strides count elements.
 struct BlasOperand {
   Place place;
   Span span;
-  int64_t stride = 1;
+  int64_t stride = 1;        // the leading dimension
+  int64_t batch_stride = 0;  // from one matrix to the next
   bool is_transposed = false;
+  bool is_conjugated = false;  // only if it is transposed too
 };
 
-// gemm: c(m, n) = alpha a(m, k) b(k, n) + beta c     dot:  c = a(k) . b(k)
-// gemv: c(m) = alpha a(m, k) b(k) + beta c           axpy: c(m) += alpha a(m)
+// For each of a batch, c(m, n) = alpha a(m, k) b(k, n) + beta c. No size is 0.
 struct BlasCall {
-  enum class Routine { gemm, gemv, dot, axpy };
-
-  // The size of `a` before it is transposed, which is how gemv wants it.
-  int64_t stored_rows() const { return a.is_transposed ? k : m; }
-  int64_t stored_columns() const { return a.is_transposed ? m : k; }
-
-  Routine routine;
   kerna_dtype dtype;
-  int64_t m, n, k;
-  double alpha, beta;
+  int64_t batch, m, n, k;
+  std::array<uint64_t, 2> alpha, beta;  // the bytes of a `dtype`; for 16-bit types, of a float
   BlasOperand a, b, c;
   const Memory* scratch;  // of at least the size that Queue::prepare_library_call() gave
 };
@@ -417,8 +411,8 @@ struct Description {
   bool crashes_during_exit = false;  // if another thread calls it
   bool compiles_at_launch = false;   // so the driver's threads must be idle before exit
   bool blas_reads_result = false;    // even when beta is 0
-  uint64_t max_blas_elements = UINT64_MAX;
-  Dim3 max_surface{};  // as `max_texture`, for one that is writable
+  uint64_t max_blas_elements = UINT64_MAX;  // from the start of its memory, in a BlasOperand
+  Dim3 max_surface{};                       // as `max_texture`, for one that is writable
 
   // What a texture over an array needs. A CPU asks what NVIDIA's GPUs do.
   struct TextureViews {

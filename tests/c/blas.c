@@ -90,7 +90,6 @@ static void expect_axpy(double alpha, kerna_array x, kerna_array y) {
 }
 
 TEST(matmul_is_right_in_every_layout) {
-  need_blas();
   for (int layouts = 0; layouts < LAYOUT_COUNT * LAYOUT_COUNT * LAYOUT_COUNT; ++layouts) {
     const enum layout a = layouts % LAYOUT_COUNT, b = layouts / LAYOUT_COUNT % LAYOUT_COUNT,
                       c = layouts / LAYOUT_COUNT / LAYOUT_COUNT;
@@ -99,13 +98,11 @@ TEST(matmul_is_right_in_every_layout) {
                   layouts % 5 - 1, matrix(KERNA_FLOAT32, c, 5, 3));
     end_owned();
   }
-  // One layout is enough for the other type, since CLBlast compiles a kernel for each.
   expect_matmul(0.5, matrix(KERNA_FLOAT64, INSIDE_ROWS, 33, 70),
                 matrix(KERNA_FLOAT64, ROWS, 70, 21), 3, matrix(KERNA_FLOAT64, SCATTERED, 33, 21));
 }
 
 TEST(gemv_dot_and_axpy_are_right_in_every_layout) {
-  need_blas();
   for (size_t t = 0; t < COUNT(real_types); ++t) {
     const kerna_dtype type = real_types[t];
     for (enum layout first = 0; first < LAYOUT_COUNT; ++first) {
@@ -123,7 +120,6 @@ TEST(gemv_dot_and_axpy_are_right_in_every_layout) {
 }
 
 TEST(extents_of_one_or_zero_and_broadcast_operands_work) {
-  need_blas();
   const kerna_dtype type = KERNA_FLOAT32;
   const int64_t sizes[][3] = {{1, 4, 3}, {4, 1, 3}, {4, 3, 1}, {1, 1, 1},
                               {0, 3, 4}, {3, 4, 0}, {3, 0, 4}};
@@ -149,7 +145,6 @@ TEST(extents_of_one_or_zero_and_broadcast_operands_work) {
 }
 
 TEST(with_beta_zero_the_old_result_is_not_read) {
-  need_blas();
   const kerna_dtype type = KERNA_FLOAT32;
   for (int64_t inner = 0; inner <= 4; inner += 4) {
     kerna_array c = matrix(type, ROWS, 3, 2), y = vector(type, ROWS, 3);
@@ -161,7 +156,6 @@ TEST(with_beta_zero_the_old_result_is_not_read) {
 }
 
 TEST(the_result_may_overlap_an_operand) {
-  need_blas();
   kerna_array square = matrix(KERNA_FLOAT32, ROWS, 70, 70);
   kerna_array x = vector(KERNA_FLOAT32, ROWS, 70);
   expect_gemv(1, square, x, 1, x);
@@ -176,7 +170,6 @@ TEST(the_result_may_overlap_an_operand) {
 }
 
 TEST(blas_keeps_stream_order_does_not_wait_and_can_be_recorded) {
-  need_blas();
   const kerna_dtype type = KERNA_FLOAT32;
   kerna_array a = matrix(type, ROWS, 3, 3), c = matrix(type, SCATTERED, 3, 3);
   kerna_array x = vector(type, ROWS, 3), y = vector(type, ROWS, 3), result = vector(type, ROWS, 1);
@@ -218,11 +211,20 @@ TEST_ONCE(operands_that_do_not_match_are_refused_showing_both) {
   EXPECT_FAILS(kerna_blas_dot(x, y, selected(x, 0, 0), NULL), KERNA_ERROR_VALUE, "(3", "(2");
   EXPECT_FAILS(kerna_blas_dot(x, x, y, NULL), KERNA_ERROR_VALUE, "(2");
   EXPECT_FAILS(kerna_blas_axpy(1, x, y, NULL), KERNA_ERROR_VALUE, "(3", "(2");
-  EXPECT_FAILS(kerna_blas_axpy(1, ints, ints, NULL), KERNA_ERROR_TYPE, "int32", "float32");
+  EXPECT_FAILS(kerna_blas_axpy(0.5, ints, ints, NULL), KERNA_ERROR_VALUE, "alpha", "whole");
+  const kerna_arg one = kerna_arg_int(1), i = kerna_arg_value(KERNA_COMPLEX64, (float[]){0, 1}, 8);
+  kerna_array records = new_array_with(ARRAY_OPTIONS(.item_bytes = 4), KERNA_RECORD, SHAPE(3));
+  EXPECT_FAILS(kerna_blas_axpby(one, records, one, records, NULL), KERNA_ERROR_TYPE, "record");
+  EXPECT_FAILS(kerna_blas_axpby(one, x, i, x, NULL), KERNA_ERROR_TYPE, "beta", "complex64");
+  EXPECT_FAILS(kerna_blas_gemm(kerna_arg_array(a), a, b, one, c, 0, NULL), KERNA_ERROR_TYPE,
+               "alpha");
+  EXPECT_FAILS(kerna_blas_gemm(one, a, b, one, c, 4, NULL), KERNA_ERROR_VALUE, "conjugate");
+  EXPECT_FAILS(kerna_blas_gemm(one, broadcast(a, SHAPE(2, 2, 3)), broadcast(b, SHAPE(3, 3, 4)), one,
+                               c, 0, NULL),
+               KERNA_ERROR_VALUE, "(2, 2, 3)", "(3, 3, 4)");
 }
 
 TEST(operands_and_results_may_be_pinned) {
-  need_blas();
   kerna_array pinned =
       new_array_with(ARRAY_OPTIONS(.memory = KERNA_MEMORY_PINNED), KERNA_FLOAT32, SHAPE(3, 4, 4));
   ASSERT_OK(
@@ -231,7 +233,6 @@ TEST(operands_and_results_may_be_pinned) {
 }
 
 TEST(calls_on_several_streams_do_not_share_a_workspace) {
-  need_blas();
   enum { stream_count = 4, count = 1 << 18 };
   kerna_array xs[stream_count];
   kerna_array results = new_array(KERNA_FLOAT32, SHAPE(stream_count, 10));

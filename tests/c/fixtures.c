@@ -243,13 +243,3 @@ kerna_function kernel_with_static_shared_memory(void) {
   }
   return function;
 }
-
-// A machine with a GPU need not have CLBlast, but ./dev installs it.
-void need_blas(void) {
-  if (tested.is_cuda || dlopen("libclblast.so.1", RTLD_LAZY)) return;
-  kerna_array x = new_array(KERNA_FLOAT32, SHAPE(4));
-  ASSERT(EXPECT_FAILS(kerna_blas_dot(x, x, new_array(KERNA_FLOAT32, SHAPE(1)), NULL),
-                      KERNA_ERROR_UNAVAILABLE, "CLBlast", "install"),
-         "without CLBlast, BLAS must say what to install");
-  skip_because("CLBlast is not installed");
-}

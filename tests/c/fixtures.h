@@ -83,7 +83,6 @@ void slow_store(kerna_array out, int value, kerna_stream stream);
 // Skips the test where the driver does not count a kernel's static shared memory, as PoCL 5.
 kerna_function kernel_with_static_shared_memory(void);
 
-void need_blas(void);
 void need_cuda(void);
 void need_opencl(void);
 

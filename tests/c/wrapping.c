@@ -286,7 +286,6 @@ static kerna_array floats_in_wrapped_bytes(uint64_t lead, int64_t skipped) {
 }
 
 TEST(blas_is_right_wherever_wrapped_memory_starts) {
-  need_blas();
   const int places[][2] = {{0, 0}, {1, 3}, {4, 0}, {2, 6}};
   for (size_t i = 0; i < COUNT(places); ++i) {
     in_case("%d + %d bytes in", places[i][0], places[i][1]);

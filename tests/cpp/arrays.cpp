@@ -1,4 +1,4 @@
-// Owners, devices, arrays and BLAS through kerna.hpp.
+// Owners, devices, arrays, BLAS and FFT through kerna.hpp.
 #include "support.hpp"
 
 using namespace std::chrono_literals;
@@ -191,14 +191,7 @@ TEST(blas_takes_its_operands_and_factors_in_the_stated_order) {
   const auto a = kerna::to_device(context, Floats{1, 2, 3, 4}, {2, 2});
   const auto x = kerna::to_device(context, Floats{1, -2});
   const auto y = kerna::to_device(context, Floats{5, 7});
-  bool has_blas = true;
-  try {
-    kerna::blas::axpy(3, x, y);
-  } catch (const kerna::Error& error) {
-    if (tested.is_cuda || error.status() != KERNA_ERROR_UNAVAILABLE) throw;
-    has_blas = false;
-  }
-  if (!has_blas) skip_because("CLBlast is not installed");
+  kerna::blas::axpy(3, x, y);
   EXPECT_TRUE(y.to_host() == Floats{8, 1});
   kerna::blas::gemv(a, x, y, 2, 10);
   EXPECT_TRUE(y.to_host() == Floats{74, 0});
@@ -208,4 +201,33 @@ TEST(blas_takes_its_operands_and_factors_in_the_stated_order) {
   const auto c = kerna::to_device(context, Floats{1, 1}, {2, 1});
   kerna::blas::matmul(a, x.reshape({2, 1}), c, 2, 10);
   EXPECT_TRUE(c.to_host() == Floats{4, 0});
+  kerna::blas::axpby(2, x, -1, y);
+  EXPECT_TRUE(y.to_host() == Floats{-72, -4});
+
+  using Complexes = std::vector<std::complex<float>>;
+  const auto z = kerna::to_device(context, Complexes{{1, 2}, {0, 3}});
+  const auto sum = kerna::to_device(context, Complexes{{1, 0}}, {});
+  kerna::blas::gemm(z, z, sum, {0, 1}, 5, kerna::blas::Conjugate::a);
+  EXPECT_TRUE(sum.to_host() == Complexes{{5, 14}});
+}
+
+TEST(an_fft_takes_its_axes_and_lengths_and_its_inverse_undoes_it) {
+  using Complex = std::complex<float>;
+  const kerna::Context context = new_context();
+  const auto expect_near = [](const auto& found, const auto& wanted) {
+    const auto is_near = [](auto a, auto b) { return std::abs(a - b) < 1e-5; };
+    EXPECT_TRUE(std::equal(found.begin(), found.end(), wanted.begin(), wanted.end(), is_near));
+  };
+  const Floats values{1, 2, 3, 4, 5, 7};
+  const auto x = kerna::to_device(context, values, {2, 3});
+  const auto padded = kerna::zeros<Complex>(context, {2, 3});
+  kerna::fft::forward(x, padded, {{1}, {4}});
+  expect_near(padded.to_host(), std::vector<Complex>{6, {-2, -2}, 2, 16, {-3, -5}, 6});
+
+  const auto half = kerna::zeros<Complex>(context, {2, 2});
+  const auto back = kerna::zeros<float>(context, {2, 3});
+  kerna::fft::forward(x, half);
+  kerna::fft::inverse(half, back);
+  expect_near(back.to_host(), values);
+  EXPECT_THROWS(kerna::fft::forward(x, half, {{}, {2}}), KERNA_ERROR_VALUE, "2 axes");
 }

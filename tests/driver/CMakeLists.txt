@@ -12,7 +12,7 @@ add_library(stand_in_driver MODULE stand_in/library.cpp)
 add_executable(test_driver stand_ins.c attributes.cpp failures.cpp flows.cpp foreign_graphs.cpp
                foreign_memory.cpp full_device.cpp gathering.cpp old_drivers.cpp other_machines.cpp
                other_processes.cpp trial.cpp stand_in/cuda.cpp stand_in/cuda_model.cpp
-               stand_in/opencl.cpp stand_in/stand_in.cpp)
+               libraries.cpp stand_in/cuda_libraries.cpp stand_in/opencl.cpp stand_in/stand_in.cpp)
 foreach(target stand_in_driver test_driver)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(${target} SYSTEM PRIVATE ${KERNA_OPENCL_INCLUDE})

@@ -2,7 +2,6 @@
 
 import kerna
 import pytest
-from kerna import blas
 
 from support import run_python
 
@@ -37,10 +36,10 @@ def run_with_clblast(ctx):
     if ctx.device.backend != "opencl":
         pytest.skip("takes an OpenCL device")
     try:
-        blas.axpy(1, ctx.zeros(1, "float32"), ctx.zeros(1, "float32"))
+        kerna.find_component("clblast")
     except kerna.UnavailableError as reason:
         pytest.skip(str(reason))
-    return lambda script: run_python(START + script, KERNA_DEVICE=ctx.device.id)
+    return lambda script: run_python(START + script, KERNA_DEVICE=ctx.device.id, KERNA_CLBLAST=1)
 
 
 def test_scratch_comes_from_the_pool_and_products_are_cut_to_fit(run_with_clblast):

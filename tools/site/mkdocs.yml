@@ -48,6 +48,7 @@ nav:
       - Graphs: graphs.md
       - Constants and textures: constants-and-textures.md
       - BLAS: blas.md
+      - Fourier transforms: fft.md
       - PTX with no GPU: ptx.md
       - Kernels in Python: kernels.md
       - Whole-array functions: fuse.md

@@ -31,7 +31,7 @@ const PREFIXED = (
     :nvtx_range, :info, :native, :load_code, :compile_code,
     :memory_info, :memory_limit!, :reclaim, :default_context, :default_stream,
     :zeros, :fill, :use_on, :compile, :variable, :parameters, :occupancy, :typed,
-    :fft, :ifft, :rfft, :irfft, :fft!,
+    :fft, :ifft, :rfft, :irfft, :fft!, :batched_mul!,
     :with_failures, :update!,
     :priority, :max_cooperative_blocks,
     :link, :pin, :prefetch, :ipc_handle, :from_ipc_handle,

@@ -169,7 +169,7 @@ const KERNA_COMPONENT_NVCC = 4
 const KERNA_COMPONENT_CUDA_HEADERS = 5
 """BLAS on CUDA."""
 const KERNA_COMPONENT_CUBLAS = 6
-"""BLAS on OpenCL."""
+"""Matrix products on OpenCL GPUs."""
 const KERNA_COMPONENT_CLBLAST = 7
 """Shows ranges to profilers."""
 const KERNA_COMPONENT_NVTX = 8
@@ -339,6 +339,12 @@ const KERNA_ROLE_EXCLUSIVE_SCAN = 11
 const KERNA_FFT_FORWARD = 0
 """Sums `x[j] * exp(+2 pi i j k / n)`."""
 const KERNA_FFT_INVERSE = 1
+"""Neither."""
+const KERNA_CONJUGATE_NONE = 0
+"""The left one."""
+const KERNA_CONJUGATE_A = 1
+"""The right one."""
+const KERNA_CONJUGATE_B = 2
 """It is reported."""
 const KERNA_INDEX_CHECK = 0
 """Likewise, but -1 is the last element, -2 the one before, ..."""
@@ -447,6 +453,9 @@ const kerna_role = Int32
 
 """The sign of a transform's exponent: one of `kerna_fft_direction_value`."""
 const kerna_fft_direction = Int32
+
+"""The operands of a product whose complex conjugates count: bits of `kerna_conjugate_value`."""
+const kerna_conjugate = Int32
 
 """What an index that is out of range means: one of `kerna_index_mode_value`."""
 const kerna_index_mode = Int32
@@ -2160,7 +2169,37 @@ Otherwise it gives `n` for each axis, and the input is cut or padded with zeros 
     return nothing
 end
 
-"""Sets the matrix `c` to `alpha * a @ b + beta * c`."""
+"""
+Sets `c` to `alpha * a @ b + beta * c`, where `alpha` and `beta` are numbers that fit its type. As
+in NumPy, axes before the last two are a batch, and are broadcast; and an operand of one axis is a
+row on the left or a column on the right, for which `c` has no axis.
+"""
+@inline function kerna_blas_gemm(alpha, a, b, beta, c, conjugate, stream; retry = never)
+    @checked retry kerna_blas_gemm(
+        alpha::kerna_arg,
+        a::kerna_array,
+        b::kerna_array,
+        beta::kerna_arg,
+        c::kerna_array,
+        conjugate::kerna_conjugate,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+"""Sets `y` to `alpha * x + beta * y`, for arrays of one shape, and numbers that fit their type."""
+@inline function kerna_blas_axpby(alpha, x, beta, y, stream; retry = never)
+    @checked retry kerna_blas_axpby(
+        alpha::kerna_arg,
+        x::kerna_array,
+        beta::kerna_arg,
+        y::kerna_array,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+"""Sets the matrix or batch of matrices `c` to `alpha * a @ b + beta * c`."""
 @inline function kerna_blas_matmul(alpha, a, b, beta, c, stream; retry = never)
     @checked retry kerna_blas_matmul(
         alpha::Float64,
@@ -2186,7 +2225,7 @@ end
     return nothing
 end
 
-"""Sets the one element of `result` to the dot product of the vectors `x` and `y`."""
+"""Sets the one element of `result` to the sum of `x[i] * y[i]`, with no conjugate."""
 @inline function kerna_blas_dot(x, y, result, stream; retry = never)
     @checked retry kerna_blas_dot(
         x::kerna_array,

@@ -31,6 +31,7 @@ end
     end
     # A macro names the releases, waits go by their forms with a timeout, and Julia knows the rest.
     needless = r"_(release|synchronize|upload|to_host|get_device|version)$|_(status|dtype|last)_"
+    filter!(!contains(r"_blas_(matmul|gemv|dot|axpy)$") ∘ String, unused)  # forms of gemm and axpby
     for_pickles = ["kerna_module_get_file", "kerna_module_retain"]
     @test filter(!contains(needless), String.(unused)) == for_pickles
 end

@@ -1,6 +1,6 @@
-"""Linear algebra through cuBLAS or CLBlast.
+"""Linear algebra, through cuBLAS, CLBlast or Kerna's own kernels.
 
-Operands are device arrays, Kerna's or another library's, all float32 or all float64, in any layout.
+Operands are device arrays, Kerna's or another library's, of one type of number, in any layout.
 Only `dot` without `out` waits.
 """
 
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from kerna import _native, capi
-from kerna._runtime import interop
+from kerna._runtime import interop, linalg
 from kerna._runtime.array import Array
 from kerna._runtime.current import context_of
 from kerna._runtime.stream import StreamLike, handle_of, work_stream
@@ -39,7 +39,7 @@ class _Call(interop.Borrower):
             )
         return array
 
-    def result(self, out: Any, beta: float, shape: tuple[int, ...], like: Array) -> Array:
+    def result(self, out: Any, beta: complex, shape: tuple[int, ...], like: Array) -> Array:
         if out is not None:
             return self.operand(out)
         if beta != 0:
@@ -53,29 +53,43 @@ class _Call(interop.Borrower):
 
 
 def matmul(
-    a: Any, b: Any, out: Any = None, *, alpha: float = 1, beta: float = 0, stream: StreamLike = None
+    a: Any,
+    b: Any,
+    out: Any = None,
+    *,
+    alpha: complex = 1,
+    beta: complex = 0,
+    conjugate_a: bool = False,
+    conjugate_b: bool = False,
+    stream: StreamLike = None,
 ) -> Any:
-    """The matrix `alpha * a @ b + beta * out`, in `out` or in a new row-major array."""
+    """`alpha * a @ b + beta * out`, in `out` or in a new row-major array.
+
+    As in NumPy, an operand may be a vector, and axes before the last two are broadcast.
+    """
     call = _Call("matmul", stream, a, b, out)
     left, right = call.operand(a), call.operand(b)
-    result = call.result(out, beta, left.shape[:1] + right.shape[1:], left)
-    call.run(capi.kerna_blas_matmul, alpha, left, right, beta, result)
+    result = call.result(out, beta, linalg.product_shape(left.shape, right.shape), left)
+    linalg.gemm(alpha, left, right, beta, result, conjugate_a, conjugate_b, call.stream)
+    call.give_back()
     return result if out is None else out
 
 
 def gemv(
-    a: Any, x: Any, out: Any = None, *, alpha: float = 1, beta: float = 0, stream: StreamLike = None
+    a: Any,
+    x: Any,
+    out: Any = None,
+    *,
+    alpha: complex = 1,
+    beta: complex = 0,
+    stream: StreamLike = None,
 ) -> Any:
     """The vector `alpha * a @ x + beta * out`, in `out` or in a new array."""
-    call = _Call("gemv", stream, a, x, out)
-    matrix, vector = call.operand(a), call.operand(x)
-    result = call.result(out, beta, matrix.shape[:1], matrix)
-    call.run(capi.kerna_blas_gemv, alpha, matrix, vector, beta, result)
-    return result if out is None else out
+    return matmul(a, x, out, alpha=alpha, beta=beta, stream=stream)
 
 
 def dot(x: Any, y: Any, out: Any = None, *, stream: StreamLike = None) -> Any:
-    """The dot product of two vectors: a NumPy number, or `out`, an array of one element."""
+    """The sum of `x[i] * y[i]`: a NumPy number, or `out`, an array of one element."""
     call = _Call("dot", stream, x, y, out)
     left, right = call.operand(x), call.operand(y)
     result = call.result(out, 0, (), left)
@@ -83,8 +97,9 @@ def dot(x: Any, y: Any, out: Any = None, *, stream: StreamLike = None) -> Any:
     return result.to_host(stream=call.stream)[()] if out is None else out
 
 
-def axpy(alpha: float, x: Any, y: Any, *, stream: StreamLike = None) -> Any:
-    """Adds `alpha * x` to `y`, an array of the same shape, and returns that."""
+def axpy(alpha: complex, x: Any, y: Any, *, beta: complex = 1, stream: StreamLike = None) -> Any:
+    """Sets `y` to `alpha * x + beta * y`, for arrays of one shape, and returns it."""
     call = _Call("axpy", stream, x, y)
-    call.run(capi.kerna_blas_axpy, alpha, call.operand(x), call.operand(y))
+    of_x, of_y = linalg.factor("alpha", alpha), linalg.factor("beta", beta)
+    call.run(capi.kerna_blas_axpby, of_x, call.operand(x), of_y, call.operand(y))
     return y

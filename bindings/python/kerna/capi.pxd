@@ -79,7 +79,7 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_COMPONENT_CUDA_HEADERS
         # BLAS on CUDA.
         KERNA_COMPONENT_CUBLAS
-        # BLAS on OpenCL.
+        # Matrix products on OpenCL GPUs.
         KERNA_COMPONENT_CLBLAST
         # Shows ranges to profilers.
         KERNA_COMPONENT_NVTX
@@ -249,6 +249,12 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_FFT_FORWARD
         # Sums `x[j] * exp(+2 pi i j k / n)`.
         KERNA_FFT_INVERSE
+        # Neither.
+        KERNA_CONJUGATE_NONE
+        # The left one.
+        KERNA_CONJUGATE_A
+        # The right one.
+        KERNA_CONJUGATE_B
         # It is reported.
         KERNA_INDEX_CHECK
         # Likewise, but -1 is the last element, -2 the one before, ...
@@ -357,6 +363,9 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # The sign of a transform's exponent: one of `kerna_fft_direction_value`.
     ctypedef int32_t kerna_fft_direction
+
+    # The operands of a product whose complex conjugates count: bits of `kerna_conjugate_value`.
+    ctypedef int32_t kerna_conjugate
 
     # What an index that is out of range means: one of `kerna_index_mode_value`.
     ctypedef int32_t kerna_index_mode
@@ -1581,7 +1590,29 @@ cdef extern from "kerna/kerna.h" nogil:
         kerna_stream stream,
     )
 
-    # Sets the matrix `c` to `alpha * a @ b + beta * c`.
+    # Sets `c` to `alpha * a @ b + beta * c`, where `alpha` and `beta` are numbers that fit its
+    # type. As in NumPy, axes before the last two are a batch, and are broadcast; and an operand of
+    # one axis is a row on the left or a column on the right, for which `c` has no axis.
+    kerna_status kerna_blas_gemm(
+        kerna_arg alpha,
+        kerna_array a,
+        kerna_array b,
+        kerna_arg beta,
+        kerna_array c,
+        kerna_conjugate conjugate,
+        kerna_stream stream,
+    )
+
+    # Sets `y` to `alpha * x + beta * y`, for arrays of one shape, and numbers that fit their type.
+    kerna_status kerna_blas_axpby(
+        kerna_arg alpha,
+        kerna_array x,
+        kerna_arg beta,
+        kerna_array y,
+        kerna_stream stream,
+    )
+
+    # Sets the matrix or batch of matrices `c` to `alpha * a @ b + beta * c`.
     kerna_status kerna_blas_matmul(
         double alpha,
         kerna_array a,
@@ -1601,7 +1632,7 @@ cdef extern from "kerna/kerna.h" nogil:
         kerna_stream stream,
     )
 
-    # Sets the one element of `result` to the dot product of the vectors `x` and `y`.
+    # Sets the one element of `result` to the sum of `x[i] * y[i]`, with no conjugate.
     kerna_status kerna_blas_dot(
         kerna_array x,
         kerna_array y,

@@ -288,7 +288,7 @@ KERNA_COMPONENT_CUDA_HEADERS: Final = 5
 KERNA_COMPONENT_CUBLAS: Final = 6
 """BLAS on CUDA."""
 KERNA_COMPONENT_CLBLAST: Final = 7
-"""BLAS on OpenCL."""
+"""Matrix products on OpenCL GPUs."""
 KERNA_COMPONENT_NVTX: Final = 8
 """Shows ranges to profilers."""
 KERNA_COMPONENT_CUFFT: Final = 9
@@ -457,6 +457,12 @@ KERNA_FFT_FORWARD: Final = 0
 """Sums `x[j] * exp(-2 pi i j k / n)`."""
 KERNA_FFT_INVERSE: Final = 1
 """Sums `x[j] * exp(+2 pi i j k / n)`."""
+KERNA_CONJUGATE_NONE: Final = 0
+"""Neither."""
+KERNA_CONJUGATE_A: Final = 1
+"""The left one."""
+KERNA_CONJUGATE_B: Final = 2
+"""The right one."""
 KERNA_INDEX_CHECK: Final = 0
 """It is reported."""
 KERNA_INDEX_FROM_END: Final = 1
@@ -630,6 +636,8 @@ kerna_role: TypeAlias = int
 """What an operation does with an operand: one of `kerna_role_value`."""
 kerna_fft_direction: TypeAlias = int
 """The sign of a transform's exponent: one of `kerna_fft_direction_value`."""
+kerna_conjugate: TypeAlias = int
+"""The operands of a product whose complex conjugates count: bits of `kerna_conjugate_value`."""
 kerna_index_mode: TypeAlias = int
 """What an index that is out of range means: one of `kerna_index_mode_value`."""
 kerna_combine: TypeAlias = int
@@ -3008,6 +3016,52 @@ def kerna_fft(
     check(status)
 
 
+def kerna_blas_gemm(
+    alpha: kerna_arg,
+    a: kerna_array | None,
+    b: kerna_array | None,
+    beta: kerna_arg,
+    c: kerna_array | None,
+    conjugate: kerna_conjugate,
+    stream: kerna_stream | None,
+) -> None:
+    """
+    Sets `c` to `alpha * a @ b + beta * c`, where `alpha` and `beta` are numbers that fit its type.
+    As in NumPy, axes before the last two are a batch, and are broadcast; and an operand of one axis
+    is a row on the left or a column on the right, for which `c` has no axis.
+    """
+    status = library.kerna_blas_gemm(
+        _convert(alpha, "alpha", kerna_arg),
+        _convert(a, "a", _Address),
+        _convert(b, "b", _Address),
+        _convert(beta, "beta", kerna_arg),
+        _convert(c, "c", _Address),
+        _convert(conjugate, "conjugate", ctypes.c_int32),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_blas_axpby(
+    alpha: kerna_arg,
+    x: kerna_array | None,
+    beta: kerna_arg,
+    y: kerna_array | None,
+    stream: kerna_stream | None,
+) -> None:
+    """
+    Sets `y` to `alpha * x + beta * y`, for arrays of one shape, and numbers that fit their type.
+    """
+    status = library.kerna_blas_axpby(
+        _convert(alpha, "alpha", kerna_arg),
+        _convert(x, "x", _Address),
+        _convert(beta, "beta", kerna_arg),
+        _convert(y, "y", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
 def kerna_blas_matmul(
     alpha: float,
     a: kerna_array | None,
@@ -3016,7 +3070,7 @@ def kerna_blas_matmul(
     c: kerna_array | None,
     stream: kerna_stream | None,
 ) -> None:
-    """Sets the matrix `c` to `alpha * a @ b + beta * c`."""
+    """Sets the matrix or batch of matrices `c` to `alpha * a @ b + beta * c`."""
     status = library.kerna_blas_matmul(
         _convert(alpha, "alpha", ctypes.c_double),
         _convert(a, "a", _Address),
@@ -3054,7 +3108,7 @@ def kerna_blas_dot(
     result: kerna_array | None,
     stream: kerna_stream | None,
 ) -> None:
-    """Sets the one element of `result` to the dot product of the vectors `x` and `y`."""
+    """Sets the one element of `result` to the sum of `x[i] * y[i]`, with no conjugate."""
     status = library.kerna_blas_dot(
         _convert(x, "x", _Address),
         _convert(y, "y", _Address),

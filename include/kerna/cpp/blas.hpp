@@ -7,10 +7,41 @@
 
 #include <kerna/cpp/array.hpp>
 
-/** cuBLAS or CLBlast, for arrays of `float` or `double` in any layout. No call waits. */
+/** Products of arrays of any type of number, in any layout. No call waits. */
 namespace kerna::blas {
 
-/** Sets the matrix `c` to `alpha * a @ b + beta * c`. */
+/** The operands of a product whose complex conjugates count. */
+enum class Conjugate : kerna_conjugate {
+  none = KERNA_CONJUGATE_NONE,                 /**< Neither. */
+  a = KERNA_CONJUGATE_A,                       /**< The left one. */
+  b = KERNA_CONJUGATE_B,                       /**< The right one. */
+  both = KERNA_CONJUGATE_A | KERNA_CONJUGATE_B /**< Both. */
+};
+
+/** The type of `alpha` and `beta` for elements of type `T`. */
+template <class T>
+using Factor =
+    std::conditional_t<dtype_of<T> == KERNA_FLOAT16 || dtype_of<T> == KERNA_BFLOAT16, float, T>;
+
+/** Sets `c` to `alpha * a @ b + beta * c`, for vectors, matrices or batches: kerna_blas_gemm(). */
+template <class T>
+void gemm(const Array<T>& a, const Array<T>& b, const Array<T>& c, Factor<T> alpha = 1,
+          Factor<T> beta = 0, Conjugate conjugate = Conjugate::none, const Stream& stream = {}) {
+  check(kerna_blas_gemm(kerna_arg_value(dtype_of<Factor<T>>, &alpha, sizeof alpha), a.get(),
+                        b.get(), kerna_arg_value(dtype_of<Factor<T>>, &beta, sizeof beta), c.get(),
+                        static_cast<kerna_conjugate>(conjugate), stream.get()));
+}
+
+/** Sets `y` to `alpha * x + beta * y`, for arrays of one shape. */
+template <class T>
+void axpby(Factor<T> alpha, const Array<T>& x, Factor<T> beta, const Array<T>& y,
+           const Stream& stream = {}) {
+  check(kerna_blas_axpby(kerna_arg_value(dtype_of<Factor<T>>, &alpha, sizeof alpha), x.get(),
+                         kerna_arg_value(dtype_of<Factor<T>>, &beta, sizeof beta), y.get(),
+                         stream.get()));
+}
+
+/** Sets the matrix or batch of matrices `c` to `alpha * a @ b + beta * c`. */
 template <class T>
 void matmul(const Array<T>& a, const Array<T>& b, const Array<T>& c, double alpha = 1,
             double beta = 0, const Stream& stream = {}) {
@@ -24,7 +55,7 @@ void gemv(const Array<T>& a, const Array<T>& x, const Array<T>& y, double alpha 
   check(kerna_blas_gemv(alpha, a.get(), x.get(), beta, y.get(), stream.get()));
 }
 
-/** Sets the one element of `result` to the dot product of the vectors `x` and `y`. */
+/** Sets the one element of `result` to the sum of `x[i] * y[i]`, with no conjugate. */
 template <class T>
 void dot(const Array<T>& x, const Array<T>& y, const Array<T>& result, const Stream& stream = {}) {
   check(kerna_blas_dot(x.get(), y.get(), result.get(), stream.get()));

@@ -29,7 +29,7 @@ enum class Component : kerna_component {
   cuda_headers = KERNA_COMPONENT_CUDA_HEADERS,   /**< The folder of CUDA's headers. */
   cublas = KERNA_COMPONENT_CUBLAS,               /**< BLAS on CUDA. */
   cufft = KERNA_COMPONENT_CUFFT,                 /**< FFT on CUDA. */
-  clblast = KERNA_COMPONENT_CLBLAST,             /**< BLAS on OpenCL. */
+  clblast = KERNA_COMPONENT_CLBLAST,             /**< Matrix products on OpenCL GPUs. */
   nvtx = KERNA_COMPONENT_NVTX                    /**< Shows ranges to profilers. */
 };
 

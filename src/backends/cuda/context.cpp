@@ -202,7 +202,10 @@ class Context : public backend::Context {
     return encode_tensor_map(gpu_, shape);
   }
 
-  bool has_library_for(const backend::LibraryCall& /*call*/) override { return true; }
+  bool has_library_for(const backend::LibraryCall& call) override {
+    const auto* blas = std::get_if<backend::BlasCall>(&call);
+    return !blas || suits_cublas(gpu_, *blas);
+  }
 
   std::unique_ptr<backend::LibraryPlan> open_library_for(
       const backend::LibraryCall& call) override {

@@ -1,58 +1,15 @@
-// BLAS through cuBLAS 12 or later, in its default math mode: float32 is never rounded to TF32.
+// BLAS through cuBLAS 12 or later. Sums are never in less than float32, which is never TF32.
+#include <bit>
 #include <mutex>
 
 #include "backends/cuda/objects.hpp"
+#include "support/dtype.hpp"
 #include "support/error.hpp"
 #include "vendor/libraries.hpp"
 
 namespace kerna::cuda {
 
-using Handle = struct CublasTag*;
-using Routine = backend::BlasCall::Routine;
-
 constexpr int oldest_major = 12;  // the first with 64-bit sizes
-constexpr int status_allocation_failed = 3;
-constexpr int pointer_mode_host = 0;
-constexpr int pointer_mode_device = 1;
-
-template <class T>
-struct Routines {
-  Routines(const Library& library, char letter) {
-    const auto name = [&](const char* routine) {
-      return text("cublas{}{}_v2_64", letter, routine);
-    };
-    library.bind(gemm, name("gemm").c_str());
-    library.bind(gemv, name("gemv").c_str());
-    library.bind(dot, name("dot").c_str());
-    library.bind(axpy, name("axpy").c_str());
-  }
-
-  int run(Handle handle, const backend::BlasCall& call) const {
-    const auto alpha = static_cast<T>(call.alpha);
-    const auto beta = static_cast<T>(call.beta);
-    const auto at = [](const backend::BlasOperand& operand) {
-      return reinterpret_cast<T*>(address_of(operand.place));
-    };
-    const backend::BlasOperand &a = call.a, &b = call.b, &c = call.c;
-    switch (call.routine) {
-      case Routine::gemm:
-        return gemm(handle, a.is_transposed, b.is_transposed, call.m, call.n, call.k, &alpha, at(a),
-                    a.stride, at(b), b.stride, &beta, at(c), c.stride);
-      case Routine::gemv:
-        return gemv(handle, a.is_transposed, call.stored_rows(), call.stored_columns(), &alpha,
-                    at(a), a.stride, at(b), b.stride, &beta, at(c), c.stride);
-      case Routine::dot: return dot(handle, call.k, at(a), a.stride, at(b), b.stride, at(c));
-      default: return axpy(handle, call.m, &alpha, at(a), a.stride, at(c), c.stride);
-    }
-  }
-
-  int (*gemm)(Handle, int, int, int64_t, int64_t, int64_t, const T*, const T*, int64_t, const T*,
-              int64_t, const T*, T*, int64_t);
-  int (*gemv)(Handle, int, int64_t, int64_t, const T*, const T*, int64_t, const T*, int64_t,
-              const T*, T*, int64_t);
-  int (*dot)(Handle, int64_t, const T*, int64_t, const T*, int64_t, T*);
-  int (*axpy)(Handle, int64_t, const T*, const T*, int64_t, T*, int64_t);
-};
 
 // One handle serves all of a device's streams, since each handle takes tens of megabytes.
 class Cublas {
@@ -60,39 +17,117 @@ class Cublas {
   explicit Cublas(const Library& library) : floats_(library, 'S'), doubles_(library, 'D') {
     int (*create)(Handle*) = nullptr;
     library.bind(create, "cublasCreate_v2");
+    library.bind(set_math_mode_, "cublasSetMathMode");
     library.bind(set_stream_, "cublasSetStream_v2");
     library.bind(set_pointer_mode_, "cublasSetPointerMode_v2");
     library.bind(status_name_, "cublasGetStatusName");
+    library.bind(gemm_, "cublasGemmEx_64");
+    library.bind(gemm_batch_, "cublasGemmStridedBatchedEx_64");
     check_status(create(&handle_), "cublasCreate");
   }
 
   void run(StreamHandle stream, const backend::BlasCall& call) {
+    alignas(16) const std::array<uint64_t, 2> alpha = call.alpha, beta = call.beta;
+    const backend::BlasOperand &a = call.a, &b = call.b, &c = call.c;
+    const Address a_at = address_of(a.place), b_at = address_of(b.place),
+                  c_at = address_of(c.place);
+    const VectorRoutines* vectors = call.batch > 1 || call.n > 1  ? nullptr
+                                    : call.dtype == KERNA_FLOAT32 ? &floats_
+                                    : call.dtype == KERNA_FLOAT64 ? &doubles_
+                                                                  : nullptr;
+    const bool is_dot = vectors && call.m == 1 && alpha[0] == vectors->one && beta[0] == 0;
+    const int64_t b_step = b.is_transposed ? b.stride : 1;
+    const int type = data_type(call.dtype);
+    const int sums = part_type(call.dtype) == KERNA_FLOAT64 ? compute_64f : compute_32f;
+
     const std::lock_guard lock(mutex_);
     check_status(set_stream_(handle_, stream), "cublasSetStream");
+    // By default, the parts of a long sum of 16-bit numbers may be added in 16 bits.
+    const bool is_short = traits(call.dtype).bytes == 2;
+    check_status(set_math_mode_(handle_, is_short ? math_disallow_reduced_precision_reduction : 0),
+                 "cublasSetMathMode");
     // A dot product's result stays on the device; alpha and beta come from the host.
-    check_status(set_pointer_mode_(handle_, call.routine == Routine::dot ? pointer_mode_device
-                                                                         : pointer_mode_host),
+    check_status(set_pointer_mode_(handle_, is_dot ? pointer_mode_device : pointer_mode_host),
                  "cublasSetPointerMode");
-    check_status(
-        call.dtype == KERNA_FLOAT32 ? floats_.run(handle_, call) : doubles_.run(handle_, call),
-        "the routine");
+    if (is_dot) {
+      const int64_t a_step = a.is_transposed ? 1 : a.stride;
+      check_status(vectors->dot(handle_, call.k, a_at, a_step, b_at, b_step, c_at), "dot");
+    } else if (vectors) {
+      // It takes the size of `a` before it is transposed.
+      check_status(vectors->gemv(handle_, form(a), a.is_transposed ? call.k : call.m,
+                                 a.is_transposed ? call.m : call.k, &alpha, a_at, a.stride, b_at,
+                                 b_step, &beta, c_at, 1),
+                   "gemv");
+    } else if (call.batch == 1) {
+      check_status(
+          gemm_(handle_, form(a), form(b), call.m, call.n, call.k, &alpha, a_at, type, a.stride,
+                b_at, type, b.stride, &beta, c_at, type, c.stride, sums, default_algorithm),
+          "cublasGemmEx");
+    } else {
+      check_status(
+          gemm_batch_(handle_, form(a), form(b), call.m, call.n, call.k, &alpha, a_at, type,
+                      a.stride, a.batch_stride, b_at, type, b.stride, b.batch_stride, &beta, c_at,
+                      type, c.stride, c.batch_stride, call.batch, sums, default_algorithm),
+          "cublasGemmStridedBatchedEx");
+    }
   }
 
  private:
+  using Handle = struct CublasTag*;
+  using Scalar = const void*;
+
+  static constexpr int status_allocation_failed = 3;
+  static constexpr int pointer_mode_host = 0;
+  static constexpr int pointer_mode_device = 1;
+  static constexpr int math_disallow_reduced_precision_reduction = 16;
+  static constexpr int compute_32f = 68;
+  static constexpr int compute_64f = 70;
+  static constexpr int default_algorithm = -1;
+
+  struct VectorRoutines {
+    VectorRoutines(const Library& library, char letter)
+        : one(letter == 'S' ? std::bit_cast<uint32_t>(1.0F) : std::bit_cast<uint64_t>(1.0)) {
+      library.bind(gemv, text("cublas{}gemv_v2_64", letter).c_str());
+      library.bind(dot, text("cublas{}dot_v2_64", letter).c_str());
+    }
+
+    uint64_t one;
+    int (*gemv)(Handle, int, int64_t, int64_t, Scalar, Address, int64_t, Address, int64_t, Scalar,
+                Address, int64_t);
+    int (*dot)(Handle, int64_t, Address, int64_t, Address, int64_t, Address);
+  };
+
+  // Its cublasOperation_t.
+  static int form(const backend::BlasOperand& operand) {
+    return operand.is_conjugated ? 2 : operand.is_transposed ? 1 : 0;
+  }
+
   void check_status(int status, const char* call) const {
     if (status == 0) return;
     fail(status == status_allocation_failed ? KERNA_ERROR_OUT_OF_MEMORY : KERNA_ERROR_DRIVER,
          "cannot run cuBLAS: {} gave {} ({}).", call, status_name_(status), status);
   }
 
-  const Routines<float> floats_;
-  const Routines<double> doubles_;
+  const VectorRoutines floats_;
+  const VectorRoutines doubles_;
+  int (*gemm_)(Handle, int, int, int64_t, int64_t, int64_t, Scalar, Address, int, int64_t, Address,
+               int, int64_t, Scalar, Address, int, int64_t, int, int) = nullptr;
+  int (*gemm_batch_)(Handle, int, int, int64_t, int64_t, int64_t, Scalar, Address, int, int64_t,
+                     int64_t, Address, int, int64_t, int64_t, Scalar, Address, int, int64_t,
+                     int64_t, int64_t, int, int) = nullptr;
+  int (*set_math_mode_)(Handle, int) = nullptr;
   int (*set_stream_)(Handle, StreamHandle) = nullptr;
   int (*set_pointer_mode_)(Handle, int) = nullptr;
   const char* (*status_name_)(int) = nullptr;
   Handle handle_ = nullptr;
   std::mutex mutex_;
 };
+
+bool suits_cublas(const Gpu& gpu, const backend::BlasCall& call) {
+  if (call.dtype == KERNA_BFLOAT16) return gpu.target.architecture >= 80;
+  if (call.dtype == KERNA_FLOAT16) return gpu.target.architecture >= 53;
+  return traits(part_type(call.dtype)).family == Family::real;
+}
 
 void open_cublas(Gpu& gpu) {
   gpu.cublas.get([&] {

@@ -116,6 +116,7 @@ std::unique_ptr<backend::LibraryPlan> plan_cufft(Gpu& gpu, const backend::FftSha
 void run_cufft(StreamHandle stream, const backend::FftCall& call);
 std::unique_ptr<backend::Program> link(const Gpu& gpu, const compile::Link& link);
 
+bool suits_cublas(const Gpu& gpu, const backend::BlasCall& call);
 void open_cublas(Gpu& gpu);
 // Needs the context to be current.
 void run_cublas(Gpu& gpu, StreamHandle stream, const backend::BlasCall& call);

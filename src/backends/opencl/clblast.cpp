@@ -1,16 +1,15 @@
-// BLAS through CLBlast's C interface.
+// Matrix products through CLBlast's C interface, on GPUs, for which it has tuned kernels.
 #include <cstdio>
+#include <cstring>
 #include <filesystem>
-#include <tuple>
 
 #include "backends/opencl/objects.hpp"
+#include "os/process.hpp"
 #include "support/error.hpp"
 #include "vendor/libraries.hpp"
 
 namespace kerna::opencl {
 namespace {
-
-using Routine = backend::BlasCall::Routine;
 
 constexpr int column_major = 102;
 constexpr int not_transposed = 111;
@@ -26,9 +25,6 @@ struct Routines {
     library.bind(gemm, name("gemmWithTempBuffer").c_str());
     library.bind(gemm_scratch, name("GemmTempBufferSize").c_str());
     library.bind(override_parameters, "CLBlastOverrideParameters");
-    library.bind(gemv, name("gemv").c_str());
-    library.bind(dot, name("dot").c_str());
-    library.bind(axpy, name("axpy").c_str());
   }
 
   struct Operand {
@@ -79,26 +75,14 @@ struct Routines {
   }
 
   int run(cl_command_queue queue, const backend::BlasCall& call) const {
-    const auto alpha = static_cast<T>(call.alpha);
-    const auto beta = static_cast<T>(call.beta);
+    T alpha, beta;
+    std::memcpy(&alpha, call.alpha.data(), sizeof alpha);
+    std::memcpy(&beta, call.beta.data(), sizeof beta);
     const Operand a(call.a), b(call.b), c(call.c);
-    switch (call.routine) {
-      case Routine::gemm:
-        return gemm(column_major, a.form, b.form, size(call.m), size(call.n), size(call.k), alpha,
-                    a.buffer, a.offset, a.stride, b.buffer, b.offset, b.stride, beta, c.buffer,
-                    c.offset, c.stride, &queue, nullptr,
-                    call.scratch ? memory_of({call.scratch}).as_buffer() : nullptr);
-      case Routine::gemv:
-        return gemv(column_major, a.form, size(call.stored_rows()), size(call.stored_columns()),
-                    alpha, a.buffer, a.offset, a.stride, b.buffer, b.offset, b.stride, beta,
-                    c.buffer, c.offset, c.stride, &queue, nullptr);
-      case Routine::dot:
-        return dot(size(call.k), c.buffer, c.offset, a.buffer, a.offset, a.stride, b.buffer,
-                   b.offset, b.stride, &queue, nullptr);
-      default:
-        return axpy(size(call.m), alpha, a.buffer, a.offset, a.stride, c.buffer, c.offset, c.stride,
-                    &queue, nullptr);
-    }
+    return gemm(column_major, a.form, b.form, size(call.m), size(call.n), size(call.k), alpha,
+                a.buffer, a.offset, a.stride, b.buffer, b.offset, b.stride, beta, c.buffer,
+                c.offset, c.stride, &queue, nullptr,
+                call.scratch ? memory_of({call.scratch}).as_buffer() : nullptr);
   }
 
   int (*gemm)(int, int, int, size_t, size_t, size_t, T, cl_mem, size_t, size_t, cl_mem, size_t,
@@ -106,19 +90,7 @@ struct Routines {
   int (*gemm_scratch)(int, int, int, size_t, size_t, size_t, size_t, size_t, size_t, size_t, size_t,
                       size_t, cl_command_queue*, size_t*);
   int (*override_parameters)(cl_device_id, const char*, int, size_t, const char**, const size_t*);
-  int (*gemv)(int, int, size_t, size_t, T, cl_mem, size_t, size_t, cl_mem, size_t, size_t, T,
-              cl_mem, size_t, size_t, cl_command_queue*, cl_event*);
-  int (*dot)(size_t, cl_mem, size_t, cl_mem, size_t, size_t, cl_mem, size_t, size_t,
-             cl_command_queue*, cl_event*);
-  int (*axpy)(size_t, T, cl_mem, size_t, size_t, cl_mem, size_t, size_t, cl_command_queue*,
-              cl_event*);
 };
-
-// When CLBlast cannot make a buffer, such as dot's small one, it releases the null that it got, and
-// the error from that ends the process.
-cl_int release_unless_null(cl_mem buffer) {
-  return buffer ? cl.clReleaseMemObject.address(buffer) : CL_SUCCESS;
-}
 
 // CLBlast tells its version only by its file's name. All zero if that does not.
 std::array<int, 3> version_of(const Library& library) {
@@ -129,12 +101,6 @@ std::array<int, 3> version_of(const Library& library) {
 }
 
 struct Clblast {
-  Clblast() {
-    // Where the system forbids this, all else still works.
-    std::ignore = library.object().divert_calls("clReleaseMemObject",
-                                                reinterpret_cast<void*>(release_unless_null));
-  }
-
   // Before 1.6.1 its caches fail when two threads fill them, and a change of tuning is never safe.
   template <class Use>
   auto with_routines(kerna_dtype dtype, const Use& use) const {
@@ -155,12 +121,34 @@ const Clblast& clblast() {
   return opened;
 }
 
+bool is_clblast_installed() {
+  try {
+    clblast();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
+
+bool suits_clblast(const backend::Description& device, const backend::BlasCall& call) {
+  const auto largest = std::max({call.m * call.k, call.k * call.n, call.m * call.n});
+  if ((call.dtype != KERNA_FLOAT32 && call.dtype != KERNA_FLOAT64) || call.batch > 1 ||
+      call.m == 1 || call.n == 1 || static_cast<uint64_t>(largest) > device.max_blas_elements) {
+    return false;
+  }
+  static const std::optional<std::string> choice = environment("KERNA_CLBLAST");
+  if (choice == "0" || choice == "1") return choice == "1";
+  if (choice) fail(KERNA_ERROR_VALUE, "KERNA_CLBLAST is \"{}\"; it takes 0 or 1.", *choice);
+  if (device.info.is_cpu) return false;
+  static const bool is_installed = is_clblast_installed();
+  return is_installed;
+}
 
 void open_clblast() { clblast(); }
 
 uint64_t prepare_clblast(cl_command_queue queue, const backend::BlasCall& call) {
-  if (call.routine != Routine::gemm) return 0;
   return clblast().with_routines(call.dtype, [&](const auto& routines) -> uint64_t {
     const size_t bytes = routines.scratch_bytes(queue, call);
     // Asked each time, since the program may tune CLBlast too.

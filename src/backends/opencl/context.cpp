@@ -89,7 +89,8 @@ class Context : public backend::Context {
   }
 
   bool has_library_for(const backend::LibraryCall& call) override {
-    return std::holds_alternative<backend::BlasCall>(call);
+    const auto* blas = std::get_if<backend::BlasCall>(&call);
+    return blas && suits_clblast(target_.description, *blas);
   }
 
   std::unique_ptr<backend::LibraryPlan> open_library_for(

@@ -159,6 +159,7 @@ std::unique_ptr<backend::Program> load(const Target& target, const compile::Sour
 
 std::unique_ptr<backend::Program> link(const Target& target, const compile::Link& link);
 
+bool suits_clblast(const backend::Description& device, const backend::BlasCall& call);
 void open_clblast();
 uint64_t prepare_clblast(cl_command_queue queue, const backend::BlasCall& call);
 void run_clblast(cl_command_queue queue, const backend::BlasCall& call);

@@ -604,6 +604,8 @@ void* entry_point(Tag, const char* name, Result (*function)(Parameters...)) {
 
 }  // namespace
 
+void model::enqueue_on(void* stream, Work work) { use<Stream>(stream)->enqueue(std::move(work)); }
+
 void* cuda_function(std::string_view symbol) {
 #define OFFER(name, suffix, parameters) \
   if (symbol == #name #suffix)          \

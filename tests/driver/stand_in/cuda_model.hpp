@@ -137,6 +137,9 @@ std::shared_ptr<Memory> memory_at(uint64_t address);
 // The memory or module that holds these bytes, or null. Throws Misuse if they pass its end.
 std::shared_ptr<void> holder_of(uint64_t address, size_t bytes);
 
+// For the libraries. Throws Misuse unless the context of the stream is current.
+void enqueue_on(void* stream, Work work);
+
 bool is_ordinary_memory_in_use();
 
 }  // namespace stand_in::model

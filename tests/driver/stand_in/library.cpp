@@ -1,7 +1,8 @@
-// Stands in for libcuda.so.1 or libOpenCL.so.1. Each name leads to what the test program gives for
-// it when it is looked up, so one library can lack any function.
+// Stands in for libcuda.so.1, libOpenCL.so.1, cuFFT or cuBLAS. Each name leads to what the test
+// program gives for it when it is looked up, so one library can lack any function.
 #include "backends/cuda/driver.hpp"
 #include "backends/opencl/driver.hpp"
+#include "cuda_libraries.hpp"
 
 using Function = void (*)();
 
@@ -16,3 +17,5 @@ extern "C" void* stand_in_function(const char* name);
 
 KERNA_CUDA_FUNCTIONS(EXPORT_CUDA, EXPORT_CUDA)
 KERNA_OPENCL_FUNCTIONS(EXPORT, EXPORT)
+STAND_IN_LIBRARY_FUNCTIONS(EXPORT)
+STAND_IN_OTHER_LIBRARY_FUNCTIONS(EXPORT)

@@ -109,6 +109,7 @@ inline bool has_any(std::string_view name, std::initializer_list<std::string_vie
 }
 
 void* cuda_function(std::string_view symbol);
+void* cuda_library_function(std::string_view symbol);
 void* opencl_function(std::string_view symbol);
 
 // Fails the test if a call of Kerna's has left the thread's CUDA contexts changed, or a copy

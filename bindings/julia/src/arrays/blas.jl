@@ -1,26 +1,74 @@
-# LinearAlgebra's functions, through cuBLAS or CLBlast. They take every element type and leave
-# the checks to the library, so that none falls back to a generic loop over the elements.
+# LinearAlgebra's functions. They take every element type and leave the checks to the library, so
+# that none falls back to a generic loop over the elements.
 
-for (Operand, call) in ((CuMatrix, kerna_blas_matmul), (CuVector, kerna_blas_gemv))
+# Calls `f` with the arguments for two factors.
+function with_factors(f, alpha::Number, beta::Number)
+    plain(x) = x isa Union{Int64,UInt64} ? x : isreal(x) ? Float64(real(x)) : ComplexF64(x)
+    first, second = Ref(plain(alpha)), Ref(plain(beta))
+    argument(box) = value_argument(eltype(box), pointer_from_objref(box))
+    return GC.@preserve first second f(argument(first), argument(second))
+end
+
+function gemm!(c, a, b, alpha, beta, conjugate, stream)
+    with_factors(alpha, beta) do first, second
+        kerna_blas_gemm(
+            first, a, b, second, c, conjugate, or_default(stream); retry = collect_garbage
+        )
+    end
+    return c
+end
+
+# The adjoint of a real matrix is a view, and so a CuMatrix.
+const CuAdjoint = Adjoint{<:Complex,<:CuMatrix}
+
+unconjugated(f, a::CuArray, bit) = f(a, KERNA_CONJUGATE_NONE)
+unconjugated(f, a::CuAdjoint, bit) = freeing(view -> f(view, bit), transpose(parent(a)))
+
+for A in (CuMatrix, CuAdjoint),
+    (B, C) in ((CuMatrix, CuMatrix), (CuAdjoint, CuMatrix), (CuVector, CuVector))
+
     @eval begin
         function LinearAlgebra.mul!(
-            c::$Operand, a::CuMatrix, b::$Operand, alpha::Number, beta::Number;
-            stream::OptionalStream = nothing,
+            c::$C, a::$A, b::$B, alpha::Number, beta::Number; stream::OptionalStream = nothing
         )
-            $call(alpha, a, b, beta, c, or_default(stream); retry = collect_garbage)
-            return c
+            return unconjugated(a, KERNA_CONJUGATE_A) do left, of_left
+                unconjugated(b, KERNA_CONJUGATE_B) do right, of_right
+                    gemm!(c, left, right, alpha, beta, of_left | of_right, stream)
+                end
+            end
         end
 
-        function LinearAlgebra.mul!(
-            c::$Operand, a::CuMatrix, b::$Operand; stream::OptionalStream = nothing
-        )
+        function LinearAlgebra.mul!(c::$C, a::$A, b::$B; stream::OptionalStream = nothing)
             return LinearAlgebra.mul!(c, a, b, 1, 0; stream)
         end
 
-        function Base.:*(a::CuMatrix, b::$Operand)
-            return LinearAlgebra.mul!(similar(a, size(a, 1), Base.tail(size(b))...), a, b)
+        function Base.:*(a::$A, b::$B)
+            like = a isa CuAdjoint ? parent(a) : a
+            return LinearAlgebra.mul!(similar(like, size(a, 1), Base.tail(size(b))...), a, b)
         end
     end
+end
+
+"""
+    Kerna.batched_mul!(c, a, b, alpha = 1, beta = 0; stream)
+
+Sets each `c[:, :, i]` to `alpha * a[:, :, i] * b[:, :, i] + beta * c[:, :, i]`. An operand that is
+a matrix, or has only one, is used for all.
+"""
+function batched_mul!(
+    c::CuArray{<:Any,3}, a::CuArray, b::CuArray, alpha::Number = 1, beta::Number = 0;
+    stream::OptionalStream = nothing,
+)
+    min(ndims(a), ndims(b)) < 2 && throw(DimensionMismatch("batched_mul! takes matrices."))
+    # The library has the batch first. With all axes reversed, the product is the transposed one.
+    freeing(reversed_axes(a)) do right
+        freeing(reversed_axes(b)) do left
+            freeing(reversed_axes(c)) do result
+                gemm!(result, left, right, alpha, beta, KERNA_CONJUGATE_NONE, stream)
+            end
+        end
+    end
+    return c
 end
 
 for (A, B) in ((CuMatrix, Matrix), (CuMatrix, Vector), (Matrix, CuMatrix), (Matrix, CuVector))
@@ -31,8 +79,7 @@ end
 
 function LinearAlgebra.dot(x::CuVector, y::CuVector)
     return freeing(similar(x, ())) do result
-        kerna_blas_dot(x, y, result, or_default(nothing); retry = collect_garbage)
-        result[]
+        gemm!(result, x, y, 1, 0, KERNA_CONJUGATE_A, nothing)[]
     end
 end
 
@@ -44,9 +91,17 @@ function as_vector(f, a::CuArray)
     return is_dense(a) ? freeing(f, vec(a)) : freeing(dense -> as_vector(f, dense), copy(a))
 end
 
+function LinearAlgebra.axpby!(
+    alpha::Number, x::CuArray, beta::Number, y::CuArray; stream::OptionalStream = nothing
+)
+    with_factors(alpha, beta) do first, second
+        kerna_blas_axpby(first, x, second, y, or_default(stream); retry = collect_garbage)
+    end
+    return y
+end
+
 function LinearAlgebra.axpy!(
     alpha::Number, x::CuArray, y::CuArray; stream::OptionalStream = nothing
 )
-    kerna_blas_axpy(alpha, x, y, or_default(stream); retry = collect_garbage)
-    return y
+    return LinearAlgebra.axpby!(alpha, x, 1, y; stream)
 end

@@ -1,6 +1,7 @@
-#include "ops/blas_pieces.hpp"
+#include "ops/blas/pieces.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "support/dtype.hpp"
 
@@ -34,7 +35,10 @@ backend::BlasCall part_of_product(backend::BlasCall call, Range m, Range n, Rang
   call.m = m.count;
   call.n = n.count;
   call.k = k.count;
-  if (k.first != 0) call.beta = 1;  // It adds to the part before.
+  if (k.first != 0) {  // It adds to the part before. Only real products take scratch.
+    call.beta = {call.dtype == KERNA_FLOAT32 ? std::bit_cast<uint32_t>(1.0F)
+                                             : std::bit_cast<uint64_t>(1.0)};
+  }
   return call;
 }
 
