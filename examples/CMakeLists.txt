@@ -6,5 +6,7 @@ endfunction()
 
 kerna_example(c_vadd c/vadd.c)
 kerna_example(cpp_vadd cpp/vadd.cpp)
+kerna_example(c_kmeans c/kmeans.c)
+kerna_example(cpp_conjugate_gradient cpp/conjugate_gradient.cpp)
 kerna_example(c_dot gallery/dot.c)
 kerna_example(cpp_streams gallery/streams.cpp)

@@ -15,12 +15,14 @@
 #include <kerna/cpp/blas.hpp>
 #include <kerna/cpp/code.hpp>
 #include <kerna/cpp/device.hpp>
+#include <kerna/cpp/expression.hpp>
 #include <kerna/cpp/fft.hpp>
 #include <kerna/cpp/function.hpp>
 #include <kerna/cpp/handle.hpp>
 #include <kerna/cpp/library.hpp>
 #include <kerna/cpp/module.hpp>
 #include <kerna/cpp/operation.hpp>
+#include <kerna/cpp/reduce.hpp>
 #include <kerna/cpp/stream.hpp>
 #include <kerna/cpp/texture.hpp>
 #include <kerna/cpp/types.hpp>

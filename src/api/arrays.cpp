@@ -4,6 +4,7 @@
 #include "core/copy/host_copy.hpp"
 #include "core/copy/peer_copy.hpp"
 #include "core/memory/texture.hpp"
+#include "ops/fast_copy.hpp"
 #include "os/log.hpp"
 
 using namespace kerna;
@@ -147,7 +148,7 @@ kerna_status kerna_array_copy(kerna_array destination, kerna_array source, kerna
     const auto from = resolve(source);
     const OptionalStream given(stream);
     if (&to->device() == &from->device()) {
-      copy(*to, *from, to->context()->choose(given.get()));
+      ops::fast_copy(*to, *from, to->context()->choose(given.get()));
     } else {
       peer_copy(*to, *from, given.get());
     }

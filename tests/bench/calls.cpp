@@ -115,6 +115,28 @@ void launch_on_opencl(const Suite& suite, const VectorAdd& add) {
   add.verify(sum, peer);
 }
 
+void run_operation(const Suite& suite) {
+  const VectorAdd add;
+  const kerna::Array<float> mapped = add.poisoned(), assigned = add.poisoned();
+  const kerna::Operation plus(add.context,
+                              {kerna::operand<float>("a"), kerna::operand<float>("b"),
+                               kerna::operand<float>("c", KERNA_ROLE_OUT)},
+                              "c = a + b;");
+  const auto timed = [&](auto work) {
+    return [&add, work] {
+      const double seconds = seconds_for(work, kBatch);
+      add.stream.synchronize();
+      return seconds;
+    };
+  };
+  suite.compare(
+      {.contenders = {{"kerna", timed([&] { plus({}, add.a, add.b, mapped); })},
+                      {"a C++ expression", timed([&] { assign(assigned, add.a + add.b); })},
+                      {"kerna_launch", [&] { return add.sample(); }}}});
+  add.verify(mapped.to_host(), "kerna");
+  add.verify(assigned.to_host(), "a C++ expression");
+}
+
 void allocate_and_free(const Suite& suite) {
   constexpr int64_t bytes = 4 * kMiB;
   const kerna::Context context(kerna::device());
@@ -171,6 +193,7 @@ int main(int argc, char** argv) {
     if (!is_cuda(add.context)) throw Skipped{"only CUDA has a current context"};
     launch_on_cuda(suite, add, true);
   });
+  suite.run("run an operation from C", [&] { run_operation(suite); });
   suite.run("allocate and free 4 MiB", [&] { allocate_and_free(suite); });
   return suite.exit_status();
 }

@@ -1,4 +1,4 @@
-add_executable(test_cpp arrays.cpp kernels.cpp records.cpp)
+add_executable(test_cpp arrays.cpp expressions.cpp kernels.cpp records.cpp)
 kerna_unite_cpp(test_cpp)
 target_link_libraries(test_cpp PRIVATE test_harness)
 target_compile_options(test_cpp PRIVATE -O0 -Wshadow -Wconversion -Wpedantic)

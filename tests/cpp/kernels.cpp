@@ -79,6 +79,19 @@ TEST(a_launch_allocates_nothing) {
   for (int repeat = 0; repeat < 100; ++repeat) launch();
   EXPECT_EQUAL(allocations, before);
 }
+
+TEST(a_map_into_an_array_allocates_nothing) {
+  const kerna::Context context = new_context();
+  const kerna::Operation add(
+      context, {kerna::operand<float>("x"), kerna::operand<float>("y", KERNA_ROLE_IN_OUT)},
+      "y += x;");
+  const auto x = kerna::to_device(context, Floats{1, 2}), y = kerna::zeros<float>(context, {2, 2});
+  add({}, x, y);
+  const int before = allocations;
+  for (int repeat = 0; repeat < 99; ++repeat) add({}, x, y);
+  EXPECT_EQUAL(allocations, before);
+  EXPECT_TRUE(y.to_host() == Floats{100, 200, 100, 200});
+}
 #endif
 
 TEST(each_kind_of_argument_reaches_the_kernel) {

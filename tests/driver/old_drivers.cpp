@@ -78,6 +78,27 @@ CHILD(do_without_each_cuda_function) {
     EXPECT_FAILS(kerna_blas_matmul(1, square, square, 0, square, nullptr), KERNA_ERROR_UNSUPPORTED,
                  "CUDA 12.0", "11.0", "update");
   });
+  // No NVRTC that the tests install suits that driver.
+  apart("a large transpose with no compiler", [] {
+    settings = {.lacking = optional_cuda, .cuda_version = 11000};
+    start_stand_in("cuda");
+    constexpr size_t side = 512, bytes = 4 * side * side;
+    const int64_t shape[] = {side, side};
+    const auto* host = static_cast<const uint32_t*>(random_bytes(bytes));
+    std::vector<uint32_t> got(side * side);
+    kerna_array from = nullptr, to = nullptr, turned = nullptr;
+    for (kerna_array* each : {&from, &to}) {
+      ASSERT_OK(kerna_array_empty(tested.context, KERNA_UINT32, 2, shape, nullptr, each));
+      own_array(*each);
+    }
+    ASSERT_OK(kerna_array_upload(from, host, bytes));
+    ASSERT_OK(kerna_array_transpose(from, nullptr, &turned));
+    ASSERT_OK(kerna_array_copy(to, own_array(turned), nullptr));
+    ASSERT_OK(kerna_array_to_host(to, got.data(), bytes));
+    for (size_t i = 0; i < got.size(); ++i) {
+      ASSERT(got[i] == host[i % side * side + i / side], "element %zu is wrong", i);
+    }
+  });
   apart("CUDA 10.2", [] {
     settings = {.lacking = optional_cuda, .cuda_version = 10020};
     EXPECT_FAILS(kerna_backend_check(KERNA_BACKEND_CUDA), KERNA_ERROR_UNAVAILABLE, "10.2",

@@ -44,6 +44,7 @@ nav:
       - Launching: launch.md
       - Streams and events: streams.md
       - Graphs: graphs.md
+      - Operations in C and C++: operations.md
       - Constants and textures: constants-and-textures.md
       - BLAS: blas.md
       - PTX with no GPU: ptx.md

@@ -23,7 +23,7 @@ kerna_operand operand(const char* name, kerna_role role = KERNA_ROLE_IN,
   return made;
 }
 
-/** Along which axes an operation reduces or scans, and where it goes. */
+/** Where an operation goes, and along which axes it reduces or scans: by default, all. */
 struct Run {
   kerna_run_options options{sizeof(kerna_run_options), nullptr, 0, 0, 0, nullptr}; /**< As in C. */
 
@@ -33,21 +33,21 @@ struct Run {
     run.options.stream = stream.get();
     return run;
   }
-
-  /** The same along these axes, in place of all. */
-  [[nodiscard]] Run along(const std::vector<uint32_t>& axes, bool keeps_axes = false) const {
-    Run run = *this;
-    run.options.axes = axes.empty() ? KERNA_NO_AXES : 0;
-    run.options.keeps_axes = keeps_axes;
-    for (const uint32_t axis : axes) {
-      if (axis >= KERNA_MAX_DIMS) {
-        throw Error(KERNA_ERROR_INDEX, "no array has an axis " + std::to_string(axis) + ".");
-      }
-      run.options.axes |= 1U << axis;
-    }
-    return run;
-  }
 };
+
+/** A run along these axes. A new result of a reduction can keep them, with an extent of 1. */
+inline Run along(const std::vector<uint32_t>& axes, bool keeps_axes = false) {
+  Run run;
+  run.options.axes = axes.empty() ? KERNA_NO_AXES : 0;
+  run.options.keeps_axes = keeps_axes;
+  for (const uint32_t axis : axes) {
+    if (axis >= KERNA_MAX_DIMS) {
+      throw Error(KERNA_ERROR_INDEX, "no array has an axis " + std::to_string(axis) + ".");
+    }
+    run.options.axes |= 1U << axis;
+  }
+  return run;
+}
 
 /** A prepared map, reduce or scan; see kerna_operation_create(). No call waits. */
 class Operation : public Handle<kerna_operation, kerna_operation_release> {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/copy/copy.hpp"
 #include "core/memory/number.hpp"
+#include "ops/fast_copy.hpp"
 #include "support/error.hpp"
 
 namespace kerna::ops::operation {
@@ -169,6 +169,10 @@ void Binding::choose_axes(uint32_t axes) {
 void Binding::check_shapes() const {
   for (size_t at = 0; at < definition_.operands.size(); ++at) {
     const Operand& operand = definition_.operands[at];
+    if (operand.axes >> ndim_ != 0 && !is_column_major_) {
+      fail(KERNA_ERROR_INDEX, "{} counts axis {}, which is out of range for the shape {}.",
+           operand.name, std::bit_width(operand.axes) - 1, describe(shape()));
+    }
     if (operand.is_index() || (operand.finds_position() && operand.finish.empty())) {
       check_index_range(operand, shape(), counted_axes(operand));
     }
@@ -296,13 +300,13 @@ void Binding::stand_in_for(size_t operand, const Stream& stream) {
 
 void Binding::fill_stand_ins(Stream& stream) const {
   for (const auto& [operand, given, own] : stand_ins_) {
-    if (!definition_.operands[operand].is_result()) copy(*own, *given, stream);
+    if (!definition_.operands[operand].is_result()) fast_copy(*own, *given, stream);
   }
 }
 
 void Binding::empty_stand_ins(Stream& stream) const {
   for (const auto& [operand, given, own] : stand_ins_) {
-    if (definition_.operands[operand].is_written()) copy(*given, *own, stream);
+    if (definition_.operands[operand].is_written()) fast_copy(*given, *own, stream);
   }
 }
 

@@ -21,6 +21,11 @@ bool is_keyword_of_one_language(std::string_view name) {
                           "using",  "export",    "explicit", "mutable",    "typename"});
 }
 
+// Such as NAN or M_PI.
+bool may_be_macro(std::string_view name) {
+  return name.size() > 2 && std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
+}
+
 // Of vectors and complex numbers, which are declared before any macro could rename them.
 bool is_built_in_member(std::string_view name) {
   return is_one_of(name, {"x", "y", "z", "w", "re", "im"});
@@ -57,7 +62,8 @@ CallersText::CallersText(const Definition& definition) : file_(printable(definit
   read(definition.preamble, "preamble");
   read(definition.code, "code");
   for (const Operand& operand : definition.operands) {
-    if (is_keyword_of_one_language(operand.name)) renamed_.insert(operand.name);
+    if (is_keyword_of_one_language(operand.name) || may_be_macro(operand.name))
+      renamed_.insert(operand.name);
     read(operand.stored.name, operand.name + ".type");
     read(operand.total.name, operand.name + ".total_type");
     read(operand.combine, operand.name + ".combine");

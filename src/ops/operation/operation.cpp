@@ -29,15 +29,16 @@ Operation::~Operation() {
 void Operation::run(Stream* stream, const kerna_run_options& options,
                     std::span<const Argument> arguments, std::shared_ptr<Array>* made) const {
   try {
-    Stream& chosen = context_->choose(stream);
     operation::Binding binding(definition_, context_->device(), options, arguments);
-    binding.make_results(context_, chosen, made);
+    const std::shared_ptr<Context>& context = context_for(arguments);
+    Stream& chosen = context->choose(stream);
+    binding.make_results(context, chosen, made);
     if (!binding.has_work()) return;
     binding.choose_stand_ins(chosen);
     const operation::Plan plan(definition_, binding, target_);
     const Kernel& kernel = kernel_for(plan.variant());
     binding.fill_stand_ins(chosen);
-    plan.launch(kernel, context_, chosen);
+    plan.launch(kernel, context, chosen);
     binding.empty_stand_ins(chosen);
   } catch (const Error& error) {
     if (error.status() == KERNA_ERROR_COMPILE) throw;
@@ -65,6 +66,11 @@ const std::string& Operation::source(const kerna_run_options& options,
   } catch (const Error& error) {
     throw error.prefixed(name() + ": ");
   }
+}
+
+const std::shared_ptr<Context>& Operation::context_for(std::span<const Argument> arguments) const {
+  const auto first = std::ranges::find_if(arguments, &Argument::array);
+  return first == arguments.end() ? context_ : first->array->context();
 }
 
 const Kernel& Operation::kernel_for(const operation::Variant& variant) const {

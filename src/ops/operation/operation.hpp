@@ -27,6 +27,7 @@ class Operation {
   const std::string& name() const { return definition_.name; }
 
   // `made` takes an array for each result that is given as null. It ignores `options.stream`.
+  // Those arrays, and the default stream, are of the first array's context, if there is an array.
   void run(Stream* stream, const kerna_run_options& options, std::span<const Argument> arguments,
            std::shared_ptr<Array>* made = nullptr) const;
 
@@ -42,6 +43,7 @@ class Operation {
     const Compiled* next;
   };
 
+  const std::shared_ptr<Context>& context_for(std::span<const Argument> arguments) const;
   const Kernel& kernel_for(const operation::Variant& variant) const;
   const Kernel& compile(const operation::Variant& variant) const;
 

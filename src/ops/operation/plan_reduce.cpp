@@ -21,7 +21,7 @@ void Plan::plan_reduce() {
 
   if (!target_.is_gpu) {
     // Lanes along a short axis would cost more to start and to join than they save.
-    keeps_inner_ = keeps_inner_ || (!kept.empty() && reduced.back().extent < 16 &&
+    keeps_inner_ = keeps_inner_ || (!kept.empty() && reduced.back().extent < 32 &&
                                     kept.back().extent > reduced.back().extent);
     Axes& source = keeps_inner_ ? kept : reduced;
     if (!source.empty()) groups_[inner].push(source.pop());

@@ -9,6 +9,7 @@
 #include "compile/source/tokens.hpp"
 #include "support/dtype.hpp"
 #include "support/embedded.hpp"
+#include "support/error.hpp"
 
 namespace kerna::ops::operation {
 namespace {
@@ -16,6 +17,8 @@ namespace {
 constexpr std::array scheme_names{"map_loops",    "map_vectors", "map_tiles", "reduce_loops",
                                   "reduce_teams", "scan_serial", "scan_tiles"};
 constexpr std::array group_names{"outer", "middle", "inner"};
+// The rest are for a scheme's own, and the report.
+constexpr size_t max_operand_parameters = KERNA_MAX_ARGS - 13;
 
 // How a type is kept in memory, by its dtype.
 constexpr std::array<const char*, KERNA_RECORD> stored_names{"",
@@ -85,6 +88,12 @@ class Writer {
 
   std::string write() && {
     list_parameters();
+    if (parameters_.size() > max_operand_parameters) {
+      fail(KERNA_ERROR_UNSUPPORTED,
+           "it has too many arrays and axes: they take {} of a kernel's {} parameters, and the "
+           "limit is {}. Split it in two.",
+           parameters_.size(), KERNA_MAX_ARGS, max_operand_parameters);
+    }
     out_ += callers_.opening();
     quote(definition_.preamble, "preamble");
     write_types();
@@ -186,7 +195,8 @@ class Writer {
       write_typedef(operand.total, seen_name(operand.total), text("kerna_term_{}", at),
                     operand.name + ".total_type");
       if (operand.finds_position()) {
-        line("typedef struct {{ kerna_term_{0} value; long index; }} kerna_total_{0};", at);
+        line("typedef struct {{ kerna_term_{0} value; kerna_index index; }} kerna_total_{0};", at);
+        line("typedef struct {{ kerna_term_{0} value; long index; }} kerna_found_{0};", at);
       } else if (is_plain(operand.total, KERNA_BOOL)) {
         line("typedef unsigned char kerna_total_{};", at);
       } else {
@@ -256,7 +266,7 @@ class Writer {
     for (const size_t at : totals) {
       if (operands_[at].finds_position()) {
         line("  kerna_t.kerna_{0}.value = (kerna_term_{0}){1};", at, worst_value(operands_[at]));
-        line("  kerna_t.kerna_{}.index = 0x7fffffffffffffffL;", at);
+        line("  kerna_t.kerna_{}.index = (kerna_index)0x7fffffffffffffffL;", at);
       } else if (has_flag(at)) {
         line("  KERNA_ZERO(kerna_total_{0}, kerna_zero_{0});", at);
         line("  kerna_t.kerna_{0} = kerna_zero_{0}.kerna_value, kerna_t.kerna_has_{0} = 0;", at);
@@ -338,7 +348,8 @@ class Writer {
       const char* plain = operand.finds_position() ? "a.index" : "a";
       write_expression(
           at, stays_double(operand) ? "double" : text("kerna_seen_{}", at), "finish",
-          text(", kerna_total_{} a, long {}", at, callers_.has_macro("n") ? "kerna_n" : "n"),
+          text(", kerna_{}_{} a, long {}", operand.finds_position() ? "found" : "total", at,
+               callers_.has_macro("n") ? "kerna_n" : "n"),
           operand.finish.empty() ? plain : operand.finish);
     }
     line(
@@ -347,9 +358,13 @@ class Writer {
     for (const size_t at : totals) {
       const Operand& operand = operands_[at];
       const bool is_exclusive = operand.role == KERNA_ROLE_EXCLUSIVE_SCAN;
+      std::string total = text("kerna_{}.kerna_{}", is_exclusive ? "before" : "through", at);
+      if (operand.finds_position()) {
+        line("  const kerna_found_{0} kerna_best_{0} = {{{1}.value, (long){1}.index}};", at, total);
+        total = text("kerna_best_{}", at);
+      }
       const std::string result =
-          text("kerna_finish_{0}(kerna_c, kerna_{1}.kerna_{0}, kerna_n{2})", at,
-               is_exclusive ? "before" : "through", is_exclusive ? " - 1" : "");
+          text("kerna_finish_{}(kerna_c, {}, kerna_n{})", at, total, is_exclusive ? " - 1" : "");
       line("  kerna_e->kerna_{} = {};", at,
            as_stored(operand.stored, result, stays_double(operand) ? "double" : "float"));
     }
@@ -565,6 +580,11 @@ Source write_source(const Device& device, const Target& target, const Definition
   if (target.is_cuda_c && callers.has_functions()) source.flag("-default-device");
   for (const std::string& flag : definition.flags) source.flag(flag);
   if (form.block_threads == 1) source.promise_single_threads();
+  // A scan's blocks spend long in waiting for others, so a plain one keeps to the registers of
+  // four.
+  const bool is_plain_scan = form.scheme == Scheme::scan_tiles && definition.totals_bytes <= 8 &&
+                             definition.operands.size() <= 3;
+  source.define("KERNA_BOUNDS", is_plain_scan ? "KERNA_BLOCK_THREADS, 4" : "KERNA_BLOCK_THREADS");
   source.define("KERNA_NAME", kernel_name(definition, variant))
       .define("KERNA_BLOCK_THREADS", form.block_threads)
       .define("KERNA_WIDTH", form.width)

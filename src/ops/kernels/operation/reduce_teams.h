@@ -59,7 +59,8 @@ KERNA_OPERATION void KERNA_NAME(KERNA_PARAMETERS, KERNA_GLOBAL const char* earli
   if (earlier_base) {
     KERNA_GLOBAL const kerna_totals* earlier =
         KERNA_AT(const kerna_totals, earlier_base, earlier_offset);
-    _Pragma("unroll 4") for (kerna_index at = start + member; at < stop; at += team_size) {
+    KERNA_UNROLL_4
+    for (kerna_index at = start + member; at < stop; at += team_size) {
       KERNA_UNROLL
       for (int r = 0; r < KERNA_RESULTS; ++r) {
         totals[r] = kerna_combine(&call, totals[r], earlier[KERNA_PARTIAL(result + r, at, count)]);

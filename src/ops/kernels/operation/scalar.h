@@ -65,6 +65,13 @@ KERNA_OVERLOAD ulong mul_hi(ulong a, ulong b) { return __umul64hi(a, b); }
 #define KERNA_HAS_DOUBLE 0
 #endif
 
+// So that functions written for CUDA work. C's own `inline` would leave one with no definition.
+#define __device__
+#define __host__
+#define __forceinline__
+#undef inline
+#define inline
+
 // OpenCL's own abs gives an unsigned number, so that abs(x) - 1 < 0 would never hold.
 KERNA_OVERLOAD int kerna_abs(int x) { return abs(x); }
 KERNA_OVERLOAD uint kerna_abs(uint x) { return x; }
@@ -84,10 +91,13 @@ typedef KERNA_GLOBAL uint* kerna_reporter;
 // The rest is for the kernels around that text, which use no name that the text could have taken.
 
 #if KERNA_CUDA_C
-#define KERNA_OPERATION extern "C" __global__ __launch_bounds__(KERNA_BLOCK_THREADS)
+#define KERNA_OPERATION extern "C" __global__ __launch_bounds__(KERNA_BOUNDS)
 #else
 #define KERNA_OPERATION KERNA_KERNEL_OF(KERNA_BLOCK_THREADS, 1)
 #endif
+
+#define KERNA_UNROLL_4 _Pragma("unroll 4")
+#define KERNA_UNROLL_8 _Pragma("unroll 8")
 
 // For a loop whose speed matters less than the time to compile it.
 #if KERNA_CUDA_C || KERNA_GPU

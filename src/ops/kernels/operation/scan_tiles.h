@@ -47,7 +47,8 @@ KERNA_INLINE kerna_totals kerna_await(kerna_tree tree, ulong node) {
 KERNA_INLINE kerna_totals kerna_scan_run(const kerna_call* call, KERNA_IN_SHARED kerna_totals* run,
                                          uint count) {
   kerna_totals total = kerna_neutral(call);
-  _Pragma("unroll 8") for (uint k = 0; k < count; ++k) {
+  KERNA_UNROLL_8
+  for (uint k = 0; k < count; ++k) {
     const kerna_totals next = kerna_combine(call, total, run[k]);
     run[k] = total;
     total = next;
@@ -133,8 +134,7 @@ KERNA_OPERATION void KERNA_NAME(KERNA_PARAMETERS, KERNA_GLOBAL char* tree_base, 
   const uint lowest = loads ? 0 : stage - 1, highest = stores ? levels : stage;
   KERNA_NO_UNROLL
   for (uint level = lowest; level < highest;) {
-    // What this tile publishes must not wait for higher levels, or each node would wait for the
-    // last.
+    // A tile publishes before it waits for higher levels, or the nodes would form one long chain.
     const bool closes =
         (KERNA_CUDA_C || !stores) && level + 1 < levels && (tile >> 5 * level & 31) == 31;
     const uint end = closes ? level + 1 : highest;
