@@ -46,6 +46,7 @@ nav:
       - Launch attributes and tensor maps: launch-attributes.md
       - Streams and events: streams.md
       - Graphs: graphs.md
+      - Operations in C and C++: operations.md
       - Constants and textures: constants-and-textures.md
       - BLAS: blas.md
       - Fourier transforms: fft.md
