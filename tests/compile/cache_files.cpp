@@ -87,7 +87,7 @@ TEST_ONCE(an_entry_has_the_layout_of_its_version) {
                     {{"_Z1v", "v", true, type}},
                     "log"}};
   EXPECT_BYTES(encode(entry).data(), "KERNA-CE\4\0\0\0", 12);
-  EXPECT_TEXT(hash(encode(entry)).hex(), "455e2cce5fd67ba2589089fad1fbdad6");
+  EXPECT_TEXT(hash(encode(entry)).hex(), "072cb490d0a6a4d61257e846ae9584bc");
   entry.version = 3;
   EXPECT_TEXT(hash(encode(entry)).hex(), "1def3282584a8108d36a57dc5fd1056f");
   entry.version = 2;

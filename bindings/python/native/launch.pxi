@@ -236,6 +236,7 @@ def on_stream(launcher, StreamHandle stream not None):
     cdef LauncherState* given = <LauncherState*><PyObject*>launcher
     result = new_launcher(<object>given.function)
     cdef LauncherState* made = <LauncherState*><PyObject*>result
+    made.call = given.call
     made.counts_threads = given.counts_threads
     made.config = given.config
     choose_stream(made, stream, None)
