@@ -1,4 +1,5 @@
 // What Kerna asks of cuFFT and cuBLAS, held against their stand-ins, which fail each call in turn.
+#include <algorithm>
 #include <complex>
 #include <filesystem>
 #include <numbers>

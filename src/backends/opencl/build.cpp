@@ -4,6 +4,7 @@
 #include <chrono>
 #include <deque>
 #include <sstream>
+#include <utility>
 
 #include "backends/opencl/vectorizer.hpp"
 #include "compile/cache/cache.hpp"

@@ -1,6 +1,7 @@
 #include "compile/link/opencl_parts.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "compile/opencl/reader.hpp"
 #include "compile/signature/types.hpp"

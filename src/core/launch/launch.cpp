@@ -1,5 +1,7 @@
 #include "core/launch/launch.hpp"
 
+#include <algorithm>
+
 #include "support/error.hpp"
 #include "support/uninitialized_array.hpp"
 
