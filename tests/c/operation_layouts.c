@@ -280,3 +280,22 @@ TEST(large_shapes_count_past_32_bits) {
                             (uint64_t)(rows * (rows - 1) / 2 * columns - last - 1);
   EXPECT_BYTES(downloaded(sum), &expected, 8);
 }
+
+TEST(large_scans_and_transposes_count_past_32_bits) {
+  const int64_t rows = 65539, columns = 65537;
+  if (tested.info.is_cpu && !getenv("KERNA_TEST_SWEEP")) skip_because("it writes 8 GiB");
+  if (tested.info.max_allocation_bytes < (uint64_t)(rows * columns))
+    skip_because("it needs arrays of over 4 GiB");
+  kerna_operation operation = new_operation(
+      OPERANDS({"s", KERNA_UINT8, KERNA_ROLE_SCAN, "a + b", "0", "a % 251", KERNA_INT64}), "s = 3;",
+      NULL);
+  kerna_array sums =
+      made_by(operation, RUN(.ndim = 2, .shape = STRIDES(rows, columns)), ARGS(kerna_arg_null()));
+  kerna_array turned = NULL;
+  ASSERT_OK(kerna_array_empty(tested.context, KERNA_UINT8, SHAPE(columns, rows), NULL, &turned));
+  ASSERT_OK(kerna_array_copy(own_array(turned), transposed(sums), NULL));
+  const uint8_t* last_column = downloaded(selected(turned, 0, columns - 1));
+  for (int64_t row = 0; row < rows; ++row) {
+    ASSERT(last_column[row] == 3 * (row + 1) * columns % 251, "row %ld is wrong", row);
+  }
+}

@@ -172,15 +172,19 @@ TEST(code_can_index_a_whole_array_and_report_a_failure) {
   kerna_operation lookup = new_operation(
       OPERANDS({"table", KERNA_INT32, KERNA_ROLE_WHOLE}, {"at", KERNA_INT32},
                {"found", KERNA_INT32, KERNA_ROLE_OUT}),
-      "if (at >= 6) { kerna_fail(kerna_report, 1, at, 0, 0, 0); return; }\nfound = table[at];",
-      PREPARED(.failure_count = 1, .failure_messages = LIST("{0} is past the table")));
+      "if (at >= 6) { kerna_fail(kerna_report, 1, at, 0, 0, 0); return; }\nfound = read(table, "
+      "at);",
+      PREPARED(.preamble =
+                   "KERNA_CONSTANT int signs[] = {1, -1};\n"
+                   "int read(KERNA_GLOBAL const int* p, int i) { return p[i] * signs[i & 1]; }",
+               .failure_count = 1, .failure_messages = LIST("{0} is past the table")));
   const kerna_arg table =
       ARRAY(transposed(uploaded((int32_t[]){1, 2, 3, 4, 5, 6}, KERNA_INT32, SHAPE(2, 3))));
   const kerna_arg at = ARRAY(uploaded((int32_t[]){1, 9, 4}, KERNA_INT32, SHAPE(3)));
   kerna_array found = made_by(lookup, NULL, ARGS(table, at, NEW));
   EXPECT_FAILS(kerna_context_synchronize(tested.context), KERNA_ERROR_STOPPED,
                "9 is past the table");
-  EXPECT_BYTES(downloaded(found), ((int32_t[]){4, 0, 3}), 12);
+  EXPECT_BYTES(downloaded(found), ((int32_t[]){-4, 0, 3}), 12);
 }
 
 TEST(names_that_clash_stay_the_callers) {
