@@ -1,4 +1,4 @@
-// Solves Poisson's equation on a square by conjugate gradients. Each statement is one operation,
+// Solves Poisson's equation on a square by conjugate gradients. Each expression is fused,
 // and even the step sizes stay on the device. Only the final error comes back to the host.
 #include <iostream>
 #include <kerna/kerna.hpp>
