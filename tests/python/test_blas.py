@@ -105,11 +105,13 @@ def test_float16_is_summed_in_float32(ctx):
 
 
 def test_bfloat16(ctx):
-    ml_dtypes = pytest.importorskip("ml_dtypes")
-    a = whole_numbers((20, 300), ml_dtypes.bfloat16)
-    expected = (a.astype("f") @ a.T.astype("f")).astype(a.dtype)
-    x = ctx.to_device(a)
-    assert blas.matmul(x, x.T).to_host().tobytes() == expected.tobytes()
+    def rounded_bits(values):
+        bits = values.view("uint32")
+        return ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype("uint16")
+
+    a = whole_numbers((20, 300), "f")
+    x = ctx.to_device(rounded_bits(a)).view("bfloat16")
+    assert_holds(blas.matmul(x, x.T).view("uint16"), rounded_bits(a @ a.T))
 
 
 def test_infinities_do_not_spread_through_padding_or_factors(ctx):
