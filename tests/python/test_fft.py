@@ -87,6 +87,11 @@ def test_every_kind_of_length_is_accurate(ctx, real):
             assert_close(result, expected(host, [1], [length], kind, False), roundings=5)
 
 
+def test_a_large_batch_may_lie_on_both_sides_of_the_axis(ctx):
+    host = signal((50, 64, 45), "F")
+    assert_close(transform(ctx.to_device(host), [1]), np.fft.fft(host.astype("D"), axis=1))
+
+
 def test_the_output_may_overlap_the_input(ctx):
     host = signal((6, 64), "F")
     x = ctx.to_device(host)

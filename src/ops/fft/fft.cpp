@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/copy/copy.hpp"
+#include "ops/fast_copy.hpp"
 #include "ops/fft/dense.hpp"
 #include "support/dtype.hpp"
 
@@ -149,13 +150,13 @@ Array padded(const Array& source, const Element& element, Shape shape, Stream& s
   Array result = dense_scratch(source, element, shape, stream);
   const Array filled = part_of(result, source.shape(), source.element());
   if (filled.layout().bytes() != result.layout().bytes()) fill_zeros(result, stream);
-  copy(filled, source, stream);
+  ops::fast_copy(filled, source, stream);
   return result;
 }
 
 void run_engine(const FftShape& shape, bool is_inverse, const Array& from, const Array& to,
                 Stream& stream) {
-  if (shape.rank == 0) return copy(to, from, stream);
+  if (shape.rank == 0) return ops::fast_copy(to, from, stream);
   const bool has_library = to.device().native().has_library_for(backend::FftCall{shape});
   (has_library ? run_by_library : run_by_kernels)(shape, is_inverse, from, to, stream);
 }
@@ -194,7 +195,7 @@ void run(const Problem& problem, const Array& input, const Array& output, const 
     run_engine(shape, request.is_inverse && !conjugates, from, to, stream);
     scale(to, to, request.scale, conjugates, stream);
   }
-  if (!writes_output) copy(result, part_of(to, to.shape(), result.element()), stream);
+  if (!writes_output) ops::fast_copy(result, part_of(to, to.shape(), result.element()), stream);
 }
 
 // More axes than an engine takes. The last ones, of which one may be halved, go on the real side.
