@@ -1,102 +1,172 @@
-"""Fused functions on large arrays, each timed to its end."""
+"""Operators, reductions, scans and fused functions, each timed to its end."""
 
+import functools
+import itertools
+import operator
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import kerna
 import numpy as np
-from measure import Contender, Result, compare, main, peer
+from measure import Contender, Result, Skipped, compare, main, peer
 
-CALLS = 10
 PERIOD = 1 << 16
+GPU_PEERS = ("PyTorch", "CuPy")
+
+Benchmark = Callable[[str, kerna.Context], Result]
+Formula = Callable[..., Any]
 
 
-def operands(ctx: kerna.Context, count: int, dtype: str) -> tuple[list[kerna.Array], list[Any]]:
-    """Two device arrays, and the random rows that each repeats."""
-    count = count if not ctx.device.is_cpu else 1 << 22
-    rows = np.random.default_rng(1).random((2, PERIOD)).astype(dtype)
-    shape = (count // PERIOD, PERIOD)
-    return [ctx.to_device(row).broadcast_to(shape).copy().ravel() for row in rows], list(rows)
+def operands(shape: Sequence[int], count: int, dtype: str = "float32") -> list[Any]:
+    """Host arrays, each of which repeats a random row that no extent divides."""
+    rows = np.random.default_rng(1).random((count, PERIOD + 1)).astype(dtype)
+    return [np.resize(row, shape) for row in rows]
 
 
 def contender(
-    ctx: kerna.Context, work: Callable[[], Any], wait: Callable[[], object], expected: Any
+    work: Callable[[], Any],
+    wait: Callable[[], object],
+    fetch: Callable[[Any], Any],
+    expected: Any,
+    calls: int,
+    tolerance: float,
 ) -> Contender:
-    result = ctx.from_dlpack(work())
-    for part in (result[:PERIOD], result[-PERIOD:]) if result.ndim else (result,):
-        np.testing.assert_allclose(part.to_host(), expected, rtol=1e-5)
+    np.testing.assert_allclose(fetch(work()).ravel()[::97], expected.ravel()[::97], rtol=tolerance)
 
     def run() -> float:
         wait()
         start = time.perf_counter()
-        for _ in range(CALLS):
+        for _ in range(calls):
             work()
         wait()
-        return (time.perf_counter() - start) / CALLS
+        return (time.perf_counter() - start) / calls
 
     return run
 
 
 def makers(
-    ctx: kerna.Context, function: Callable[..., Any], arrays: list[kerna.Array], expected: Any
+    ctx: kerna.Context,
+    formula: Formula,
+    hosts: list[Any],
+    calls: int = 10,
+    tolerance: float = 1e-4,
+    **variants: Formula,
 ) -> dict[str, Callable[[], Contender]]:
-    """Every library reads the same memory, and allocates its own result."""
+    """Every library reads the same memory, and allocates its own result.
 
-    def with_kerna() -> Contender:
-        fused = kerna.fuse(function)
-        return contender(ctx, lambda: fused(*arrays), ctx.synchronize, expected)
+    `variants` has the formula for "kerna", "torch" or "cupy", where that spells it otherwise.
+    """
+    arrays = [ctx.to_device(host) if np.ndim(host) else host for host in hosts]
+    expected = np.asarray(formula(*(np.float64(host) for host in hosts)))
+
+    def timing(name: str, take: Formula, wait: Any, fetch: Formula, slack: float = 1) -> Contender:
+        own = [take(each) if isinstance(each, kerna.Array) else each for each in arrays]
+        work = functools.partial(variants.get(name, formula), *own)
+        return contender(work, wait, fetch, expected, calls, tolerance * slack)
 
     def with_torch() -> Contender:
         torch = peer("torch", ctx.device)
-        tensors = [
-            torch.from_dlpack(each) if isinstance(each, kerna.Array) else each for each in arrays
-        ]
-        return contender(ctx, lambda: function(*tensors), torch.cuda.synchronize, expected)
+        return timing("torch", torch.from_dlpack, torch.cuda.synchronize, lambda x: x.cpu().numpy())
 
-    def with_cupy(fuses: bool) -> Contender:
+    def with_cupy() -> Contender:
         cupy = peer("cupy", ctx.device)
-        own = [cupy.from_dlpack(each) if isinstance(each, kerna.Array) else each for each in arrays]
-        call = cupy.fuse(function) if fuses else function
-        return contender(ctx, lambda: call(*own), cupy.cuda.runtime.deviceSynchronize, expected)
+        return timing("cupy", cupy.from_dlpack, cupy.cuda.runtime.deviceSynchronize, cupy.asnumpy)
+
+    def with_numpy() -> Contender:
+        if not ctx.device.is_cpu:
+            raise Skipped("NumPy is the peer on a CPU")
+        # It adds along a slow axis, and scans, one by one in float32.
+        return timing("numpy", kerna.Array.to_host, lambda: None, np.asarray, slack=1000)
 
     return {
-        "kerna": with_kerna,
+        "kerna": lambda: timing("kerna", lambda x: x, ctx.synchronize, kerna.Array.to_host),
         "PyTorch": with_torch,
-        "CuPy": lambda: with_cupy(fuses=False),
-        "cupy.fuse": lambda: with_cupy(fuses=True),
+        "CuPy": with_cupy,
+        "NumPy": with_numpy,
     }
 
 
-def add(work: str, ctx: kerna.Context) -> Result:
-    def plus(a: Any, b: Any) -> Any:
-        return a + b
+def large(
+    formula: Formula,
+    shape: tuple[int, ...],
+    on_gpu: float,
+    on_cpu: float | None = None,
+    **variants: Formula,
+) -> Benchmark:
+    """`on_gpu` is the target against the faster peer. A CPU takes a quarter of 2^26 elements."""
 
-    arrays, rows = operands(ctx, 1 << 28, "float32")
-    contenders = makers(ctx, plus, arrays, plus(*rows))
-    return compare(work, contenders, 12, {"PyTorch": 1 / 0.97}, bytes=3 * arrays[0].nbytes)
+    def benchmark(work: str, ctx: kerna.Context) -> Result:
+        extents, is_cpu = list(shape), ctx.device.is_cpu
+        if is_cpu and np.prod(shape) > 1 << 24:
+            longest = [at for at, extent in enumerate(shape) if extent == max(shape)]
+            for at in longest:
+                extents[at] //= 4 // len(longest)
+        hosts = operands(extents, formula.__code__.co_argcount)
+        targets = dict.fromkeys(GPU_PEERS, on_gpu)
+        if is_cpu:
+            targets = {} if on_cpu is None else {"NumPy": on_cpu}
+        return compare(
+            work, makers(ctx, formula, hosts, 3 if is_cpu else 10, **variants), 9, targets
+        )
+
+    return benchmark
+
+
+def small_add(work: str, ctx: kerna.Context) -> Result:
+    """With the making and the release of the result."""
+    contenders = makers(ctx, operator.add, operands([1024], 2), calls=5000)
+    return compare(work, contenders, 15, {} if ctx.device.is_cpu else dict.fromkeys(GPU_PEERS, 0.5))
 
 
 def daxpy(work: str, ctx: kerna.Context) -> Result:
     def axpy(a: Any, x: Any, y: Any) -> Any:
         return a * x + y
 
-    arrays, rows = operands(ctx, 1 << 27, "float64")
-    contenders = makers(ctx, axpy, [2.5, *arrays], axpy(2.5, *rows))
-    targets = {"CuPy": 1 / 1.6, "cupy.fuse": 1.0}
-    return compare(work, contenders, 12, targets, bytes=3 * arrays[0].nbytes)
+    hosts = [2.5, *operands([1 << 22 if ctx.device.is_cpu else 1 << 26], 2, "float64")]
+    contenders = makers(ctx, axpy, hosts, kerna=kerna.fuse(axpy))
+    contenders["cupy.fuse"] = lambda: makers(
+        ctx, axpy, hosts, cupy=peer("cupy", ctx.device).fuse(axpy)
+    )["CuPy"]()
+    targets = {"NumPy": 1.0} if ctx.device.is_cpu else {"CuPy": 1 / 1.6, "cupy.fuse": 1.0}
+    return compare(work, contenders, 12, targets, bytes=3 * hosts[1].nbytes)
 
 
-def dot(work: str, ctx: kerna.Context) -> Result:
-    def inner(x: Any, y: Any) -> Any:
-        return (x * y).sum()
+def sums() -> dict[str, Benchmark]:
+    shapes = {"square": (1 << 13, 1 << 13), "tall": (1 << 22, 16), "wide": (16, 1 << 22)}
+    return {
+        f"sum over axis {axis} of a {name} matrix": large(summing(axis), shape, 1.03, 1.0)
+        for (name, shape), axis in itertools.product(shapes.items(), (0, 1))
+    }
 
-    arrays, rows = operands(ctx, 1 << 28, "float32")
-    expected = inner(*np.float64(rows)) * (arrays[0].size // PERIOD)
-    contenders = makers(ctx, inner, arrays, expected)
-    contenders.pop("cupy.fuse")
-    return compare(work, contenders, 4, {}, bytes=2 * arrays[0].nbytes)
 
+def summing(axis: int) -> Formula:
+    return lambda a: a.sum(axis)
+
+
+def dot(x: Any, y: Any) -> Any:
+    return (x * y).sum()
+
+
+LONG, SQUARE = (1 << 26,), (1 << 13, 1 << 13)
 
 if __name__ == "__main__":
-    main({"fused a + b": add, "fused DAXPY": daxpy, "fused sum of x * y": dot})
+    main(
+        {
+            "a + b on 1,024 floats, in a loop": small_add,
+            "a + b": large(lambda a, b: a + b, LONG, 1.03, 1.0),
+            "a * 2": large(lambda a: a * 2, LONG, 1.03, 1.0),
+            "a + row, of a tall matrix": large(lambda a: a + a[0], (1 << 22, 16), 1.03, 1.0),
+            "a + column, of a wide matrix": large(lambda a: a + a[:, :1], (16, 1 << 22), 1.03, 1.0),
+            "sum of all": large(lambda a: a.sum(), LONG, 1.03, 1.0),
+            **sums(),
+            "a.T.copy()": large(
+                lambda a: a.T.copy(), SQUARE, 0.45, torch=lambda a: a.T.contiguous()
+            ),
+            "a + a.T": large(lambda a: a + a.T, SQUARE, 0.6),
+            "argmax": large(lambda a: a.argmax(), (1 << 24,), 1.0),
+            "cumsum": large(lambda a: a.cumsum(0), (1 << 24,), 1.0),
+            "fused DAXPY": daxpy,
+            "fused sum of x * y": large(dot, LONG, 1.0, 1.0, kerna=kerna.fuse(dot)),
+        }
+    )

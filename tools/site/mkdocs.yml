@@ -53,6 +53,7 @@ nav:
       - PTX with no GPU: ptx.md
       - Kernels in Python: kernels.md
       - Whole-array functions: fuse.md
+      - Maps, reductions and scans in C: elementwise.md
       - Sharing arrays: interop.md
       - The host and other processes: host.md
       - Many devices and Dask: scaling.md

@@ -47,6 +47,7 @@ from kerna.capi import (
 if TYPE_CHECKING:
     from kerna import blas, cuda, types, urutu
     from kerna._jit.fuse import fuse
+    from kerna._jit.text import ElementwiseKernel, ReductionKernel, ScanKernel
     from kerna._runtime.code import Code, FunctionInfo
     from kerna._runtime.installation import CacheInfo, cache_info, clear_cache, find_component
     from kerna.cuda import vectorize
@@ -82,6 +83,7 @@ __all__ = [
     "int64", "intp", "local", "nvtx_range", "restore", "types", "uint8", "uint16", "uint32",
     "uint64", "unchecked", "urutu", "vectorize", "void", "zeros_like",
 ]  # fmt: skip
+__all__ += ["ElementwiseKernel", "ReductionKernel", "ScanKernel"]
 
 __version__ = capi.kerna_version()
 
@@ -92,6 +94,7 @@ _LAZY_MODULES = ("blas", "cuda", "types", "urutu")
 _LAZY_NAMES = {
     "kerna._runtime.code": ("Code", "FunctionInfo"),
     "kerna._jit.fuse": ("fuse",),
+    "kerna._jit.text": ("ElementwiseKernel", "ReductionKernel", "ScanKernel"),
     "kerna._runtime.installation": ("CacheInfo", "cache_info", "clear_cache", "find_component"),
     "kerna.cuda": ("vectorize",),
     "kerna.types": (

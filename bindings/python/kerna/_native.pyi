@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self, SupportsIndex, TypeAlias, final
 
 import numpy as np
@@ -166,6 +166,69 @@ class KernelHandle:
     ) -> None: ...
 
 @final
+class Operation(Handle):
+    def __init__(
+        self, handle: int, context: Context, dtypes: tuple[np.dtype[Any], ...]
+    ) -> None: ...
+    @property
+    def context(self) -> Context: ...
+    @property
+    def dtypes(self) -> tuple[np.dtype[Any], ...]: ...
+    def run(
+        self,
+        values: list[Any],
+        stream: Stream | None = None,
+        axes: int = 0,
+        keeps_axes: bool = False,
+        shape: Extents = (),
+    ) -> None: ...
+    def source(
+        self, values: list[Any], axes: int = 0, keeps_axes: bool = False, shape: Extents = ()
+    ) -> str: ...
+
+@final
+class Step:
+    def __init__(
+        self, operation: Operation, places: Sequence[int], axes: int, keeps_axes: bool
+    ) -> None: ...
+
+@final
+class Plan:
+    def __init__(
+        self, steps: list[Step], results: list[int], new_slots: int, is_general: bool
+    ) -> None: ...
+    @property
+    def is_general(self) -> bool: ...
+    def run(self, slots: list[Any], stream: Stream | None) -> list[Array]: ...
+
+@final
+class Replay:
+    def __init__(
+        self,
+        checks: list[tuple[Callable[[], object], object]],
+        steps: list[Any],
+        numbers: list[Any],
+        computed: list[tuple[int, int]],
+        fingerprint: Callable[[Any], object],
+    ) -> None: ...
+    def add_numbers(self, slots: list[Any]) -> bool: ...
+
+class FusedHandle:
+    def __call__(self, /, *args: Any, **named: Any) -> Any: ...
+    def _remember(
+        self,
+        values: list[Any],
+        out: Array | None,
+        replay: Replay,
+        plan: Plan,
+        scalars: tuple[int, ...],
+        pack: Callable[[list[Array]], object] | None,
+    ) -> None: ...
+    def _take_shortcut(
+        self, values: list[Any], out: Array | None, stream: Stream | None
+    ) -> Any: ...
+
+@final
 class Tensor:
     is_copy: bool
     def __init__(self, capsule: object) -> None: ...
@@ -189,6 +252,7 @@ def call_on_stream(
 ) -> None: ...
 def stop_callbacks() -> None: ...
 def find_default_device() -> int: ...
+def set_operators(functions: dict[str, FusedHandle]) -> None: ...
 def set_array_type(subclass: type[ArrayHandle]) -> None: ...
 def plain_extents(extents: object, what: str) -> tuple[int, ...]: ...
 def order_code(order: object) -> int: ...

@@ -23,6 +23,7 @@ from kerna.capi cimport *
 
 import copyreg
 import sys
+import weakref
 from operator import index
 
 import numpy
@@ -43,3 +44,5 @@ include "reuse.pxi"
 include "arguments.pxi"
 include "launch.pxi"
 include "dispatch.pxi"
+include "operations.pxi"
+include "fused.pxi"

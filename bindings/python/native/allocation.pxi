@@ -65,9 +65,7 @@ cdef class ContextHandle(Waitable):
                     status = kerna_array_empty(context, element.code, ndim, extents, &options, out)
             if status != KERNA_ERROR_OUT_OF_MEMORY or collected:
                 break
-            # Unreachable cycles may hold arrays, and the collector cannot see how large they are.
-            import gc
-            gc.collect()
+            collect_garbage()
             collected = True
         check(status)
         drop_returned_owners()
@@ -115,6 +113,12 @@ cdef class ContextHandle(Waitable):
         finally:
             drop_returned_owners()
         return array
+
+
+cdef collect_garbage():
+    """Unreachable cycles may hold arrays, and the collector cannot see how large they are."""
+    import gc
+    gc.collect()
 
 
 def allocate(ContextHandle context not None, shape, dtype, order="C", memory="device",

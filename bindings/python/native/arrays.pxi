@@ -15,6 +15,8 @@ cdef class ArrayHandle(Waitable):
     cdef readonly object dtype
     # Its type, rank and layout, once dispatch.pxi has asked.
     cdef uint32_t kind
+    # Its type and rank, and whether it is empty, once fused.pxi has asked.
+    cdef uint32_t operand_kind
 
     def __cinit__(self):
         self.release = <Release>kerna_array_release
@@ -148,6 +150,55 @@ cdef class ArrayHandle(Waitable):
         with nogil:
             check(kerna_array_fill(<kerna_array>self.raw, arg, queue))
         return True
+
+    # The operators: see fused.pxi.
+    def __add__(self, other): return forward(self, "__add__", other)
+    def __radd__(self, other): return reflected(self, "__radd__", other)
+    def __iadd__(self, other): return in_place(self, "__iadd__", other)
+    def __sub__(self, other): return forward(self, "__sub__", other)
+    def __rsub__(self, other): return reflected(self, "__rsub__", other)
+    def __isub__(self, other): return in_place(self, "__isub__", other)
+    def __mul__(self, other): return forward(self, "__mul__", other)
+    def __rmul__(self, other): return reflected(self, "__rmul__", other)
+    def __imul__(self, other): return in_place(self, "__imul__", other)
+    def __truediv__(self, other): return forward(self, "__truediv__", other)
+    def __rtruediv__(self, other): return reflected(self, "__rtruediv__", other)
+    def __itruediv__(self, other): return in_place(self, "__itruediv__", other)
+    def __floordiv__(self, other): return forward(self, "__floordiv__", other)
+    def __rfloordiv__(self, other): return reflected(self, "__rfloordiv__", other)
+    def __ifloordiv__(self, other): return in_place(self, "__ifloordiv__", other)
+    def __mod__(self, other): return forward(self, "__mod__", other)
+    def __rmod__(self, other): return reflected(self, "__rmod__", other)
+    def __imod__(self, other): return in_place(self, "__imod__", other)
+    def __pow__(self, other): return forward(self, "__pow__", other)
+    def __rpow__(self, other): return reflected(self, "__rpow__", other)
+    def __ipow__(self, other): return in_place(self, "__ipow__", other)
+    def __lshift__(self, other): return forward(self, "__lshift__", other)
+    def __rlshift__(self, other): return reflected(self, "__rlshift__", other)
+    def __ilshift__(self, other): return in_place(self, "__ilshift__", other)
+    def __rshift__(self, other): return forward(self, "__rshift__", other)
+    def __rrshift__(self, other): return reflected(self, "__rrshift__", other)
+    def __irshift__(self, other): return in_place(self, "__irshift__", other)
+    def __and__(self, other): return forward(self, "__and__", other)
+    def __rand__(self, other): return reflected(self, "__rand__", other)
+    def __iand__(self, other): return in_place(self, "__iand__", other)
+    def __or__(self, other): return forward(self, "__or__", other)
+    def __ror__(self, other): return reflected(self, "__ror__", other)
+    def __ior__(self, other): return in_place(self, "__ior__", other)
+    def __xor__(self, other): return forward(self, "__xor__", other)
+    def __rxor__(self, other): return reflected(self, "__rxor__", other)
+    def __ixor__(self, other): return in_place(self, "__ixor__", other)
+    def __lt__(self, other): return forward(self, "__lt__", other)
+    def __le__(self, other): return forward(self, "__le__", other)
+    def __gt__(self, other): return forward(self, "__gt__", other)
+    def __ge__(self, other): return forward(self, "__ge__", other)
+    def __eq__(self, other): return forward(self, "__eq__", other)
+    def __ne__(self, other): return forward(self, "__ne__", other)
+    def __neg__(self): return unary(self, "__neg__")
+    def __pos__(self): return unary(self, "__pos__")
+    def __abs__(self): return unary(self, "__abs__")
+    def __invert__(self): return unary(self, "__invert__")
+    def __hash__(self): return inherited(self, "__hash__")()
 
 
 def array_of(uintptr_t handle, ContextHandle context not None, dtype):

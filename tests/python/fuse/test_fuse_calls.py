@@ -2,21 +2,13 @@
 
 import inspect
 import math
-import re
-import shutil
 
 import kerna
 import numpy as np
 import pytest
-from kerna._compiler import lowering
-from kerna._compiler.fusion import kernels
-from kerna._compiler.fusion.layout import Layout
-from kerna._compiler.options import Options
-from kerna._compiler.targets import CUDA
-from kerna._jit import plan, program
-from kerna._jit.tracer import tracing
+from kerna._jit import program
 
-from support import assert_holds, random_array, run, run_python
+from support import assert_holds, random_array, run_python
 
 HOST = np.arange(-4, 6, dtype=np.float32)
 SCALE = 2
@@ -44,7 +36,7 @@ def test_host_arrays_go_up_and_results_stay_on_the_device(ctx):
 
 def test_a_new_number_or_length_needs_no_new_kernel(x, monkeypatch):
     axpy(2.0, x, x)
-    monkeypatch.delattr(program, "load")
+    monkeypatch.delattr(program, "prepare")
     assert_holds(axpy(-3.5, x[:7], x[:7]), -2.5 * HOST[:7])
 
 
@@ -170,7 +162,7 @@ REFUSED = [
     (lambda x: math.sin(x), "not those of `math`"),
     (lambda x: x[1:], "cannot index"),
     (lambda x: x.reshape(-1), r"\.reshape"),
-    (lambda x: np.cumsum(x), "numpy.cumsum"),
+    (lambda x: np.sort(x), "numpy.sort"),
     (lambda x: x @ x, "matmul"),
     (lambda x: x + HOST, "pass it as an argument"),
     (lambda x: x << 1, "left_shift for float32 and a Python int"),
@@ -196,8 +188,8 @@ def test_a_refused_operator_has_the_users_line(x):
 
 
 def test_too_many_arrays_are_refused_with_the_limit(x):
-    with pytest.raises(kerna.CompileError, match="can have 256"):
-        kerna.fuse(lambda *arrays: sum(arrays))(*[x] * 70)
+    with pytest.raises(kerna.CompileError, match="can have 192"):
+        kerna.fuse(lambda *arrays: sum(arrays))(*[x] * 200)
 
 
 def test_a_list_is_refused_with_advice(x):
@@ -207,21 +199,3 @@ def test_a_list_is_refused_with_advice(x):
 
 def test_importing_kerna_does_not_import_the_compiler():
     assert run_python("import sys, kerna; print('kerna._compiler' in sys.modules)") == "False\n"
-
-
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="takes nvcc")
-def test_cuda_code_loads_and_stores_16_bytes_at_once(ctx, x, tmp_path, monkeypatch):
-    monkeypatch.setattr(plan, "tuning", lambda device: plan.Tuning(256, 1 << 18, is_gpu=True))
-    options, texts = Options(), []
-
-    def load(sweep):
-        kernel = kernels.translate("add", sweep, CUDA)
-        texts.append(lowering.lower(kernel, CUDA, options).source.text)
-        return {(1, 256): None}
-
-    layouts = dict.fromkeys((0, 1), Layout.dense((10,), 4, "C"))
-    plan.Plan(tracing.trace(np.add, [x, x]).results, layouts, 2, None, ctx, load)
-    (tmp_path / "add.cu").write_text(*texts)
-    run(["nvcc", "-ptx", "add.cu"], cwd=tmp_path)
-    ptx = (tmp_path / "add.ptx").read_text()
-    assert re.findall(r"(ld|st)\.global(?:\.nc)?\.v4\.", ptx) == ["ld", "ld", "st"]

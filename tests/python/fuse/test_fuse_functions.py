@@ -1,5 +1,6 @@
 """The functions that are made of several rows of the table, or that NumPy lacks."""
 
+import itertools
 import math
 
 import kerna
@@ -33,6 +34,32 @@ def test_the_neighbours_of_every_float16_are_numpys(ctx):
     results = kerna.fuse(neighbours)(ctx.to_device(host))
     for result, expected in zip(results, neighbours(host), strict=True):
         assert_holds(result, expected)
+
+
+def test_complex_functions_have_c99s_values_at_infinities_and_nan(ctx):
+    names = (
+        "exp",
+        "log",
+        "sqrt",
+        "sinh",
+        "cosh",
+        "tanh",
+        "arcsinh",
+        "arccosh",
+        "arctanh",
+        "arccos",
+    )
+    parts = [0.0, -0.0, 1.0, -2.0, np.inf, -np.inf, np.nan]
+    host = np.array([complex(*pair) for pair in itertools.product(parts, repeat=2)])
+    results = kerna.fuse(lambda z: [getattr(np, name)(z) for name in names])(ctx.to_device(host))
+    for name, result in zip(names, results, strict=True):
+        ours, theirs = (
+            each.view(float).reshape(-1, 2) for each in (result.to_host(), getattr(np, name)(host))
+        )
+        # Where an operand is NaN, or a result beside it, C99 leaves some signs open.
+        is_open = np.isnan(host) | np.isnan(theirs).any(axis=1)
+        ours[is_open], theirs[is_open] = abs(ours[is_open]), abs(theirs[is_open])
+        np.testing.assert_allclose(ours, theirs, rtol=1e-14, atol=1e-300, err_msg=name)
 
 
 def test_a_special_function_runs_alone_and_in_a_fused_function(ctx):

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
+from kerna._compiler.fusion import sweeps
 from kerna._compiler.operations import OPERATIONS, supports
-from kerna._jit import plan
 from kerna._jit.tracer import functions, tracing
 
 from support import NUMBER_TYPES
@@ -25,7 +25,7 @@ EXACT |= {"maximum", "minimum", "copysign", "nextafter", "sign", "reciprocal", "
 
 @pytest.fixture(autouse=True)
 def large_kernels(monkeypatch):
-    monkeypatch.setattr(plan, "MOST_RESULTS", 40)
+    monkeypatch.setattr(sweeps, "MOST_RESULTS", 40)
 
 
 def edge_values(dtype):
@@ -206,7 +206,7 @@ def test_astype_converts_between_all_types_as_numpy_does(ctx):
 
 
 def test_reductions_of_every_type_have_numpys_type_and_value(ctx, monkeypatch):
-    monkeypatch.setattr(plan, "MOST_REDUCTIONS", 40 if ctx.device.is_cpu else 8)
+    monkeypatch.setattr(sweeps, "MOST_REDUCTIONS", 16)
 
     def reduce(*arrays):
         names = ("sum", "min", "max", "prod", "all")

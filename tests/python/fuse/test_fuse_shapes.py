@@ -1,4 +1,4 @@
-"""Broadcasting, views and reductions, walked as on a GPU and as on a CPU."""
+"""Broadcasting, views and reductions."""
 
 import kerna
 import numpy as np
@@ -6,18 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
-from kerna._jit import plan
 
 from support import NUMBER_TYPES, assert_holds, random_array
-
-
-@pytest.fixture(scope="module")
-def as_gpu():
-    """Gives a CPU the vector loads and the teams of a GPU."""
-    natural = plan.tuning
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plan, "tuning", lambda device: natural(device)._replace(is_gpu=True))
-        yield
 
 
 def integers(shape, seed=0):
@@ -64,71 +54,73 @@ def test_empty_arrays_reduce_as_in_numpy(ctx):
         empty.max()
 
 
-@pytest.mark.usefixtures("as_gpu")
-class TestAsOnAGpu:
-    blend = kerna.fuse(lambda x, y: x * 3 - y)
+blend = kerna.fuse(lambda x, y: x * 3 - y)
 
-    @pytest.mark.parametrize("sizes", [(1, 2, 4), (8,)])
-    def test_vectors_of_every_type_keep_their_elements_whatever_the_length(self, ctx, sizes):
-        hosts = [random_array(1031, each) for each in NUMBER_TYPES if each.itemsize in sizes]
-        arrays = [ctx.to_device(host) for host in hosts]
-        twice = kerna.fuse(lambda *xs: [x + x for x in xs])
-        assert "2*)" in twice.source(*arrays) or "4*)" in twice.source(*arrays)
-        for length in (1, 3, 4, 1024, 1025, 1031):
-            for result, host in zip(twice(*(a[:length] for a in arrays)), hosts, strict=True):
-                assert_holds(result, (host + host)[:length])
 
-    @settings(max_examples=8)
-    @given(
-        shapes=mutually_broadcastable_shapes(num_shapes=2, max_dims=3, max_side=8), data=st.data()
-    )
-    def test_any_views_broadcast_as_in_numpy(self, ctx, shapes, data):
-        hosts, arrays = [], []
-        for seed, shape in enumerate(shapes.input_shapes):
-            host = integers([2 * extent for extent in shape], seed)
-            choices = ([slice(n), slice(n, None), slice(None, None, -2)] for n in shape)
-            key = (*(data.draw(st.sampled_from(each)) for each in choices), ...)
-            hosts.append(host[key])
-            arrays.append(ctx.to_device(host, order=data.draw(st.sampled_from("CF")))[key])
-        assert_holds(self.blend(*arrays), np.asarray(hosts[0] * 3 - hosts[1]))
+@pytest.mark.parametrize("sizes", [(1, 2, 4), (8,)])
+def test_arrays_of_every_type_keep_their_elements_whatever_the_length(ctx, sizes):
+    hosts = [random_array(1031, each) for each in NUMBER_TYPES if each.itemsize in sizes]
+    arrays = [ctx.to_device(host) for host in hosts]
+    twice = kerna.fuse(lambda *xs: [x + x for x in xs])
+    for length in (1, 3, 4, 1024, 1025, 1031):
+        for result, host in zip(twice(*(a[:length] for a in arrays)), hosts, strict=True):
+            assert_holds(result, (host + host)[:length])
 
-    @pytest.mark.via_cuda_c
-    def test_rows_and_columns_broadcast_over_vectors(self, ctx):
-        hosts = integers((300, 8)), integers(8, 1), integers((300, 1), 2)
-        assert_matches(lambda x, row, column: (x * row + column,), ctx, *hosts)
 
-    def test_views_that_start_between_vectors_are_right(self, ctx):
-        host = integers(1001)
-        x = ctx.to_device(host)
-        assert_holds(self.blend(x[1:], x[:-1]), host[1:] * 3 - host[:-1])
+@settings(max_examples=8)
+@given(shapes=mutually_broadcastable_shapes(num_shapes=2, max_dims=3, max_side=8), data=st.data())
+def test_any_views_broadcast_as_in_numpy(ctx, shapes, data):
+    hosts, arrays = [], []
+    for seed, shape in enumerate(shapes.input_shapes):
+        host = integers([2 * extent for extent in shape], seed)
+        choices = ([slice(n), slice(n, None), slice(None, None, -2)] for n in shape)
+        key = (*(data.draw(st.sampled_from(each)) for each in choices), ...)
+        hosts.append(host[key])
+        arrays.append(ctx.to_device(host, order=data.draw(st.sampled_from("CF")))[key])
+    assert_holds(blend(*arrays), np.asarray(hosts[0] * 3 - hosts[1]))
 
-    def test_column_major_arrays_give_a_column_major_result(self, ctx):
-        host = integers((5, 7))
-        x = ctx.to_device(host, order="F")
-        assert self.blend(x, x).order == "F"
-        assert_holds(self.blend(x, x), host * 2)
 
-    def test_several_reductions_and_a_result_share_a_sweep(self, ctx):
-        def statistics(x):
-            y = x * 2 + 1
-            return y, y.sum(), np.min(y), y.max()
+@pytest.mark.via_cuda_c
+def test_rows_and_columns_broadcast_over_vectors(ctx):
+    hosts = integers((300, 8)), integers(8, 1), integers((300, 1), 2)
+    assert_matches(lambda x, row, column: (x * row + column,), ctx, *hosts)
 
-        fused = kerna.fuse(statistics)
-        for length in (4, 40, 1000, 300_000):
-            host = integers(length, length)
-            for result, wanted in zip(fused(ctx.to_device(host)), statistics(host), strict=True):
-                assert_holds(result, np.asarray(wanted))
 
-    @pytest.mark.parametrize(
-        ("shape", "axis", "order"),
-        [
-            ((37, 501), 1, "C"),
-            ((501, 37), 0, "C"),
-            ((3, 7, 900), (0, 2), "C"),
-            ((9, 5, 70), 2, "F"),
-        ],
-    )
-    @pytest.mark.race_checked
-    def test_sums_along_axes_are_numpys(self, ctx, shape, axis, order):
-        host = integers(shape)
-        assert_holds(ctx.to_device(host, order=order).sum(axis), host.sum(axis))
+def test_views_that_start_between_vectors_are_right(ctx):
+    host = integers(1001)
+    x = ctx.to_device(host)
+    assert_holds(blend(x[1:], x[:-1]), host[1:] * 3 - host[:-1])
+
+
+def test_column_major_arrays_give_a_column_major_result(ctx):
+    host = integers((5, 7))
+    x = ctx.to_device(host, order="F")
+    assert blend(x, x).order == "F"
+    assert_holds(blend(x, x), host * 2)
+
+
+def test_several_reductions_and_a_result_share_a_sweep(ctx):
+    def statistics(x):
+        y = x * 2 + 1
+        return y, y.sum(), np.min(y), y.max()
+
+    fused = kerna.fuse(statistics)
+    for length in (4, 40, 1000, 300_000):
+        host = integers(length, length)
+        for result, wanted in zip(fused(ctx.to_device(host)), statistics(host), strict=True):
+            assert_holds(result, np.asarray(wanted))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "order"),
+    [
+        ((37, 501), 1, "C"),
+        ((501, 37), 0, "C"),
+        ((3, 7, 900), (0, 2), "C"),
+        ((9, 5, 70), 2, "F"),
+    ],
+)
+@pytest.mark.race_checked
+def test_sums_along_axes_are_numpys(ctx, shape, axis, order):
+    host = integers(shape)
+    assert_holds(ctx.to_device(host, order=order).sum(axis), host.sum(axis))

@@ -44,19 +44,21 @@ class Level(enum.IntEnum):
 class NumpyPlan:
     """Evaluates a graph on the host, for tests that would take a kernel for each line."""
 
-    def __init__(self, results, layouts, slot_count, targets, context, load):
-        self.results, self.context = results, context
+    is_general = False
+
+    def __init__(self, graph, context, *shapes_and_slots):
+        self.results, self.context = graph.results, context
 
     def run(self, slots, stream):
         known = {}
         for node in needed(self.results):
             with np.errstate(all="ignore"):
-                value = self.evaluate(node, [known[arg] for arg in node.args], slots, known)
+                value = self.evaluate(node, [known[arg] for arg in node.args], slots)
                 known[node] = np.asarray(value).astype(node.type.dtype)
         return [self.context.to_device(known[node]) for node in self.results]
 
     @staticmethod
-    def evaluate(node, args, slots, known):
+    def evaluate(node, args, slots):
         match node.name:
             case "argument" | "number":
                 return slots[node.detail]
@@ -66,18 +68,16 @@ class NumpyPlan:
                 return args[0]
             case "fill":
                 return np.broadcast_to(args[0], args[1].shape)
-            case "count":
-                return known[node.detail.args[0]].size // known[node.detail].size
             case "reduce":
-                name, axes, keepdims = node.detail
-                return getattr(np, name).reduce(args[0], axes, keepdims=keepdims)
+                name, axes, keepdims, is_mean = node.detail
+                reduce = np.mean if is_mean else getattr(np, name).reduce
+                return reduce(args[0], axes, keepdims=keepdims)
         return getattr(np, node.name)(*args)
 
 
 @pytest.fixture
 def on_host(monkeypatch):
-    monkeypatch.setattr(fuse, "Plan", NumpyPlan)
-    monkeypatch.setattr(fuse, "_keep_plan", lambda *args: None)
+    monkeypatch.setattr(fuse.Fused, "_plan", NumpyPlan)
 
 
 @pytest.fixture
@@ -172,7 +172,7 @@ def test_a_change_counts_wherever_a_function_reads_it(decorate):
 
 
 def test_a_changing_number_compiles_nothing(x, monkeypatch):
-    loads, settings = counted(monkeypatch, program, "load"), SimpleNamespace()
+    loads, settings = counted(monkeypatch, program, "prepare"), SimpleNamespace()
     traced = kerna.fuse(lambda x, a: x * settings.rate + 1 - x / math.sqrt(a) * len(x))
     skipped = kerna.fuse(lambda x, a: x * rate + 1 - x / math.sqrt(a) * len(x))
     for rate in (1, 2, 0, 4):
@@ -480,12 +480,12 @@ def test_numbers_may_outnumber_a_kernels_parameters(ctx, monkeypatch):
     def series(x, dt):
         return sum(x * (dt + step) for step in range(300))
 
-    fused, loads = kerna.fuse(fma=False)(euler), counted(monkeypatch, program, "load")
+    fused, loads = kerna.fuse(fma=False)(euler), counted(monkeypatch, program, "prepare")
     with ctx.selected():
         for dt in (0.01, 0.02):
             assert_same(fused, euler, HOST, dt)
     assert len(loads) == 1
-    monkeypatch.setattr(fuse, "Plan", NumpyPlan)
+    monkeypatch.setattr(fuse.Fused, "_plan", NumpyPlan)
     fused = kerna.fuse(series)
     for dt in (0.5, 0.25, 0.5):
         assert_same(fused, series, HOST, dt)

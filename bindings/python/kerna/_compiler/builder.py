@@ -229,6 +229,11 @@ class Builder:
         self.kernel.parameters.append(variable)
         return variable
 
+    def result(self, name: str, value: Expr) -> Var:
+        """Sets a new result of a scalar function."""
+        self.kernel.results.append(self.variable(value, name))
+        return self.kernel.results[-1]
+
     def array_parameter(self, name: str, type: ArrayType) -> tree.ArrayParameter:
         parameter = tree.ArrayParameter(
             name,

@@ -37,7 +37,7 @@ class Source(NamedTuple):
 def emit(
     kernel: tree.Kernel, target: Target, written: Collection[ArrayParameter], fma: bool = True
 ) -> Source:
-    return _Emitter(kernel, target).source(written, fma)
+    return Emitter(kernel, target).source(written, fma)
 
 
 def _identifier(name: str) -> str:
@@ -56,8 +56,9 @@ def _pointee(element: Element) -> str:
     return _PARAMETER_TYPES[element.name]
 
 
-class _Emitter:
-    def __init__(self, kernel: tree.Kernel, target: Target) -> None:
+class Emitter:
+    def __init__(self, kernel: tree.Kernel, target: Target, beside: Emitter | None = None) -> None:
+        """It shares its names and functions with one that it stands `beside` in a file."""
         self.kernel, self.target = kernel, target
         self.text = Expressions(target, self.name)
         self.names: dict[Var, str] = {}
@@ -72,6 +73,9 @@ class _Emitter:
         """The functions that the one being written calls."""
         self.locals: dict[Var, None] = {}
         """The variables that it has."""
+        if beside is not None:
+            self.names, self.uses, self.functions = beside.names, beside.uses, beside.functions
+            self.text.functions = beside.text.functions
 
     def name(self, variable: Var) -> str:
         self.locals[variable] = None
@@ -99,6 +103,7 @@ class _Emitter:
         pieces = [
             "" if fma or is_cuda else "#pragma OPENCL FP_CONTRACT OFF",
             self.target.prelude,
+            self.target.helpers,
             *self.text.functions.values(),
             *constants,
             *self.functions,
@@ -275,7 +280,7 @@ class _Emitter:
         if is_aligned and type.name != "float16":
             return f"*({space}{self.in_memory(type)}*){address}"
         if is_aligned:
-            return f"k_from_half(*({space}{self.in_memory(UINT16)}*){address})"
+            return f"half_to_float(*({space}{self.in_memory(UINT16)}*){address})"
         if type.kind == "c":
             x, y = (
                 self.load(space, f"({address} + {offset})", type.real, False)
@@ -292,7 +297,7 @@ class _Emitter:
         if is_aligned and type.name != "float16":
             return f"*({space}{self.in_memory(type)}*){address} = {value}"
         if is_aligned:
-            return f"*({space}{self.in_memory(UINT16)}*){address} = k_half_of_float({value})"
+            return f"*({space}{self.in_memory(UINT16)}*){address} = float_to_half({value})"
         if type.kind == "c":
             return "; ".join(
                 self.store(space, f"({address} + {offset})", f"{value}.{part}", type.real, False)

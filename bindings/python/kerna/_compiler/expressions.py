@@ -11,7 +11,7 @@ from kerna._compiler import types
 from kerna._compiler.operations import OPERATIONS
 from kerna._compiler.targets import Target
 from kerna._compiler.tree import Const, Expr, Number, Var
-from kerna._compiler.types import Pointer, Scalar, Vector
+from kerna._compiler.types import REPORTER, Pointer, Scalar
 
 # A float16 is held in a float, already rounded.
 C_TYPES = {
@@ -20,7 +20,7 @@ C_TYPES = {
     "float32": "float", "float64": "double", "complex64": "float2", "complex128": "double2",
 }  # fmt: skip
 
-_PLACEHOLDER = re.compile(r"\$(SPACE |BITS|Z\(|[TURabc])")
+_PLACEHOLDER = re.compile(r"\$(SPACE |BITS|Z\(|[TURabcd])")
 _OTHER_ROW = re.compile(r"\bop_(\w+)")
 
 
@@ -32,10 +32,10 @@ class Expressions:
         """The C of each function, after those that it calls."""
 
     def c_type(self, type: Scalar) -> str:
+        if type is REPORTER:
+            return "kerna_reporter"
         if isinstance(type, Pointer):
             return f"{self.target.pointer_spaces[type.space]}char*"
-        if isinstance(type, Vector):
-            return f"{C_TYPES[type.lane.name].removeprefix('signed ')}{type.count}"
         return C_TYPES[type.name]
 
     def space(self, pointer: Expr) -> str:
@@ -55,8 +55,6 @@ class Expressions:
             return self.from_bits(self.to_bits(self(args[0]), args[0].type), type)
         if name == "complex":
             return f"k_complex({self.c_type(type)}, {self(args[0])}, {self(args[1])})"
-        if name == "vector":
-            return f"({self.primitive(name, type, ())}({', '.join(map(self, args))}))"
         if name not in OPERATIONS:
             return f"({self.primitive(name, type, args)})"
         operand, texts = args[0].type, [self(arg) for arg in args]
@@ -67,7 +65,7 @@ class Expressions:
             text = f"(({self.c_type(type)})({self._fill(code, operand, texts)}))"
         else:
             text = f"({self._fill(code, operand, texts)})"
-        return f"k_from_half(k_half_of_float({text}))" if type.name == "float16" else text
+        return f"half_to_float(float_to_half({text}))" if type.name == "float16" else text
 
     def primitive(self, name: str, type: Scalar | None, args: Sequence[Expr]) -> str:
         code = self.target.primitive(name, type)
@@ -78,7 +76,7 @@ class Expressions:
         return self._fill(code, type or types.INT32, [self(arg) for arg in args], space)
 
     def _fill(self, code: str, type: Scalar, args: Sequence[str], space: str = "") -> str:
-        words = dict(zip("abc", args, strict=False))
+        words = dict(zip("abcd", args, strict=False))
         words |= {
             "T": self.c_type(type),
             "R": self.c_type(type.real),
@@ -124,7 +122,7 @@ class Expressions:
             return f"k_complex({self.c_type(type)}, ({part}){text}, ({part})0)"
         if type.name == "float16":
             wide = "double" if source.name == "float64" else "float"
-            return f"k_from_half(k_half_of_{wide}(({wide}){text}))"
+            return f"half_to_float({wide}_to_half(({wide}){text}))"
         return f"(({self.c_type(type)}){text})"
 
     def _conversion(self, source: Scalar, type: Scalar) -> str:
@@ -151,12 +149,12 @@ class Expressions:
         """A real number's bytes, as an unsigned integer."""
         if type.kind != "f":
             return f"(({self.c_type(types.scalar('u', type.size))}){text})"
-        return f"{ {2: 'k_half_of_float', 4: 'as_uint', 8: 'as_ulong'}[type.size] }({text})"
+        return f"{ {2: 'float_to_half', 4: 'as_uint', 8: 'as_ulong'}[type.size] }({text})"
 
     def from_bits(self, text: str, type: Scalar) -> str:
         if type.kind != "f":
             return f"(({self.c_type(type)}){text})"
-        return f"{ {2: 'k_from_half', 4: 'as_float', 8: 'as_double'}[type.size] }({text})"
+        return f"{ {2: 'half_to_float', 4: 'as_float', 8: 'as_double'}[type.size] }({text})"
 
     def _literal(self, value: Number, type: Scalar) -> str:
         if isinstance(type, Pointer):

@@ -100,21 +100,46 @@ _COMPLEX_LOG = """
     $R size = hypot(a.x, a.y), big = fmax(fabs(a.x), fabs(a.y)), small = fmin(fabs(a.x), fabs(a.y));
     $R near_one = log1p((big - 1) * (big + 1) + small * small) / 2;
     return $Z(size > 0.7f && size < 1.7f ? near_one : log(size), atan2(a.y, a.x));"""
+# In these, the first lines give C99's values at zeros, infinities and NaN.
+_COMPLEX_EXP = """
+    if (isinf(a.x) && !isfinite(a.y)) return a.x < 0 ? $Z(0, 0) : $Z(a.x, a.y - a.y);
+    $R r = exp(a.x);
+    return $Z(r * cos(a.y), a.y == 0 ? a.y : r * sin(a.y));"""
+_COMPLEX_SINH = """
+    if (!isfinite(a.y) && (a.x == 0 || isinf(a.x))) return $Z(a.x, a.y - a.y);
+    return $Z(sinh(a.x) * cos(a.y), a.y == 0 ? a.y : cosh(a.x) * sin(a.y));"""
+_COMPLEX_COSH = """
+    if (!isfinite(a.y) && a.x == 0) return $Z(a.y - a.y, 0);
+    if (!isfinite(a.y) && isinf(a.x)) return $Z(fabs(a.x), a.y - a.y);
+    return $Z(cosh(a.x) * cos(a.y),
+              a.y == 0 ? a.y * copysign(($R)1, a.x) : sinh(a.x) * sin(a.y));"""
 _COMPLEX_TANH = """
+    if (a.y == 0) return $Z(tanh(a.x), a.y);
+    if (a.x == 0) return $Z(a.x, tan(a.y));
+    if (isinf(a.x) && !(fabs(a.y) < 1e37f)) return $Z(copysign(($R)1, a.x), copysign(($R)0, a.y));
     if (fabs(a.x) > 22) return $Z(copysign(($R)1, a.x), 2 * sin(2 * a.y) * exp(-2 * fabs(a.x)));
     $R t = tan(a.y), s = sinh(a.x), beta = 1 + t * t, scale = 1 + beta * s * s;
     return $Z(beta * sqrt(1 + s * s) * s / scale, t / scale);"""
 # Kahan's forms, which keep the sign of zero on the branch cuts.
 _COMPLEX_ARCSINH = """
+    if (a.y == 0) return $Z(asinh(a.x), a.y);
+    if (op_isinf(a)) return $Z(copysign(hypot(a.x, a.y), a.x), atan2(a.y, fabs(a.x)));
     $T p = op_sqrt($Z(1 + a.y, -a.x)), q = op_sqrt($Z(1 - a.y, a.x));
     return $Z(asinh(p.x * q.y - q.x * p.y), atan2(a.y, p.x * q.x - p.y * q.y));"""
 _COMPLEX_ARCCOS = """
+    if (a.x == 0) return $Z(($R)1.5707963267948966, -asinh(a.y));
+    if (op_isinf(a)) return $Z(atan2(fabs(a.y), a.x), -copysign(hypot(a.x, a.y), a.y));
     $T p = op_sqrt($Z(1 - a.x, -a.y)), q = op_sqrt($Z(1 + a.x, a.y));
     return $Z(2 * atan2(p.x, q.x), asinh(q.x * p.y - q.y * p.x));"""
 _COMPLEX_ARCCOSH = """
+    if (a.x == 0) return $Z(asinh(fabs(a.y)), copysign(($R)1.5707963267948966, a.y));
+    if (op_isinf(a)) return $Z(hypot(a.x, a.y), atan2(a.y, a.x));
     $T p = op_sqrt($Z(a.x - 1, a.y)), q = op_sqrt($Z(a.x + 1, a.y));
     return $Z(asinh(p.x * q.x + p.y * q.y), 2 * atan2(p.y, q.x));"""
 _COMPLEX_ARCTANH = """
+    if (a.x == 0) return $Z(a.x, atan(a.y));
+    $R edge = a.y != a.y ? a.y : copysign(($R)1.5707963267948966, a.y);
+    if (op_isinf(a)) return $Z(copysign(($R)0, a.x), edge);
     $R x = fabs(a.x), distance = hypot(1 - x, a.y);
     return $Z(copysign(log1p(4 * (x / distance) / distance) / 4, a.x),
               atan2(2 * a.y, (1 - x) * (1 + x) - a.y * a.y) / 2);"""
@@ -134,7 +159,7 @@ _COMPLEX_LOG1P = """
 _HALF_NEXTAFTER = """
     if (!(a < b || a > b)) return a == b ? b : a + b;
     if (a == 0) return copysign(5.9604645e-8f, b);
-    return k_from_half(k_half_of_float(a) + ((a < b) == (a > 0) ? 1 : -1));"""
+    return half_to_float(float_to_half(a) + ((a < b) == (a > 0) ? 1 : -1));"""
 _GCD = """
     $U x = a < 0 ? -($U)a : a, y = b < 0 ? -($U)b : b;
     while (y != 0) { $U rest = x % y; x = y; y = rest; }
@@ -241,8 +266,7 @@ OPERATIONS: dict[str, Operation] = {
     "sqrt": _libm("sqrt", c=_COMPLEX_SQRT),
     "cbrt": _libm("cbrt"),
     "hypot": _row(2, "math.hypot", f=_HYPOT),
-    "exp": _libm("exp", c="$R r = exp(a.x); "
-                          "return $Z(r * cos(a.y), a.y == 0 ? a.y : r * sin(a.y));"),
+    "exp": _libm("exp", c=_COMPLEX_EXP),
     "exp2": _row(1, "math.exp2", f="exp2($a)",
                  c="return op_exp($Z(a.x * log(($R)2), a.y * log(($R)2)));"),
     "expm1": _row(1, "math.expm1", f="expm1($a)", c=_COMPLEX_EXPM1),
@@ -264,10 +288,8 @@ OPERATIONS: dict[str, Operation] = {
     "arccos": _libm("acos", c=_COMPLEX_ARCCOS),
     "arctan": _libm("atan", c=_turned("arctanh")),
     "arctan2": _libm("atan2", 2),
-    "sinh": _libm("sinh", c="return $Z(sinh(a.x) * cos(a.y), "
-                            "a.y == 0 ? a.y : cosh(a.x) * sin(a.y));"),
-    "cosh": _libm("cosh", c="return $Z(cosh(a.x) * cos(a.y), "
-                            "a.y == 0 ? a.y * copysign(($R)1, a.x) : sinh(a.x) * sin(a.y));"),
+    "sinh": _libm("sinh", c=_COMPLEX_SINH),
+    "cosh": _libm("cosh", c=_COMPLEX_COSH),
     "tanh": _libm("tanh", c=_COMPLEX_TANH),
     "arcsinh": _libm("asinh", c=_COMPLEX_ARCSINH),
     "arccosh": _libm("acosh", c=_COMPLEX_ARCCOSH),

@@ -1,6 +1,6 @@
 """All that differs between CUDA C and OpenCL C: a prelude, a few words, and the primitives.
 
-A primitive is C in `$a`, `$b` and `$c`. `$T` is the result's type, and `$SPACE` qualifies the
+A primitive is C in `$a` to `$d`. `$T` is the result's type, and `$SPACE` qualifies the
 memory that the first operand points to. A key "name:type" serves only for that type of result.
 """
 
@@ -14,6 +14,9 @@ Language = Literal["cuda", "opencl"]
 class Target(NamedTuple):
     language: Language
     prelude: str
+    """What a kernel needs, and the library gives an operation."""
+    helpers: str
+    """What both need."""
     kernel: str
     function: str
     pointer_spaces: dict[Space, str]
@@ -54,8 +57,7 @@ _COMMON = {
     "index_subtract": "$a - $b",
     "index_multiply": "$a * $b",
     "index_divide": "$a / $b",
-    **_axes("lane", "$a.{axis}"),
-    "lane_w": "$a.w",
+    "fail": "kerna_fail($a, $b, $c, $d, 0, 0)",
 }
 
 # With `##`, or a name such as `tex...` or `cuda...`, NVRTC would have to read all of its headers.
@@ -69,28 +71,31 @@ typedef unsigned long long ullong;
 #define as_double(x) __longlong_as_double(x)
 #define as_uint(x) __float_as_uint(x)
 #define as_ulong(x) ((ulong)__double_as_longlong(x))
-template <class T, class X, class Y> __device__ inline T k_pair(X x, Y y) {
-  T z; z.x = x; z.y = y; return z;
-}
-#define k_complex(T, x, y) k_pair<T>(x, y)
-__device__ inline float k_from_half(ushort h) {
+__device__ inline float half_to_float(ushort h) {
   float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h)); return x;
 }
 // Through 32 bits: where the low byte of cvt's own result is stored, ptxas 13 converts its value.
 #define k_half(from, kind, x) uint both; \\
   asm("{ .reg .b16 h; cvt.rn.f16." from " h, %1; mov.b32 %0, {h, h}; }" : "=r"(both) : kind(x)); \\
   return both >> 16
-__device__ inline ushort k_half_of_float(float x) { k_half("f32", "f", x); }
-__device__ inline ushort k_half_of_double(double x) { k_half("f64", "d", x); }
+__device__ inline ushort float_to_half(float x) { k_half("f32", "f", x); }
+__device__ inline ushort double_to_half(double x) { k_half("f64", "d", x); }
 __device__ inline uint k_dynamic_bytes() {
   uint n; asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(n)); return n;
 }
 #define k_lane() ((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) & 31)
 """
+_CUDA_HELPERS = """\
+template <class T, class X, class Y> __device__ inline T k_pair(X x, Y y) {
+  T z; z.x = x; z.y = y; return z;
+}
+#define k_complex(T, x, y) k_pair<T>(x, y)
+"""
 
 CUDA = Target(
     language="cuda",
     prelude=_CUDA_PRELUDE,
+    helpers=_CUDA_HELPERS,
     kernel='extern "C" __global__ void',
     # A gathered launch can then be under way before the one ahead of it ends.
     entry=(
@@ -107,7 +112,6 @@ CUDA = Target(
         **_axes("block", "(int)blockIdx.{axis}"),
         **_axes("block_size", "(int)blockDim.{axis}"),
         **_axes("grid_size", "(int)gridDim.{axis}"),
-        "vector": "make_$T",
         "barrier": "__syncthreads()",
         "barrier_count": "__syncthreads_count($a)",
         "fence_block": "__threadfence_block()",
@@ -150,10 +154,6 @@ _OPENCL_PRELUDE = """\
 #ifdef cl_khr_int64_base_atomics
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #endif
-#define k_complex(T, x, y) ((T)(x, y))
-// Two arrays of different types may be views of one memory. NVRTC assumes that by itself.
-#define k_any(T) typedef T __attribute__((may_alias)) k_##T
-k_any(short); k_any(ushort); k_any(int); k_any(uint); k_any(long); k_any(ulong); k_any(float);
 #define K_ALL_MEMORY (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 // OpenCL 1.2 has no fence that reaches past the block, and a lock between blocks needs one.
 #if defined(__NV_CL_C_VERSION) || defined(cl_nv_pragma_unroll)
@@ -167,25 +167,19 @@ k_any(short); k_any(ushort); k_any(int); k_any(uint); k_any(long); k_any(ulong);
 #define k_fence(level) \\
   atomic_work_item_fence(K_ALL_MEMORY, memory_order_seq_cst, memory_scope_device)
 #endif
-static inline float k_from_half(ushort h) { return vload_half(0, (half*)&h); }
-static inline ushort k_half_of_float(float x) {
+static inline float half_to_float(ushort h) { return vload_half(0, (half*)&h); }
+static inline ushort float_to_half(float x) {
   ushort h; vstore_half_rte(x, 0, (half*)&h); return h;
 }
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
-k_any(double);
 // Rounds to odd on the way, so that rounding twice gives what rounding once would.
-static inline ushort k_half_of_double(double x) {
+static inline ushort double_to_half(double x) {
   float near = (float)x;
   uint bits = as_uint(near) - (fabs((double)near) > fabs(x));
-  return k_half_of_float(as_float(bits | (x < near || x > near)));
+  return float_to_half(as_float(bits | (x < near || x > near)));
 }
 #endif
-static inline ulong k_reverse_bits(ulong x) {
-  ulong reversed = 0;
-  for (int i = 0; i < 64; ++i) reversed |= (x >> i & 1) << (63 - i);
-  return reversed;
-}
 #define k_count(result, vote) \\
   barrier(K_ALL_MEMORY); \\
   if ((get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0) k_votes = 0; \\
@@ -193,6 +187,20 @@ static inline ulong k_reverse_bits(ulong x) {
   if (vote) atomic_inc(&k_votes); \\
   barrier(K_ALL_MEMORY); \\
   result = k_votes
+"""
+_OPENCL_HELPERS = """\
+#define k_complex(T, x, y) ((T)(x, y))
+// Two arrays of different types may be views of one memory. NVRTC assumes that by itself.
+#define k_any(T) typedef T __attribute__((may_alias)) k_##T
+k_any(short); k_any(ushort); k_any(int); k_any(uint); k_any(long); k_any(ulong); k_any(float);
+#ifdef cl_khr_fp64
+k_any(double);
+#endif
+static inline ulong k_reverse_bits(ulong x) {
+  ulong reversed = 0;
+  for (int i = 0; i < 64; ++i) reversed |= (x >> i & 1) << (63 - i);
+  return reversed;
+}
 """
 
 _NEEDS_FENCE = """\
@@ -209,6 +217,7 @@ _NEEDS_WIDE_ATOMICS = """\
 OPENCL = Target(
     language="opencl",
     prelude=_OPENCL_PRELUDE,
+    helpers=_OPENCL_HELPERS,
     kernel="__kernel void",
     function="static inline",
     pointer_spaces={
@@ -224,7 +233,6 @@ OPENCL = Target(
         **_axes("block", "(int)get_group_id({n})"),
         **_axes("block_size", "(int)get_local_size({n})"),
         **_axes("grid_size", "(int)get_num_groups({n})"),
-        "vector": "($T)",
         "barrier": "barrier(K_ALL_MEMORY)",
         "fence_block": "mem_fence(K_ALL_MEMORY)",
         "fence_device": 'k_fence("gl")',

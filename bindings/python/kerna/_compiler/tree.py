@@ -229,6 +229,8 @@ class Kernel:
     parameters: list[Parameter] = field(default_factory=list)
     buffers: list[Buffer] = field(default_factory=list)
     body: Body = field(default_factory=list)
+    results: list[Var] = field(default_factory=list)
+    """What it sets, if it is no kernel but a scalar function; see `scalar`."""
     dynamic_shared: tuple[Var, Var] | None = None
     """If it is used, the address and size of the shared memory that the launch gives."""
     report: Var | None = None

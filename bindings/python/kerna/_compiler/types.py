@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -35,20 +34,6 @@ class Scalar:
         return self.name
 
 
-class Vector(Scalar):
-    """Two or four neighbours in memory, which are loaded or stored at once."""
-
-    __slots__ = ("count", "lane")
-
-    def __init__(self, lane: Scalar, count: int) -> None:
-        super().__init__(lane.name)
-        self.name, self.kind, self.is_integer = f"{lane}x{count}", "v", False
-        self.lane, self.count, self.size = lane, count, lane.size * count
-
-
-vector = functools.cache(Vector)
-
-
 class Pointer(Scalar):
     """The address of a byte in one kind of memory."""
 
@@ -72,6 +57,8 @@ SCALARS = (
 )  # fmt: skip
 _SPACES: tuple[Space, ...] = ("global", "shared", "local", "constant")
 POINTERS = {space: Pointer(space) for space in _SPACES}
+REPORTER = Pointer("global")
+"""What a scalar function gives to the library's `kerna_fail`."""
 
 _BY_KIND_AND_SIZE = {(each.kind, each.size): each for each in SCALARS}
 

@@ -4,7 +4,7 @@ dispatch     finds or compiles a kernel's program for a launch's argument types
 program      chooses a device's target and compiler options, and loads the compiler's C there
 exceptions   what a wait raises for a kernel's failures
 fuse         `kerna.fuse`, by way of the `tracer`
-plan         splits a traced graph into sweeps over arrays of known shapes, and launches them
 eager        an array's operators, each a fused function of its own
+text         `ElementwiseKernel` and its kin, whose scalar functions the user writes in C
 decorated    what a decorator's result keeps, so that it can be pickled
 """

@@ -9,14 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kerna import capi
+from kerna import _native, capi
 from kerna._compiler.options import Options
 from kerna._jit.fuse import Fused, is_array_like
 from kerna._jit.tracer import functions, values
 from kerna._jit.tracer.numbers import NUMBERS
 from kerna._jit.tracer.values import Value, tracing
 from kerna._runtime.array import Array
+from kerna._runtime.context import compiled_for
+from kerna._runtime.operation import prepare
+from kerna._runtime.stream import expression_stream
 from kerna._support.errors import type_name
+from kerna._support.operands import Operand
 
 if TYPE_CHECKING:
     from kerna._runtime.context import Context
@@ -33,13 +37,13 @@ class _Operation(Fused):
     def __init__(self, name: str, function: Callable[..., Any]) -> None:
         super().__init__(function, Options(fma=False), name)
 
-    def __call__(self, /, *operands: Any, out: Any = None, **options: Any) -> Any:
-        """Options are given to the function as they are, and must be hashable."""
-        if options:
-            return _with_options(self, *options.items())(*operands, out=out)
+    def _call(self, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        """Keywords but `out` go to the function as they are, and must be hashable."""
+        out = named.pop("out", None)
+        operation = _with_options(self, **named) if named else self
         if tracing.get() is not None and out is None:
-            return self._function(*operands)
-        return self._run(list(operands), out if out is None or type(out) is tuple else [out])
+            return operation._function(*args)
+        return operation._run(list(args), out if out is None or type(out) is tuple else [out])
 
     def _convert(self, context: Context, value: Any, position: int, stream: Stream | None) -> Any:
         if value is None or isinstance(value, (bool, str)):
@@ -56,9 +60,9 @@ class _Operation(Fused):
         return super()._convert(context, value, position, stream)
 
 
-@functools.lru_cache(maxsize=1024)
-def _with_options(operation: _Operation, *options: tuple[str, Any]) -> Fused:
-    return _Operation(operation._name, functools.partial(operation._function, **dict(options)))
+@functools.lru_cache(maxsize=1024, typed=True)
+def _with_options(operation: _Operation, /, **options: Any) -> Fused:
+    return _Operation(operation._name, functools.partial(operation._function, **options))
 
 
 def fused(formula: Callable[..., Any], name: str | None = None) -> Fused:
@@ -83,6 +87,8 @@ def function(name: str, *operands: Any, out: Any = None, **options: Any) -> Any:
     """One of `functions.FUNCTIONS`."""
     if out is not None:
         _accumulate_as_in(out, name, operands[0], options)
+    if name in functions.SCANS and options.get("axis") is None and type(operands[0]) is Array:
+        operands = (operands[0].reshape(-1), *operands[1:])
     return _function(name)(*operands, out=out, **options)
 
 
@@ -90,11 +96,6 @@ def function(name: str, *operands: Any, out: Any = None, **options: Any) -> Any:
 def _ufunc(function: np.ufunc, method: str, options: tuple[tuple[str, Any], ...]) -> Fused:
     call = function if method == "__call__" else getattr(function, method)
     return _Operation(function.__name__, functools.partial(call, **dict(options)))
-
-
-@functools.lru_cache(maxsize=1024)
-def _method(name: str, options: tuple[tuple[str, Any], ...]) -> Fused:
-    return _Operation(name, operator.methodcaller(name, **dict(options)))
 
 
 def _accumulate_as_in(out: Any, name: str | None, array: Any, options: dict[str, Any]) -> None:
@@ -109,7 +110,9 @@ def ufunc(
     for each in args:
         if isinstance(each, Value):
             return NotImplemented  # It says why a fused function cannot use this array.
-    if method == "reduce" and out:
+    if method == "__call__" and not options and getattr(np, function.__name__, None) is function:
+        return elementwise(function.__name__)._run(list(args), out)
+    if method in functions.UFUNC_METHODS and out:
         _accumulate_as_in(out[0], functions.REDUCTION_OF.get(function), args[0], options)
     # Any other option is refused by its name, and its value may not be hashable.
     key = tuple((name, value if name in _OPTIONS else ...) for name, value in options.items())
@@ -129,6 +132,37 @@ def clip(array: Array, low: Any, high: Any, out: Any) -> Any:
 
 
 def method(name: str, array: Array, out: Any, **options: Any) -> Any:
-    if out is not None:
-        _accumulate_as_in(out, name, array, options)
-    return _method(name, tuple(options.items()))._run([array], None if out is None else [out])
+    return function(name, array, out=out, **options)
+
+
+def accumulate(
+    operation: np.ufunc, array: Array, axis: int | None, dtype: Any = None, out: Any = None
+) -> Any:
+    """As the ufunc's method, but with no axis the array is flattened."""
+    source, outs = array.reshape(-1) if axis is None else array, None if out is None else (out,)
+    return ufunc(operation, "accumulate", [source], outs, axis=axis or 0, dtype=dtype)
+
+
+def indices(context: Context, count: int) -> Array:
+    """The int64s from 0 up to `count`."""
+    loaded, int64 = compiled_for(context, indices), np.dtype(np.int64)
+    if not loaded:
+        index = Operand("i", int64, capi.KERNA_ROLE_INDEX)
+        out = Operand("out", int64, capi.KERNA_ROLE_OUT)
+        loaded["operation"] = prepare(context, [index, out], "out = i;", name="indices")
+    results: list[Any] = [None]
+    loaded["operation"].run(results, expression_stream(context), shape=count)
+    array: Array = results[0]
+    return array
+
+
+def _operators() -> dict[str, _native.FusedHandle]:
+    """What `Arithmetic`'s special methods come to, so that the extension can take shortcuts."""
+    found: dict[str, _native.FusedHandle] = {}
+    for name, each in values.OPERATORS.items():
+        forms = (name, f"r{name}", f"i{name}")
+        found |= dict.fromkeys((f"__{form}__" for form in forms), elementwise(each.__name__))
+    return found | {"__pow__": _POWER}
+
+
+_native.set_operators(_operators())

@@ -11,16 +11,13 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from kerna import capi
-from kerna._compiler import lowering
-from kerna._compiler.emit import Source
-from kerna._compiler.fusion import kernels
-from kerna._compiler.fusion.graph import result_shape, shape_error
-from kerna._compiler.fusion.layout import VECTOR_BYTES, Layout
+from kerna import _native, capi
+from kerna._compiler.fusion import text
+from kerna._compiler.fusion.graph import Shape, result_shape, shape_error
+from kerna._compiler.fusion.sweeps import Sweep, schedule
 from kerna._compiler.options import Options
 from kerna._jit import program
 from kerna._jit.decorated import Decorated
-from kerna._jit.plan import MOST_RESULTS, Plan
 from kerna._jit.tracer.calls import MOST_KEPT, CallForm, Calls, Found, Graph
 from kerna._jit.tracer.guards import Inlined
 from kerna._jit.tracer.numbers import NUMBERS, PLAIN_NUMBERS
@@ -30,15 +27,17 @@ from kerna._runtime import host_arrays, interop, transfer
 from kerna._runtime.array import Array
 from kerna._runtime.context import compiled_for
 from kerna._runtime.current import context_of
+from kerna._runtime.operation import axis_bits
 from kerna._runtime.stream import expression_stream
 from kerna._support.errors import type_name
 
 if TYPE_CHECKING:
     from kerna._runtime.context import Context
-    from kerna._runtime.function import Function
     from kerna._runtime.stream import Stream, StreamLike
 
 _KNOWN_BY_VALUE = (bool, str, type(None))
+_PLAIN = PLAIN_NUMBERS | {Array, bool, type(None)}
+"""The arguments that a shortcut can take; see `native/fused.pxi`."""
 _SHARED_BY = ("__dlpack__", "__cuda_array_interface__")
 _ARITHMETIC = ("__array_ufunc__", "__array_function__", "__add__", "__mul__", "__pow__", "sum")
 
@@ -65,7 +64,7 @@ def fuse(
     return functools.update_wrapper(fused, function, updated=())
 
 
-class Fused(Decorated, Inlined):
+class Fused(_native.FusedHandle, Decorated, Inlined):
     """A function under `kerna.fuse`."""
 
     _other_reading: Callable[[Iterable[object]], Fused | None] | None = None
@@ -81,7 +80,8 @@ class Fused(Decorated, Inlined):
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None or not self._is_method else MethodType(self, instance)
 
-    def __call__(self, /, *args: Any, **named: Any) -> Any:
+    def _call(self, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        """A call that has no shortcut."""
         if self._other_reading and (other := self._other_reading((*args, *named.values()))):
             return other(*args, **named)
         stream = named.pop("stream") if "stream" in named and self._leaves_stream else None
@@ -115,15 +115,14 @@ class Fused(Decorated, Inlined):
         if self._other_reading and (other := self._other_reading(values)):
             return other.source(*args, **named)
         context = self._context(values)
-        (graph, slots, _), layouts = self._prepare(context, values, None, tuple(named))
-        texts = []
-
-        def load(sweep: kernels.Sweep) -> Function:
-            function, source = self._kernel(graph, context, sweep)
-            texts.append(source.text)
-            return function
-
-        Plan(graph.results, layouts, len(slots), None, context, load)
+        (graph, slots, *_), shapes = self._prepare(context, values, None, tuple(named))
+        found, texts = schedule(graph.results, shapes, len(slots), None), []
+        slots += [None] * found.new_slots
+        for sweep, places in found.sweeps:
+            operation, given = self._operation(graph, context, sweep), [slots[at] for at in places]
+            texts.append(operation.source(given, *_axes_of(sweep)))
+            for node, at in zip(sweep.totals[::-1], places[::-1], strict=False):
+                slots[at] = _native.allocate(context, found.shapes[node], node.type.dtype)
         return "\n".join(dict.fromkeys(texts))
 
     def _run(
@@ -136,37 +135,33 @@ class Fused(Decorated, Inlined):
         """The last of `values` go by `names`. `targets` are existing arrays for the results."""
         context = self._context([*values, *targets] if targets else values)
         queue = expression_stream(context, stream)
-        (graph, slots, packing), layouts = self._prepare(context, values, targets, names, queue)
-        places = None
-        if targets is not None and not graph.reduces and _can_write_directly(targets, values):
-            places = range(len(slots), len(slots) + len(targets))
-            layouts.update(zip(places, map(_layout, targets), strict=True))
-            slots += targets
-        key = places, *layouts.values()
-        loaded = compiled_for(context, graph)
-        if (plan := loaded.get(key)) is None:
-            plan = Plan(
-                graph.results,
-                layouts,
-                len(slots),
-                places,
-                context,
-                lambda sweep: self._kernel(graph, context, sweep)[0],
-            )
-            _keep_plan(loaded, key, plan)
-        arrays = plan.run(slots, queue)
-        if targets is None:
-            for at in graph.scalars:
-                arrays[at]._become_scalar()
-        elif places is None:
+        out = targets[0] if targets and len(targets) == 1 and type(targets[0]) is Array else None
+        is_plain = not names and (targets is None or out is not None)
+        if is_plain and (result := self._take_shortcut(values.copy(), out, queue)) is not None:
+            return result
+        is_plain = is_plain and not self._other_reading and _PLAIN.issuperset(map(type, values))
+
+        found, shapes = self._prepare(context, values, targets, names, queue)
+        graph, slots, packing, replay = found
+        if out is not None and graph.is_elementwise:
+            shapes[len(slots)] = out.shape
+            plan = self._plan(graph, context, shapes, len(slots) + 1, len(slots))
+            slots.append(out)
+            targets = None
+        else:
+            plan = self._plan(graph, context, shapes, len(slots), None)
+        arrays, pack = plan.run(slots, queue), packing and _packer(packing)
+        if targets is not None:
             for target, array in zip(targets, arrays, strict=True):
-                if graph.reduces and array.shape != target.shape:
+                if not graph.is_elementwise and array.shape != target.shape:
                     raise shape_error(array.shape, target.shape)
                 _copy(array, target, queue)
-            arrays = list(targets)
-        if packing is None:
-            return arrays[0]
-        return packing(*arrays) if hasattr(packing, "_fields") else packing(arrays)
+            return pack(list(targets)) if pack else targets[0]
+        if is_plain and replay is not None and plan.is_general:
+            self._remember(values, out, replay, plan, graph.scalars, pack)
+        for at in graph.scalars if out is None else ():
+            arrays[at]._become_scalar()
+        return pack(arrays) if pack else arrays[0]
 
     def _context(self, values: Sequence[Any]) -> Context:
         return context_of(*values)
@@ -178,10 +173,10 @@ class Fused(Decorated, Inlined):
         targets: Sequence[Any] | None,
         names: tuple[str, ...],
         stream: Stream | None = None,
-    ) -> tuple[Found, dict[int, Layout]]:
+    ) -> tuple[Found, dict[int, Shape]]:
         """Brings `values` to the device, in place, and finds their graph."""
         kinds: list[object] = []
-        layouts = {}
+        shapes = {}
         given = values.copy()
         uploads: dict[int, Any] = {}
         for at, value in enumerate(given):
@@ -191,8 +186,8 @@ class Fused(Decorated, Inlined):
                 value = values[at] = uploads[id(value)]
                 kind = Array if isinstance(value, Array) else type(value)
             if kind is Array:
-                layout = layouts[at] = _layout(value)
-                kinds.append((value.dtype, len(layout[0]) or ("scalar" if value._is_scalar else 0)))
+                shape = shapes[at] = value.shape
+                kinds.append((value.dtype, len(shape) or ("scalar" if value._is_scalar else 0)))
             elif kind in PLAIN_NUMBERS:
                 kinds.append(kind)
             else:
@@ -200,7 +195,7 @@ class Fused(Decorated, Inlined):
         stored_as = None if targets is None else tuple(map(_dtype_of_target, targets))
         key = names, stored_as, *kinds
         found = self._calls.skip_trace(key, values)
-        return found or self._calls.trace(key, values, given, CallForm(names, stored_as)), layouts
+        return found or self._calls.trace(key, values, given, CallForm(names, stored_as)), shapes
 
     def _convert(self, context: Context, value: Any, position: int, stream: Stream | None) -> Any:
         if isinstance(value, list):
@@ -224,22 +219,45 @@ class Fused(Decorated, Inlined):
             context, host, order="F" if np.isfortran(host) else "C", stream=stream
         )
 
-    def _kernel(
-        self, graph: Graph, context: Context, sweep: kernels.Sweep
-    ) -> tuple[Function, Source]:
+    def _plan(
+        self,
+        graph: Graph,
+        context: Context,
+        shapes: dict[int, Shape],
+        slot_count: int,
+        target: int | None,
+    ) -> _native.Plan:
+        loaded, key = compiled_for(context, graph), (target, *shapes.values())
+        plan: _native.Plan | None = loaded.get(key)
+        if plan is None:
+            found = schedule(graph.results, shapes, slot_count, target)
+            steps = [
+                _native.Step(self._operation(graph, context, sweep), places, *_axes_of(sweep))
+                for sweep, places in found.sweeps
+            ]
+            plan = _native.Plan(steps, found.results, found.new_slots, found.is_general)
+            _keep_plan(loaded, key, plan)
+        return plan
+
+    def _operation(self, graph: Graph, context: Context, sweep: Sweep) -> _native.Operation:
         loaded = compiled_for(context, graph)
-        found: tuple[Function, Source] | None = loaded.get(sweep)
+        found: _native.Operation | None = loaded.get(sweep)
         if found is None:
-            target, place = (
-                program.target_for(context.device, self._options),
-                definition(self._function),
-            )
-            kernel = kernels.translate(self._name, sweep, target)
-            kernels.check_size(kernel, place)
-            source = lowering.lower(kernel, target, self._options).source
-            program.check_fit(kernel, context.device, target, place)
-            found = loaded[sweep] = program.load(source, context, self._options), source
+            name, options, place = self._name, self._options, definition(self._function)
+            written = text.write(name, sweep, program.target_for(context.device, options))
+            found = loaded[sweep] = program.prepare(name, written, context, options, place)
         return found
+
+
+def _axes_of(sweep: Sweep) -> tuple[int, bool]:
+    if not sweep.totals:
+        return 0, False
+    reduction = sweep.totals[0].detail
+    return axis_bits(reduction.axes), reduction.keeps_axes
+
+
+def _packer(kind: type) -> Callable[[list[Any]], Any]:
+    return (lambda arrays: kind(*arrays)) if hasattr(kind, "_fields") else kind
 
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
@@ -272,19 +290,13 @@ def _has_own_arithmetic(value: object) -> bool:
     return not _declares(value, _SHARED_BY) and _declares(value, _ARITHMETIC)
 
 
-def _keep_plan(loaded: dict[Hashable, Any], key: Hashable, plan: Plan) -> None:
-    """There is a plan for each shape, so they are dropped now and then. Their few kernels stay."""
+def _keep_plan(loaded: dict[Hashable, Any], key: Hashable, plan: _native.Plan) -> None:
+    """There is a plan for each shape, so they are dropped now and then. Operations stay."""
     if len(loaded) >= MOST_KEPT:
         for each in list(loaded):
-            if not isinstance(each, kernels.Sweep):
+            if not isinstance(each, Sweep):
                 loaded.pop(each, None)
     loaded[key] = plan
-
-
-def _layout(array: Array) -> Layout:
-    is_aligned = array._position % VECTOR_BYTES == 0
-    # Calling the class would take twice as long, for each array of each call.
-    return tuple.__new__(Layout, (array.shape, array.strides, array.dtype.itemsize, is_aligned))
 
 
 def _dtype_of_target(target: Any) -> np.dtype[Any]:
@@ -294,16 +306,6 @@ def _dtype_of_target(target: Any) -> np.dtype[Any]:
         raise capi.KernaValueError("the result cannot go into a read-only array; copy it first.")
     dtype: np.dtype[Any] = target.dtype
     return dtype.newbyteorder("=")
-
-
-def _can_write_directly(targets: Sequence[Any], values: Sequence[Any]) -> bool:
-    """Whether one sweep does it, in which no thread writes what another reads."""
-    if len(targets) > MOST_RESULTS or not all(isinstance(each, Array) for each in targets):
-        return False
-    arrays = [each for each in (*targets, *values) if isinstance(each, Array)]
-    return all(target.shape == targets[0].shape for target in targets) and not any(
-        other is not target and target._may_overlap(other) for target in targets for other in arrays
-    )
 
 
 def _copy(result: Array, target: Any, stream: Stream | None) -> None:

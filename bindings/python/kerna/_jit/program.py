@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from kerna import capi
+from kerna import _native, capi
 from kerna._compiler import tree
 from kerna._compiler.emit import Source
 from kerna._compiler.errors import KernelError, Place
 from kerna._compiler.lowering import Lowered
 from kerna._compiler.options import Options
+from kerna._compiler.scalar import OperationText
 from kerna._compiler.targets import CUDA, TARGETS, Target, needs_fence
 from kerna._compiler.types import FLOAT64, Scalar
 from kerna._jit import exceptions
+from kerna._runtime import operation
+from kerna._runtime.module import LANGUAGES
 
 if TYPE_CHECKING:
     from kerna._runtime.context import Context
@@ -89,13 +92,18 @@ def _refuse_float64(kernel: tree.Kernel, device: Device, place: Place) -> None:
             )
 
 
+def _tuning(options: Options) -> list[str]:
+    """The options of NVRTC that change no result."""
+    registers = [] if options.max_registers is None else [f"--maxrregcount={options.max_registers}"]
+    return ["--generate-line-info"] * options.lineinfo + registers
+
+
 def compiler_options(device: Device, source: Source, options: Options) -> list[str]:
     if source.language == "cuda":
         wanted = {
             "--use_fast_math": options.fastmath,
             "--fmad=false": not options.fma,
-            "--generate-line-info": options.lineinfo,
-            f"--maxrregcount={options.max_registers}": options.max_registers is not None,
+            **dict.fromkeys(_tuning(options), True),
         }
     else:
         can_round = (
@@ -140,7 +148,35 @@ def load(source: Source, context: Context, options: Options) -> Function:
     return function._with_failures(list(map(_message, source.failures)), codes)
 
 
-def _message(failure: tree.Failure) -> str:
+def prepare(
+    name: str, text: OperationText, context: Context, options: Options, place: Place
+) -> _native.Operation:
+    """The library compiles it when a run first needs it. `place` is the user's function."""
+    for function in text.functions:
+        check_fit(function, context.device, text.target, place)
+    if len(text.operands) > capi.KERNA_MAX_OPERANDS:
+        raise KernelError(
+            f"this takes {len(text.operands)} arrays and numbers in one pass, but a pass can have "
+            f"{capi.KERNA_MAX_OPERANDS}; split the function in two.",
+            place,
+        )
+    return operation.prepare(
+        context,
+        text.operands,
+        text.code,
+        name=name,
+        preamble=text.preamble,
+        format=LANGUAGES[text.target.language],
+        allows_fma=options.fma,
+        allows_fast_math=options.fastmath,
+        options=[*_tuning(options), None] if text.target.language == "cuda" else None,
+        failure_count=len(text.failures),
+        failure_messages=[_message(failure, "") for failure in text.failures],
+        failure_codes=[exceptions.code_of(failure.kind) for failure in text.failures],
+    )
+
+
+def _message(failure: tree.Failure, where: str = ", in thread {thread} of block {block}") -> str:
     place = str(failure.place).replace("{", "{{").replace("}", "}}")
-    text = f"{failure.message}, in thread {{thread}} of block {{block}}\n{place}"
+    text = f"{failure.message}{where}\n{place}"
     return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()

@@ -4,40 +4,24 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from kerna import capi
+from kerna import _native, capi
+from kerna._compiler import tree
+from kerna._compiler.options import Options
+from kerna._compiler.scalar import OperationText
+from kerna._compiler.types import Scalar
+from kerna._jit import program
 from kerna._jit.decorated import Decorated
 from kerna._runtime.array import Array
-from kerna.cuda._intrinsics import blockIdx, grid, gridsize, shared, syncthreads, threadIdx
-from kerna.cuda._jit import Kernel, jit, python_function
+from kerna._runtime.context import compiled_for
+from kerna._runtime.stream import work_stream
+from kerna.cuda._jit import jit, python_function
 from kerna.cuda._memory import as_cuda_array, is_cuda_array, to_device
+from kerna.cuda._scalar import number_type, translate_scalar
 
-_BLOCK = 128
-
-
-def _reducing_kernel(combine: Callable[[Any, Any], Any]) -> Kernel:
-    def reduce(values: Any, partial: Any, initial: Any) -> None:
-        """Each block leaves one partial result, and has at least one value."""
-        totals = shared.array(_BLOCK, values.dtype)
-        thread, first = threadIdx.x, grid(1)
-        count = len(values) - blockIdx.x * _BLOCK
-        if thread < count:
-            total = values[first]
-            for index in range(first + gridsize(1), len(values), gridsize(1)):
-                total = combine(total, values[index])
-            totals[thread] = total
-        half = _BLOCK // 2
-        while half > 0:
-            syncthreads()
-            if thread < half and thread + half < count:
-                totals[thread] = combine(totals[thread], totals[thread + half])
-            half //= 2
-        if thread == 0:
-            partial[blockIdx.x] = totals[0] if initial is None else combine(totals[0], initial)
-
-    kernel: Kernel = jit(reduce)
-    return kernel
+if TYPE_CHECKING:
+    from kerna._runtime.context import Context
 
 
 class Reduce(Decorated):
@@ -47,13 +31,13 @@ class Reduce(Decorated):
         function = python_function(functor, "cuda.reduce")
         functools.update_wrapper(self, function, updated=())
         self._made_by("kerna.cuda.reduce", function)
-        self._kernel = _reducing_kernel(jit(function, device=True))
+        self._combine, self._name = jit(function, device=True), function.__name__
 
     def __call__(
         self,
         arr: Any,
         size: int | None = None,
-        res: Array | None = None,
+        res: Any = None,
         init: Any = 0,
         stream: Any = 0,
     ) -> Any:
@@ -64,17 +48,40 @@ class Reduce(Decorated):
                 f"a reduction takes an array of one dimension, not {values.shape}; use .ravel()."
             )
         values, context = values[:size], values.context
-        initial = values.dtype.type(init)
         if res is not None and is_cuda_array(res):
             res = as_cuda_array(res)
-        result = context.empty(1, values.dtype) if res is None else res[:1]
-        blocks = min(-(-len(values) // _BLOCK), 16 * context.device.compute_units)
-        if blocks > 1:
-            partial = context.empty(blocks, values.dtype)
-            self._kernel[blocks, _BLOCK, stream](values, partial, None)
-            values = partial
-        if blocks > 0:
-            self._kernel[1, _BLOCK, stream](values, result, initial)
+        dtypes = values.dtype, (values if res is None else res).dtype
+        element, stored = (number_type(each, self._name) for each in dtypes)
+        initial, queue = values.dtype.type(init), work_stream(context, stream)
+        result = res[:1] if isinstance(res, Array) else context.empty(1, stored.dtype)
+        if len(values):
+            self._operation(context, element, stored).run([values, initial, result], queue)
         else:
-            result.fill(initial, stream=stream)
-        return result.to_host(stream=stream)[0] if res is None else None
+            result.fill(initial, stream=queue)
+        if res is None:
+            return result.to_host(stream=queue)[0]
+        if not isinstance(res, Array):
+            res[:1] = result.to_host(stream=queue)
+        return None
+
+    def _operation(self, context: Context, element: Scalar, stored: Scalar) -> _native.Operation:
+        loaded, options = compiled_for(context, self), Options()
+        found: _native.Operation | None = loaded.get((element, stored))
+        if found is None:
+            text = OperationText(program.target_for(context.device, options))
+            value, initial, total = (tree.Var(element, name) for name in ("in", "initial", "total"))
+
+            def call(result: Scalar, other: str) -> str:
+                pair = element, element
+                function = translate_scalar(self._combine, pair, result, text.target, options)
+                return text.call(function, "a", other)
+
+            text.add(value, capi.KERNA_ROLE_IN)
+            text.add(initial, capi.KERNA_ROLE_VALUE)
+            combine, finish = call(element, "b"), call(stored, text.expression(initial, {}))
+            text.add_total(total, capi.KERNA_ROLE_REDUCE, stored, combine=combine, finish=finish)
+            text.code = f"{text.expression(total, {})} = {text.expression(value, {})};"
+            place = self._combine._definition.place
+            found = program.prepare(self._name, text, context, options, place)
+            loaded[element, stored] = found
+        return found

@@ -10,52 +10,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kerna import capi
-from kerna._compiler import signatures, types
-from kerna._compiler.errors import Refusal
-from kerna._compiler.front import arrays, sequences, values
+from kerna import _native, capi
+from kerna._compiler import signatures
 from kerna._compiler.front.calls import DeviceFunction
-from kerna._compiler.front.dialect import Intrinsic
-from kerna._compiler.front.values import NONE, ArrayView, Value
+from kerna._compiler.passes.narrowing import narrow_parameters
+from kerna._compiler.scalar import OperationText, variables_of
 from kerna._compiler.types import Scalar
+from kerna._jit import program
 from kerna._jit.decorated import Decorated
 from kerna._runtime import interop
 from kerna._runtime.array import Array
+from kerna._runtime.context import compiled_for
 from kerna._runtime.current import context_of
 from kerna._runtime.stream import expression_stream
-from kerna.cuda._intrinsics import grid
-from kerna.cuda._jit import Kernel, jit, python_function
+from kerna.cuda._jit import jit, python_function
 from kerna.cuda._memory import is_cuda_array
+from kerna.cuda._scalar import number_type, translate_scalar
 
 if TYPE_CHECKING:
-    from kerna._compiler.front.translate import Translator
-
-
-@Intrinsic
-def _unravel(t: Translator, flat: Any, shape: Any) -> Value:
-    return sequences.unravel(t, flat, shape)
-
-
-@Intrinsic
-def _elements(t: Translator, inputs: Any, index: Value) -> Value:
-    return tuple(
-        arrays.read(t.build, arrays.subscript(t, each, index))
-        if isinstance(each, ArrayView)
-        else each
-        for each in inputs
-    )
-
-
-def _result_type(function: Any, operands: tuple[Scalar, ...]) -> Scalar:
-    found: list[Scalar] = []
-
-    @Intrinsic
-    def note(t: Translator, result: Value) -> Value:
-        found.append(values.number(result, "the result").type)
-        return NONE
-
-    jit(lambda *inputs: note(function(*inputs)))._lower(operands, "cuda")
-    return found[-1]
+    from kerna._runtime.context import Context
 
 
 class Vectorized(DeviceFunction, Decorated):
@@ -64,22 +37,13 @@ class Vectorized(DeviceFunction, Decorated):
     def __init__(self, function: FunctionType, signature: Any, options: dict[str, Any]) -> None:
         functools.update_wrapper(self, function, updated=())
         self._made_by("kerna.vectorize", function, signature, **options)
-        scalar = jit(signature, device=True)(function)
+        scalar = jit(signature, device=True, **options)(function)
         self.py_func, self._definition, self._declared = (
             function,
             scalar._definition,
             scalar._declared,
         )
         self._scalar = scalar
-        self._result_types: dict[tuple[Scalar, ...], Scalar] = {}
-
-        def vectorized(out: Any, *inputs: Any) -> None:
-            position = grid(1)
-            if position < out.size:
-                index = _unravel(position, out.shape)
-                out[index] = scalar(*_elements(inputs, index))
-
-        self._kernel: Kernel = jit(vectorized, **options)
 
     def __call__(self, *args: Any, out: Any = None, stream: Any = 0) -> Any:
         """Gives a NumPy array, unless an argument is on the device. `out` takes the result."""
@@ -87,43 +51,49 @@ class Vectorized(DeviceFunction, Decorated):
         stream = expression_stream(context, stream)
         borrower = interop.Borrower(context, stream)
         given = [_operand(borrower, each) for each in args]
-        result_type = self._choose(args, given)
-        try:
-            shapes = [each.shape for each in given] + ([] if out is None else [tuple(out.shape)])
-            shape = np.broadcast_shapes(*shapes)
-            if out is not None and shape != shapes[-1]:
-                raise ValueError(f"out has the shape {shapes[-1]}, but the result has {shape}")
-        except ValueError as reason:
-            raise capi.KernaValueError(f"{self.py_func.__name__}: {reason}") from None
-        is_out_on_device = out is not None and is_cuda_array(out)
-        if is_out_on_device:
-            result = _operand(borrower, out)
-        else:
-            result = context.empty(shape, result_type.dtype if out is None else out.dtype)
+        operands = self._choose(args, given)
+        target = None if out is None else _operand(borrower, out)
+        stored = None if target is None else number_type(target.dtype, self.py_func.__name__)
+        operation = self._operation(context, operands, stored)
 
-        operands: list[Any] = [result]
-        for each in given:
+        values: list[Any] = []
+        for each, dtype in zip(given, operation.dtypes, strict=False):
             if not isinstance(each, Array):
-                each = context.to_device(each, stream=stream) if each.ndim else each[()]
-            elif is_out_on_device and _is_overwritten(each, result):
-                each = each.copy(stream=stream)
-            if isinstance(each, Array) and each.shape != shape:
-                each = each.broadcast_to(shape)
-            operands.append(each)
-        on_device = [each for each in operands if isinstance(each, Array)]
-        if len(shape) != 1 and all(x.is_contiguous and x.order == "C" for x in on_device):
-            operands = [each.ravel() if isinstance(each, Array) else each for each in operands]
-        self._kernel.forall(result.size, stream=stream)(*operands)
+                each = context.to_device(each, stream=stream) if each.ndim else dtype.type(each)
+            values.append(each)
+        values.append(target if isinstance(target, Array) else None)
+        operation.run(values, stream, shape=() if target is None else target.shape)
         borrower.give_back()
+        if self._scalar._options.debug:
+            values[-1].synchronize()
 
         if out is not None:
-            return out if is_out_on_device else result.to_host(out, stream=stream)
+            return out if isinstance(target, Array) else values[-1].to_host(out, stream=stream)
         if any(isinstance(each, Array) for each in given):
-            return result
-        return result.to_host(stream=stream)[()]
+            return values[-1]
+        return values[-1].to_host(stream=stream)[()]
 
-    def _choose(self, args: tuple[Any, ...], given: list[Any]) -> Scalar:
-        """The result's type. Converts those of `given` that are bare numbers, as NumPy would."""
+    def _operation(
+        self, context: Context, operands: tuple[Scalar, ...], stored: Scalar | None
+    ) -> _native.Operation:
+        loaded, options = compiled_for(context, self), self._scalar._options
+        found: _native.Operation | None = loaded.get((operands, stored))
+        if found is None:
+            text = OperationText(program.target_for(context.device, options))
+            function = translate_scalar(self._scalar, operands, stored, text.target, options)
+            if not text.target.has_float64:
+                narrow_parameters(function)
+            for each in variables_of(function):
+                is_result = each in function.results
+                text.add(each, capi.KERNA_ROLE_OUT if is_result else capi.KERNA_ROLE_IN)
+            text.set_code(function)
+            place = self._definition.place
+            found = program.prepare(self.py_func.__name__, text, context, options, place)
+            loaded[operands, stored] = found
+        return found
+
+    def _choose(self, args: tuple[Any, ...], given: list[Any]) -> tuple[Scalar, ...]:
+        """The operands' types. Converts those of `given` that are bare numbers, as NumPy would."""
         name = self.py_func.__name__
         is_bare = [type(arg) in (bool, int, float, complex) for arg in args]
         typed = [each.dtype for each, bare in zip(given, is_bare, strict=True) if not bare]
@@ -132,36 +102,19 @@ class Vectorized(DeviceFunction, Decorated):
                 narrow = np.result_type(*typed, arg)
                 with contextlib.suppress(OverflowError):
                     given[position] = np.asarray(arg, narrow)
-        try:
-            operands = tuple(signatures.element_named(each.dtype) for each in given)
-        except Refusal as reason:
-            raise capi.KernaTypeError(f"{name}: {reason}") from None
-        numbers = tuple(each for each in operands if isinstance(each, types.Scalar))
-        if len(numbers) != len(given):
-            raise capi.KernaTypeError(f"{name} takes arrays of numbers, not of records.")
+        numbers = tuple(number_type(each.dtype, name) for each in given)
         if self._declared and not _fits(signatures.choose(self._declared, numbers), args, numbers):
             raise capi.KernaTypeError(
                 f"{name} is declared as {' and '.join(map(str, self._declared))}, "
                 f"but got {signatures.Signature(numbers)}."
             )
-        if numbers not in self._result_types:
-            self._result_types[numbers] = _result_type(self._scalar, numbers)
-        return self._result_types[numbers]
+        return numbers
 
 
 def _operand(borrower: interop.Borrower, value: Any) -> Any:
     if isinstance(value, Array):
         return value
     return borrower.borrow(value) if is_cuda_array(value) else np.asarray(value)
-
-
-def _is_overwritten(operand: Array, out: Array) -> bool:
-    """Whether one thread might write an element of `out` that another has yet to read."""
-    is_in_step = all(
-        getattr(operand, name) == getattr(out, name)
-        for name in ("_position", "shape", "strides", "itemsize")
-    )
-    return not is_in_step and operand._may_overlap(out)
 
 
 def _fits(

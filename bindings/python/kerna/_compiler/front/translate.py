@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import enum
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import FunctionType
 
 import numpy as np
@@ -60,6 +60,9 @@ def complete(translator: Translator, arguments: Sequence[ArgumentType]) -> tree.
 
 
 class Translator:
+    passed_as: Mapping[Scalar, Scalar] = {types.BOOL: types.UINT8, types.FLOAT16: types.FLOAT32}
+    """A launch passes these numbers in wider types, in which other values could arrive."""
+
     def __init__(
         self, definition: Definition, dialect: Dialect, target: Target, options: Options
     ) -> None:
@@ -90,8 +93,7 @@ class Translator:
 
     def _parameter(self, name: str, type: ArgumentType) -> Value:
         if isinstance(type, Scalar):
-            # These two are passed in wider types, in which other values could arrive.
-            passed = {types.BOOL: types.UINT8, types.FLOAT16: types.FLOAT32}.get(type, type)
+            passed = self.passed_as.get(type, type)
             return self.hold(self.build.cast(self.build.scalar_parameter(name, passed), type), name)
         if isinstance(type, ArrayType):
             return arrays.of_parameter(self.build.array_parameter(name, type))

@@ -1,6 +1,6 @@
-"""Operations on whole arrays, fused into kernels. `kerna._jit.tracer` records them.
+"""Operations on whole arrays, fused. `kerna._jit.tracer` records them, and the library runs them.
 
-graph     the operations, and the shapes of their results
-layout    the cheapest order in which to go through several arrays together
-kernels   one pass over the arrays, called a sweep, as a typed tree
+graph    the operations, and the shapes of their results
+sweeps   cuts a graph into passes over its arrays, called sweeps
+text     what a sweep does to one element, as the text of one of the library's operations
 """

@@ -12,10 +12,13 @@ import numpy as np
 
 from kerna import capi
 from kerna._compiler.errors import Refusal
-from kerna._compiler.fusion.layout import Shape
 from kerna._compiler.types import Scalar
 
+Shape = tuple[int, ...]
+
 MOST_STEPS = 20_000
+TOTALS = ("reduce", "scan")
+_NEED_AN_ELEMENT = ("minimum", "maximum", "fmin", "fmax", "argmin", "argmax")
 
 _serials = itertools.count()
 _SERIAL = operator.attrgetter("serial")
@@ -30,8 +33,8 @@ class Node:
     literal    the same, but always compiled in
     number     a constant that has become a parameter; `detail` is its slot
     fill       the first operand in the shape of the second, whose elements are not read
-    reduce     `detail` is a `Reduction`
-    count      how many elements go into each result of the reduce node `detail`
+    reduce     `detail` is a `Reduction`, which is computed in the operand's type
+    scan       the same, with a result for each element
     """
 
     name: str
@@ -51,8 +54,10 @@ class Node:
 
 class Reduction(NamedTuple):
     operation: str
+    """A row of `OPERATIONS`, "argmin" or "argmax"."""
     axes: tuple[int, ...]
-    keeps_axes: bool
+    keeps_axes: bool = False
+    is_mean: bool = False
 
 
 def apply(name: str, type: Scalar, *args: Node, detail: Reduction | None = None) -> Node:
@@ -62,8 +67,8 @@ def apply(name: str, type: Scalar, *args: Node, detail: Reduction | None = None)
 def result_shape(name: str, shapes: Sequence[Shape], detail: Any = None) -> Shape:
     """Of a node whose operands have these shapes."""
     if name == "reduce":
-        operation, axes, keeps_axes = detail
-        if operation in ("minimum", "maximum") and any(shapes[0][at] == 0 for at in axes):
+        operation, axes, keeps_axes, _ = detail
+        if operation in _NEED_AN_ELEMENT and any(shapes[0][at] == 0 for at in axes):
             raise capi.KernaValueError(f"an array of the shape {shapes[0]} has no {operation}.")
         return tuple(
             1 if at in axes else extent

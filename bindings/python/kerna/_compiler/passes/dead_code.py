@@ -8,7 +8,7 @@ from kerna._compiler.tree import Body, Var
 
 def remove_unused(kernel: tree.Kernel) -> None:
     sources: defaultdict[Var, list[Var]] = defaultdict(list)
-    pending: list[Var] = []
+    pending = list(kernel.results)
     labels = set()
     for statement in tree.walk(kernel.body):
         read = tree.variables(*tree.operands(statement))

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from kerna import capi
 from kerna._compiler import tree
 from kerna._compiler.tree import Body, Const, Expr, Op, Statement, Var
-from kerna._compiler.types import BOOL, INT32, INT64, POINTERS, UINT32, UINT64
+from kerna._compiler.types import BOOL, INT32, INT64, POINTERS, REPORTER, UINT32, UINT64
 
 
 def can_fail(body: Body) -> bool:
@@ -131,6 +131,9 @@ def _reporting(kernel: tree.Kernel, run: Body, stop: Statement) -> Body:
 
 
 def _report(kernel: tree.Kernel, number: Var, values: tuple[Var, ...]) -> Body:
+    if kernel.results:
+        kernel.report = kernel.report or Var(REPORTER, "report")
+        return [tree.Effect(None, "fail", (kernel.report, number, *values))]
     report = kernel.report = kernel.report or Var(POINTERS["global"], "report")
 
     def store(field: str, *words: Expr) -> Iterator[Statement]:

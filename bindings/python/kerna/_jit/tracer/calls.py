@@ -14,11 +14,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from kerna._compiler.fusion.graph import Node
-from kerna._compiler.types import FLOAT16
+from kerna import _native
+from kerna._compiler.fusion.graph import TOTALS, Node
 from kerna._jit.tracer import tracing
 from kerna._jit.tracer.guards import Guards
-from kerna._jit.tracer.numbers import PLAIN_NUMBERS, HostProgram
+from kerna._jit.tracer.numbers import PLAIN_NUMBERS, HostProgram, fingerprint
 from kerna._jit.tracer.parameters import parameterize, structural_key
 from kerna._jit.tracer.reachable import Callees, ReachableCode, watch
 from kerna._jit.tracer.tracing import Trace
@@ -35,10 +35,10 @@ class Graph:
     """What kernels are compiled for. Its slots hold the arguments, and then the numbers."""
 
     def __init__(
-        self, nodes: Sequence[Node], results: Sequence[Node], scalars: Sequence[int]
+        self, nodes: Sequence[Node], results: Sequence[Node], scalars: tuple[int, ...]
     ) -> None:
         self.results, self.scalars = results, scalars
-        self.reduces = any(node.name == "reduce" for node in nodes)
+        self.is_elementwise = not any(node.name in TOTALS for node in nodes)
 
 
 class CallForm(NamedTuple):
@@ -50,16 +50,18 @@ class CallForm(NamedTuple):
     """The types of the arrays that will take the results, if those exist."""
 
 
-Found = tuple[Graph, list[Any], type | None]
-"""With its slots, and the kind of sequence that holds the results."""
+class Found(NamedTuple):
+    graph: Graph
+    slots: list[Any]
+    packing: type | None
+    """The kind of sequence that holds the results."""
+    replay: _native.Replay | None
+    """If later calls can skip the trace."""
 
 
 class _CachedTrace(NamedTuple):
     guards: Guards
-    program: HostProgram
-    numbers: list[Any]
-    computed: list[tuple[int, int]]
-    """Slots that take their number from the program, each with its place there."""
+    replay: _native.Replay
     graph: Graph
     packing: type | None
     known_by_id: list[object]
@@ -78,13 +80,10 @@ class Calls:
 
     def skip_trace(self, key: Hashable, values: list[Any]) -> Found | None:
         """`key` has the form, the kind of each array and plain number, and the other arguments."""
-        candidates = self._cached_traces.get(key, ())
-        for guards, program, numbers, computed, graph, packing, _ in candidates:
-            if guards.hold() and (results := program.run(values)) is not None:
-                slots = values + numbers
-                for slot, place in computed:
-                    slots[slot] = results[place]
-                return graph, slots, packing
+        slots = values.copy()
+        for _, replay, graph, packing, _ in self._cached_traces.get(key, ()):
+            if replay.add_numbers(slots):
+                return Found(graph, slots, packing, replay)
         return None
 
     def trace(
@@ -106,7 +105,7 @@ class Calls:
                 self._is_watched = self._is_dynamic or (
                     callees is None and (is_new or self._is_watched)
                 )
-            return graph, values + _numbers(constants), found.packing
+            return Found(graph, values + _numbers(constants), found.packing, None)
 
         program = HostProgram(values)
         if PLAIN_NUMBERS.isdisjoint(map(type, others)):
@@ -118,20 +117,20 @@ class Calls:
                 if _agree(found, recorded := run(program)):
                     found, can_repeat = recorded, True
         graph, constants, _ = self._graph(found, values)
-        numbers = _numbers(constants)
+        numbers, replay = _numbers(constants), None
         # With too many numbers, some that vary are compiled in.
         # And another thread may have changed what the function reads while it ran.
         if can_repeat and not _has_computed_constant(found) and guards.hold():
             computed = [
-                (slot, program.add(float, node.place) if node.type is FLOAT16 else node.place)
+                (slot, node.place)
                 for slot, node in enumerate(constants, len(values))
                 if node.place is not None
             ]
-            program.finish()
-            new = _CachedTrace(guards, program, numbers, computed, graph, found.packing, others)
+            replay = _native.Replay(guards.checks, program.steps, numbers, computed, fingerprint)
+            new = _CachedTrace(guards, replay, graph, found.packing, others)
             known = [each for each in self._cached_traces.get(key, ()) if each.guards.hold()]
             cache_put(self._cached_traces, key, [new, *known[: _MOST_TRACES_PER_KEY - 1]])
-        return graph, values + numbers, found.packing
+        return Found(graph, values + numbers, found.packing, replay)
 
     def _check_reachable(
         self, others: list[Any], callees: Callees | None, arrays: list[Any], found: Trace
@@ -175,8 +174,7 @@ def _has_computed_constant(found: Trace) -> bool:
 
 
 def _numbers(constants: Iterable[Node]) -> list[Any]:
-    """Kernels hold a float16 in a float."""
-    return [float(node.detail) if node.type is FLOAT16 else node.detail for node in constants]
+    return [node.detail for node in constants]
 
 
 def _with_names(function: Callable[..., Any], names: tuple[str, ...]) -> Callable[..., Any]:

@@ -15,7 +15,7 @@ from kerna._compiler.errors import Refusal
 from kerna._compiler.fusion.graph import Node, Reduction, apply, cast, fill
 from kerna._compiler.operations import OPERATIONS, supports
 from kerna._compiler.rules import COMPARISONS
-from kerna._compiler.types import BOOL, FLOAT16, FLOAT32, FLOAT64, INT32, Scalar
+from kerna._compiler.types import BOOL, FLOAT16, FLOAT32, FLOAT64, INT32, INT64, Scalar
 from kerna._jit.tracer.numbers import Number, sample
 
 Operand = Any
@@ -235,24 +235,57 @@ def round(a: Node, decimals: Operand = 0) -> Node:
     return ufunc(back, [ufunc(np.rint, [ufunc(there, [a, scale])]), scale])
 
 
+def _total(name: str, a: Node, type: Scalar, reduction: Reduction) -> Node:
+    if not supports(reduction.operation, type):
+        raise Refusal(f"{reduction.operation} of {type} cannot run on a device.")
+    rounds = type is FLOAT16 and reduction.operation in ("add", "multiply")
+    return apply(name, type, cast(cast(a, type), FLOAT32 if rounds else type), detail=reduction)
+
+
+def _axes(a: Node, axis: Any) -> tuple[int, ...]:
+    return tuple(sorted(normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)))
+
+
 def _reduce(
     operation: str, a: Node, type: Scalar, axis: Any, keepdims: Any, is_mean: bool = False
 ) -> Node:
-    axes = tuple(sorted(normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)))
-    working = FLOAT32 if type is FLOAT16 and operation in ("add", "multiply") else type
-    reduction = Reduction(operation, axes, bool(keepdims))
-    total = apply("reduce", working, cast(cast(a, type), working), detail=reduction)
-    if is_mean:
-        total = apply("divide", working, total, Node("count", working, (), detail=total))
-    return cast(total, type)
+    return _total("reduce", a, type, Reduction(operation, _axes(a, axis), bool(keepdims), is_mean))
 
 
-def _accumulation(operation: str) -> Callable[..., Node]:
-    def accumulate(a: Node, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Node:
-        type = scalar_of(np.zeros(1, a.type.dtype).sum().dtype if dtype is None else dtype)
-        return _reduce(operation, a, type, axis, keepdims)
+def _type_of_total(function: np.ufunc, a: Node, dtype: Any) -> Scalar:
+    name = function.__name__
+    if function not in _ASSOCIATIVE:
+        raise Refusal(f"{name} is not associative, so a device cannot reduce or accumulate by it.")
+    try:
+        return scalar_of(function.reduce(np.zeros(1, a.type.dtype), dtype=dtype).dtype)
+    except TypeError:
+        raise Refusal(f"NumPy does not define {name} for {dtype or a.type}.") from None
 
-    return accumulate
+
+def reduce(
+    function: np.ufunc, a: Node, axis: Any = None, dtype: Any = None, *, keepdims: Any = False
+) -> Node:
+    return _reduce(function.__name__, a, _type_of_total(function, a, dtype), axis, keepdims)
+
+
+def accumulate(function: np.ufunc, a: Node, axis: Any = None, dtype: Any = None) -> Node:
+    if axis is None and a.ndim != 1:
+        raise Refusal("a fused function cannot flatten an array; give an axis, or ravel it first.")
+    scan = Reduction(function.__name__, _axes(a, operator.index(axis or 0)))
+    return _total("scan", a, _type_of_total(function, a, dtype), scan)
+
+
+def _search(operation: str, best: str) -> Callable[..., Node]:
+    def search(a: Node, axis: Any = None, *, keepdims: Any = False) -> Node:
+        axis = None if axis is None else operator.index(axis)
+        reduction = Reduction(operation, _axes(a, axis), bool(keepdims))
+        if a.type.kind != "c":
+            return apply("reduce", INT64, a, detail=reduction)
+        is_best = ufunc(np.equal, [a, _reduce(best, a, a.type, axis, True)])
+        a = ufunc(np.logical_or, [is_best, ufunc(np.isnan, [a])])
+        return apply("reduce", INT64, a, detail=reduction._replace(operation="argmax"))
+
+    return search
 
 
 def _choice(operation: str, type: Scalar | None = None) -> Callable[..., Node]:
@@ -286,8 +319,12 @@ def assignable(node: Node, dtype: np.dtype[Any]) -> Node:
 
 QUESTIONS = (np.ndim, np.shape, np.size, np.result_type, np.iscomplexobj, np.isrealobj)
 """These look at no element."""
-ACCUMULATIONS = ("sum", "prod", "mean")
-REDUCTIONS = (*ACCUMULATIONS, "min", "amin", "max", "amax", "any", "all")
+SCANS = ("cumsum", "cumprod")
+ACCUMULATIONS = ("sum", "prod", "mean", *SCANS)
+UFUNC_METHODS: dict[str, Callable[..., Node]] = {"reduce": reduce, "accumulate": accumulate}
+REDUCTIONS: tuple[str, ...] = (*ACCUMULATIONS, *UFUNC_METHODS, "min", "amin", "max", "amax")
+REDUCTIONS += ("any", "all", "argmin", "argmax")
+"""Their results are not broadcast to an `out`."""
 REDUCTION_OF: dict[np.ufunc, str] = {
     np.add: "sum",
     np.multiply: "prod",
@@ -296,6 +333,11 @@ REDUCTION_OF: dict[np.ufunc, str] = {
     np.logical_or: "any",
     np.logical_and: "all",
 }
+SCAN_OF: dict[np.ufunc, str] = {np.add: "cumsum", np.multiply: "cumprod"}
+_ASSOCIATIVE = (
+    *(*REDUCTION_OF, np.fmin, np.fmax, np.logical_xor, np.hypot, np.logaddexp, np.logaddexp2),
+    *(np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.gcd),
+)
 FUNCTIONS: dict[str, Callable[..., Node]] = {
     "where": where,
     "clip": clip,
@@ -309,8 +351,12 @@ FUNCTIONS: dict[str, Callable[..., Node]] = {
     "zeros_like": lambda a, dtype=None: full_like(a, 0, dtype),
     "ones_like": lambda a, dtype=None: full_like(a, 1, dtype),
     "copy": lambda a: a,
-    "sum": _accumulation("add"),
-    "prod": _accumulation("multiply"),
+    "sum": functools.partial(reduce, np.add),
+    "prod": functools.partial(reduce, np.multiply),
+    "cumsum": functools.partial(accumulate, np.add),
+    "cumprod": functools.partial(accumulate, np.multiply),
+    "argmin": _search("argmin", "minimum"),
+    "argmax": _search("argmax", "maximum"),
     "mean": mean,
     "min": _choice("minimum"),
     "amin": _choice("minimum"),

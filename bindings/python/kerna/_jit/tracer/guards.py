@@ -41,8 +41,8 @@ _PURE: tuple[object, ...] = (
 _PURE_IDS = frozenset(map(id, _PURE))
 # Whatever fixed value has one of these, it leads only to other fixed values.
 _ATTRIBUTES = frozenset(
-    {*functions.FUNCTIONS, "conj", "conjugate", "reduce", "dtype", "ndim", "shape", "size"}
-    | {"itemsize", "nbytes", "kind", "type", "eps", "tiny", "append"}
+    {*functions.FUNCTIONS, "conj", "conjugate", "reduce", "accumulate", "dtype", "ndim", "shape"}
+    | {"size", "itemsize", "nbytes", "kind", "type", "eps", "tiny", "append"}
 )
 # Missing on purpose: imports, `is`, try and with, classes, and stores outside the function.
 _FAMILIES = ("LOAD_FAST", "STORE_FAST", "UNARY_", "BINARY_", "JUMP_", "POP_JUMP_", "UNPACK_")
@@ -78,7 +78,7 @@ class _UnprovedError(Exception):
 
 class Guards:
     def __init__(self) -> None:
-        self._checks: list[tuple[Callable[[], object], object]] = []
+        self.checks: list[tuple[Callable[[], object], object]] = []
         self._seen: set[int] = set()
 
     @classmethod
@@ -93,13 +93,13 @@ class Guards:
         return guards
 
     def hold(self) -> bool:
-        for read, value in self._checks:  # noqa: SIM110 (a generator takes twice as long)
+        for read, value in self.checks:  # noqa: SIM110 (a generator takes twice as long)
             if read() is not value:
                 return False
         return True
 
     def _watch(self, read: Callable[..., object], *args: object) -> Any:
-        self._checks.append((functools.partial(read, *args), value := read(*args)))
+        self.checks.append((functools.partial(read, *args), value := read(*args)))
         return value
 
     @staticmethod

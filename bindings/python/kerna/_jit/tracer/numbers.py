@@ -23,65 +23,53 @@ PLAIN_NUMBERS = frozenset({int, float, complex, *(np.dtype(c).type for c in "?bB
 
 
 class _Step(NamedTuple):
-    function: Callable[..., Any]
+    """As `_native.Replay` takes it."""
+
+    function: Any
+    """With no operands, the result itself."""
     operands: tuple[int, ...]
     kind: type
-    promised: str | None
+    promised: str | bool | None
 
 
-def _fingerprint(value: Any) -> str:
+def fingerprint(value: Any) -> str | bool:
     """Unlike ==, this tells the zeros apart, and finds a NaN the same as one of its sign."""
+    if type(value) is bool:
+        return value
     text = repr(value)
     return np.asarray(value).tobytes().hex() if "nan" in text else text
 
 
 class HostProgram:
-    """The arithmetic that involves no array, which Python repeats at each call."""
+    """The arithmetic that involves no array, which is repeated at each call."""
 
     def __init__(self, arguments: Sequence[Any]) -> None:
         self.values = list(arguments)
         """Of the call being traced: the arguments, and then the result of each step."""
-        self._steps: list[_Step] = []
+        self.steps: list[_Step] = []
         self._places: dict[object, int] = {}
 
     def add(self, function: Callable[..., Any], *operands: int, is_promise: bool = False) -> int:
         """Returns the result's place. With `is_promise`, the trace holds only for that result."""
         key = function, operands, is_promise
         if key not in self._places:
-            if len(self._steps) >= MOST_STEPS:
-                raise Refusal(f"a fused function can take {MOST_STEPS} steps at most.")
             result = function(*(self.values[place] for place in operands))
-            promised = _fingerprint(result) if is_promise else None
-            self._steps.append(_Step(function, operands, type(result), promised))
-            self._places[key] = len(self.values)
-            self.values.append(result)
+            promised = fingerprint(result) if is_promise else None
+            self._append(key, _Step(function, operands, type(result), promised), result)
         return self._places[key]
 
     def hold(self, number: Any) -> int:
-        key = type(number), _fingerprint(number)
+        key = type(number), fingerprint(number)
         if key not in self._places:
-            self._places[key] = self.add(lambda: number)
+            self._append(key, _Step(number, (), type(number), None), number)
         return self._places[key]
 
-    def finish(self) -> None:
-        """Lets go of the traced call's arrays."""
-        self.values.clear()
-        self._places.clear()
-
-    def run(self, arguments: list[Any]) -> list[Any] | None:
-        """The values for another call, or None if the function would take another course."""
-        values = arguments.copy()
-        for function, operands, kind, promised in self._steps:
-            try:
-                result = function(*[values[place] for place in operands])
-                if type(result) is not kind or (
-                    promised is not None and _fingerprint(result) != promised
-                ):
-                    return None
-            except (ArithmeticError, ValueError):
-                return None  # Tracing again raises it, from the user's own line.
-            values.append(result)
-        return values
+    def _append(self, key: object, step: _Step, result: Any) -> None:
+        if len(self.steps) >= MOST_STEPS:
+            raise Refusal(f"a fused function can take {MOST_STEPS} steps at most.")
+        self.steps.append(step)
+        self._places[key] = len(self.values)
+        self.values.append(result)
 
 
 def _itself(value: Any) -> Any:
@@ -154,6 +142,12 @@ def _equal(one: Any, other: Any) -> Any:
     return one == other
 
 
+def _compare(number: Number, other: Any) -> Any:
+    """Where no NaN can be found by its identity, a replay need call no Python."""
+    is_plain = type(other) is int or (type(other) is float and not math.isnan(other))
+    return compute(operator.eq if is_plain else _equal, number, other)
+
+
 def _define(name: str, function: Callable[..., Any], is_reflected: bool = False) -> None:
     def method(*operands: Any) -> Any:
         return compute(function, *(operands[::-1] if is_reflected else operands))
@@ -169,6 +163,6 @@ for _name in ("lt", "le", "ne", "gt", "ge", "neg", "pos", "abs", "invert"):
 for _function in (divmod, round, math.floor, math.ceil, math.trunc):
     _define(_function.__name__, _function)
 _define("divmod", divmod, is_reflected=True)
-_define("eq", _equal)
+setattr(Number, "__eq__", _compare)  # noqa: B010 (mypy refuses the assignment)
 for _kind in (bool, int, float, complex, operator.index, str, repr):
     setattr(Number, f"__{_kind.__name__}__", lambda self, kind=_kind: self._promise(kind))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from kerna._compiler.fusion.graph import Node, needed
-from kerna._compiler.fusion.kernels import MOST_PARAMETERS
+from kerna._compiler.fusion.graph import TOTALS, Node, needed
 
 # OpenCL promises room for only 1,024 bytes of parameters.
+_WORDS = 128
 _MOST_NUMBERS = 96
 _LEAST_COMPUTED = 32
 
@@ -20,8 +20,6 @@ def structural_key(nodes: Sequence[Node], results: Sequence[Node]) -> Hashable:
         name, detail = node.name, node.detail
         if name in ("constant", "literal"):
             detail = detail.tobytes()
-        elif name == "count":
-            detail = index[detail]
         elif name == "argument":
             detail = detail, node.ndim
         steps.append((name, node.type, detail, *[index[arg] for arg in node.args]))
@@ -30,9 +28,9 @@ def structural_key(nodes: Sequence[Node], results: Sequence[Node]) -> Hashable:
 
 def _capacity(nodes: Sequence[Node], results: Sequence[Node]) -> int:
     """How many numbers surely fit beside the arrays, their shapes and their strides."""
-    arrays = [node.ndim for node in nodes if node.name in ("argument", "reduce")]
+    arrays = [node.ndim for node in nodes if node.name in ("argument", *TOTALS)]
     arrays += [node.ndim for node in results]
-    return min(_MOST_NUMBERS, MOST_PARAMETERS - (len(arrays) + 2) * (2 + 3 * max(arrays)))
+    return min(_MOST_NUMBERS, _WORDS - (len(arrays) + 2) * (2 + max(arrays)))
 
 
 def _merge_equal(nodes: Sequence[Node], results: Sequence[Node]) -> list[Node]:

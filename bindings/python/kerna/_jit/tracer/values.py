@@ -23,7 +23,10 @@ from kerna._jit.tracer.numbers import NUMBERS
 from kerna._runtime.array import Array
 from kerna._support.errors import type_name
 
-_METHODS = ("astype", "clip", "round", "copy", "sum", "prod", "mean", "min", "max", "any", "all")
+_METHODS = (
+    *("astype", "clip", "round", "copy", "sum", "prod", "mean", "min", "max", "any", "all"),
+    *("argmin", "argmax", "cumsum", "cumprod"),
+)
 _SYNONYMS = {"a_min": "min", "a_max": "max"}
 # Of no dimensions, these give an array where the others give a scalar.
 _ARRAY_MAKERS = ("where", "copy", "full_like", "zeros_like", "ones_like")
@@ -126,10 +129,10 @@ class Value:
     @_noted
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
         (out, *further), name = options.pop("out", [None]), ufunc.__name__
-        if method == "reduce" and ufunc in functions.REDUCTION_OF:
-            return call_function(
-                functions.REDUCTION_OF[ufunc], *args, out=out, **{"axis": 0} | options
-            )
+        if method in functions.UFUNC_METHODS:
+            named = functions.REDUCTION_OF if method == "reduce" else functions.SCAN_OF
+            call = (named[ufunc],) if ufunc in named else (method, ufunc)
+            return call_function(*call, *args, out=out, **{"axis": 0} | options)
         dtype = options.pop("dtype", None)
         if method != "__call__" or options or further:
             given = "".join(f" with {option}=" for option in options)
@@ -207,7 +210,7 @@ def call_function(name: str, *args: Any, out: Any = None, **options: Any) -> Val
         is_operand = isinstance(value, (Value, np.ndarray, Array, list))
         return operand(value) if is_operand else value
 
-    function = functions.FUNCTIONS[name]
+    function = functions.FUNCTIONS.get(name) or functions.UFUNC_METHODS[name]
     named = {_SYNONYMS.get(key, key): unwrap(each) for key, each in options.items()}
     named = {key: each for key, each in named.items() if each is not None}
     try:
@@ -307,12 +310,16 @@ _COMPARISONS: dict[str, np.ufunc] = {
     **{"lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal},
     **{"eq": np.equal, "ne": np.not_equal},
 }
+_UNARY: dict[str, np.ufunc] = {
+    **{"neg": np.negative, "pos": np.positive, "invert": np.invert, "abs": np.absolute},
+}
+OPERATORS = _ARITHMETIC | _COMPARISONS | _UNARY
 _SPECIAL_METHODS: dict[str, Callable[..., Any]] = {
     **{name: _operator(ufunc) for name, ufunc in (_ARITHMETIC | _COMPARISONS).items()},
     **{f"i{name}": _operator(ufunc, is_in_place=True) for name, ufunc in _ARITHMETIC.items()},
     **{f"r{name}": _plain(ufunc, -1) for name, ufunc in _ARITHMETIC.items()},
-    **{"divmod": _plain(np.divmod), "rdivmod": _plain(np.divmod, -1), "abs": _plain(np.absolute)},
-    **{"neg": _plain(np.negative), "pos": _plain(np.positive), "invert": _plain(np.invert)},
+    **{"divmod": _plain(np.divmod), "rdivmod": _plain(np.divmod, -1)},
+    **{name: _plain(ufunc) for name, ufunc in _UNARY.items()},
     **dict.fromkeys(("float", "int", "complex", "index", "array", "reduce_ex"), _to_host),
     **dict.fromkeys(("floor", "ceil", "trunc", "hash", "contains"), _to_host),
     **dict.fromkeys(("getitem", "setitem"), _index),

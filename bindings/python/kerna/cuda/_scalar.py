@@ -1,0 +1,62 @@
+"""A function of numbers in Numba's dialect, as a scalar function for the library's operations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from kerna import capi
+from kerna._compiler import tree, types
+from kerna._compiler.errors import KernelError, Refusal
+from kerna._compiler.front import values
+from kerna._compiler.front.dialect import Intrinsic
+from kerna._compiler.front.source import define
+from kerna._compiler.front.translate import Translator, complete
+from kerna._compiler.options import Options
+from kerna._compiler.scalar import uses_threads
+from kerna._compiler.targets import Target
+from kerna._compiler.types import Scalar
+from kerna.cuda._jit import NUMBA, Kernel
+
+
+def number_type(dtype: Any, function: str) -> Scalar:
+    try:
+        element = types.element_of(dtype)
+    except Refusal as reason:
+        raise capi.KernaTypeError(f"{function}: {reason}") from None
+    if not isinstance(element, Scalar):
+        raise capi.KernaTypeError(f"{function} takes arrays of numbers, not of records.")
+    return element
+
+
+def translate_scalar(
+    function: Kernel,
+    operands: Sequence[Scalar],
+    result: Scalar | None,
+    target: Target,
+    options: Options,
+) -> tree.Kernel:
+    """Its one result is converted to `result`, if that is given."""
+
+    @Intrinsic
+    def give(t: Translator, value: values.Value) -> values.Value:
+        number = values.number(value, "the result")
+        t.build.result("out", t.build.cast(number, result or number.type))
+        return values.NONE
+
+    def apply(*inputs: Any) -> None:
+        give(function(*inputs))
+
+    translator = Translator(define(apply), NUMBA, target, options)  # type: ignore[arg-type]
+    translator.passed_as = {}
+    found = complete(translator, operands)
+    place = function._definition.place
+    if not found.results:
+        raise KernelError(f"{place.function} never returns a value.", place)
+    if uses_threads(found):
+        raise KernelError(
+            f"{place.function} is applied to elements, so it cannot use a thread's position, "
+            "barriers, warps, atomics or shared memory; write a kernel, with cuda.jit.",
+            place,
+        )
+    return found

@@ -1,0 +1,122 @@
+"""Maps, reductions and scans whose scalar function is the user's C."""
+
+import pickle
+
+import kerna
+import numpy as np
+import pytest
+
+from support import assert_holds
+
+RANDOM = np.random.default_rng(2)
+X, Y = RANDOM.integers(-99, 99, (2, 6, 50), "int32")
+
+squared_difference = kerna.ElementwiseKernel("T x, T y", "T z", "T d = x - y; z = d * d", "square")
+combination = kerna.ElementwiseKernel(
+    "int a, const int *x, int *z", "", "if (i == n - 1) continue; z[i] += a * x[i]", "combine"
+)
+
+
+@pytest.fixture(autouse=True)
+def current(ctx):
+    with ctx.selected():
+        yield
+
+
+def test_a_map_broadcasts_arrays_and_numbers_of_any_type(ctx):
+    x = ctx.to_device(X)
+    assert_holds(squared_difference(x[:, ::-1], Y[0]), (X[:, ::-1] - Y[0]) ** 2)
+    assert_holds(squared_difference(X / 2, np.int8(3)), (X / 2 - 3) ** 2)
+    assert_holds(pickle.loads(pickle.dumps(squared_difference))(x, 2), (X - 2) ** 2)
+    assert squared_difference(x[1:], x[:-1], view := x[1:]) is view
+    assert_holds(x[1:], (X[1:] - X[:-1]) ** 2)
+
+
+def test_a_map_reads_given_results_and_whole_arrays(ctx):
+    mirror = kerna.ElementwiseKernel(
+        "raw int32 x",
+        "int32 y, bool odd",
+        "y += twice(x[_ind.size() - 1 - i]); odd = i % 2",
+        preamble="#define twice(v) (2 * (v))",
+    )
+    y, odd = ctx.to_device(Y[0]), ctx.zeros(50, bool)
+    assert mirror(X[0], y, odd)[0] is y
+    assert_holds(y, Y[0] + 2 * X[0, ::-1])
+    assert_holds(odd, np.arange(50) % 2 == 1)
+    assert_holds(mirror(X[0], size=7)[0], 2 * X[0, 6::-1])
+
+
+def test_text_in_cuda_cpp_runs_on_a_cpu_too(ctx):
+    if "cuda" not in ctx.device.languages:
+        pytest.skip("takes NVRTC")
+    preamble = "template <class U> __device__ U twice(U v) { return U(2) * v; }"
+    twice = kerna.ElementwiseKernel(
+        "T x", "T y", "y = twice(x)", preamble=preamble, language="cuda"
+    )
+    assert_holds(twice(X), 2 * X)
+
+
+def test_pointers_are_indexed_as_in_pycuda(ctx):
+    z = ctx.to_device(Y[0])
+    assert combination(3, X[0], z) is None
+    assert_holds(z, np.append((Y[0] + 3 * X[0])[:-1], Y[0, -1]))
+    with pytest.raises(ValueError, match="50 elements of x, but z has only 49"):
+        combination(3, X[0], z[1:])
+
+
+def test_a_reduction_maps_combines_and_finishes(ctx):
+    spread = kerna.ReductionKernel(
+        "T x, T y",
+        "float64 mean, T low_byte",
+        "abs(x - y)",
+        "a + b",
+        "mean = (double)a / (_in_ind.size() / _out_ind.size()); low_byte = a & 255",
+        0,
+        reduce_type="int64",
+    )
+    for options in ({}, {"axis": 0}, {"axis": -1, "keepdims": True}):
+        mean, low_byte = spread(X, Y, **options)
+        assert_holds(mean, np.asarray(abs(X - Y).mean(**options)))
+        assert_holds(low_byte, np.asarray(abs(X - Y).sum(**options) & 255, "int32"))
+
+
+def test_a_reduction_with_no_identity_takes_out_and_refuses_no_elements(ctx):
+    largest = kerna.ReductionKernel("const int *x", "int y", "x[i]", "max(a, b)", "y = a", None)
+    out = ctx.zeros((), "int32")
+    assert largest(X, out=out) is out and int(out) == X.max()
+    with pytest.raises(ValueError):
+        largest(X[:0])
+
+
+@pytest.mark.parametrize("exclusive", [False, True])
+def test_a_scan_keeps_the_order_of_its_operands(exclusive):
+    last_positive = kerna.ScanKernel(
+        "T x", "T y", "max(x, 0)", "b > 0 ? b : a", "y = -a", 0, exclusive=exclusive
+    )
+    expected = np.zeros_like(X)
+    for row, column in np.argwhere(X > 0):
+        expected[row, column + exclusive :] = -X[row, column]
+    assert_holds(last_positive(X, axis=1), expected)
+
+
+def test_mistakes_are_named(ctx):
+    x = ctx.to_device(X)
+    with pytest.raises(TypeError, match="takes 2 arguments, or 3 with its results, but got 1"):
+        squared_difference(x)
+    with pytest.raises(TypeError, match="T stands for int32, but y holds float64"):
+        squared_difference(x, X / 2)
+    with pytest.raises(TypeError, match="give z an array on the device"):
+        squared_difference(x, x, X)
+    with pytest.raises((TypeError, ValueError), match="y"):
+        squared_difference(x, 0.5)
+    with pytest.raises(ValueError, match=r"\(6, 50\) and \(7,\)"):
+        squared_difference(x, x[0, :7])
+    with pytest.raises(TypeError, match="'real' is not a type of number"):
+        kerna.ElementwiseKernel("real x", "", "")
+    with pytest.raises(ValueError, match="cannot read the parameter 'x'"):
+        kerna.ElementwiseKernel("x", "", "")
+    with pytest.raises(ValueError, match="assign to each result"):
+        kerna.ReductionKernel("T x", "T y", "x", "a + b", "a", 0)
+    with pytest.raises(kerna.CompileError, match=r"(?s)typo\.code[:(]2.*missing"):
+        kerna.ElementwiseKernel("T x", "T y", "y = x;\ny += missing;", "typo")(x)
+    assert_holds(x, X)
