@@ -123,6 +123,7 @@ def main() -> int:
         run_scripts(runner, "julia/*.jl", "julia")
         run_scripts(runner, "gallery/filters.py", sys.executable, "--out", out)
         run_scripts(runner, "gallery/gpu_only/*.py", sys.executable)
+        run_scripts(runner, "gallery/arrays/*.py", sys.executable)
         run_extensions(runner, Path(scratch), out)
 
     if not runner.outcomes:

@@ -7,8 +7,10 @@ import signal
 import socket
 import sys
 import time
+import warnings
 
 import kerna
+import kerna.numpy as xp
 import numpy as np
 import pytest
 from kerna import cuda
@@ -99,6 +101,28 @@ def test_arrays_and_functions_go_from_one_workers_device_to_anothers(client):
     result, where = client.submit(doubled, vadd, made, workers=[second]).result()
     assert_holds(result, host + host)
     assert where == device
+
+
+def test_a_dask_array_of_device_chunks_computes_on_the_workers_devices(client):
+    assigned = assign_devices(client, [0, 1])
+    client.run(warnings.simplefilter, "error", xp.HostFallbackWarning)
+    host = random_array((40, 30), "float64")
+    x = da.from_array(host, chunks=(10, 30)).map_blocks(xp.asarray)
+    centred = (x - x.mean(axis=0)).persist()
+
+    def places(dask_worker):
+        return {each.device.id for each in dask_worker.data.values() if type(each) is kerna.Array}
+
+    distributed.wait(centred)
+    client.replicate(centred)
+    assert client.run(places) == {address: {device} for address, device in assigned.items()}
+    results = da.compute(centred, centred.T @ centred, xp.asarray(host[0]) - x)
+    expected = host - host.mean(axis=0)
+    for result, wanted in zip(
+        results, [expected, expected.T @ expected, host[0] - host], strict=True
+    ):
+        assert type(result) is kerna.Array
+        np.testing.assert_allclose(result.get(), wanted, atol=1e-9)
 
 
 def test_a_map_larger_than_a_worker_is_right_though_one_is_killed_midway(client):

@@ -52,6 +52,7 @@ nav:
       - Fourier transforms: fft.md
       - PTX with no GPU: ptx.md
       - Kernels in Python: kernels.md
+      - NumPy on a device: numpy.md
       - Whole-array functions: fuse.md
       - Maps, reductions and scans in C: elementwise.md
       - Sharing arrays: interop.md
@@ -59,6 +60,7 @@ nav:
       - Many devices and Dask: scaling.md
       - Profiling: profiling.md
   - Moving over:
+      - CuPy: cupy.md
       - PyCUDA: pycuda.md
       - PyOpenCL: pyopencl.md
       - The early CUDA.jl: cuda-jl.md

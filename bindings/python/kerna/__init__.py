@@ -46,6 +46,7 @@ from kerna.capi import (
 
 if TYPE_CHECKING:
     from kerna import blas, cuda, types, urutu
+    from kerna import numpy as numpy
     from kerna._jit.fuse import fuse
     from kerna._jit.text import ElementwiseKernel, ReductionKernel, ScanKernel
     from kerna._runtime.code import Code, FunctionInfo
@@ -90,7 +91,7 @@ __version__ = capi.kerna_version()
 library.add_cuda_wheels()
 
 # These are imported only by programs that use them.
-_LAZY_MODULES = ("blas", "cuda", "types", "urutu")
+_LAZY_MODULES = ("blas", "cuda", "numpy", "types", "urutu")
 _LAZY_NAMES = {
     "kerna._runtime.code": ("Code", "FunctionInfo"),
     "kerna._jit.fuse": ("fuse",),

@@ -17,6 +17,7 @@ from kerna._support.errors import type_name
 
 try:
     import distributed
+    from dask.array import register_chunk_type
 except ImportError as reason:
     raise ImportError(f"kerna.dask needs Dask ({reason}): pip install 'kerna[dask]'.") from None
 
@@ -24,6 +25,8 @@ __all__ = ["assign_devices"]
 
 _PLUGIN = "kerna-devices"
 _VARIABLE = "KERNA_DEVICE"
+
+register_chunk_type(kerna.Array)  # type: ignore[no-untyped-call]
 
 
 def assign_devices(

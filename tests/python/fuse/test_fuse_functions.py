@@ -79,5 +79,3 @@ def test_kernas_own_operations_take_numbers_options_and_out(ctx):
     assert_holds(eager.function("where", x, 1.5, [1, 2, 3]), np.where(host, 1.5, [1, 2, 3]))
     with ctx.selected():
         assert_holds(eager.elementwise("add")(1, 2), np.asarray(3))
-    assert eager.has_ufunc(np.ldexp, [np.dtype("f4"), int])
-    assert not eager.has_ufunc(np.matmul, [x.dtype, x.dtype])

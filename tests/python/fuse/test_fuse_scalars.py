@@ -87,5 +87,5 @@ def test_no_value_in_host_memory_is_frozen_into_a_graph(ctx, memory):
     except kerna.UnsupportedError as reason:
         pytest.skip(str(reason))
     with pytest.raises(kerna.StateError, match="recording"), ctx.stream().record_graph():
-        np.median(array)
-    assert np.median(array) == 3.5
+        np.median(np.asarray(array))
+    assert np.median(np.asarray(array)) == 3.5

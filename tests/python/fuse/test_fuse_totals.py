@@ -27,8 +27,8 @@ def test_scans_have_numpys_type_and_value(ctx):
 
 def test_a_scan_with_no_axis_flattens_in_row_major_order(ctx):
     x = ctx.to_device(HOST).T
-    assert_holds(eager.function("cumsum", x), HOST.T.cumsum())
-    assert_holds(eager.function("cumsum", x[:0]), HOST.T[:0].cumsum())
+    assert_holds(x.cumsum(), HOST.T.cumsum())
+    assert_holds(x[:0].cumsum(), HOST.T[:0].cumsum())
     with pytest.raises(kerna.CompileError, match="give an axis"):
         kerna.fuse(np.cumsum)(x)
 
@@ -44,7 +44,7 @@ def test_a_search_finds_the_first_best_or_the_first_nan(ctx, axis):
     with_nans = np.where(HOST == 3, np.nan, HOST).astype("float32")
     assert_matches(searches, ctx, with_nans, z + with_nans * 0)
     with pytest.raises(ValueError, match="no argmax"):
-        eager.function("argmax", ctx.zeros(0))
+        ctx.zeros(0).argmax()
 
 
 def test_any_associative_ufunc_reduces(ctx):

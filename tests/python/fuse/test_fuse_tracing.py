@@ -22,7 +22,7 @@ from types import ModuleType, SimpleNamespace
 import kerna
 import numpy as np
 import pytest
-from kerna._compiler.fusion.graph import needed
+from host_plan import HostPlan
 from kerna._jit import fuse, program
 from kerna._jit.tracer import calls, tracing
 from kerna.urutu import Urutu
@@ -41,43 +41,9 @@ class Level(enum.IntEnum):
     LOW, HIGH = 1, 2
 
 
-class NumpyPlan:
-    """Evaluates a graph on the host, for tests that would take a kernel for each line."""
-
-    is_general = False
-
-    def __init__(self, graph, context, *shapes_and_slots):
-        self.results, self.context = graph.results, context
-
-    def run(self, slots, stream):
-        known = {}
-        for node in needed(self.results):
-            with np.errstate(all="ignore"):
-                value = self.evaluate(node, [known[arg] for arg in node.args], slots)
-                known[node] = np.asarray(value).astype(node.type.dtype)
-        return [self.context.to_device(known[node]) for node in self.results]
-
-    @staticmethod
-    def evaluate(node, args, slots):
-        match node.name:
-            case "argument" | "number":
-                return slots[node.detail]
-            case "constant" | "literal":
-                return node.detail
-            case "cast":
-                return args[0]
-            case "fill":
-                return np.broadcast_to(args[0], args[1].shape)
-            case "reduce":
-                name, axes, keepdims, is_mean = node.detail
-                reduce = np.mean if is_mean else getattr(np, name).reduce
-                return reduce(args[0], axes, keepdims=keepdims)
-        return getattr(np, node.name)(*args)
-
-
 @pytest.fixture
 def on_host(monkeypatch):
-    monkeypatch.setattr(fuse.Fused, "_plan", NumpyPlan)
+    monkeypatch.setattr(fuse.Fused, "_plan", HostPlan)
 
 
 @pytest.fixture
@@ -485,7 +451,7 @@ def test_numbers_may_outnumber_a_kernels_parameters(ctx, monkeypatch):
         for dt in (0.01, 0.02):
             assert_same(fused, euler, HOST, dt)
     assert len(loads) == 1
-    monkeypatch.setattr(fuse.Fused, "_plan", NumpyPlan)
+    monkeypatch.setattr(fuse.Fused, "_plan", HostPlan)
     fused = kerna.fuse(series)
     for dt in (0.5, 0.25, 0.5):
         assert_same(fused, series, HOST, dt)

@@ -26,10 +26,6 @@ if TYPE_CHECKING:
     from kerna._runtime.context import Context
     from kerna._runtime.stream import Stream
 
-_OPTIONS = ("dtype", "axis", "keepdims")
-
-has_ufunc = functions.has_ufunc
-
 
 class _Operation(Fused):
     _is_own = True
@@ -41,7 +37,7 @@ class _Operation(Fused):
         """Keywords but `out` go to the function as they are, and must be hashable."""
         out = named.pop("out", None)
         operation = _with_options(self, **named) if named else self
-        if tracing.get() is not None and out is None:
+        if tracing.get() is not None and out is None and not _are_real(args):
             return operation._function(*args)
         return operation._run(list(args), out if out is None or type(out) is tuple else [out])
 
@@ -58,6 +54,11 @@ class _Operation(Fused):
                 f"{type_name(value)}."
             )
         return super()._convert(context, value, position, stream)
+
+
+def _are_real(args: Sequence[Any]) -> bool:
+    """A function that is being traced may also compute on arrays that are not its arguments."""
+    return Array in map(type, args) and not any(isinstance(each, Value) for each in args)
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
@@ -87,8 +88,6 @@ def function(name: str, *operands: Any, out: Any = None, **options: Any) -> Any:
     """One of `functions.FUNCTIONS`."""
     if out is not None:
         _accumulate_as_in(out, name, operands[0], options)
-    if name in functions.SCANS and options.get("axis") is None and type(operands[0]) is Array:
-        operands = (operands[0].reshape(-1), *operands[1:])
     return _function(name)(*operands, out=out, **options)
 
 
@@ -107,40 +106,15 @@ def _accumulate_as_in(out: Any, name: str | None, array: Any, options: dict[str,
 def ufunc(
     function: np.ufunc, method: str, args: Sequence[Any], out: Any = None, **options: Any
 ) -> Any:
-    for each in args:
-        if isinstance(each, Value):
-            return NotImplemented  # It says why a fused function cannot use this array.
     if method == "__call__" and not options and getattr(np, function.__name__, None) is function:
         return elementwise(function.__name__)._run(list(args), out)
     if method in functions.UFUNC_METHODS and out:
         _accumulate_as_in(out[0], functions.REDUCTION_OF.get(function), args[0], options)
-    # Any other option is refused by its name, and its value may not be hashable.
-    key = tuple((name, value if name in _OPTIONS else ...) for name, value in options.items())
-    return _ufunc(function, method, key)._run(list(args), out)
+    return _ufunc(function, method, tuple(options.items()))._run(list(args), out)
 
 
-_POWER = _Operation("power", operator.pow)
-_CLIP = _Operation("clip", np.clip)
-
-
-def power(base: Array, exponent: Any) -> Any:
-    return NotImplemented if isinstance(exponent, Value) else _POWER._run([base, exponent])
-
-
-def clip(array: Array, low: Any, high: Any, out: Any) -> Any:
-    return _CLIP._run([array, low, high], None if out is None else [out])
-
-
-def method(name: str, array: Array, out: Any, **options: Any) -> Any:
-    return function(name, array, out=out, **options)
-
-
-def accumulate(
-    operation: np.ufunc, array: Array, axis: int | None, dtype: Any = None, out: Any = None
-) -> Any:
-    """As the ufunc's method, but with no axis the array is flattened."""
-    source, outs = array.reshape(-1) if axis is None else array, None if out is None else (out,)
-    return ufunc(operation, "accumulate", [source], outs, axis=axis or 0, dtype=dtype)
+power = _Operation("power", operator.pow)
+"""`**`, which unlike the ufunc has quicker forms for some exponents."""
 
 
 def indices(context: Context, count: int) -> Array:
@@ -162,7 +136,7 @@ def _operators() -> dict[str, _native.FusedHandle]:
     for name, each in values.OPERATORS.items():
         forms = (name, f"r{name}", f"i{name}")
         found |= dict.fromkeys((f"__{form}__" for form in forms), elementwise(each.__name__))
-    return found | {"__pow__": _POWER}
+    return found | {"__pow__": power}
 
 
 _native.set_operators(_operators())

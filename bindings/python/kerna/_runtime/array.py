@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, overload
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from kerna import _native, capi
 from kerna._runtime import host_arrays, indexing, interop, pickling, recording
-from kerna._runtime.arithmetic import Arithmetic
+from kerna._runtime.arithmetic import Arithmetic, namespace
 from kerna._runtime.constructors import made_by, make
 from kerna._runtime.host_arrays import HostArray
 from kerna._runtime.stream import expression_stream, handle_of, resolved_stream, work_stream
@@ -27,6 +28,25 @@ if TYPE_CHECKING:
 
 Order = Literal["C", "F"]
 Memory = Literal["device", "pinned", "managed"]
+
+_MOST_SHOWN = 1000
+
+
+@dataclass(frozen=True)
+class Flags:
+    """As NumPy's, by attribute or by a name such as "C_CONTIGUOUS"."""
+
+    c_contiguous: bool
+    f_contiguous: bool
+    writeable: bool
+
+    @property
+    def fnc(self) -> bool:
+        return self.f_contiguous and not self.c_contiguous
+
+    def __getitem__(self, name: str) -> bool:
+        flag: bool = vars(self)[name.lower()]
+        return flag
 
 
 @made_by("ctx.empty(shape, dtype), ctx.zeros(shape, dtype) or ctx.to_device(values)")
@@ -66,6 +86,14 @@ class Array(_native.ArrayHandle, Arithmetic):
         return self.size * self.itemsize
 
     @property
+    def flags(self) -> Flags:
+        """The orders in which it is dense, and whether it can be written to."""
+        is_dense, order = self.is_contiguous, self.order
+        is_both = sum(extent != 1 for extent in self.shape) < 2 or self.size == 0
+        in_c, in_f = (is_dense and (is_both or order == each) for each in "CF")
+        return Flags(in_c, in_f, not self.is_read_only)
+
+    @property
     def ptr(self) -> int:
         """The first element's address on the device; 0 if there are no elements."""
         native = capi.kerna_array_get_native(self.handle)
@@ -90,6 +118,11 @@ class Array(_native.ArrayHandle, Arithmetic):
         elif self.order == "F":
             notes += ", order F"
         return f"<kerna.Array {self.shape} {self.dtype} on {self.device.id}{notes}>"
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        """What IPython and notebooks show. Unlike `repr`, it waits for a small array's elements."""
+        is_shown = not self._closed and self.size <= _MOST_SHOWN
+        printer.text(f"{self!r}\n{self}" if is_shown else repr(self))
 
     def __str__(self) -> str:
         """The elements as NumPy prints them, which waits for them."""
@@ -245,6 +278,14 @@ class Array(_native.ArrayHandle, Arithmetic):
             )
         return _numbers(self._values()).item()
 
+    def tolist(self) -> Any:
+        """Waits for the elements, and returns them as nested lists."""
+        return _numbers(self._values()).tolist()
+
+    def tobytes(self, order: Order = "C") -> bytes:
+        """Waits for the elements, and returns their bytes."""
+        return self._values().tobytes(order)
+
     def __bool__(self) -> bool:
         return bool(self.item())
 
@@ -303,7 +344,9 @@ class Array(_native.ArrayHandle, Arithmetic):
     # Views
 
     def __getitem__(self, key: Any) -> Any:
-        """A view, by NumPy's basic indexing. An integer for each axis reads that element."""
+        """As in NumPy: a view, the element that integers pick, or a copy by masks or indices."""
+        if indexing.has_index_arrays(key):
+            return namespace()._indexing.getitem(self, key)
         view, is_element = indexing.view(self, key)
         if not is_element:
             return view
@@ -314,6 +357,9 @@ class Array(_native.ArrayHandle, Arithmetic):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         """Assigns a number, a host array or a device array, broadcast as in NumPy."""
+        if indexing.has_index_arrays(key):
+            namespace()._indexing.setitem(self, key, value)
+            return
         target, _ = indexing.view(self, key)
         queue = expression_stream(self.context)
         if type(value) in (bool, int, float):
@@ -324,6 +370,8 @@ class Array(_native.ArrayHandle, Arithmetic):
         while source.ndim > target.ndim and source.shape[0] == 1:
             source = source[0, ...]
         if isinstance(source, Array):
+            if source.dtype != target.dtype and source.dtype.kind != "V" != target.dtype.kind:
+                source = source.astype(target.dtype, casting="same_kind")
             target.copy_from(source.broadcast_to(target.shape), stream=queue)
         elif source.ndim == 0:
             target.fill(source, stream=queue)
@@ -336,12 +384,18 @@ class Array(_native.ArrayHandle, Arithmetic):
     def reshape(self, *shape: Any, order: Order = "C") -> Array:
         """The elements in another shape: a view where one is possible, as in NumPy, else a copy."""
         extents = _native.plain_extents(shape[0] if len(shape) == 1 else shape, "shape")
-        code = _native.order_code(order)
         try:
-            return self._derive(capi.kerna_array_reshape(self.handle, len(extents), extents, code))
+            return self._reshaped(extents, order)
         except capi.UnsupportedError:
             dense = self.copy(order)
-        return dense._derive(capi.kerna_array_reshape(dense.handle, len(extents), extents, code))
+        return dense._reshaped(extents, order)
+
+    def _reshaped(self, extents: tuple[int, ...], order: Order) -> Array:
+        code = _native.order_code(order)
+        return self._derive(capi.kerna_array_reshape(self.handle, len(extents), extents, code))
+
+    def _restrided(self, shape: Sequence[int], strides: Sequence[int]) -> Array:
+        return self._derive(capi.kerna_array_restride(self.handle, len(shape), shape, strides))
 
     def ravel(self, order: Order = "C") -> Array:
         """The elements, dense in one dimension: a view where one is possible, else a copy."""

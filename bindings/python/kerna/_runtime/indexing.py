@@ -13,6 +13,22 @@ from kerna._support.errors import type_name
 if TYPE_CHECKING:
     from kerna._runtime.array import Array
 
+_BASIC = frozenset({int, slice, str, type(None), type(...)})
+
+
+def is_index_array(part: Any, any_rank: bool = False) -> bool:
+    """Or a mask. But for `any_rank`, integers of no dimensions count as one integer."""
+    if isinstance(part, (bool, np.bool_, list, tuple, range)):
+        return True
+    if isinstance(part, np.generic) or not hasattr(part, "shape"):
+        return False
+    return any_rank or len(part.shape) > 0 or "bool" in str(part.dtype)
+
+
+def has_index_arrays(key: Any) -> bool:
+    parts = key if isinstance(key, tuple) else (key,)
+    return not _BASIC.issuperset(map(type, parts)) and any(map(is_index_array, parts))
+
 
 def view(array: Array, key: Any) -> tuple[Array, bool]:
     """The view that `key` selects, and whether NumPy would give its one element instead."""
@@ -61,14 +77,12 @@ def _slice(array: Array, axis: int, part: slice, extent: int) -> Array:
 
 def _position(part: Any, axis: int, shape: tuple[int, ...]) -> int:
     try:
-        position = None if isinstance(part, bool) else operator.index(part)
+        position = operator.index(part)
     except TypeError:
-        position = None
-    if position is None:
         raise capi.KernaIndexError(
-            "a device array is indexed by integers, slices, '...' and None, not by a "
-            f"{type_name(part)}; for masks and lists of indices, index array.to_host()."
-        )
+            "a device array is indexed by integers, slices, '...', None, masks and arrays of "
+            f"integers, not by a {type_name(part)}."
+        ) from None
     if not -shape[axis] <= position < shape[axis]:
         raise capi.KernaIndexError(
             f"index {position} is out of range for axis {axis} of the shape {shape}."

@@ -76,14 +76,6 @@ def _loop(function: np.ufunc, given: tuple[Any, ...], dtype: Any) -> tuple[Scala
     return loop
 
 
-def has_ufunc(function: np.ufunc, given: Sequence[Any]) -> bool:
-    """Whether it runs on a device for these dtypes, or classes of Python's numbers."""
-    try:
-        return bool(_loop(function, tuple(given), None))
-    except Refusal:
-        return False
-
-
 def results_of(function: np.ufunc, operands: Sequence[Operand], dtype: Any = None) -> list[Node]:
     """For any ufunc, some of which have two results."""
     if (compose := _COMPOSED.get(function.__name__)) is None:
