@@ -9,7 +9,7 @@
 namespace kerna::cli {
 
 inline const char* format_name(kerna_format format) {
-  constexpr std::array names{"", "ptx", "cubin", "fatbin", "cuda", "opencl"};
+  constexpr std::array names{"", "ptx", "cubin", "fatbin", "cuda", "opencl", "ltoir"};
   return names.at(static_cast<size_t>(format));
 }
 
