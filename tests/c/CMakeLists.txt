@@ -31,6 +31,12 @@ add_test(NAME c_opencl_buffers COMMAND test_c -/large_ WORKING_DIRECTORY ${PROJE
 # Second, so that it finds the same kernels in PoCL's cache.
 set_tests_properties(c_opencl_buffers PROPERTIES ENVIRONMENT KERNA_OPENCL_BUFFERS=1 DEPENDS c)
 
+# PoCL's basic device runs all work at once, so only tests that hold no stream up can pass there.
+add_test(NAME c_callbacks_at_once
+         COMMAND test_c /the_next_wait_reports_failed_callbacks /a_callback_may_release
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(c_callbacks_at_once PROPERTIES ENVIRONMENT POCL_DEVICES=basic)
+
 # Map, reduce and scan as a GPU would do them, in each language.
 foreach(language IN ITEMS cuda opencl)
   if(NOT KERNA_SANITIZE)

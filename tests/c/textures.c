@@ -328,6 +328,13 @@ TEST(a_texture_is_read_back_into_any_layout) {
 
 #define VIEW(...) SIZED(kerna_texture_options, .storage = KERNA_STORAGE_VIEW, __VA_ARGS__)
 
+static void need_views(void) {
+  if (tested.info.shares_host_memory && !strstr(tested.info.driver, "Portable Computing") &&
+      strstr(kernel_path("textures"), ".cl")) {
+    skip_because("of the drivers for CPUs, only PoCL lets OpenCL C read a view");
+  }
+}
+
 static kerna_status launch_fetch(kerna_texture texture, kerna_array out, kerna_stream stream) {
   return kerna_launch(kernel("textures", "fetch"),
                       CONFIG(.grid = {1}, .block = {BLOCK}, .stream = stream),
@@ -335,6 +342,7 @@ static kerna_status launch_fetch(kerna_texture texture, kerna_array out, kerna_s
 }
 
 TEST(a_view_of_one_dimension_reads_its_array_in_order_and_keeps_it_alive) {
+  need_views();
   kerna_array array = new_array(KERNA_FLOAT32, SHAPE(BLOCK, 4));
   kerna_array out = new_array(KERNA_FLOAT32, SHAPE(BLOCK, 4));
   kerna_texture texture = new_texture(array, VIEW(.channels = 4));
@@ -354,6 +362,7 @@ TEST(a_view_of_one_dimension_reads_its_array_in_order_and_keeps_it_alive) {
 }
 
 TEST(a_view_of_two_dimensions_is_sampled_over_rows_with_gaps) {
+  need_views();
   const struct image image = random_image(2, *VIEW(.channels = 1, .filter = KERNA_FILTER_LINEAR));
   kerna_array rows = sliced(new_array(KERNA_FLOAT32, SHAPE(5, 32)), 1, 0, 7, 1);
   if (!tested.is_cuda && !tested.info.shares_host_memory) {

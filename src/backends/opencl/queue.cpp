@@ -1,5 +1,6 @@
 // Command queues and events.
 #include <atomic>
+#include <future>
 #include <tuple>
 
 #include "backends/opencl/objects.hpp"
@@ -173,6 +174,13 @@ class Queue : public backend::Queue {
 
   void call_host(backend::HostCall& call) override {
     constexpr const char* doing = "add the callback";
+    if (target_.quirks.ignores_user_events) {
+      check(cl.clFinish(queue_), doing);
+      const auto done = std::make_shared<std::promise<void>>();
+      const std::future<void> end = done->get_future();
+      call.start([done] { done->set_value(); });
+      return end.wait();
+    }
     std::unique_ptr<Gate> gate(new Gate{call});
     gate->event.reset(create(doing, cl.clCreateUserEvent, target_.context.get()));
     cl_event reached = nullptr;

@@ -26,13 +26,14 @@ class Quirks {
   // These come first, since the entries are made from them.
   const bool is_cpu_;
   const std::string_view driver_;
+  const std::string_view name_;
   const bool is_pocl_ = driver_.starts_with("Portable Computing Language");
   const bool is_nvidia_ = driver_.starts_with("NVIDIA CUDA");
   const bool is_oclgrind_ = driver_.starts_with("Oclgrind");
 
  public:
   explicit Quirks(const backend::Description& device)
-      : is_cpu_(device.info.is_cpu != 0), driver_(device.driver) {}
+      : is_cpu_(device.info.is_cpu != 0), driver_(device.driver), name_(device.name) {}
 
   // ---- Building
 
@@ -94,6 +95,12 @@ class Quirks {
   // flushed. clFinish then waits only if some command is unflushed, so a marker goes before it.
   // Mesa 22.3; assumed of all but those known to start by themselves.
   const bool needs_flush = !is_pocl_ && !is_nvidia_;
+
+  // It runs each command inside the call that gives it, and clFinish does not wait for one that a
+  // user event holds up. So a callback, too, runs before its call returns. PoCL 3.1's "basic"
+  // device, which later versions call "cpu-minimal".
+  const bool ignores_user_events =
+      is_pocl_ && (name_.starts_with("basic") || name_.starts_with("cpu-minimal"));
 
   // At exit its static objects go, and a thread that still launches crashes. So other threads'
   // calls are refused from then on. Intel's 2026.2.
