@@ -1,7 +1,7 @@
 # Python functions that a stream calls, on a thread of the library's.
 
 # The text of the last failure. The library copies it before it starts the next callback.
-cdef bytes callback_failure = b""
+cdef bytes callback_failure
 
 
 cdef const char* run_callback(void* owner) noexcept with gil:
