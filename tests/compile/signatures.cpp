@@ -127,4 +127,7 @@ TEST_ONCE(a_log_that_ignores_line_directives_gets_the_users_lines) {
   const std::string log = kerna::text("<kernel>:{0}:8: error\nsub/input.cl:{0}:1: note", line);
   EXPECT_TEXT(with_source_lines(log, program),
               kerna::text("mine.cl:1:8: error\nsub/input.cl:{}:1: note", line));
+  const ProgramText renumbered = prepare_program(
+      make_source("#line 7 \"part\"\n\nkernel void k();", "mine.cl", 0), {.defines = {"A", "B"}});
+  EXPECT_TEXT(with_source_lines(kerna::text("<kernel>:{}:8", line + 2), renumbered), "part:8:8");
 }

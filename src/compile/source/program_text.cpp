@@ -47,6 +47,27 @@ std::string include_line(const std::string& header) {
   return text("#include \"{}\"\n", file_status(header) ? absolute_path(header) : header);
 }
 
+// "file:line" for a line of the whole text, by the source's own #line directives.
+std::string presumed_place(const ProgramText& program, size_t line) {
+  std::string_view file = program.name, rest = program.text;
+  size_t presumed = line - program.added_lines;
+  for (size_t number = 1; number < line && !rest.empty(); ++number) {
+    const std::string_view current = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(current.size() + 1, rest.size()));
+    constexpr std::string_view directive = "#line ";
+    size_t next = 0;
+    if (number <= program.added_lines || !current.starts_with(directive) ||
+        std::from_chars(current.data() + directive.size(), current.data() + current.size(), next)
+                .ec != std::errc()) {
+      continue;
+    }
+    presumed = next + line - number - 1;
+    const size_t open = current.find('"'), close = current.rfind('"');
+    if (open != close) file = current.substr(open + 1, close - open - 1);
+  }
+  return text("{}:{}", file, presumed);
+}
+
 }  // namespace
 
 ProgramText prepare_program(const Source& source, const Options& options) {
@@ -102,8 +123,7 @@ std::string with_source_lines(std::string_view log, const ProgramText& program) 
           std::from_chars(&before[at + alias.size()], &before[before.size()], line).ptr;
       const bool starts_word = at == 0 || before[at - 1] == '\n' || before[at - 1] == ' ';
       if (!starts_word || line <= program.added_lines) continue;
-      mended += text("{}{}:{}", before.substr(copied, at - copied), program.name,
-                     line - program.added_lines);
+      mended += before.substr(copied, at - copied) + presumed_place(program, line);
       copied = static_cast<size_t>(end - before.data());
     }
     mended.append(before, copied);
