@@ -274,10 +274,13 @@ TEST(a_launch_allocates_nothing) {
   for (size_t i = 0; i < COUNT(streams); ++i) {
     kerna_array in = new_ints(BLOCK, 1);
     kerna_array out = new_ints(BLOCK, 0);
-    ASSERT_OK(launch_offset(function, in, out, 0, streams[i]));
-    before = news_on_this_thread;
-    for (int round = 1; round <= 500; ++round)
-      ASSERT_OK(launch_offset(function, in, out, round, streams[i]));
+    // The first launch may allocate, and on CUDA so does each of a stream's few chains.
+    for (int tries = tested.is_cuda ? 8 : 2; tries > 0; --tries) {
+      before = news_on_this_thread;
+      for (int round = 1; round <= 500; ++round)
+        ASSERT_OK(launch_offset(function, in, out, round, streams[i]));
+      if (news_on_this_thread == before) break;
+    }
     EXPECT_EQUAL(news_on_this_thread - before, 0);
     EXPECT_ALL(out, 501);
   }

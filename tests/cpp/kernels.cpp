@@ -68,16 +68,24 @@ void* operator new(size_t bytes) {
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, size_t) noexcept { std::free(memory); }
 
+// The first call may allocate, and on CUDA so does each of a stream's few chains.
+template <class Call>
+static bool soon_allocates_nothing(const Call& call) {
+  call();
+  EXPECT_TRUE(allocations > 0);
+  for (int tries = tested.is_cuda ? 12 : 1; tries > 0; --tries) {
+    const int before = allocations;
+    for (int repeat = 0; repeat < 200; ++repeat) call();
+    if (allocations == before) return true;
+  }
+  return false;
+}
+
 TEST(a_launch_allocates_nothing) {
   const Kernels k;
   const kerna::Function store = k.module["store"];
   const auto launch = [&] { store(kerna::grid(1, 1), k.out, 1.5, 2, Particle{3, 4}, nullptr); };
-  launch();
-  k.context.synchronize();
-  const int before = allocations;
-  EXPECT_TRUE(before > 0);
-  for (int repeat = 0; repeat < 100; ++repeat) launch();
-  EXPECT_EQUAL(allocations, before);
+  EXPECT_TRUE(soon_allocates_nothing(launch));
 }
 
 TEST(a_map_into_an_array_allocates_nothing) {
@@ -86,11 +94,9 @@ TEST(a_map_into_an_array_allocates_nothing) {
       context, {kerna::operand<float>("x"), kerna::operand<float>("y", KERNA_ROLE_IN_OUT)},
       "y += x;");
   const auto x = kerna::to_device(context, Floats{1, 2}), y = kerna::zeros<float>(context, {2, 2});
-  add({}, x, y);
-  const int before = allocations;
-  for (int repeat = 0; repeat < 99; ++repeat) add({}, x, y);
-  EXPECT_EQUAL(allocations, before);
-  EXPECT_TRUE(y.to_host() == Floats{100, 200, 100, 200});
+  float calls = 0;
+  EXPECT_TRUE(soon_allocates_nothing([&] { add({}, x, y), ++calls; }));
+  EXPECT_TRUE(y.to_host() == Floats{calls, 2 * calls, calls, 2 * calls});
 }
 #endif
 

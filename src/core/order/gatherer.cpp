@@ -17,6 +17,8 @@ using backend::Argument;
 // These go straight to the driver, so that a short burst loses nothing, and the GPU has work while
 // the first chain fills.
 constexpr uint32_t leading_launches = 8;
+// A shorter burst than this gains nothing from its one chain, and is likely to come again.
+constexpr uint32_t paying_burst = 20;
 // A host that is slower than this between two launches would gain little.
 constexpr auto max_gap = 15us;
 constexpr size_t max_held_arguments = 1024;
@@ -71,9 +73,10 @@ void Gatherer::launch(std::span<const Access> accesses, const backend::Launch& l
   const uint32_t burst = burst_.load(std::memory_order_relaxed);
   // A kernel's first launch loads it and sizes the threads' stacks, either of which can fail.
   const bool has_run = launch.kernel->has_run.load(std::memory_order_relaxed);
-  if (burst < leading_launches) burst_.store(burst + 1, std::memory_order_relaxed);
-  const bool may_wait = burst == leading_launches && has_run && are_private(accesses) &&
-                        suits_a_chain(launch) && is_self_contained(launch);
+  if (burst < paying_burst) burst_.store(burst + 1, std::memory_order_relaxed);
+  const bool was_short = last_burst_.load(std::memory_order_relaxed) < paying_burst;
+  const bool may_wait = burst >= (was_short ? paying_burst : leading_launches) && has_run &&
+                        are_private(accesses) && suits_a_chain(launch) && is_self_contained(launch);
   if (may_wait && hold(accesses, launch)) return;
   if (held_count_.load(std::memory_order_acquire) != 0) lock_and_send();
   queue_->launch(launch);

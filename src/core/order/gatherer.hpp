@@ -38,7 +38,10 @@ class Gatherer : public std::enable_shared_from_this<Gatherer> {
 
   // Ends the burst. On return, the driver has all launches that had returned before the call.
   void flush() noexcept {
-    burst_.store(0, std::memory_order_relaxed);
+    if (const uint32_t burst = burst_.load(std::memory_order_relaxed)) {
+      last_burst_.store(burst, std::memory_order_relaxed);
+      burst_.store(0, std::memory_order_relaxed);
+    }
     if (held_count_.load(std::memory_order_acquire) != 0) lock_and_send();
   }
 
@@ -61,6 +64,7 @@ class Gatherer : public std::enable_shared_from_this<Gatherer> {
   const std::shared_ptr<backend::Queue> queue_;
   DeferredError& errors_;
   std::atomic<uint32_t> burst_ = 0;  // launches since anything else was asked of the queue
+  std::atomic<uint32_t> last_burst_ = 0;
   std::atomic<size_t> held_count_ = 0;
   std::atomic<Clock::time_point> last_launch_{};
   std::atomic<Clock::time_point> due_ = Clock::time_point::max();
