@@ -54,6 +54,13 @@ def test_empty_arrays_reduce_as_in_numpy(ctx):
         empty.max()
 
 
+@pytest.mark.parametrize("shape, axis", [((0,), None), ((0, 3), None), ((1, 0), 1), ((40, 0), 1)])
+def test_a_reduction_of_no_elements_writes_its_neutral_value(ctx, shape, axis):
+    expected = np.zeros(shape).prod(axis)
+    ctx.to_device(expected * 77).free()  # The result takes its memory.
+    assert_holds(ctx.zeros(shape).prod(axis), np.asarray(expected))
+
+
 blend = kerna.fuse(lambda x, y: x * 3 - y)
 
 

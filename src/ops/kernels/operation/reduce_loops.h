@@ -14,7 +14,9 @@ KERNA_OPERATION void KERNA_NAME(KERNA_PARAMETERS, KERNA_GLOBAL char* partial_bas
   kerna_call call;
   const kerna_place origin = kerna_bind(&call, KERNA_ARGUMENTS);
   KERNA_GLOBAL kerna_totals* partials = KERNA_AT(kerna_totals, partial_base, partial_offset);
-  const long chunks = (inner_extent + lanes - 1) / lanes;
+  // Of no elements, one lane still holds the result.
+  const long room = inner_extent == 0 ? 1 : inner_extent;
+  const long chunks = (room + lanes - 1) / lanes;
   const long stop = kerna_least((KERNA_BLOCK + 1) * tasks_each, units * (is_joining ? 1 : pieces));
   kerna_totals totals[KERNA_WIDTH];
 
@@ -24,7 +26,7 @@ KERNA_OPERATION void KERNA_NAME(KERNA_PARAMETERS, KERNA_GLOBAL char* partial_bas
     const long left = keeps_inner ? unit % chunks * lanes : 0;
     const long first_result = keeps_inner ? row * inner_extent + left : row;
     const kerna_place corner = kerna_inner(&call, kerna_outer(&call, origin, row), left);
-    long width = kerna_least(lanes, inner_extent - left);
+    long width = kerna_least(lanes, room - left);
 
     if (is_joining) {
       if (!keeps_inner) width = 1;
