@@ -102,7 +102,9 @@ def test_assignment_between_overlapping_views_reads_first(ctx):
     assert_holds(array, host)
 
 
-@pytest.mark.parametrize("key", [3, -4, 2**70, (0, 0, 0), (..., ...), [0], 1.0, True, "x"], ids=str)
+@pytest.mark.parametrize(
+    "key", [3, -4, 2**70, (0, 0, 0), (..., ...), [3], 1.0, [1.0], "x"], ids=str
+)
 def test_a_wrong_index_is_an_index_error(ctx, key):
     with pytest.raises(IndexError) as caught:
         ctx.empty((3, 2))[key]

@@ -46,9 +46,15 @@ def _type_of(value: Any) -> Any:
     return value.dtype if isinstance(value, (Array, np.ndarray)) else value
 
 
-def finfo(dtype: Any) -> np.finfo[Any]:
-    """NumPy's `finfo`, of a type or an array."""
-    return np.finfo(_type_of(dtype))
+def finfo(dtype: Any) -> SimpleNamespace:
+    """NumPy's `finfo`, of a type or an array. As the standard asks, its limits are Python's."""
+    info = np.finfo(_type_of(dtype))
+    limits = ("eps", "epsneg", "max", "min", "resolution", "smallest_normal", "smallest_subnormal")
+    counts = ("bits", "dtype", "iexp", "machep", "maxexp", "minexp", "negep", "nexp", "nmant")
+    return SimpleNamespace(
+        **{name: float(getattr(info, name)) for name in (*limits, "tiny")},
+        **{name: getattr(info, name) for name in (*counts, "precision")},
+    )
 
 
 def iinfo(int_type: Any) -> np.iinfo[Any]:
