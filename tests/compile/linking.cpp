@@ -83,6 +83,27 @@ TEST_ONCE(either_part_may_be_a_cubin_or_lto_ir) {
   }
 }
 
+TEST_ONCE(what_another_part_does_counts_for_the_kernel_that_calls_it) {
+  const auto run_with = [](const Source& called) {
+    const Compiled linked = link_for_hopper({caller_part(), called});
+    return Signature(find_kernel(linked.kernels, "run", "linked"));
+  };
+  const Source printing = linked_source(
+      "prints.cu", "__device__ float scaled(const float* x) { return printf(\"%f\", *x); }");
+  EXPECT(!run_with(printing).reach.is_known, "it would be gathered, though it prints");
+  EXPECT(!run_with(as_cubin(printing)).reach.is_known, "a cubin may do anything");
+  EXPECT(run_with(as_cubin(printing)).parameters[0].may_be_written(), "a cubin may write");
+  EXPECT(!run_with(called_part()).needs.syncs_grid, "it needs no cooperative launch");
+  const Source syncing = linked_source("syncs.cu", R"(
+      #include <cooperative_groups.h>
+      __device__ float scaled(const float* x) { cooperative_groups::this_grid().sync(); return *x; })");
+  EXPECT(run_with(syncing).needs.syncs_grid, "it would trap in a plain launch");
+  // The CUDA back end asks this of each cubin that it loads.
+  Compiled linked = link_for_hopper({caller_part(), as_cubin(syncing)});
+  add_launch_needs(linked.kernels, {.format = KERNA_FORMAT_CUBIN, .bytes = linked.image});
+  EXPECT(linked.kernels.at(0).needs.syncs_grid, "it would trap, with that part as a cubin");
+}
+
 TEST_ONCE(a_symbol_that_a_binary_lacks_or_doubles_is_named) {
   nvrtc_alone();
   for (const auto& make : {+[](const Source& source) { return as_cubin(source); }, &as_lto_ir}) {

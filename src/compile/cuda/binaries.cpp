@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "compile/signature/from_ptx.hpp"
 #include "compile/signature/symbols.hpp"
@@ -206,6 +207,37 @@ bool syncs_grid(const Cubin& cubin, const BinaryReader& code) {
   return traps && reads_first && reads_second;
 }
 
+// The sections of code that synchronise the grid, or call some that does. A linked cubin keeps each
+// function in a section of its own, and starts ".nv.callgraph" with pairs of a caller's symbol and
+// a callee's, between two pairs whose second numbers are -1 and -2.
+std::set<uint64_t> find_grid_syncs(const Cubin& cubin) {
+  std::set<uint64_t> seen, found;
+  for (const Elf64_Sym& symbol : cubin.symbols) {
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
+    if (seen.insert(symbol.st_shndx).second && syncs_grid(cubin, cubin.content(symbol.st_shndx))) {
+      found.insert(symbol.st_shndx);
+    }
+  }
+  constexpr Elf64_Word call_graph_section = SHT_LOPROC + 1;
+  const auto graph = std::ranges::find(cubin.sections, call_graph_section, &Elf64_Shdr::sh_type);
+  if (graph == cubin.sections.end()) return found;
+  const BinaryReader calls = cubin.content(static_cast<uint64_t>(graph - cubin.sections.begin()));
+  std::map<uint64_t, std::vector<uint64_t>> callers;
+  for (uint64_t at = 8; at + 8 <= calls.bytes().size(); at += 8) {
+    const auto caller = calls.read<uint32_t>(at), callee = calls.read<uint32_t>(at + 4);
+    if (std::max(caller, callee) >= cubin.symbols.size()) break;
+    callers[cubin.symbols[callee].st_shndx].push_back(cubin.symbols[caller].st_shndx);
+  }
+  for (std::vector<uint64_t> pending(found.begin(), found.end()); !pending.empty();) {
+    const uint64_t callee = pending.back();
+    pending.pop_back();
+    for (const uint64_t caller : callers[callee]) {
+      if (found.insert(caller).second) pending.push_back(caller);
+    }
+  }
+  return found;
+}
+
 std::vector<Signature> cubin_kernels(const BinaryReader& reader) {
   constexpr uint32_t attribute_section = SHT_LOPROC;
   constexpr uint8_t entry_point = 0x10;
@@ -215,6 +247,7 @@ std::vector<Signature> cubin_kernels(const BinaryReader& reader) {
     const Elf64_Shdr& section = cubin.sections[i];
     if (section.sh_type == attribute_section) attributes_of_code[section.sh_info] = i;
   }
+  const std::set<uint64_t> grid_syncs = find_grid_syncs(cubin);
   std::vector<Signature> kernels;
   for (const Elf64_Sym& symbol : cubin.symbols) {
     const bool is_kernel =
@@ -225,7 +258,7 @@ std::vector<Signature> cubin_kernels(const BinaryReader& reader) {
     if (!attributes) reader.refuse("a kernel has no list of parameters");
     kernels.push_back(signature_from_symbol(cubin.name_of(symbol),
                                             parameter_sizes(cubin.content(attributes.mapped()))));
-    kernels.back().needs.syncs_grid = syncs_grid(cubin, cubin.content(symbol.st_shndx));
+    kernels.back().needs.syncs_grid = grid_syncs.contains(symbol.st_shndx);
   }
   return kernels;
 }

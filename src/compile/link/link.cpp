@@ -146,9 +146,10 @@ class CudaLink {
   Signature with_types(Signature whole, const Signature& typed) const {
     whole.name = typed.name;
     whole.aliases = typed.aliases;
+    // LTO-IR may replace a weak function unseen, so then nothing is proved.
+    if (has_lto_ir_) whole.reach = {};
     for (size_t i = 0; i < typed.parameters.size(); ++i) {
       Mutability shown = std::exchange(whole.parameters[i], typed.parameters[i]).access;
-      // LTO-IR may replace a weak function unseen.
       if (shown == Mutability::never_written && has_lto_ir_) shown = Mutability::read_only;
       Parameter& parameter = whole.parameters[i];
       if (parameter.kind == KERNA_PARAM_TEXTURE) continue;
