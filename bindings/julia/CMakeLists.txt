@@ -7,4 +7,4 @@ file(GENERATE OUTPUT library_path CONTENT "${to_library}/$<TARGET_SONAME_FILE_NA
 
 install(FILES Project.toml ${CMAKE_CURRENT_BINARY_DIR}/library_path
         DESTINATION ${CMAKE_INSTALL_DATADIR}/${package} COMPONENT julia)
-install(DIRECTORY src DESTINATION ${CMAKE_INSTALL_DATADIR}/${package} COMPONENT julia)
+install(DIRECTORY src ext DESTINATION ${CMAKE_INSTALL_DATADIR}/${package} COMPONENT julia)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 DOCUMENTED = re.compile(
     r'^"""(?P<text>(?:(?!""").)*)"""\n'
-    r"(?:(?:@inline|function|mutable|struct|const|module|macro) )*"
+    r"(?:(?:@inline|function|mutable|struct|const|module|(?P<macro>macro)) )*"
     r"(?P<form>(?P<name>[\w.!]+)(?:\([^\n]*?\)(?= =|$))?)",
     re.MULTILINE | re.DOTALL,
 )
@@ -17,7 +17,8 @@ INTRODUCTION = """# Julia reference
 
 
 def listed(pattern: str, source: str) -> list[str]:
-    return re.findall(r"[\w!]+", " ".join(re.findall(pattern, source, re.MULTILINE)))
+    lists = " ".join(re.findall(pattern, source, re.MULTILINE))
+    return re.findall(r"@?[\w!]+", lists.replace(':var"', ""))
 
 
 def as_markdown(docstring: str, form: str) -> str:
@@ -38,7 +39,8 @@ def page(folder: Path) -> str:
     for file in sorted(folder.rglob("*.jl")):
         for match in DOCUMENTED.finditer(file.read_text("utf-8")):
             text = as_markdown(match["text"], match["form"])
-            docstrings.setdefault(match["name"], []).append(text)
+            name = "@" + match["name"] if match["macro"] else match["name"]
+            docstrings.setdefault(name, []).append(text)
     titles |= {name: name for name in docstrings if re.fullmatch(r"Base\.\w+", name)}
 
     sections = [INTRODUCTION]

@@ -55,6 +55,8 @@ nav:
       - NumPy on a device: numpy.md
       - Whole-array functions: fuse.md
       - Maps, reductions and scans in C: elementwise.md
+      - Array code in Julia: julia-arrays.md
+      - Kernels in Julia: julia-kernels.md
       - Sharing arrays: interop.md
       - The host and other processes: host.md
       - Many devices and Dask: scaling.md
@@ -63,7 +65,7 @@ nav:
       - CuPy: cupy.md
       - PyCUDA: pycuda.md
       - PyOpenCL: pyopencl.md
-      - The early CUDA.jl: cuda-jl.md
+      - CUDA.jl: cuda-jl.md
       - Numba: numba.md
       - Urutu: urutu.md
   - Reference:

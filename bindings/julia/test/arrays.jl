@@ -63,8 +63,13 @@ end
     @test Array(a) == expected
 end
 
-@testset "serializing is refused, since it would keep no values" begin
-    for object in (CuArray(host), (weights = CuArray(host)',), CuStream(), device())
+@testset "an array is serialized as its values, and the driver's objects are refused" begin
+    a, io = CuArray(host), IOBuffer()
+    serialize(io, (a, (weights = a',), a))
+    first, (; weights), again = deserialize(seekstart(io))
+    @test first isa CuMatrix{Float32} && first === again
+    @test (Array(first), Array(weights)) == (host, host')
+    for object in (CuStream(), device())
         @test_throws "cannot be serialized" serialize(IOBuffer(), object)
     end
 end
@@ -98,7 +103,6 @@ end
     @test_throws BoundsError a[7, 1]
     @test_throws BoundsError a[0]
     @test_throws BoundsError view(a, 1:7, :)
-    @test_throws "ranges and colons" a[[1, 2], :]
     @test_throws DimensionMismatch a[2:4, :] = host
 end
 
@@ -120,15 +124,12 @@ end
     @test Array(a) == back == host
 end
 
-@testset "broadcasting assigns, and refuses to compute" begin
+@testset "broadcasting assigns from the host and the device" begin
     a, column = poisoned(6, 5), host[:, 1]
     @test Array(a .= CuArray(column)) == repeat(column, 1, 5)
     @test Array(a .= host) == host
     @test_throws DimensionMismatch a .= CuArray(host')
-    @test_throws "Launch a kernel" a .+ 1
-    @test_throws "Launch a kernel" a .= a .* 2
     @test a == host
-    @test maximum(a) == maximum(host)
 end
 
 @testset "an array shows its device and its values" begin

@@ -42,6 +42,6 @@ end
 
 @testset "no two methods are ambiguous, and every public name is documented" begin
     @test isempty(detect_ambiguities(Kerna; recursive = true))
-    documented = [binding.var for m in (Kerna, CAPI) for binding in keys(Docs.meta(m))]
+    documented = [binding.var for m in (Kerna, CAPI, Kerna.Compiler) for binding in keys(Docs.meta(m))]
     @test isempty(setdiff([names(Kerna); Kerna.PREFIXED...], documented))
 end

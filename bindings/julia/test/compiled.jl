@@ -12,6 +12,15 @@ function launch_allocations(f, args, stream)
     end
 end
 
+scale!(y, factor) = (y[threadIdx().x] *= factor; nothing)
+
+function julia_allocations(y, x, a)
+    return @allocated begin
+        y .= a .* x .+ y
+        @cuda threads=2 scale!(y, a)
+    end
+end
+
 @noinline function keep_host_view!(kept, form, values)
     push!(kept, form(host_view(CuArray(values; memory = :pinned))))
     return nothing

@@ -159,3 +159,11 @@ end
     @test_throws DimensionMismatch copyto!(texture, poisoned(3, 4))
     @test_throws ":mirror" CuTexture(texels; edge = :repeat)
 end
+
+@testset "cudacall converts numbers to the types that it is given" begin
+    a, out = CuArray(Float32[1, 2]), poisoned(2)
+    types = Tuple{CuPtr{Cfloat},CuPtr{Cfloat},CuPtr{Cfloat},Cint}
+    cudacall(kernels()["add"], types, a, a, out, 2.0; threads = 2)
+    @test Array(out) == [2, 4]
+    @test_throws "cannot point" cudacall(kernels()["add"], types, CuArray([1, 2]), a, out, 2)
+end

@@ -80,3 +80,10 @@ end
         @test Compiled.launch_allocations(f, args, stream) == 0
     end
 end
+
+@testset "a broadcast in place and an @cuda launch allocate nothing" begin
+    y, x = Kerna.zeros(2), Kerna.ones(2)
+    Compiled.julia_allocations(y, x, 2f0)
+    @test Compiled.julia_allocations(y, x, 2f0) == 0
+    @test Array(y) == [12, 12]
+end

@@ -14,7 +14,10 @@ Random.seed!(1)
 
 include("support.jl")
 
-const DEVICE_SUITES = ["contexts", "arrays", "launches", "attributes", "streams", "host", "blas", "fft", "algorithms", "lifetimes"]
+# These have functions for the device, whose types Julia must infer.
+const INFERRED_SUITES = ["kernels", "operations", "generated"]
+const DEVICE_SUITES = ["contexts", "arrays", "launches", "attributes", "streams", "host", "blas", "fft",
+                       "algorithms", "lifetimes", INFERRED_SUITES...]
 const OTHER_SUITES = ["capi", "docs", "processes"]
 
 # What the optimizer frees early or allocates shows only in compiled code. The other suites go to a
@@ -33,7 +36,7 @@ list_devices()
     @test any(dev -> Kerna.info(dev).backend == :opencl, devices())
     "processes" in here && start_processes()
     @testset "$suite on $dev" for dev in devices(), suite in DEVICE_SUITES ∩ here
-        device!(() -> include("$suite.jl"), dev)
+        device!(() -> (suite in INFERRED_SUITES ? include_inferred : include)("$suite.jl"), dev)
     end
     @testset "$suite" for suite in OTHER_SUITES ∩ here
         include("$suite.jl")

@@ -29,6 +29,33 @@ function status_of(f)
     end
 end
 
+"""Whether this device runs kernels in `:cuda` C or `:opencl` C, with shared memory and warps."""
+can_run(language) = language == :opencl ? !is_cuda() : Kerna.takes_cuda_c(device(), :auto)
+
+"""A CPU compiles slowly, so there some cases run only on request."""
+sweeps() = get(ENV, "KERNA_TEST_SWEEP", "") != "" || !Kerna.info(device()).is_cpu
+
+"""Runs a file in a module of its own, where inference is on."""
+function include_inferred(file)
+    @eval module $(gensym(:Suite))
+    Base.Experimental.@compiler_options infer = true
+    using Kerna, LinearAlgebra, Random, Serialization, Test
+    using ..KernaTests: can_run, failure, poisoned, skip, sweeps
+    Random.seed!(1)
+    include($(joinpath(@__DIR__, file)))
+    end
+end
+
+"""The message of the error that `f()`, or the wait after it, throws."""
+function failure(f)
+    try
+        Kerna.@sync f()
+        return "nothing was thrown"
+    catch error
+        return sprint(showerror, error)
+    end
+end
+
 struct Particle
     tag::Int8
     id::Int64

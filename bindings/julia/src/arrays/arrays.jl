@@ -15,13 +15,15 @@ mutable struct CuArray{T,N} <: AbstractArray{T,N}
     const dims::Dims{N}
     const context::CuContext
     const claim::Union{HostClaim,Nothing}
+    const is_dense::Bool  # The elements lie in memory as those of an `Array` do.
     const is_transposed::Bool  # dense, but with the last index changing fastest
     @atomic is_freed::Bool
 
     function CuArray{T,N}(
-        handle::kerna_array, dims::Dims{N}, ctx::CuContext, claim, is_transposed::Bool = false
+        handle::kerna_array, dims::Dims{N}, ctx::CuContext, claim, is_dense::Bool = true,
+        is_transposed::Bool = false,
     ) where {T,N}
-        return owned(new{T,N}(handle, dims, ctx, claim, is_transposed, false))
+        return owned(new{T,N}(handle, dims, ctx, claim, is_dense, is_transposed, false))
     end
 end
 @owns CuArray array
@@ -33,6 +35,13 @@ duplicate(a::CuArray) = copy(a)
 const CuVector{T} = CuArray{T,1}
 """A [`CuArray`](@ref) of two dimensions."""
 const CuMatrix{T} = CuArray{T,2}
+const CuVecOrMat = Union{CuVector,CuMatrix}
+
+# The views that strides cannot describe, or that compute their elements, are Base's own wrappers.
+const CuSubArray = SubArray{<:Any,<:Any,<:CuArray}
+const CuTransposed = Union{Adjoint{<:Any,<:CuArray},Transpose{<:Any,<:CuArray}}
+const CuWrapper = Union{CuSubArray,CuTransposed}
+const AnyCuArray = Union{CuArray,CuWrapper}
 
 const NUMBER_TYPES = Dict{Type,kerna_dtype}(
     Bool => KERNA_BOOL,
@@ -102,6 +111,20 @@ function Base.convert(::Type{A}, source::AbstractArray) where {A<:CuArray}
 end
 
 """
+    cu(x)
+
+A [`CuArray`](@ref) copy of an array, with `Float32` in place of `Float64`. It converts each item of
+a tuple, and leaves alone what a device takes as it is, such as a number or a range.
+"""
+cu(x) = x
+cu(items::Union{Tuple,NamedTuple}) = map(cu, items)
+cu(matrix::Diagonal) = Diagonal(cu(matrix.diag))
+function cu(a::AbstractArray{T}) where {T}
+    Single = T === Float64 ? Float32 : T === ComplexF64 ? ComplexF32 : T
+    return isbits(a) ? a : convert(CuArray{Single}, a)
+end
+
+"""
     Kerna.zeros([T = Float32], dims...; memory = :device)
 
 A [`CuArray`](@ref) of zeros.
@@ -111,6 +134,14 @@ function zeros(::Type{T}, dims::Extents; memory = :device) where {T}
 end
 zeros(::Type{T}, dims::Integer...; options...) where {T} = zeros(T, dims; options...)
 zeros(dims::Union{Integer,Extents}...; options...) = zeros(Float32, dims...; options...)
+
+"""
+    Kerna.ones([T = Float32], dims...; memory = :device)
+
+A [`CuArray`](@ref) of ones.
+"""
+ones(::Type{T}, dims...; options...) where {T} = fill(convert(T, one(T)), dims...; options...)
+ones(dims::Union{Integer,Extents}...; options...) = ones(Float32, dims...; options...)
 
 """
     Kerna.fill(value, dims...; memory = :device)
@@ -151,8 +182,7 @@ function Base.strides(a::CuArray{T,N}) where {T,N}
     return ntuple(axis -> bytes[axis] ÷ item_bytes(T), Val(N))
 end
 
-"""Whether the elements lie in memory as those of an `Array` do."""
-is_dense(a::CuArray) = is_dense(size(a), strides(a), 1)
+is_dense(a::CuArray) = a.is_dense
 
 function is_dense(dims::Dims, steps::Tuple, first_step::Integer)
     dense = Base.size_to_strides(first_step, dims...)

@@ -1,7 +1,10 @@
 # `assign!` copies index by index between arrays of one size. All else is built on it.
 
 function assign!(destination::CuArray{T}, source::CuArray{S}, stream) where {T,S}
-    T == S || return assign!(destination, Array(source), stream)
+    if T != S
+        device(destination) == device(source) && return map_into!(destination, Each(source), stream)
+        return assign!(destination, Array(source), stream)
+    end
     # Between devices the library waits, with no room for Ctrl-C.
     device(destination) == device(source) || foreach(synchronize, (destination, source))
     kerna_array_copy(destination, source, or_default(stream); retry = collect_garbage)
@@ -18,6 +21,12 @@ function assign!(destination::AbstractArray, source::CuArray{T}, stream) where {
     host = destination isa StridedArray{T} ? destination : Array{T}(undef, size(source))
     transfer(kerna_array_read, source, host, stream)
     return host === destination ? host : copyto!(destination, host)
+end
+
+for Destination in (CuArray, AbstractArray)
+    @eval function assign!(destination::$Destination, source::CuWrapper, stream)
+        return freeing(dense -> assign!(destination, dense, stream), gathered(source))
+    end
 end
 
 """Reads or writes `a`, in pieces of about `piece_bytes`, for Ctrl-C to get between."""
@@ -110,7 +119,9 @@ Base.copy(a::CuArray) = assign!(similar(a), a, nothing)
 function Base.Array{T,N}(a::CuArray{<:Any,N}) where {T,N}
     return assign!(Array{T,N}(undef, size(a)), a, nothing)
 end
+Base.Array{T,N}(a::CuWrapper) where {T,N} = assign!(Array{T,N}(undef, size(a)), a, nothing)
 Base.collect(a::CuArray) = Array(a)
+Base.collect(a::CuWrapper) = Array(a)
 
 """Copies a [`CuArray`](@ref) to a new `Array`, once the work on it has ended, as `Array` does."""
 to_host(a::CuArray) = Array(a)

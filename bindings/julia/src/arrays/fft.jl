@@ -31,23 +31,23 @@ end
 
 inverse_scale(a::CuArray, dims) = 1 / prod(dim -> size(a, dim), dims; init = 1)
 
-"The Fourier transform of a real or complex array along `dims`."
+"""The Fourier transform of a real or complex array along `dims`."""
 function fft(a::CuArray{T}, dims = 1:ndims(a); stream::OptionalStream = nothing) where {T}
     return fft!(similar(a, complex(T)), a, dims; stream)
 end
 
-"The inverse of [`Kerna.fft`](@ref)."
+"""The inverse of [`Kerna.fft`](@ref)."""
 function ifft(a::CuArray{T}, dims = 1:ndims(a); stream::OptionalStream = nothing) where {T}
     scale = inverse_scale(a, checked_dims(a, dims))
     return fft!(similar(a, complex(T)), a, dims; inverse = true, scale, stream)
 end
 
-"The transform of a real array, with only `n ÷ 2 + 1` frequencies along the first of `dims`."
+"""The transform of a real array, with only `n ÷ 2 + 1` frequencies along the first of `dims`."""
 function rfft(a::CuArray{T}, dims = 1:ndims(a); stream::OptionalStream = nothing) where {T<:Real}
     return fft!(resized(a, complex(T), dims, size(a, first(dims)) ÷ 2 + 1), a, dims; stream)
 end
 
-"The inverse of [`Kerna.rfft`](@ref), of length `n` along the first of `dims`."
+"""The inverse of [`Kerna.rfft`](@ref), of length `n` along the first of `dims`."""
 function irfft(
     a::CuArray{Complex{T}}, n::Integer, dims = 1:ndims(a); stream::OptionalStream = nothing
 ) where {T}

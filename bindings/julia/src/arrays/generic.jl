@@ -1,36 +1,51 @@
-# Iteration, broadcasting and display. Base's would make a round trip for each element.
+# Iteration, display and single elements. Each access to one element is a round trip to the device.
 
 function Base.iterate(a::CuArray, (host, i) = (Array(a), 1))
     return i > length(host) ? nothing : (host[i], (host, i + 1))
 end
-Base.mapreduce(f, op, a::CuArray; options...) = mapreduce(f, op, Array(a); options...)
-for (A, B) in ((CuArray, CuArray), (CuArray, Array), (Array, CuArray))
-    @eval Base.isapprox(a::$A, b::$B; options...) = isapprox(Array(a), Array(b); options...)
-end
 
-@noinline function refuse_elementwise()
-    throw(ArgumentError("Kerna does not compile Julia code, so it cannot map or broadcast over a " *
-                        "CuArray. Launch a kernel, or work on the host with Array(a)."))
-end
+const allows_scalars = Ref{Union{Bool,Nothing}}(nothing)
+const scalar_accesses = Threads.Atomic{Int}(0)
 
-struct DeviceStyle <: Broadcast.AbstractArrayStyle{Any} end
-Broadcast.BroadcastStyle(::Type{<:CuArray}) = DeviceStyle()
-Base.copy(::Broadcast.Broadcasted{DeviceStyle}) = refuse_elementwise()
-Base.map(f, ::CuArray, ::CuArray...) = refuse_elementwise()
+"""
+    Kerna.allowscalar(allow::Bool)
+    Kerna.allowscalar(f)
 
-# `a .= value` and `a .= b` are a fill and a copy.
-function Broadcast.materialize!(::DeviceStyle, destination, call::Broadcast.Broadcasted)
-    source = call.f === identity ? only(call.args) : refuse_elementwise()
-    source isa Broadcast.Broadcasted && refuse_elementwise()
-    source isa Tuple && (source = collect(source))
-    if destination isa CuArray && !(source isa CuArray) && ndims(source) == 0
-        return fill!(destination, source[])
+Says whether `a[i]` may read or write one element of a `CuArray`: for the process, or while `f()`
+runs. By default it may, with a warning if a function of Julia's own does so very often.
+"""
+allowscalar(allow::Bool) = (allows_scalars[] = allow; nothing)
+allowscalar(f) = task_local_storage(f, :kerna_allows_scalars, true)
+
+"""
+    @allowscalar expression
+
+Lets the expression index single elements; see [`allowscalar`](@ref).
+"""
+macro allowscalar(expression)
+    # Not a closure, so that the expression may assign to variables.
+    return quote
+        before = get(task_local_storage(), :kerna_allows_scalars, false)
+        task_local_storage(:kerna_allows_scalars, true)
+        $(Expr(:tryfinally, esc(expression), :(task_local_storage(:kerna_allows_scalars, before))))
     end
-    Broadcast.check_broadcast_axes(axes(destination), source)
-    whole = repeated(source, size(destination))
-    assign!(destination, whole, nothing)
-    whole isa CuArray && free(whole)
-    return destination
+end
+
+@noinline function note_scalar_indexing()
+    (allows_scalars[] === true || get(task_local_storage(), :kerna_allows_scalars, false) === true) && return
+    if allows_scalars[] === false
+        throw(ArgumentError("scalar indexing of a CuArray is off, since each element takes a round " *
+                            "trip. Work on Array(a), or put @allowscalar before the expression"))
+    end
+    # Looking at the stack costs more than the access.
+    Threads.atomic_add!(scalar_accesses, 1) % 256 == 255 || return
+    frames = stacktrace()
+    own = findfirst(frame -> Compiler.is_users(String(frame.file)), frames)
+    name = frames[something(own, 2)-1].func
+    name in (:getindex, :setindex!, :first, :last, :only, :note_scalar_indexing) && return
+    @warn "`$name` goes through a CuArray element by element, with a round trip to the device for " *
+          "each. Call it on Array(a), or under @allowscalar." _id = name maxlog = 1
+    return
 end
 
 function Base.show(io::IO, a::CuArray)
@@ -47,5 +62,5 @@ function Base.show(io::IO, ::MIME"text/plain", a::CuArray)
     println(io, ":")
     is_cut = get(io, :limit, false) && length(a) > MAX_DISPLAYED_WHOLE
     io = IOContext(io, :typeinfo => eltype(a), :compact => get(io, :compact, size(a, 2) > 1))
-    return Base.print_array(io, is_cut ? a : Array(a))
+    return @allowscalar Base.print_array(io, is_cut ? a : Array(a))
 end

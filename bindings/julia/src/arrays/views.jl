@@ -8,23 +8,19 @@ end
 function array_of(handle::kerna_array, ::Type{T}, ::Val{N}, ctx::CuContext, claim) where {T,N}
     about = kerna_array_get_info(handle)
     dims = ntuple(axis -> about.shape[axis], Val(N))
-    is_transposed =
-        about.count != 0 && about.is_contiguous != 0 && !is_dense(dims, about.strides, item_bytes(T))
-    return CuArray{T,N}(handle, dims, ctx, claim, is_transposed)
+    dense = about.count == 0 || is_dense(dims, about.strides, item_bytes(T))
+    is_transposed = about.is_contiguous != 0 && !dense
+    return CuArray{T,N}(handle, dims, ctx, claim, dense, is_transposed)
 end
 
+const ScalarIndex = Union{Integer,CartesianIndex}
 const StridedIndex = Union{Integer,AbstractRange{<:Integer}}
 
 function Base.view(a::CuArray{T}, indices::Vararg{Any,M}) where {T,M}
     resolved = to_indices(a, indices)
     checkbounds(a, resolved...)
-    return strided_view(a, map(strided_index, resolved)...)
-end
-
-strided_index(index::StridedIndex) = index
-function strided_index(index)
-    throw(ArgumentError("a CuArray takes integers, ranges and colons as indices, not a " *
-                        "$(typeof(index)). Gather with a kernel, or index Array(a)."))
+    is_strided = resolved isa Tuple{Vararg{StridedIndex}}
+    return is_strided ? strided_view(a, resolved...) : indexed_view(a, resolved)
 end
 
 function strided_view(a::CuArray{T,N}, indices::Vararg{StridedIndex,M}) where {T,N,M}
@@ -70,22 +66,25 @@ reversed_axes(a::CuArray{T,N}) where {T,N} = view_of(a, T, Val(N), kerna_array_t
 Base.transpose(a::CuMatrix{<:Number}) = reversed_axes(a)
 Base.adjoint(a::CuMatrix{<:Real}) = reversed_axes(a)
 
-function LinearAlgebra.diag(a::CuMatrix{T}, k::Integer = 0) where {T}
+"""A view of a diagonal."""
+function diagonal(a::CuMatrix{T}, k::Integer = 0) where {T}
     rows, columns = min(max(-k, 0), size(a, 1)), min(max(k, 0), size(a, 2))
     return freeing(view(a, rows+1:size(a, 1), columns+1:size(a, 2))) do part
         about = kerna_array_get_info(part)
         handle = kerna_array_restride(part, 1, Int64[minimum(size(part))],
                                       Int64[about.strides[1] + about.strides[2]])
-        freeing(copy, view_of(a, T, Val(1), handle))
+        view_of(a, T, Val(1), handle)
     end
 end
 
-function Base.permutedims(a::CuArray{T,N}, order) where {T,N}
+Base.permutedims(a::CuArray, order) = freeing(copy, permuted(a, order))
+
+function permuted(a::CuArray{T,N}, order) where {T,N}
     if length(order) != N || !isperm(order)
         throw(ArgumentError("$order is not a permutation of the $N axes"))
     end
     handle = kerna_array_transpose(a, UInt32[axis - 1 for axis in order])
-    return freeing(copy, view_of(a, T, Val(N), handle))
+    return view_of(a, T, Val(N), handle)
 end
 
 """`a` repeated to fill `dims`, as broadcasting does."""
@@ -100,21 +99,34 @@ function repeated(a::CuArray{T}, dims::Dims{N}) where {T,N}
 end
 
 # One element is a round trip to the device. Anything more is a copy that stays there.
-function Base.getindex(a::CuArray, indices...)
-    if indices isa Tuple{Union{Colon,AbstractRange}} && ndims(a) > 1 && !is_dense(a)
+function Base.getindex(a::CuArray{T}, indices...) where {T}
+    if indices isa Tuple{Vararg{ScalarIndex}}
+        isempty(indices) || note_scalar_indexing()
+        return taken(indexed(a, indices))::T
+    elseif indices isa Tuple{Union{Colon,AbstractRange}} && ndims(a) > 1 && !is_dense(a)
         return freeing(dense -> dense[indices...], copy(a))
     end
-    return freeing(part -> ndims(part) == 0 ? Array(part)[] : copy(part), indexed(a, indices))
+    part = indexed(a, indices)
+    return part isa CuArray ? freeing(copy, part) : gathered(part)
 end
 
 function Base.setindex!(a::CuArray, value, indices...)
-    freeing(indexed(a, indices)) do part
-        ndims(part) == 0 && return fill!(part, value)
-        Base.setindex_shape_check(value, size(part)...)
-        copy_elements!(part, value, nothing)
+    part = indexed(a, indices)
+    if indices isa Tuple{Vararg{ScalarIndex}}
+        isempty(indices) || note_scalar_indexing()
+        freeing(part -> fill!(part, value), part)
+        return a
+    end
+    Base.setindex_shape_check(value, size(part)...)
+    freeing(part isa CuArray ? part : similar(a, size(part))) do target
+        copy_elements!(target, value, nothing)
+        part isa CuArray || scatter_to!(part, target)
     end
     return a
 end
+
+"""The one element of an array, which is freed."""
+taken(a::CuArray) = freeing(a -> only(Array(a)), a)
 
 indexed(a::CuArray, indices::Tuple) = view(a, indices...)
 

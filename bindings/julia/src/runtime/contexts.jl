@@ -7,15 +7,19 @@ this does not select it. An array of one context works in every other of the sam
 mutable struct CuContext
     const handle::kerna_context
     const device::CuDevice
+    const stream::kerna_stream  # The default one, for code that all of a device's contexts share.
     const uses_host_memory::Bool
     @atomic is_freed::Bool
 
     function CuContext(handle::kerna_context, dev::CuDevice)
         raw = kerna_device_get_info(dev)
-        return owned(new(handle, dev, raw.is_cpu != 0 || raw.shares_host_memory != 0, false))
+        uses_host_memory = raw.is_cpu != 0 || raw.shares_host_memory != 0
+        return owned(new(handle, dev, kerna_context_get_stream(handle), uses_host_memory, false))
     end
 end
 @owns CuContext context
+
+released(ctx::CuContext) = kerna_stream_release(ctx.stream)
 
 CuContext(dev::CuDevice = device()) = CuContext(kerna_context_create(dev), dev)
 

@@ -12,7 +12,7 @@ struct CuDevice
     CuDevice(handle::kerna_device) = new(handle)
 end
 
-Serialization.serialize(::AbstractSerializer, dev::CuDevice) = refuse_to_serialize(dev)
+Serialization.serialize(s::AbstractSerializer, dev::CuDevice) = serialize_object(s, dev)
 
 CuDevice() = CuDevice(without_collections(() -> kerna_device_find(C_NULL)))
 CuDevice(name::AbstractString) = CuDevice(without_collections(() -> kerna_device_find(name)))
@@ -23,6 +23,22 @@ Base.broadcastable(device::CuDevice) = Ref(device)
 
 """The number of devices, of CUDA and OpenCL together."""
 devcount() = Int(without_collections(kerna_device_count))
+
+"""
+    Kerna.functional(show_reason = false)
+
+Whether the library loads and finds a device, which may be a CPU. If not, it can print the reason.
+"""
+function functional(show_reason::Bool = false)
+    try
+        CuDevice()
+        return true
+    catch error
+        error isa KernaError || rethrow()
+        show_reason && println(stderr, error.message)
+        return false
+    end
+end
 
 """All the devices, the best first."""
 devices() = CuDevice[CuDevice(kerna_device_get(number)) for number in 0:devcount()-1]
@@ -68,13 +84,19 @@ totalmem(device::CuDevice) = Int(kerna_device_get_info(device).memory_bytes)
 """A numeric attribute, by the driver's code: a `CUdevice_attribute` or a `cl_device_info`."""
 attribute(device::CuDevice, code::Integer) = kerna_device_get_attribute(device, code)
 
-"""A compute capability on CUDA, or a version of OpenCL. They can be compared."""
+"""A compute capability on CUDA, or a version of OpenCL. It compares with another, or a `v"8.0"`."""
 struct CuCapability
     major::Int
     minor::Int
 end
 
 Base.isless(a::CuCapability, b::CuCapability) = (a.major, a.minor) < (b.major, b.minor)
+Base.VersionNumber(capability::CuCapability) = VersionNumber(capability.major, capability.minor)
+Base.hash(capability::CuCapability, seed::UInt) = hash(VersionNumber(capability), seed)
+for compare in (:isless, :(==))
+    @eval Base.$compare(a::CuCapability, b::VersionNumber) = $compare(VersionNumber(a), b)
+    @eval Base.$compare(a::VersionNumber, b::CuCapability) = $compare(a, VersionNumber(b))
+end
 Base.print(io::IO, capability::CuCapability) = print(io, capability.major, '.', capability.minor)
 
 """The device's [`CuCapability`](@ref)."""

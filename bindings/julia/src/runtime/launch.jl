@@ -186,6 +186,27 @@ end
 end
 
 """
+    cudacall(f::CuFunction, types, args...; blocks, threads, shmem, stream)
+
+Like `f(args...)`, after converting the arguments to `types`: a tuple, or a tuple type. An array for
+a `CuPtr` stays an array, and is checked against the kernel's own parameter.
+"""
+function cudacall(f::CuFunction, types::Tuple, args...; options...)
+    length(types) == length(args) ||
+        throw(ArgumentError("cudacall got $(length(types)) types for $(length(args)) arguments"))
+    return f(map(declared_argument, types, args)...; options...)
+end
+function cudacall(f::CuFunction, types::Type{<:Tuple}, args...; options...)
+    return cudacall(f, fieldtypes(types), args...; options...)
+end
+
+declared_argument(T::Type, x) = T <: Number ? typed(convert(T, x)) : convert(T, x)
+function declared_argument(::Type{CuPtr{T}}, a::CuArray) where {T}
+    T in (Cvoid, eltype(a)) || throw(ArgumentError("a CuPtr{$T} cannot point to a $(summary(a))"))
+    return a
+end
+
+"""
     launch_threads(f, threads, args; block, may_overshoot = false, shmem_bytes = 0, stream)
 
 Like [`launch`](@ref), over exactly that many threads in all. Kerna picks the block, unless it is

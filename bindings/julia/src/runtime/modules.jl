@@ -24,6 +24,9 @@ end
 CuModule(path::AbstractString; options...) = build(context(), String(path); options...)::CuModule
 CuModule(f::Function, path::AbstractString; options...) = freeing(f, CuModule(path; options...))
 
+"""Today's CUDA.jl's name for `CuModule(path)`."""
+CuModuleFile(path::AbstractString; options...) = CuModule(path; options...)
+
 """
     Kerna.compile(source; name, ...) -> CuModule
 

@@ -17,7 +17,7 @@ macro owns(T, kind)
         function Base.deepcopy_internal(object::$T, seen::IdDict)
             return get!(() -> duplicate(object), seen, object)
         end
-        Serialization.serialize(::AbstractSerializer, object::$T) = refuse_to_serialize(object)
+        Serialization.serialize(s::AbstractSerializer, object::$T) = serialize_object(s, object)
 
         # The handle stays in place, so the library can tell a later use that it was released.
         function free(object::$T)
@@ -42,9 +42,9 @@ released(object) = nothing
 duplicate(object) = object
 
 # Julia would write a null handle, and the loss would show only when that is read back.
-function refuse_to_serialize(object)
+function serialize_object(::AbstractSerializer, object)
     throw(ArgumentError("a $(nameof(typeof(object))) cannot be serialized: it is a part of this " *
-        "process's driver. Save or send `Array(a)`, a module's source or a device's name"))
+        "process's driver. Save or send an array, a module's source or a device's name"))
 end
 
 owned(object) = finalizer(free, object)

@@ -31,7 +31,7 @@ priority(stream::CuStream) = Int(kerna_stream_get_priority(stream))
 """`nothing` is the default stream of the context that made the function, array or graph."""
 const OptionalStream = Union{CuStream,Nothing}
 
-or_default(stream::CuStream) = stream
+or_default(stream::Union{CuStream,kerna_stream}) = stream
 or_default(::Nothing) = kerna_stream(C_NULL)
 
 """
@@ -71,10 +71,11 @@ An event that happens when the work given to the stream so far has ended.
 mutable struct CuEvent
     const handle::kerna_event
     @atomic is_freed::Bool
-    CuEvent(stream::CuStream) = owned(new(kerna_event_record(stream), false))
+    CuEvent(stream::kerna_stream) = owned(new(kerna_event_record(stream), false))
 end
 @owns CuEvent event
 
+CuEvent(stream::CuStream) = GC.@preserve stream CuEvent(stream.handle)
 CuEvent() = freeing(CuEvent, default_stream())
 
 Base.show(io::IO, event::CuEvent) = print(io, "CuEvent(", (@atomic event.is_freed) ? "freed)" : ")")

@@ -1,0 +1,52 @@
+# Indexing by masks and arrays of indices. Such a view is Base's `SubArray`, with its indices on the
+# device, where Base's own code then reads through it.
+
+# Base would download the indices to check them.
+function Base.checkindex(::Type{Bool}, axis::AbstractUnitRange, indices::CuArray{<:Base.BitInteger})
+    return all(in(axis), indices)
+end
+
+function indexed_view(a::CuArray, indices::Tuple)
+    given = map(index -> device_index(a, index), indices)
+    count = length(Base.index_ndims(given...))
+    count == ndims(a) && return SubArray(a, given)
+    if count == 1 && !is_dense(a)
+        return SubArray(a, (getindex.(Ref(CartesianIndices(a)), given[1]),))
+    end
+    return SubArray(reshape(a, count == 1 ? (length(a),) : ntuple(axis -> size(a, axis), count)), given)
+end
+
+device_index(a::CuArray, index) = isbits(index) ? index : beside(a, collect(index))
+device_index(::CuArray, index::CuArray) = index
+function device_index(::CuArray, index::Base.LogicalIndex{T,<:CuArray}) where {T}
+    return T === Int ? find_true(index.mask) : findall(index.mask)
+end
+
+function Base.getindex(a::CuArray, mask::CuArray{Bool})
+    checkbounds(a, mask)
+    return size(mask) == size(a) ? select_where(a, mask) : as_vector(flat -> select_where(flat, mask), a)
+end
+
+"""Stores values of the view's size. Where indices repeat, the last wins, as on the host."""
+function scatter_to!(part::CuSubArray, values::CuArray)
+    target, indices = parent(part), parentindices(part)
+    if indices isa Tuple{CuArray{<:Integer}}
+        scatter!(target, values, indices[1])
+        return part
+    end
+    places = similar(target, Int, size(part))
+    map_into!(places, elements_of(SubArray(LinearIndices(target), indices)))
+    as_vector(target) do flat
+        scatter!(flat, values, places)
+        is_dense(target) || copyto!(target, flat)
+    end
+    free(places)
+    return part
+end
+
+function Base.findall(mask::CuArray{Bool,N}) where {N}
+    N == 1 && return find_true(mask)
+    return freeing(places -> getindex.(Ref(CartesianIndices(mask)), places), find_true(mask))
+end
+
+Base.filter(f, a::CuArray) = freeing(mask -> a[mask], map(condition ∘ f, a))

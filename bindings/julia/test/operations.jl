@@ -1,0 +1,142 @@
+# Whole-array functions against the same on the host, with scalar indexing off.
+using Statistics
+
+# Small integers, so that sums are exact in any order.
+const V, W = Float32.(rand(-9:9, 300)), Float32.(rand(1:9, 300))
+const M, N = Float32.(rand(-9:9, 7, 5)), Float32.(rand(-9:9, 7, 5))
+const SQUARE = Float32.(rand(-2:2, 4, 4)) + 9I
+const Z = complex.(M, N)
+const ODD = Float32[1, NaN, -0.0, 0, Inf, -0.0, NaN, -Inf, 0, 1]
+const PLACES = rand(1:7, 12)
+
+downloaded(x) = x isa Tuple ? map(downloaded, x) : x isa AbstractArray ? Array(x) : x
+is_on_device(x) = x isa Tuple ? all(is_on_device, x) : !(x isa Union{Array,BitArray})
+types(x) = x isa Tuple ? map(types, x) : x isa AbstractArray ? (eltype(x), size(x)) : typeof(x)
+near(a, b) = a isa Tuple ? all(map(near, a, b)) : isapprox(a, b)
+
+"""Tests that `f` gives for CuArrays what it gives for `Array`s, and leaves them the same."""
+function agrees(f, inputs...; same = isequal)
+    hosts, arrays = map(copy, inputs), map(CuArray, inputs)
+    expected, got = f(hosts...), f(arrays...)
+    @test same(downloaded(got), downloaded(expected))
+    @test types(got) == types(expected) && is_on_device(got)
+    @test same(downloaded(arrays), hosts)
+end
+
+struct Table{A}
+    values::A
+end
+(table::Table)(x) = table.values[mod1(Int(x), end)]
+
+"""Composes the maps `x -> a * x + b`, which is associative but not commutative."""
+compose((a, b), (c, d)) = (a * c, b * c + d)
+
+Kerna.allowscalar(false)
+try
+    @testset "a broadcast fuses arrays, views, adjoints, ranges, tuples and scalars" begin
+        agrees((v, w) -> (v .= 2f0 .* w .+ v; v .= 3f0 .* w .+ v), V, W)
+        agrees((m, v) -> m .^ 2 .* view(v, 9:-2:1)' .+ (1:7) .- (1:5)' .* (1, 2, 3, 4, 5, 6, 7) ./ 4f0, M, V)
+        sweeps() && agrees(m -> (m .= m .* (1, 2f0, 3, 4, 5, 6, 7) ./ 4), M)
+        sweeps() && agrees(z -> z' .* 2im .+ round.(Int8, real.(transpose(z))), Z)
+        sweeps() && agrees(z -> (z' .= z' .* im), Z)
+        agrees((v, w) -> Table(w).(v) .+ getindex.(Ref(w), 1:300), V, W)
+        sweeps() && agrees(v -> tuple.(v .> 0 .&& v .< 5, Float16.(v)), V)
+        sweeps() && agrees((m, n) -> (m + n, -m, 2m / 4, map(+, m, n), convert(AbstractMatrix{Int8}, m)), M, N)
+        sweeps() && agrees(v -> (map(+, v, view(v, 1:7)), view(v, 1:0) + view(v, 1:0), map!(-, v, v), v == v, v == -v), V)
+        @test contains(Kerna.broadcast_source(x -> x * 1.25f0, CuArray(V)), "1.25f")
+        host = fill(NaN32, 300)
+        @test (host .= CuArray(V) .+ CuArray(W)) == V + W
+    end
+
+    @testset "a broadcast reads all before it writes" begin
+        v = CuArray(V)
+        view(v, 2:300) .= view(v, 1:299) .+ view(v, 2:300)
+        @test Array(v) == [V[1]; V[1:299] + V[2:300]]
+    end
+
+    @testset "a broadcast that cannot run says why" begin
+        v, line = CuArray(V), @__LINE__
+        @test contains(failure(() -> (x -> sqrt(x)).(v)), Regex("DomainError.*operations.jl:$(line + 1)", "s"))
+        @test_throws "Upload it" v .+ V
+        @test_throws "`host`, which the function captures" let host = V; (x -> host[1]).(v) end
+        @test_throws "allocates a String" string.(v)
+        @test_throws "no method matching" xor.(v, v)
+        @test_throws "of one type" ifelse.(v .> 0, v, 0)
+        @test_throws DimensionMismatch v .+ CuArray(M)
+        @test_throws DimensionMismatch map(+, CuArray(M), CuArray(M)')
+        @test_throws "scalar indexing" v[1]
+        @test (@allowscalar last = v[end]) == last == V[end]
+    end
+
+    @testset "reductions take dims and init" begin
+        agrees(v -> (sum(abs2, v; init = 10), mean(v)), V)
+        sweeps() && agrees(v -> (sum(v), extrema(v), count(>(0), v), 3 in v), V)
+        sweeps() && agrees(m -> (sum(m; dims = 1), sum(m; dims = (1, 2)), sum(m; dims = 3), maximum(m'; dims = 1, init = 4f0)), M)
+        sweeps() && agrees((m, n) -> (mapreduce(*, +, m, n), sum!(similar(m, 7), n), all(>(-9), m; dims = 2)), M, N)
+        sweeps() && agrees(v -> (sum(v), sum(x -> x % UInt8 > 5, v)), Int8.(V))
+        sweeps() && agrees(v -> (minimum(v), findmax(v), findmin(view(v, 8:10)), findmax(view(v, 3:4)), findlast(isnan, v)), ODD)
+        agrees(m -> findmin(m; dims = 2), M)
+        sweeps() && agrees(m -> (argmax(m), findfirst(>(99), m)), M)
+        agrees(v -> reduce(compose, v), [(2rand(Int) + 1, rand(Int)) for _ in 1:300])
+        agrees(m -> (sum(m), prod(m; dims = 1), any(>(0), m), maximum(m; init = 1f0)), zeros(Float32, 0, 3))
+        @test_throws Exception maximum(Kerna.zeros(0))
+        sweeps() && @test sum(Kerna.ones(Float16, 5000)) === Float16(5000)
+    end
+
+    @testset "scans run in order" begin
+        agrees(m -> (cumsum(m; dims = 2), accumulate(-, m; dims = 1)), M)
+        sweeps() && agrees((v, m) -> (cumsum(v), accumulate(max, m; init = 3f0)), V, M)
+        maps = [(2rand(Int) + 1, rand(Int)) for _ in 1:300]
+        @test Array(Kerna.scan!(compose, similar(CuArray(maps)), CuArray(maps))) == accumulate(compose, maps)
+    end
+
+    @testset "sorting is stable, and by isless" begin
+        agrees(v -> (sort(v), sortperm(v; rev = true), sort!(v; rev = true)), ODD)
+        sweeps() && agrees(m -> (sort(m; dims = 2), sortperm(m; dims = 2), sort!(m; dims = 1, by = abs)), M)
+        sweeps() && agrees(v -> (sort(v; lt = >), partialsort(v, 7)), V)
+    end
+
+    @testset "masks and arrays are indices" begin
+        sweeps() && agrees((m, places) -> (m[places, 2:3], m[PLACES], m'[places], m[m.>0], m[:, isodd.(1:5)]), M, PLACES)
+        sweeps() && agrees(m -> (findall(>(0), m), m[findall(>(0), m)], filter(>(0), m)), M)
+        agrees((m, places) -> (m[places] = 1:12; m[places]), M, PLACES)
+        sweeps() && agrees((m, places) -> (m[m.>0] .= 0; view(m, 7:-1:1, :)[places, 2] .= 1:12; m), M, PLACES)
+        @test_throws BoundsError CuArray(M)[CuArray([1, 36])]
+        @test_throws BoundsError CuArray(M)[[0, 1], 1]
+        @test_throws BoundsError CuArray(M)[Kerna.fill(true, 34)]
+        @test_throws DimensionMismatch CuArray(M)[[1, 2]] = [1, 2, 3]
+    end
+
+    @testset "elements are rearranged" begin
+        agrees((m, n) -> ([m; n], [m n], [m n; n m], [m;;; n], cat(m, n; dims = (1, 2)), [vec(m); 1f0]), M, N)
+        sweeps() && agrees(m -> (reverse(m), reverse!(m; dims = 2), permutedims(m), circshift(m, (2, -1)), reverse(vec(m), 3, 9)), M)
+        sweeps() && agrees(m -> (repeat(m; inner = (2, 1), outer = (1, 2)), diff(m; dims = 1), clamp!(m, -1, 1)), M)
+    end
+
+    @testset "LinearAlgebra and Statistics stay on the device, or make one round trip" begin
+        agrees(s -> (norm(s), det(s), diag(s)), SQUARE; same = near)
+        sweeps() && agrees(v -> (norm(v * 1f30), norm(v, Inf), norm(v, 3), mean(v), std(v), median(v)), V; same = near)
+        sweeps() && agrees(m -> (mean(m; dims = 2), var(m; dims = 1), kron(m, m[:, 1])), M; same = near)
+        sweeps() && agrees(s -> (tr(s'), diag(s, 1), diagm(diag(s)), triu(s, 1), 2I - s, one(s), issymmetric(s), rmul!(s, 2f0)), SQUARE)
+        sweeps() && agrees(s -> (inv(s), det(s), s \ diag(s), Diagonal(diag(s)) * s, unique(s)), SQUARE; same = near)
+        sweeps() && agrees(z -> copy(z'), Z)
+    end
+
+    @testset "random arrays follow their seed" begin
+        Kerna.seed!(7)
+        a, b = Kerna.rand(100, 100), Kerna.randn(10_000)
+        Kerna.seed!(7)
+        @test a isa CuMatrix{Float32} && Array(rand!(poisoned(100, 100))) == Array(a) != Array(Kerna.rand(100, 100))
+        @test all(x -> 0 <= x < 1, Array(a)) && abs(mean(Array(a)) - 0.5) < 0.02
+        @test abs(mean(Array(b))) < 0.05 && abs(std(Array(b)) - 1) < 0.05
+        @test extrema(Array(Kerna.rand(Int8, 10_000))) == (-128, 127)
+        @test cu((M * 1.0, 1:3, 2.0)) isa Tuple{CuMatrix{Float32},UnitRange{Int},Float64}
+    end
+finally
+    Kerna.allows_scalars[] = nothing
+end
+
+@testset "Julia's own loop over the elements is pointed out" begin
+    v = CuArray(V)
+    @test_logs (:warn, r"`rotate!` goes through a CuArray") rotate!(v, copy(v), 0, 1)
+end
