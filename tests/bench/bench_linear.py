@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 import kerna
+import kerna.numpy as xp
 import numpy as np
-from kerna._runtime.fourier import transform
 from measure import Contender, Result, compare, main, peer
 
 CALLS = 10
@@ -21,7 +21,7 @@ def random(shape: tuple[int, ...], dtype: str) -> Any:
 
 
 def race(
-    work: str, ctx: kerna.Context, host: Any, ours: Any, theirs: Any, first: Any, error: float
+    work: str, ctx: kerna.Context, host: Any, compute: Any, first: Any, error: float
 ) -> Result:
     """Every library reads the same memory, and allocates a result that starts with `first`."""
     array = ctx.to_device(host)
@@ -42,22 +42,24 @@ def race(
 
     def with_torch() -> Contender:
         torch = peer("torch", ctx.device)
-        call = partial(theirs, torch, torch.from_dlpack(array))
+        call = partial(compute, torch, torch.from_dlpack(array))
         return contender(call, lambda part: part.cpu().numpy(), torch.cuda.synchronize)
 
     def with_cupy() -> Contender:
         cupy = peer("cupy", ctx.device)
-        call = partial(theirs, cupy, cupy.from_dlpack(array))
+        call = partial(compute, cupy, cupy.from_dlpack(array))
         return contender(call, cupy.asnumpy, cupy.cuda.runtime.deviceSynchronize)
 
     makers: dict[str, Callable[[], Contender]] = {
-        "kerna": lambda: contender(partial(ours, array), kerna.Array.to_host, ctx.synchronize),
+        "kerna": lambda: contender(
+            partial(compute, xp, array), kerna.Array.to_host, ctx.synchronize
+        ),
         "PyTorch": with_torch,
         "CuPy": with_cupy,
     }
     if not ctx.device.is_cpu:
         return compare(work, makers, 9, {"PyTorch": 1.05, "CuPy": 1.05})
-    makers["NumPy"] = lambda: contender(partial(theirs, np, host), np.asarray, lambda: None)
+    makers["NumPy"] = lambda: contender(partial(compute, np, host), np.asarray, lambda: None)
     return compare(work, makers, 3, {}, note=f"on a CPU, of the shape {host.shape}")
 
 
@@ -66,18 +68,11 @@ def fft(name: str, shape: tuple[int, ...], work: str, ctx: kerna.Context) -> Res
     if ctx.device.is_cpu:
         shape = (max(shape[0] // 16, 1), *shape[1:])
     host = random(shape, "float32" if name == "rfft" else "complex64")
-    ours = partial(
-        transform,
-        axes=range(1, len(shape)),
-        kind="r2c" if name == "rfft" else "c2c",
-        inverse=name == "ifft",
-        scale=1 / shape[1] if name == "ifft" else 1,
-    )
 
-    def theirs(library: Any, x: Any) -> Any:
+    def compute(library: Any, x: Any) -> Any:
         return getattr(library.fft, name)(x)
 
-    return race(work, ctx, host, ours, theirs, theirs(np, host[0]), 1e-5)
+    return race(work, ctx, host, compute, compute(np, host[0]), 1e-5)
 
 
 def matmul(dtype: str, batch: int, side: int, work: str, ctx: kerna.Context) -> Result:
@@ -86,9 +81,7 @@ def matmul(dtype: str, batch: int, side: int, work: str, ctx: kerna.Context) -> 
     host = random((batch, side, side), dtype)
     exact = host[0].astype(np.result_type(dtype, "float64"))
     error = 2e-3 if dtype == "float16" else 1e-5  # Too tight for TF32.
-    return race(
-        work, ctx, host, lambda a: kerna.blas.matmul(a, a), lambda _, a: a @ a, exact @ exact, error
-    )
+    return race(work, ctx, host, lambda _, a: a @ a, exact @ exact, error)
 
 
 if __name__ == "__main__":
