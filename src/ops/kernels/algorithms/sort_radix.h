@@ -75,7 +75,7 @@ KERNEL void move_by_digit(MOVE_PARAMETERS) {
 // Thread k of a block also looks after digit k. A tile gives each thread DEPTH elements, as many as
 // fit in 48 KiB of shared memory on CUDA, and in the 32 KiB that OpenCL promises.
 #define WIDEST (sizeof(Item) > sizeof(Sum) ? sizeof(Item) : sizeof(Sum))
-#define DEPTH ((uint)((KERNA_CUDA_C ? 64 : 32) / WIDEST))
+#define DEPTH ((int)((KERNA_CUDA_C ? 64 : 32) / WIDEST))
 #define TILE (THREADS * DEPTH)
 #define WARPS (THREADS / 32)
 #define COPIES 16  // of each count, so that at most two lanes meet in a bank
@@ -92,9 +92,9 @@ KERNEL void count_digits(IN(source), OUT(counts), Pass pass) {
   for (; at + TILE - THREADS < end; at += TILE) {
     Item loaded[DEPTH];
     KERNA_UNROLL
-    for (uint k = 0; k < DEPTH; ++k) loaded[k] = items[at + k * THREADS];
+    for (int k = 0; k < DEPTH; ++k) loaded[k] = items[at + k * THREADS];
     KERNA_UNROLL
-    for (uint k = 0; k < DEPTH; ++k) kerna_atomic_add(own + DIGIT(loaded[k]) * COPIES, 1u);
+    for (int k = 0; k < DEPTH; ++k) kerna_atomic_add(own + DIGIT(loaded[k]) * COPIES, 1u);
   }
   for (; at < end; at += THREADS) kerna_atomic_add(own + DIGIT(items[at]) * COPIES, 1u);
   kerna_barrier();
@@ -126,21 +126,29 @@ KERNEL void sum_digits(OUT(counts), uint spans) {
 #if KERNA_CUDA_C
 #define UNROLL_RANKING KERNA_UNROLL
 #define sync_lanes() __syncwarp()
+// Hides how a value was made, or the compiler would keep its parts in registers of their own.
+#define KEEP_WHOLE(x) asm("" : "+r"(x))
 
 // Eight votes are quicker than match.any, whose time grows with the number of different digits.
+// From C, the compiler would test each bit twice.
 KERNA_FUNCTION uint lanes_with(uint digit) {
   uint lanes = ~0u;
   KERNA_UNROLL
   for (uint bit = 1; bit < DIGITS; bit *= 2) {
-    const bool is_set = (digit & bit) != 0;
-    const uint vote = __ballot_sync(~0u, is_set);
-    lanes &= is_set ? vote : ~vote;
+    uint same;
+    asm volatile(
+        "{ .reg .pred is_set; setp.ne.u32 is_set, %1, 0;"
+        "vote.sync.ballot.b32 %0, is_set, -1; @!is_set not.b32 %0, %0; }"
+        : "=r"(same)
+        : "r"(digit & bit));
+    lanes &= same;
   }
   return lanes;
 }
 #else
 #define UNROLL_RANKING
 #define sync_lanes() kerna_barrier()
+#define KEEP_WHOLE(x)
 #endif
 
 // Each tile is first sorted in shared memory, so that a warp's stores fall in a few runs.
@@ -151,7 +159,7 @@ KERNEL void move_by_digit(MOVE_PARAMETERS) {
   KERNA_SHARED ushort seen[WARPS][DIGITS];  // by each warp; then, its first slot for the digit
   KERNA_SHARED Sum shifts[DIGITS];          // from a slot to its column
   KERNA_SHARED Sum room[SUM_ROOM];
-  const uint own = KERNA_THREAD, lane = own % 32, warp = own / 32;
+  const uint own = KERNA_THREAD, lane = own % 32, warp = own / 32, first = warp * 32 * DEPTH + lane;
 #if !KERNA_CUDA_C
   KERNA_SHARED uint votes[WARPS][DIGITS];
   for (uint k = 0; k < WARPS; ++k) votes[k][own] = 0;
@@ -161,20 +169,24 @@ KERNEL void move_by_digit(MOVE_PARAMETERS) {
   if (SPAN != 0) next += COUNTS(KERNA_BLOCK - 1)[own];
   const long row = ROW_START, end = SPAN_END;
   for (long start = SPAN_START; start < end; start += TILE) {
-    // The last tile is padded with copies of its last element, which rank after all others.
-    const uint used = (uint)min(end - start, (long)TILE), first = warp * 32 * DEPTH + lane;
-    KERNA_GLOBAL const Item* tile = ALL(const Item, source) + row + start;
+    // The last tile is padded with elements that rank after all others.
+    const int used = (int)min(end - start, (long)TILE), left = used - (int)first;
+    KERNA_GLOBAL const Item* tile = ALL(const Item, source) + row + start + first;
+    const Item padding = {0};
     Item items[DEPTH];
     KERNA_UNROLL
-    for (uint k = 0; k < DEPTH; ++k) items[k] = tile[min(first + 32 * k, used - 1)];
+    for (int k = 0; k < DEPTH; ++k) {
+      items[k] = padding;
+      if (32 * k < left) items[k] = tile[32 * k];
+    }
     KERNA_UNROLL
     for (uint k = 0; k < WARPS; ++k) seen[k][own] = 0;
     kerna_barrier();
 
     uint ranks[DEPTH];  // among the warp's equal digits, above the digit itself
     UNROLL_RANKING
-    for (uint k = 0; k < DEPTH; ++k) {
-      const uint digit = first + 32 * k < used ? DIGIT(items[k]) : DIGITS - 1;
+    for (int k = 0; k < DEPTH; ++k) {
+      const uint digit = DIGIT(items[k]) | (32 * k < left ? 0 : DIGITS - 1);
 #if KERNA_CUDA_C
       const uint lanes = lanes_with(digit);
 #else
@@ -184,8 +196,9 @@ KERNEL void move_by_digit(MOVE_PARAMETERS) {
 #endif
       const uint rank = seen[warp][digit] + kerna_popcount32(lanes & ((1u << lane) - 1));
       ranks[k] = rank * DIGITS + digit;
+      KEEP_WHOLE(ranks[k]);
       sync_lanes();
-      if (lanes >> lane == 1) {
+      if (lanes <= (2u << lane) - 1) {
         seen[warp][digit] = (ushort)(rank + 1);
 #if !KERNA_CUDA_C
         votes[warp][digit] = 0;
@@ -210,23 +223,22 @@ KERNEL void move_by_digit(MOVE_PARAMETERS) {
     kerna_barrier();
 
     KERNA_UNROLL
-    for (uint k = 0; k < DEPTH; ++k) {
+    for (int k = 0; k < DEPTH; ++k) {
       ranks[k] = seen[warp][ranks[k] % DIGITS] + ranks[k] / DIGITS;
       staged[ranks[k]] = items[k];
     }
     KERNA_UNROLL
-    for (uint k = 0; k < (HAS_ORDER ? DEPTH : 0); ++k) {
-      staged_order[ranks[k]] = ORDER_OF(start + min(first + 32 * k, used - 1));
+    for (int k = 0; k < (HAS_ORDER ? DEPTH : 0); ++k) {
+      if (32 * k < left) staged_order[ranks[k]] = ORDER_OF(start + first + 32 * k);
     }
     kerna_barrier();
 
     KERNA_UNROLL
-    for (uint k = 0; k < DEPTH; ++k) {
-      const uint at = k * THREADS + own;
-      const Item item = staged[at];
-      const Sum column = shifts[DIGIT(item)] + at;
-      if (at < used) {
-        STORE(column, item, staged_order[at])
+    for (int k = 0; k < DEPTH; ++k) {
+      const Item item = (staged + own)[k * THREADS];
+      const Sum column = shifts[DIGIT(item)] + own + k * THREADS;
+      if (k * THREADS < used - (int)own) {
+        STORE(column, item, (staged_order + own)[k * THREADS])
       }
     }
   }
