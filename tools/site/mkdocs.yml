@@ -47,6 +47,7 @@ nav:
       - Streams and events: streams.md
       - Graphs: graphs.md
       - Operations in C and C++: operations.md
+      - Sorting, indexing and random numbers: algorithms.md
       - Constants and textures: constants-and-textures.md
       - BLAS: blas.md
       - Fourier transforms: fft.md

@@ -4,8 +4,8 @@
 #include <bit>
 #include <tuple>
 
-#include "core/copy/copy.hpp"
 #include "ops/device_cache.hpp"
+#include "ops/fast_copy.hpp"
 #include "support/dtype.hpp"
 
 namespace kerna::ops::algorithms {
@@ -156,7 +156,9 @@ bool is_aligned(const Array& array) {
 }
 
 Array dense_copy(const Array& array, Stream& stream) {
-  return copied(array, Layout::dense(array.element(), array.shape(), KERNA_ROW_MAJOR), stream);
+  Array result = new_array(array, array.element(), array.shape(), stream);
+  fast_copy(result, array, stream);
+  return result;
 }
 
 Array readable(const Array& array, Stream& stream, const Array* written) {
@@ -170,8 +172,10 @@ Destination::Destination(const Array& array, bool suits, Stream& stream)
 }
 
 void Destination::finish() const {
-  if (stand_in_) copy(array_, *stand_in_, stream_);
+  if (stand_in_) fast_copy(array_, *stand_in_, stream_);
 }
+
+bool is_replayed(const Stream& stream) { return stream.is_recording() || stream.is_captured(); }
 
 void require_type(const Array& array, kerna_dtype dtype, const char* what) {
   if (array.element().dtype == dtype) return;

@@ -86,7 +86,10 @@ class Destination {
   std::optional<Array> stand_in_;
 };
 
-// `what` names the array or option in the message.
+// Whether its work goes into a graph, of Kerna's or another library's.
+bool is_replayed(const Stream& stream);
+
+// `what` names the array in the message.
 void require_type(const Array& array, kerna_dtype dtype, const char* what);
 void require_shape(const Array& array, Shape shape, const char* what);
 void require_arithmetic(const Array& array, const char* what);

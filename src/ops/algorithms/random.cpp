@@ -103,7 +103,7 @@ void random(const Array& array, kerna_distribution distribution, const kerna_arg
 
   const uint64_t threads = block_threads(array.device());
   const uint64_t block_groups = threads == 1 ? 1 << 12 : threads * (count < 1 << 22 ? 1 : 4);
-  const bool is_recorded = stream.is_recording();
+  const bool is_recorded = is_replayed(stream);
   const Array replays = is_recorded ? replay_count(array) : scratch(array, KERNA_UINT64, 0, stream);
   kernel(draw_kernel)(stream, {ceil_div(count, group * block_groups), threads}, Out{result.get()},
                       In{replays}, count, block_groups, seed, draw, parameters[0], parameters[1],

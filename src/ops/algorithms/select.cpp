@@ -112,7 +112,7 @@ void check_mask(const Array& array, const Array& mask, uint32_t axis) {
 Array picked_places(const Array& array, const Array& mask, uint32_t axis, int64_t count,
                     Stream& stream) {
   const Marks marks(mask, 0, stream);
-  const bool is_recorded = stream.is_recording();
+  const bool is_recorded = is_replayed(stream);
   if (const int64_t total = is_recorded ? count : marks.wait_for_total(); total != count) {
     fail(KERNA_ERROR_VALUE, "the mask picks {} elements, but there are {} values.", total, count);
   }
