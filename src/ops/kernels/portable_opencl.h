@@ -7,7 +7,9 @@
 #define KERNA_KERNEL __kernel
 #define KERNA_KERNEL_OF(threads, blocks) \
   __kernel __attribute__((reqd_work_group_size(threads, 1, 1)))
-#define KERNA_FUNCTION static inline
+// If LLVM keeps a static function and moves a __local array's address into it, PoCL 3.1 makes that
+// array a global one, which all the blocks that are running then share.
+#define KERNA_FUNCTION static inline __attribute__((always_inline))
 #define KERNA_GLOBAL __global
 #define KERNA_SHARED __local
 #define KERNA_IN_SHARED __local
