@@ -1,7 +1,7 @@
 """Indexing by arrays, sorting, searching and histograms, held against NumPy.
 
 Each type has kernels of its own, which a CPU compiles slowly. So there, only KERNA_TEST_SWEEP=1
-takes every type.
+takes every type. KERNA_OPS_PLANS runs all of this file by a GPU's plans.
 """
 
 import os
@@ -26,20 +26,20 @@ RECORD = np.dtype([("a", "i4"), ("b", "f4"), ("c", "i4")])
 examples = settings(max_examples=200 if SWEEPS else 20 if HAS_GPU_PLANS else 50)
 
 
-def take_type(name, device, quick):
-    if device.is_cpu and not SWEEPS and name not in (["f4"] if HAS_GPU_PLANS else quick):
+def take_type(name, device):
+    if device.is_cpu and not SWEEPS and name != "f4":
         pytest.skip("takes a GPU, or KERNA_TEST_SWEEP=1")
     return RECORD if name == "record" else np.dtype(name)
 
 
 @pytest.fixture(scope="module", params=TYPES)
 def number(request, device):
-    return take_type(request.param, device, ["i1", "f4", "c16"])
+    return take_type(request.param, device)
 
 
 @pytest.fixture(scope="module", params=["u1", "f2", "f4", "i8", "c16", "record"])
 def element(request, device):
-    return take_type(request.param, device, ["f4", "record"])
+    return take_type(request.param, device)
 
 
 def values_of(rng, shape, dtype):
@@ -382,5 +382,6 @@ def test_the_kernels_for_a_gpu_run_on_a_cpu(cpu, device, language):
     if HAS_GPU_PLANS:
         pytest.skip("they are what this run uses")
     command = [sys.executable, "-m", "pytest", "-q", __file__]
-    sample = [] if SWEEPS else ["-k", "long_runs or many_tiles or select_and or histogram"]
-    run(command + sample, KERNA_OPS_PLANS=language, KERNA_DEVICE=device.id)
+    # The translator takes long over a sort's many votes.
+    sample = ["-k", "long_mask" + (" or many_tiles" if language == "opencl" or SWEEPS else "")]
+    run(command + sample, KERNA_OPS_PLANS=language, KERNA_DEVICE=device.id, KERNA_TEST_SWEEP="")

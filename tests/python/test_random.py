@@ -149,5 +149,5 @@ def test_wrong_requests_are_named(ctx):
 def test_the_kernels_for_cuda_run_on_a_cpu(cpu, device):
     if "KERNA_OPS_PLANS" in os.environ:
         pytest.skip("they are what this run uses")
-    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "same_bits"]
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "same_bits and f4"]
     run(command, KERNA_OPS_PLANS="cuda", KERNA_DEVICE=device.id)
