@@ -86,8 +86,9 @@ def _function(name: str) -> Fused:
 
 def function(name: str, *operands: Any, out: Any = None, **options: Any) -> Any:
     """One of `functions.FUNCTIONS`."""
-    if out is not None:
-        _accumulate_as_in(out, name, operands[0], options)
+    if out is None:  # A call with no keywords takes its shortcut at once.
+        return _with_options(_function(name), **options)(*operands)
+    _accumulate_as_in(out, name, operands[0], options)
     return _function(name)(*operands, out=out, **options)
 
 
@@ -107,10 +108,12 @@ def ufunc(
     function: np.ufunc, method: str, args: Sequence[Any], out: Any = None, **options: Any
 ) -> Any:
     if method == "__call__" and not options and getattr(np, function.__name__, None) is function:
-        return elementwise(function.__name__)._run(list(args), out)
-    if method in functions.UFUNC_METHODS and out:
-        _accumulate_as_in(out[0], functions.REDUCTION_OF.get(function), args[0], options)
-    return _ufunc(function, method, tuple(options.items()))._run(list(args), out)
+        operation = elementwise(function.__name__)
+    else:
+        if method in functions.UFUNC_METHODS and out:
+            _accumulate_as_in(out[0], functions.REDUCTION_OF.get(function), args[0], options)
+        operation = _ufunc(function, method, tuple(options.items()))
+    return operation(*args) if out is None else operation._run(list(args), out)
 
 
 power = _Operation("power", operator.pow)

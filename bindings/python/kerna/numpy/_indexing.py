@@ -90,6 +90,12 @@ class _Selection(NamedTuple):
 
 
 def _select(array: Array, key: Any, keeps_mask: bool = True) -> _Selection:
+    if type(key) is Array and key.device is array.device:  # The usual keys need no view.
+        shape, extents = array.shape, key.shape
+        if key.dtype.kind in "iu" and shape:
+            return _Selection(array, 0, None, [key], len(shape) - 1 + len(extents))
+        if key.dtype.kind == "b" and keeps_mask and extents and extents == shape[: len(extents)]:
+            return _Selection(array, 0, key, [], len(shape) - len(extents) + 1)
     parts = [
         _index_array(part, array) if is_index_array(part, any_rank=True) else part
         for part in (key if isinstance(key, tuple) else (key,))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from kerna import _native, capi
 from kerna._jit import eager
@@ -126,11 +126,13 @@ def shape_of(shape: Any) -> Shape:
 
 def axes_of(axis: Any, ndim: int) -> tuple[int, ...]:
     """None means all."""
-    return normalize_axis_tuple(range(ndim) if axis is None else axis, ndim)
+    if axis is None:
+        return tuple(range(ndim))
+    return (axis_of(axis, ndim),) if type(axis) is int else normalize_axis_tuple(axis, ndim)
 
 
 def axis_of(axis: Any, ndim: int) -> int:
-    return normalize_axis_tuple(operator.index(axis), ndim)[0]
+    return normalize_axis_index(operator.index(axis), ndim)
 
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:

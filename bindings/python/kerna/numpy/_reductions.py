@@ -33,7 +33,8 @@ __all__ = [
 
 def reduced_axes(array: Array, axis: Any) -> tuple[int, ...]:
     """NumPy lets a reduction name the one axis that an array of no dimensions would have flat."""
-    return () if not array.ndim and axis in (0, -1) else axes_of(axis, array.ndim)
+    ndim = len(array.shape)
+    return () if not ndim and axis in (0, -1) else axes_of(axis, ndim)
 
 
 def reduced_count(array: Array, axes: tuple[int, ...]) -> int:
@@ -56,9 +57,10 @@ def reduce(
     options = {"axis": axes, "keepdims": bool(keepdims)}
     if dtype is not None:
         options["dtype"] = np.dtype(dtype)
-    initial = on_host(initial)
-    if initial is not None and out is not None:
-        raise HostOnly("with both initial= and out=")
+    if initial is not None:
+        if out is not None:
+            raise HostOnly("with both initial= and out=")
+        initial = on_host(initial)
     if where is not True:
         neutral = function.identity
         if function in (np.maximum, np.minimum, np.fmax, np.fmin):
