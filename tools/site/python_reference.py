@@ -12,15 +12,17 @@ MODULES = ["kerna", "kerna.blas", "kerna.dask"]
 INTRODUCTION = """# Python reference
 
 [Python](../python.md) is the guide. [Numba's dialect](../numba.md) lists `kerna.cuda` and the names
-of types, [Urutu's](../urutu.md) covers `kerna.urutu`, and `kerna.capi` has the names of
-[the C reference](c/index.html).
+of types, [Urutu's](../urutu.md) covers `kerna.urutu`, [NumPy on a device](../numpy.md) covers
+`kerna.numpy`, and `kerna.capi` has the names of [the C reference](c/index.html).
 """
 
 
 def class_syntax(kind: type) -> ast.ClassDef:
     """A class as it is written. For one of the extension, that is in the stub."""
     stub = Path(kerna.__file__).with_name("_native.pyi")
-    file = stub if kind.__module__ == "kerna._native" else Path(inspect.getfile(kind))
+    # One that pickles by its public name no longer says where it was written.
+    written = vars(kind)["__init__"] if kind.__module__ == "kerna" else kind
+    file = stub if kind.__module__ == "kerna._native" else Path(inspect.getfile(written))
     nodes = ast.walk(ast.parse(file.read_text("utf-8")))
     return next(n for n in nodes if isinstance(n, ast.ClassDef) and n.name == kind.__name__)
 
