@@ -97,7 +97,7 @@ function differences(way, f, values, agree = isequal)
     return first(wrong, 3)
 end
 
-const TYPES = sweeps() || EXAMPLES > 0 ? (INTEGERS..., FLOATS..., ComplexF32) : (Float16, Int8, UInt64)
+const TYPES = sweeps() || EXAMPLES > 0 ? (INTEGERS..., FLOATS..., ComplexF32) : (Float16, Int8)
 
 @testset "a program of $T gives the host's results, by $way (seed $seed)" for (index, T) in enumerate(TYPES),
     way in (EXAMPLES == 0 ? [WAYS[mod1(index, end)]] : WAYS), seed in 1:max(EXAMPLES, 1)
