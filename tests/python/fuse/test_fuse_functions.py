@@ -49,7 +49,7 @@ def test_complex_functions_have_c99s_values_at_infinities_and_nan(ctx):
         "arctanh",
         "arccos",
     )
-    parts = [0.0, -0.0, 1.0, -2.0, np.inf, -np.inf, np.nan]
+    parts = [0.0, -0.0, 1.0, -2.0, 30.0, np.inf, -np.inf, np.nan]
     host = np.array([complex(*pair) for pair in itertools.product(parts, repeat=2)])
     results = kerna.fuse(lambda z: [getattr(np, name)(z) for name in names])(ctx.to_device(host))
     for name, result in zip(names, results, strict=True):

@@ -117,6 +117,7 @@ _COMPLEX_TANH = """
     if (a.y == 0) return $Z(tanh(a.x), a.y);
     if (a.x == 0) return $Z(a.x, tan(a.y));
     if (isinf(a.x) && !(fabs(a.y) < 1e37f)) return $Z(copysign(($R)1, a.x), copysign(($R)0, a.y));
+    if (!isfinite(a.y)) return $Z(a.y - a.y, a.y - a.y);
     if (fabs(a.x) > 22) return $Z(copysign(($R)1, a.x), 2 * sin(2 * a.y) * exp(-2 * fabs(a.x)));
     $R t = tan(a.y), s = sinh(a.x), beta = 1 + t * t, scale = 1 + beta * s * s;
     return $Z(beta * sqrt(1 + s * s) * s / scale, t / scale);"""

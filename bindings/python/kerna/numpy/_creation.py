@@ -151,8 +151,9 @@ def asnumpy(a: Any, stream: StreamLike = None, order: Any = "C", out: Any = None
         return host
     if out is None:
         return np.asarray(a, order=order)
-    np.copyto(host := out, a, "no")
-    return host
+    given: HostArray = out
+    np.copyto(given, a, "no")
+    return given
 
 
 def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> Array:
