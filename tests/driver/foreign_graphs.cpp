@@ -95,6 +95,24 @@ CUDA_CHILD(work_follows_its_arrays_into_a_capture_which_keeps_them) {
   EXPECT_EQUAL(used_bytes(), used_before);
 }
 
+// As with PyTorch's tensors, which are wrapped for each call.
+CUDA_CHILD(a_stream_can_be_adopted_and_released_during_its_capture) {
+  Counter owner, counter;
+  owner.launch({1, 5});
+  owner.expect_right();
+  ForeignGraph graph(owner.stream);
+  const kerna_stream home = adopt(owner.stream);
+  const kerna_array tensor = wrap(owner.array, home);
+  ASSERT_OK(counter.launch(kerna_arg_array(tensor), kerna_arg_array(tensor), {2, 1}));
+  ASSERT_OK(kerna_stream_release(home));
+  ASSERT_OK(kerna_array_release(tensor));
+  graph.end();
+  graph.replay();
+  owner.expected = 11;
+  owner.expect_right();
+  graph.destroy();
+}
+
 CUDA_CHILD(a_capture_follows_the_work_that_was_pending_on_its_arrays) {
   Counter owner, worker;
   const kerna_array tensor = wrap(owner.array, adopt(owner.stream));

@@ -127,6 +127,9 @@ class Queue : public backend::Queue {
 
   Queue(Gpu& gpu, StreamHandle adopted) : gpu_(gpu), owned_(gpu.context), stream_(adopted) {
     if (is_named_by_number()) return;
+    // These questions would spoil a capture. Without the answers, Kerna counts on no order.
+    flags_ = CU_STREAM_NON_BLOCKING;
+    if (cuda::is_captured(gpu.context, adopted)) return;
     const Current current(gpu.context);
     ContextHandle context = nullptr;
     check(cu.cuStreamGetCtx(adopted, &context), "adopt the stream");
@@ -240,6 +243,9 @@ class Queue : public backend::Queue {
   }
 
   int32_t priority() const override {
+    if (is_captured()) {
+      fail(KERNA_ERROR_STATE, "cannot read a stream's priority while it is being captured.");
+    }
     const Current current(gpu_.context);
     int priority = 0;
     check(cu.cuStreamGetPriority(stream_, &priority), "read the stream's priority");

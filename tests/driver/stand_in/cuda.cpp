@@ -268,6 +268,7 @@ Result cuStreamGetCtx(StreamHandle stream, ContextHandle* out) {
   return give(out, context_of(find<Stream>(bits_of(stream))->device));
 }
 Result cuStreamGetFlags(StreamHandle stream, unsigned* out) {
+  if (use<Stream>(stream)->capture) throw Misuse("that spoils the stream's capture");
   return give(out, use<Stream>(stream)->flags);
 }
 Result cuStreamQuery(StreamHandle handle) {
