@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backends/opencl/objects.hpp"
+#include "support/error.hpp"
 
 namespace kerna::opencl {
 namespace {
@@ -131,6 +132,13 @@ void Kernel::enqueue(cl_command_queue queue, const backend::Launch& launch, cl_e
   const auto& [ndim, grid, block, shared_bytes] = launch.geometry;
   const backend::Dim3 threads{grid[0] * block[0], grid[1] * block[1], grid[2] * block[2]};
   const uint64_t* offset = launch.attributes.is_empty() ? nullptr : launch.attributes.offset.data();
+  for (size_t axis = 0; offset && target_.quirks.has_narrow_offsets && axis < 3; ++axis) {
+    if (offset[axis] == 0 || offset[axis] + threads[axis] <= uint64_t{1} << 31) continue;
+    fail(KERNA_ERROR_UNSUPPORTED,
+         "the offset {} leads to indices of 2^31 or more, which NVIDIA's OpenCL gets wrong. Pass "
+         "it as an argument.",
+         offset[axis]);
+  }
   check(cl.clEnqueueNDRangeKernel(queue, kernel, ndim, offset, threads.data(), block.data(), 0,
                                   nullptr, event),
         "launch");

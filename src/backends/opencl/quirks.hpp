@@ -86,6 +86,10 @@ class Quirks {
   // device's limit is used. NVIDIA 580.
   const bool understates_block_limit = is_nvidia_;
 
+  // It cuts a global offset to a signed 32 bits. So one that leads past 2^31 is refused. NVIDIA
+  // 580.
+  const bool has_narrow_offsets = is_nvidia_;
+
   // What kernels print stays in the C library's buffer, so each wait flushes that. Intel's 2026.2.
   const bool prints_to_stdio = is_cpu_ && !is_pocl_;
 
