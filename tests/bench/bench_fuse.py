@@ -115,7 +115,14 @@ def large(
 
 def small_add(work: str, ctx: kerna.Context) -> Result:
     """With the making and the release of the result."""
-    contenders = makers(ctx, operator.add, operands([1024], 2), calls=5000)
+    contenders = makers(ctx, operator.add, hosts := operands([1024], 2), calls=5000)
+    # Launches on memory that the peers can see are not gathered, so Kerna gets its own.
+    own = makers(ctx, operator.add, hosts, calls=5000)
+    contenders = {
+        "kerna, on shared arrays": contenders["kerna"],
+        **contenders,
+        "kerna": own["kerna"],
+    }
     return compare(work, contenders, 15, {} if ctx.device.is_cpu else dict.fromkeys(GPU_PEERS, 0.5))
 
 

@@ -49,7 +49,9 @@ struct VectorAdd {
 // The driver always has its context current. A program that uses only Kerna makes none current.
 void launch_on_cuda(const Suite& suite, const VectorAdd& add, bool is_context_current) {
   const Cuda& driver = cuda();
-  void *context = add.context.native(), *stream = add.stream.native();
+  // A stream of the same kind: Kerna checks for captures on one whose handle has been taken.
+  const kerna::Context other(add.context.device());
+  void *context = other.native(), *stream = kerna::default_stream(other).native();
   void* function = [&] {
     const Current current(context);
     return driver.load_kernel("ptx/vadd.ptx", "vadd_n");
