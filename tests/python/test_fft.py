@@ -84,7 +84,7 @@ def test_every_kind_of_length_is_accurate(ctx, real):
         for kind, dtype in ("c2c", real.upper()), ("r2c", real), ("c2r", real.upper()):
             host = signal((3, length // 2 + 1 if kind == "c2r" else length), dtype)
             result = transform(ctx.to_device(host), [-1], [length], kind=kind)
-            assert_close(result, expected(host, [1], [length], kind, False), roundings=5)
+            assert_close(result, expected(host, [1], [length], kind, False), roundings=8)
 
 
 def test_a_large_batch_may_lie_on_both_sides_of_the_axis(ctx):

@@ -102,10 +102,10 @@ def test_pinning_shares_the_memory_in_any_layout_and_keeps_its_owner(ctx, slow_a
     assert (pinned.memory, pinned.shape) == ("pinned", (3, 7))
     assert_holds(ctx.to_device(pinned), whole[::-2, 1:])
     pinned[:, ::2] = ctx.zeros((3, 4), "int32")
-    slow_add(pinned[1], 4, ctx.stream())
+    slow_add(pinned[2], 4, ctx.stream())  # An OpenCL GPU's pointer must start the memory.
     assert np.shares_memory(pinned.numpy(), whole)
     expected[::-2, 1::2] = 0
-    expected[3, 1:] += 4
+    expected[1, 1:] += 4
     np.testing.assert_array_equal(whole, expected)
     held = weakref.ref(whole)
     del whole

@@ -233,7 +233,7 @@ def test_a_gpu_links_what_nvcc_has_compiled_and_a_cpu_says_that_it_cannot(ctx, t
     source, binary = tmp_path / "triple.cu", tmp_path / f"triple.{output[1:]}"
     source.write_text('extern "C" __device__ int triple(int x) { return 3 * x + 100; }')
     is_cuda = ctx.device.backend == "cuda"
-    architecture = "{}{}".format(*ctx.device.compute_capability) if is_cuda else "90"
+    architecture = "{}{}".format(*ctx.device.capability) if is_cuda else "90"
     command = [nvcc, output, "-rdc=true", f"-arch=sm_{architecture}", source, "-o", binary]
     subprocess.run(command + ["-dlto"] * (output == "-ltoir"), check=True)
     if is_cuda:

@@ -99,8 +99,8 @@ def test_their_arrays_go_straight_to_a_kernel(ctx, kernels, peer):
 
 def test_launches_and_operations_join_their_graphs(ctx, kernels, peer):
     @kerna.fuse
-    def double_into(source, target):
-        target[...] = source * 2
+    def double(x):
+        return x * 2
 
     values, step = peer.array(HOST), ctx.to_device(HOST + 1)
     peer.host(values)
@@ -109,7 +109,7 @@ def test_launches_and_operations_join_their_graphs(ctx, kernels, peer):
         nonlocal values
         values += 1
         kernels["add"][4, 32](values, step, values, 100)
-        double_into(values, values)
+        double(values, out=values)
 
     work()
     peer.host(values)

@@ -74,9 +74,13 @@ class TestCooperativeLaunch:
 
     def test_other_kernels_of_the_module_get_it_only_on_request(self, ctx, cooperative):
         is_valid = ctx.zeros(1, "int32")
-        for asked in (True, False):
-            cooperative["asks"].for_blocks(2, 1, cooperative=asked)(is_valid)
-            assert is_valid.to_host()[0] == asked
+        asks = cooperative["asks"]
+        asks.for_blocks(2, 1, cooperative=True)(is_valid)
+        assert is_valid.to_host()[0] == 1
+        too_many = asks.max_cooperative_blocks(1) + 1
+        asks[too_many, 1](is_valid)
+        with pytest.raises(ValueError, match="the launch is cooperative"):
+            asks.for_blocks(too_many, 1, cooperative=True)(is_valid)
 
     def test_a_graph_keeps_it(self, ctx, cooperative):
         host, stream = random_array(6 * 32, "uint32"), ctx.stream()
@@ -159,7 +163,12 @@ class TestGlobalOffset:
     @pytest.mark.parametrize("offset", [(0, 0), (5, 3), (99_970, 69_999), (2**32 - 7, 2**40)])
     def test_ids_start_from_it(self, ctx, module, offset):
         out = ctx.to_device(np.full((4, 64, 3), -1))
-        module["ids"].for_threads((64, 4), (32, 2), offset=offset)(out, 20)
+        launch = module["ids"].for_threads((64, 4), (32, 2), offset=offset)
+        if "NVIDIA" in ctx.device.driver and max(offset) >= 2**31:
+            with pytest.raises(kerna.UnsupportedError, match=r"2\^31"):
+                launch(out, 20)
+            return
+        launch(out, 20)
         y, x = np.indices((4, 64)) + np.array(offset[::-1]).reshape(2, 1, 1)
         tests = (x >= 100000) + 2 * (x >= 2**32) + 4 * (x.astype("int32") < 20) + 8 * (y > 70000)
         assert_holds(out, np.stack([x, y // 3, tests], axis=-1))
