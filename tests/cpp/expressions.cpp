@@ -20,6 +20,9 @@ static_assert(gives<bool, decltype(~(any_array<int>() < 1) & any_array<bool>())>
 static_assert(gives<double, decltype(sqrt(any_array<int>()))>);
 static_assert(gives<float, decltype(any_array<kerna::Float16>() + 1)>);
 static_assert(gives<float, decltype(abs(any_array<std::complex<float>>()))>);
+// That would replace a temporary view, and store nothing.
+static_assert(!std::is_assignable_v<kerna::Array<float>, kerna::Expression<float>>);
+static_assert(std::is_assignable_v<kerna::Array<float>&, kerna::Expression<float>>);
 // These still ask whether it owns a handle.
 static_assert(std::is_same_v<bool, decltype(!any_array<bool>() && any_array<bool>())>);
 

@@ -56,6 +56,14 @@ class Array : public Handle<kerna_array, kerna_array_release> {
   /** Owns nothing. */
   Array() noexcept = default;
 
+  Array(Array&&) noexcept = default; /**< Takes over the other's handle. */
+
+  /**
+   * Likewise, so it changes no element: copy_from() and assign() do that. A temporary is refused,
+   * since `a.select(0, 1) = x` would do nothing.
+   */
+  Array& operator=(Array&&) & noexcept = default;
+
   /** Takes over a handle from the C interface. If its elements are not `T`, ends it and throws. */
   explicit Array(kerna_array raw) : Handle(raw) {
     const kerna_array_info actual = info();
