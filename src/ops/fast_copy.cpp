@@ -6,28 +6,28 @@
 #include "core/copy/strided_copy.hpp"
 #include "ops/device_cache.hpp"
 #include "ops/operation/operation.hpp"
+#include "support/error.hpp"
 
 namespace kerna::ops {
 namespace {
 
 constexpr uint64_t fewest_mapped_bytes = 1 << 20;
 
+kerna_operand bits(const char* name, uint64_t unit, kerna_role role = KERNA_ROLE_IN) {
+  constexpr std::array types{"uchar", "ushort", "uint", "ulong", "uint4"};
+  return {.name = name,
+          .dtype = KERNA_RECORD,
+          .role = role,
+          .type = types.at(static_cast<size_t>(std::countr_zero(unit))),
+          .bytes = static_cast<uint32_t>(unit)};
+}
+
 // Moves units of one size, as bits.
 struct Mover {
   Mover(Device& device, uint64_t unit)
-      : operation(device.default_context(), operands(unit), "to = from;", {.name = "copy"}) {}
-
-  static std::array<kerna_operand, 2> operands(uint64_t unit) {
-    constexpr std::array types{"uchar", "ushort", "uint", "ulong", "uint4"};
-    const char* type = types.at(static_cast<size_t>(std::countr_zero(unit)));
-    const auto bytes = static_cast<uint32_t>(unit);
-    return {{{.name = "to",
-              .dtype = KERNA_RECORD,
-              .role = KERNA_ROLE_OUT,
-              .type = type,
-              .bytes = bytes},
-             {.name = "from", .dtype = KERNA_RECORD, .type = type, .bytes = bytes}}};
-  }
+      : operation(device.default_context(),
+                  std::array{bits("to", unit, KERNA_ROLE_OUT), bits("from", unit)}, "to = from;",
+                  {.name = "copy"}) {}
 
   const Operation operation;
   std::atomic<bool> lacks_compiler = false;
@@ -36,6 +36,10 @@ struct Mover {
 // With one more axis, over the units of an element.
 Array in_units(const Array& array, uint64_t unit) {
   Layout layout = array.layout();
+  if (layout.ndim == KERNA_MAX_DIMS) {
+    fail(KERNA_ERROR_UNSUPPORTED, "pointers that overlap can have at most {} axes.",
+         KERNA_MAX_DIMS - 1);
+  }
   layout.extents.at(layout.ndim) = static_cast<int64_t>(layout.element.bytes / unit);
   layout.strides.at(layout.ndim++) = static_cast<int64_t>(unit);
   layout.element = Element::of(KERNA_RECORD, unit);
@@ -70,6 +74,21 @@ void fast_copy(const Array& to, const Array& from, Stream& stream) {
     }
   }
   copy(to, from, stream);
+}
+
+void copy_changes(const Array& to, const Array& now, const Array& before, Stream& stream) {
+  const uint64_t steps = 8 | to.element().bytes | to.position() | to.layout().stride_bits();
+  const uint64_t unit = steps & -steps;
+  static auto& operations = *new DeviceCache<std::unique_ptr<Operation>>;
+  const Operation& operation = *operations.get(to.device(), unit, [&] {
+    return std::make_unique<Operation>(
+        to.device().default_context(),
+        std::array{bits("to", unit, KERNA_ROLE_IN_OUT), bits("now", unit), bits("before", unit)},
+        "if (now != before) to = now;", kerna_operation_options{.name = "copy_changes"});
+  });
+  const std::array units{in_units(to, unit), in_units(now, unit), in_units(before, unit)};
+  const std::array<Operation::Argument, 3> arguments{units[0], units[1], units[2]};
+  operation.run(&stream, {}, arguments);
 }
 
 }  // namespace kerna::ops

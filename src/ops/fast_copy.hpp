@@ -9,4 +9,7 @@ namespace kerna::ops {
 // compiling a kernel for, and everything on a machine with no compiler.
 void fast_copy(const Array& to, const Array& from, Stream& stream);
 
+// Stores in `to` only what differs between `now` and `before`. All three have one shape and type.
+void copy_changes(const Array& to, const Array& now, const Array& before, Stream& stream);
+
 }  // namespace kerna::ops

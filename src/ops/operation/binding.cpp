@@ -287,6 +287,23 @@ void Binding::choose_stand_ins(const Stream& stream) {
     }
   }
   std::ranges::sort(stand_ins_, {}, &StandIn::operand);
+  // The code may write little or nothing through a pointer, and the rest must not undo other
+  // writes.
+  for (StandIn& each : stand_ins_) {
+    if (operands[each.operand].role == KERNA_ROLE_WHOLE_IN_OUT && shares_written_memory(each)) {
+      each.before = std::make_unique<Array>(each.own->scratch(each.own->layout(), stream));
+    }
+  }
+}
+
+bool Binding::shares_written_memory(const StandIn& stand_in) const {
+  for (size_t at = 0; at < definition_.operands.size(); ++at) {
+    if (at == stand_in.operand || !definition_.operands[at].is_written()) continue;
+    const auto replaced = std::ranges::find(stand_ins_, at, &StandIn::operand);
+    const Array* given = replaced == stand_ins_.end() ? array(at) : replaced->given;
+    if (has_elements(given) && given->may_overlap(*stand_in.given)) return true;
+  }
+  return false;
 }
 
 void Binding::stand_in_for(size_t operand, const Stream& stream) {
@@ -299,14 +316,19 @@ void Binding::stand_in_for(size_t operand, const Stream& stream) {
 }
 
 void Binding::fill_stand_ins(Stream& stream) const {
-  for (const auto& [operand, given, own] : stand_ins_) {
+  for (const auto& [operand, given, own, before] : stand_ins_) {
     if (!definition_.operands[operand].is_result()) fast_copy(*own, *given, stream);
+    if (before) fast_copy(*before, *own, stream);
   }
 }
 
 void Binding::empty_stand_ins(Stream& stream) const {
-  for (const auto& [operand, given, own] : stand_ins_) {
-    if (definition_.operands[operand].is_written()) fast_copy(*given, *own, stream);
+  for (const auto& [operand, given, own, before] : stand_ins_) {
+    if (before) {
+      copy_changes(*given, *own, *before, stream);
+    } else if (definition_.operands[operand].is_written()) {
+      fast_copy(*given, *own, stream);
+    }
   }
 }
 

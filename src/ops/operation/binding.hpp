@@ -66,6 +66,7 @@ class Binding {
     size_t operand;
     const Array* given;
     std::unique_ptr<Array> own;
+    std::unique_ptr<Array> before;  // what `own` held at first, if only its changes go back
   };
 
   void take(const Operand& operand, const Argument& argument, const Device& device, Slot& slot);
@@ -75,6 +76,7 @@ class Binding {
   Layout result_layout(const Operand& operand, bool keeps_axes, kerna_order order) const;
   kerna_order result_order() const;
   void stand_in_for(size_t operand, const Stream& stream);
+  bool shares_written_memory(const StandIn& stand_in) const;
 
   const Definition& definition_;
   const bool is_column_major_;
