@@ -64,6 +64,37 @@ def test_pointers_are_indexed_as_in_pycuda(ctx):
         combination(3, X[0], z[1:])
 
 
+def test_pointers_to_one_array_lose_no_write(ctx):
+    double = kerna.ElementwiseKernel("int *z, int *x", "", "z[i] = 2 * x[i]")
+    a = ctx.to_device(X[0])
+    double(a, a)
+    assert_holds(a, 2 * X[0])
+    double(a[::-1], a[::-1])
+    assert_holds(a, 4 * X[0])
+    mark = kerna.ElementwiseKernel("int *x, int *y", "", "x[2 * i] = 1000; y[2 * i] = 2000")
+    mark(a[:-1], a[1:], size=20)
+    assert_holds(a, np.append([1000, 2000] * 20, 4 * X[0, 40:]).astype("int32"))
+
+
+def test_a_raw_result_is_made_if_none_is_given():
+    spread = kerna.ElementwiseKernel("raw T x", "raw T z", "if (i % 2) z[i] = x[i / 2]")
+    assert_holds(spread(X[0], size=4), np.array([0, X[0, 0], 0, X[0, 1]], "int32"))
+
+
+def test_code_never_takes_the_bits_of_a_float16_for_its_value():
+    halves = X[0].astype("float16")
+    with pytest.raises(TypeError, match="half_to_float"):
+        kerna.ElementwiseKernel("raw T x", "T y", "y = x[i]")(halves)
+    assert_holds(
+        kerna.ElementwiseKernel("raw T x", "T y", "y = half_to_float(x[i])")(halves), halves
+    )
+
+
+def test_a_reduction_finishes_with_the_numbers_that_it_is_given():
+    scaled = kerna.ReductionKernel("T x, T k, T n", "T y", "x", "a + b", "y = k * a + n", 0)
+    assert_holds(scaled(X, 3, 7, axis=1), 3 * X.sum(1, "int32") + 7)
+
+
 def test_a_reduction_maps_combines_and_finishes(ctx):
     spread = kerna.ReductionKernel(
         "T x, T y",

@@ -50,6 +50,8 @@ _TYPE_NAMES = {
 _PARAMETER = re.compile(r"(raw\s+)?(const\s+)?([A-Za-z_][\w\s]*?)(\s*\*\s*|\s+)([A-Za-z_]\w*)")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _SIZE = re.compile(r"\b_ind\s*\.\s*size\s*\(\s*\)")
+_NAME_N = re.compile(r"(?<![\w.\\])n(?!\w)")
+_SMALL_FLOATS = (np.dtype(np.float16), dtypes.BFLOAT16_BITS)
 _REDUCED_SIZE = re.compile(r"\b_in_ind\.size\(\)\s*/\s*_out_ind\.size\(\)")
 
 
@@ -129,7 +131,7 @@ class _Call:
         self.types = self._placeholders()
 
     def _on_device(self, parameter: _Parameter, value: Any) -> Any:
-        is_new = value is None and parameter.is_result and not parameter.is_whole
+        is_new = value is None and parameter.is_result
         is_number = isinstance(value, _NUMBERS) and not (parameter.is_whole or parameter.is_result)
         if is_new or is_number or isinstance(value, Array):
             return value
@@ -179,7 +181,9 @@ class _Call:
         name, shapes = self.kernel.name, self.elementwise_shapes()
         shapes += [] if size is None else [(_native.read_size(size, "size"),)]
         pairs = zip(self.kernel._parameters, self.values, strict=True)
-        whole = {each.name: value.size for each, value in pairs if each.is_whole}
+        whole = {
+            each.name: value.size for each, value in pairs if each.is_whole and value is not None
+        }
         if len(set(shapes)) == 1:
             return shapes[0]
         if shapes or not whole:
@@ -200,10 +204,16 @@ class _Call:
 
     def run(self, shape: tuple[int, ...], axes: int = 0, keeps_axes: bool = False) -> Any:
         kernel, values = self.kernel, self.values
+        are_new = [each is None for each in values]
         for at, (parameter, value) in enumerate(zip(kernel._parameters, values, strict=True)):
             if isinstance(value, _NUMBERS):
                 values[at] = _as_argument(value, self.dtype(parameter.type))
-        key = *self.types.items(), *(each is None for each in values)
+            elif value is None and parameter.is_whole:
+                made = values[at] = _native.allocate(
+                    self.context, shape, self.dtype(parameter.type)
+                )
+                made.fill(0, stream=self.stream)
+        key = *self.types.items(), *are_new, *(isinstance(each, Array) for each in values)
         loaded = compiled_for(self.context, kernel)
         if key not in loaded:
             loaded[key] = kernel._prepare(self)
@@ -211,7 +221,7 @@ class _Call:
         loaded[key].run(arguments, self.stream, axes, keeps_axes, shape)
         self.borrower.give_back()
         results = [
-            arguments[at] if values[at] is None else self.given[at]
+            arguments[at] if are_new[at] else self.given[at]
             for at, each in enumerate(kernel._parameters)
             if each.is_result
         ]
@@ -259,16 +269,28 @@ class _TextKernel:
         role = capi.KERNA_ROLE_OUT if is_new else capi.KERNA_ROLE_IN_OUT
         return Operand(parameter.name, call.dtype(parameter.type), role)
 
+    def _check_pointer(self, name: str, dtype: DType) -> None:
+        """Code that is written for any type would compute with these types' bits."""
+        text = f"{self._preamble}\n{self._code}"
+        if dtype in _SMALL_FLOATS and not _mentions(text, r"\w*(half|bfloat16)\w*"):
+            raise capi.KernaTypeError(
+                f"{self.name}: {name} points to floats of 16 bits, which the code would see as "
+                "integers. Convert the array with astype(), or each element with half_to_float, "
+                "float_to_half and the like."
+            )
+
     def _prepare(self, call: _Call) -> _native.Operation:
         operands = []
         for each, value in zip(self._parameters, call.values, strict=True):
             if each.is_whole:
+                self._check_pointer(each.name, call.dtype(each.type))
                 role = capi.KERNA_ROLE_WHOLE_IN_OUT if each.is_written else capi.KERNA_ROLE_WHOLE
                 operands.append(Operand(each.name, call.dtype(each.type), role))
             elif each.is_result:
                 operands.append(self._result(call, each, value is None))
             else:
-                operands.append(Operand(each.name, call.dtype(each.type)))
+                role = capi.KERNA_ROLE_IN if isinstance(value, Array) else capi.KERNA_ROLE_VALUE
+                operands.append(Operand(each.name, call.dtype(each.type), role))
         code, names = _SIZE.sub("_size", self._code), {each.name for each in operands}
         index, value = capi.KERNA_ROLE_INDEX, capi.KERNA_ROLE_VALUE
         for name, role in (("i", index), ("n", value), ("_size", value)):
@@ -326,6 +348,12 @@ class _Totals(_TextKernel):
     _role: int
 
     def _set_up(self, combine: str, identity: Any, finish: str, total_type: str | None) -> None:
+        if any(each.name == "n" for each in self._parameters):
+            # The library gives that name to the number of elements in a total.
+            own = functools.partial(_NAME_N.sub, "n_")
+            self._parameters = [each._replace(name=own(each.name)) for each in self._parameters]
+            self._code, combine, finish = own(self._code), own(combine), own(finish)
+            identity = None if identity is None else own(str(identity))
         results = [each for each in self._parameters if each.is_result]
         if not results or any(each.is_whole for each in results):
             raise capi.KernaValueError(f"{self.name} needs a result, and none can be raw.")
