@@ -37,6 +37,7 @@ def lines(text):
 
 VIEWS = lines("""
     np.reshape(c, (2, -1)), np.ravel(a), np.ravel(a.T, "F"), a.flatten()
+    a.copy().T.copy("K").ravel("K"), a.copy().T.ravel("A"), a.copy().T.reshape(-1, order="A")
     np.transpose(c, (1, 0, 2)), np.swapaxes(c, 0, -1), c.mT, np.moveaxis(c, (0, 1), (2, 0))
     np.rollaxis(c, 2), np.squeeze(c[:1, :, :1]), c[:1].squeeze(0), np.expand_dims(a, (0, -1))
     np.atleast_1d(z), np.atleast_2d(v), np.atleast_3d(v, a), np.broadcast_to(v, a.shape)

@@ -59,6 +59,13 @@ def test_the_hosts_writes_reach_the_device_and_its_views_are_read_only(x):
         trimmed[0] = 9
 
 
+def test_functions_with_brackets_go_through_the_host(x):
+    with pytest.warns(xp.HostFallbackWarning, match="numpy.mgrid"):
+        assert_holds(xp.mgrid[:2, 1:4], np.mgrid[:2, 1:4])
+    with pytest.warns(xp.HostFallbackWarning, match="numpy.r_"):
+        assert_holds(xp.r_[x[xp.s_[1, :2]], 7], np.r_[HOST[1, :2], 7])
+
+
 def test_mistakes_are_errors_and_not_trips_to_the_host(x):
     for kind, call in [
         (TypeError, lambda: xp.sum(x, axes=0)),

@@ -224,8 +224,10 @@ class Array(_native.ArrayHandle, Arithmetic):
                 )
             self._fill(host_arrays.by_value(element), queue)
 
-    def copy(self, order: Order = "C", *, stream: StreamLike = None) -> Array:
+    def copy(self, order: Order | Literal["A", "K"] = "C", *, stream: StreamLike = None) -> Array:
         """A dense copy in the same kind of memory. Does not wait."""
+        if order in ("A", "K"):
+            return self.copy(namespace()._operands.order_for(order, self), stream=stream)
         result = _native.allocate(self.context, self.shape, self.dtype, order, self.memory)
         result._copy(self, expression_stream(self.context, stream))
         return result
@@ -381,9 +383,11 @@ class Array(_native.ArrayHandle, Arithmetic):
     def __iter__(self) -> Iterator[Any]:
         return iter(self._values()) if self.ndim == 1 else map(self.__getitem__, range(len(self)))
 
-    def reshape(self, *shape: Any, order: Order = "C") -> Array:
+    def reshape(self, *shape: Any, order: Order | Literal["A"] = "C") -> Array:
         """The elements in another shape: a view where one is possible, as in NumPy, else a copy."""
         extents = _native.plain_extents(shape[0] if len(shape) == 1 else shape, "shape")
+        if order == "A":
+            return self._call("reshape", extents, order)
         try:
             return self._reshaped(extents, order)
         except capi.UnsupportedError:
@@ -397,8 +401,10 @@ class Array(_native.ArrayHandle, Arithmetic):
     def _restrided(self, shape: Sequence[int], strides: Sequence[int]) -> Array:
         return self._derive(capi.kerna_array_restride(self.handle, len(shape), shape, strides))
 
-    def ravel(self, order: Order = "C") -> Array:
+    def ravel(self, order: Order | Literal["A", "K"] = "C") -> Array:
         """The elements, dense in one dimension: a view where one is possible, else a copy."""
+        if order in ("A", "K"):
+            return self._call("ravel", order)
         flat = self.reshape(self.size, order=order)
         return flat if flat.is_contiguous else flat.copy()
 

@@ -55,6 +55,7 @@ from kerna.numpy import (
     _dispatch,
     _einsum,
     _elementwise,
+    _host,
     _indexing,
     _joining,
     _matrices,
@@ -120,7 +121,7 @@ _PLAIN: tuple[str, ...] = (
     "printoptions",
     "set_printoptions",
 )
-_PLAIN += ("testing",)
+_PLAIN += ("False_", "True_", "dtypes", "exceptions", "index_exp", "s_", "testing", "typecodes")
 
 
 def get_array_module(*args: _Any) -> _Any:
@@ -134,4 +135,6 @@ def __getattr__(name: str) -> _Any:
         return _importlib.import_module("kerna.numpy.random")
     if name in _PLAIN or (name[0] != "_" and isinstance(vars(_np).get(name), type)):
         return getattr(_np, name)
+    if name in ("c_", "mgrid", "ogrid", "r_"):
+        return _host.IndexedOnHost(name)
     return _dispatch.borrowed(_np, name)

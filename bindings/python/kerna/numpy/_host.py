@@ -121,3 +121,17 @@ def through_host(
     )
     trip.write_back()
     return trip.up(result, (device is None and trip.context) or context_on(device), given)
+
+
+class IndexedOnHost:
+    """One of NumPy's functions that take their arguments in brackets, such as `mgrid`."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getitem__(self, key: Any) -> Any:
+        def index(key: Any) -> Any:
+            return getattr(np, self._name)[key]
+
+        index.__module__, index.__name__ = "numpy", self._name
+        return through_host(index, [key], {})
