@@ -54,3 +54,19 @@ def test_a_branch_on_a_sum_is_each_thread_s_own_after_a_loop_with_barriers(ctx):
     a, c = np.random.default_rng(0).integers(0, 99, (3, 64), "int32"), ctx.zeros(64, "int32")
     kernel_of(ctx, source)[1, 64](ctx.to_device(a), c, 3)
     np.testing.assert_array_equal(c.to_host(), a.sum(axis=0)[::-1] < 150)
+
+
+@pytest.mark.parametrize("pointer", ["local int*", "Pointer"])
+def test_a_block_keeps_its_own_memory_when_a_static_function_takes_it(ctx, pointer):
+    source = f"""{"typedef local int* Pointer;" if pointer == "Pointer" else ""}
+    static __attribute__((noinline)) void put({pointer} s, int t, int v) {{ s[t] = v; }}
+    static __attribute__((noinline)) int get({pointer} s, int t) {{ return s[63 - t]; }}
+    kernel void k(global int* c) {{
+      local int s[64];
+      put(s, get_local_id(0), get_global_id(0)); barrier(CLK_LOCAL_MEM_FENCE);
+      for (volatile int spin = 0; spin < 2000; ++spin) {{}}
+      c[get_global_id(0)] = get(s, get_local_id(0));
+    }}"""
+    c = ctx.zeros((512, 64), "int32")
+    ctx.compile(source, "opencl")["k"][512, 64](c)
+    np.testing.assert_array_equal(c.to_host(), np.arange(c.size).reshape(c.shape)[:, ::-1])

@@ -315,6 +315,14 @@ bool is_miscompiled_if_optimized(const compile::opencl::ProgramUse& use) {
       use.kernels, [](const auto& kernel) { return kernel.second.branches_around_barrier; });
 }
 
+// Clang then leaves all optimising to PoCL, which does it after it has placed the __local arrays.
+// The tabs get the option past PoCL, as in vectorizer.cpp.
+void keep_local_memory_apart(ProgramText& program, const compile::opencl::ProgramUse& use,
+                             const Quirks& quirks) {
+  if (!quirks.shares_passed_local_memory || !use.may_pass_local_to_static) return;
+  program.flags.emplace_back("-DKERNA_LATE\t-disable-llvm-passes\t-DKERNA_IS_LATE");
+}
+
 compile::opencl::PartText prepare_text(const compile::Source& source,
                                        const compile::Options& options) {
   if (!options.instances.empty()) {
@@ -398,6 +406,7 @@ class LinkBuilder {
     for (size_t i = 0; i < parts_.size(); ++i) {
       auto& [program, includes] = parts_[i];
       if (quirks.quotes_source) drop_line_directives(program);
+      keep_local_memory_apart(program, text_.use, quirks);
       if (quirks.has_faulty_vectorizer) make_scalar(program, true);
       if (is_unoptimized) program.flags.emplace_back("-cl-opt-disable");
       Builder& builder = builders_.emplace_back(target_.context.get(), target_.device, program);
@@ -487,6 +496,8 @@ Built build(const Target& target, const compile::Source& source, const compile::
   const bool keeps_binary =
       !options.skip_cache && !quirks.has_costly_binaries && !quirks.quotes_source;
   if (quirks.quotes_source) drop_line_directives(program);
+  // Kerna's own kernels, which alone skip types, inline all their functions.
+  if (!options.skip_types) keep_local_memory_apart(program, built.use, quirks);
   // With one work-item there is no loop over work-items to get wrong.
   if (quirks.has_faulty_vectorizer && !options.has_single_threads) {
     ProgramText scalar = program;

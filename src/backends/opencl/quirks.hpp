@@ -49,6 +49,12 @@ class Quirks {
   // So the kernel is refused. PoCL 5.0.
   const bool always_optimizes = is_cpu_ && driver_.starts_with("Portable Computing Language 5.");
 
+  // Where LLVM has moved a __local array's address into a static function, the array stays a global
+  // one, which all the work-groups that are running share. So such a program is optimised only once
+  // PoCL has placed it. PoCL 3.1, and not 7.1; assumed of those between.
+  const bool shares_passed_local_memory =
+      is_pocl_ && driver_ < std::string_view("Portable Computing Language 7");
+
   // Asking for a binary compiles every kernel, in a form that launches do not use, and the driver's
   // own cache has the code. So Kerna's cache keeps none. PoCL.
   const bool has_costly_binaries = is_pocl_;

@@ -42,7 +42,8 @@ struct ProgramUse {
   std::map<std::string, MemoryUse> kernels;
   bool may_have_barriers = true;
   bool may_have_loops = true;
-  bool may_have_variables = true;  // that outlast a launch, as OpenCL C 2.0 allows
+  bool may_have_variables = true;        // that outlast a launch, as OpenCL C 2.0 allows
+  bool may_pass_local_to_static = true;  // A static function may take a pointer to __local memory.
 };
 
 // Takes time linear in the expanded text.

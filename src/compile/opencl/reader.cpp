@@ -351,8 +351,32 @@ ProgramUse find_memory_use(const ProgramText& program, const Includes& includes)
   }
 }
 
+// Its declaration then has that word, or else a type that is declared outside the functions does.
+bool may_pass_local_to_static(const Words& words) {
+  if (std::ranges::count(words, anything, &Word::text) != 0) return true;
+  if (std::ranges::count(words, "static", &Word::text) == 0) return false;
+  size_t depth = 0;
+  bool is_in_function = false;
+  bool is_suspect = false;
+  bool has_local = false;
+  for (size_t at = 0; at < words.size(); ++at) {
+    const Word& word = words[at];
+    if (word == "{" && depth++ == 0) is_in_function = at > 0 && words[at - 1] == ")";
+    if (!is_in_function) {
+      is_suspect |= is_one_of(word.text, {"static", "typedef", "{"});
+      has_local |= is_one_of(word.text, {"local", "__local"});
+      if (is_suspect && has_local) return true;
+    }
+    if (word == "}" && depth > 0) --depth;
+    if (depth == 0 && (word == ";" || is_in_function))
+      is_in_function = is_suspect = has_local = false;
+  }
+  return false;
+}
+
 ProgramUse find_memory_use(const Words& words) {
   ProgramUse use;
+  use.may_pass_local_to_static = may_pass_local_to_static(words);
   try {
     use.may_have_barriers = std::ranges::any_of(words, [](const Word& word) {
       return word == anything || word.text.find("barrier") != std::string_view::npos ||
