@@ -1,4 +1,5 @@
-// Which kernels are shown to touch only their arguments, and so may be gathered.
+// Which kernels are shown to touch only their arguments, and so may be gathered; and which of them
+// may start early unasked.
 #include "compile/cuda/cuda_c.hpp"
 #include "compile/signature/from_ptx.hpp"
 #include "layers.hpp"
@@ -67,5 +68,27 @@ TEST_ONCE(the_distance_between_two_arguments_is_no_pointer) {
         "ld.global.u64 other, [a]; {} add.s64 at, d, other; st.global.u32 [at], 1; }}",
         distance);
     EXPECT(!from_ptx(ptx, "k.ptx").kernels.at(0).reach.is_known, "it was taken for self-contained");
+  }
+}
+
+TEST_ONCE(a_kernel_starts_early_unasked_only_if_each_thread_waits_first) {
+  using enum ptx::EarlyStart;
+  constexpr std::pair<const char*, ptx::EarlyStart> cases[] = {
+      {"griddepcontrol.wait; @skip ret; st.global.u32 [a], 1; ret;", always},
+      {"@skip bra on; add.u32 n, n, 1; on: griddepcontrol.wait;", always},
+      {"@skip ret; griddepcontrol.wait; st.global.u32 [a], 1;", on_request},
+      {"@skip bra end; griddepcontrol.wait; st.global.u32 [a], 1; end: ret;", on_request},
+      {"@skip griddepcontrol.wait;", on_request},
+      {"ld.global.u32 n, [a]; griddepcontrol.wait;", on_request},
+      {"griddepcontrol.wait; ld.global.nc.u32 n, [a];", on_request},
+      {"griddepcontrol.wait; ld.const.u32 n, [a];", on_request},
+      {"st.global.u32 [a], 1; griddepcontrol.wait;", never}};
+  for (const auto& [body, expected] : cases) {
+    in_case("%s", body);
+    const std::string ptx = text(
+        ".version 8.0\n.target sm_90\n.address_size 64\n.entry k(.param .u64 p) {{"
+        "ld.param.u64 a, [p]; {} }}",
+        body);
+    EXPECT(from_ptx(ptx, "k.ptx").kernels.at(0).needs.early_start == expected, "it is misjudged");
   }
 }

@@ -56,9 +56,10 @@ bool is_self_contained(const backend::Launch& launch) {
 }
 
 bool suits_a_chain(const backend::Launch& launch) {
-  return launch.attributes.is_empty() &&
-         launch.kernel->limits.static_shared_bytes + launch.geometry.shared_bytes <=
-             max_held_shared_bytes;
+  const backend::KernelLimits& limits = launch.kernel->limits;
+  // A node that is set anew keeps its attributes, of which the cluster is one.
+  return launch.attributes.is_empty() && !limits.needs.grid_counts_clusters &&
+         limits.static_shared_bytes + launch.geometry.shared_bytes <= max_held_shared_bytes;
 }
 
 }  // namespace

@@ -62,15 +62,17 @@ Touch touch_of(const Instruction& instruction) {
 // Follows each path from the kernel's start up to its first griddepcontrol.wait. A write on the way
 // to a wait is never safe, though its author may think so: the pool may have given the array memory
 // that the kernel ahead still uses. A path with no wait is that of a warp which leaves the waiting
-// to another, and only the author knows how the two meet.
+// to another, and only the author knows how the two meet. If all took such a path, the kernel would
+// end before the one ahead, and the next would wait for neither.
 EarlyStart find_early_start(const Function& kernel, const std::string& name) {
   Edges next(1);
   std::vector<Touch> touches(1);
-  std::vector<bool> waits(1);
+  std::vector<bool> waits(1), returns(1);
   const auto add_node = [&] {
     next.emplace_back();
     touches.emplace_back();
     waits.push_back(false);
+    returns.push_back(false);
     return next.size() - 1;
   };
   // Labels of one name in different scopes share a node, which only adds paths.
@@ -88,14 +90,16 @@ EarlyStart find_early_start(const Function& kernel, const std::string& name) {
     go_on_to(add_node());
     touches[last] = touch_of(*instruction);
     waits[last] = instruction->opcode == "griddepcontrol" && has(instruction->modifiers, ".wait");
+    returns[last] = is_among(instruction->opcode, {"ret", "exit"});
     if (instruction->opcode == "bra" && !instruction->operands.empty()) {
       const size_t target = node_of(instruction->operands[0].text);
       next[last].push_back(target);
     }
     const bool ends_path =
-        waits[last] || is_among(instruction->opcode, {"bra", "ret", "exit", "trap"});
+        waits[last] || returns[last] || is_among(instruction->opcode, {"bra", "trap"});
     if (ends_path && instruction->guard.empty()) last = add_node();
   });
+  returns[last] = true;
 
   Edges previous(next.size());
   for (size_t node = 0; node < next.size(); ++node) {
@@ -109,9 +113,11 @@ EarlyStart find_early_start(const Function& kernel, const std::string& name) {
   if (!leads_to_wait[0]) return EarlyStart::never;
   EarlyStart result = EarlyStart::always;
   for (size_t node = 0; node < next.size(); ++node) {
-    if (!is_early[node] || touches[node] == Touch::nothing) continue;
+    if (!is_early[node]) continue;
     if (touches[node] == Touch::writes && leads_to_wait[node]) return EarlyStart::never;
-    result = EarlyStart::on_request;
+    if (touches[node] != Touch::nothing || !leads_to_wait[node] || returns[node]) {
+      result = EarlyStart::on_request;
+    }
   }
   return result;
 }
@@ -192,7 +198,7 @@ std::vector<LaunchNeeds> find_launch_needs(const Module& module, const std::stri
   }
   // ptxas takes the memory of these loads for constant, and may move them above a wait.
   const bool has_movable_loads = std::ranges::any_of(module.functions, [](const Function& each) {
-    return mentions(each, ".nc.") || mentions(each, "ldu.");
+    return mentions(each, ".nc.") || mentions(each, "ldu.") || mentions(each, ".const.");
   });
   std::vector<LaunchNeeds> all(module.functions.size());
   for (size_t index = 0; index < all.size(); ++index) {

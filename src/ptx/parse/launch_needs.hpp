@@ -13,7 +13,7 @@ struct Module;
 enum class EarlyStart : uint8_t {
   never,       // It does not wait for that one, or writes first.
   on_request,  // Only its author knows whether what it does without waiting is safe.
-  always,      // No thread touches global memory until it has waited.
+  always,      // Each thread waits, and touches no global memory before that.
 };
 
 // As it starts, it assumes nothing but a plain launch.
