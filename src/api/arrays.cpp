@@ -160,7 +160,10 @@ kerna_status kerna_array_copy(kerna_array destination, kerna_array source, kerna
     const auto from = resolve(source);
     const OptionalStream given(stream);
     if (&to->device() == &from->device()) {
-      ops::fast_copy(*to, *from, to->context()->choose(given.get()));
+      StreamChoice choice(to->context()->choose(given.get()));
+      choice.add(to->access(false));
+      choice.add(from->access(false));
+      ops::fast_copy(*to, *from, choice.get());
     } else {
       peer_copy(*to, *from, given.get());
     }

@@ -3,10 +3,12 @@
 
 #include <kerna/kerna.h>
 
+#include <span>
 #include <utility>
 
 #include "api/guard.hpp"
 #include "api/handle_table.hpp"
+#include "core/order/captures.hpp"
 #include "core/order/retire.hpp"
 
 namespace kerna {
@@ -127,11 +129,24 @@ kerna_status release(Handle handle) {
   return release(Traits<Handle>::kind, handle);
 }
 
-// Runs `work` on an array and the stream that is meant for it.
+// Runs `work` on an array and the stream that is meant for it. `others` are the rest of the arrays
+// that it uses, or null.
+template <class Handle, class Work>
+void with_stream(Handle array, std::span<const std::type_identity_t<Handle>> others,
+                 kerna_stream stream, const Work& work) {
+  const auto pinned = resolve(array);
+  const OptionalStream given(stream);
+  StreamChoice choice(pinned->context()->choose(given.get()));
+  choice.add(pinned->access(false));
+  for (const Handle other : others) {
+    if (other) choice.add(resolve(other)->access(false));
+  }
+  work(*pinned, choice.get());
+}
+
 template <class Handle, class Work>
 void with_stream(Handle array, kerna_stream stream, const Work& work) {
-  const auto pinned = resolve(array);
-  work(*pinned, pinned->context()->choose(OptionalStream(stream).get()));
+  with_stream(array, {}, stream, work);
 }
 
 // Destroys what was released, and has since fallen out of use.

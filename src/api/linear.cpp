@@ -1,4 +1,6 @@
 // Entry points for the linear operations: Fourier transforms and BLAS.
+#include <array>
+
 #include "api/handles.hpp"
 #include "ops/blas/blas.hpp"
 #include "ops/fft/fft.hpp"
@@ -15,7 +17,7 @@ kerna_status kerna_fft(kerna_array input, kerna_array output, uint32_t axis_coun
     }
     if (axis_count != 0) required(axes, "axes");
     const fft::Request request{{axes, axis_count}, lengths, direction == KERNA_FFT_INVERSE, scale};
-    with_stream(output, stream, [&](const Array& result, Stream& chosen) {
+    with_stream(output, std::array{input}, stream, [&](const Array& result, Stream& chosen) {
       fft::transform(*resolve(input), result, request, chosen);
     });
   });
@@ -27,7 +29,7 @@ kerna_status multiply(blas::Routine routine, kerna_arg alpha, kerna_array a, ker
                       kerna_arg beta, kerna_array c, kerna_conjugate conjugate,
                       kerna_stream stream) {
   return guarded([&] {
-    with_stream(c, stream, [&](const Array& result, Stream& chosen) {
+    with_stream(c, std::array{a, b}, stream, [&](const Array& result, Stream& chosen) {
       blas::multiply(routine, alpha, *resolve(a), *resolve(b), beta, result, conjugate, chosen);
     });
   });
@@ -36,7 +38,7 @@ kerna_status multiply(blas::Routine routine, kerna_arg alpha, kerna_array a, ker
 kerna_status add_scaled(const char* name, kerna_arg alpha, kerna_array x, kerna_arg beta,
                         kerna_array y, kerna_stream stream) {
   return guarded([&] {
-    with_stream(y, stream, [&](const Array& result, Stream& chosen) {
+    with_stream(y, std::array{x}, stream, [&](const Array& result, Stream& chosen) {
       blas::axpby(name, alpha, *resolve(x), beta, result, chosen);
     });
   });

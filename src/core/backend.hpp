@@ -310,7 +310,7 @@ class Queue : public Object {
   virtual std::unique_ptr<Graph> make_chain(std::span<const Launch> launches,
                                             uint64_t early_starts);
 
-  // Whether another library is capturing its work into a graph, so that it does not run now.
+  // Whether another library is capturing it; after keep_for_capture, whether that capture goes on.
   virtual bool is_captured() const { return false; }
   // Has `release` called once that graph has gone, on a thread that must not call the driver.
   virtual void keep_for_capture(const std::function<void()>& /*release*/) {}

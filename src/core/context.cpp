@@ -1,6 +1,7 @@
 #include "core/context.hpp"
 
 #include "core/device_list.hpp"
+#include "core/order/captures.hpp"
 
 namespace kerna {
 
@@ -18,7 +19,9 @@ std::shared_ptr<Stream> Context::create_stream(int32_t priority) {
 }
 
 std::shared_ptr<Stream> Context::adopt_stream(void* native) {
-  return add(device_.native().wrap_queue(native), Stream::Origin::adopted);
+  auto stream = add(device_.native().wrap_queue(native), Stream::Origin::adopted);
+  watch_for_captures(stream);
+  return stream;
 }
 
 std::shared_ptr<Stream> Context::add(std::unique_ptr<backend::Queue> queue, Stream::Origin origin) {

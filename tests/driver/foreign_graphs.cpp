@@ -126,6 +126,83 @@ CUDA_CHILD(a_capture_follows_the_work_that_was_pending_on_its_arrays) {
   graph.destroy();
 }
 
+// As in Python, which adopts a stream anew for each call.
+CUDA_CHILD(a_capture_is_followed_past_its_streams_handle_and_no_further) {
+  Counter owner, worker, brief(worker.array, adopt(owner.stream));
+  const kerna_arg numbers = kerna_arg_array(worker.array);
+  worker.launch({1, 5});
+  ForeignGraph graph(owner.stream);
+  ASSERT_OK(brief.launch(numbers, numbers, {1, 1}));
+  ASSERT_OK(kerna_stream_release(brief.stream));
+  ASSERT_OK(worker.launch(numbers, numbers, {2, 0}));
+  EXPECT_FAILS(kerna_array_synchronize(worker.array), KERNA_ERROR_STATE, "capturing");
+  graph.end();
+  graph.replay();
+  worker.expected = 12;
+  worker.expect_right();
+
+  // The stand-in objects to any use of a stream that has gone.
+  ASSERT_OK(kerna_stream_release(owner.stream));
+  worker.launch();
+  worker.expect_right();
+  graph.destroy();
+}
+
+CUDA_CHILD(what_one_capture_wrote_does_not_draw_work_into_the_next) {
+  Counter owner, worker, joiner(worker.array, adopt(owner.stream));
+  ForeignGraph first(owner.stream);
+  joiner.launch({1, 1});
+  first.end();
+  ForeignGraph second(owner.stream);
+  worker.launch({1, 5});
+  worker.expect_right();
+  second.end();
+  first.destroy();
+  second.destroy();
+}
+
+CUDA_CHILD(work_joins_the_captured_stream_that_its_array_is_at_home_on) {
+  Counter side, owner, worker, joiner(worker.array, adopt(side.stream));
+  const kerna_array tensor = wrap(owner.array, adopt(owner.stream));
+  ForeignGraph side_graph(side.stream), graph(owner.stream);
+  joiner.launch({1, 1});
+  ASSERT_OK(worker.launch(kerna_arg_array(worker.array), kerna_arg_array(tensor), {1, 7}));
+  graph.end();
+  side_graph.end();
+  graph.replay();
+  owner.expected = 7;
+  owner.expect_right();
+  side_graph.destroy();
+  graph.destroy();
+}
+
+// The arrays overlap, so the copy goes through scratch memory.
+CUDA_CHILD(every_step_of_a_call_joins_the_capture) {
+  Counter owner;
+  const kerna_array tensor = wrap(owner.array, adopt(owner.stream));
+  ForeignGraph graph(owner.stream);
+  ASSERT_OK(kerna_array_copy(tensor, owner.array, nullptr));
+  graph.end();
+  owner.launch({1, 5});
+  graph.replay();
+  owner.expect_right();
+  graph.destroy();
+}
+
+CUDA_CHILD(lent_memory_is_not_recalled_during_a_capture) {
+  Counter owner, lent(nullptr, adopt(owner.stream));
+  ASSERT_OK(kerna_stream_use_array(lent.stream, lent.array));
+  ASSERT_OK(kerna_array_release(lent.array));
+  ASSERT_OK(kerna_context_synchronize(tested.context));
+  ForeignGraph graph(owner.stream);
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  graph.end();
+  EXPECT_EQUAL(stand_in::call_count("cuCtxSynchronize"), 0);
+  ASSERT_OK(kerna_device_trim_memory(tested.device));
+  EXPECT_EQUAL(stand_in::call_count("cuCtxSynchronize"), 1);
+  graph.destroy();
+}
+
 CUDA_CHILD(an_update_sets_one_node_and_a_failed_one_changes_nothing) {
   Counter counter;
   const kerna_arg array = kerna_arg_array(counter.array);

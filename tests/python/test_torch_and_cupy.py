@@ -33,6 +33,9 @@ class Torch:
     def stream(self):
         return self.module.cuda.Stream()
 
+    def current_stream(self):
+        return self.module.cuda.current_stream()
+
     def on(self, stream):
         return self.module.cuda.stream(stream)
 
@@ -62,6 +65,9 @@ class CuPy:
 
     def stream(self):
         return self.module.cuda.Stream(non_blocking=True)
+
+    def current_stream(self):
+        return self.module.cuda.get_current_stream()
 
     def on(self, stream):
         return stream
@@ -122,6 +128,38 @@ def test_launches_and_operations_join_their_graphs(ctx, kernels, peer):
     for _ in range(3):
         expected = (expected + 1 + (HOST + 1)) * 2
     np.testing.assert_array_equal(peer.host(values), expected)
+
+
+def test_work_follows_an_array_that_their_stream_wrote_in_a_capture(ctx, kernels, peer):
+    ones, total = ctx.to_device(np.ones(100, "float32")), ctx.zeros(100, "float32")
+
+    def work():
+        kernels["add"][4, 32, peer.current_stream()](total, ones, total, 100)
+        kernels["add"][4, 32](total, total, total, 100)
+
+    replay = peer.capture(work)
+    replay()
+    replay()
+    assert_holds(total, np.full(100, 6, "float32"))
+
+
+def test_calls_of_several_steps_start_afresh_at_each_replay(ctx, peer):
+    host = random_array(100_000, "int32") % 100
+    theirs, results = peer.array(host), []
+    peer.host(theirs)
+
+    def work():
+        values = ctx.from_dlpack(theirs)
+        results[:] = np.cumsum(values), np.sort(values)
+
+    replay = peer.capture(work)
+    for _ in range(2):
+        theirs += 1
+        host = host + 1
+        replay()
+        peer.host(theirs)
+        assert_holds(results[0], np.cumsum(host))
+        assert_holds(results[1], np.sort(host))
 
 
 def test_a_burst_of_launches_is_seen_by_their_next_work(ctx, kernels, peer):

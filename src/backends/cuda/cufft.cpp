@@ -61,6 +61,7 @@ class CufftPlan : public backend::LibraryPlan {
   }
 
   ~CufftPlan() override {
+    const RelaxedCapture relaxed;
     ContextHandle popped = nullptr;
     const bool is_pushed = cu.cuCtxPushCurrent(context_) == 0;
     cufft_.destroy(handle_);

@@ -52,8 +52,10 @@ void start_and_wait(void* call) {
   end.wait();
 }
 
+bool is_legacy(StreamHandle stream) { return stream == nullptr || stream == legacy_stream; }
+
 bool is_captured(ContextHandle context, StreamHandle stream) {
-  if (stream == nullptr || stream == legacy_stream) return false;
+  if (is_legacy(stream)) return false;
   int status = CU_STREAM_CAPTURE_STATUS_NONE;
   // As with a launch, the stream says which context is meant.
   if (stream == per_thread_stream || cu.cuStreamIsCapturing(stream, &status) != 0) {
@@ -61,6 +63,21 @@ bool is_captured(ContextHandle context, StreamHandle stream) {
     check(cu.cuStreamIsCapturing(stream, &status), "look at the stream");
   }
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+// The legacy stream is never captured, but any use of it spoils the capture of a blocking stream.
+// Needs the context to be current.
+bool is_part_of_capture(ContextHandle context, StreamHandle stream) {
+  if (!is_legacy(stream)) return is_captured(context, stream);
+  int status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return cu.cuStreamIsCapturing(stream, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+}
+
+[[noreturn]] void refuse_during_capture(const char* action) {
+  fail(KERNA_ERROR_STATE,
+       "cannot {} while another library is capturing that stream into a graph; do this before or "
+       "after the capture.",
+       action);
 }
 
 // Recorded on a stream that another library is capturing, an event would be part of that graph, and
@@ -76,10 +93,8 @@ class Event : public backend::Event {
 
   // Needs the context to be current.
   EventHandle handle() const {
-    if (record()) return owned_.get();
-    fail(KERNA_ERROR_STATE,
-         "cannot wait for a stream's work while another library is capturing that stream into a "
-         "graph; do this before or after the capture.");
+    if (!record()) refuse_during_capture("wait for a stream's work");
+    return owned_.get();
   }
 
   bool has_happened() const override {
@@ -106,7 +121,7 @@ class Event : public backend::Event {
   bool record() const {
     if (is_recorded_) return true;
     const std::lock_guard lock(mutex_);
-    if (is_recorded_ || is_captured(owned_.context(), stream_)) return is_recorded_;
+    if (is_recorded_ || is_part_of_capture(owned_.context(), stream_)) return is_recorded_;
     check(cu.cuEventRecord(owned_.get(), stream_), "record an event");
     return is_recorded_ = true;
   }
@@ -233,12 +248,14 @@ class Queue : public backend::Queue {
 
   void wait(const backend::Event& event) override {
     const Current current(gpu_.context);
+    spare_captures("order a stream's work");
     check(cu.cuStreamWaitEvent(stream_, static_cast<const Event&>(event).handle(), 0),
           "order two streams");
   }
 
   void finish() override {
     const Current current(gpu_.context);
+    spare_captures("wait for a stream's work");
     check(cu.cuStreamSynchronize(stream_), "wait for the device");
   }
 
@@ -256,6 +273,7 @@ class Queue : public backend::Queue {
 
   bool is_idle() override {
     const Current current(gpu_.context);
+    spare_captures("wait for a stream's work");
     return is_ready(cu.cuStreamQuery(stream_));
   }
 
@@ -266,23 +284,46 @@ class Queue : public backend::Queue {
     return cuda::make_chain(gpu_, launches, early_starts);
   }
 
-  bool is_captured() const override { return cuda::is_captured(gpu_.context, stream_); }
+  bool is_captured() const override {
+    return cuda::is_captured(gpu_.context, witness_.get() ? witness_.get() : stream_);
+  }
 
   void keep_for_capture(const std::function<void()>& release) override {
     const Current current(gpu_.context);
     cuda::keep_for_capture(stream_, release);
+    if (!witness_.get()) add_witness();
   }
 
   bool keeps_order_with(const backend::Queue& queue) const override {
     const auto& other = static_cast<const Queue&>(queue);
-    return stream_ == other.stream_ || (is_legacy() && other.is_blocking()) ||
-           (is_blocking() && other.is_legacy());
+    return stream_ == other.stream_ || (is_legacy(stream_) && other.is_blocking()) ||
+           (is_blocking() && is_legacy(other.stream_));
   }
 
  private:
-  bool is_legacy() const { return stream_ == nullptr || stream_ == legacy_stream; }
-  bool is_named_by_number() const { return is_legacy() || stream_ == per_thread_stream; }
+  bool is_named_by_number() const { return is_legacy(stream_) || stream_ == per_thread_stream; }
   bool is_blocking() const { return (flags_ & CU_STREAM_NON_BLOCKING) == 0; }
+
+  // Core sees to the streams that are captured themselves.
+  void spare_captures(const char* action) const {
+    if (is_legacy(stream_) && is_part_of_capture(gpu_.context, stream_))
+      refuse_during_capture(action);
+  }
+
+  // Nothing tells of a capture's end, after which the stream's owner may destroy it. But a stream
+  // that has waited for it is in the capture too, until exactly then. That one gets no work.
+  void add_witness() {
+    constexpr const char* doing = "join another library's graph";
+    Owned<EventHandle, &Driver::cuEventDestroy> event(gpu_.context);
+    check(cu.cuEventCreate(event.out(), CU_EVENT_DISABLE_TIMING), doing);
+    check(cu.cuStreamCreateWithPriority(witness_.out(), CU_STREAM_NON_BLOCKING, 0), doing);
+    const auto order = [&](StreamHandle first, StreamHandle second) {
+      check(cu.cuEventRecord(event.get(), first), doing);
+      check(cu.cuStreamWaitEvent(second, event.get(), 0), doing);
+    };
+    order(stream_, witness_.get());
+    order(witness_.get(), stream_);
+  }
 
   // `host` is one of the two sides.
   void copy_with_host(Address to, Address from, uint64_t bytes, const void* host) {
@@ -298,6 +339,7 @@ class Queue : public backend::Queue {
 
   Gpu& gpu_;
   Owned<StreamHandle, &Driver::cuStreamDestroy> owned_;
+  Owned<StreamHandle, &Driver::cuStreamDestroy> witness_{gpu_.context};
   StreamHandle stream_ = nullptr;
   unsigned flags_ = 0;
 };

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "core/order/captures.hpp"
 #include "core/order/retire.hpp"
 #include "os/process.hpp"
 
@@ -254,6 +255,7 @@ bool Pool::recall_lent(uint64_t above_bytes) {
   std::unique_lock lock(mutex_);
   if (lent_bytes_ <= above_bytes) return false;
   lock.unlock();
+  if (is_any_stream_captured()) return false;
   // One at a time, so that the first blocks are still the same ones after the wait.
   const std::lock_guard one_recall(recalling_);
   lock.lock();

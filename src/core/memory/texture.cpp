@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/copy/copy.hpp"
+#include "core/order/captures.hpp"
 #include "core/order/retire.hpp"
 #include "support/dtype.hpp"
 #include "support/error.hpp"
@@ -133,6 +134,13 @@ void place_view(const Array& source, backend::TextureShape& shape) {
     refuse(text("its rows may be at most {} bytes apart", needs.max_row_bytes));
 }
 
+StreamChoice choose_stream(const Texture& texture, Stream& given, const Array& other) {
+  StreamChoice choice(given);
+  choice.add(texture.viewed() ? texture.viewed()->access(false) : texture.access(false));
+  choice.add(other.access(false));
+  return choice;
+}
+
 }  // namespace
 
 Texture::Texture(const Array& source, const kerna_texture_options& options)
@@ -164,7 +172,8 @@ Texture::Texture(const Array& source, const kerna_texture_options& options)
 
 void Texture::fill(const Array& source, Stream* stream) const {
   check_match(source, "fill", "from");
-  Stream& chosen = context_->choose(stream);
+  const StreamChoice choice = choose_stream(*this, context_->choose(stream), source);
+  Stream& chosen = choice.get();
   if (viewed_) return copy(*viewed_, source, chosen);
   const auto submit = [&](const Array& texels) {
     chosen.submit({access(true), texels.access(false)},
@@ -180,7 +189,8 @@ void Texture::fill(const Array& source, Stream* stream) const {
 void Texture::read(const Array& destination, Stream* stream) const {
   check_match(destination, "read", "into");
   destination.require_writable();
-  Stream& chosen = context_->choose(stream);
+  const StreamChoice choice = choose_stream(*this, context_->choose(stream), destination);
+  Stream& chosen = choice.get();
   if (viewed_) return copy(destination, *viewed_, chosen);
   const auto submit = [&](const Array& texels) {
     chosen.submit({access(false), texels.access(true)},

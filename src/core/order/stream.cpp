@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/order/captures.hpp"
 #include "core/order/retire.hpp"
 #include "support/error.hpp"
 
@@ -55,14 +56,12 @@ void Stream::give(std::span<const Access> accesses, const Work& given) const {
   enqueue(given, timeline_->queue());
 }
 
-// Work belongs in another library's graph if it is given to the stream that is being captured, or
-// uses an array that is at home there, or one that the graph writes.
+// Null unless the work belongs in another library's graph.
 std::shared_ptr<Stream> Stream::capturing_stream(std::span<const Access> accesses) {
-  if (is_captured()) return shared_from_this();
-  for (const Access& access : accesses) {
-    if (auto stream = access.resource->capturing_stream()) return stream;
-  }
-  return nullptr;
+  StreamChoice choice(*this);
+  for (const Access& access : accesses) choice.add(access);
+  const Stream& chosen = choice.get();
+  return chosen.is_captured() ? stream_for_capture(chosen) : nullptr;
 }
 
 // That graph runs when and where its owner likes, unseen. So it keeps what it uses, and cannot wait

@@ -1,5 +1,6 @@
 #include "ops/operation/operation.hpp"
 
+#include "core/order/captures.hpp"
 #include "ops/operation/plan.hpp"
 #include "ops/operation/source.hpp"
 #include "support/error.hpp"
@@ -31,7 +32,11 @@ void Operation::run(Stream* stream, const kerna_run_options& options,
   try {
     operation::Binding binding(definition_, context_->device(), options, arguments);
     const std::shared_ptr<Context>& context = context_for(arguments);
-    Stream& chosen = context->choose(stream);
+    StreamChoice choice(context->choose(stream));
+    for (const Argument& argument : arguments) {
+      if (argument.array) choice.add(argument.array->access(false));
+    }
+    Stream& chosen = choice.get();
     binding.make_results(context, chosen, made);
     if (!binding.has_work()) return;
     binding.choose_stand_ins(chosen);

@@ -117,7 +117,10 @@ Result cuCtxPopCurrent(ContextHandle* out) {
   --contexts.top;
   return 0;
 }
-Result cuCtxSynchronize() { return current_device(), finish_cuda_work(), 0; }
+Result cuCtxSynchronize() {
+  if (!strict_capture.expired()) throw Misuse("a stream is being captured");
+  return current_device(), finish_cuda_work(), 0;
+}
 
 Result allocate(Address* out, size_t bytes, Memory::Form form) {
   if (bytes == 0) throw Misuse("it was asked for no bytes");
@@ -283,11 +286,18 @@ Result cuStreamSynchronize(StreamHandle handle) {
 Event recorded(EventHandle handle) {
   const auto event = use<Event>(handle);
   if (!event->stream) throw Misuse("the event was never recorded");
+  if (event->is_captured) throw Misuse("the event was recorded in a capture");
   return *event;
 }
 
 Result cuStreamWaitEvent(StreamHandle stream, EventHandle handle, unsigned) {
-  return enqueue(stream, {[event = recorded(handle)] { event.stream->run_until(event.count); }});
+  if (!use<Event>(handle)->is_captured) {
+    return enqueue(stream, {[event = recorded(handle)] { event.stream->run_until(event.count); }});
+  }
+  const auto origin = use<Event>(handle)->stream, waiter = use<Stream>(stream);
+  if (!origin->capture) throw Misuse("the event's capture has ended");
+  if (!std::exchange(waiter->capture, origin->capture)) origin->forks.push_back(waiter);
+  return 0;
 }
 
 Result cuEventCreate(EventHandle* out, unsigned flags) {
@@ -297,7 +307,7 @@ constexpr auto cuEventDestroy = destroy<Event, EventHandle>;
 Result cuEventRecord(EventHandle handle, StreamHandle stream) {
   const auto event = use<Event>(handle);
   event->stream = use<Stream>(stream);
-  if (event->stream->capture) throw Misuse("the stream is being captured");
+  event->is_captured = event->stream->capture != nullptr;
   event->count = event->stream->given();
   return 0;
 }
@@ -328,6 +338,7 @@ Result cuStreamBeginCapture(StreamHandle handle, int mode) {
 Result cuStreamEndCapture(StreamHandle handle, GraphHandle* out) {
   const auto stream = use<Stream>(handle);
   if (!stream->capture) throw Misuse("the stream is not being captured");
+  for (const auto& fork : std::exchange(stream->forks, {})) fork->capture = nullptr;
   if (strict_capture.lock() == std::exchange(stream->capture, nullptr)) strict_capture.reset();
   return give(out, reinterpret_cast<GraphHandle>(stream->capture_handle));
 }

@@ -66,11 +66,13 @@ struct Stream : Object, std::enable_shared_from_this<Stream> {
   int polls = 0;
   std::shared_ptr<Graph> capture;
   uint64_t capture_handle = 0;
+  std::vector<std::shared_ptr<Stream>> forks;  // those that have waited for it in its capture
 };
 
 struct Event : Object {
   static constexpr std::string_view kind = "event";
   bool is_timed = false;
+  bool is_captured = false;
   std::shared_ptr<Stream> stream;
   uint64_t count = 0;
   int polls = 0;
