@@ -251,7 +251,7 @@ def stable_order(host, axis, descending):
 def test_sort(ctx, number, data):
     case = Case(ctx, data)
     before, after = case.shape(0, 1), case.shape(0, 1)
-    length = case.choice(5, 0, 1, 2, 64, 65, 300, 1024, 2048, 2049, 4096, 9000)
+    length = case.choice(5, 0, 1, 2, 64, 65, 300, 1024, 2048, 2049, 4096, 9000, 66_000)
     axis, descending = len(before), case.choice(False, True)
     host = values_of(case.rng, (*before, length, *after), number)
     order = stable_order(host, axis, descending)

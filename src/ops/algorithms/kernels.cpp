@@ -51,7 +51,6 @@ Source source_of(const Device& device, const KernelName& kernel, kerna_dtype dty
       .define("MAX_AXES", max_axes)
       .define("MASK_TILE", mask_tile)
       .define("TALLY_BINS", tally_bins)
-      .define("CPU_SHORT_ROW", cpu_short_row)
       .define("SHORT_ROW_BYTES", short_row_bytes)
       .define("WIDE_SUMS", wide_sums)
       .add("enum { BAD_INDEX = 1, HUGE_INDEX, WRONG_COUNT };")

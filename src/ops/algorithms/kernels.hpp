@@ -11,7 +11,6 @@ namespace kerna::ops::algorithms {
 constexpr int64_t max_axes = KERNA_MAX_DIMS + 2;
 constexpr int64_t mask_tile = 4096;
 constexpr int64_t tally_bins = 4096;
-constexpr int64_t cpu_short_row = 64;
 constexpr int64_t short_row_bytes = 16384;
 constexpr int64_t wide_sums = 1;  // in a variant: block_sum.h adds in 64 bits
 

@@ -61,7 +61,7 @@ kerna_dtype key_type(const Array& keys) {
 
 // Of the longest row that one launch sorts.
 uint64_t short_length(const Array& keys) {
-  if (block_threads(keys.device()) == 1) return cpu_short_row;
+  if (block_threads(keys.device()) == 1) return 1 << 16;  // One core's cache holds it.
   return short_row_bytes / std::max<uint64_t>(keys.element().bytes, 8);
 }
 
@@ -90,8 +90,12 @@ void add_result(Arguments& arguments, const Array* array) {
 }
 
 void Sort::run_short() const {
-  const uint64_t block_rows =
-      (threads() == 1 ? 1 << 13 : short_length(keys)) / std::bit_ceil(length());
+  // Each block of a CPU has two spare rows, so the blocks are few.
+  const uint64_t share =
+      std::min<uint64_t>(ceil_div(rows(), 4 * Target(keys.device()).compute_units), 1 << 30);
+  const uint64_t block_rows = threads() == 1 ? std::max(share, 4096 / length())
+                                             : short_length(keys) / std::bit_ceil(length());
+  const Grid grid{ceil_div(rows(), block_rows), threads()};
   Arguments arguments;
   arguments.add(In{keys});
   add_result(arguments, sorted);
@@ -103,8 +107,15 @@ void Sort::run_short() const {
   arguments.add(base);
   arguments.add(int32_t{sorted != nullptr});
   arguments.add(int32_t{order != nullptr});
-  short_kernel.compiled(keys.device(), key_type(keys))
-      .launch(stream, {ceil_div(rows(), block_rows), threads()}, arguments);
+  const Kernel& kernel = short_kernel.compiled(keys.device(), key_type(keys));
+  if (threads() != 1) return kernel.launch(stream, grid, arguments);
+  const uint64_t room = 2 * length() * grid.blocks;
+  const Array items = scratch(keys, keys.element().dtype, room, stream);
+  const Array columns = scratch(keys, KERNA_UINT32, room, stream);
+  arguments.add(Out{items});
+  arguments.add(Out{columns});
+  arguments.add(passes);
+  kernel.launch(stream, grid, arguments);
 }
 
 void Sort::run_radix() const {

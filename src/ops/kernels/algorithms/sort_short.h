@@ -4,20 +4,61 @@
       long base, int has_sorted, int has_order
 
 #if THREADS == 1
-// An element's place is the number of those that go before it, which vectors can count.
-KERNEL void sort_short(PARAMETERS) {
+#define TINY_ROW 64
+
+// An element's place is the number of those that go before it, which
+// vectors can count.
+KERNA_FUNCTION void sort_by_rank(KERNA_GLOBAL const Item* row, uint length,
+                                 KERNA_GLOBAL Item* items, KERNA_GLOBAL uint* columns,
+                                 const Ordering* ordering) {
+  Item keys[TINY_ROW];
+  for (uint k = 0; k < length; ++k) keys[k] = key_of(row[k], ordering);
+  for (uint own = 0; own < length; ++own) {
+    uint rank = 0;
+    for (uint k = 0; k < own; ++k) rank += !precedes(keys[own], keys[k], ordering);
+    for (uint k = own + 1; k < length; ++k) rank += precedes(keys[k], keys[own], ordering);
+    items[rank] = row[own];
+    columns[rank] = own;
+  }
+}
+
+// A radix sort. `items` and `columns` have room for two rows, and the first gets the result.
+KERNA_FUNCTION void sort_by_digits(KERNA_GLOBAL const Item* row, uint length,
+                                   KERNA_GLOBAL Item* items, KERNA_GLOBAL uint* columns,
+                                   const Ordering* ordering, uint passes, int has_order) {
+  for (uint pass = 0; pass < passes; ++pass) {
+    const uint to = (passes - 1 - pass) % 2 * length, from = length - to;
+    KERNA_GLOBAL const Item* given = pass == 0 ? row : items + from;
+    uint next[256] = {0};
+    for (uint k = 0; k < length; ++k) ++next[digit_of(given[k], pass, ordering)];
+    for (uint digit = 0, start = to; digit < 256; ++digit) {
+      const uint count = next[digit];
+      next[digit] = start;
+      start += count;
+    }
+    for (uint k = 0; k < length; ++k) {
+      const uint at = next[digit_of(given[k], pass, ordering)]++;
+      items[at] = given[k];
+      if (has_order) columns[at] = pass == 0 ? k : columns[from + k];
+    }
+  }
+}
+
+KERNEL void sort_short(PARAMETERS, OUT(spare_items), OUT(spare_columns), uint passes) {
   KERNA_BEGIN();
+  KERNA_GLOBAL Item* items = ALL(Item, spare_items) + 2L * length * KERNA_BLOCK;
+  KERNA_GLOBAL uint* columns = ALL(uint, spare_columns) + 2L * length * KERNA_BLOCK;
   const long first_row = (long)KERNA_BLOCK * block_rows;
   for (long row = first_row; row < min(first_row + block_rows, rows); ++row) {
-    KERNA_GLOBAL const Item* items = ALL(const Item, source) + row * length;
-    Item keys[CPU_SHORT_ROW];
-    for (uint k = 0; k < length; ++k) keys[k] = key_of(items[k], &ordering);
-    for (uint own = 0; own < length; ++own) {
-      uint rank = 0;
-      for (uint k = 0; k < own; ++k) rank += !precedes(keys[own], keys[k], &ordering);
-      for (uint k = own + 1; k < length; ++k) rank += precedes(keys[k], keys[own], &ordering);
-      if (has_sorted) ALL(Item, sorted)[row * length + rank] = items[own];
-      if (has_order) ALL(long, order)[row * length + rank] = own + base;
+    KERNA_GLOBAL const Item* given = ALL(const Item, source) + row * length;
+    if (length <= TINY_ROW) {
+      sort_by_rank(given, length, items, columns, &ordering);
+    } else {
+      sort_by_digits(given, length, items, columns, &ordering, passes, has_order);
+    }
+    for (uint k = 0; has_sorted && k < length; ++k) ALL(Item, sorted)[row * length + k] = items[k];
+    for (uint k = 0; has_order && k < length; ++k) {
+      ALL(long, order)[row * length + k] = columns[k] + base;
     }
   }
 }
