@@ -102,7 +102,9 @@ void random(const Array& array, kerna_distribution distribution, const kerna_arg
   };
 
   const uint64_t threads = block_threads(array.device());
-  const uint64_t block_groups = threads == 1 ? 1 << 12 : threads * (count < 1 << 22 ? 1 : 4);
+  // A GPU gets one wave of blocks, so that each thread works out the keys of the rounds only once.
+  const uint64_t wave = 4 * Target(array.device()).compute_units * threads;
+  const uint64_t block_groups = threads == 1 ? 1 << 12 : threads * ceil_div(count, group * wave);
   const bool is_recorded = is_replayed(stream);
   const Array replays = is_recorded ? replay_count(array) : scratch(array, KERNA_UINT64, 0, stream);
   kernel(draw_kernel)(stream, {ceil_div(count, group * block_groups), threads}, Out{result.get()},

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import struct
 import threading
@@ -218,16 +219,20 @@ def histogram(
     return _totals(values, edges, weights, max(edges.size - 1, 0), stream)
 
 
+@functools.lru_cache(64)  # Making one takes as long as a launch.
+def _number(kind: int, bits: int) -> capi.kerna_arg:
+    return capi.kerna_arg(kind=kind, bits=bits)
+
+
 def _real(number: float) -> capi.kerna_arg:
-    (bits,) = struct.unpack("Q", struct.pack("d", number))
-    return capi.kerna_arg(kind=capi.KERNA_ARG_FLOAT, bits=bits)
+    return _number(capi.KERNA_ARG_FLOAT, struct.unpack("Q", struct.pack("d", number))[0])
 
 
 def _integer(number: int) -> capi.kerna_arg:
     if not -(2**63) <= (number := operator.index(number)) < 2**64:
         raise capi.KernaValueError(f"{number} fits no type of integer.")
     kind = capi.KERNA_ARG_INT if number < 0 else capi.KERNA_ARG_UINT
-    return capi.kerna_arg(kind=kind, bits=number % 2**64)
+    return _number(kind, number % 2**64)
 
 
 class RandomSource:
