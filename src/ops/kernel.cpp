@@ -53,6 +53,20 @@ void check_sizes(const Function& function, std::span<const backend::Argument> ar
   fail(KERNA_ERROR_INTERNAL, "{} was given other arguments than it takes.", function.description);
 }
 
+// A few blocks beside a large array, as when a reduction joins its partial totals, take less time
+// to run than to start. So they start while the kernel ahead ends. Other launches stay plain, which
+// lets them be gathered, and so do those of a graph.
+bool should_start_early(const Function& function, uint64_t blocks, const Stream& stream,
+                        std::span<const Access> arrays) {
+  constexpr uint64_t large_bytes = 32 << 20;
+  const auto is_large = [](const Access& array) { return array.span.size() >= large_bytes; };
+  const auto is_captured = [](const Access& array) { return !!array.resource->capturing_stream(); };
+  return function.kernel.limits.needs.early_start == ptx::EarlyStart::always &&
+         blocks <= function.device.info.compute_units && std::ranges::any_of(arrays, is_large) &&
+         !stream.is_recording() && !stream.is_captured() &&
+         std::ranges::none_of(arrays, is_captured);
+}
+
 }  // namespace
 
 Target::Target(const Device& device, kerna_format format) {
@@ -141,12 +155,14 @@ void Kernel::launch(Stream& stream, const Grid& grid, Arguments& arguments) cons
   }
   new (arguments.accesses_.data()) Access{function.program.get(), all_bytes,
                                           function.may_write_variables, &function.program_stamp};
-  const backend::Launch launch{&function.kernel,
-                               {1, {grid.blocks, 1, 1}, {grid.threads, 1, 1}, 0},
-                               {arguments.arguments_.data(), count}};
-  stream.device().making_room_for([&] {
-    stream.launch({arguments.accesses_.data(), arguments.access_count_}, launch);
-  });
+  backend::Launch launch{&function.kernel,
+                         {1, {grid.blocks, 1, 1}, {grid.threads, 1, 1}, 0},
+                         {arguments.arguments_.data(), count}};
+  const std::span<const Access> accesses(arguments.accesses_.data(), arguments.access_count_);
+  if (should_start_early(function, grid.blocks, stream, accesses.subspan(1))) {
+    launch.attributes.flags |= backend::LaunchAttributes::dependent;
+  }
+  stream.device().making_room_for([&] { stream.launch(accesses, launch); });
 }
 
 Program::Program(Device& device, const Source& source)

@@ -8,12 +8,14 @@
 #if KERNA_KEEPS_INNER
 #define KERNA_RESULTS KERNA_WIDTH
 #define KERNA_STEP 1
+#define KERNA_JOINS 1
 #define kerna_kept kerna_inner
 #define kerna_reduced kerna_middle
 #define KERNA_PARTIAL(result, piece, pieces) ((piece)*result_count + (result))
 #else
 #define KERNA_RESULTS 1
 #define KERNA_STEP KERNA_WIDTH
+#define KERNA_JOINS KERNA_DEPTH  // partial totals that a thread loads at once
 #define kerna_kept kerna_outer
 #define kerna_reduced kerna_inner
 #define KERNA_PARTIAL(result, piece, pieces) ((result) * (pieces) + (piece))
@@ -42,7 +44,8 @@ KERNA_OPERATION void KERNA_NAME(KERNA_PARAMETERS, KERNA_GLOBAL const char* earli
   kerna_call call;
   const kerna_place origin = kerna_bind(&call, KERNA_ARGUMENTS);
   const uint team_size = 1 << team_bits, teams = KERNA_BLOCK_THREADS >> team_bits;
-  const uint member = KERNA_KEEPS_INNER ? KERNA_THREAD / teams : KERNA_THREAD & (team_size - 1);
+  const uint member = KERNA_KEEPS_INNER ? (KERNA_THREAD << team_bits) / KERNA_BLOCK_THREADS
+                                        : KERNA_THREAD & (team_size - 1);
   const uint team = KERNA_KEEPS_INNER ? KERNA_THREAD & (teams - 1) : KERNA_THREAD >> team_bits;
   const uint piece = KERNA_BLOCK / result_blocks;
   const kerna_index result =
@@ -59,11 +62,25 @@ KERNA_OPERATION void KERNA_NAME(KERNA_PARAMETERS, KERNA_GLOBAL const char* earli
   if (earlier_base) {
     KERNA_GLOBAL const kerna_totals* earlier =
         KERNA_AT(const kerna_totals, earlier_base, earlier_offset);
-    KERNA_UNROLL_4
-    for (kerna_index at = start + member; at < stop; at += team_size) {
+    KERNA_NO_UNROLL
+    for (kerna_index at = start + member; at < stop; at += KERNA_JOINS * team_size) {
+      // No load hangs on a branch, so that all are under way at once.
+      kerna_totals parts[KERNA_JOINS][KERNA_RESULTS];
       KERNA_UNROLL
-      for (int r = 0; r < KERNA_RESULTS; ++r) {
-        totals[r] = kerna_combine(&call, totals[r], earlier[KERNA_PARTIAL(result + r, at, count)]);
+      for (int v = 0; v < KERNA_JOINS; ++v) {
+        const kerna_index from = at + v * team_size < stop ? at + v * team_size : at;
+        KERNA_UNROLL
+        for (int r = 0; r < KERNA_RESULTS; ++r) {
+          parts[v][r] = earlier[KERNA_PARTIAL(result + r, from, count)];
+        }
+      }
+      KERNA_UNROLL
+      for (int v = 0; v < KERNA_JOINS; ++v) {
+        if (at + v * team_size >= stop) continue;
+        KERNA_UNROLL
+        for (int r = 0; r < KERNA_RESULTS; ++r) {
+          totals[r] = kerna_combine(&call, totals[r], parts[v][r]);
+        }
       }
     }
   } else {

@@ -96,7 +96,6 @@ typedef KERNA_GLOBAL uint* kerna_reporter;
 #define KERNA_OPERATION KERNA_KERNEL_OF(KERNA_BLOCK_THREADS, 1)
 #endif
 
-#define KERNA_UNROLL_4 _Pragma("unroll 4")
 #define KERNA_UNROLL_8 _Pragma("unroll 8")
 
 // For a loop whose speed matters less than the time to compile it.
