@@ -58,6 +58,8 @@ cdef inline bint read_argument(PyObject* value, kerna_arg* arg, Scalar* scalar) 
     elif kind == FLOAT_TYPE:
         arg[0] = kerna_arg_float(as_double(value))
         return True
+    elif kind == <PyObject*>lent_kind:
+        return False
     return read_rarer_argument(<object>value, arg, scalar)
 
 

@@ -27,8 +27,40 @@ cdef object launch(PyObject* self, PyObject** values, size_t flagged_count, PyOb
         return launch_slowly(launcher, values, count, keywords)
     for position in range(count):
         if not read_argument(values[position], &args[position], &scalars[position]):
-            return launch_slowly(launcher, values, count, keywords)
+            return launch_on_loan(launcher, values, count, args, scalars)
     enqueue(launcher, <Handle>launcher.function, args, count)
+
+
+cdef object launch_on_loan(LauncherState* launcher, PyObject** values, Py_ssize_t count,
+                           kerna_arg* args, Scalar* scalars):
+    """For arguments that are ready, or that reuse.pxi takes. It allocates nothing."""
+    cdef ContextHandle context = (<FunctionHandle>launcher.function).context
+    # These are held, since a later argument may push an earlier one out of the wrappings.
+    cdef PyObject* lent[USUAL_ARGS]
+    cdef Py_ssize_t position, held = 0
+    cdef int streams = 0
+    cdef ArrayHandle array
+    try:
+        for position in range(count):
+            if read_argument(values[position], &args[position], &scalars[position]):
+                continue
+            try:
+                array = lent_array(context, <object>values[position], &streams)
+            except Error:
+                break
+            if array is None:
+                break
+            Py_INCREF(array)
+            lent[held] = <PyObject*>array
+            held += 1
+            args[position] = kerna_arg_array(<kerna_array>array.raw)
+        else:
+            enqueue(launcher, <Handle>launcher.function, args, count)
+            return None
+    finally:
+        for position in range(held):
+            Py_DECREF(<object>lent[position])
+    return launch_slowly(launcher, values, count, NULL)
 
 
 cdef inline int enqueue(LauncherState* launcher, Handle handle, kerna_arg* args,

@@ -8,6 +8,10 @@
 # These own nothing, and may outlast their memory. One is used only for an array that has just given
 # the same description, only on the legacy stream, and only to launch, which needs no more than that.
 
+cdef extern from "Python.h":
+    # Unlike Cython's calls in the limited API, this builds no tuple.
+    object call_with "PyObject_CallFunctionObjArgs"(function, ...)
+
 cdef enum:
     WRAPPING_BITS = 8
 
@@ -33,7 +37,7 @@ cdef ArrayHandle wrap_or_reuse(ContextHandle context, Element element, uint64_t 
                                uint32_t ndim, const int64_t* shape, const int64_t* strides):
     cdef size_t place = address * 0x9E3779B97F4A7C15ULL >> (64 - WRAPPING_BITS)
     cdef size_t nbytes = ndim * sizeof(int64_t)
-    cdef Wrapping known = wrappings[place]
+    cdef Wrapping known = <Wrapping>wrappings[place]
     if (known is not None and known.address == address and known.array.context is context
             and known.array.dtype is element.dtype and known.ndim == ndim
             and memcmp(known.shape, shape, nbytes) == 0
@@ -55,6 +59,8 @@ cdef ArrayHandle wrap_or_reuse(ContextHandle context, Element element, uint64_t 
 cdef class Lender:
     """Reads one class of array, none of which is read-only."""
 
+    cdef Element latest  # Most programs' arrays are of one type.
+
     cdef ArrayHandle lend(self, ContextHandle context, value, int* streams):
         return None
 
@@ -64,6 +70,7 @@ cdef class TorchLender(Lender):
     cdef DLPackExchangeAPI* api
     cdef object is_neg
     cdef dict elements
+    cdef uint32_t latest_key
 
     cdef ArrayHandle lend(self, ContextHandle context, value, int* streams):
         cdef DLTensor tensor
@@ -71,7 +78,7 @@ cdef class TorchLender(Lender):
         cdef int64_t[KERNA_MAX_DIMS] strides
         cdef void* stream = NULL
         cdef int axis
-        if self.is_neg(value):
+        if call_with(self.is_neg, <PyObject*>value, NULL):
             return None
         self.api.dltensor_from_py_object_no_sync(<void*>value, &tensor)
         if (tensor.device.device_type != kDLCUDA or tensor.device.device_id != context._cuda_ordinal
@@ -93,10 +100,13 @@ cdef class TorchLender(Lender):
                              tensor.ndim, shape, strides)
 
     cdef inline Element element_of(self, DLDataType dtype):
-        key = dtype.lanes << 16 | dtype.code << 8 | dtype.bits
+        cdef uint32_t key = <uint32_t>dtype.lanes << 16 | dtype.code << 8 | dtype.bits
+        if key == self.latest_key:
+            return self.latest
         element = self.elements.get(key)
         if element is None and dtype.lanes == 1 and (dtype.code, dtype.bits) in dlpack_names:
             element = self.elements[key] = find_element(dlpack_names[dtype.code, dtype.bits])
+        self.latest, self.latest_key = <Element>element, key
         return <Element>element
 
 
@@ -117,9 +127,12 @@ cdef class CupyLender(Lender):
                 self.legacy = stream
             streams[0] |= CUPY_IS_ON_LEGACY
         dtype, memory = value.dtype, value.data
-        cdef Element element = known_elements.get(dtype)
-        if element is None and dtype.type in scalar_codes:
-            element = find_element(dtype)
+        cdef Element element = self.latest
+        if element is None or element.dtype is not dtype:
+            element = known_elements.get(dtype)
+            if element is None and dtype.type in scalar_codes:
+                element = find_element(dtype)
+            self.latest = element
         # The element's own type is in the device's byte order.
         if (element is None or element.dtype is not dtype
                 or <int>memory.device_id != context._cuda_ordinal):
@@ -130,6 +143,9 @@ cdef class CupyLender(Lender):
 
 
 cdef dict lenders = {}
+# The class that last lent an array, and its reader. Other arguments never take their place.
+cdef object lent_kind = None
+cdef Lender latest_lender = None
 
 
 cdef Lender make_lender(kind):
@@ -149,12 +165,25 @@ cdef Lender make_lender(kind):
     return Lender()
 
 
+cdef ArrayHandle lent_array(ContextHandle context, value, int* streams):
+    """`streams` starts as 0 for each launch. None if this path does not take `value`."""
+    global lent_kind, latest_lender
+    if context._legacy is None or recordings:
+        return None
+    cdef Lender lender = latest_lender
+    kind = type(value)
+    if kind is lent_kind:
+        return lender.lend(context, value, streams)
+    lender = lenders.get(kind)
+    if lender is None:
+        lender = lenders[kind] = make_lender(kind)
+    cdef ArrayHandle array = lender.lend(context, value, streams)
+    if array is not None:
+        lent_kind, latest_lender = kind, lender
+    return array
+
+
 cdef inline ArrayHandle borrow_for_launch(ContextHandle context, value, int* streams):
-    """`streams` starts as 0 for each launch. None if `value` is no array."""
-    cdef ArrayHandle array = None
-    if context._legacy is not None and not recordings:
-        lender = lenders.get(type(value))
-        if lender is None:
-            lender = lenders[type(value)] = make_lender(type(value))
-        array = (<Lender>lender).lend(context, value, streams)
+    """None if `value` is no array."""
+    cdef ArrayHandle array = lent_array(context, value, streams)
     return borrow(context, value) if array is None else array
