@@ -239,6 +239,25 @@ class Tensor:
 def array_of(handle: int, context: Context, dtype: np.dtype[Any]) -> Array: ...
 def array_key(array: Array) -> tuple[np.dtype[Any], int, Literal["C", "F", "A"]]: ...
 def shared_size_arguments(shared_bytes: int) -> list[Argument]: ...
+def fft(
+    source: Array,
+    out: Array,
+    axes: tuple[int, ...],
+    lengths: tuple[int, ...],
+    direction: int,
+    scale: float,
+    stream: StreamHandle | None,
+) -> None: ...
+def matmul(a: Array, b: Array, out: Array, conjugate: int, stream: StreamHandle | None) -> None: ...
+def random(
+    out: Array,
+    distribution: int,
+    a: float,
+    b: float,
+    seed: int,
+    draw: int,
+    stream: StreamHandle | None,
+) -> None: ...
 def allocate(
     context: Context,
     shape: Extents,

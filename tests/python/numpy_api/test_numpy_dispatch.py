@@ -125,3 +125,11 @@ def test_a_notebook_shows_the_values_of_a_small_array(ctx, x):
 def test_it_is_imported_only_when_used():
     script = "import sys, kerna; print('kerna.numpy' in sys.modules, kerna.numpy.pi > 3)"
     assert run_python(script) == "False True\n"
+
+
+def test_a_remembered_transform_still_checks_its_axes(ctx):
+    empty = ctx.empty((0, 4), "complex64")
+    assert np.fft.fft(empty, axis=1).shape == (0, 4)
+    assert np.fft.fft(empty, 6, axis=1).shape == (0, 6)
+    with pytest.raises(TypeError):
+        np.fft.fft(empty, axis=1.0)

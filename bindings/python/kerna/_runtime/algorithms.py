@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import operator
-import struct
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -219,20 +217,10 @@ def histogram(
     return _totals(values, edges, weights, max(edges.size - 1, 0), stream)
 
 
-@functools.lru_cache(64)  # Making one takes as long as a launch.
-def _number(kind: int, bits: int) -> capi.kerna_arg:
-    return capi.kerna_arg(kind=kind, bits=bits)
-
-
-def _real(number: float) -> capi.kerna_arg:
-    return _number(capi.KERNA_ARG_FLOAT, struct.unpack("Q", struct.pack("d", number))[0])
-
-
-def _integer(number: int) -> capi.kerna_arg:
+def _integer(number: int) -> int:
     if not -(2**63) <= (number := operator.index(number)) < 2**64:
         raise capi.KernaValueError(f"{number} fits no type of integer.")
-    kind = capi.KERNA_ARG_INT if number < 0 else capi.KERNA_ARG_UINT
-    return _number(kind, number % 2**64)
+    return int(number)
 
 
 class RandomSource:
@@ -244,20 +232,18 @@ class RandomSource:
     def uniform(
         self, out: Array, low: float = 0.0, high: float = 1.0, *, stream: StreamLike = None
     ) -> Array:
-        return self._fill(out, capi.KERNA_RANDOM_UNIFORM, _real(low), _real(high), stream)
+        return self._fill(out, capi.KERNA_RANDOM_UNIFORM, float(low), float(high), stream)
 
     def normal(
         self, out: Array, mean: float = 0.0, deviation: float = 1.0, *, stream: StreamLike = None
     ) -> Array:
-        return self._fill(out, capi.KERNA_RANDOM_NORMAL, _real(mean), _real(deviation), stream)
+        return self._fill(out, capi.KERNA_RANDOM_NORMAL, float(mean), float(deviation), stream)
 
     def integers(self, out: Array, first: int, last: int, *, stream: StreamLike = None) -> Array:
         return self._fill(out, capi.KERNA_RANDOM_INTEGERS, _integer(first), _integer(last), stream)
 
-    def _fill(
-        self, out: Array, kind: int, a: capi.kerna_arg, b: capi.kerna_arg, stream: StreamLike
-    ) -> Array:
+    def _fill(self, out: Array, kind: int, a: float, b: float, stream: StreamLike) -> Array:
         with _draws:  # Two threads must not get the same numbers.
             draw, self.draw = self.draw, self.draw + 1
-        capi.kerna_random(out.handle, kind, a, b, self.seed, draw, _stream(out, stream))
+        _native.random(out, kind, a, b, self.seed, draw, expression_stream(out.context, stream))
         return out

@@ -103,6 +103,10 @@ class Arithmetic(NDArrayOperatorsMixin):
     def __pow__(self, exponent: Any) -> Any:
         return namespace()._ufuncs.power(self, exponent)
 
+    def __matmul__(self, other: Any) -> Any:
+        product = namespace()._products.plain_product(self, other)
+        return super().__matmul__(other) if product is None else product
+
     def _call(self, name: str, /, *args: Any, **options: Any) -> Array:
         result: Array = getattr(namespace(), name)(self, *args, **options)
         return result

@@ -46,6 +46,11 @@ def product_shape(a: Shape, b: Shape) -> Shape:
     return tuple(y if x == 1 else x for x, y in pairs)[::-1] + matrix
 
 
+def _conjugation(of_a: bool, of_b: bool) -> int:
+    first = capi.KERNA_CONJUGATE_A if of_a else capi.KERNA_CONJUGATE_NONE
+    return first | capi.KERNA_CONJUGATE_B if of_b else first
+
+
 def gemm(
     alpha: complex,
     a: Array,
@@ -57,8 +62,7 @@ def gemm(
     stream: Stream | None,
 ) -> None:
     """Sets `c` to `alpha * a @ b + beta * c`."""
-    conjugate = capi.KERNA_CONJUGATE_A if conjugate_a else capi.KERNA_CONJUGATE_NONE
-    conjugate |= capi.KERNA_CONJUGATE_B if conjugate_b else capi.KERNA_CONJUGATE_NONE
+    conjugate = _conjugation(conjugate_a, conjugate_b)
     first, second = factor("alpha", alpha), factor("beta", beta)
     capi.kerna_blas_gemm(first, a.handle, b.handle, second, c.handle, conjugate, handle_of(stream))
 
@@ -75,5 +79,6 @@ def matmul(
     """NumPy's `matmul`, for operands of one type. Being an expression, it joins a recording."""
     if out is None:
         out = _native.allocate(a.context, product_shape(a.shape, b.shape), a.dtype)
-    gemm(1, a, b, 0, out, conjugate_a, conjugate_b, expression_stream(a.context, stream))
+    conjugate = _conjugation(conjugate_a, conjugate_b)
+    _native.matmul(a, b, out, conjugate, expression_stream(a.context, stream))
     return out

@@ -51,6 +51,12 @@ def matmul(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Array:
     return finish(linalg.matmul(*factors([x1, x2], dtype)), out)
 
 
+def plain_product(a: Array, b: Any) -> Array | None:
+    """`a @ b`, or None unless both are ready as they are. It saves NumPy's dispatch."""
+    is_ready = type(a) is type(b) is Array and a.dtype is b.dtype and a.context is b.context
+    return finish(linalg.matmul(a, b)) if is_ready and a.dtype.kind in "fc" else None
+
+
 def contract(
     a: Array, b: Array, left: Sequence[int], right: Sequence[int], batch: int = 0
 ) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -18,6 +19,7 @@ from kerna.numpy._dispatch import device_form
 from kerna.numpy._joining import roll
 from kerna.numpy._operands import (
     HostOnly,
+    Shape,
     axes_of,
     axis_of,
     cast,
@@ -33,24 +35,24 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _transform(
-    kind: Any, inverse: bool, a: Any, lengths: Any, axes: Any, norm: Any, out: Any
-) -> Array:
-    array = numbers(a)
-    if kind == "r2c" and array.dtype.kind == "c":
-        raise capi.KernaTypeError(f"a real transform cannot take {array.dtype}; use fft, or .real.")
+def _settings(
+    kind: str, inverse: bool, shape: Shape, dtype: Any, lengths: Any, axes: Any, norm: Any
+) -> tuple[Shape, Shape, float, np.dtype[Any]]:
+    """The axes, their lengths, the scale, and the type to work in."""
+    if kind == "r2c" and dtype.kind == "c":
+        raise capi.KernaTypeError(f"a real transform cannot take {dtype}; use fft, or .real.")
     if axes is None:
-        axes = range(array.ndim) if lengths is None else range(-len(lengths), 0)
-    axes = [axis_of(axis, array.ndim) for axis in axes]
+        axes = range(len(shape)) if lengths is None else range(-len(lengths), 0)
+    axes = [axis_of(axis, len(shape)) for axis in axes]
     if len(set(axes)) < len(axes) or not axes:
         raise HostOnly("with an axis that is named twice" if axes else "with no axes")
     given = [None] * len(axes) if lengths is None else list(lengths)
     if len(given) != len(axes):
         raise capi.KernaValueError(f"there are {len(given)} lengths for {len(axes)} axes.")
     if kind == "c2r" and given[-1] is None:
-        given[-1] = 2 * (array.shape[axes[-1]] - 1)
+        given[-1] = 2 * (shape[axes[-1]] - 1)
     sizes = [
-        array.shape[axis] if length in (None, -1) else operator.index(length)
+        shape[axis] if length in (None, -1) else operator.index(length)
         for length, axis in zip(given, axes, strict=True)
     ]
     if min(sizes) < 1:
@@ -58,8 +60,26 @@ def _transform(
     powers = {"backward": float(inverse), "ortho": 0.5, "forward": float(not inverse)}
     scale = math.prod(sizes) ** -choose("norm", "backward" if norm is None else norm, powers)
 
-    inexact = np.result_type(array.dtype, 1.0)
+    inexact = np.result_type(dtype, 1.0)
     working = np.promote_types(inexact, np.complex64 if kind == "c2r" else np.float32)
+    return tuple(axes), tuple(sizes), scale, working
+
+
+_usual_settings = functools.lru_cache(maxsize=256)(_settings)
+
+
+def _are_ints(axes: Any) -> bool:
+    """Whether they can be a key. 1.0 equals 1, but is no axis."""
+    return axes is None or (type(axes) is tuple and set(map(type, axes)) == {int})
+
+
+def _transform(
+    kind: Any, inverse: bool, a: Any, lengths: Any, axes: Any, norm: Any, out: Any
+) -> Array:
+    array = numbers(a)
+    request = kind, inverse, array.shape, array.dtype, lengths, axes, norm
+    is_usual = lengths is None and (norm is None or type(norm) is str) and _are_ints(axes)
+    axes, sizes, scale, working = (_usual_settings if is_usual else _settings)(*request)
     source = cast(array, working)
     result = fourier.transform(source, axes, sizes, kind=kind, inverse=inverse, scale=scale)
     return finish(result, out)
@@ -76,7 +96,7 @@ def _along_one(name: str, kind: str, inverse: bool) -> Callable[..., Array]:
     ) -> Array:
         if n is not None and n < 1:
             raise capi.KernaValueError(f"a transform cannot have the length {n}.")
-        return _transform(kind, inverse, a, [n], [axis], norm, out)
+        return _transform(kind, inverse, a, None if n is None else [n], (axis,), norm, out)
 
     return _named(transform, name)
 
