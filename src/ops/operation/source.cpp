@@ -232,11 +232,13 @@ class Writer {
         line("  kerna_seen_{} {} = {};", at, operand.name,
              as_seen(operand.stored, text("kerna_c->kerna_{}", at)));
       } else if (operand.is_whole()) {
+        // A store of 0.5 or 256 through it must give true.
+        const bool takes_truth =
+            operand.role == KERNA_ROLE_WHOLE_IN_OUT && is_plain(operand.stored, KERNA_BOOL);
         line(
-            "  KERNA_GLOBAL {0}kerna_stored_{1}* {2} =\n"
-            "      KERNA_AT({0}kerna_stored_{1}, kerna_c->kerna_base_{1}, "
-            "kerna_c->kerna_start_{1});",
-            constness(at), at, operand.name);
+            "  KERNA_GLOBAL {0}* {2} =\n"
+            "      KERNA_AT({0}, kerna_c->kerna_base_{1}, kerna_c->kerna_start_{1});",
+            takes_truth ? "bool" : text("{}kerna_stored_{}", constness(at), at), at, operand.name);
       }
     }
   }

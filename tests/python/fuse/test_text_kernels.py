@@ -76,6 +76,12 @@ def test_pointers_to_one_array_lose_no_write(ctx):
     assert_holds(a, np.append([1000, 2000] * 20, 4 * X[0, 40:]).astype("int32"))
 
 
+def test_a_store_through_a_raw_bool_gives_the_values_truth(ctx):
+    truth = kerna.ElementwiseKernel("float32 x", "raw bool z", "z[i] = x")
+    values = np.array([0, 0.5, 256, -2], "float32")
+    assert_holds(truth(values, ctx.zeros(4, "bool")).view("uint8"), np.uint8([0, 1, 1, 1]))
+
+
 def test_a_raw_result_is_made_if_none_is_given():
     spread = kerna.ElementwiseKernel("raw T x", "raw T z", "if (i % 2) z[i] = x[i / 2]")
     assert_holds(spread(X[0], size=4), np.array([0, X[0, 0], 0, X[0, 1]], "int32"))
