@@ -169,7 +169,9 @@ class CudaLink {
     std::vector<std::string> options = linker_options();
     // LTO drops what the inputs before it do not use.
     const auto is_plain = [](const Source& input) { return input.format != KERNA_FORMAT_LTOIR; };
-    if (!std::ranges::stable_partition(inputs, is_plain).empty()) options.emplace_back("-lto");
+    if (std::stable_partition(inputs.begin(), inputs.end(), is_plain) != inputs.end()) {
+      options.emplace_back("-lto");
+    }
 
     const Stopwatch stopwatch;
     LinkerResult result = run_nvjitlink(toolkit_, inputs, options);

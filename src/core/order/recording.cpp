@@ -4,7 +4,7 @@
 
 namespace kerna {
 
-Recording::Recording(const Recording& other) : std::enable_shared_from_this<Recording>() {
+Recording::Recording(const Recording& other) : enable_shared_from_this(other) {
   for (const Command& command : other.commands_) add({command.accesses(), command.work()});
 }
 

@@ -102,13 +102,13 @@ Axes engine_order(const Problem& problem, const Layout& output) {
   const auto by_stride = axes_by_stride(output);
   Axes order(by_stride.rend() - output.ndim, by_stride.rend());
   const auto is_batch = [&](uint32_t axis) { return !lists(problem.axes, axis); };
-  const auto long_axes =
-      std::ranges::stable_partition(order, [&](uint32_t a) { return problem.lengths[a] == 1; });
-  const bool is_outermost = std::ranges::is_partitioned(long_axes, std::not_fn(is_batch));
-  const auto others = is_outermost ? long_axes : std::ranges::stable_partition(long_axes, is_batch);
+  const auto is_trivial = [&](uint32_t axis) { return problem.lengths[axis] == 1; };
+  auto first = std::stable_partition(order.begin(), order.end(), is_trivial);
+  const bool is_outermost = std::is_partitioned(first, order.end(), std::not_fn(is_batch));
+  if (!is_outermost) first = std::stable_partition(first, order.end(), is_batch);
   if (problem.kind != Kind::complex) {
-    std::ranges::stable_partition(std::span(others.begin(), problem.axes.size()),
-                                  [&](uint32_t axis) { return axis != problem.axes.back(); });
+    std::stable_partition(first, first + std::ssize(problem.axes),
+                          [&](uint32_t axis) { return axis != problem.axes.back(); });
   }
   return order;
 }
