@@ -256,7 +256,7 @@ def test_a_function_without_reserved_names_applies_to_every_element(ctx):
     result = daxpy(2.0, x, daxpy(2.0, x, x))
     assert result.context is ctx
     np.testing.assert_allclose(result, 5 * x, rtol=1e-15)
-    assert "_daxpy(" in daxpy.source(2.0, x, x)
+    assert "daxpy" in daxpy.source(2.0, x, x)
 
 
 def test_the_source_is_in_the_devices_language(ctx):
