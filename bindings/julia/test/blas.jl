@@ -17,10 +17,9 @@ end
     @test Array(axpy!(2, gx, copy(gx))) ≈ 3x
 end
 
-@testset "wrong shapes and types are refused, with both shown" begin
+@testset "wrong shapes and host arrays are refused" begin
     @test_throws r"4\D+3.*4\D+3" ga * ga
     @test_throws "on the host" ga * b
-    @test_throws "float64" ga * CuArray{Float64}(b)
 end
 
 @testset "complex products conjugate as LinearAlgebra's do" begin

@@ -107,6 +107,19 @@ try
         @test_throws DimensionMismatch CuArray(M)[[1, 2]] = [1, 2, 3]
     end
 
+    @testset "views by index arrays and adjoints are read and written whole" begin
+        agrees((m, places) -> (vec(view(m, places, :)), view(m, places, :)[2:5, 2]), M, PLACES)
+        sweeps() && agrees(m -> (view(m, [5, 1, 3], :)[2:3, 1] = [20, 30]; m), M)
+        sweeps() && agrees(z -> (z'[1:2, 3] = [im, 2]; z'[:, 2:4]), Z)
+        sweeps() && agrees((z, m) -> (copyto!(z', complex.(m, 1)); z), Z, M)
+        sweeps() && agrees((m, v) -> (copyto!(view(m, 1:6, :), 4, v, 1, 9); m), M, V)
+    end
+
+    @testset "products promote their operands" begin
+        agrees((m, n) -> m * n, M, Float64.(N'))
+        sweeps() && agrees((m, n) -> (m * n, dot(vec(m), vec(m))), Matrix(M .> 0), Matrix(N' .> 0))
+    end
+
     @testset "elements are rearranged" begin
         agrees((m, n) -> ([m; n], [m n], [m n; n m], [m;;; n], cat(m, n; dims = (1, 2)), [vec(m); 1f0]), M, N)
         sweeps() && agrees(m -> (reverse(m), reverse!(m; dims = 2), permutedims(m), circshift(m, (2, -1)), reverse(vec(m), 3, 9)), M)

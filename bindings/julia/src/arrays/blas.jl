@@ -9,12 +9,28 @@ function with_factors(f, alpha::Number, beta::Number)
     return GC.@preserve first second f(argument(first), argument(second))
 end
 
+"""The type of a sum of products. For `Bool` that is `Int`, where the library's sum would be "or"."""
+product_type(a, b) = Base.promote_op((x, y) -> x * y + x * y, eltype(a), eltype(b))
+
 function gemm!(c, a, b, alpha, beta, conjugate, stream)
+    T = promote_type(eltype(c), product_type(a, b))
+    eltype(c) == eltype(a) == eltype(b) == T ||
+        return promoted_gemm!(T, c, a, b, alpha, beta, conjugate, stream)
     with_factors(alpha, beta) do first, second
         kerna_blas_gemm(
             first, a, b, second, c, conjugate, or_default(stream); retry = collect_garbage
         )
     end
+    return c
+end
+
+# The library takes operands of one type.
+function promoted_gemm!(::Type{T}, c, a, b, alpha, beta, conjugate, stream) where {T}
+    promoted(x) = eltype(x) == T ? x : assign!(similar(x, T), x, stream)
+    result, left, right = promoted(c), promoted(a), promoted(b)
+    gemm!(result, left, right, alpha, beta, conjugate, stream)
+    result === c || assign!(c, result, stream)
+    foreach((made, given) -> made === given || free(made), (result, left, right), (c, a, b))
     return c
 end
 
@@ -44,7 +60,8 @@ for A in (CuMatrix, CuAdjoint),
 
         function Base.:*(a::$A, b::$B)
             like = a isa CuAdjoint ? parent(a) : a
-            return LinearAlgebra.mul!(similar(like, size(a, 1), Base.tail(size(b))...), a, b)
+            result = similar(like, product_type(a, b), size(a, 1), Base.tail(size(b))...)
+            return LinearAlgebra.mul!(result, a, b)
         end
     end
 end
@@ -78,7 +95,7 @@ for (A, B) in ((CuMatrix, Matrix), (CuMatrix, Vector), (Matrix, CuMatrix), (Matr
 end
 
 function LinearAlgebra.dot(x::CuVector, y::CuVector)
-    return freeing(similar(x, ())) do result
+    return freeing(similar(x, product_type(x, y), ())) do result
         gemm!(result, x, y, 1, 0, KERNA_CONJUGATE_A, nothing)[]
     end
 end

@@ -23,6 +23,8 @@ function assign!(destination::AbstractArray, source::CuArray{T}, stream) where {
     return host === destination ? host : copyto!(destination, host)
 end
 
+assign!(destination::CuWrapper, source::CuArray, stream) = destination .= source
+
 for Destination in (CuArray, AbstractArray)
     @eval function assign!(destination::$Destination, source::CuWrapper, stream)
         return freeing(dense -> assign!(destination, dense, stream), gathered(source))
@@ -79,7 +81,10 @@ with_shape(f, host::AbstractArray, dims) = f(reshape(host, dims))
 with_shape(f, a::CuArray, dims) = freeing(f, reshape(a, dims))
 
 with_range(f, host::AbstractArray, range) = f(view(host, range))
-with_range(f, a::CuArray, range) = freeing(f, view(a, range))
+function with_range(f, a::CuArray, range)
+    part = view(a, range)
+    return part isa CuArray ? freeing(f, part) : f(part)
+end
 
 function copy_range!(destination, to::Integer, source, from::Integer, count::Integer, stream)
     count < 0 && throw(ArgumentError("cannot copy $count elements"))
@@ -93,7 +98,8 @@ end
 const HostDestination = Union{Array,SubArray,Base.ReshapedArray,Base.ReinterpretArray}
 const HostSource = Union{HostDestination,AbstractRange,BitArray,Adjoint,Transpose}
 
-for (To, From) in ((CuArray, CuArray), (CuArray, HostSource), (HostDestination, CuArray))
+for (To, From) in ((CuArray, CuArray), (CuArray, HostSource), (HostDestination, CuArray),
+                   (CuTransposed, CuArray))
     @eval begin
         function Base.copyto!(destination::$To, source::$From; stream::OptionalStream = nothing)
             return copy_elements!(destination, source, stream)

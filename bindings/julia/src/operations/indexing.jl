@@ -27,6 +27,12 @@ function Base.getindex(a::CuArray, mask::CuArray{Bool})
     return size(mask) == size(a) ? select_where(a, mask) : as_vector(flat -> select_where(flat, mask), a)
 end
 
+"""The linear index in the parent of each element of a view."""
+function places_of(part::CuSubArray)
+    places = similar(parent(part), Int, size(part))
+    return map_into!(places, elements_of(SubArray(LinearIndices(parent(part)), parentindices(part))))
+end
+
 """Stores values of the view's size. Where indices repeat, the last wins, as on the host."""
 function scatter_to!(part::CuSubArray, values::CuArray)
     target, indices = parent(part), parentindices(part)
@@ -34,14 +40,32 @@ function scatter_to!(part::CuSubArray, values::CuArray)
         scatter!(target, values, indices[1])
         return part
     end
-    places = similar(target, Int, size(part))
-    map_into!(places, elements_of(SubArray(LinearIndices(target), indices)))
+    places = places_of(part)
     as_vector(target) do flat
         scatter!(flat, values, places)
         is_dense(target) || copyto!(target, flat)
     end
     free(places)
     return part
+end
+
+# Base would reach the elements of its wrappers one by one.
+
+function Base.reshape(part::CuSubArray, dims::Dims)
+    return freeing(places -> indexed_view(parent(part), (reshape(places, dims),)), places_of(part))
+end
+
+function Base._unsafe_getindex(::IndexStyle, a::CuWrapper, indices::Union{Real,AbstractArray}...)
+    return freeing(dense -> dense[indices...], gathered(a))
+end
+
+function Base._unsafe_setindex!(::IndexStyle, part::CuSubArray, values, indices::Union{Real,AbstractArray}...)
+    freeing(places -> parent(part)[places[indices...]] = values, places_of(part))
+    return part
+end
+
+function Base._unsafe_setindex!(::IndexStyle, a::CuTransposed, values, indices::Union{Real,AbstractArray}...)
+    return freeing(dense -> a .= setindex!(dense, values, indices...), gathered(a))
 end
 
 function Base.findall(mask::CuArray{Bool,N}) where {N}
