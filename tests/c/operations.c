@@ -357,7 +357,7 @@ TEST(large_maps_count_past_32_bits) {
                              {"last", KERNA_INT64, KERNA_ROLE_VALUE},
                              {"found", KERNA_INT64, KERNA_ROLE_WHOLE_IN_OUT}),
                     "if (i >= last - 1) found[last - i] = i + x;", NULL);
-  const int32_t* host = random_ints(rows);
+  const int32_t* host = random_ints((int)rows);
   kerna_array x = broadcast(uploaded(host, KERNA_INT32, SHAPE(rows, 1)), SHAPE(rows, columns));
   kerna_array found = new_array(KERNA_INT64, SHAPE(2));
   ASSERT_OK(kerna_operation_run(operation, NULL, ARGS(ARRAY(x), kerna_arg_int(last), ARRAY(found)),

@@ -211,6 +211,7 @@ CUDA_CHILD(threads_share_streams_that_gather) {
   Counter first, second;
   std::vector<std::jthread> threads;
   constexpr int thread_count = 4, launches = 3000;
+  threads.reserve(thread_count);
   for (int index = 0; index < thread_count; ++index) {
     threads.emplace_back([&, index] {
       const Counter& own = index % 2 ? first : second;

@@ -147,7 +147,7 @@ CHILD(multiply_in_any_layout) {
   for (int round = 0; round < 600; ++round) {
     in_case("round %d", round);
     const auto extent = [] { return toss() ? 1 : random_between(2, 4); };
-    const auto step = [] { return toss() || toss() ? 1 : 2; };
+    const auto step = [] { return random_between(0, 3) ? 1 : 2; };
     const int64_t left = extent(), right = left == 1 ? extent() : toss() ? left : 1;
     // A batch of dot products is not for cuBLAS.
     const int64_t m = extent(), n = m == 1 && left * right > 1 ? 3 : extent();

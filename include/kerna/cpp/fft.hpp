@@ -25,10 +25,10 @@ struct Options {
 namespace detail {
 
 template <class In, class Out>
-void transform(const Array<In>& input, const Array<Out>& output, Options options,
+void transform(const Array<In>& input, const Array<Out>& output, const Options& options,
                kerna_fft_direction direction, const Stream& stream) {
   const kerna_array_info signal = std::is_floating_point_v<Out> ? output.info() : input.info();
-  auto& [axes, lengths, scale] = options;
+  auto [axes, lengths, scale] = options;
   if (axes.empty()) {
     axes.resize(signal.ndim);
     std::iota(axes.begin(), axes.end(), 0U);

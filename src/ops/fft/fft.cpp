@@ -13,7 +13,6 @@ namespace {
 
 using Axes = std::vector<uint32_t>;
 using Extents = std::array<int64_t, KERNA_MAX_DIMS>;
-using Kind = FftShape::Kind;
 
 bool is_complex(const Array& array) {
   return traits(array.element().dtype).family == Family::complex;
@@ -41,10 +40,11 @@ void check_types(const Array& input, const Array& output) {
 struct Problem {
   Problem(const Array& input, const Array& output, const Request& request);
 
-  Kind kind = Kind::complex;  // Real numbers count as complex where no axis is halved.
-  Extents lengths;            // along an axis of the batch, its extent
-  Extents taken;              // the input's shape, once cut or padded
-  Axes axes;                  // those longer than 1, with a halved one last
+  // Real numbers count as complex where no axis is halved.
+  FftShape::Kind kind = FftShape::Kind::complex;
+  Extents lengths;  // along an axis of the batch, its extent
+  Extents taken;    // the input's shape, once cut or padded
+  Axes axes;        // those longer than 1, with a halved one last
 };
 
 Problem::Problem(const Array& input, const Array& output, const Request& request)
@@ -77,10 +77,10 @@ Problem::Problem(const Array& input, const Array& output, const Request& request
     const uint32_t last = request.axes.back();
     const int64_t half = lengths[last] / 2 + 1;
     if (half < lengths[last] && !is_complex(output)) {
-      kind = Kind::to_real;
+      kind = FftShape::Kind::to_real;
       taken[last] = half;
     } else if (half < lengths[last] && output.layout().extents[last] != lengths[last]) {
-      kind = Kind::from_real;
+      kind = FftShape::Kind::from_real;
       given[last] = half;
     }
   }
@@ -106,7 +106,7 @@ Axes engine_order(const Problem& problem, const Layout& output) {
   auto first = std::stable_partition(order.begin(), order.end(), is_trivial);
   const bool is_outermost = std::is_partitioned(first, order.end(), std::not_fn(is_batch));
   if (!is_outermost) first = std::stable_partition(first, order.end(), is_batch);
-  if (problem.kind != Kind::complex) {
+  if (problem.kind != FftShape::Kind::complex) {
     std::stable_partition(first, first + std::ssize(problem.axes),
                           [&](uint32_t axis) { return axis != problem.axes.back(); });
   }
@@ -166,8 +166,8 @@ void run(const Problem& problem, const Array& input, const Array& output, const 
   const Element complex = (is_complex(input) ? input : output).element();
   const Axes order = engine_order(problem, output.layout());
   const FftShape shape = engine_shape(problem, order, complex.dtype);
-  const Element from_element = shape.kind == Kind::from_real ? input.element() : complex;
-  const Element to_element = shape.kind == Kind::to_real ? output.element() : complex;
+  const Element from_element = shape.kind == FftShape::Kind::from_real ? input.element() : complex;
+  const Element to_element = shape.kind == FftShape::Kind::to_real ? output.element() : complex;
 
   Extents extents{};
   std::ranges::transform(order, extents.begin(), [&](uint32_t a) { return problem.taken[a]; });
@@ -185,13 +185,13 @@ void run(const Problem& problem, const Array& input, const Array& output, const 
       writes_output ? result : dense_scratch(result, to_element, result.shape(), stream);
 
   // An engine's real transforms go one way each. Conjugating the spectrum gives the other.
-  if (shape.kind == Kind::to_real) {
+  if (shape.kind == FftShape::Kind::to_real) {
     const Array spoiled = reads_input ? dense_scratch(from, complex, taken, stream) : from;
     scale(from, spoiled, request.scale, !request.is_inverse, stream);
     symmetrize(shape, spoiled, stream);
     run_engine(shape, true, spoiled, to, stream);
   } else {
-    const bool conjugates = shape.kind == Kind::from_real && request.is_inverse;
+    const bool conjugates = shape.kind == FftShape::Kind::from_real && request.is_inverse;
     run_engine(shape, request.is_inverse && !conjugates, from, to, stream);
     scale(to, to, request.scale, conjugates, stream);
   }

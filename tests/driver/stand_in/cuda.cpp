@@ -468,7 +468,7 @@ Result cuOccupancyMaxPotentialClusterSize(int* out, FunctionHandle function, con
 }
 Result cuOccupancyMaxActiveClusters(int* out, FunctionHandle function, const LaunchConfig* config) {
   const auto [x, y, z] = attributes_of(*config).at(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
-  return kernel_of(function), give(out, 2000 / (x * y * z));
+  return kernel_of(function), give(out, 2000 / static_cast<int>(x * y * z));
 }
 
 Result cuTensorMapEncodeTiled(TensorMap* out, int type, uint32_t rank, void* address,
@@ -504,6 +504,7 @@ Work node_for(const KernelNode& node) {
   const auto prepare = [&kernel, values, threads = node.block[0],
                         weak = std::weak_ptr(module)]() mutable {
     std::vector<void*> arguments;
+    arguments.reserve(values.size());
     for (auto& value : values) arguments.push_back(value.data());
     Work work = kernel.prepare(arguments.data(), threads);
     work.uses.push_back(weak.lock());
