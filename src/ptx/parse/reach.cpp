@@ -87,21 +87,28 @@ using Node = AnchorGraph::Node;
 // What must be anchored for a function to be self-contained: the addresses that it uses, and the
 // `verdict` of each function that it calls.
 struct Routine {
+  const Function* function;
   Node verdict;
   std::vector<Node> results;
   std::vector<Node> parameters;
+  bool is_reached = false;
 };
 
 struct Globals {
-  std::unordered_map<std::string_view, const Routine*> routines;
+  std::unordered_map<std::string_view, Routine*> routines;
   std::unordered_set<std::string_view> variables;
+  std::vector<const Routine*> unread;  // Code that no kernel calls is never read.
+
+  void reach(Routine& routine) {
+    if (!std::exchange(routine.is_reached, true)) unread.push_back(&routine);
+  }
 };
 
 class AnchorReader {
  public:
-  AnchorReader(AnchorGraph& graph, const Globals& globals, const Function& function,
-               const Routine& routine)
+  AnchorReader(AnchorGraph& graph, Globals& globals, const Routine& routine)
       : graph_(graph), globals_(globals), verdict_(routine.verdict) {
+    const Function& function = *routine.function;
     for (size_t i = 0; i < routine.results.size(); ++i) {
       names_.declare(function.results[i].name, meaning_of(function.results[i], routine.results[i]));
     }
@@ -240,10 +247,11 @@ class AnchorReader {
     const std::span<const Operand> arguments = take_list();
     const auto callee = globals_.routines.find(name);
     if (callee == globals_.routines.end() || !operands.empty()) return require(number);
-    const Routine& routine = *callee->second;
+    Routine& routine = *callee->second;
     if (results.size() != routine.results.size() || arguments.size() != routine.parameters.size()) {
       return require(number);
     }
+    globals_.reach(routine);
     require(routine.verdict);
     for (size_t i = 0; i < arguments.size(); ++i) {
       const bool is_name = arguments[i].kind == Kind::name;
@@ -253,7 +261,7 @@ class AnchorReader {
   }
 
   AnchorGraph& graph_;
-  const Globals& globals_;
+  Globals& globals_;
   const Node verdict_;
   ScopedNames<Meaning> names_;
 };
@@ -276,6 +284,7 @@ std::vector<bool> find_self_contained(
     const Function& function = module.functions[i];
     if (function.body.size() > max_studied_bytes) return verdicts;
     Routine& routine = routines[i];
+    routine.function = &function;
     routine.verdict = graph.add_node();
     graph.set(routine.verdict, AnchorGraph::root);
     while (routine.results.size() < function.results.size()) {
@@ -286,16 +295,20 @@ std::vector<bool> find_self_contained(
       if (!function.is_kernel) continue;
       graph.set(routine.parameters[j], is_pointer(i, j) ? AnchorGraph::root : AnchorGraph::number);
     }
-    if (function.is_defined) globals.routines[function.name] = &routine;
-  }
-  for (size_t i = 0; i < routines.size(); ++i) {
-    const Function& function = module.functions[i];
     if (!function.is_defined) continue;
-    AnchorReader reader(graph, globals, function, routines[i]);
-    read_body(function, name, [&](Statement&& statement) { reader.read(statement); });
+    globals.routines[function.name] = &routine;
+    if (function.is_kernel) globals.reach(routine);
+  }
+  while (!globals.unread.empty()) {
+    const Routine& routine = *globals.unread.back();
+    globals.unread.pop_back();
+    AnchorReader reader(graph, globals, routine);
+    read_body(*routine.function, name, [&](Statement&& statement) { reader.read(statement); });
   }
   graph.solve();
-  for (size_t i = 0; i < routines.size(); ++i) verdicts[i] = graph.is_anchored(routines[i].verdict);
+  for (size_t i = 0; i < routines.size(); ++i) {
+    verdicts[i] = routines[i].is_reached && graph.is_anchored(routines[i].verdict);
+  }
   return verdicts;
 }
 
