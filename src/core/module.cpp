@@ -135,8 +135,10 @@ Function::Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code
 }
 
 std::shared_ptr<Function> Function::with_failures(const std::vector<Failure>& failures) const {
-  if (report || inputs.empty() || inputs.back().parameter != &signature.parameters.back() ||
-      inputs.back().parameter->kind != KERNA_PARAM_POINTER) {
+  const compile::Parameter* last = inputs.empty() ? nullptr : inputs.back().parameter;
+  // Where the optimiser has ruled out every failure, PTX shows only an unused integer.
+  if (report || !last || last != &signature.parameters.back() ||
+      (last->kind != KERNA_PARAM_POINTER && !last->may_be_pointer)) {
     fail(KERNA_ERROR_TYPE, "{} cannot report failures: its last argument is no pointer.",
          description);
   }

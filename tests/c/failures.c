@@ -66,6 +66,19 @@ TEST(a_failure_in_a_graph_outlives_its_module) {
   }
 }
 
+TEST(a_kernel_whose_failures_were_optimised_away_still_runs) {
+  if (!(tested.info.formats >> KERNA_FORMAT_PTX & 1)) skip_because("this device does not load PTX");
+  static const char ptx[] =
+      ".version 7.0\n.target sm_50\n.address_size 64\n"
+      ".visible .entry safe(.param .u64 out, .param .u64 report) { .reg .b64 %d;\n"
+      "ld.param.u64 %d, [out]; cvta.to.global.u64 %d, %d; st.global.u32 [%d], 7; ret; }\n";
+  const char* path = write_file(formatted("%s/safe.ptx", temp_folder()), ptx, sizeof ptx - 1);
+  kerna_array out = new_ints(1, -1);
+  ASSERT_OK(kerna_launch(reporting(function_in(new_module(path), "safe")),
+                         CONFIG(.grid = {1}, .block = {1}), ARGS(kerna_arg_array(out))));
+  EXPECT_ALL(out, 7);
+}
+
 TEST(failures_need_a_last_pointer_and_sound_messages) {
   kerna_function made = NULL;
   EXPECT_FAILS(kerna_function_with_failures(kernel("basic", "offset"), 1, LIST("x"), NULL, &made),
