@@ -95,7 +95,6 @@ end
     @test Array(permutedims(a, (2, 1))) == host'
     @test all(k -> Array(diag(a, k)) == diag(host, k), -2:2)
     @test_throws DimensionMismatch reshape(a, 7, 4)
-    @test_throws KernaError vec(view(a, 1:2, :))
 end
 
 @testset "a wrong index is refused" begin

@@ -109,9 +109,13 @@ try
 
     @testset "views by index arrays and adjoints are read and written whole" begin
         agrees((m, places) -> (vec(view(m, places, :)), view(m, places, :)[2:5, 2]), M, PLACES)
+        agrees(m -> (vec(m') .+= 1:35; m), M)
+        sweeps() && agrees(m -> (reshape(view(m, 1:6, :), 3, :) .+ 1, sum(vec(m')), view(m', 4:9)), M)
+        sweeps() && agrees(m -> (view(m', 3:2:9) .= 0; m'[2:3] = [7, 8]; m), M)
         sweeps() && agrees(m -> (view(m, [5, 1, 3], :)[2:3, 1] = [20, 30]; m), M)
         sweeps() && agrees(z -> (z'[1:2, 3] = [im, 2]; z'[:, 2:4]), Z)
         sweeps() && agrees((z, m) -> (copyto!(z', complex.(m, 1)); z), Z, M)
+        sweeps() && agrees((z, w) -> (copyto!(z', 3, w, 1, 9); copyto!(w, 2, z', 4, 20)), Z, Z)
         sweeps() && agrees((m, v) -> (copyto!(view(m, 1:6, :), 4, v, 1, 9); m), M, V)
     end
 

@@ -69,7 +69,7 @@ function copy_elements!(destination, source, stream)
         end
     elseif length(destination) != length(source)
         copy_range!(destination, 1, source, 1, length(source), stream)
-    elseif destination isa CuArray
+    elseif destination isa AnyCuArray
         with_shape(shaped -> assign!(destination, shaped, stream), source, size(destination))
     else
         with_shape(shaped -> assign!(shaped, source, stream), destination, size(source))
@@ -88,6 +88,11 @@ end
 
 function copy_range!(destination, to::Integer, source, from::Integer, count::Integer, stream)
     count < 0 && throw(ArgumentError("cannot copy $count elements"))
+    # A range of an adjoint is no view that the device can follow.
+    source isa CuTransposed &&
+        return freeing(dense -> copy_range!(destination, to, dense, from, count, stream), gathered(source))
+    destination isa CuTransposed &&
+        return freeing(dense -> destination .= copy_range!(dense, to, source, from, count, stream), gathered(destination))
     with_range(destination, range(to; length = count)) do target
         with_range(part -> assign!(target, part, stream), source, range(from; length = count))
     end

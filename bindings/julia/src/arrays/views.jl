@@ -19,8 +19,22 @@ const StridedIndex = Union{Integer,AbstractRange{<:Integer}}
 function Base.view(a::CuArray{T}, indices::Vararg{Any,M}) where {T,M}
     resolved = to_indices(a, indices)
     checkbounds(a, resolved...)
-    is_strided = resolved isa Tuple{Vararg{StridedIndex}}
-    return is_strided ? strided_view(a, resolved...) : indexed_view(a, resolved)
+    resolved isa Tuple{Vararg{StridedIndex}} || return indexed_view(a, resolved)
+    is_linear = length(resolved) == 1 && ndims(a) > 1
+    return is_linear ? linear_view(() -> strided_view(a, resolved...), a, resolved[1]) :
+           strided_view(a, resolved...)
+end
+
+"""The elements at linear indices: `strided()` if strides can reach them, and else a `SubArray`."""
+function linear_view(strided::F, a::CuArray, indices) where {F}
+    is_dense(a) && return strided()
+    try
+        return strided()
+    catch error
+        error isa KernaError && error.status == KERNA_ERROR_UNSUPPORTED || rethrow()
+    end
+    # Rare enough not to be compiled for every array type in advance.
+    return invokelatest(gathering_view, a, indices)::CuSubArray
 end
 
 function strided_view(a::CuArray{T,N}, indices::Vararg{StridedIndex,M}) where {T,N,M}
@@ -53,7 +67,7 @@ function Base.reshape(a::CuArray{T}, dims::Dims{N}) where {T,N}
     if any(<(0), dims) || prod(dims) != length(a)
         throw(DimensionMismatch("cannot reshape a CuArray of size $(size(a)) to $dims"))
     end
-    return view_of(a, T, Val(N), reshaped(a, dims))
+    return linear_view(() -> view_of(a, T, Val(N), reshaped(a, dims)), a, LinearIndices(dims))
 end
 
 function Base.reinterpret(::Type{T}, a::CuArray{<:Any,N}) where {T,N}

@@ -16,6 +16,10 @@ function indexed_view(a::CuArray, indices::Tuple)
     return SubArray(reshape(a, count == 1 ? (length(a),) : ntuple(axis -> size(a, axis), count)), given)
 end
 
+function gathering_view(a::CuArray, linear)
+    return freeing(places -> indexed_view(a, (places,)), similar(a, Int, size(linear)) .= linear)
+end
+
 device_index(a::CuArray, index) = isbits(index) ? index : beside(a, collect(index))
 device_index(::CuArray, index::CuArray) = index
 function device_index(::CuArray, index::Base.LogicalIndex{T,<:CuArray}) where {T}
@@ -32,6 +36,7 @@ function places_of(part::CuSubArray)
     places = similar(parent(part), Int, size(part))
     return map_into!(places, elements_of(SubArray(LinearIndices(parent(part)), parentindices(part))))
 end
+places_of(a::CuTransposed) = similar(parent(a), Int, size(a)) .= transpose(LinearIndices(parent(a)))
 
 """Stores values of the view's size. Where indices repeat, the last wins, as on the host."""
 function scatter_to!(part::CuSubArray, values::CuArray)
@@ -59,13 +64,10 @@ function Base._unsafe_getindex(::IndexStyle, a::CuWrapper, indices::Union{Real,A
     return freeing(dense -> dense[indices...], gathered(a))
 end
 
-function Base._unsafe_setindex!(::IndexStyle, part::CuSubArray, values, indices::Union{Real,AbstractArray}...)
-    freeing(places -> parent(part)[places[indices...]] = values, places_of(part))
-    return part
-end
-
-function Base._unsafe_setindex!(::IndexStyle, a::CuTransposed, values, indices::Union{Real,AbstractArray}...)
-    return freeing(dense -> a .= setindex!(dense, values, indices...), gathered(a))
+function Base._unsafe_setindex!(::IndexStyle, a::CuWrapper, values, indices::Union{Real,AbstractArray}...)
+    stored = a isa Adjoint ? adjoint.(values) : values
+    freeing(places -> parent(a)[places[indices...]] = stored, places_of(a))
+    return a
 end
 
 function Base.findall(mask::CuArray{Bool,N}) where {N}
