@@ -45,11 +45,11 @@ TEST(the_largest_cooperative_grid_is_the_one_that_a_launch_takes) {
 
 TEST(a_tensor_map_is_checked_and_outlives_its_array) {
   const kerna::Context context = new_context();
-  const Floats values = random_vector(64);
-  const auto square = [&] { return kerna::to_device(context, values).reshape({8, 8}); };
-  EXPECT_THROWS(kerna::TensorMap(square(), {2, 3}), KERNA_ERROR_VALUE, "multiple of 16");
+  EXPECT_THROWS(kerna::TensorMap(kerna::zeros<float>(context, {8, 8}), {2, 3}), KERNA_ERROR_VALUE,
+                "multiple of 16");
   const auto load = cuda_kernel(context, "tensor_maps.cu", "load_box", KERNA_FEATURE_TENSOR_MAPS);
-  const kerna::TensorMap map(square(), {2, 8});
+  const Floats values = random_vector(64);
+  const kerna::TensorMap map(kerna::to_device(context, values).reshape({8, 8}), {2, 8});
   const auto out = kerna::zeros<float>(context, 16);
   load(kerna::grid(1, 1), map, 0, 3, 64, kerna::unchecked(out));
   EXPECT_TRUE(out.to_host() == Floats(values.begin() + 24, values.begin() + 40));

@@ -115,7 +115,7 @@ def test_launches_and_operations_join_their_graphs(ctx, kernels, peer):
         nonlocal values
         values += 1
         kernels["add"][4, 32](values, step, values, 100)
-        double(values, out=values)
+        ctx.from_dlpack(values)[...] = double(values)
 
     work()
     peer.host(values)
