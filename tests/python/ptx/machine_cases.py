@@ -332,8 +332,9 @@ def textures():
     ):
         yield sampled(Texture(dtype, shapes[1], channels), "position")
     yield sampled(Texture("f2", shapes[1], 4, "linear"), "position", Bound(relative=2**-10))
-    for shape, edge in product(shapes[:2], ("clamp", "border")):
-        yield sampled(Texture("f4", shape, edge=edge), "texel")
+    # In one dimension that is tex1Dfetch, which gives only zeros for a texture that is no view.
+    for edge in ("clamp", "border"):
+        yield sampled(Texture("f4", shapes[1], edge=edge), "texel")
 
 
 def isa_3_2():

@@ -11,7 +11,7 @@ from operands import FLOATS, PAIRS, column, width
 from recording import FAMILIES, PATH, Recording
 
 # What translation does not cover, and must therefore refuse.
-REFUSED = ["%v.x", "tex.1d.v4.f32.s32"]
+REFUSED = ["%v.x"]
 ON_INTEL = ("float32", "atomics")
 # PoCL takes as long to start a compile as to compile a hundred cases, so families share kernels.
 BATCHES = [
