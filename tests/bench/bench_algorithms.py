@@ -6,7 +6,7 @@ from typing import Any
 
 import kerna
 import numpy as np
-from kerna._runtime import algorithms
+from kerna._runtime.ops import algorithms
 from measure import Contender, Result, compare, main, peer
 
 CALLS = 5

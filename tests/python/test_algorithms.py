@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kerna._runtime import algorithms
+from kerna._runtime.ops import algorithms
 from layouts import laid_out, layouts
 
 from support import run

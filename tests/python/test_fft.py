@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kerna._runtime.fourier import transform
+from kerna._runtime.ops.fourier import transform
 from layouts import laid_out, layouts
 
 from support import run

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from kerna._runtime.algorithms import RandomSource
+from kerna._runtime.ops.algorithms import RandomSource
 from layouts import laid_out
 
 from support import run

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING
 
 from kerna import capi
 from kerna._pickle import restore
-from kerna._runtime.arguments import In, InOut, Out, local, unchecked
 from kerna._runtime.array import Array
 from kerna._runtime.context import Context
 from kerna._runtime.current import current_context, empty_like, from_dlpack, zeros_like
 from kerna._runtime.device import Device, MemoryInfo, check_backend, device, devices
-from kerna._runtime.function import Function, Parameter
-from kerna._runtime.module import Module
+from kerna._runtime.modules.arguments import In, InOut, Out, local, unchecked
+from kerna._runtime.modules.function import Function, Parameter
+from kerna._runtime.modules.module import Module
 from kerna._runtime.stream import Event, Graph, Stream
 from kerna._runtime.tensor_map import TensorMap
 from kerna._runtime.texture import Texture
@@ -49,8 +49,8 @@ if TYPE_CHECKING:
     from kerna import numpy as numpy
     from kerna._jit.fuse import fuse
     from kerna._jit.text import ElementwiseKernel, ReductionKernel, ScanKernel
-    from kerna._runtime.code import Code, FunctionInfo
     from kerna._runtime.installation import CacheInfo, cache_info, clear_cache, find_component
+    from kerna._runtime.modules.code import Code, FunctionInfo
     from kerna.cuda import vectorize
     from kerna.types import (
         boolean,
@@ -93,7 +93,7 @@ library.add_cuda_wheels()
 # These are imported only by programs that use them.
 _LAZY_MODULES = ("blas", "cuda", "numpy", "types", "urutu")
 _LAZY_NAMES = {
-    "kerna._runtime.code": ("Code", "FunctionInfo"),
+    "kerna._runtime.modules.code": ("Code", "FunctionInfo"),
     "kerna._jit.fuse": ("fuse",),
     "kerna._jit.text": ("ElementwiseKernel", "ReductionKernel", "ScanKernel"),
     "kerna._runtime.installation": ("CacheInfo", "cache_info", "clear_cache", "find_component"),

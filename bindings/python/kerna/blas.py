@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from kerna import _native, capi
-from kerna._runtime import interop, linalg
+from kerna._runtime import interop
 from kerna._runtime.array import Array
 from kerna._runtime.current import context_of
+from kerna._runtime.ops import linalg
 from kerna._runtime.stream import StreamLike, handle_of, work_stream
 from kerna._support.errors import type_name
 

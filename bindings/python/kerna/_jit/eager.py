@@ -17,7 +17,7 @@ from kerna._jit.tracer.numbers import NUMBERS
 from kerna._jit.tracer.values import Value, tracing
 from kerna._runtime.array import Array
 from kerna._runtime.context import compiled_for
-from kerna._runtime.operation import prepare
+from kerna._runtime.ops.operation import prepare
 from kerna._runtime.stream import expression_stream
 from kerna._support.errors import type_name
 from kerna._support.operands import Operand

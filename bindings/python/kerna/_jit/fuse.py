@@ -27,7 +27,7 @@ from kerna._runtime import host_arrays, interop, transfer
 from kerna._runtime.array import Array
 from kerna._runtime.context import compiled_for
 from kerna._runtime.current import context_of
-from kerna._runtime.operation import axis_bits
+from kerna._runtime.ops.operation import axis_bits
 from kerna._runtime.stream import expression_stream
 from kerna._support.errors import type_name
 

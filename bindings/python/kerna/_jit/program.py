@@ -14,13 +14,13 @@ from kerna._compiler.scalar import OperationText
 from kerna._compiler.targets import CUDA, TARGETS, Target, needs_fence
 from kerna._compiler.types import FLOAT64, Scalar
 from kerna._jit import exceptions
-from kerna._runtime import operation
-from kerna._runtime.module import LANGUAGES
+from kerna._runtime.modules.module import LANGUAGES
+from kerna._runtime.ops import operation
 
 if TYPE_CHECKING:
     from kerna._runtime.context import Context
     from kerna._runtime.device import Device
-    from kerna._runtime.function import Function
+    from kerna._runtime.modules.function import Function
 
 _CL_DEVICE_SINGLE_FP_CONFIG = 0x101B
 _CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7

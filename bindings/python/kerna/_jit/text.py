@@ -19,7 +19,7 @@ from kerna._runtime import interop, transfer
 from kerna._runtime.array import Array
 from kerna._runtime.context import compiled_for
 from kerna._runtime.current import context_of
-from kerna._runtime.operation import axis_bits, prepare
+from kerna._runtime.ops.operation import axis_bits, prepare
 from kerna._runtime.stream import expression_stream
 from kerna._support import dtypes
 from kerna._support.dtypes import DType

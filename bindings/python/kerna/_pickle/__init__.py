@@ -15,8 +15,8 @@ from kerna import capi
 from kerna._runtime import pickling
 from kerna._runtime.array import Array
 from kerna._runtime.device import Device
-from kerna._runtime.function import Function
-from kerna._runtime.module import Module
+from kerna._runtime.modules.function import Function
+from kerna._runtime.modules.module import Module
 from kerna._runtime.pickling import Fields, Reduced
 
 VERSION = 2

@@ -14,16 +14,22 @@ from typing import TYPE_CHECKING, Any
 
 from kerna import capi
 from kerna._pickle.cache import LruCache, digest
-from kerna._runtime import linking
 from kerna._runtime.constructors import make
 from kerna._runtime.current import current_context
 from kerna._runtime.device import Device, device
-from kerna._runtime.module import LoadedModule, Module, ModuleOptions, language_of, module_options
+from kerna._runtime.modules import linking
+from kerna._runtime.modules.module import (
+    LoadedModule,
+    Module,
+    ModuleOptions,
+    language_of,
+    module_options,
+)
 from kerna._runtime.pickling import Fields
 
 if TYPE_CHECKING:
     from kerna._runtime.context import Context
-    from kerna._runtime.function import Function
+    from kerna._runtime.modules.function import Function
 
 _CHECKS = {
     capi.KERNA_CHECK_DEFAULT: False,

@@ -12,7 +12,7 @@ from kerna import _native, capi
 from kerna._runtime import host_arrays, interop, recording, transfer
 from kerna._runtime.array import Array, Memory, Order
 from kerna._runtime.constructors import made_by, make
-from kerna._runtime.module import (
+from kerna._runtime.modules.module import (
     Language,
     LoadedModule,
     Module,
@@ -35,7 +35,7 @@ from kerna._support.errors import type_name
 
 if TYPE_CHECKING:
     from kerna._runtime.device import Device
-    from kerna._runtime.linking import Part
+    from kerna._runtime.modules.linking import Part
 
 
 class _Selection(threading.local):
@@ -138,7 +138,7 @@ class Context(_native.ContextHandle):
         A part is a path, the bytes of a source or binary, or a `Code`. They are CUDA C, PTX, cubins
         and LTO-IR, or else all OpenCL C. The keywords are those of `compile`, for all parts.
         """
-        from kerna._runtime import linking
+        from kerna._runtime.modules import linking
 
         self._check_open()
         if isinstance(parts, str | bytes) or not isinstance(parts, Iterable):

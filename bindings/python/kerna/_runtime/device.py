@@ -9,7 +9,7 @@ from kerna import _native, capi
 from kerna._runtime import pickling
 from kerna._runtime.constructors import made_by, make
 from kerna._runtime.context import Context, selection
-from kerna._runtime.module import LANGUAGES
+from kerna._runtime.modules.module import LANGUAGES
 from kerna._support.errors import choose, type_name
 
 if TYPE_CHECKING:

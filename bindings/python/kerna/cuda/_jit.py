@@ -17,7 +17,7 @@ from kerna._compiler.rules import NumbaRules
 from kerna._compiler.targets import TARGETS
 from kerna._jit.decorated import Decorated
 from kerna._jit.dispatch import Dispatcher
-from kerna._runtime.module import check_level
+from kerna._runtime.modules.module import check_level
 from kerna._support.errors import type_name
 
 NUMBA = Dialect(NumbaRules())

@@ -10,10 +10,11 @@ import numpy as np
 
 from kerna import capi
 from kerna._jit import eager
-from kerna._runtime import algorithms, host_arrays, interop
+from kerna._runtime import host_arrays, interop
 from kerna._runtime.array import Array
 from kerna._runtime.current import context_of
 from kerna._runtime.indexing import is_index_array
+from kerna._runtime.ops import algorithms
 from kerna._runtime.stream import expression_stream
 from kerna._support.errors import choose
 from kerna.numpy._creation import asarray

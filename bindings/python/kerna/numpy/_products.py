@@ -11,8 +11,8 @@ import numpy as np
 
 from kerna import capi
 from kerna._jit import eager
-from kerna._runtime import linalg
 from kerna._runtime.array import Array
+from kerna._runtime.ops import linalg
 from kerna._support.errors import choose
 from kerna.numpy._dispatch import device_form
 from kerna.numpy._joining import pad, stack

@@ -9,8 +9,8 @@ import numpy as np
 
 from kerna import capi
 from kerna._jit import eager
-from kerna._runtime import algorithms
 from kerna._runtime.array import Array
+from kerna._runtime.ops import algorithms
 from kerna.numpy._dispatch import device_form
 from kerna.numpy._joining import concatenate, stack
 from kerna.numpy._operands import (

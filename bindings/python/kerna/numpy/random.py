@@ -15,9 +15,9 @@ import numpy as np
 
 from kerna import capi
 from kerna._jit import eager
-from kerna._runtime import algorithms
 from kerna._runtime.array import Array
 from kerna._runtime.current import context_of
+from kerna._runtime.ops import algorithms
 from kerna.numpy._creation import empty
 from kerna.numpy._host import through_host
 from kerna.numpy._indexing import take

@@ -15,7 +15,7 @@ from kerna._support import dtypes, records
 from kerna._support.errors import blame_argument, type_name
 
 if TYPE_CHECKING:
-    from kerna._runtime.function import Function, Parameter
+    from kerna._runtime.modules.function import Function, Parameter
     from kerna._runtime.stream import Stream
 
 

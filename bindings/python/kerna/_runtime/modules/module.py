@@ -14,7 +14,7 @@ from kerna import _native, capi
 from kerna._runtime import pickling
 from kerna._runtime.array import Array
 from kerna._runtime.constructors import made_by, make
-from kerna._runtime.function import Function
+from kerna._runtime.modules.function import Function
 from kerna._support import dtypes, records
 from kerna._support.errors import choose, type_name
 

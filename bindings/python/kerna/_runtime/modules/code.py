@@ -7,8 +7,8 @@ from typing import Any, Self, Unpack
 
 from kerna import _native, capi
 from kerna._runtime.constructors import made_by, make
-from kerna._runtime.function import Parameter, parameter_of
-from kerna._runtime.module import (
+from kerna._runtime.modules.function import Parameter, parameter_of
+from kerna._runtime.modules.module import (
     Language,
     ModuleOptions,
     Path,

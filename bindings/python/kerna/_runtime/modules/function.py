@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from kerna import _native, capi
 from kerna._runtime import pickling
-from kerna._runtime.arguments import ConvertedLaunch
 from kerna._runtime.constructors import made_by, make
+from kerna._runtime.modules.arguments import ConvertedLaunch
 from kerna._support import dtypes
 
 if TYPE_CHECKING:
-    from kerna._runtime.module import LoadedModule
+    from kerna._runtime.modules.module import LoadedModule
     from kerna._runtime.pickling import Reduced
     from kerna._runtime.stream import Stream
 

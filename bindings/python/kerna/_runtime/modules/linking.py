@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeAlias
 
 from kerna import capi
-from kerna._runtime.code import Code
-from kerna._runtime.module import LoadedModule
+from kerna._runtime.modules.code import Code
+from kerna._runtime.modules.module import LoadedModule
 from kerna._support.errors import type_name
 
 if TYPE_CHECKING:

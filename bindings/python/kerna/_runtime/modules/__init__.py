@@ -1,0 +1,1 @@
+"""Modules and their kernels: compiling, linking, and passing arguments."""

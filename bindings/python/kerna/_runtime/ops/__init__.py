@@ -1,0 +1,1 @@
+"""The library's whole-array operations, on arrays that are ready for them."""
