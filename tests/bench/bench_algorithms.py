@@ -1,13 +1,12 @@
 """Sorting, indexing and random numbers on large arrays, each timed to its end."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
 import kerna
 import numpy as np
 from kerna._runtime.ops import algorithms
-from measure import Contender, Result, compare, main, peer
+from measure import Contender, Result, compare, main, peer, to_completion
 
 CALLS = 5
 Benchmark = Callable[[str, kerna.Context], Result]
@@ -30,16 +29,7 @@ def race(
 
     def contender(call: Callable[[], Any], wait: Callable[[], object]) -> Contender:
         check(ctx.from_dlpack(call()).to_host())
-
-        def run() -> float:
-            wait()
-            start = time.perf_counter()
-            for _ in range(CALLS):
-                call()
-            wait()
-            return (time.perf_counter() - start) / CALLS
-
-        return run
+        return to_completion(call, wait, CALLS)
 
     def with_peer(name: str) -> Contender:
         module = peer(name, ctx.device)

@@ -3,13 +3,12 @@
 import functools
 import itertools
 import operator
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import kerna
 import numpy as np
-from measure import Contender, Result, Skipped, compare, main, peer
+from measure import Contender, Result, Skipped, compare, main, peer, to_completion
 
 PERIOD = 1 << 16
 GPU_PEERS = ("PyTorch", "CuPy")
@@ -33,16 +32,7 @@ def contender(
     tolerance: float,
 ) -> Contender:
     np.testing.assert_allclose(fetch(work()).ravel()[::97], expected.ravel()[::97], rtol=tolerance)
-
-    def run() -> float:
-        wait()
-        start = time.perf_counter()
-        for _ in range(calls):
-            work()
-        wait()
-        return (time.perf_counter() - start) / calls
-
-    return run
+    return to_completion(work, wait, calls)
 
 
 def makers(

@@ -1,6 +1,5 @@
 """Fourier transforms and batches of matrix products, each timed to its end."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import kerna
 import kerna.numpy as xp
 import numpy as np
-from measure import Contender, Result, compare, main, peer
+from measure import Contender, Result, compare, main, peer, to_completion
 
 CALLS = 10
 
@@ -29,16 +28,7 @@ def race(
     def contender(call: Callable[[], Any], fetch: Any, wait: Callable[[], object]) -> Contender:
         found = fetch(call()[0])
         assert np.linalg.norm(found - first) < error * np.linalg.norm(first)
-
-        def run() -> float:
-            wait()
-            start = time.perf_counter()
-            for _ in range(CALLS):
-                call()
-            wait()
-            return (time.perf_counter() - start) / CALLS
-
-        return run
+        return to_completion(call, wait, CALLS)
 
     def with_torch() -> Contender:
         torch = peer("torch", ctx.device)

@@ -83,6 +83,20 @@ def timed(work: Callable[[], object], check: Callable[[Any], None] | None = None
     return seconds
 
 
+def to_completion(call: Callable[[], object], wait: Callable[[], object], count: int) -> Contender:
+    """The time for each of so many calls, to the end of their work."""
+
+    def run() -> float:
+        wait()
+        start = time.perf_counter()
+        for _ in range(count):
+            call()
+        wait()
+        return (time.perf_counter() - start) / count
+
+    return run
+
+
 def prepare(work: str, makers: dict[str, Callable[[], Contender]]) -> dict[str, Contender]:
     """Sets up and warms each contender. One that is missing or broken does not stop the others."""
     contenders = {}
