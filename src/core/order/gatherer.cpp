@@ -20,7 +20,7 @@ constexpr uint32_t leading_launches = 8;
 // A shorter burst than this gains nothing from its one chain, and is likely to come again.
 constexpr uint32_t paying_burst = 20;
 // A host that is slower than this between two launches would gain little.
-constexpr auto max_gap = 15us;
+constexpr auto max_gap = 15us * host_slowdown;
 constexpr size_t max_held_arguments = 1024;
 constexpr size_t max_held_value_bytes = 32 << 10;
 // Past this, a kernel changes how the GPU divides its cache, and is seldom short.

@@ -16,6 +16,13 @@
 
 namespace kerna {
 
+// At a sanitizer's pace no launch would ever be held, and so none of this would be checked.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr int host_slowdown = 30;
+#else
+inline constexpr int host_slowdown = 1;
+#endif
+
 struct Access;
 
 // One queue's held launches.
@@ -24,7 +31,7 @@ class Gatherer : public std::enable_shared_from_this<Gatherer> {
   using Clock = std::chrono::steady_clock;
 
   // How long a launch may be held while the host does something else.
-  static constexpr auto max_delay = std::chrono::microseconds(100);
+  static constexpr auto max_delay = std::chrono::microseconds(100 * host_slowdown);
 
   // Null if the driver has no chains, or the environment rules them out. A held launch that the
   // driver refuses goes to `errors`.
