@@ -37,8 +37,10 @@ std::vector<std::string> opencl_c_flags(const Device& device, Source::Math math)
     flags.emplace_back("-cl-fp32-correctly-rounded-divide-sqrt");
   }
   if (math.fastmath && math.fma) flags.emplace_back("-cl-mad-enable");
-  // Oclgrind cannot run all that its optimiser makes.
-  if (device.description().name.starts_with("Oclgrind")) flags.emplace_back("-cl-opt-disable");
+  // Oclgrind cannot run all that its optimiser and its inliner make.
+  if (device.description().name.starts_with("Oclgrind")) {
+    flags.insert(flags.end(), {"-cl-opt-disable", "-Dalways_inline="});
+  }
   return flags;
 }
 

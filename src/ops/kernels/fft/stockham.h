@@ -1,12 +1,5 @@
 // The kernels of ops/fft/stockham.cpp.
 
-// Each is called with a constant radix, and only then keeps its arrays in registers.
-#if KERNA_CUDA_C
-#define INLINED KERNA_FUNCTION
-#else
-#define INLINED KERNA_FUNCTION __attribute__((always_inline))
-#endif
-
 // ---- Roots of unity
 
 // A table of w^k in two parts. The coarse part has every 2^fine_bits-th power. The fine part has
@@ -15,7 +8,7 @@
   const KERNA_GLOBAL char *roots_base, long roots_offset, ulong fine_start, int fine_bits
 #define ROOTS roots_base, roots_offset, fine_start, fine_bits
 
-INLINED Complex root(ROOTS_PARAMETERS, ulong k) {
+KERNA_FUNCTION Complex root(ROOTS_PARAMETERS, ulong k) {
   const KERNA_GLOBAL Complex* table = KERNA_AT(const Complex, roots_base, roots_offset);
   const Complex coarse = table[k >> fine_bits];
   if (fine_bits == 0) return coarse;
@@ -125,14 +118,14 @@ typedef float16 Lanes;
 #endif
 
 // The product with i times a real number.
-INLINED Lanes turned(Lanes v, Real by) {
+KERNA_FUNCTION Lanes turned(Lanes v, Real by) {
   const Complex factors = pair(-by, by);
   return SWAPPED(v) * SPREAD(factors);
 }
 
-INLINED Lanes times(Lanes v, Complex w) { return v * w.x + turned(v, w.y); }
+KERNA_FUNCTION Lanes times(Lanes v, Complex w) { return v * w.x + turned(v, w.y); }
 
-INLINED void butterfly4(Lanes* x, int step, Real sign) {
+KERNA_FUNCTION void butterfly4(Lanes* x, int step, Real sign) {
   const Lanes a = x[0] + x[2 * step], b = x[0] - x[2 * step];
   const Lanes c = x[step] + x[3 * step], d = turned(x[step] - x[3 * step], sign);
   x[0] = a + c;
@@ -148,7 +141,7 @@ INLINED void butterfly4(Lanes* x, int step, Real sign) {
 #endif
 
 // The transform of 2, 3, 4, 5 or 8 values, in place.
-INLINED void butterfly(Lanes* x, int radix, Real sign) {
+KERNA_FUNCTION void butterfly(Lanes* x, int radix, Real sign) {
   if (radix == 2) {
     const Lanes difference = x[0] - x[1];
     x[0] = x[0] + x[1];
@@ -188,9 +181,9 @@ INLINED void butterfly(Lanes* x, int radix, Real sign) {
 }
 
 // Does `count` butterflies that lie side by side, and so share the twiddle factors w^(power k).
-INLINED void butterflies(int radix, Real sign, const KERNA_GLOBAL Complex* from, ulong from_step,
-                         KERNA_GLOBAL Complex* to, ulong to_step, ulong count, ROOTS_PARAMETERS,
-                         ulong power) {
+KERNA_FUNCTION void butterflies(int radix, Real sign, const KERNA_GLOBAL Complex* from,
+                                ulong from_step, KERNA_GLOBAL Complex* to, ulong to_step,
+                                ulong count, ROOTS_PARAMETERS, ulong power) {
   Complex twiddles[8];
   KERNA_UNROLL
   for (int k = 1; k < 8; ++k) {
@@ -212,9 +205,9 @@ INLINED void butterflies(int radix, Real sign, const KERNA_GLOBAL Complex* from,
 }
 
 // The same for any radix, by the definition. w^unit is a root of that order.
-INLINED void sums(int radix, const KERNA_GLOBAL Complex* from, ulong from_step,
-                  KERNA_GLOBAL Complex* to, ulong to_step, ulong count, ROOTS_PARAMETERS,
-                  ulong power, ulong unit) {
+KERNA_FUNCTION void sums(int radix, const KERNA_GLOBAL Complex* from, ulong from_step,
+                         KERNA_GLOBAL Complex* to, ulong to_step, ulong count, ROOTS_PARAMETERS,
+                         ulong power, ulong unit) {
   for (ulong i = 0; i < count * LANES; i += LANES) {
     for (int k = 0; k < radix; ++k) {
       Lanes sum = LOAD(from + i);
