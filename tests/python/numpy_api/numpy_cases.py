@@ -120,8 +120,8 @@ PRODUCTS = lines("""
 
 FOURIER = lines("""
     np.fft.fft(w), np.fft.ifft(a, 4, 0, "ortho"), np.fft.fft2(c), np.fft.ifftn(a, (4, 4), (0, 1))
-    np.fft.irfft(w), np.fft.hfft(w, 8), np.fft.irfft2(a, (4, 4), norm="forward")
-    np.fft.rfft(a, 8), np.fft.ihfft(w), np.fft.rfftn(c)
+    np.fft.irfft(w + 1j), np.fft.hfft(w + 1j, 8), np.fft.irfft2(a, (4, 4), norm="forward")
+    np.fft.rfft(a, 8), np.fft.ihfft(w * np.float32(1)), np.fft.rfftn(c)
     np.fft.fftshift(c), np.fft.ifftshift(a, 1), xp.fft.fftfreq(5, 0.1), xp.fft.rfftfreq(6)
 """)
 
