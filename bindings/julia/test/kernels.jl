@@ -119,6 +119,21 @@ end
 step_size() = 1
 advance!(a) = (@inbounds a[threadIdx().x] += step_size(); nothing)
 
+function add_quads!(x)
+    quads = reinterpret(NTuple{4,Float32}, x)
+    head, _ = iterate(quads)
+    quads[2] = head .+ quads[2]
+    return
+end
+
+@testset "a kernel reinterprets an array, and unpacks what may be nothing" begin
+    x = CuArray{Float32}(1:8)
+    @cuda add_quads!(x)
+    @test Array(x) == [1, 2, 3, 4, 6, 8, 10, 12]
+    @test contains(failure(() -> @cuda add_quads!(view(x, 1:2:8))), "must be dense")
+    @test contains(failure(() -> @cuda add_quads!(view(x, 1:0))), "MethodError")
+end
+
 @testset "a redefined function gives a new kernel, and a new world alone does not" begin
     a = Kerna.zeros(Int, 2)
     before = @cuda threads=2 advance!(a)

@@ -40,6 +40,8 @@ end
 function no_method(unit::Unit, values::Vector{Value}, is_split::Bool)
     types = join(String["::" * type_name(value.type) for value in values[2:end]], ", ")
     problem = "no method matching $(callee_name(values[1]))($types)"
+    # Julia splits unions too, and leaves such an arm for `x, state = iterate(items)`.
+    is_split |= any(value -> value.type === Nothing, values)
     return is_split ? fail!(unit, "MethodError: " * escape_braces(problem)) :
            refuse(unit, "there is " * problem)
 end

@@ -19,9 +19,14 @@ for (names, is_outside, domain) in (
 ), name in names
     @eval @inline function on_device(::typeof($name), x::Float)
         $is_outside && throw(DomainError(x, $("$name(x) is only defined for $domain")))
-        return library_call($(Val(name)), x)
+        return with_signed_zero($name, x, library_call($(Val(name)), x))
     end
 end
+
+# Math libraries differ in the signs of these zeros.
+with_signed_zero(f, x, y) = y
+with_signed_zero(::typeof(sinpi), x, y) = ifelse(iszero(y), copysign(y, x), y)
+with_signed_zero(::typeof(cospi), x, y) = ifelse(iszero(y), abs(y), y)
 
 on_device(::typeof(sincos), x::Float) = (on_device(sin, x), on_device(cos, x))
 on_device(::typeof(sincospi), x::Float) = (on_device(sinpi, x), on_device(cospi, x))

@@ -82,6 +82,18 @@ function dense_array(start::DevicePtr{T,Space}, dims::Dims{N}) where {T,N,Space}
     return CuDeviceArray{T,N,Space}(start, dims, Base.size_to_strides(item_bytes(T), dims...), true)
 end
 
+# Base's would move the bytes through the heap.
+function Base.reinterpret(::Type{T}, a::CuDeviceArray{S}) where {T,S}
+    if item_bytes(T) == item_bytes(S) || !isbitstype(T) || ndims(a) == 0
+        return invoke(reinterpret, Tuple{Type{T},AbstractArray{S,ndims(a)}}, T, a)
+    end
+    count, rest = divrem(size(a, 1) * item_bytes(S), item_bytes(T))
+    if !a.is_dense || rest != 0 || reinterpret(UInt, a.start) % Base.datatype_alignment(T) != 0
+        throw(ArgumentError("to be reinterpreted, an array must be dense, aligned, and of whole elements"))
+    end
+    return dense_array(pointer_to(T, a.start), (count, Base.tail(size(a))...))
+end
+
 function check_element_type(::Type{T}) where {T}
     isbitstype(T) || throw(ArgumentError("shared memory holds only numbers and structs of them"))
 end
