@@ -105,6 +105,7 @@ include("operations/sorting.jl")
 include("operations/rearranging.jl")
 include("operations/linear_algebra.jl")
 include("operations/round_trips.jl")
+include("operations/wrappers.jl")
 include("operations/random.jl")
 include("precompile.jl")
 

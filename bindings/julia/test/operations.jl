@@ -43,6 +43,7 @@ try
         sweeps() && agrees(v -> tuple.(v .> 0 .&& v .< 5, Float16.(v)), V)
         sweeps() && agrees((m, n) -> (m + n, -m, 2m / 4, map(+, m, n), convert(AbstractMatrix{Int8}, m)), M, N)
         sweeps() && agrees(v -> (map(+, v, view(v, 1:7)), view(v, 1:0) + view(v, 1:0), map!(-, v, v), v == v, v == -v), V)
+        agrees(v -> (x -> (sinpi(x), cospi(x + 0.5f0))).(v), V)
         @test contains(Kerna.broadcast_source(x -> x * 1.25f0, CuArray(V)), "1.25f")
         host = fill(NaN32, 300)
         @test (host .= CuArray(V) .+ CuArray(W)) == V + W
@@ -117,6 +118,26 @@ try
         sweeps() && agrees((z, m) -> (copyto!(z', complex.(m, 1)); z), Z, M)
         sweeps() && agrees((z, w) -> (copyto!(z', 3, w, 1, 9); copyto!(w, 2, z', 4, 20)), Z, Z)
         sweeps() && agrees((m, v) -> (copyto!(view(m, 1:6, :), 4, v, 1, 9); m), M, V)
+    end
+
+    @testset "views of one memory are known to overlap" begin
+        v = CuArray(V)
+        @test Base.mightalias(view(v, 9:-1:5), view(v, 1:5)) && !Base.mightalias(view(v, 9:-1:6), view(v, 1:5))
+        @test !Base.mightalias(v, copy(v))
+        agrees(order -> (order[order] .= 1:300; order), randperm(300))
+    end
+
+    @testset "wrappers are gathered, and not read element by element" begin
+        agrees(m -> (view(view(m, [5, 1, 3], :), 2:3, [4, 1]) .+= 100; m[[]]), M)
+        agrees(v -> ([0; v], copyto!(view(v, [3, 1]), view(v, [1, 2]))), V)
+        sweeps() && agrees(v -> (sort!(view(v, [9, 2, 7, 4])), reverse(view(v, PLACES)), view(v', :, 2:3) .+ 1), V)
+        sweeps() && agrees(v -> (norm(v'), norm(view(v, PLACES)), mean(v'), dot(view(v, PLACES), v[1:12])), V; same = near)
+        sweeps() && agrees((m, v) -> (m[:, 1] = v[1:7]'; map!(-, m, view(v, 1:9)); map(+, m, v)), M, V)
+        sweeps() && agrees(z -> (PermutedDimsArray(z, (2, 1)) .+ 1, reinterpret(reshape, Float32, z) .+ 1, permutedims(z')), Z)
+        sweeps() && agrees(s -> (Symmetric(s) * s, UpperTriangular(s) \ s, opnorm(s, 1)), SQUARE; same = near)
+        sweeps() && agrees(z -> (transpose(z[:, 1]) * z[:, 2], dot(z[:, 1], z, z[1, :])), Z; same = ==)
+        sweeps() && agrees((v, m) -> (axpy!(2, v, m), accumulate(+, v; dims = 2, init = 5)), Int.(V[1:35]), M)
+        @test setindex!(zeros(Float32, 301), CuArray(V), 2:301) == [0; V]
     end
 
     @testset "products promote their operands" begin

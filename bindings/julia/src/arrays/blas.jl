@@ -111,6 +111,11 @@ end
 function LinearAlgebra.axpby!(
     alpha::Number, x::CuArray, beta::Number, y::CuArray; stream::OptionalStream = nothing
 )
+    if length(x) == length(y) && (eltype(x), size(x)) != (eltype(y), size(y))
+        return freeing(copy_elements!(similar(y), x, stream)) do matching
+            LinearAlgebra.axpby!(alpha, matching, beta, y; stream)
+        end
+    end
     with_factors(alpha, beta) do first, second
         kerna_blas_axpby(first, x, second, y, or_default(stream); retry = collect_garbage)
     end

@@ -24,8 +24,9 @@ function assign!(destination::AbstractArray, source::CuArray{T}, stream) where {
 end
 
 assign!(destination::CuWrapper, source::CuArray, stream) = destination .= source
+assign!(destination::CuWrapper, source::AbstractArray, stream) = destination .= source
 
-for Destination in (CuArray, AbstractArray)
+for Destination in (CuArray, CuWrapper, AbstractArray)
     @eval function assign!(destination::$Destination, source::CuWrapper, stream)
         return freeing(dense -> assign!(destination, dense, stream), gathered(source))
     end
@@ -61,6 +62,8 @@ end
 function copy_elements!(destination, source, stream)
     if size(destination) == size(source)
         assign!(destination, source, stream)
+    elseif source isa CuWrapper
+        freeing(dense -> copy_elements!(destination, dense, stream), gathered(source))
     elseif source isa CuArray && !is_dense(source)
         # Only dense elements can be given another shape.
         freeing(similar(source)) do dense
@@ -104,7 +107,8 @@ const HostDestination = Union{Array,SubArray,Base.ReshapedArray,Base.Reinterpret
 const HostSource = Union{HostDestination,AbstractRange,BitArray,Adjoint,Transpose}
 
 for (To, From) in ((CuArray, CuArray), (CuArray, HostSource), (HostDestination, CuArray),
-                   (CuTransposed, CuArray))
+                   (CuTransposed, CuArray), (CuSubArray, CuSubArray), (CuSubArray, Array),
+                   (Array, CuSubArray))
     @eval begin
         function Base.copyto!(destination::$To, source::$From; stream::OptionalStream = nothing)
             return copy_elements!(destination, source, stream)

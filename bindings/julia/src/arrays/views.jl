@@ -13,6 +13,21 @@ function array_of(handle::kerna_array, ::Type{T}, ::Val{N}, ctx::CuContext, clai
     return CuArray{T,N}(handle, dims, ctx, claim, dense, is_transposed)
 end
 
+"""Which memory an array is in, and the range of bytes that it spans there."""
+function span(a::CuArray{T}) where {T}
+    (; space, position, strides) = kerna_array_get_info(a)
+    reaches = ntuple(axis -> (size(a, axis) - 1) * strides[axis], ndims(a))
+    low, high = sum(x -> min(x, 0), reaches; init = 0), sum(x -> max(x, 0), reaches; init = 0)
+    return space, position+low:position+high+item_bytes(T)-1
+end
+
+# Base asks these before it writes to one array while reading another. Its own see only the handles.
+Base.dataids(a::CuArray) = (UInt(span(a)[1]),)
+function Base.mightalias(a::AnyCuArray, b::AnyCuArray)
+    (space, bytes), (other_space, other_bytes) = span(first_array(a)), span(first_array(b))
+    return !isempty(a) && !isempty(b) && space == other_space && !isdisjoint(bytes, other_bytes)
+end
+
 const ScalarIndex = Union{Integer,CartesianIndex}
 const StridedIndex = Union{Integer,AbstractRange{<:Integer}}
 
@@ -75,6 +90,15 @@ function Base.reinterpret(::Type{T}, a::CuArray{<:Any,N}) where {T,N}
     return view_of(a, T, Val(N), handle)
 end
 
+function Base.reinterpret(::typeof(reshape), ::Type{T}, a::CuArray{S}) where {T,S}
+    dims = size(a)
+    sizeof(T) == sizeof(S) && return reinterpret(T, a)
+    sizeof(T) < sizeof(S) && return freeing(padded -> reinterpret(T, padded), reshape(a, 1, dims...))
+    size(a, 1) * sizeof(S) == sizeof(T) ||
+        throw(ArgumentError("the first axis of a $(summary(a)) does not make one $T"))
+    return freeing(joined -> reshape(joined, Base.tail(dims)), reinterpret(T, a))
+end
+
 reversed_axes(a::CuArray{T,N}) where {T,N} = view_of(a, T, Val(N), kerna_array_transpose(a, C_NULL))
 
 Base.transpose(a::CuMatrix{<:Number}) = reversed_axes(a)
@@ -92,6 +116,7 @@ function diagonal(a::CuMatrix{T}, k::Integer = 0) where {T}
 end
 
 Base.permutedims(a::CuArray, order) = freeing(copy, permuted(a, order))
+Base.PermutedDimsArray(a::CuArray, order) = permuted(a, order)
 
 function permuted(a::CuArray{T,N}, order) where {T,N}
     if length(order) != N || !isperm(order)

@@ -9,7 +9,10 @@ Broadcast.BroadcastStyle(::DeviceStyle, ::LinearAlgebra.StructuredMatrixStyle) =
 """The first `CuArray` in a broadcast or a wrapper, or `nothing`."""
 first_array(x) = nothing
 first_array(a::CuArray) = a
-first_array(a::AbstractArray) = parent(a) isa typeof(a) ? nothing : first_array(parent(a))
+function first_array(a::AbstractArray)
+    parent(a) isa typeof(a) || return first_array(parent(a))
+    return ismutable(a) || isbits(a) ? nothing : first_in(ntuple(i -> getfield(a, i), Val(nfields(a))))
+end
 @inline first_array(bc::Broadcasted) = first_in(bc.args)
 
 first_in(::Tuple{}) = nothing
@@ -90,7 +93,7 @@ function broadcast_source(f, args...)
     end
 end
 
-gathered(a::CuWrapper) = evaluated(broadcasted(identity, a))
+gathered(a::AbstractArray) = map_into!(similar(first_array(a), eltype(a), size(a)), operand(a))
 
 @inline function Base.copy(bc::Broadcasted{DeviceStyle})
     result = evaluated(bc)
@@ -118,8 +121,10 @@ is_assignment(bc::Broadcasted) = bc.f === identity && length(bc.args) == 1
 end
 
 function broadcast_into!(host, bc::Broadcasted)
+    # Another package's wrapper of a CuArray may have its style.
+    first_array(bc) === nothing && return copyto!(host, Broadcasted{Nothing}(bc.f, bc.args, axes(host)))
     is_assignment(bc) && bc.args[1] isa CuArray && return assign_repeated!(host, bc.args[1])
-    return freeing(values -> host .= Array(values), evaluated(bc))
+    return freeing(values -> broadcast_into!(host, broadcasted(identity, Array(values))), evaluated(bc))
 end
 
 function broadcast_into!(a::CuTransposed, bc::Broadcasted)
@@ -146,21 +151,22 @@ Base.fill!(a::CuWrapper, value) = a .= Ref(value)
 # Base's `map` of an adjoint vector already goes to its parent.
 const Mapped = Union{CuArray,CuSubArray,Adjoint{<:Any,<:CuMatrix},Transpose{<:Any,<:CuMatrix}}
 
-"""The broadcast that `map` stands for. Nothing is repeated, and vectors end with the shortest."""
+"""The broadcast that `map` stands for. Nothing is repeated, and with a vector the shortest decides."""
 function zipped(f::F, arrays::Vararg{AbstractArray,N}) where {F,N}
     allequal(map(size, arrays)) && return broadcasted(f, arrays...)
-    all(a -> a isa AbstractVector, arrays) ||
+    any(a -> a isa AbstractVector, arrays) ||
         throw(DimensionMismatch("cannot map over the sizes $(join(map(size, arrays), " and "))"))
-    count = minimum(length, arrays)
-    return broadcasted(f, map(a -> view(a, 1:count), arrays)...)
+    return broadcasted(f, shortened(arrays...)...)
 end
+
+shortened(arrays...) = map(a -> view(a, 1:minimum(length, arrays)), arrays)
 
 Base.map(f, a::Mapped, rest::AbstractArray...) = evaluated(zipped(f, a, rest...))
 
-function Base.map!(f, destination::CuArray, a::AnyCuArray, rest::AbstractArray...)
-    values = zipped(f, a, rest...)
-    size(values) == size(destination) && return destination .= values
-    return freeing(dense -> copyto!(destination, dense), evaluated(values))
+function Base.map!(f, destination::Union{CuArray,CuSubArray}, a::AbstractArray, rest::AbstractArray...)
+    arrays = (destination, a, rest...)
+    broadcast!(f, (allequal(map(size, arrays)) ? arrays : shortened(arrays...))...)
+    return destination
 end
 
 """A new array beside `a`, with `f(i, j, ...)` in each element."""

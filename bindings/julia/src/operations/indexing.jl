@@ -20,8 +20,11 @@ function gathering_view(a::CuArray, linear)
     return freeing(places -> indexed_view(a, (places,)), similar(a, Int, size(linear)) .= linear)
 end
 
-device_index(a::CuArray, index) = isbits(index) ? index : beside(a, collect(index))
-device_index(::CuArray, index::CuArray) = index
+function device_index(a::CuArray, index)
+    isbits(index) && return index
+    return beside(a, isbitstype(eltype(index)) ? collect(index) : collect(Int, index))
+end
+device_index(a::CuArray, index::CuArray) = Base.unalias(a, index)
 function device_index(::CuArray, index::Base.LogicalIndex{T,<:CuArray}) where {T}
     return T === Int ? find_true(index.mask) : findall(index.mask)
 end
@@ -60,6 +63,19 @@ function Base.reshape(part::CuSubArray, dims::Dims)
     return freeing(places -> indexed_view(parent(part), (reshape(places, dims),)), places_of(part))
 end
 
+function Base.view(part::CuSubArray, indices::Vararg{Any,M}) where {M}
+    if indices isa NTuple{ndims(part),Union{Colon,AbstractRange}} &&
+       all(index -> eltype(index) <: Integer, parentindices(part))
+        return invoke(view, Tuple{AbstractArray,Vararg{Any}}, part, indices...)
+    end
+    chosen = freeing(places -> gathered(view(places, indices...)), places_of(part))
+    return indexed_view(parent(part), (chosen,))
+end
+
+function Base.view(a::Union{Transpose{<:Number,<:CuArray},Adjoint{<:Real,<:CuArray}}, indices...)
+    return view(flipped(parent(a)), indices...)
+end
+
 function Base._unsafe_getindex(::IndexStyle, a::CuWrapper, indices::Union{Real,AbstractArray}...)
     return freeing(dense -> dense[indices...], gathered(a))
 end
@@ -68,6 +84,10 @@ function Base._unsafe_setindex!(::IndexStyle, a::CuWrapper, values, indices::Uni
     stored = a isa Adjoint ? adjoint.(values) : values
     freeing(places -> parent(a)[places[indices...]] = stored, places_of(a))
     return a
+end
+
+function Base.setindex!(host::Array, values::CuArray, indices::AbstractVector{Int})
+    return setindex!(host, Array(values), indices)
 end
 
 function Base.findall(mask::CuArray{Bool,N}) where {N}

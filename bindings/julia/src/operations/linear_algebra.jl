@@ -42,6 +42,7 @@ CuArray{T,2}(scaling::UniformScaling, dims...) where {T} =
     set_scaling!(CuArray{T,2}(undef, dims...), scaling)
 CuArray{T}(scaling::UniformScaling, dims...) where {T} = CuArray{T,2}(scaling, dims...)
 Base.one(a::CuMatrix) = (checksquare(a); set_scaling!(similar(a), LinearAlgebra.I))
+Base.isone(a::CuMatrix) = allequal(size(a)) && freeing(==(a), one(a))
 
 function Base.:+(a::CuMatrix, scaling::UniformScaling)
     checksquare(a)
@@ -76,6 +77,15 @@ end
 function Base.:*(a::CuMatrix, d::Diagonal{<:Any,<:CuVector})
     size(a, 2) == size(d, 1) || throw(DimensionMismatch("cannot multiply size $(size(a)) by $(size(d))"))
     return a .* flipped(d.diag)
+end
+
+function LinearAlgebra.dot(x::CuVector, a::CuMatrix, y::CuVector)
+    return freeing(product -> LinearAlgebra.dot(x, product), a * y)
+end
+
+# A row times a column.
+function LinearAlgebra._dot_nonrecursive(x::CuTransposed, y::CuVector)
+    return freeing(conjugate -> LinearAlgebra.dot(conjugate, y), conj.(x))
 end
 
 for A in (CuVector, CuMatrix), B in (CuVector, CuMatrix)

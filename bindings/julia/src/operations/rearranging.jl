@@ -10,6 +10,11 @@ function Base.typed_hvcat(::Type{T}, rows::Dims, first::CuVecOrMat, rest::CuVecO
 end
 Base.hvncat(dim::Int, first::CuArray, rest::CuArray...) = cat(first, rest...; dims = dim)
 
+# Base makes the result like the first item, and so an `Array` for `[0; a]`.
+function Base.__cat(host::Array{T}, shape, dims, x::Number, a::CuArray, rest...) where {T<:Number}
+    return Base.__cat(fill!(similar(a, T, size(host)), zero(T)), shape, dims, x, a, rest...)
+end
+
 function backwards(a::CuArray{<:Any,N}, dims) where {N}
     if !(dims isa Colon || all(in(1:N), dims) && allunique(dims))
         throw(ArgumentError("cannot reverse an array of size $(size(a)) along $dims"))
@@ -34,6 +39,9 @@ Base.reverse(a::CuVector, start::Integer, stop::Integer = length(a)) = reverse!(
 
 Base.permutedims!(to::CuArray, from::CuArray, order) =
     freeing(part -> assign_checked!(to, part), permuted(from, order))
+function Base.permutedims!(to::CuArray, from::AbstractArray, order)
+    return freeing(dense -> permutedims!(to, dense, order), beside(to, from))
+end
 
 function assign_checked!(to::CuArray, from::AbstractArray)
     size(to) == size(from) || throw(DimensionMismatch("cannot store size $(size(from)) in $(size(to))"))

@@ -99,11 +99,11 @@ for (name, op, init) in ((:any, |, false), (:all, &, true))
 end
 
 Base.count(f, a::Reduced; dims = :, init = 0) = mapreduce(condition ∘ f, Base.add_sum, a; dims, init)
-Base.in(x::Number, a::CuArray) = any(==(x), a)
+Base.in(x::Number, a::AnyCuArray) = any(==(x), a)
 
 for compare in (:(==), :isequal)
-    @eval function Base.$compare(a::CuArray, b::CuArray)
-        device(a) == device(b) || return $compare(Array(a), Array(b))
+    @eval function Base.$compare(a::AnyCuArray, b::AnyCuArray)
+        device(first_array(a)) == device(first_array(b)) || return $compare(Array(a), Array(b))
         return size(a) == size(b) && all(broadcasted($compare, a, b))
     end
 end

@@ -25,6 +25,8 @@ for (owner, names, types...) in (
     (LinearAlgebra, (:det, :logdet, :logabsdet, :pinv, :rank, :cond, :opnorm, :nullspace, :eigvals,
                      :svdvals, :isposdef, :isdiag, :istriu, :istril, :lu, :qr, :cholesky, :svd,
                      :eigen), CuMatrix),
+    (LinearAlgebra, (:opnorm, :cond), CuMatrix, Real),
+    (LinearAlgebra, (:istriu, :istril), CuMatrix, Integer),
     (LinearAlgebra, (:cross,), CuVector, CuVector),
 ), name in names
     arguments = [Symbol(:x, index) for index in eachindex(types)]
@@ -40,6 +42,10 @@ function Base.replace!(a::CuArray, changes::Pair...; options...)
 end
 Base.replace(a::CuArray, changes::Pair...; options...) = round_trip(replace, a, changes...; options...)
 
-for (A, B) in ((CuArray, CuArray), (CuArray, Array), (Array, CuArray))
+Base.replace!(f::Base.Callable, a::CuArray; options...) =
+    assign!(a, replace!(f, Array(a); options...), nothing)
+Base.replace(f::Base.Callable, a::CuArray; options...) = round_trip(replace, f, a; options...)
+
+for (A, B) in ((AnyCuArray, AnyCuArray), (AnyCuArray, Array), (Array, AnyCuArray))
     @eval Base.isapprox(a::$A, b::$B; options...) = isapprox(Array(a), Array(b); options...)
 end

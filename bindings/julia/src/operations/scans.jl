@@ -13,7 +13,9 @@ function scan!(
         throw(DimensionMismatch("cannot accumulate size $(size(input)) into $(size(output))"))
     end
     dims === nothing || dims > 0 || throw(ArgumentError("dims must be a positive integer"))
-    axes = dims === nothing ? (1 << ndims(input)) - 1 : dims > ndims(input) ? 0 : 1 << (dims - 1)
+    # Past the last axis, Base leaves out `init`.
+    dims === nothing || dims <= ndims(input) || return output .= input
+    axes = dims === nothing ? (1 << ndims(input)) - 1 : 1 << (dims - 1)
     # As in Base, a wider output has wider totals.
     T = promote_type(eltype(output), combined_type(op, input, init))
     return combine!(output, Val(:scan), T, op, operand(input), init, axes, size(input))

@@ -1,0 +1,43 @@
+# Base's views and LinearAlgebra's wrappers, which their own methods would read element by element.
+# These make a plain array of one first.
+
+"""Calls `f` with a `CuArray` in place of each wrapper."""
+function unwrapped(f, arguments...; options...)
+    is_wrapper(x) = !(x isa CuArray) && first_array(x) !== nothing
+    return f(map(x -> is_wrapper(x) ? gathered(x) : x, arguments)...; options...)
+end
+
+const STRUCTURED = map(W -> W{<:Any,<:CuMatrix}, (
+    LinearAlgebra.Symmetric, LinearAlgebra.Hermitian, LinearAlgebra.UpperTriangular,
+    LinearAlgebra.LowerTriangular, LinearAlgebra.UnitUpperTriangular, LinearAlgebra.UnitLowerTriangular,
+))
+const CuDiagonal = Diagonal{<:Any,<:CuVector}
+const CuSubVector, CuSubMatrix = SubArray{<:Any,1,<:CuArray}, SubArray{<:Any,2,<:CuArray}
+
+for W in (STRUCTURED..., CuDiagonal)
+    @eval Base.Matrix{T}(a::$W) where {T} = unwrapped(Matrix{T}, a)
+    @eval Base.collect(a::$W) = unwrapped(Array, a)
+    @eval CuArray{T,2}(a::$W; options...) where {T} = unwrapped(CuArray{T,2}, a; options...)
+end
+
+for W in (STRUCTURED..., CuSubMatrix)
+    @eval Base.:*(a::CuMatrix, b::$W) = unwrapped(*, a, b)
+    for B in (CuVector, CuMatrix)
+        @eval Base.:*(a::$W, b::$B) = unwrapped(*, a, b)
+        @eval Base.:\(a::$W, b::$B) = unwrapped(\, a, b)
+    end
+end
+Base.:*(a::CuMatrix, b::CuSubVector) = unwrapped(*, a, b)
+
+for (A, B) in ((CuArray, CuSubArray), (CuSubArray, CuArray), (CuSubArray, CuSubArray))
+    @eval LinearAlgebra.dot(a::$A, b::$B) = unwrapped(LinearAlgebra.dot, a, b)
+end
+
+LinearAlgebra.norm(a::CuSubArray, p::Real = 2) = unwrapped(LinearAlgebra.norm, a, p)
+LinearAlgebra.norm(a::CuTransposed) = LinearAlgebra.norm(parent(a))
+Base.reverse(a::CuSubVector; options...) = unwrapped(reverse, a; options...)
+Base.repeat(a::CuWrapper; options...) = unwrapped(repeat, a; options...)
+
+for W in (CuSubVector, CuSubArray), name in (:sort!, :reverse!)
+    @eval Base.$name(a::$W; options...) = a .= unwrapped($name, a; options...)
+end
