@@ -128,6 +128,13 @@ def test_axpy_takes_complex_factors(ctx):
     assert_holds(result, 1j * x + (2 - 1j) * y)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_operands_do_not_count_with_an_alpha_of_zero(ctx, dtype):
+    host, bad = whole_numbers((40, 40), dtype, 1), ctx.to_device(np.full((40, 40), np.nan, dtype))
+    assert_holds(blas.axpy(0, bad, ctx.to_device(host)), host)
+    assert_holds(blas.matmul(bad, bad, ctx.to_device(host), alpha=0, beta=2), 2 * host)
+
+
 def test_the_kernels_for_a_gpu_run_on_a_cpu(cpu, device):
     if "KERNA_OPS_PLANS" in os.environ:
         pytest.skip("they are what this run uses")

@@ -33,7 +33,7 @@ KERNA_FUNCTION Sum plus_product(Sum sum, Sum a, Sum b) {
   return sum_of(sum.x + a.x * b.x - a.y * b.y, sum.y + a.x * b.y + a.y * b.x);
 }
 // A real factor, such as 1, must not turn an infinite part into a NaN in the other.
-KERNA_FUNCTION Sum scaled(Sum factor, Sum z) {
+KERNA_FUNCTION Sum times_factor(Sum factor, Sum z) {
   return factor.y == 0 ? sum_of(factor.x * z.x, factor.x * z.y) : times(factor, z);
 }
 KERNA_FUNCTION Sum conjugated_if(int is_wanted, Sum z) {
@@ -47,12 +47,15 @@ KERNA_FUNCTION bool is_zero(Sum z) { return z.x == 0 && z.y == 0; }
 #define plus(a, b) ((a) + (b))
 #define times(a, b) ((a) * (b))
 #define plus_product(sum, a, b) ((sum) + (a) * (b))
-#define scaled(factor, x) ((factor) * (x))
+#define times_factor(factor, x) ((factor) * (x))
 #define conjugated_if(is_wanted, x) (x)
 #define is_zero(x) ((x) == 0)
 #define ZERO ((Sum)0)
 
 #endif
+
+// As in BLAS, what a factor of zero multiplies does not count, even if it is NaN.
+#define scaled(factor, x) (is_zero(factor) ? ZERO : times_factor(factor, x))
 
 // With a beta of zero, `old` is not read.
 #define UPDATED(alpha, sum, beta, old)        \
