@@ -157,6 +157,12 @@ try
         sweeps() && agrees(m -> (mean(m; dims = 2), var(m; dims = 1), kron(m, m[:, 1])), M; same = near)
         sweeps() && agrees(s -> (tr(s'), diag(s, 1), diagm(diag(s)), triu(s, 1), 2I - s, one(s), issymmetric(s), rmul!(s, 2f0)), SQUARE)
         sweeps() && agrees(s -> (inv(s), det(s), s \ diag(s), Diagonal(diag(s)) * s, unique(s)), SQUARE; same = near)
+        sweeps() && for wrap in (Diagonal ∘ diag, UpperTriangular)
+            agrees(SQUARE, SQUARE[:, 1]; same = near) do s, v
+                a = wrap(s)
+                (mul!(similar(v), a, v), mul!(copy(s), s, a, 2, 3), ldiv!(a, copy(s)), lmul!(a, copy(v)), a \ v)
+            end
+        end
         sweeps() && agrees(z -> copy(z'), Z)
     end
 

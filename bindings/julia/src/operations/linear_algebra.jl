@@ -79,6 +79,14 @@ function Base.:*(a::CuMatrix, d::Diagonal{<:Any,<:CuVector})
     return a .* flipped(d.diag)
 end
 
+for B in (CuVector, CuMatrix)
+    @eval function Base.:\(d::Diagonal{<:Any,<:CuVector}, b::$B)
+        size(d, 2) == size(b, 1) || throw(DimensionMismatch("the diagonal and the rows differ in number"))
+        place = findfirst(iszero, d.diag)
+        return place === nothing ? d.diag .\ b : throw(LinearAlgebra.SingularException(place))
+    end
+end
+
 function LinearAlgebra.dot(x::CuVector, a::CuMatrix, y::CuVector)
     return freeing(product -> LinearAlgebra.dot(x, product), a * y)
 end

@@ -27,6 +27,19 @@ for W in (STRUCTURED..., CuSubMatrix)
         @eval Base.:\(a::$W, b::$B) = unwrapped(\, a, b)
     end
 end
+for W in (STRUCTURED..., CuDiagonal), B in (CuVector, CuMatrix)
+    @eval LinearAlgebra.ldiv!(a::$W, b::$B) = b .= a \ b
+    @eval LinearAlgebra.ldiv!(c::$B, a::$W, b::$B) = c .= a \ b
+    @eval LinearAlgebra.lmul!(a::$W, b::$B) = b .= a * b
+end
+for W in (STRUCTURED..., CuDiagonal),
+    (C, A, B) in ((CuVector, W, CuVector), (CuMatrix, W, CuMatrix), (CuMatrix, CuMatrix, W))
+
+    @eval LinearAlgebra.mul!(c::$C, a::$A, b::$B) = c .= a * b
+    @eval function LinearAlgebra.mul!(c::$C, a::$A, b::$B, alpha::Number, beta::Number)
+        return freeing(product -> LinearAlgebra.axpby!(alpha, product, beta, c), a * b)
+    end
+end
 Base.:*(a::CuMatrix, b::CuSubVector) = unwrapped(*, a, b)
 
 for (A, B) in ((CuArray, CuSubArray), (CuSubArray, CuArray), (CuSubArray, CuSubArray))
