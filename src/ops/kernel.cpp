@@ -58,15 +58,18 @@ void check_sizes(const Function& function, std::span<const backend::Argument> ar
 // A few blocks beside a large array, as when a reduction joins its partial totals, take less time
 // to run than to start. So they start while the kernel ahead ends. Other launches stay plain, which
 // lets them be gathered, and so do those of a graph.
-bool should_start_early(const Function& function, uint64_t blocks, const Stream& stream,
-                        std::span<const Access> arrays) {
+bool should_start_early(const Function& function, const backend::Launch& launch,
+                        const Stream& stream, std::span<const Access> arrays) {
   constexpr uint64_t large_bytes = 32 << 20;
-  const auto is_large = [](const Access& array) { return array.span.size() >= large_bytes; };
+  // The span of an Access would not do, since it may run on past its array.
+  const auto is_large = [](const backend::Argument& each) {
+    return each.span.size() >= large_bytes;
+  };
   const auto is_captured = [](const Access& array) { return !!array.resource->capturing_stream(); };
   return function.kernel.limits.needs.early_start == ptx::EarlyStart::always &&
-         blocks <= function.device.info.compute_units && std::ranges::any_of(arrays, is_large) &&
-         !stream.is_recording() && !stream.is_captured() &&
-         std::ranges::none_of(arrays, is_captured);
+         launch.geometry.grid[0] <= function.device.info.compute_units &&
+         std::ranges::any_of(launch.arguments, is_large) && !stream.is_recording() &&
+         !stream.is_captured() && std::ranges::none_of(arrays, is_captured);
 }
 
 }  // namespace
@@ -161,7 +164,7 @@ void Kernel::launch(Stream& stream, const Grid& grid, Arguments& arguments) cons
                          {1, {grid.blocks, 1, 1}, {grid.threads, 1, 1}, 0},
                          {arguments.arguments_.data(), count}};
   const std::span<const Access> accesses(arguments.accesses_.data(), arguments.access_count_);
-  if (should_start_early(function, grid.blocks, stream, accesses.subspan(1))) {
+  if (should_start_early(function, launch, stream, accesses.subspan(1))) {
     launch.attributes.flags |= backend::LaunchAttributes::dependent;
   }
   stream.device().making_room_for([&] { stream.launch(accesses, launch); });

@@ -146,6 +146,26 @@ CUDA_CHILD(what_others_can_see_is_never_held) {
                "off");
 }
 
+CHILD(run_small_operations) {
+  stand_in::settings.cuda_capability = 9;  // where one that asked to start early would not be held
+  setenv("KERNA_DEVICE", "cuda", 1);
+  open_tested_device();
+  const kerna_operand operand{.name = "y", .dtype = KERNA_INT32, .role = KERNA_ROLE_IN_OUT};
+  const kerna_operation_options options{.struct_size = sizeof options, .name = "idle"};
+  kerna_operation idle = nullptr;
+  ASSERT_OK(kerna_operation_create(tested.context, &operand, 1, "y += 1;", &options, &idle));
+  const kerna_arg array = kerna_arg_array(new_numbers(KERNA_MEMORY_DEVICE));
+  for (int tries = 0; call_count("cuGraphLaunch") == 0; ++tries) {
+    ASSERT(tries < 100'000, "no operation was ever gathered");
+    ASSERT_OK(kerna_operation_run(idle, nullptr, &array, 1, nullptr));
+  }
+  ASSERT_OK(kerna_operation_release(idle));
+}
+
+TEST_ONCE(small_whole_array_operations_are_gathered) {
+  stand_in::run_child_with(KERNA_BACKEND_CUDA, "run_small_operations");
+}
+
 CUDA_CHILD(a_failed_graph_call_loses_no_launch) {
   for (const char* call :
        {"cuGraphCreate", "cuGraphAddKernelNode", "cuGraphAddDependencies",

@@ -396,7 +396,12 @@ Result cuModuleLoadDataEx(ModuleHandle* out, const void* image, unsigned, int*, 
   const std::string_view ptx(start + (start[0] == 0x50 ? 32 : 0));
   Module& module = make<Module>(out);
   for (size_t i = 0; i < known_kernels.size(); ++i) {
-    if (has_any(ptx, {std::string(".entry ") + known_kernels[i].name})) module.kernels.push_back(i);
+    const Kernel& kernel = known_kernels[i];
+    // Of what NVRTC compiles to a cubin, only the whole-array operations are known.
+    if (ptx.starts_with("\177ELF") ? kernel.is_operation()
+                                   : has_any(ptx, {std::string(".entry ") + kernel.name})) {
+      module.kernels.push_back(i);
+    }
   }
   return 0;
 }
@@ -543,13 +548,16 @@ Result cuGraphAddKernelNode(NodeHandle* out, GraphHandle handle, const NodeHandl
                             const KernelNode* node) {
   const auto graph = use<Graph>(handle);
   graph->nodes.push_back(node_for(*node));
+  graph->last_is_operation = kernel_of(node->function).is_operation();
   if (graph->nodes.size() > 1) graph->unordered.push_back(graph->nodes.size());
   return give(out, reinterpret_cast<NodeHandle>(graph->nodes.size()));
 }
 Result cuGraphAddDependencies(GraphHandle graph, const NodeHandle* from, const NodeHandle* to,
                               const Edge* edge, size_t) {
   if (bits_of(*from) + 1 != bits_of(*to)) throw Misuse("the model has only chains");
-  if (edge && edge->type != 0) throw Misuse("none of the model's kernels may start early");
+  if (edge && edge->type != 0 && !use<Graph>(graph)->last_is_operation) {
+    throw Misuse("of the model's kernels, only an operation may start early");
+  }
   return std::erase(use<Graph>(graph)->unordered, bits_of(*to)), 0;
 }
 Result cuGraphExecKernelNodeSetParams(GraphExecHandle handle, NodeHandle place,

@@ -101,6 +101,7 @@ const std::vector<Kernel> known_kernels{{"apply", {8, 8, 8}, apply},
                                         {"in_clusters", {}, nothing, true},
                                         {"load_box", {128, 8}, copy_box<false>},
                                         {"store_box", {128, 8}, copy_box<true>},
+                                        {"kerna_map_vectors_idle", {8, 8, 8}, nothing},
                                         {"kerna_texels", {8, 8, 4, 4}, store_texels},
                                         {"kerna_strided_copy", {8, 8, sizeof(Plan)}, strided_copy}};
 

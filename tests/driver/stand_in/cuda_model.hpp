@@ -37,7 +37,8 @@ struct Graph : Object {
   static constexpr std::string_view kind = "graph";
   std::vector<Work> nodes;
   std::vector<size_t> unordered;  // the nodes but the first that follow no other yet
-  Uses kept;                      // user objects
+  bool last_is_operation = false;
+  Uses kept;  // user objects
 };
 
 struct Executable : Graph {
@@ -95,6 +96,8 @@ struct Surface : Texture {
 
 // A kernel that the model knows by name, and does the work of.
 struct Kernel {
+  bool is_operation() const { return std::string_view(name).starts_with("kerna_map"); }
+
   const char* name;
   std::vector<size_t> parameter_bytes;
   Work (*prepare)(void** arguments, unsigned block_threads);
