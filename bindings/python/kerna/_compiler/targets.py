@@ -97,10 +97,11 @@ CUDA = Target(
     prelude=_CUDA_PRELUDE,
     helpers=_CUDA_HELPERS,
     kernel='extern "C" __global__ void',
-    # A gathered launch can then be under way before the one ahead of it ends.
+    # A gathered launch can then be under way before the one ahead of it ends. launch_dependents
+    # would start it sooner still, but costs each block of a large grid.
     entry=(
         "#if __CUDA_ARCH__ >= 900",
-        'asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");',
+        'asm volatile("griddepcontrol.wait;" ::: "memory");',
         "#endif",
     ),
     function="__device__ inline",
