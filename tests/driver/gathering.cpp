@@ -252,14 +252,21 @@ CUDA_CHILD(threads_share_streams_that_gather) {
 
 CUDA_CHILD(exit_sends_held_launches_and_a_forked_child_leaves_them) {
   static Counter* counter = nullptr;
+  static int childs_status = -1;
   // Registered first, so it runs after Kerna's own.
   std::atexit([] {
+    // A check for leaks would blame the child for what the parent's other threads held.
+    if (childs_status >= 0) std::_Exit(childs_status);
     if (counter && counter->is_holding()) std::_Exit(3);
   });
   Counter made;
+  send_some_chains(made);
   begin_holding(made);
   const pid_t child = fork();
-  if (child == 0) std::exit(kerna_stream_synchronize(made.stream) == KERNA_ERROR_FORKED ? 0 : 1);
+  if (child == 0) {
+    childs_status = kerna_stream_synchronize(made.stream) == KERNA_ERROR_FORKED ? 0 : 1;
+    std::exit(2);
+  }
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQUAL(status, 0);
