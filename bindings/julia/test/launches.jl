@@ -48,7 +48,7 @@ end
         @test_throws r"argument 1 is a transposed.*copy" launch(add, 1, 64, (turned, zero, c, 6))
     end
     @test_throws "argument 3 is a transposed" launch(add, 1, 64, (a, zero, c', 6))
-    @test_throws "PermutedDimsArray" launch(add, 1, 64, (PermutedDimsArray(a, (2, 1)), zero, c, 6))
+    @test_throws "transposed view" launch(add, 1, 64, (PermutedDimsArray(a, (2, 1)), zero, c, 6))
     @test all(isnan, Array(c))
     for (given, seen) in (
         copy(a') => host', a'' => host, reshape(a, 1, 6)' => host, unchecked(a') => host
