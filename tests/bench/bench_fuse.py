@@ -82,6 +82,7 @@ def large(
     shape: tuple[int, ...],
     on_gpu: float,
     on_cpu: float | None = None,
+    cpu_tolerance: float = 1e-4,
     **variants: Formula,
 ) -> Benchmark:
     """`on_gpu` is the target against the faster peer. A CPU takes a quarter of 2^26 elements."""
@@ -96,9 +97,8 @@ def large(
         targets = dict.fromkeys(GPU_PEERS, on_gpu)
         if is_cpu:
             targets = {} if on_cpu is None else {"NumPy": on_cpu}
-        return compare(
-            work, makers(ctx, formula, hosts, 3 if is_cpu else 10, **variants), 9, targets
-        )
+        calls, tolerance = (3, cpu_tolerance) if is_cpu else (10, 1e-4)
+        return compare(work, makers(ctx, formula, hosts, calls, tolerance, **variants), 9, targets)
 
     return benchmark
 
@@ -162,7 +162,8 @@ if __name__ == "__main__":
             ),
             "a + a.T": large(lambda a: a + a.T, SQUARE, 0.6),
             "argmax": large(lambda a: a.argmax(), (1 << 24,), 1.0),
-            "cumsum": large(lambda a: a.cumsum(0), (1 << 24,), 1.0),
+            # A CPU adds one by one in float32, as NumPy does.
+            "cumsum": large(lambda a: a.cumsum(0), (1 << 24,), 1.0, cpu_tolerance=2e-3),
             "fused DAXPY": daxpy,
             "fused sum of x * y": large(dot, LONG, 1.0, 1.0, kerna=kerna.fuse(dot)),
         }
