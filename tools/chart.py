@@ -12,23 +12,24 @@ Result = dict[str, Any]
 
 # The benchmark's name, the peer, and the chart's name for the work.
 HEADLINES = [
-    ("launch from C", "cuLaunchKernel", "checked launch from C"),
-    ("launch from Julia", "cuLaunchKernel", "checked launch from Julia"),
-    ("launch from Python", "cuLaunchKernel", "checked launch from Python"),
-    ("launch from Python", "CuPy", "checked launch from Python"),
-    ("launch from Python", "Numba", "checked launch from Python"),
+    ("burst from C: 10,000 launches of one kernel", "cuLaunchKernel", "a loop of launches from C"),
+    ("burst from Julia: 10,000 launches of one kernel", "cuLaunchKernel", "the same from Julia"),
+    ("burst from Python: 10,000 launches of one kernel", "cuLaunchKernel", "the same from Python"),
+    ("burst from Python: an almost empty Python kernel", "Numba", "a loop of Python kernels"),
+    ("launch from Python", "CuPy", "a lone launch from Python"),
     ("allocate and release 4 MiB from Python", "CuPy", "allocate and free 4 MiB from Python"),
     ("1 GiB up from ordinary memory", "cuMemcpyHtoD", "1 GiB up from ordinary memory"),
     ("1 GiB down into new memory", "cuMemcpyDtoH", "1 GiB down into new memory"),
-    ("heat transfer, 1000 steps from Python", "CuPy, as a graph", "heat transfer, as a graph"),
+    ("a + b", "PyTorch", "a + b"),
+    ("a + a.T", "CuPy", "a + a.T"),
+    ("a[mask]", "PyTorch", "a[mask]"),
     ("matmul 4096x4096 float32", "cublasSgemm", "matrix product, 4096 square"),
     ("Python kernel: geometric mean of the ten", "numba", "ten Python kernels, geometric mean"),
     ("first Python kernel of a process", "numba", "first Python kernel of a process"),
-    ("fused DAXPY", "CuPy", "fused DAXPY"),
 ]
 
-WIDTH, TOP, ROW_HEIGHT = 880, 104, 26
-WORK_X, PEER_X, AXIS_X, AXIS_WIDTH = 20, 290, 440, 290
+WIDTH, TOP, ROW_HEIGHT = 980, 104, 26
+WORK_X, PEER_X, AXIS_X, AXIS_WIDTH = 20, 320, 470, 340
 INK, FAINT, GRID, BAR, MISSED = "#1f2328", "#59636e", "#d8dee4", "#2f6fad", "#b8480b"
 
 
