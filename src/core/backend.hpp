@@ -268,6 +268,8 @@ class HostCall {
   // Returns at once, and may be called on a driver's thread. Another thread does the work, and
   // then calls `done`, after which this object may be destroyed.
   virtual void start(std::function<void()> done) = 0;
+  // The same, but it returns when the work is done.
+  virtual void start_and_wait() = 0;
 
  protected:
   ~HostCall() = default;

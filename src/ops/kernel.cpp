@@ -68,8 +68,8 @@ bool should_start_early(const Function& function, const backend::Launch& launch,
   const auto is_captured = [](const Access& array) { return !!array.resource->capturing_stream(); };
   return function.kernel.limits.needs.early_start == ptx::EarlyStart::always &&
          launch.geometry.grid[0] <= function.device.info.compute_units &&
-         std::ranges::any_of(launch.arguments, is_large) && !stream.is_recording() &&
-         !stream.is_captured() && std::ranges::none_of(arrays, is_captured);
+         std::ranges::any_of(launch.arguments, is_large) && !stream.is_replayed() &&
+         std::ranges::none_of(arrays, is_captured);
 }
 
 }  // namespace

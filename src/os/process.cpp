@@ -14,6 +14,8 @@
 #include <exception>
 #include <thread>
 
+#include "support/error.hpp"
+
 namespace kerna {
 namespace {
 
@@ -43,6 +45,13 @@ std::optional<std::string> environment(const char* name) {
   const char* value = std::getenv(name);
   if (!value || !*value) return std::nullopt;
   return value;
+}
+
+std::optional<bool> environment_switch(const char* name) {
+  const std::optional<std::string> value = environment(name);
+  if (!value) return std::nullopt;
+  if (*value == "0" || *value == "1") return *value == "1";
+  fail(KERNA_ERROR_VALUE, "{} is \"{}\"; it takes 0 or 1.", name, *value);
 }
 
 void set_environment(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }

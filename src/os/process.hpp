@@ -15,6 +15,9 @@ namespace kerna {
 // An environment variable's value; nothing if it is unset or empty.
 std::optional<std::string> environment(const char* name);
 
+// The same for one that is 0 or 1. Fails for any other value.
+std::optional<bool> environment_switch(const char* name);
+
 void set_environment(const char* name, const std::string& value);
 
 // The cores that this process may run on.

@@ -1,6 +1,5 @@
 // Streams and events.
 #include <cstring>
-#include <future>
 #include <mutex>
 
 #include "backends/cuda/objects.hpp"
@@ -45,12 +44,7 @@ bool is_ready(Outcome result) {
 }
 
 // On the driver's thread, which holds the stream until this returns.
-void start_and_wait(void* call) {
-  const auto done = std::make_shared<std::promise<void>>();
-  const std::future<void> end = done->get_future();
-  static_cast<backend::HostCall*>(call)->start([done] { done->set_value(); });
-  end.wait();
-}
+void start_and_wait(void* call) { static_cast<backend::HostCall*>(call)->start_and_wait(); }
 
 bool is_legacy(StreamHandle stream) { return stream == nullptr || stream == legacy_stream; }
 

@@ -138,9 +138,8 @@ bool suits_clblast(const backend::Description& device, const backend::BlasCall& 
       call.m == 1 || call.n == 1 || static_cast<uint64_t>(largest) > device.max_blas_elements) {
     return false;
   }
-  static const std::optional<std::string> choice = environment("KERNA_CLBLAST");
-  if (choice == "0" || choice == "1") return choice == "1";
-  if (choice) fail(KERNA_ERROR_VALUE, "KERNA_CLBLAST is \"{}\"; it takes 0 or 1.", *choice);
+  static const std::optional<bool> choice = environment_switch("KERNA_CLBLAST");
+  if (choice) return *choice;
   if (device.info.is_cpu) return false;
   static const bool is_installed = is_clblast_installed();
   return is_installed;

@@ -1,6 +1,5 @@
 // Command queues and events.
 #include <atomic>
-#include <future>
 #include <tuple>
 
 #include "backends/opencl/objects.hpp"
@@ -176,10 +175,7 @@ class Queue : public backend::Queue {
     constexpr const char* doing = "add the callback";
     if (target_.quirks.ignores_user_events) {
       check(cl.clFinish(queue_), doing);
-      const auto done = std::make_shared<std::promise<void>>();
-      const std::future<void> end = done->get_future();
-      call.start([done] { done->set_value(); });
-      return end.wait();
+      return call.start_and_wait();
     }
     std::unique_ptr<Gate> gate(new Gate{call});
     gate->event.reset(create(doing, cl.clCreateUserEvent, target_.context.get()));

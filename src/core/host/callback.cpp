@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <deque>
+#include <future>
 #include <map>
 #include <thread>
 
@@ -26,6 +27,13 @@ class Callback final : public Resource, public backend::HostCall {
   }
 
   void start(std::function<void()> done) override;
+
+  void start_and_wait() override {
+    const auto done = std::make_shared<std::promise<void>>();
+    const std::future<void> end = done->get_future();
+    start([done] { done->set_value(); });
+    end.wait();
+  }
 
   const Device& device;
   const HostFunction function;

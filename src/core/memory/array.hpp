@@ -38,6 +38,7 @@ class Array {
   Shape shape() const { return layout_.shape(); }
   bool is_empty() const { return span_.size() == 0; }
   bool is_contiguous() const { return is_contiguous_; }
+  bool is_row_major() const { return is_contiguous_ && layout_.order() == KERNA_ROW_MAJOR; }
   bool is_read_only() const { return is_read_only_; }
   kerna_array_info info() const;
   std::string describe() const;  // "a float32 array of shape (3, 4)"

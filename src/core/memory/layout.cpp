@@ -44,7 +44,7 @@ uint32_t axis_at(uint32_t rank, uint32_t ndim, kerna_order order) {
 }
 
 template <class AxisAt>
-bool is_dense(const Layout& layout, AxisAt axis_at_rank) {
+bool has_no_gaps(const Layout& layout, AxisAt axis_at_rank) {
   auto expected = static_cast<int64_t>(layout.element.bytes);
   for (uint32_t rank = 0; rank < layout.ndim; ++rank) {
     const uint32_t axis = axis_at_rank(rank);
@@ -177,12 +177,14 @@ kerna_order Layout::order() const {
   return long_axes > 1 ? KERNA_COLUMN_MAJOR : KERNA_ROW_MAJOR;
 }
 
-bool Layout::is_contiguous() const {
-  return is_dense(*this, [&, own = order()](uint32_t rank) { return axis_at(rank, ndim, own); });
+bool Layout::is_dense(kerna_order wanted) const {
+  return has_no_gaps(*this, [&](uint32_t rank) { return axis_at(rank, ndim, wanted); });
 }
 
+bool Layout::is_contiguous() const { return is_dense(order()); }
+
 bool Layout::is_packed() const {
-  return is_dense(*this, [axes = axes_by_stride(*this)](uint32_t rank) { return axes[rank]; });
+  return has_no_gaps(*this, [axes = axes_by_stride(*this)](uint32_t rank) { return axes[rank]; });
 }
 
 bool Layout::repeats_elements() const {

@@ -49,6 +49,7 @@ struct Layout {
   // The bits of all the strides that are followed, whose lowest tells the elements' alignment.
   uint64_t stride_bits() const;
   kerna_order order() const;
+  bool is_dense(kerna_order wanted) const;
   bool is_contiguous() const;  // dense, in row- or column-major order
   bool is_packed() const;      // dense, with its axes in any order
   bool repeats_elements() const;

@@ -109,11 +109,7 @@ void place_view(const Array& source, backend::TextureShape& shape) {
   }
   const Layout& layout = source.layout();
   const Layout row = shape.ndim == 1 ? layout : select(layout, 0, 0).layout;
-  const Layout dense = Layout::dense(row.element, row.shape(), KERNA_ROW_MAJOR);
-  for (uint32_t axis = 0; axis < row.ndim; ++axis) {
-    if (row.extents[axis] != 1 && row.strides[axis] != dense.strides[axis])
-      refuse("its rows are not dense");
-  }
+  if (!row.is_dense(KERNA_ROW_MAJOR)) refuse("its rows are not dense");
   const auto& needs = source.device().description().texture_views;
   if (source.position() % needs.alignment != 0) {
     refuse(text("it must start at a multiple of {} bytes, as a new array does", needs.alignment));
@@ -212,8 +208,7 @@ void Texture::check_match(const Array& array, const char* action, const char* di
 }
 
 bool Texture::is_as_stored(const Array& array) const {
-  return shape_.channels == shape_.given_channels && array.is_contiguous() &&
-         array.layout().order() == KERNA_ROW_MAJOR;
+  return shape_.channels == shape_.given_channels && array.is_row_major();
 }
 
 std::pair<Array, Array> Texture::staging(const Array& beside, Stream& stream) const {

@@ -56,7 +56,7 @@ void StreamChoice::add(const Access& access) {
 }
 
 Stream& StreamChoice::get() const {
-  return !captured_ || given_.is_recording() || given_.is_captured() ? given_ : *captured_;
+  return !captured_ || given_.is_replayed() ? given_ : *captured_;
 }
 
 }  // namespace kerna

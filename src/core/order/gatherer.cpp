@@ -28,10 +28,7 @@ constexpr uint64_t max_held_shared_bytes = 48 << 10;
 
 // Tools that watch launches should see each where the program makes it.
 bool is_gathering_wanted() {
-  if (const auto setting = environment("KERNA_BATCH")) {
-    if (*setting == "0" || *setting == "1") return *setting == "1";
-    fail(KERNA_ERROR_VALUE, "KERNA_BATCH is \"{}\"; it takes 0 or 1.", *setting);
-  }
+  if (const auto setting = environment_switch("KERNA_BATCH")) return *setting;
   constexpr const char* tools[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH",
                                    "NV_COMPUTE_PROFILER_PERFWORKS_DIR",
                                    "NV_SANITIZER_INJECTION_PORT_BASE"};

@@ -33,6 +33,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void* native();
   // Whether another library is capturing it into a graph.
   bool is_captured() const { return is_exposed_ && timeline_->properties().is_captured(); }
+  // Whether its work goes into a graph, of Kerna's or another library's.
+  bool is_replayed() const { return is_recording_ || is_captured(); }
 
   // Gives the work to the queue; or, while recording, keeps it as a Command. If memory runs out, it
   // empties the pool and tries again, so hold no lock.
@@ -42,7 +44,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   template <class Kind>
   void submit_once(std::span<const Access> accesses, const Kind& given) {
     const uint64_t ticket = timeline_->open_ticket();
-    bool are_noted = !is_recording_ && !is_captured();
+    bool are_noted = !is_replayed();
     for (const Access& access : accesses) {
       are_noted &= access.stamp->ticket.load(std::memory_order_acquire) == ticket;
     }

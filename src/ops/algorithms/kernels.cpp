@@ -142,10 +142,6 @@ bool overlap(const Array& a, const Array& b) {
   return !a.is_empty() && !b.is_empty() && a.may_overlap(b);
 }
 
-bool is_row_major(const Array& array) {
-  return array.is_contiguous() && array.layout().order() == KERNA_ROW_MAJOR;
-}
-
 uint64_t offset_bits(const Array& array) {
   return array.is_empty() ? 0 : array.position() | array.layout().stride_bits();
 }
@@ -173,8 +169,6 @@ Destination::Destination(const Array& array, bool suits, Stream& stream)
 void Destination::finish() const {
   if (stand_in_) fast_copy(array_, *stand_in_, stream_);
 }
-
-bool is_replayed(const Stream& stream) { return stream.is_recording() || stream.is_captured(); }
 
 void require_type(const Array& array, kerna_dtype dtype, const char* what) {
   if (array.element().dtype == dtype) return;

@@ -61,7 +61,6 @@ inline const Strides& strides_of(const Array& array) { return array.layout().str
 Array new_array(const Array& beside, const Element& element, Shape shape, Stream& stream);
 Array reversed_axes(const Array& array);
 bool overlap(const Array& a, const Array& b);
-bool is_row_major(const Array& array);
 // The lowest of these tells the alignment of all its elements.
 uint64_t offset_bits(const Array& array);
 bool is_aligned(const Array& array);
@@ -84,9 +83,6 @@ class Destination {
   Stream& stream_;
   std::optional<Array> stand_in_;
 };
-
-// Whether its work goes into a graph, of Kerna's or another library's.
-bool is_replayed(const Stream& stream);
 
 // `what` names the array in the message.
 void require_type(const Array& array, kerna_dtype dtype, const char* what);

@@ -94,7 +94,7 @@ void random(const Array& array, kerna_distribution distribution, const kerna_arg
   const uint64_t bytes = array.element().alignment();
   const uint64_t count = array.layout().bytes() / bytes;
   const uint64_t group = are_integers ? 1 : bytes == 8 ? 2 : 4;
-  const Destination result(array, is_row_major(array) && array.position() % (group * bytes) == 0,
+  const Destination result(array, array.is_row_major() && array.position() % (group * bytes) == 0,
                            stream);
   const auto kernel = [&](const KernelName& name) -> const Kernel& {
     const kerna_dtype dtype = are_integers ? unit_type(bytes) : part_type(array.element().dtype);
@@ -105,7 +105,7 @@ void random(const Array& array, kerna_distribution distribution, const kerna_arg
   // A GPU gets one wave of blocks, so that each thread works out the keys of the rounds only once.
   const uint64_t wave = 4 * Target(array.device()).compute_units * threads;
   const uint64_t block_groups = threads == 1 ? 1 << 12 : threads * ceil_div(count, group * wave);
-  const bool is_recorded = is_replayed(stream);
+  const bool is_recorded = stream.is_replayed();
   const Array replays = is_recorded ? replay_count(array) : scratch(array, KERNA_UINT64, 0, stream);
   kernel(draw_kernel)(stream, {ceil_div(count, group * block_groups), threads}, Out{result.get()},
                       In{replays}, count, block_groups, seed, draw, parameters[0], parameters[1],

@@ -51,7 +51,7 @@ Marks::Marks(const Array& mask, uint64_t bytes, Stream& stream)
       tiles_(static_cast<int64_t>(std::max<uint64_t>(ceil_div(layout_.count(), mask_tile), 1))),
       sets_(scratch(mask, KERNA_UINT16, grid().blocks * mask_tile / 16, stream)),
       starts_(scratch(mask, KERNA_INT64, grid().blocks + 1, stream)) {
-  const Array dense = is_row_major(mask) ? mask : dense_copy(mask, stream);
+  const Array dense = mask.is_row_major() ? mask : dense_copy(mask, stream);
   const int32_t has_vectors = !dense.is_empty() && dense.position() % 16 == 0;
   kernel(count_tiles)(stream, grid(), In{dense}, Out{sets_}, Out{starts_}, layout_.count(),
                       has_vectors);
@@ -112,7 +112,7 @@ void check_mask(const Array& array, const Array& mask, uint32_t axis) {
 Array picked_places(const Array& array, const Array& mask, uint32_t axis, int64_t count,
                     Stream& stream) {
   const Marks marks(mask, 0, stream);
-  const bool is_recorded = is_replayed(stream);
+  const bool is_recorded = stream.is_replayed();
   if (const int64_t total = is_recorded ? count : marks.wait_for_total(); total != count) {
     fail(KERNA_ERROR_VALUE, "the mask picks {} elements, but there are {} values.", total, count);
   }

@@ -218,7 +218,7 @@ void sort(const Array& keys, const Array* sorted, const Array* order,
     return is_reversed ? with_axis_last(reversed_axes(array), keys.layout().ndim - 1 - options.axis)
                        : with_axis_last(array, options.axis);
   };
-  const auto suits = [](const Array& rows) { return is_row_major(rows) && is_aligned(rows); };
+  const auto suits = [](const Array& rows) { return rows.is_row_major() && is_aligned(rows); };
   std::optional<Destination> items;
   std::optional<Destination> positions;
   if (sorted) items.emplace(rows_of(*sorted), suits(rows_of(*sorted)), stream);

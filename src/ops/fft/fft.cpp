@@ -127,8 +127,8 @@ FftShape engine_shape(const Problem& problem, const Axes& order, kerna_dtype dty
 
 // Even real numbers must be aligned as complex ones.
 bool suits_engine(const Array& array, const Element& element, const Element& complex) {
-  return array.element() == element && array.is_contiguous() &&
-         array.layout().order() == KERNA_ROW_MAJOR && array.position() % complex.bytes == 0;
+  return array.element() == element && array.is_row_major() &&
+         array.position() % complex.bytes == 0;
 }
 
 Array dense_scratch(const Array& beside, const Element& element, Shape shape, Stream& stream) {

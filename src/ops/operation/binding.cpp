@@ -20,16 +20,6 @@ void check_element(const Element& wanted, const Element& given, const std::strin
   }
 }
 
-bool is_dense(const Layout& layout, kerna_order order) {
-  auto expected = static_cast<int64_t>(layout.element.bytes);
-  for (uint32_t rank = 0; rank < layout.ndim; ++rank) {
-    const uint32_t axis = order == KERNA_COLUMN_MAJOR ? rank : layout.ndim - 1 - rank;
-    if (layout.extents[axis] != 1 && layout.strides[axis] != expected) return false;
-    expected *= layout.extents[axis];
-  }
-  return true;
-}
-
 // In column-major order, as in Julia, axes of extent 1 at the end make no difference.
 bool is_same_shape(Shape a, Shape b, bool is_column_major) {
   for (Shape* shape : {&a, &b}) {
@@ -268,7 +258,7 @@ void Binding::choose_stand_ins(const Stream& stream) {
     const Layout& layout = array(at)->layout();
     const uint64_t low_bits = operands[at].stored.alignment() - 1;
     if (((array(at)->position() | layout.stride_bits()) & low_bits) != 0 ||
-        (operands[at].is_whole() && !is_dense(layout, definition_.order))) {
+        (operands[at].is_whole() && !layout.is_dense(definition_.order))) {
       stand_in_for(at, stream);
     }
   }
