@@ -99,3 +99,10 @@ def _field(array: Array, name: str) -> Array:
         array[..., None].view(np.uint8), (..., slice(offset, offset + dtype.itemsize))
     )
     return record_bytes.view(dtype.base).reshape(*array.shape, *dtype.shape)
+
+
+def checked_axis(axis: int, ndim: int) -> int:
+    """The axis, counted from the first. NumPy's own check would overflow for a huge one."""
+    if not -ndim <= operator.index(axis) < ndim:
+        raise np.exceptions.AxisError(axis, ndim)
+    return int(axis) % ndim

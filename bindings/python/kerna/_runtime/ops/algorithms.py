@@ -11,6 +11,7 @@ import numpy as np
 
 from kerna import _native, capi
 from kerna._runtime.array import Array
+from kerna._runtime.indexing import checked_axis
 from kerna._runtime.stream import StreamLike, expression_stream, handle_of
 from kerna._support.errors import choose
 
@@ -53,15 +54,9 @@ def _new(like: Array, shape: tuple[int, ...], dtype: Any) -> Array:
     return _native.allocate(like.context, shape, dtype)
 
 
-def _axis(array: Array, axis: int) -> int:
-    if not -array.ndim <= operator.index(axis) < array.ndim:
-        raise np.exceptions.AxisError(axis, array.ndim)
-    return int(axis) % array.ndim
-
-
 def _indexing(a: Array, axis: int, stream: StreamLike, **fields: int) -> capi.kerna_index_options:
     # A mask of no dimensions may come after the last axis, so the library checks that end.
-    first = _axis(a, axis) if axis < 0 else axis
+    first = checked_axis(axis, a.ndim) if axis < 0 else axis
     return capi.kerna_index_options(stream=_stream(a, stream), axis=first, **fields)
 
 
@@ -146,7 +141,7 @@ def _sort(
     stream: StreamLike,
 ) -> None:
     options = capi.kerna_sort_options(
-        stream=_stream(a, stream), axis=_axis(a, axis), is_descending=bool(descending)
+        stream=_stream(a, stream), axis=checked_axis(axis, a.ndim), is_descending=bool(descending)
     )
     capi.kerna_sort(a.handle, _handle(values), _handle(order), options)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from kerna import _native, capi
 from kerna._runtime.array import Array
+from kerna._runtime.indexing import checked_axis
 from kerna._runtime.stream import StreamLike, expression_stream
 
 Ints = tuple[int, ...]
@@ -48,7 +49,7 @@ def _sides(
 ) -> tuple[Ints, Ints, Ints, np.dtype[Any]]:
     """The axes and their lengths, then the result's shape and type."""
     shape = list(extents)
-    axes = tuple(_axis(axis, len(shape)) for axis in axes)
+    axes = tuple(checked_axis(axis, len(shape)) for axis in axes)
     lengths = [shape[axis] for axis in axes] if given is None else list(given)
     if given is None and kind == "c2r" and axes:
         lengths[-1] = 2 * (lengths[-1] - 1)
@@ -62,9 +63,3 @@ def _sides(
         shape[axes[-1]] = shape[axes[-1]] // 2 + 1
     result = np.dtype(dtype.char.lower() if kind == "c2r" else dtype.char.upper())
     return axes, tuple(lengths), tuple(shape), result
-
-
-def _axis(axis: int, ndim: int) -> int:
-    if not -ndim <= operator.index(axis) < ndim:
-        raise np.exceptions.AxisError(axis, ndim)
-    return int(axis) % ndim
