@@ -2,6 +2,8 @@
 
 using LinearAlgebra: UniformScaling, checksquare
 
+const CuDiagonal = Diagonal{<:Any,<:CuVector}
+
 function LinearAlgebra.norm(a::CuArray{<:Number}, p::Real = 2)
     Result = float(real(eltype(a)))
     isempty(a) && return zero(Result)
@@ -70,17 +72,17 @@ LinearAlgebra.lmul!(x::Number, a::CuArray) = a .= x .* a
 LinearAlgebra.rdiv!(a::CuArray, x::Number) = a ./= x
 LinearAlgebra.ldiv!(x::Number, a::CuArray) = a .= x .\ a
 
-function Base.:*(d::Diagonal{<:Any,<:CuVector}, a::CuMatrix)
+function Base.:*(d::CuDiagonal, a::CuMatrix)
     size(d, 2) == size(a, 1) || throw(DimensionMismatch("cannot multiply size $(size(d)) by $(size(a))"))
     return d.diag .* a
 end
-function Base.:*(a::CuMatrix, d::Diagonal{<:Any,<:CuVector})
+function Base.:*(a::CuMatrix, d::CuDiagonal)
     size(a, 2) == size(d, 1) || throw(DimensionMismatch("cannot multiply size $(size(a)) by $(size(d))"))
     return a .* flipped(d.diag)
 end
 
 for B in (CuVector, CuMatrix)
-    @eval function Base.:\(d::Diagonal{<:Any,<:CuVector}, b::$B)
+    @eval function Base.:\(d::CuDiagonal, b::$B)
         size(d, 2) == size(b, 1) || throw(DimensionMismatch("the diagonal and the rows differ in number"))
         place = findfirst(iszero, d.diag)
         return place === nothing ? d.diag .\ b : throw(LinearAlgebra.SingularException(place))

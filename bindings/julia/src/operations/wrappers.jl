@@ -11,7 +11,6 @@ const STRUCTURED = map(W -> W{<:Any,<:CuMatrix}, (
     LinearAlgebra.Symmetric, LinearAlgebra.Hermitian, LinearAlgebra.UpperTriangular,
     LinearAlgebra.LowerTriangular, LinearAlgebra.UnitUpperTriangular, LinearAlgebra.UnitLowerTriangular,
 ))
-const CuDiagonal = Diagonal{<:Any,<:CuVector}
 const CuSubVector, CuSubMatrix = SubArray{<:Any,1,<:CuArray}, SubArray{<:Any,2,<:CuArray}
 
 for W in (STRUCTURED..., CuDiagonal)
