@@ -12,7 +12,6 @@
 #include "emulator/program_source.hpp"
 #include "os/process.hpp"
 #include "ptx/interface.h"
-#include "support/dtype.hpp"
 #include "support/error.hpp"
 
 namespace kerna::opencl {
@@ -172,17 +171,6 @@ class TranslatedProgram : public backend::Program {
   Variables variables_;
 };
 
-ptx::Texel texel_of(kerna_dtype dtype) {
-  switch (dtype) {
-    case KERNA_INT8: return ptx::TEXEL_S8;
-    case KERNA_UINT8: return ptx::TEXEL_U8;
-    case KERNA_INT16: return ptx::TEXEL_S16;
-    case KERNA_UINT16: return ptx::TEXEL_U16;
-    case KERNA_FLOAT16: return ptx::TEXEL_F16;
-    default: return ptx::TEXEL_BITS32;
-  }
-}
-
 }  // namespace
 
 std::unique_ptr<backend::Program> load_translated(const Target& target,
@@ -202,29 +190,6 @@ std::unique_ptr<backend::Program> link_translated(const Target& target, const co
   return std::make_unique<TranslatedProgram>(
       target, settings, compile::link_for_cuda(with_lines, imagined_gpu),
       "the merged PTX of " + link.name, link.options.skip_cache);
-}
-
-std::shared_ptr<void> make_texture_view(const backend::TextureShape& shape, const void* texels) {
-  static_assert(int{ptx::EDGE_BORDER} == KERNA_EDGE_BORDER &&
-                int{ptx::EDGE_WRAP} == KERNA_EDGE_WRAP &&
-                int{ptx::EDGE_MIRROR} == KERNA_EDGE_MIRROR);
-  const auto side = [&](size_t axis) { return static_cast<uint32_t>(shape.size[axis]); };
-  const uint32_t channel_bytes = traits(shape.dtype).bytes;
-  const bool is_view = shape.storage == KERNA_STORAGE_VIEW;
-  return std::make_shared<ptx::TextureView>(ptx::TextureView{
-      .texels = reinterpret_cast<uintptr_t>(texels),
-      .row_bytes = is_view ? shape.row_bytes : shape.size[0] * shape.channels * channel_bytes,
-      .size = {side(0), side(1), side(2)},
-      .ndim = shape.ndim,
-      .channels = shape.given_channels,
-      .texel = texel_of(shape.dtype),
-      .edge = static_cast<uint32_t>(shape.edge),
-      .is_linear = shape.filter == KERNA_FILTER_LINEAR,
-      .is_normalized = shape.is_normalized,
-      .as_fractions = shape.as_fractions,
-      .is_fetched = is_view && shape.ndim == 1,
-      .texel_bytes = shape.given_channels * channel_bytes,
-      .stored_bytes = shape.channels * channel_bytes});
 }
 
 }  // namespace kerna::opencl

@@ -1,6 +1,8 @@
 // Sampling, as CUDA's programming guide gives it, and as recorded answers show where the guide is
 // silent.
 
+#include "ptx/texture_view.h"
+
 typedef global const struct TextureView* Texture;
 
 // Negative outside a border.

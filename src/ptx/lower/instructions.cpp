@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ptx/lower/textures.hpp"
+
 namespace kerna::ptx {
 namespace {
 
@@ -202,9 +204,6 @@ constexpr Row memory_rows[] = {
     {"prefetch", "", "global local L1 L2 " HINTS, "", "", ignore},
     {"prefetchu", "", "L1", "", "", ignore},
     {"createpolicy.fractional", "b64", HINTS " L2::evict_unchanged", "", "", create_policy},
-    {"tex", "u32 s32 f32", "1d 2d 3d v4 s32 f32 level", "", "", sample},
-    {"suld.b", "b8 b16 b32 b64", "1d 2d 3d v2 v4 ca cg cs cv trap clamp zero", "", "", use_surface},
-    {"sust.b", "b8 b16 b32 b64", "1d 2d 3d v2 v4 wb cg cs wt trap clamp zero", "", "", use_surface},
 };
 
 // $1 is the old value, and $2 the operand.
@@ -298,7 +297,8 @@ constexpr Family families[] = {
     {"Bits", bit_rows},
     {"Floating point", float_rows},
     {"Comparing, moving, converting", selection_rows},
-    {"Memory and textures", memory_rows},
+    {"Memory", memory_rows},
+    {"Textures and surfaces", texture_rows},
     {"Atomics (also as `red`) and fences", atomic_rows},
     {"Barriers (also as `bar`) and warps", cooperation_rows},
     {"Control", control_rows},

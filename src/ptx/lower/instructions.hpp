@@ -49,13 +49,16 @@ std::string flushed(const Lowering& lowering, Type type, const std::string& valu
 // The bits of a result of that type, after .ftz, .sat and .relu.
 std::string result_bits(const Lowering& lowering, Type type, std::string value);
 
+// From .v2, .v4 or .v8; otherwise 1.
+uint32_t vector_size(const Lowering& lowering);
+
 // arithmetic.cpp
 Handler add_with_carry, compare, move;
 // conversion.cpp
 Handler convert, convert_eight_bits;
 // memory.cpp
 Handler load, store, update_atomically, use_barrier_object, copy_to_shared, fence, convert_address,
-    test_address, sample, use_surface;
+    test_address;
 // cooperation.cpp
 Handler barrier, shuffle, vote, match, reduce, meet;
 
