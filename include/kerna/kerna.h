@@ -878,7 +878,7 @@ enum kerna_format_value {
   KERNA_FORMAT_AUTO = 0,   /**< By the name's extension, or else by the content. */
   KERNA_FORMAT_PTX = 1,    /**< PTX text. */
   KERNA_FORMAT_CUBIN = 2,  /**< Machine code for one NVIDIA architecture. */
-  KERNA_FORMAT_FATBIN = 3, /**< A bundle of cubins and PTX. */
+  KERNA_FORMAT_FATBIN = 3, /**< A bundle of cubins and PTX. It loads where its PTX would. */
   KERNA_FORMAT_CUDA = 4,   /**< CUDA C or C++. */
   KERNA_FORMAT_OPENCL = 5, /**< OpenCL C. */
   KERNA_FORMAT_LTOIR = 6   /**< NVIDIA's code for link-time optimization; only a part to link. */
@@ -1101,7 +1101,7 @@ typedef struct kerna_code_info {
   uint64_t struct_size;    /**< Set this to `sizeof(kerna_code_info)`. */
   const char* name;        /**< Its file, or the name it was given. */
   const char* log;         /**< The compiler's warnings; often empty. */
-  const char* ptx;         /**< Its PTX; empty for a cubin or fatbin. */
+  const char* ptx;         /**< Its PTX; empty if it has none, as a cubin. */
   kerna_format format;     /**< The language that it came in. */
   uint32_t function_count; /**< The number of its kernels. */
   uint64_t from_cache;     /**< 1 if the disk cache supplied it. */
@@ -1110,7 +1110,7 @@ typedef struct kerna_code_info {
 /**
  * Compiles or reads a file. CUDA C becomes PTX for `compute_75`, unless the options have another
  * `-arch=`. Fails with #KERNA_ERROR_UNSUPPORTED for what only a driver can read, which is OpenCL C
- * and a fatbin whose parts are all compressed.
+ * and a fatbin with neither PTX nor a cubin.
  */
 KERNA_API kerna_status kerna_code_load(const char* path, const kerna_module_options* options,
                                        kerna_code* out);

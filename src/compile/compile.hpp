@@ -74,14 +74,20 @@ struct CudaTarget {
 // The oldest GPU that CUDA 13 supports, whose PTX runs on every later one.
 constexpr CudaTarget any_gpu{.architecture = 75, .driver_version = INT32_MAX, .wants_ptx = true};
 
+// What Kerna's own translator stands in for: the first architecture with warp reductions and
+// bfloat16, and the last without clusters.
+constexpr CudaTarget translated_gpu{
+    .architecture = 80, .driver_version = INT32_MAX, .wants_ptx = true};
+
 // Takes PTX, a cubin, a fatbin or CUDA C.
 Compiled for_cuda(const Source& source, const Options& options, const CudaTarget& target);
 
-// Takes CUDA C, PTX, cubins and LTO-IR, and gives a cubin. For a target that wants PTX, it takes
-// only the first two, and gives PTX that Kerna's own translator reads, but a driver would not.
+// Takes CUDA C, PTX, fatbins, cubins and LTO-IR, and gives a cubin. For a target that wants PTX, it
+// takes only the first three, and gives PTX that Kerna's own translator reads, but a driver would
+// not.
 Compiled link_for_cuda(const Link& link, const CudaTarget& target);
 
-// Takes what for_cuda() takes for one source. The image is PTX, or empty for a binary.
+// Takes what for_cuda() takes for one source. The image is PTX, or empty if there is none.
 Compiled for_no_device(const Source& source, const Options& options);
 
 }  // namespace kerna::compile

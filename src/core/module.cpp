@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compile/cuda/binaries.hpp"
+#include "compile/cuda/fatbin.hpp"
 #include "core/device_list.hpp"
 #include "core/launch/field_check.hpp"
 #include "core/order/retire.hpp"
@@ -11,8 +12,14 @@
 namespace kerna {
 namespace {
 
+// A device that translates PTX takes the PTX out of a fatbin.
+bool unpacks(const Device& device, const compile::Source& source) {
+  return source.format == KERNA_FORMAT_FATBIN && device.loads(KERNA_FORMAT_PTX) &&
+         !device.loads(KERNA_FORMAT_CUBIN);
+}
+
 void require_format(const Device& device, const compile::Source& source) {
-  if (device.loads(source.format)) return;
+  if (device.loads(source.format) || unpacks(device, source)) return;
   std::vector<const char*> formats;
   for (kerna_format format = KERNA_FORMAT_PTX; format <= KERNA_FORMAT_OPENCL; ++format) {
     if (device.loads(format)) formats.push_back(compile::format_name(format));
@@ -54,6 +61,9 @@ std::shared_ptr<Program> load_program(Device& device, const compile::Source& sou
   if (source.format == KERNA_FORMAT_LTOIR) {
     fail(KERNA_ERROR_UNSUPPORTED, "cannot load {}: it is LTO-IR, which must be linked.",
          source.name);
+  }
+  if (unpacks(device, source)) {
+    return load_program(device, compile::code_in(source, compile::translated_gpu), options);
   }
   require_format(device, source);
   require_checks(device, source, options);

@@ -6,6 +6,8 @@
 namespace kerna::opencl {
 namespace {
 
+ptx::TextureView table[ptx::MAX_TEXTURES];
+
 ptx::Texel texel_of(kerna_dtype dtype) {
   switch (dtype) {
     case KERNA_INT8: return ptx::TEXEL_S8;
@@ -18,6 +20,8 @@ ptx::Texel texel_of(kerna_dtype dtype) {
 }
 
 }  // namespace
+
+uint64_t texture_table() { return reinterpret_cast<uintptr_t>(table); }
 
 std::shared_ptr<void> make_texture_view(const backend::TextureShape& shape, const void* texels) {
   static_assert(int{ptx::EDGE_BORDER} == KERNA_EDGE_BORDER &&

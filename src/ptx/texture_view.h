@@ -11,6 +11,7 @@ using uint = uint32_t;
 using ulong = uint64_t;
 #endif
 
+enum { MAX_TEXTURES = 1 << 17 };
 enum Texel { TEXEL_BITS32, TEXEL_F16, TEXEL_U8, TEXEL_S8, TEXEL_U16, TEXEL_S16 };
 enum Edge { EDGE_CLAMP, EDGE_BORDER, EDGE_WRAP, EDGE_MIRROR };
 

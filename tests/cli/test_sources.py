@@ -136,18 +136,14 @@ def binaries(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", ["old.cubin", "new.cubin", "both.fatbin", "text.fatbin"])
+@pytest.mark.parametrize(
+    "name", ["old.cubin", "new.cubin", "both.fatbin", "text.fatbin", "packed.fatbin"]
+)
 def test_a_binarys_kernels_are_read_with_no_driver(binaries, name):
     kernels = run("inspect", "--json", binaries / name, env=NO_DRIVERS).json()["kernels"]
     sizes = {k["name"]: [parameter["bytes"] for parameter in k["parameters"]] for k in kernels}
     assert sizes == {"none": [], "plain": [8, 1, 2, 4], "typed": [5000, 8]}
     assert kernels[2]["signature"] == "typed(Large, double*)"
-
-
-def test_a_compressed_fatbin_takes_a_driver(binaries):
-    assert "compressed" in refusal("inspect", binaries / "packed.fatbin", env=NO_DRIVERS)
-    if run("devices", "--json").json()[0]["backend"] == "cuda":
-        assert "typed(Large, double*)" in run("inspect", binaries / "packed.fatbin").out
 
 
 def test_a_damaged_binary_never_crashes_the_reader(binaries):

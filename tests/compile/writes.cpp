@@ -30,7 +30,8 @@ std::string as_fatbin(const std::vector<std::string>& parts) {
     return std::string(reinterpret_cast<const char*>(words), sizeof words) + content;
   };
   std::string entries;
-  for (const std::string& part : parts) entries += header(0x10'0101'0002, part);
+  for (const std::string& part : parts)
+    entries += header(0x10'0101'0000 + (part[0] == '.' ? 1 : 2), part);
   return header(0x0010'0001'BA55'ED50, entries);
 }
 

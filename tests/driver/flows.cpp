@@ -482,7 +482,7 @@ std::span<const Flow> flows() { return all; }
 
 std::string stand_in_fatbin() {
   const std::string ptx = (std::ostringstream() << std::ifstream(ptx_path).rdbuf()).str();
-  const uint64_t headers[] = {0x0010'0001'BA55'ED50, 16 + ptx.size(), 0x0000'0010'0101'0001,
+  const uint64_t headers[] = {0x0010'0001'BA55'ED50, 16 + ptx.size(), 0x0000'0010'0101'0002,
                               ptx.size()};
   return std::string(reinterpret_cast<const char*>(headers), sizeof headers) + ptx;
 }

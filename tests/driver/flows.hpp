@@ -24,5 +24,5 @@ struct Flow {
 
 std::span<const Flow> flows();
 
-// The flows' PTX as a fatbin that only the stand-in takes.
+// The flows' PTX as a fatbin's cubin, which only the stand-in takes.
 std::string stand_in_fatbin();

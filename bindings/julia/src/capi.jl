@@ -283,7 +283,7 @@ const KERNA_FORMAT_AUTO = 0
 const KERNA_FORMAT_PTX = 1
 """Machine code for one NVIDIA architecture."""
 const KERNA_FORMAT_CUBIN = 2
-"""A bundle of cubins and PTX."""
+"""A bundle of cubins and PTX. It loads where its PTX would."""
 const KERNA_FORMAT_FATBIN = 3
 """CUDA C or C++."""
 const KERNA_FORMAT_CUDA = 4
@@ -857,7 +857,7 @@ Base.@kwdef struct kerna_code_info
     name::Cstring = C_NULL
     """The compiler's warnings; often empty."""
     log::Cstring = C_NULL
-    """Its PTX; empty for a cubin or fatbin."""
+    """Its PTX; empty if it has none, as a cubin."""
     ptx::Cstring = C_NULL
     """The language that it came in."""
     format::kerna_format = 0
@@ -1983,7 +1983,7 @@ end
 """
 Compiles or reads a file. CUDA C becomes PTX for `compute_75`, unless the options have another
 `-arch=`. Fails with `KERNA_ERROR_UNSUPPORTED` for what only a driver can read, which is OpenCL C
-and a fatbin whose parts are all compressed.
+and a fatbin with neither PTX nor a cubin.
 """
 @inline function kerna_code_load(path, options; retry = never)
     out = Ref{kerna_code}(C_NULL)

@@ -193,7 +193,7 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_FORMAT_PTX
         # Machine code for one NVIDIA architecture.
         KERNA_FORMAT_CUBIN
-        # A bundle of cubins and PTX.
+        # A bundle of cubins and PTX. It loads where its PTX would.
         KERNA_FORMAT_FATBIN
         # CUDA C or C++.
         KERNA_FORMAT_CUDA
@@ -745,7 +745,7 @@ cdef extern from "kerna/kerna.h" nogil:
         const char* name
         # The compiler's warnings; often empty.
         const char* log
-        # Its PTX; empty for a cubin or fatbin.
+        # Its PTX; empty if it has none, as a cubin.
         const char* ptx
         # The language that it came in.
         kerna_format format
@@ -1469,7 +1469,7 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # Compiles or reads a file. CUDA C becomes PTX for `compute_75`, unless the options have another
     # `-arch=`. Fails with `KERNA_ERROR_UNSUPPORTED` for what only a driver can read, which is
-    # OpenCL C and a fatbin whose parts are all compressed.
+    # OpenCL C and a fatbin with neither PTX nor a cubin.
     kerna_status kerna_code_load(
         const char* path,
         const kerna_module_options* options,

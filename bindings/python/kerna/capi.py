@@ -402,7 +402,7 @@ KERNA_FORMAT_PTX: Final = 1
 KERNA_FORMAT_CUBIN: Final = 2
 """Machine code for one NVIDIA architecture."""
 KERNA_FORMAT_FATBIN: Final = 3
-"""A bundle of cubins and PTX."""
+"""A bundle of cubins and PTX. It loads where its PTX would."""
 KERNA_FORMAT_CUDA: Final = 4
 """CUDA C or C++."""
 KERNA_FORMAT_OPENCL: Final = 5
@@ -1261,7 +1261,7 @@ class kerna_code_info(_Struct):
     log = _TextField()
     """The compiler's warnings; often empty."""
     ptx = _TextField()
-    """Its PTX; empty for a cubin or fatbin."""
+    """Its PTX; empty if it has none, as a cubin."""
     format: kerna_format
     """The language that it came in."""
     function_count: int
@@ -2770,7 +2770,7 @@ def kerna_code_load(path: _Text | None, options: _Structs[kerna_module_options])
     """
     Compiles or reads a file. CUDA C becomes PTX for `compute_75`, unless the options have another
     `-arch=`. Fails with `KERNA_ERROR_UNSUPPORTED` for what only a driver can read, which is OpenCL
-    C and a fatbin whose parts are all compressed.
+    C and a fatbin with neither PTX nor a cubin.
     """
     out = _Address()
     status = library.kerna_code_load(

@@ -28,8 +28,9 @@ class Program : public backend::Program {
     load_image(source);
     const bool is_binary =
         source.format == KERNA_FORMAT_CUBIN || source.format == KERNA_FORMAT_FATBIN;
+    const bool is_read = source.format == KERNA_FORMAT_FATBIN && !compiled.kernels.empty();
     if (is_binary && compiled.kernels.empty()) list_kernels(source);
-    if (const kerna_format format = compile::binary_format(compiled.image)) {
+    if (const kerna_format format = compile::binary_format(compiled.image); format && !is_read) {
       compile::add_launch_needs(
           compiled.kernels,
           {.name = source.name, .format = format, .bytes = std::move(compiled.image)});
@@ -93,7 +94,6 @@ class Program : public backend::Program {
     return text(" This GPU needs code for sm_{}, or PTX.", gpu_.target.architecture);
   }
 
-  // A fatbin is compressed, and may hold PTX, so only the driver knows what is in it.
   void list_kernels(const compile::Source& source) {
     if (!cu.cuModuleGetFunctionCount || !cu.cuModuleEnumerateFunctions || !cu.cuFuncLoad ||
         !cu.cuFuncGetName || !cu.cuFuncGetParamInfo) {

@@ -16,6 +16,9 @@ std::unique_ptr<backend::Program> link_translated(const Target& target, const co
 // Writes out what translated kernels have printed, and fails if one has stopped.
 void deliver_reports(const Target& target);
 
+// The address of the process's ptx::TextureViews, in which kernels look up a handle.
+uint64_t texture_table();
+
 // Lets translated kernels sample a texture whose texels lie at this address, row after row.
 std::shared_ptr<void> make_texture_view(const backend::TextureShape& shape, const void* texels);
 

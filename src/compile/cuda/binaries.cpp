@@ -3,33 +3,19 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <cstring>
 #include <map>
-#include <optional>
 #include <set>
+#include <utility>
 
+#include "compile/cuda/binary_reader.hpp"
+#include "compile/cuda/fatbin.hpp"
 #include "compile/signature/from_ptx.hpp"
 #include "compile/signature/symbols.hpp"
 #include "compile/source/text_encoding.hpp"
-#include "compile/source/tokens.hpp"
 #include "support/error.hpp"
 
 namespace kerna::compile {
 namespace {
-
-struct FatbinHeader {
-  uint32_t magic;
-  uint16_t version;
-  uint16_t header_bytes;
-  uint64_t content_bytes;
-};
-
-struct FatbinEntry {
-  uint16_t kind;
-  uint16_t version;
-  uint32_t header_bytes;
-  uint64_t content_bytes;
-};
 
 // In a kernel's section ".nv.info.<symbol>", each attribute starts so.
 struct CubinAttribute {
@@ -47,49 +33,6 @@ struct CubinParameter {
   uint16_t ordinal;
   uint16_t offset;
   uint32_t size_and_flags;
-};
-
-// Reads a source's bytes, or some of them.
-class BinaryReader {
- public:
-  explicit BinaryReader(const Source& source) : source_(source), bytes_(source.bytes) {}
-
-  std::string_view bytes() const { return bytes_; }
-
-  BinaryReader part(uint64_t offset, uint64_t bytes) const {
-    const uint64_t size = bytes_.size();
-    if (offset > size || bytes > size - offset) {
-      refuse(text("its headers describe {} at offset {}, but it has only {}",
-                  counted(bytes, "byte"), offset, counted(size, "byte")));
-    }
-    BinaryReader inner = *this;
-    inner.bytes_ = bytes_.substr(offset, bytes);
-    return inner;
-  }
-
-  template <class Header>
-  Header read(uint64_t offset) const {
-    Header header{};
-    std::memcpy(&header, part(offset, sizeof header).bytes_.data(), sizeof header);
-    return header;
-  }
-
-  std::string_view string_at(uint64_t offset) const {
-    const size_t end = bytes_.find('\0', offset);
-    if (end == std::string_view::npos) refuse("one of its names has no end");
-    return bytes_.substr(offset, end - offset);
-  }
-
-  [[noreturn]] void refuse(const std::string& reason) const {
-    fail(KERNA_ERROR_COMPILE, "{} is a truncated or damaged {}: {}. Build or copy it again.",
-         source_.name, format_name(source_.format), reason);
-  }
-
-  const Source& source() const { return source_; }
-
- private:
-  const Source& source_;
-  std::string_view bytes_;
 };
 
 std::vector<Elf64_Shdr> cubin_sections(const BinaryReader& cubin) {
@@ -115,20 +58,6 @@ std::vector<Elf64_Shdr> cubin_sections(const BinaryReader& cubin) {
     sections.push_back(section);
   }
   return sections;
-}
-
-std::vector<BinaryReader> fatbin_parts(const BinaryReader& fatbin) {
-  const auto header = fatbin.read<FatbinHeader>(0);
-  fatbin.part(header.header_bytes, header.content_bytes);
-  const uint64_t end = header.header_bytes + header.content_bytes;
-  std::vector<BinaryReader> parts;
-  for (uint64_t offset = header.header_bytes; offset < end;) {
-    const auto entry = fatbin.read<FatbinEntry>(offset);
-    if (entry.header_bytes < sizeof entry) fatbin.refuse("one of its parts has no header");
-    parts.push_back(fatbin.part(offset + entry.header_bytes, entry.content_bytes));
-    offset += entry.header_bytes + entry.content_bytes;
-  }
-  return parts;
 }
 
 std::vector<uint64_t> parameter_sizes(const BinaryReader& attributes) {
@@ -278,34 +207,44 @@ bool cubin_may_have_variables(const Cubin& cubin) {
   return false;
 }
 
-std::optional<Compiled> plain_ptx_in(const BinaryReader& part) {
-  const std::string_view ptx = part.bytes().substr(0, part.bytes().find('\0'));
-  if (Tokenizer tokens(ptx); tokens.next() != "." || tokens.next() != "version")
-    return std::nullopt;
-  return from_ptx(std::string(ptx), "the PTX in " + part.source().name);
-}
-
-bool code_may_have_variables(const BinaryReader& code) {
-  if (binary_format(code.bytes()) == KERNA_FORMAT_CUBIN)
-    return cubin_may_have_variables(Cubin(code));
-  const std::optional<Compiled> ptx = plain_ptx_in(code);
-  return !ptx || !std::ranges::all_of(ptx->variables, &Variable::is_constant);
+bool part_may_have_variables(const Source& fatbin, const FatbinPart& part) {
+  const Source code = unpack(fatbin, part);
+  if (code.format == KERNA_FORMAT_CUBIN) return cubin_may_have_variables(Cubin(BinaryReader(code)));
+  return code.format != KERNA_FORMAT_PTX ||
+         !std::ranges::all_of(from_ptx(code.bytes, code.name).variables, &Variable::is_constant);
 }
 
 // The parts are one program for several GPUs, so any will do. PTX tells the most.
-std::vector<Signature> fatbin_kernels(const BinaryReader& fatbin) {
-  const std::string& name = fatbin.source().name;
-  const std::vector<BinaryReader> parts = fatbin_parts(fatbin);
-  for (const BinaryReader& part : parts) {
-    if (std::optional<Compiled> ptx = plain_ptx_in(part)) return std::move(ptx->kernels);
+std::vector<Signature> fatbin_kernels(const Source& fatbin) {
+  const std::vector<FatbinPart> parts = fatbin_parts(fatbin);
+  if (const FatbinPart* part = nearest_ptx(parts, any_gpu.architecture)) {
+    const Source ptx = unpack(fatbin, *part);
+    return from_ptx(ptx.bytes, ptx.name).kernels;
   }
-  for (const BinaryReader& part : parts) {
-    if (binary_format(part.bytes()) == KERNA_FORMAT_CUBIN) return cubin_kernels(part);
-  }
+  const auto cubin = std::ranges::find(parts, KERNA_FORMAT_CUBIN, &FatbinPart::format);
+  if (cubin != parts.end()) return cubin_kernels(BinaryReader(unpack(fatbin, *cubin)));
   fail(KERNA_ERROR_UNSUPPORTED,
-       "{} is a compressed fatbin, which only NVIDIA's driver reads. Load it on a CUDA device, or "
-       "make it with nvcc --no-compress.",
-       name);
+       "{} holds neither PTX nor a cubin, so only NVIDIA's driver reads it. Load it on a CUDA "
+       "device.",
+       fatbin.name);
+}
+
+// A cubin may have been compiled from other PTX, with another __CUDA_ARCH__. So the PTX gives its
+// kernels their types, but proves nothing about them.
+void take_types(Signature& kernel, const Signature& typed) {
+  if (!std::ranges::equal(kernel.parameters, typed.parameters, {}, &Parameter::bytes,
+                          &Parameter::bytes)) {
+    return;
+  }
+  for (size_t i = 0; i < typed.parameters.size(); ++i) {
+    Parameter& parameter = kernel.parameters[i];
+    const Mutability declared = std::exchange(parameter, typed.parameters[i]).access;
+    if (parameter.kind != KERNA_PARAM_TEXTURE && parameter.access == Mutability::never_written) {
+      parameter.access = declared;
+    }
+  }
+  kernel.needs.syncs_grid |= typed.needs.syncs_grid;
+  kernel.needs.grid_counts_clusters |= typed.needs.grid_counts_clusters;
 }
 
 }  // namespace
@@ -320,16 +259,42 @@ void check_binary(const Source& source) {
   if (source.format == KERNA_FORMAT_CUBIN) {
     cubin_sections(BinaryReader(source));
   } else if (source.format == KERNA_FORMAT_FATBIN) {
-    fatbin_parts(BinaryReader(source));
+    fatbin_parts(source);
   }
 }
 
 std::vector<Signature> binary_kernels(const Source& source) {
-  const BinaryReader reader(source);
-  std::vector<Signature> kernels =
-      source.format == KERNA_FORMAT_CUBIN ? cubin_kernels(reader) : fatbin_kernels(reader);
+  std::vector<Signature> kernels = source.format == KERNA_FORMAT_CUBIN
+                                       ? cubin_kernels(BinaryReader(source))
+                                       : fatbin_kernels(source);
   std::ranges::stable_sort(kernels, {}, &Signature::name);
   return kernels;
+}
+
+Compiled from_fatbin(const Source& fatbin, int architecture) {
+  const std::vector<FatbinPart> parts = fatbin_parts(fatbin);
+  Compiled compiled;
+  try {
+    const FatbinPart* ptx = best_part(parts, KERNA_FORMAT_PTX, architecture);
+    const FatbinPart* cubin = best_part(parts, KERNA_FORMAT_CUBIN, architecture);
+    if (ptx) {
+      Source code = unpack(fatbin, *ptx);
+      compiled = from_ptx(std::move(code.bytes), code.name);
+    }
+    if (cubin) {
+      const Source code = unpack(fatbin, *cubin);
+      std::map<std::string, Signature> typed;
+      for (Signature& kernel : compiled.kernels) typed[kernel.symbol] = std::move(kernel);
+      compiled.kernels = binary_kernels(code);
+      for (Signature& kernel : compiled.kernels) {
+        if (typed.contains(kernel.symbol)) take_types(kernel, typed[kernel.symbol]);
+      }
+    }
+  } catch (const Error&) {
+    compiled = {};  // The driver may still read it, and then lists its kernels.
+  }
+  compiled.image = fatbin.bytes;
+  return compiled;
 }
 
 void add_launch_needs(std::vector<Signature>& kernels, const Source& binary) {
@@ -369,10 +334,13 @@ std::vector<LinkSymbol> cubin_symbols(const Source& source) {
 }
 
 bool may_have_device_variables(const Source& source) {
-  const BinaryReader reader(source);
   try {
-    if (source.format == KERNA_FORMAT_CUBIN) return code_may_have_variables(reader);
-    return std::ranges::any_of(fatbin_parts(reader), code_may_have_variables);
+    if (source.format == KERNA_FORMAT_CUBIN) {
+      return cubin_may_have_variables(Cubin(BinaryReader(source)));
+    }
+    return std::ranges::any_of(fatbin_parts(source), [&](const FatbinPart& part) {
+      return part_may_have_variables(source, part);
+    });
   } catch (const Error&) {
     return true;  // Whether it loads is for the driver to say.
   }

@@ -19,6 +19,9 @@ void check_binary(const Source& source);
 // The kernels of a checked binary, by name. Fails as unsupported if only a driver can list them.
 std::vector<Signature> binary_kernels(const Source& source);
 
+// A checked fatbin for a GPU's driver, with the kernels of the part that the driver will choose.
+Compiled from_fatbin(const Source& fatbin, int architecture);
+
 // Adds what a checked binary shows of how these kernels of it must be launched.
 void add_launch_needs(std::vector<Signature>& kernels, const Source& binary);
 

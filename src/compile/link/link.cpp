@@ -9,6 +9,7 @@
 #include "compile/cache/entry.hpp"
 #include "compile/cuda/binaries.hpp"
 #include "compile/cuda/cuda_c.hpp"
+#include "compile/cuda/fatbin.hpp"
 #include "compile/link/nvjitlink.hpp"
 #include "compile/link/ptx_part.hpp"
 #include "compile/signature/from_ptx.hpp"
@@ -244,7 +245,11 @@ class CudaLink {
 }  // namespace
 
 Compiled link_for_cuda(const Link& link, const CudaTarget& target) {
-  return CudaLink(link, target).run();
+  Link unpacked = link;
+  for (Part& part : unpacked.parts) {
+    if (part.source.format == KERNA_FORMAT_FATBIN) part.source = code_in(part.source, target);
+  }
+  return CudaLink(unpacked, target).run();
 }
 
 }  // namespace kerna::compile

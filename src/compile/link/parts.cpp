@@ -65,11 +65,6 @@ Link make_link(std::vector<Part> parts, const Options& options, const std::strin
   Link link{name.empty() ? name_after(parts) : valid_utf8(name), std::move(parts), options};
   const Source& first = link.parts[0].source;
   for (auto& [source, own] : link.parts) {
-    if (source.format == KERNA_FORMAT_FATBIN) {
-      fail(KERNA_ERROR_UNSUPPORTED,
-           "cannot link {}: it is a fatbin. Give its source, or its PTX, cubin or LTO-IR.",
-           source.name);
-    }
     if ((source.format == KERNA_FORMAT_OPENCL) != (first.format == KERNA_FORMAT_OPENCL)) {
       fail(KERNA_ERROR_VALUE, "cannot link {} with {}: one is {}, and the other {}.", first.name,
            source.name, format_name(first.format), format_name(source.format));
