@@ -12,6 +12,11 @@ namespace {
 
 using backend::Argument;
 
+// As on an H100.
+constexpr uint64_t gpu_multiprocessors = 132;
+constexpr uint32_t gpu_blocks_per_multiprocessor = 32;
+constexpr uint64_t gpu_warps_per_multiprocessor = 64;
+
 class TranslatedKernel : public Launcher {
  public:
   TranslatedKernel(const Target& target, TranslatedCode code)
@@ -29,7 +34,9 @@ class TranslatedKernel : public Launcher {
   }
 
   uint32_t occupancy(uint64_t block_threads, uint64_t shared_bytes) const override {
-    return occupancy_within_limits(device(), block_threads, needs().shared_bytes + shared_bytes);
+    return std::min(
+        gpu_blocks_per_multiprocessor,
+        occupancy_within_limits(device(), block_threads, needs().shared_bytes + shared_bytes));
   }
 
  protected:
@@ -124,6 +131,21 @@ class BlockKernel : public TranslatedKernel {
       fill_slot(needs().variables[i].second, &code_.variables[i]->address);
     }
     set_buffer(ranges_index, nullptr);
+    limits.features = KERNA_FEATURE_COOPERATIVE;
+  }
+
+  // Programs fit their grids to the device's occupancy, or else to the GPU of their author.
+  backend::Capacity capacity(uint64_t block_threads, uint64_t shared_bytes,
+                             const backend::Dim3&) const override {
+    const uint64_t on_gpu =
+        gpu_multiprocessors *
+        std::min<uint64_t>(gpu_blocks_per_multiprocessor,
+                           gpu_warps_per_multiprocessor / ((block_threads + 31) / 32));
+    const uint64_t here = uint64_t{occupancy(block_threads, shared_bytes)} * device().compute_units;
+    const uint64_t bytes =
+        std::min(max_cooperative_bytes, device().max_allocation_bytes - sizeof(ptx::Claims));
+    return {std::min({std::max(on_gpu, here), uint64_t{ptx::MAX_SEATS},
+                      bytes / worker_bytes(block_threads, shared_bytes)})};
   }
 
   void launch(cl_command_queue queue, const backend::Launch& launch, Scratch& scratch) override {
@@ -131,19 +153,26 @@ class BlockKernel : public TranslatedKernel {
     const uint64_t blocks = grid[0] * grid[1] * grid[2];
     const uint64_t threads = block[0] * block[1] * block[2];
     const uint64_t workers = std::min<uint64_t>(blocks, device().compute_units);
-    const ptx::Translation& translation = code_.translation;
     ptx::LaunchHeader header = header_for(launch.geometry);
+    header.frames_offset = frames_offset(shared_bytes);
+    header.worker_bytes = worker_bytes(threads, shared_bytes);
+    header.is_cooperative = launch.attributes.has(backend::LaunchAttributes::cooperative);
+    // Older programs have barriers of their own, and trust that a small grid runs all at once.
+    const bool takes_turns =
+        code_.translation.spins &&
+        (header.is_cooperative || blocks <= max_unasked_bytes / header.worker_bytes);
+    header.seats = takes_turns ? static_cast<uint32_t>(blocks) : 0;
     header.blocks_per_claim = static_cast<uint32_t>(
-        std::min<uint64_t>(blocks / (workers * claims_per_worker) + 1, UINT32_MAX));
-    header.frames_offset = padded(translation.shared_offset + needs().shared_bytes + shared_bytes);
-    header.worker_bytes = padded(
-        header.frames_offset + needs().local_bytes * (translation.keeps_all_frames ? threads : 1));
+        takes_turns ? 1
+                    : std::min<uint64_t>(blocks / (workers * claims_per_worker) + 1, UINT32_MAX));
     header.reports = reports_;
     if (needs().uses_heap) header.heap = open_heap().first;
     if (needs().reads_time) set_clock(header);
     header.texts = reinterpret_cast<uintptr_t>(texts_.data());
     const cl_mem memory = scratch.reserve(
-        target_, queue, sizeof(ptx::Claims) + workers * header.worker_bytes, sizeof(ptx::Claims));
+        target_, queue,
+        sizeof(ptx::Claims) + (takes_turns ? blocks : workers) * header.worker_bytes,
+        sizeof(ptx::Claims));
 
     const std::lock_guard lock(mutex_);
     for (size_t i = 0; i < launch.arguments.size(); ++i) {
@@ -159,9 +188,21 @@ class BlockKernel : public TranslatedKernel {
   static constexpr cl_uint scratch_index = 2;
   static constexpr cl_uint ranges_index = 3;
   static constexpr uint64_t claims_per_worker = 64;
+  // Of scratch memory for blocks that take turns. Only the pages that they touch cost anything.
+  static constexpr uint64_t max_cooperative_bytes = uint64_t{4} << 30;
+  static constexpr uint64_t max_unasked_bytes = 256 << 20;
 
   // A GPU forgives an access a little outside shared memory.
   static uint64_t padded(uint64_t bytes) { return (bytes + (20 << 10)) / 4096 * 4096; }
+
+  uint64_t frames_offset(uint64_t shared_bytes) const {
+    return padded(code_.translation.shared_offset + needs().shared_bytes + shared_bytes);
+  }
+
+  uint64_t worker_bytes(uint64_t threads, uint64_t shared_bytes) const {
+    const uint64_t frames = code_.translation.keeps_all_frames ? threads : 1;
+    return padded(frames_offset(shared_bytes) + needs().local_bytes * frames);
+  }
 
   void prepare_checks(std::span<const Argument> arguments, ptx::LaunchHeader& header) {
     target_.host_memory.describe(header);
@@ -198,7 +239,9 @@ std::unique_ptr<Launcher> create_translated_kernel(const Target& target, Transla
   if (code.settings.form == ptx::Form::thread) {
     return std::make_unique<ThreadKernel>(target, std::move(code));
   }
-  return std::make_unique<BlockKernel>(target, std::move(code), signature);
+  auto kernel = std::make_unique<BlockKernel>(target, std::move(code), signature);
+  kernel->limits.needs.syncs_grid = signature.needs.syncs_grid;
+  return kernel;
 }
 
 cl_mem Scratch::reserve(const Target& target, cl_command_queue queue, uint64_t bytes,

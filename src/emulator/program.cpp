@@ -92,6 +92,12 @@ class TranslatedProgram : public backend::Program {
   }
 
   std::unique_ptr<backend::Kernel> kernel(const compile::Signature& signature) override {
+    if (signature.needs.syncs_grid && settings_.form == ptx::Form::thread) {
+      fail(KERNA_ERROR_UNSUPPORTED,
+           "cannot translate {} for OpenCL: of OpenCL devices, only a CPU that shares the host's "
+           "memory can synchronise a grid.",
+           signature.name);
+    }
     TranslatedCode code{settings_, ptx::translate(module_, signature.symbol, settings_)};
     const ptx::Needs& needs = code.translation.needs;
     if (needs.shared_bytes > target_.description.info.max_shared_bytes) {

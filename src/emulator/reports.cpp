@@ -45,6 +45,9 @@ std::string describe_cause(const ptx::Stop& stop) {
     case ptx::CAUSE_DEADLOCK:
       return "waits at a barrier that can never complete, since threads that it needs wait "
              "elsewhere or do not exist";
+    case ptx::CAUSE_GRID_DEADLOCK:
+      return "waits for the whole grid, but another block has ended without synchronising it as "
+             "often";
     case ptx::CAUSE_STACK: return "overflowed its stack by recursion";
     case ptx::CAUSE_TARGET: return "calls or jumps to something that is no valid target";
     case ptx::CAUSE_TEXTURE: return "samples a null texture";

@@ -14,6 +14,7 @@ using ulong = uint64_t;
 enum { NULL_BYTES = 1 << 16, ADDRESS_BITS = 48 };
 enum {
   MAX_BLOCK_THREADS = 1024,
+  MAX_SEATS = 16384,
   REPORT_TEXT_BYTES = 1024,
   PRINT_BYTES = 1 << 24,
   HEAP_BYTES = 1 << 28
@@ -24,9 +25,12 @@ struct LaunchHeader {
   uint block[3];
   uint dynamic_shared_bytes;
   uint blocks_per_claim;
-  uint proven_regions;    // a bit for each that needs no checks
-  uint further_ranges;    // how many the kernel's last argument has
-  ulong worker_bytes;     // of scratch memory
+  uint proven_regions;  // a bit for each that needs no checks
+  uint further_ranges;  // how many the kernel's last argument has
+  uint seats;           // one for each block, if they take turns (see residents.cl); or else 0
+  uint is_cooperative;
+  ulong grid_workspace;   // the kernel puts its address here, if the launch is cooperative
+  ulong worker_bytes;     // of scratch memory, for each work-item or seat
   ulong frames_offset;    // within those
   ulong reports;          // the address of the Reports
   ulong texts;            // the address of C strings: the kernel's signature, then its places
@@ -42,7 +46,10 @@ struct Claims {
   uint next;
   uint finished_workers;
   uint is_stopped;
-  uint padding[61];
+  uint fewest_grid_syncs;  // of the blocks that have ended, inverted
+  uint padding[28];
+  uint grid_workspace[32];  // of cooperative groups, whose barrier is the second word
+  uint seats[MAX_SEATS];
 };
 
 // Memory that a checked kernel may touch.
@@ -77,6 +84,7 @@ enum Cause {
   CAUSE_TRAP,
   CAUSE_ASSERT,
   CAUSE_DEADLOCK,
+  CAUSE_GRID_DEADLOCK,
   CAUSE_STACK,
   CAUSE_TARGET,
   CAUSE_TEXTURE,

@@ -80,7 +80,6 @@ TEST_ONCE(what_is_not_translated_is_refused_with_its_instruction_and_line) {
       {"barrier.cluster.arrive;", "barrier.cluster.arrive", "clusters"},
       {"ld.shared::cluster.u32 %r1, [%r2];", "ld.shared::cluster", "clusters"},
       {"mov.u32 %r1, %cluster_ctarank;", "mov.u32", "clusters"},
-      {"mov.u32 %r1, %envreg1;", "mov.u32", "grid-wide"},
       {"mov.u64 %d1, k;", "mov.u64", "launches from a kernel"},
       {"call absent;", "call", "absent, which the module does not define"},
       {"frobnicate.b32 %r1;", "frobnicate.b32", "not supported"},
@@ -142,18 +141,6 @@ TEST_ONCE(the_compiler_is_told_that_accesses_are_independent_only_where_it_canno
     EXPECT(is_told(safe), "%s", safe);
   for (const char* risky : {"lsl", "sls", "sss", "SgS", "ls(|l"})
     EXPECT(!is_told(risky), "%s", risky);
-}
-
-TEST_ONCE(a_debug_build_may_name_its_grid_but_not_wait_for_it) {
-  const auto outcome = [](std::string_view body) {
-    std::string ptx = kernel_with(body, R"(.file 1 "cooperative_groups/details/sync.h")");
-    return refusal_of(ptx.replace(ptx.find("sm_90"), 5, "sm_90, debug"));
-  };
-  const std::string name = "mov.u32 %r1, %envreg1;";
-  const std::string wait = ".loc 1 2 3 atom.add.release.gpu.u32 %r1, [%d1], 1;";
-  EXPECT_WORDS(outcome(name).c_str(), "no error");
-  EXPECT_WORDS(outcome(wait).c_str(), "no error");
-  EXPECT_WORDS(outcome(name + wait).c_str(), "atom.add", "line 5", "grid-wide");
 }
 
 TEST_ONCE(an_address_is_held_to_its_origin_only_if_that_is_sure) {

@@ -46,6 +46,8 @@ class Device : public backend::Device {
     description.crashes_during_exit = Quirks(description).crashes_during_exit;
     description.compiles_at_launch = info.is_cpu != 0;
     if (info.shares_host_memory) info.features |= KERNA_FEATURE_IPC;
+    if (info.shares_host_memory && description.lacks_for_ptx.empty())
+      info.features |= KERNA_FEATURE_COOPERATIVE;              // for PTX and CUDA C
     if (info.is_cpu) info.features |= KERNA_FEATURE_PREFETCH;  // It has nothing to move.
     description.blas_reads_result = true;
     description.max_blas_elements = INT32_MAX;  // CLBlast's kernels index with int.

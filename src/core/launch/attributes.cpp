@@ -150,7 +150,7 @@ Dim3 AttributePlanner::choose_cluster(const kerna_launch_config& config,
 
 uint64_t AttributePlanner::cooperative_limit(const backend::Geometry& geometry,
                                              const Dim3& cluster) const {
-  require(KERNA_FEATURE_COOPERATIVE, "a cooperative launch", "a GPU on CUDA");
+  require(KERNA_FEATURE_COOPERATIVE, "a cooperative launch", "PTX or CUDA C, on CUDA or a CPU");
   return capacity(geometry, cluster).blocks;
 }
 

@@ -10,6 +10,11 @@
 #define TIME \
   (launch.header.time_at_cycle_0 + (ulong)(CYCLES * (launch.header.time_per_cycle * 0x1p-32)))
 #define ENDED 0xFFFF
+#if SPINS && FINDS_GRID
+#define NOTE_UPDATE(at) team->grid_syncs += (at) == launch.header.grid_workspace + 4
+#else
+#define NOTE_UPDATE(at)
+#endif
 
 // Threads that are next to run, all from the same point.
 struct Run {
@@ -52,6 +57,9 @@ struct Run {
 #elif WAITS
 #include "emulator/runtime/sweeper.cl"
 #endif
+#if SPINS
+#include "emulator/runtime/residents.cl"
+#endif
 #if HAS_FUNCTIONS
 #include "emulator/runtime/functions.cl"
 #endif
@@ -62,46 +70,78 @@ struct Run {
 #define RUNNER HELPER
 #endif
 
+#define CLAIM ((ulong)atomic_inc(&claims->next) * launch.header.blocks_per_claim)
+
 // Work-items claim blocks in rising order, so a block that waits for an earlier one, as in a
 // chained scan, never waits for ever.
 RUNNER void run_blocks(struct Launch launch, global uchar* memory, global uchar* scratch,
                        global const struct Range* further_ranges, const ulong WORKER,
                        const ulong WORKERS) {
   volatile global struct Claims* const claims = (global struct Claims*)scratch;
-  global uchar* const own = scratch + sizeof(struct Claims) + WORKER * launch.header.worker_bytes;
-  global uchar* const parameters = own + TEAM_BYTES;
-  global uchar* const shared = own + SHARED_OFFSET;
-  global uchar* const frames = own + launch.header.frames_offset;
   const uint size_x = launch.header.block[0], size_y = launch.header.block[1];
   const uint size_z = launch.header.block[2], threads = size_x * size_y * size_z;
   const uint grid_x = launch.header.grid[0], grid_y = launch.header.grid[1];
   const ulong blocks = (ulong)grid_x * grid_y * launch.header.grid[2];
   uint block_x, block_y, block_z;
-#if EXPOSES_PARAMETERS
-  for (uint i = 0; i < SLOT_BYTES / 8; ++i) ((global any_ulong*)parameters)[i] = launch.slots[i];
+  uint seat = WORKER;
+#if FINDS_GRID
+  if (launch.header.is_cooperative) launch.header.grid_workspace = (ulong)claims->grid_workspace;
 #endif
 #if CAN_STOP
   struct Stopping stopping;
 #endif
 #if CHECKS
-  struct Checker checker = {&stopping,     memory,       further_ranges, launch.header,
-                            (ulong)shared, SHARED_BYTES, (ulong)frames,  (ulong)parameters};
+  struct Checker checker = {&stopping, memory, further_ranges, launch.header, SHARED_BYTES};
 #if RANGES
   for (uint i = 0; i < RANGES; ++i) checker.ranges[i] = launch.ranges[i];
 #endif
 #endif
-#if WAITS
-  global struct Team* const team = (global struct Team*)own;
-  for (uint i = threads; i % 32 != 0; ++i) team->at[i] = ENDED;
-#endif
   while (!claims->is_stopped) {
-    const ulong claimed = (ulong)atomic_inc(&claims->next) * launch.header.blocks_per_claim;
+#if SPINS
+    const uint seats = launch.header.seats;
+    const uint found = seats ? take_seat(claims, seats, &seat) : SEAT_EMPTY;
+    if (found == SEAT_TAKEN) break;
+#endif
+    global uchar* const own = scratch + sizeof(struct Claims) + seat * launch.header.worker_bytes;
+    global uchar* const parameters = own + TEAM_BYTES;
+    global uchar* const shared = own + SHARED_OFFSET;
+    global uchar* const frames = own + launch.header.frames_offset;
+#if EXPOSES_PARAMETERS
+    for (uint i = 0; i < SLOT_BYTES / 8; ++i) ((global any_ulong*)parameters)[i] = launch.slots[i];
+#endif
+#if CHECKS
+    checker.shared = (ulong)shared, checker.frames = (ulong)frames;
+    checker.parameters = (ulong)parameters;
+#endif
+#if WAITS
+    global struct Team* const team = (global struct Team*)own;
+    for (uint i = threads; i % 32 != 0; ++i) team->at[i] = ENDED;
+#endif
+#if SPINS
+    if (seats && found == SEAT_EMPTY) {
+      team->block = atomic_inc(&claims->next);
+      team->run = (struct Run){0, 0, threads};
+      team->grid_syncs = 0;
+      if (team->block >= seats) {
+        leave_seat(claims, seat, SEAT_EMPTY);
+        continue;
+      }
+    }
+    const ulong claimed = seats ? team->block : CLAIM;
+    // Unless the launch is cooperative, what looks like spinning is more likely work.
+    uint turns_left = launch.header.is_cooperative ? 8 : 4096;
+#else
+    const ulong claimed = CLAIM;
+#endif
     if (claimed >= blocks) break;
     block_x = claimed % grid_x;
     block_y = claimed / grid_x % grid_y;
     block_z = claimed / grid_x / grid_y;
     for (uint left = min(blocks - claimed, (ulong)launch.header.blocks_per_claim); left; --left) {
       struct Run run = {0, 0, threads};
+#if SPINS
+      if (seats) run = team->run;
+#endif
       for (;;) {
         ushort in_any = 0, in_all = ENDED;
         uint thread_y = 0, thread_z = 0;
@@ -137,6 +177,15 @@ RUNNER void run_blocks(struct Launch launch, global uchar* memory, global uchar*
           const long thread = run.first;
           STOP(CAUSE_DEADLOCK, points[run.point].place);
         }
+#if SPINS
+        if (seats && IS_SPIN(points[run.point].wait) && --turns_left == 0) {
+          const long thread = run.first;
+          if (waits_in_vain(claims, team)) STOP(CAUSE_GRID_DEADLOCK, points[run.point].place);
+          team->run = run;
+          leave_seat(claims, seat++, SEAT_WAITING);
+          goto next_claim;
+        }
+#endif
 #endif
 #else
         break;
@@ -147,6 +196,10 @@ RUNNER void run_blocks(struct Launch launch, global uchar* memory, global uchar*
         if (++block_y == grid_y) block_y = 0, ++block_z;
       }
     }
+#if SPINS
+    if (seats) note_end(claims, team), leave_seat(claims, seat, SEAT_EMPTY);
+  next_claim:;
+#endif
   }
 #if CAN_STOP
   goto finished;
@@ -156,7 +209,10 @@ stopped:
 finished:
 #endif
   if (atomic_inc(&claims->finished_workers) == WORKERS - 1) {
-    claims->next = claims->finished_workers = claims->is_stopped = 0;
+#if SPINS
+    clear_seats(claims, launch.header.seats);
+#endif
+    claims->next = claims->finished_workers = claims->is_stopped = claims->grid_workspace[1] = 0;
   }
 }
 

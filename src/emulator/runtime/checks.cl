@@ -16,7 +16,7 @@ struct Checker {
   global uchar* memory;
   global const struct Range* further_ranges;
   struct LaunchHeader header;
-  ulong shared, shared_bytes, frames, parameters;
+  ulong shared_bytes, shared, frames, parameters;
   struct Range ranges[RANGES + 1];
   struct Known known[64];
 };
@@ -162,7 +162,10 @@ SELDOM bool is_allowed(struct Checker* checker, uint thread, uint first_site, ul
     const ulong at = first_at + site->offset;
     uint cause = CAUSE_GLOBAL;
     struct Range range = {known->first, known->first + known->size};
-    if (is_bound || !is_generic) {
+    const ulong workspace = checker->header.grid_workspace;
+    if (FINDS_GRID && workspace && at - workspace < 8) {
+      range = (struct Range){workspace, workspace + 8};
+    } else if (is_bound || !is_generic) {
     } else if (!HAS_PRIVATE_FRAME && FRAME_BYTES != 0 && IS_NEAR(at, frame, FRAME_BYTES)) {
       cause = CAUSE_LOCAL, range = (struct Range){frame, frame + USED_FRAME_BYTES};
     } else if (IS_NEAR(at, checker->shared, checker->shared_bytes)) {

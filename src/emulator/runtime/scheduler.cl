@@ -25,6 +25,7 @@ constant struct Point points[] = {
 // What the kernel never does need not be compiled.
 #define IS_WAIT(wait, kind) (WAITS_USED >> kind & 1 && (wait) == kind)
 #define IS_EXCHANGE(exchange, kind) (EXCHANGES_USED >> kind & 1 && (exchange) == kind)
+#define IS_SPIN(wait) (IS_WAIT(wait, WAIT_PERHAPS_SPIN) || IS_WAIT(wait, WAIT_LIKELY_SPIN))
 #define HAS_ANY_BARRIER (WAITS_USED >> WAIT_BARRIER != 0)
 #define PLAIN_LOOP _Pragma("clang loop unroll(disable) vectorize(disable)")
 #define EACH_BIT(i, bits) \
@@ -56,6 +57,9 @@ struct Team {
   uint open_barriers;
   uint impatience[32];
   struct Barrier barriers[16];
+  uint grid_syncs;  // how often the block has arrived at the grid's barrier
+  uint block;       // these two say where a waiting seat goes on
+  struct Run run;
 };
 typedef global struct Team* TeamPointer;
 typedef char team_fits[sizeof(struct Team) <= TEAM_BYTES ? 1 : -1];
@@ -233,7 +237,7 @@ HELPER uint choose_lanes(TeamPointer team) {
       exchange(team, kind, base, group);
       ready |= group;
       if (group == live) team->impatience[warp] = 0;
-      if (IS_WAIT(wait, WAIT_PERHAPS_SPIN) || IS_WAIT(wait, WAIT_LIKELY_SPIN)) {
+      if (IS_SPIN(wait)) {
         team->impatience[warp] += wait == WAIT_LIKELY_SPIN ? LIKELY_SPIN_COST : 1;
         team->moves_on = true;
       }

@@ -42,6 +42,12 @@ class Emitter {
       return flow_.blocks[region.waiter].wait != WAIT_BLOCK;
     });
   }
+  bool spins() const {
+    return std::any_of(regions_.begin() + 1, regions_.end(), [&](const Region& region) {
+      const Wait wait = flow_.blocks[region.waiter].wait;
+      return wait == WAIT_PERHAPS_SPIN || wait == WAIT_LIKELY_SPIN;
+    });
+  }
   uint64_t state_offset() const { return team_bytes + round_up(flow_.needs.slot_bytes, 256); }
   uint64_t shared_offset() const {
     return round_up(state_offset() + state_.bytes + margin_bytes, 4096);
@@ -80,6 +86,8 @@ class Emitter {
         {"IS_HUGE", is_huge_},
         {"WAITS", waits()},
         {"SWEEPS", !schedules()},
+        {"SPINS", spins()},
+        {"FINDS_GRID", flow_.finds_grid},
         {"CAN_STOP", flow_.can_stop || schedules()},
         {"CHECKS", !flow_.sites.empty()},
         {"CHECKS_VIEWS", settings_.checks == Checks::views},
@@ -142,7 +150,8 @@ Translation emit(Flow flow, const std::vector<Region>& regions, const SavedState
   Emitter emitter(flow, regions, state, proof, settings);
   Translation translation{.code = emitter.run(),
                           .shared_offset = emitter.shared_offset(),
-                          .keeps_all_frames = emitter.waits()};
+                          .keeps_all_frames = emitter.waits(),
+                          .spins = emitter.spins()};
   translation.needs = std::move(flow.needs);
   translation.proof = std::move(proof);
   return translation;

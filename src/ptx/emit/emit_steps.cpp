@@ -149,6 +149,7 @@ class StepWriter {
     for (size_t i = 0; i < update.operands.size(); ++i)
       put("const {} b{} = {};", name, i, update.operands[i]);
     put("{} old, b, c = {};", name, update.replacement);
+    if (form_ == Form::block && space != Space::shared) put("NOTE_UPDATE(at);");
 
     // A GPU's atomic sum of float32 flushes subnormal numbers, but only in global memory.
     std::string updated = updated_bits(update, "");

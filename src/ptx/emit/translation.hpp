@@ -28,6 +28,7 @@ struct Translation {
   Proof proof;
   uint64_t shared_offset = 0;     // in a work-item's scratch memory; the threads' frames follow
   bool keeps_all_frames = false;  // or else the threads use one frame in turn
+  bool spins = false;             // so a block may be waiting for another
 };
 
 }  // namespace kerna::ptx

@@ -47,6 +47,7 @@ struct Flow {
   bool exposes_frame = false;  // through a generic address
   bool exposes_parameters = false;
   bool is_debug_build = false;
+  bool finds_grid = false;  // the workspace of a cooperative launch
   bool can_stop = false;
   bool prints = false;
   bool samples = false;

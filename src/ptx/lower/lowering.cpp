@@ -276,13 +276,6 @@ void Lowering::require_block_form(std::string_view doing) const {
   refuse(text("of OpenCL devices, only a CPU that shares the host's memory can {}", doing));
 }
 
-void Lowering::refuse_if_grid_waits() const {
-  if (reads_grid_workspace_ && has(".gpu") &&
-      frames_.back().source.find("cooperative_groups/details/sync.h") != std::string::npos) {
-    refuse("grid-wide synchronisation needs an NVIDIA GPU");
-  }
-}
-
 uint32_t Lowering::place() { return add_place(describe_place()); }
 
 uint32_t Lowering::add_place(std::string description) {

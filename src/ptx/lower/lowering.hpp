@@ -33,8 +33,6 @@ class Lowering {
   void require_block_form(std::string_view doing) const;
   // The number by which a report names the instruction.
   uint32_t place();
-  // Grid-wide synchronisation, which a debug build cannot be seen to lack until it is met.
-  void refuse_if_grid_waits() const;
 
   // Its modifiers and operands (operands.cpp). Reads and writes are noted in the step at hand.
 
@@ -184,7 +182,6 @@ class Lowering {
   std::deque<Frame> frames_;
   Register frame_pointer_ = 0;  // moves only in recursion
   Register carry_ = 0;
-  bool reads_grid_workspace_ = false;
   std::vector<bool> is_pointer_;  // for each parameter, with checks
   std::map<Origin, OriginId> origins_;
   std::vector<const Variable*> constants_;

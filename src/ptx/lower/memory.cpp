@@ -123,7 +123,6 @@ void update_atomically(Lowering& lowering, const Row& row) {
   const Type type = is_integer_sum ? lowering.type().as_bits() : lowering.type();
   const uint32_t count = vector_size(lowering);
   const uint32_t bytes = count * type.bytes();
-  lowering.refuse_if_grid_waits();
   const MemoryAccess& access = add_access(lowering, address_in(lowering, first, bytes), bytes,
                                           TOUCH_UPDATE, Order::relaxed, Scope::device);
   if (access.space() > Space::shared) lowering.refuse("atomics are for global and shared memory");

@@ -235,13 +235,11 @@ std::optional<std::string> Lowering::special_register(std::string_view name) {
   if (name == "%reserved_smem_offset_1") {
     return text("{}UL", allocate_shared(this, reserved_shared_bytes, 16));
   }
-  // They lead to a grid's barrier, and are 0 in a launch that has none. Only a debug build reads
-  // them with no need.
-  if ((name == "%envreg1" || name == "%envreg2") && flow_.is_debug_build) {
-    reads_grid_workspace_ = true;
-    return "0U";
+  // The halves of the address of a grid's barrier, which is null unless the launch is cooperative.
+  if (name == "%envreg1" || name == "%envreg2") {
+    flow_.finds_grid = true;
+    return text("(uint)(launch.header.grid_workspace >> {})", name == "%envreg1" ? 32 : 0);
   }
-  if (name.starts_with("%envreg")) refuse("grid-wide synchronisation needs an NVIDIA GPU");
   if (name.find("cluster") != std::string_view::npos) refuse("clusters need an NVIDIA GPU");
   const auto row = std::ranges::find(special_registers(), name, &SpecialRegister::name);
   if (row == special_registers().end()) return std::nullopt;

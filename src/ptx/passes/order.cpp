@@ -131,14 +131,20 @@ class Sorter {
   void close_loop(size_t start) {
     const std::span<const BlockId> loop = std::span(flow_.order).subspan(start);
     Wait wait = WAIT_NONE;
-    for (const BlockId id : loop) wait = std::max(wait, wait_needed_by(flow_.blocks[id]));
+    uint32_t place = 0;
+    for (const BlockId id : loop) {
+      wait = std::max(wait, wait_needed_by(flow_.blocks[id]));
+      for (const Step& step : flow_.blocks[id].steps) {
+        if (step.poll != Poll::none && !step.accesses.empty()) place = step.accesses[0].place;
+      }
+    }
     if (wait == WAIT_NONE) return;
     const BlockId head = loop[0];
     const BlockId end = flow_.add_block();
     const BlockId again = flow_.add_block();
     marks_.resize(flow_.blocks.size(), {.number = done});
     for (const BlockId id : loop) std::ranges::replace(flow_.blocks[id].next, head, end);
-    flow_.blocks[end] = {.next = {again}, .wait = wait};
+    flow_.blocks[end] = {.next = {again}, .wait = wait, .place = place};
     flow_.blocks[again].next = {head};
     flow_.order.insert(flow_.order.end(), {end, again});
   }

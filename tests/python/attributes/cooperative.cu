@@ -50,3 +50,9 @@ __global__ void only_counts(unsigned* count) {
 }
 
 __global__ void asks(int* is_valid) { *is_valid = cg::this_grid().is_valid(); }
+
+__global__ void last_block_leaves(int leaves) {
+  cg::this_grid().sync();
+  if (leaves && blockIdx.x == gridDim.x - 1) return;
+  cg::this_grid().sync();
+}

@@ -8,6 +8,7 @@ import pytest
 from support import assert_holds, random_array, run
 
 HERE = Path(__file__).parent
+SYNCING = {"by_groups", "in_a_callee", "last_block_leaves"}
 
 
 def mixed(values, rounds):
@@ -30,7 +31,7 @@ class TestCooperativeLaunch:
     def test_the_code_shows_which_kernels_need_it(self, options):
         code = kerna.Code.load(HERE / "cooperative.cu", options=options)
         found = kernels_that("is_cooperative", code)
-        assert found == {"by_groups", "in_a_callee"}
+        assert found == SYNCING
 
     def test_a_cubin_shows_it_too(self, tmp_path):
         ptxas = shutil.which("ptxas", path=Path(kerna.find_component("nvcc")).parent)
@@ -38,7 +39,7 @@ class TestCooperativeLaunch:
         for gpu in ("sm_75", "sm_80", "sm_89", "sm_90", "sm_100", "sm_120"):
             run([ptxas, f"-arch={gpu}", "k.ptx", "-o", "k.cubin"], cwd=tmp_path)
             found = kernels_that("is_cooperative", kerna.Code.load(tmp_path / "k.cubin"))
-            assert found == {"by_groups", "in_a_callee"}, gpu
+            assert found == SYNCING, gpu
 
     @pytest.mark.parametrize(("grid", "block"), [(1, 1), (7, 50), ((3, 2, 2), (8, 4, 2))])
     def test_a_kernel_that_syncs_its_grid_gets_it_unasked(self, ctx, cooperative, grid, block):
@@ -71,6 +72,38 @@ class TestCooperativeLaunch:
             kernel.for_blocks(most + 1, 64, cooperative=True)(values, 3, counter)
         kernel.for_blocks(most, 64, cooperative=True)(values, 3, counter)
         assert_holds(values, mixed(host, 3))
+
+    def test_a_small_grid_runs_at_once_even_unasked(self, ctx, cooperative):
+        host = random_array(40 * 64, "uint32")
+        values = ctx.to_device(host)
+        cooperative["by_hand"][40, 64](values, 2, ctx.zeros(1, "uint32"))
+        assert_holds(values, mixed(host, 2))
+
+    def test_a_cpu_takes_the_grids_of_a_large_gpu(self, ctx, cooperative):
+        if not ctx.device.is_cpu:
+            pytest.skip("takes a CPU")
+        kernel = cooperative["by_groups"]
+        for threads, on_gpu in [(32, 32), (256, 8), (1024, 2)]:
+            here = kernel.occupancy(threads) * ctx.device.compute_units
+            assert kernel.max_cooperative_blocks(threads) >= max(132 * on_gpu, here)
+
+    def test_a_cpu_reports_a_block_that_leaves_the_others_waiting(self, ctx, cooperative):
+        if not ctx.device.is_cpu:
+            pytest.skip("a GPU would hang")
+        kernel = cooperative["last_block_leaves"]
+        kernel[50, 40](1)
+        with pytest.raises(kerna.StoppedError, match="another block has ended without"):
+            ctx.synchronize()
+        kernel[50, 40](0)
+        ctx.synchronize()
+
+    @pytest.mark.parametrize("options", [{"check": True}, {"options": ["-G"]}])
+    def test_it_works_with_strict_checks_and_in_a_debug_build(self, ctx, cooperative, options):
+        if not ctx.device.is_cpu:
+            pytest.skip("takes a CPU")
+        values = ctx.zeros(5, "int32")
+        ctx.load(HERE / "cooperative.cu", **options)["in_a_callee"][4, 33](values)
+        assert values.to_host()[4] == 4
 
     def test_other_kernels_of_the_module_get_it_only_on_request(self, ctx, cooperative):
         is_valid = ctx.zeros(1, "int32")
