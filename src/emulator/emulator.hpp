@@ -14,6 +14,7 @@ namespace kerna::opencl {
 struct TranslatedCode {
   ptx::Settings settings;
   ptx::Translation translation;
+  bool keeps_to_arrays = false;  // its checks allow no memory that is not Kerna's
   Owned<cl_program> program;
   std::vector<const Memory*> variables;  // as in the translation's needs
 };

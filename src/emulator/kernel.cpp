@@ -166,7 +166,13 @@ class BlockKernel : public TranslatedKernel {
         takes_turns ? 1
                     : std::min<uint64_t>(blocks / (workers * claims_per_worker) + 1, UINT32_MAX));
     header.reports = reports_;
-    if (needs().uses_heap) header.heap = open_heap().first;
+    header.textures = texture_table();
+    header.keeps_to_arrays = code_.keeps_to_arrays;
+    if (needs().uses_heap) {
+      header.heap = open_heap().first;
+    } else if (code_.keeps_to_arrays) {
+      header.heap = peek_heap().first;
+    }
     if (needs().reads_time) set_clock(header);
     header.texts = reinterpret_cast<uintptr_t>(texts_.data());
     const cl_mem memory = scratch.reserve(

@@ -17,10 +17,6 @@
 namespace kerna::opencl {
 namespace {
 
-// The first architecture with warp reductions and bfloat16, and the last without clusters.
-constexpr compile::CudaTarget imagined_gpu{
-    .architecture = 80, .driver_version = INT32_MAX, .wants_ptx = true};
-
 // The option overrides the variable.
 ptx::Checks checks_for(const compile::Options& options) {
   if (options.check == KERNA_CHECK_NONE) return ptx::Checks::none;
@@ -57,12 +53,12 @@ compile::Compiled compile_to_ptx(const compile::Source& source, compile::Options
                                  const ptx::Settings& settings) {
   if (source.format == KERNA_FORMAT_CUDA) {
     ask_for_lines(options, settings);
-    return compile::for_cuda(source, options, imagined_gpu);
+    return compile::for_cuda(source, options, compile::translated_gpu);
   }
   const compile::CacheSlot slot({source.name, source.bytes}, {"PTX"}, options.skip_cache);
   std::optional<compile::Compiled> compiled = slot.load();
   if (!compiled) {
-    compiled = compile::for_cuda(source, options, imagined_gpu);
+    compiled = compile::for_cuda(source, options, compile::translated_gpu);
     std::string().swap(compiled->image);  // The source will do, and may be very large.
     slot.store(*compiled, {});
   }
@@ -194,7 +190,7 @@ std::unique_ptr<backend::Program> link_translated(const Target& target, const co
   compile::Link with_lines = link;
   for (compile::Part& part : with_lines.parts) ask_for_lines(part.options, settings);
   return std::make_unique<TranslatedProgram>(
-      target, settings, compile::link_for_cuda(with_lines, imagined_gpu),
+      target, settings, compile::link_for_cuda(with_lines, compile::translated_gpu),
       "the merged PTX of " + link.name, link.options.skip_cache);
 }
 

@@ -35,6 +35,15 @@ RangeFinder::RangeFinder(const Target& target, const TranslatedCode& code,
   for (const auto& [variable, slot] : code.translation.needs.variables) {
     names_.push_back({"the variable " + compile::demangle(std::string(variable->name)).name});
   }
+  const ptx::Needs& needs = code.translation.needs;
+  for (const ptx::Slot& member : needs.members) {
+    const auto holder =
+        std::ranges::upper_bound(needs.parameters, member.offset, {}, &ptx::Slot::offset) - 1;
+    const std::string name =
+        text("the pointer at byte {} of {}", member.offset - holder->offset,
+             names_[static_cast<size_t>(holder - needs.parameters.begin())].own);
+    names_.push_back({name, "the allocation behind " + name});
+  }
 }
 
 ptx::Range RangeFinder::of_array(const backend::Argument& argument, const Names& names) const {
@@ -51,8 +60,12 @@ ptx::Range RangeFinder::of_array(const backend::Argument& argument, const Names&
 }
 
 // Only a guess, which makes the checks quick. A raw pointer may start outside its array.
-ptx::Range RangeFinder::of_address(uint64_t address) const {
-  if (const auto allocation = memory_.find(address)) return {allocation->first, allocation->last};
+ptx::Range RangeFinder::of_address(uint64_t address, const Names& names) const {
+  if (const auto allocation = memory_.find(address)) {
+    return named_range(*allocation, address == allocation->first ? names.own : names.of_allocation,
+                       false);
+  }
+  if (code_.keeps_to_arrays) return named_range({address, address}, names.own, false);
   if (keeps_to_views_ || !is_mapped(address)) return {};
   return {ptx::NULL_BYTES, uint64_t{1} << ptx::ADDRESS_BITS};
 }
@@ -74,7 +87,7 @@ void RangeFinder::fill(std::span<const backend::Argument> arguments,
       add({});
     } else {
       add(argument.immediate[0] == 0 ? named_range({}, names_[i].own)
-                                     : of_address(argument.immediate[0]));
+                                     : of_address(argument.immediate[0], names_[i]));
     }
   }
   for (size_t i = 0; i < code_.variables.size(); ++i) {
@@ -82,8 +95,9 @@ void RangeFinder::fill(std::span<const backend::Argument> arguments,
     add(named_range({variable.address, variable.address + variable.bytes},
                     names_[arguments.size() + i].own));
   }
+  const Names* names = names_.data() + arguments.size() + code_.variables.size();
   for (const ptx::Slot& member : needs.members) {
-    add(of_address(word_at(launch.data(), sizeof(ptx::LaunchHeader) + member.offset)));
+    add(of_address(word_at(launch.data(), sizeof(ptx::LaunchHeader) + member.offset), *names++));
   }
 }
 

@@ -24,12 +24,12 @@ class RangeFinder {
   };
 
   ptx::Range of_array(const backend::Argument& argument, const Names& names) const;
-  ptx::Range of_address(uint64_t address) const;
+  ptx::Range of_address(uint64_t address, const Names& names) const;
 
   MemoryList& memory_;
   const TranslatedCode& code_;
   const bool keeps_to_views_;
-  std::vector<Names> names_;  // of the parameters, then the variables
+  std::vector<Names> names_;  // of the parameters, the variables, and the members
 };
 
 }  // namespace kerna::opencl

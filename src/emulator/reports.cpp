@@ -21,6 +21,11 @@ std::string describe_offset(const ptx::Stop& stop, std::string_view memory) {
 std::string describe_access(const ptx::Stop& stop) {
   constexpr const char* verbs[] = {"reads", "writes", "atomically updates"};
   std::string where = text("address {:#x}", stop.address);
+  if (stop.cause == ptx::CAUSE_HOST) {
+    return text("{} {} at {}{}, which is the host's memory, not the device's", verbs[stop.touch],
+                counted(stop.bytes, "byte"), where,
+                stop.subject[0] == '\0' ? "" : text(", through {}", stop.subject));
+  }
   if (stop.cause == ptx::CAUSE_SHARED) {
     where =
         describe_offset(stop, stop.subject[0] == '\0'
@@ -50,10 +55,11 @@ std::string describe_cause(const ptx::Stop& stop) {
              "often";
     case ptx::CAUSE_STACK: return "overflowed its stack by recursion";
     case ptx::CAUSE_TARGET: return "calls or jumps to something that is no valid target";
-    case ptx::CAUSE_TEXTURE: return "samples a null texture";
+    case ptx::CAUSE_TEXTURE:
+      return "uses a texture or surface whose handle is null, was destroyed, or is none at all";
     case ptx::CAUSE_FETCH:
-      return "reads a texture in the wrong way: tex1Dfetch is for views of 1 dimension, and only "
-             "it reads them";
+      return "uses a texture in the wrong way: tex1Dfetch, layered and cubemap functions each take "
+             "their own kind of texture, and no other function does";
     case ptx::CAUSE_SURFACE:
       return "reaches outside a surface, or has an x that is no multiple of its access's bytes";
     case ptx::CAUSE_FREE: return "frees memory that malloc did not give, or that is already free";
@@ -68,6 +74,14 @@ std::string describe_stop(const ptx::Stop& stop) {
       "{} was stopped: thread ({}) of block ({}) {}; at {}. Its results are incomplete, "
       "but the device goes on working.",
       stop.signature, join(stop.thread), join(stop.block), describe_cause(stop), place);
+}
+
+// The CUresult with which a GPU would have stopped.
+int32_t cuda_code(const ptx::Stop& stop) {
+  enum { illegal_address = 700, assertion = 710, misaligned_address = 716, launch_failed = 719 };
+  if (stop.cause == ptx::CAUSE_ASSERT) return assertion;
+  if (stop.cause < ptx::CAUSE_GLOBAL) return launch_failed;
+  return stop.address % stop.bytes == 0 ? illegal_address : misaligned_address;
 }
 
 // Kernels take the same lock.
@@ -112,7 +126,7 @@ void deliver_reports(const Target& target) {
   }
   std::atomic_ref(reports->has_news).store(0, std::memory_order_release);
   if (std::exchange(reports->has_stop, 0) != 0) {
-    throw Error(KERNA_ERROR_STOPPED, describe_stop(reports->stop));
+    throw Error(KERNA_ERROR_STOPPED, describe_stop(reports->stop), cuda_code(reports->stop));
   }
 }
 

@@ -7,6 +7,7 @@
 
 namespace kerna::ptx {
 
+using ushort = uint16_t;
 using uint = uint32_t;
 using ulong = uint64_t;
 #endif
@@ -28,17 +29,19 @@ struct LaunchHeader {
   uint proven_regions;  // a bit for each that needs no checks
   uint further_ranges;  // how many the kernel's last argument has
   uint seats;           // one for each block, if they take turns (see residents.cl); or else 0
-  uint is_cooperative;
-  ulong grid_workspace;   // the kernel puts its address here, if the launch is cooperative
-  ulong worker_bytes;     // of scratch memory, for each work-item or seat
-  ulong frames_offset;    // within those
-  ulong reports;          // the address of the Reports
-  ulong texts;            // the address of C strings: the kernel's signature, then its places
-  ulong heap;             // its address
-  ulong address_map;      // its address
-  ulong serial;           // of the last array that was made before the launch
-  ulong time_at_cycle_0;  // in nanoseconds
-  ulong time_per_cycle;   // in nanoseconds, times 2 to the 32nd
+  ushort is_cooperative;
+  ushort keeps_to_arrays;  // so memory that is not Kerna's is out of bounds
+  ulong grid_workspace;    // the kernel puts its address here, if the launch is cooperative
+  ulong worker_bytes;      // of scratch memory, for each work-item or seat
+  ulong frames_offset;     // within those
+  ulong reports;           // the address of the Reports
+  ulong texts;             // the address of C strings: the kernel's signature, then its places
+  ulong heap;              // its address
+  ulong textures;          // the address of the table of TextureViews
+  ulong address_map;       // its address
+  ulong serial;            // of the last array that was made before the launch
+  ulong time_at_cycle_0;   // in nanoseconds
+  ulong time_per_cycle;    // in nanoseconds, times 2 to the 32nd
 };
 
 // The start of scratch memory. All zero between launches.
@@ -56,7 +59,7 @@ struct Claims {
 struct Range {
   ulong first;
   ulong last;
-  ulong name;      // the address of a C string; null unless it is an array or a variable
+  ulong name;      // the address of a C string; null unless it is an argument or a variable
   ulong is_whole;  // so an address that is computed from it must stay within it
 };
 
@@ -91,7 +94,8 @@ enum Cause {
   CAUSE_FETCH,
   CAUSE_SURFACE,
   CAUSE_FREE,
-  CAUSE_GLOBAL,
+  CAUSE_GLOBAL,  // from here on, a bad access
+  CAUSE_HOST,
   CAUSE_SHARED,
   CAUSE_LOCAL,
   CAUSE_PARAMETER

@@ -118,8 +118,8 @@ HELPER bool may_exist(ulong at) {
 }
 
 // The global memory that allows the access; or else the nearest, for the report.
-HELPER struct Range find_global(const struct Checker* checker, constant struct Site* site,
-                                ulong at) {
+HELPER struct Range find_global(const struct Checker* checker, constant struct Site* site, ulong at,
+                                uint* cause) {
   const struct Range origin = checker->ranges[site->origin ? site->origin - 1 : RANGES];
   if (holds(origin, at, REACH(site)) || origin.is_whole && !(site->flags & SITE_MAY_HAVE_MOVED))
     return origin;
@@ -129,7 +129,7 @@ HELPER struct Range find_global(const struct Checker* checker, constant struct S
     const struct Range range =
         i < RANGES ? checker->ranges[i] : checker->further_ranges[i - RANGES];
     if (holds(range, at, REACH(site)) && (range.name || CHECKS_VIEWS)) return range;
-    if (range.name && distance_to(range, at) < least)
+    if (range.name && range.first != range.last && distance_to(range, at) < least)
       nearest = range, least = distance_to(range, at);
   }
   if (CHECKS_VIEWS) return nearest;
@@ -144,7 +144,17 @@ HELPER struct Range find_global(const struct Checker* checker, constant struct S
   if (holds(array, at, REACH(site))) return array;
   if (origin.is_whole) return origin;
   find_extent(checker, true, at, &gap);
-  if (holds(gap, at, REACH(site)) && may_exist(at)) return gap;
+  if (holds(gap, at, REACH(site)) && may_exist(at)) {
+    if (!checker->header.keeps_to_arrays) return gap;
+    const struct Range heap = {checker->header.heap, checker->header.heap + sizeof(struct Heap)};
+    if (heap.first && holds(heap, at, REACH(site))) return heap;
+    if (origin.first == origin.last) {
+      *cause = CAUSE_HOST;
+      return origin;
+    }
+  }
+  if (origin.name && origin.first != origin.last && !(site->flags & SITE_MAY_HAVE_MOVED))
+    return origin;
   return distance_to(array, at) < least ? array : nearest;
 }
 
@@ -177,7 +187,7 @@ SELDOM bool is_allowed(struct Checker* checker, uint thread, uint first_site, ul
     }
     const bool is_aligned = (at & site->bytes - 1) == 0;
     if (cause == CAUSE_GLOBAL && (is_bound || !is_aligned || !holds(range, at, REACH(site)))) {
-      range = find_global(checker, site, at);
+      range = find_global(checker, site, at, &cause);
     }
     if (!is_aligned || !holds(range, at, REACH(site))) {
       note_access(checker, site, cause, thread, at, range);

@@ -50,6 +50,23 @@ def test_an_overrun_that_lands_in_another_array_is_stopped_before_it_writes(ctx,
     assert not b.to_host().any()
 
 
+def test_an_overrun_through_a_raw_address_names_its_argument(ctx, kernel):
+    a = ctx.zeros(64, "float32")
+    kernel("fill")[1, 1](kerna.unchecked(a.ptr), 64)
+    assert_stops(ctx, "offset 256 of argument 1 (out), which has 256 bytes")
+    kernel("fill")[1, 1](kerna.unchecked(a.ptr + 8), -3)
+    assert_stops(ctx, "offset -4 of the allocation behind argument 1 (out)")
+
+
+@pytest.mark.parametrize(("shift", "code"), [(2, 716), (256, 700)])
+def test_a_stop_has_the_code_that_cuda_gives_it(ctx, kernel, shift, code):
+    a = ctx.zeros(64, "float32")
+    kernel("fill")[1, 1](kerna.unchecked(a.ptr + shift), 0)
+    with pytest.raises(kerna.StoppedError) as error:
+        ctx.synchronize()
+    assert error.value.driver_code == code
+
+
 def test_a_misaligned_or_null_pointer_is_caught(ctx, kernel):
     a = ctx.zeros(64, "float32")
     kernel("fill")[1, 8](kerna.unchecked(a.ptr + 2), 0)
@@ -114,7 +131,7 @@ def test_a_pointer_in_a_struct_may_start_at_the_end(ctx, kernel):
     kernel("walk_back")[1, 1](span, 0)
     assert a.to_host().all()
     kernel("walk_back")[1, 1](span, 1)
-    assert_stops(ctx, "offset -4 of", place("walk_back"))
+    assert_stops(ctx, "offset -4 of", "pointer at byte 8 of argument 1 (span)", place("walk_back"))
 
 
 def test_a_vector_may_hang_over_the_end_if_it_is_only_read(ctx, kernel):
