@@ -6,7 +6,8 @@
  *
  * - **Errors.** A function returns a #kerna_status and gives its results through out parameters,
  *   which it leaves alone when it fails. kerna_last_error() then says what was asked, why it failed
- *   and what to do. Nothing aborts or throws, and nothing prints unless `KERNA_LOG` asks for it.
+ *   and what to do. Nothing aborts or throws. Nothing prints, unless `KERNA_LOG` asks for it, or a
+ *   compile takes over 2 s and standard error is a terminal.
  * - **Handles.** A handle that a function gives out is the caller's to release, once. Devices are
  *   the exception: they last as long as the process. A null, released or foreign handle is an
  *   error, never a crash. Objects keep alive what they need, so any order of release is safe, and
@@ -90,7 +91,8 @@ KERNA_API const char* kerna_last_error(void);
 
 /**
  * The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none. For
- * #KERNA_ERROR_STOPPED, it is the code given to kerna_function_with_failures().
+ * #KERNA_ERROR_STOPPED, it is the code given to kerna_function_with_failures(); or, if a CPU
+ * stopped PTX, the `CUresult` with which a GPU would have.
  */
 KERNA_API int32_t kerna_last_driver_code(void);
 
@@ -906,6 +908,9 @@ typedef struct kerna_module_options {
   const char* const* instances;    /**< Template kernels to compile, such as "scale<float>". */
   uint64_t check;                  /**< 1 for #KERNA_CHECK_BOUNDS, unless `check_level` is set. */
   int64_t check_level;             /**< A #kerna_check. */
+  /** 1 if kernels may use only memory that Kerna has allocated or pinned. A CPU's checks then stop
+   *  an access to any other, such as the host's own. */
+  uint64_t keeps_to_arrays;
 } kerna_module_options;
 
 /** What a module is. */
@@ -920,6 +925,8 @@ typedef struct kerna_module_info {
   uint64_t has_unlisted_files; /**< 1 if it may include more, as by `#include MACRO`. */
   const char* options; /**< Those that its files lack: all but `-I`, `-D`, `-U` and `-include`. */
   uint64_t part_count; /**< The number of parts that it was linked from; otherwise 0. */
+  /** From PTX or fatbins, the `__CUDA_ARCH__ / 10` of the code that runs, such as 80; or else 0. */
+  uint64_t architecture;
 } kerna_module_info;
 
 /** One of the files that a module was made from. */

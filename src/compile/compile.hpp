@@ -38,7 +38,8 @@ struct Options {
   std::vector<std::string> instances;
   bool skip_cache = false;
   kerna_check check = KERNA_CHECK_DEFAULT;
-  bool is_for_linking = false;  // CUDA C then keeps what other parts may use
+  bool keeps_to_arrays = false;  // for a CPU's checks, as kerna.h says; it changes no code
+  bool is_for_linking = false;   // CUDA C then keeps what other parts may use
 
   // These are for Kerna's own kernels.
   bool skip_types = false;          // Of CUDA C's parameters, only what the PTX tells is wanted.
@@ -86,6 +87,11 @@ Compiled for_cuda(const Source& source, const Options& options, const CudaTarget
 // takes only the first three, and gives PTX that Kerna's own translator reads, but a driver would
 // not.
 Compiled link_for_cuda(const Link& link, const CudaTarget& target);
+
+// 80 for PTX whose target is sm_80, or a fatbin from which the target would take that; or else 0.
+int ptx_architecture(const Source& source, const CudaTarget& target);
+// The lowest of its parts'.
+int ptx_architecture(const Link& link, const CudaTarget& target);
 
 // Takes what for_cuda() takes for one source. The image is PTX, or empty if there is none.
 Compiled for_no_device(const Source& source, const Options& options);

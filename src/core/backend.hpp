@@ -196,6 +196,7 @@ class Program : public Object {
   virtual std::unique_ptr<Memory> variable(const std::string& /*symbol*/) { return nullptr; }
 
   compile::Compiled compiled;
+  int architecture = 0;  // as in kerna_module_info
 };
 
 // Column-major matrices. The strides count elements.

@@ -1,12 +1,21 @@
 #include "core/code.hpp"
 
+#include "os/slow_notice.hpp"
 #include "support/error.hpp"
 
 namespace kerna {
+namespace {
+
+compile::Compiled compiled_alone(const compile::Source& source, const compile::Options& options) {
+  const SlowNotice notice("compiling " + source.name);
+  return compile::for_no_device(source, options);
+}
+
+}  // namespace
 
 Code::Code(const compile::Source& source, const compile::Options& options)
     : origin_{source, options},
-      compiled_(compile::for_no_device(source, options)),
+      compiled_(compiled_alone(source, options)),
       kernels_(compiled_.kernels, source.name) {
   for (const compile::Signature& kernel : compiled_.kernels) {
     descriptions_.push_back(compile::describe(kernel));

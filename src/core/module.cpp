@@ -7,6 +7,7 @@
 #include "core/device_list.hpp"
 #include "core/launch/field_check.hpp"
 #include "core/order/retire.hpp"
+#include "os/slow_notice.hpp"
 #include "support/error.hpp"
 
 namespace kerna {
@@ -46,9 +47,11 @@ void require_checks(const Device& device, const compile::Source& source,
 
 // `has_more_variables` if kernels may write some that the compiled code does not list.
 template <class Load>
-std::shared_ptr<Program> make_program(Device& device, bool has_more_variables, const Load& load) {
+std::shared_ptr<Program> make_program(Device& device, const char* action, const std::string& name,
+                                      bool has_more_variables, const Load& load) {
   settle_before_exit(device);
   destroy_retired(Sweep::stalling);
+  const SlowNotice notice(text("{} {} for {}", action, name, device.info().id));
   auto native = device.making_room_for(load);
   const bool has_variables =
       has_more_variables ||
@@ -69,7 +72,8 @@ std::shared_ptr<Program> load_program(Device& device, const compile::Source& sou
   require_checks(device, source, options);
   const bool is_binary =
       source.format == KERNA_FORMAT_CUBIN || source.format == KERNA_FORMAT_FATBIN;
-  return make_program(device, is_binary && compile::may_have_device_variables(source),
+  return make_program(device, "compiling", source.name,
+                      is_binary && compile::may_have_device_variables(source),
                       [&] { return device.native().load(source, options); });
 }
 
@@ -80,7 +84,8 @@ std::shared_ptr<Program> link_program(Device& device, const compile::Link& link)
     if (!becomes_cubin) require_format(device, source);
     require_checks(device, source, options);
   }
-  return make_program(device, false, [&] { return device.native().link(link); });
+  return make_program(device, "compiling and linking", link.name, false,
+                      [&] { return device.native().link(link); });
 }
 
 }  // namespace
@@ -94,6 +99,7 @@ backend::Kernel& Program::kernel(const compile::Signature& signature) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<backend::Kernel>& kernel = kernels_[signature.symbol];
   if (kernel) return *kernel;
+  const SlowNotice notice("compiling the kernel " + signature.name);
   kernel = native_->kernel(signature);
   kernel->plain_name = signature.name;
   return *kernel;
@@ -246,7 +252,8 @@ kerna_module_info Module::info() const {
           .file_count = static_cast<uint32_t>(files_.files.size()),
           .has_unlisted_files = !files_.are_complete,
           .options = files_.files[0].options.c_str(),
-          .part_count = part_count_};
+          .part_count = part_count_,
+          .architecture = static_cast<uint64_t>(program_->architecture())};
 }
 
 kerna_file_info Module::file(uint32_t index) const {

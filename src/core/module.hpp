@@ -25,6 +25,7 @@ class Program : public Resource {
   ~Program() override { drop_all_chains(); }
 
   const compile::Compiled& compiled() const { return native_->compiled; }
+  int architecture() const { return native_->architecture; }
   bool may_have_variables() const { return may_have_variables_; }
   backend::Kernel& kernel(const compile::Signature& signature);
   const backend::Memory* variable(const std::string& symbol);

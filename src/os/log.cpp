@@ -14,13 +14,6 @@ namespace {
 constexpr std::array<std::string_view, 3> topic_names{"compile", "cache", "copy"};
 using Topics = std::bitset<topic_names.size()>;
 
-// In one write, so that the lines of threads and processes do not mix.
-void print_line(std::string message) {
-  std::ranges::replace_if(
-      message, [](unsigned char c) { return c < ' '; }, '?');
-  std::fputs(text("kerna: {}\n", message).c_str(), stderr);
-}
-
 Topics chosen_topics() {
   Topics topics;
   std::istringstream words(environment("KERNA_LOG").value_or(""));
@@ -41,6 +34,12 @@ Topics chosen_topics() {
 }
 
 }  // namespace
+
+void print_line(std::string message) {
+  std::ranges::replace_if(
+      message, [](unsigned char c) { return c < ' '; }, '?');
+  std::fputs(text("kerna: {}\n", message).c_str(), stderr);
+}
 
 bool is_logged(Topic topic) {
   static const Topics topics = chosen_topics();

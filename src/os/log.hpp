@@ -8,6 +8,9 @@
 
 namespace kerna {
 
+// Prints "kerna: `message`" in one write, so that the lines of threads and processes do not mix.
+void print_line(std::string message);
+
 enum class Topic : uint8_t { compile, cache, copy };
 
 // The variable is read once, at the first call. Ask first wherever arguments cost something.

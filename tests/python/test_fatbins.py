@@ -9,6 +9,7 @@ import subprocess
 import kerna
 import numpy as np
 import pytest
+from kerna import capi
 
 from support import assert_holds, random_array
 
@@ -70,6 +71,7 @@ def test_the_newest_ptx_that_the_device_takes_is_chosen(ctx, fatbin):
     module = ctx.compile(fatbin(SCALE, ptx_for(75, 120, 80)))
     is_newest = ctx.device.backend == "cuda" and ctx.device.capability >= (12, 0)
     assert architecture_run(ctx, module) == (1200 if is_newest else 800)
+    assert capi.kerna_module_get_info(module.handle).architecture == (120 if is_newest else 80)
 
 
 def test_a_cubin_beside_the_ptx_leaves_the_types_known(ctx, fatbin):

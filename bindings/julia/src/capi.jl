@@ -722,6 +722,11 @@ Base.@kwdef struct kerna_module_options
     check::UInt64 = 0
     """A `kerna_check`."""
     check_level::Int64 = 0
+    """
+    1 if kernels may use only memory that Kerna has allocated or pinned. A CPU's checks then stop an
+    access to any other, such as the host's own.
+    """
+    keeps_to_arrays::UInt64 = 0
 end
 
 """What a module is."""
@@ -746,6 +751,10 @@ Base.@kwdef struct kerna_module_info
     options::Cstring = C_NULL
     """The number of parts that it was linked from; otherwise 0."""
     part_count::UInt64 = 0
+    """
+    From PTX or fatbins, the `__CUDA_ARCH__ / 10` of the code that runs, such as 80; or else 0.
+    """
+    architecture::UInt64 = 0
 end
 
 """One of the files that a module was made from."""
@@ -1045,7 +1054,8 @@ end
 
 """
 The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none. For
-`KERNA_ERROR_STOPPED`, it is the code given to kerna_function_with_failures().
+`KERNA_ERROR_STOPPED`, it is the code given to kerna_function_with_failures(); or, if a CPU stopped
+PTX, the `CUresult` with which a GPU would have.
 """
 @inline function kerna_last_driver_code()
     out = @call kerna_last_driver_code()::Int32

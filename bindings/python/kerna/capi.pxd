@@ -618,6 +618,9 @@ cdef extern from "kerna/kerna.h" nogil:
         uint64_t check
         # A `kerna_check`.
         int64_t check_level
+        # 1 if kernels may use only memory that Kerna has allocated or pinned. A CPU's checks then
+        # stop an access to any other, such as the host's own.
+        uint64_t keeps_to_arrays
 
     # What a module is.
     ctypedef struct kerna_module_info:
@@ -641,6 +644,9 @@ cdef extern from "kerna/kerna.h" nogil:
         const char* options
         # The number of parts that it was linked from; otherwise 0.
         uint64_t part_count
+        # From PTX or fatbins, the `__CUDA_ARCH__ / 10` of the code that runs, such as 80; or else
+        # 0.
+        uint64_t architecture
 
     # One of the files that a module was made from.
     ctypedef struct kerna_file_info:
@@ -916,7 +922,8 @@ cdef extern from "kerna/kerna.h" nogil:
     const char* kerna_last_error()
 
     # The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none. For
-    # `KERNA_ERROR_STOPPED`, it is the code given to kerna_function_with_failures().
+    # `KERNA_ERROR_STOPPED`, it is the code given to kerna_function_with_failures(); or, if a CPU
+    # stopped PTX, the `CUresult` with which a GPU would have.
     int32_t kerna_last_driver_code()
 
     # The name of a status, such as "KERNA_ERROR_TYPE".

@@ -1037,6 +1037,11 @@ class kerna_module_options(_Struct):
     """1 for `KERNA_CHECK_BOUNDS`, unless `check_level` is set."""
     check_level: int
     """A `kerna_check`."""
+    keeps_to_arrays: int
+    """
+    1 if kernels may use only memory that Kerna has allocated or pinned. A CPU's checks then stop an
+    access to any other, such as the host's own.
+    """
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -1049,6 +1054,7 @@ class kerna_module_options(_Struct):
         ("instances", ctypes.POINTER(ctypes.c_char_p)),
         ("check", ctypes.c_uint64),
         ("check_level", ctypes.c_int64),
+        ("keeps_to_arrays", ctypes.c_uint64),
     )
 
 
@@ -1075,6 +1081,10 @@ class kerna_module_info(_Struct):
     """Those that its files lack: all but `-I`, `-D`, `-U` and `-include`."""
     part_count: int
     """The number of parts that it was linked from; otherwise 0."""
+    architecture: int
+    """
+    From PTX or fatbins, the `__CUDA_ARCH__ / 10` of the code that runs, such as 80; or else 0.
+    """
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -1087,6 +1097,7 @@ class kerna_module_info(_Struct):
         ("has_unlisted_files", ctypes.c_uint64),
         ("_options", ctypes.c_char_p),
         ("part_count", ctypes.c_uint64),
+        ("architecture", ctypes.c_uint64),
     )
 
 
@@ -1555,7 +1566,8 @@ def kerna_last_error() -> str:
 def kerna_last_driver_code() -> int:
     """
     The `CUresult` or `cl_int` behind this thread's last failed call, or 0 if there was none. For
-    `KERNA_ERROR_STOPPED`, it is the code given to kerna_function_with_failures().
+    `KERNA_ERROR_STOPPED`, it is the code given to kerna_function_with_failures(); or, if a CPU
+    stopped PTX, the `CUresult` with which a GPU would have.
     """
     library.kerna_last_driver_code.restype = ctypes.c_int32
     out = library.kerna_last_driver_code()

@@ -28,6 +28,7 @@ struct ModuleOptions {
   bool skip_cache = false;                 /**< Neither read nor write the disk cache. */
   bool check = false;                      /**< Short for Check::bounds. */
   Check check_level = Check::by_default;   /**< How closely a CPU checks accesses. */
+  bool keeps_to_arrays = false; /**< A CPU then stops an access to memory that is not Kerna's. */
 };
 
 /// @cond
@@ -52,6 +53,7 @@ class RawOptions {
     raw_.skip_cache = options.skip_cache;
     raw_.check = options.check;
     raw_.check_level = static_cast<kerna_check>(options.check_level);
+    raw_.keeps_to_arrays = options.keeps_to_arrays;
     raw_.name = options.name.empty() ? nullptr : options.name.c_str();
     raw_.include_dirs = include_dirs_.data();
     raw_.defines = defines_.data();

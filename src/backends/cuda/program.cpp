@@ -36,14 +36,15 @@ class Program : public backend::Program {
           {.name = source.name, .format = format, .bytes = std::move(compiled.image)});
     }
     compiled.image = std::string();
+    const bool is_drivers_choice =
+        source.format == KERNA_FORMAT_FATBIN && !compiled.kernels.empty();
+    architecture = is_drivers_choice ? architecture_of(compiled.kernels[0])
+                                     : ptx_architecture(source, gpu.target);
   }
 
   std::unique_ptr<backend::Kernel> kernel(const compile::Signature& signature) override {
     const Current current(gpu_.context);
-    FunctionHandle function = nullptr;
-    check(cu.cuModuleGetFunction(&function, module_.get(), signature.symbol.c_str()),
-          "load the kernel");
-    auto made = std::make_unique<Kernel>(gpu_, function, signature.needs);
+    auto made = std::make_unique<Kernel>(gpu_, function_of(signature), signature.needs);
     made->reach = signature.reach;
     return made;
   }
@@ -59,6 +60,20 @@ class Program : public backend::Program {
   }
 
  private:
+  FunctionHandle function_of(const compile::Signature& kernel) const {
+    FunctionHandle function = nullptr;
+    check(cu.cuModuleGetFunction(&function, module_.get(), kernel.symbol.c_str()),
+          "load the kernel");
+    return function;
+  }
+
+  int architecture_of(const compile::Signature& kernel) const {
+    int version = 0;
+    check(cu.cuFuncGetAttribute(&version, CU_FUNC_ATTRIBUTE_PTX_VERSION, function_of(kernel)),
+          "describe the kernel");
+    return version;
+  }
+
   void load_image(const compile::Source& source) {
     std::string log(16384, '\0');
     std::array options{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
@@ -194,8 +209,10 @@ std::unique_ptr<backend::Program> load(const Gpu& gpu, const compile::Source& so
 }
 
 std::unique_ptr<backend::Program> link(const Gpu& gpu, const compile::Link& link) {
-  return std::make_unique<Program>(gpu, compile::Source{.name = link.name},
-                                   compile::link_for_cuda(link, gpu.target));
+  auto program = std::make_unique<Program>(gpu, compile::Source{.name = link.name},
+                                           compile::link_for_cuda(link, gpu.target));
+  program->architecture = ptx_architecture(link, gpu.target);
+  return program;
 }
 
 }  // namespace kerna::cuda

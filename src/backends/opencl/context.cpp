@@ -71,13 +71,17 @@ class Context : public backend::Context {
 
   std::unique_ptr<backend::Program> load(const compile::Source& source,
                                          const compile::Options& options) override {
-    return source.format == KERNA_FORMAT_OPENCL ? opencl::load(target_, source, options)
-                                                : load_translated(target_, source, options);
+    if (source.format == KERNA_FORMAT_OPENCL) return opencl::load(target_, source, options);
+    auto program = load_translated(target_, source, options);
+    program->architecture = ptx_architecture(source, compile::translated_gpu);
+    return program;
   }
 
   std::unique_ptr<backend::Program> link(const compile::Link& link) override {
-    return link.parts[0].source.format == KERNA_FORMAT_OPENCL ? opencl::link(target_, link)
-                                                              : link_translated(target_, link);
+    if (link.parts[0].source.format == KERNA_FORMAT_OPENCL) return opencl::link(target_, link);
+    auto program = link_translated(target_, link);
+    program->architecture = ptx_architecture(link, compile::translated_gpu);
+    return program;
   }
 
   std::unique_ptr<backend::Texture> create_texture(const backend::TextureShape& shape) override {

@@ -139,9 +139,7 @@ void Kernel::enqueue(cl_command_queue queue, const backend::Launch& launch, cl_e
          "it as an argument.",
          offset[axis]);
   }
-  check(cl.clEnqueueNDRangeKernel(queue, kernel, ndim, offset, threads.data(), block.data(), 0,
-                                  nullptr, event),
-        "launch");
+  enqueue_kernel(target_, queue, kernel, {ndim, threads, block, offset}, event);
 }
 
 }  // namespace kerna::opencl

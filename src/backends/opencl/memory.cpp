@@ -183,7 +183,12 @@ backend::WrappedMemory wrap(const Target& target, const backend::ForeignMemory& 
 
 // OpenCL cannot page-lock the caller's memory, but a GPU can keep a mirror of it all the same.
 backend::WrappedMemory pin(const Target& target, const backend::ForeignMemory& foreign) {
-  if (target.description.info.shares_host_memory) return wrap(target, foreign);
+  if (target.description.info.shares_host_memory) {
+    backend::WrappedMemory pinned = wrap(target, foreign);
+    target.host_memory.add_pinned(
+        *pinned.memory, {foreign.address - foreign.before, foreign.address + foreign.after});
+    return pinned;
+  }
   auto memory = std::make_unique<Memory>(target);
   place_on_host(*memory, reinterpret_cast<void*>(foreign.address - foreign.before),
                 foreign.before + foreign.after);

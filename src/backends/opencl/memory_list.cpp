@@ -57,8 +57,18 @@ void MemoryList::add_wrapped(const backend::Memory& memory) {
   wrapped_.insert(&memory);
 }
 
+void MemoryList::add_pinned(const backend::Memory& memory, const backend::Span& span) {
+  const Change change(*this);
+  const ptx::Extent* const below = blocks_.find(span.last - 1);
+  if (below && below->end > span.first) return;
+  pinned_[&memory] = span.first;
+  wrapped_.erase(&memory);
+  blocks_.insert({span.first, span.last, span.last, ++serial_});
+}
+
 void MemoryList::remove(const backend::Memory& memory) {
   const Change change(*this);
+  if (const auto pinned = pinned_.extract(&memory)) return blocks_.erase(pinned.mapped());
   if (wrapped_.erase(&memory) == 0) blocks_.erase(memory.address);
 }
 

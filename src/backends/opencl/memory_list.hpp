@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -19,6 +20,8 @@ class MemoryList {
   void add(const backend::Memory& memory);
   // Someone else's, of which only a view is known.
   void add_wrapped(const backend::Memory& memory);
+  // Makes those bytes of wrapped memory count as Kerna's own, unless some of them already do.
+  void add_pinned(const backend::Memory& memory, const backend::Span& span);
   void remove(const backend::Memory& memory);
   // It now holds an array of that many bytes.
   void resize(const backend::Memory& memory, uint64_t bytes);
@@ -59,6 +62,7 @@ class MemoryList {
   Table arenas_{map_.arenas};
   uint64_t serial_ = 0;
   std::set<const backend::Memory*> wrapped_;
+  std::map<const backend::Memory*, uint64_t> pinned_;  // where each starts
 };
 
 }  // namespace kerna::opencl

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "backends/opencl/driver.hpp"
@@ -104,6 +105,20 @@ class Launcher : public backend::Kernel {
   virtual void launch(cl_command_queue queue, const backend::Launch& launch, Scratch& scratch) = 0;
 
   bool may_trap = false;  // by dividing an integer by zero
+
+ protected:
+  struct Range {
+    uint32_t ndim;
+    backend::Dim3 items, group;
+    const uint64_t* offset = nullptr;
+  };
+
+  // Needs the lock that guards the kernel's arguments.
+  void enqueue_kernel(const Target& target, cl_command_queue queue, cl_kernel kernel,
+                      const Range& range, cl_event* event = nullptr);
+
+ private:
+  std::set<backend::Dim3> groups_seen_;
 };
 
 uint32_t occupancy_within_limits(const kerna_device_info& device, uint64_t block_threads,

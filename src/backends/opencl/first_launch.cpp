@@ -1,0 +1,53 @@
+// A CPU's driver compiles a kernel again at its first launch with each size of block, on a thread
+// of its own. That is the time from the command's being submitted to its running.
+#include <optional>
+
+#include "backends/opencl/objects.hpp"
+#include "os/slow_notice.hpp"
+#include "support/text.hpp"
+
+namespace kerna::opencl {
+namespace {
+
+// OpenCL may call back in any order, and on any thread.
+struct Watch {
+  static void on_status(cl_event /*launch*/, cl_int status, void* own) {
+    const std::unique_ptr<std::shared_ptr<Watch>> owner(static_cast<std::shared_ptr<Watch>*>(own));
+    Watch& watch = **owner;
+    const std::lock_guard lock(watch.mutex);
+    watch.has_started |= status != CL_SUBMITTED;
+    watch.notice.reset();
+    if (!watch.has_started) watch.notice.emplace(std::move(watch.doing));
+  }
+
+  std::string doing;
+  std::mutex mutex;
+  bool has_started = false;
+  std::optional<SlowNotice> notice;
+};
+
+}  // namespace
+
+void Launcher::enqueue_kernel(const Target& target, cl_command_queue queue, cl_kernel kernel,
+                              const Range& range, cl_event* event) {
+  const bool is_watched = target.description.compiles_at_launch && SlowNotice::is_shown() &&
+                          groups_seen_.insert(range.group).second;
+  cl_event own = nullptr;
+  if (is_watched && !event) event = &own;
+  check(cl.clEnqueueNDRangeKernel(queue, kernel, range.ndim, range.offset, range.items.data(),
+                                  range.group.data(), 0, nullptr, event),
+        "launch");
+  if (!is_watched) return;
+  const Owned<cl_event> released(own);
+  const auto watch = std::make_shared<Watch>();
+  watch->doing =
+      text("compiling {} for its first launch on {}", plain_name, target.description.info.id);
+  for (const cl_int status : {CL_RUNNING, CL_SUBMITTED}) {
+    auto* const owner = new std::shared_ptr<Watch>(watch);
+    if (cl.clSetEventCallback(*event, status, Watch::on_status, owner) == CL_SUCCESS) continue;
+    delete owner;
+    return;
+  }
+}
+
+}  // namespace kerna::opencl
