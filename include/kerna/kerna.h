@@ -784,7 +784,7 @@ typedef int32_t kerna_edge;
 /** The values of #kerna_edge. */
 enum kerna_edge_value {
   KERNA_EDGE_CLAMP = 0,  /**< The nearest texel. */
-  KERNA_EDGE_BORDER = 1, /**< Zero. */
+  KERNA_EDGE_BORDER = 1, /**< The border colour, which is zero by default. */
   KERNA_EDGE_WRAP = 2,   /**< The texture again. Takes normalized coordinates. */
   KERNA_EDGE_MIRROR = 3  /**< Its mirror image. Takes normalized coordinates. */
 };
@@ -808,7 +808,18 @@ typedef struct kerna_texture_options {
   uint32_t is_normalized; /**< 1 for coordinates from 0 to 1, not from 0 to the size. */
   uint32_t as_fractions;  /**< 1 to read 8- or 16-bit integers as floats from 0, or -1, to 1. */
   kerna_storage storage;  /**< A copy that kernels only read, by default. */
+  uint32_t is_layered;    /**< 1 if the array's first axis numbers images that are never blended. */
+  uint32_t is_cubemap; /**< 1 if it numbers the 6 faces of a cube, or of a cube for each layer. */
+  const kerna_edge* edges; /**< In place of `edge`, one for each coordinate, x first; or null. */
+  const double* border;    /**< The border colour, a number for each channel; or null. */
 } kerna_texture_options;
+
+/** A texture's handles, which CUDA C takes as 64-bit integers. */
+typedef struct kerna_native_texture {
+  uint64_t struct_size; /**< Set this to `sizeof(kerna_native_texture)`. */
+  uint64_t texture;     /**< The `cudaTextureObject_t`. */
+  uint64_t surface;     /**< The `cudaSurfaceObject_t`, if it is writable; otherwise 0. */
+} kerna_native_texture;
 
 /**
  * Makes a texture from an array of shape (x), (y, x) or (z, y, x), with one more axis for
@@ -818,6 +829,20 @@ KERNA_API kerna_status kerna_texture_create(kerna_array source,
                                             const kerna_texture_options* options,
                                             kerna_texture* out);
 
+/** Makes a texture as if from an array of that type and shape, but with texels that are not set. */
+KERNA_API kerna_status kerna_texture_empty(kerna_context context, kerna_dtype dtype, uint32_t ndim,
+                                           const int64_t* shape,
+                                           const kerna_texture_options* options,
+                                           kerna_texture* out);
+
+/**
+ * Makes another texture over the same texels, which samples them as the options say. It has the
+ * first one's channels, storage, layers and faces, whatever the options are.
+ */
+KERNA_API kerna_status kerna_texture_share(kerna_texture texture,
+                                           const kerna_texture_options* options,
+                                           kerna_texture* out);
+
 /** Refills a texture from an array of the same shape and type, without waiting. */
 KERNA_API kerna_status kerna_texture_copy(kerna_texture texture, kerna_array source,
                                           kerna_stream stream);
@@ -825,6 +850,24 @@ KERNA_API kerna_status kerna_texture_copy(kerna_texture texture, kerna_array sou
 /** Copies a texture's texels to an array of the same shape and type, without waiting. */
 KERNA_API kerna_status kerna_texture_read(kerna_texture texture, kerna_array destination,
                                           kerna_stream stream);
+
+/**
+ * Refills a box of the texels, which has the array's shape. `origin` is its first index along each
+ * of the array's axes but that of channels; with null, the box is the whole texture.
+ */
+KERNA_API kerna_status kerna_texture_copy_box(kerna_texture texture, const int64_t* origin,
+                                              kerna_array source, kerna_stream stream);
+
+/** Copies such a box to an array. Neither waits. */
+KERNA_API kerna_status kerna_texture_read_box(kerna_texture texture, const int64_t* origin,
+                                              kerna_array destination, kerna_stream stream);
+
+/**
+ * Gets a texture's handles, to put in a struct or in memory, or to pass with kerna_arg_address().
+ * Streams do not see such a use: order it yourself, and keep the texture until it has ended. A CPU
+ * stops a kernel that uses a handle which is not, or no longer, a texture's.
+ */
+KERNA_API kerna_status kerna_texture_get_native(kerna_texture texture, kerna_native_texture* out);
 
 /** Ends a handle to a texture. */
 KERNA_API kerna_status kerna_texture_release(kerna_texture texture);

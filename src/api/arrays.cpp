@@ -227,14 +227,46 @@ kerna_status kerna_texture_create(kerna_array source, const kerna_texture_option
       out, [&] { return std::make_shared<Texture>(*resolve(source), read_options(options)); });
 }
 
+kerna_status kerna_texture_empty(kerna_context context, kerna_dtype dtype, uint32_t ndim,
+                                 const int64_t* shape, const kerna_texture_options* options,
+                                 kerna_texture* out) {
+  return publish(out, [&] {
+    const auto owner = resolve(context);
+    const Layout layout =
+        Layout::dense(Element::of(dtype, 0), shape_of(ndim, shape), KERNA_ROW_MAJOR);
+    return std::make_shared<Texture>(owner.share(), layout, read_options(options));
+  });
+}
+
+kerna_status kerna_texture_share(kerna_texture texture, const kerna_texture_options* options,
+                                 kerna_texture* out) {
+  return publish(
+      out, [&] { return std::make_shared<Texture>(*resolve(texture), read_options(options)); });
+}
+
 kerna_status kerna_texture_copy(kerna_texture texture, kerna_array source, kerna_stream stream) {
-  return guarded([&] { resolve(texture)->fill(*resolve(source), OptionalStream(stream).get()); });
+  return kerna_texture_copy_box(texture, nullptr, source, stream);
+}
+
+kerna_status kerna_texture_copy_box(kerna_texture texture, const int64_t* origin,
+                                    kerna_array source, kerna_stream stream) {
+  return guarded(
+      [&] { resolve(texture)->fill(*resolve(source), origin, OptionalStream(stream).get()); });
 }
 
 kerna_status kerna_texture_read(kerna_texture texture, kerna_array destination,
                                 kerna_stream stream) {
+  return kerna_texture_read_box(texture, nullptr, destination, stream);
+}
+
+kerna_status kerna_texture_read_box(kerna_texture texture, const int64_t* origin,
+                                    kerna_array destination, kerna_stream stream) {
   return guarded(
-      [&] { resolve(texture)->read(*resolve(destination), OptionalStream(stream).get()); });
+      [&] { resolve(texture)->read(*resolve(destination), origin, OptionalStream(stream).get()); });
+}
+
+kerna_status kerna_texture_get_native(kerna_texture texture, kerna_native_texture* out) {
+  return give_info(out, [&] { return resolve(texture)->expose(); });
 }
 
 kerna_status kerna_texture_release(kerna_texture texture) { return release(texture); }

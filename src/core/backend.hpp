@@ -63,26 +63,57 @@ struct Span {
   bool operator==(const Span&) const = default;
 };
 
-struct TextureShape {
+struct TexelShape {
+  bool has_layers() const { return is_layered || is_cubemap; }
+  bool is_fetched() const { return storage == KERNA_STORAGE_VIEW && ndim == 1; }
+  // Those of an array of its texels, without the one for channels.
+  uint32_t axes() const { return ndim + has_layers(); }
+  // From a number for each of those axes, and one for the axes that it lacks.
+  Dim3 place_of(const int64_t* along_axes, uint64_t otherwise) const {
+    Dim3 at{otherwise, otherwise, otherwise};
+    for (uint32_t i = 0; i < ndim; ++i) at[i] = static_cast<uint64_t>(along_axes[axes() - 1 - i]);
+    if (has_layers()) at[2] = static_cast<uint64_t>(along_axes[0]);
+    return at;
+  }
+
   kerna_dtype dtype;
   uint32_t channels;
-  uint32_t ndim;
-  Dim3 size;  // x first; 1 past ndim
-  kerna_filter filter;
-  kerna_edge edge;
-  bool is_normalized;
-  bool as_fractions;
-  kerna_storage storage;
   uint32_t given_channels;  // as kernels see them; `channels` may be padded
+  uint32_t ndim;            // of one layer or face
+  Dim3 size;                // x, y, z. Layers and faces count along z.
+  bool is_layered;
+  bool is_cubemap;
+  bool as_fractions;  // for its first texture; OpenCL makes that a part of the image
+  kerna_storage storage;
   // Of a view.
   Place place;
   uint64_t row_bytes;
 };
 
+struct Sampling {
+  kerna_filter filter;
+  std::array<kerna_edge, 3> edges{};
+  std::array<uint32_t, 4> border{};  // the bits that a kernel gets
+  bool is_normalized;
+  bool as_fractions;
+};
+
+// In texels.
+struct Box {
+  Dim3 origin;
+  Dim3 size;
+};
+
 struct Texture : Object {
   uint64_t handle = 0;                 // if kernels take it as a 64-bit integer
   uint64_t surface = 0;                // likewise, to write to it
-  const char* why_no_image = nullptr;  // if OpenCL C cannot take it
+  const char* why_no_image = nullptr;  // if OpenCL C cannot take it; follows "a texture "
+};
+
+class Texels : public Object, public std::enable_shared_from_this<Texels> {
+ public:
+  // The texture keeps them alive.
+  virtual std::unique_ptr<Texture> sample(const Sampling& sampling) const = 0;
 };
 
 // Axes go from the fastest to the slowest.
@@ -288,8 +319,8 @@ class Queue : public Object {
   virtual void write(Place to, const void* from, uint64_t bytes) = 0;
   virtual void read(void* to, Place from, uint64_t bytes) = 0;
   virtual void fill(Place to, std::span<const std::byte> pattern, uint64_t bytes) = 0;
-  virtual void fill_texture(const Texture& to, Place from) = 0;
-  virtual void read_texture(Place to, const Texture& from) = 0;
+  virtual void fill_texture(const Texels& to, const Box& box, Place from) = 0;
+  virtual void read_texture(Place to, const Texels& from, const Box& box) = 0;
   // Holds later work until the call is done.
   virtual void call_host(HostCall& call) = 0;
   // Needs KERNA_FEATURE_PREFETCH. A CPU has nothing to move.
@@ -375,7 +406,7 @@ class Context : public Object {
   virtual std::unique_ptr<Program> load(const compile::Source& source,
                                         const compile::Options& options) = 0;
   virtual std::unique_ptr<Program> link(const compile::Link& link) = 0;
-  virtual std::unique_ptr<Texture> create_texture(const TextureShape& shape) = 0;
+  virtual std::shared_ptr<Texels> create_texels(const TexelShape& shape) = 0;
   // Whether such a call goes to a library, and not to Kerna's own kernels. Ignores the arrays.
   virtual bool has_library_for(const LibraryCall& call) = 0;
   // Must succeed before a queue is given such a call. Gives the plan, if the call takes one.
@@ -397,7 +428,7 @@ class Context : public Object {
   // Waits for the work of other libraries too.
   virtual void synchronize() {}
   // The channels with which to store a texture, where the driver is right only with more.
-  virtual uint32_t texture_channels(const TextureShape& shape) const { return shape.channels; }
+  virtual uint32_t texture_channels(const TexelShape& shape) const { return shape.channels; }
   // Whether the driver can already copy this host memory at full speed.
   virtual bool is_pinned(const void* /*host*/) { return false; }
 };

@@ -79,10 +79,11 @@ std::vector<std::string> flags_for(const Target& target) {
 class TranslatedProgram : public backend::Program {
  public:
   TranslatedProgram(const Target& target, const ptx::Settings& settings, compile::Compiled ptx,
-                    const std::string& name, bool skip_cache)
+                    const std::string& name, const compile::Options& options)
       : target_(target),
         settings_(settings),
-        skip_cache_(skip_cache),
+        skip_cache_(options.skip_cache),
+        keeps_to_arrays_(options.keeps_to_arrays),
         module_(std::exchange(ptx.image, {}), name) {
     compiled = std::move(ptx);
   }
@@ -95,6 +96,7 @@ class TranslatedProgram : public backend::Program {
            signature.name);
     }
     TranslatedCode code{settings_, ptx::translate(module_, signature.symbol, settings_)};
+    code.keeps_to_arrays = keeps_to_arrays_;
     const ptx::Needs& needs = code.translation.needs;
     if (needs.shared_bytes > target_.description.info.max_shared_bytes) {
       fail(KERNA_ERROR_UNSUPPORTED, "{} has {} of shared memory, and the limit on {} is {}.",
@@ -169,6 +171,7 @@ class TranslatedProgram : public backend::Program {
   const Target& target_;
   const ptx::Settings settings_;
   const bool skip_cache_;
+  const bool keeps_to_arrays_;
   const ptx::ModuleIndex module_;
   Variables variables_;
 };
@@ -181,8 +184,7 @@ std::unique_ptr<backend::Program> load_translated(const Target& target,
   const ptx::Settings settings = settings_for(target, options);
   return std::make_unique<TranslatedProgram>(
       target, settings, compile_to_ptx(source, options, settings),
-      source.format == KERNA_FORMAT_CUDA ? "the PTX of " + source.name : source.name,
-      options.skip_cache);
+      source.format == KERNA_FORMAT_CUDA ? "the PTX of " + source.name : source.name, options);
 }
 
 std::unique_ptr<backend::Program> link_translated(const Target& target, const compile::Link& link) {
@@ -191,7 +193,7 @@ std::unique_ptr<backend::Program> link_translated(const Target& target, const co
   for (compile::Part& part : with_lines.parts) ask_for_lines(part.options, settings);
   return std::make_unique<TranslatedProgram>(
       target, settings, compile::link_for_cuda(with_lines, compile::translated_gpu),
-      "the merged PTX of " + link.name, link.options.skip_cache);
+      "the merged PTX of " + link.name, link.options);
 }
 
 }  // namespace kerna::opencl

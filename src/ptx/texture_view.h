@@ -15,21 +15,28 @@ enum { MAX_TEXTURES = 1 << 17 };
 enum Texel { TEXEL_BITS32, TEXEL_F16, TEXEL_U8, TEXEL_S8, TEXEL_U16, TEXEL_S16 };
 enum Edge { EDGE_CLAMP, EDGE_BORDER, EDGE_WRAP, EDGE_MIRROR };
 
-// What a texture's handle points to.
+// Bits. Each kind has instructions of its own.
+enum TextureKind { KIND_PLAIN = 0, KIND_FETCHED = 1, KIND_LAYERED = 2, KIND_CUBEMAP = 4 };
+
+// A texture or surface is entry `handle % MAX_TEXTURES` of a table of these.
 struct TextureView {
+  ulong handle;  // 0 if the entry is free
   ulong texels;
   ulong row_bytes;
-  uint size[3];
-  uint ndim;
+  uint size[3];  // Layers and faces count along z.
+  uint ndim;     // of one of those
   uint channels;
   uint texel;
-  uint edge;
+  uint texel_bytes;   // as a surface counts them
+  uint stored_bytes;  // with any padding
+  uint is_surface;
+  uint kind;
+  // How a texture is sampled.
+  uint edges[3];
+  uint border[4];
   uint is_linear;
   uint is_normalized;
   uint as_fractions;
-  uint is_fetched;    // by index, as linear memory
-  uint texel_bytes;   // as a surface counts them
-  uint stored_bytes;  // with any padding
 };
 
 #ifdef __cplusplus

@@ -103,6 +103,7 @@ SAME_FIELD(Location, ordinal, CUmemLocation, id);
 SAME_FIELD(TextureDescriptor, address_modes, CUDA_TEXTURE_DESC, addressMode);
 SAME_FIELD(TextureDescriptor, filter_mode, CUDA_TEXTURE_DESC, filterMode);
 SAME_FIELD(TextureDescriptor, flags, CUDA_TEXTURE_DESC, flags);
+SAME_FIELD(TextureDescriptor, border, CUDA_TEXTURE_DESC, borderColor);
 
 static_assert(sizeof(kerna::cuda::LaunchConfig) == sizeof(CUlaunchConfig));
 static_assert(offsetof(kerna::cuda::LaunchConfig, block) == offsetof(CUlaunchConfig, blockDimX));

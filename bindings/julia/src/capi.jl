@@ -265,7 +265,7 @@ const KERNA_FILTER_NEAREST = 0
 const KERNA_FILTER_LINEAR = 1
 """The nearest texel."""
 const KERNA_EDGE_CLAMP = 0
-"""Zero."""
+"""The border colour, which is zero by default."""
 const KERNA_EDGE_BORDER = 1
 """The texture again. Takes normalized coordinates."""
 const KERNA_EDGE_WRAP = 2
@@ -678,6 +678,24 @@ Base.@kwdef struct kerna_texture_options
     as_fractions::UInt32 = 0
     """A copy that kernels only read, by default."""
     storage::kerna_storage = 0
+    """1 if the array's first axis numbers images that are never blended."""
+    is_layered::UInt32 = 0
+    """1 if it numbers the 6 faces of a cube, or of a cube for each layer."""
+    is_cubemap::UInt32 = 0
+    """In place of `edge`, one for each coordinate, x first; or null."""
+    edges::Ptr{kerna_edge} = C_NULL
+    """The border colour, a number for each channel; or null."""
+    border::Ptr{Float64} = C_NULL
+end
+
+"""A texture's handles, which CUDA C takes as 64-bit integers."""
+Base.@kwdef struct kerna_native_texture
+    """Set this to `sizeof(kerna_native_texture)`."""
+    struct_size::UInt64 = sizeof(kerna_native_texture)
+    """The `cudaTextureObject_t`."""
+    texture::UInt64 = 0
+    """The `cudaSurfaceObject_t`, if it is writable; otherwise 0."""
+    surface::UInt64 = 0
 end
 
 """Options for a new tensor map. Only `box` is needed. Its lists follow the array's axes."""
@@ -1746,6 +1764,34 @@ channels. Elements are float32, float16, or integers of up to 32 bits.
     return out[]
 end
 
+"""Makes a texture as if from an array of that type and shape, but with texels that are not set."""
+@inline function kerna_texture_empty(context, dtype, ndim, shape, options; retry = never)
+    out = Ref{kerna_texture}(C_NULL)
+    @checked retry kerna_texture_empty(
+        context::kerna_context,
+        dtype::kerna_dtype,
+        ndim::UInt32,
+        shape::Ptr{Int64},
+        options::Ptr{kerna_texture_options},
+        out::Ptr{kerna_texture},
+    )
+    return out[]
+end
+
+"""
+Makes another texture over the same texels, which samples them as the options say. It has the first
+one's channels, storage, layers and faces, whatever the options are.
+"""
+@inline function kerna_texture_share(texture, options; retry = never)
+    out = Ref{kerna_texture}(C_NULL)
+    @checked retry kerna_texture_share(
+        texture::kerna_texture,
+        options::Ptr{kerna_texture_options},
+        out::Ptr{kerna_texture},
+    )
+    return out[]
+end
+
 """Refills a texture from an array of the same shape and type, without waiting."""
 @inline function kerna_texture_copy(texture, source, stream; retry = never)
     @checked retry kerna_texture_copy(
@@ -1764,6 +1810,42 @@ end
         stream::kerna_stream,
     )
     return nothing
+end
+
+"""
+Refills a box of the texels, which has the array's shape. `origin` is its first index along each of
+the array's axes but that of channels; with null, the box is the whole texture.
+"""
+@inline function kerna_texture_copy_box(texture, origin, source, stream; retry = never)
+    @checked retry kerna_texture_copy_box(
+        texture::kerna_texture,
+        origin::Ptr{Int64},
+        source::kerna_array,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+"""Copies such a box to an array. Neither waits."""
+@inline function kerna_texture_read_box(texture, origin, destination, stream; retry = never)
+    @checked retry kerna_texture_read_box(
+        texture::kerna_texture,
+        origin::Ptr{Int64},
+        destination::kerna_array,
+        stream::kerna_stream,
+    )
+    return nothing
+end
+
+"""
+Gets a texture's handles, to put in a struct or in memory, or to pass with kerna_arg_address().
+Streams do not see such a use: order it yourself, and keep the texture until it has ended. A CPU
+stops a kernel that uses a handle which is not, or no longer, a texture's.
+"""
+@inline function kerna_texture_get_native(texture; retry = never)
+    out = Ref{kerna_native_texture}(kerna_native_texture())
+    @checked retry kerna_texture_get_native(texture::kerna_texture, out::Ptr{kerna_native_texture})
+    return out[]
 end
 
 """Ends a handle to a texture."""

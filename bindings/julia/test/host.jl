@@ -74,4 +74,11 @@ end
     @test Array(copyto!(Kerna.zeros(UInt8, 96), viewing)) == fill(7, 96)
     @test Array(copyto!(a, copied)) == host
     @test_throws DimensionMismatch copyto!(a, viewing)
+
+    layers = CuTexture{UInt8}(undef, (32, 3); layered = true, edge = (:border,), border = 9)
+    copyto!(copyto!(layers, a), Kerna.zeros(UInt8, 2, 1); at = (4, 2))
+    sharing = CuTexture(layers; as_fractions = true)
+    box = copyto!(Kerna.zeros(UInt8, 3, 1), sharing; at = (5, 2))
+    @test Array(box) == [0; host[6:7, 2:2]]
+    @test_throws DimensionMismatch copyto!(box, layers; at = (1,))
 end

@@ -175,7 +175,7 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_FILTER_LINEAR
         # The nearest texel.
         KERNA_EDGE_CLAMP
-        # Zero.
+        # The border colour, which is zero by default.
         KERNA_EDGE_BORDER
         # The texture again. Takes normalized coordinates.
         KERNA_EDGE_WRAP
@@ -576,6 +576,23 @@ cdef extern from "kerna/kerna.h" nogil:
         uint32_t as_fractions
         # A copy that kernels only read, by default.
         kerna_storage storage
+        # 1 if the array's first axis numbers images that are never blended.
+        uint32_t is_layered
+        # 1 if it numbers the 6 faces of a cube, or of a cube for each layer.
+        uint32_t is_cubemap
+        # In place of `edge`, one for each coordinate, x first; or null.
+        const kerna_edge* edges
+        # The border colour, a number for each channel; or null.
+        const double* border
+
+    # A texture's handles, which CUDA C takes as 64-bit integers.
+    ctypedef struct kerna_native_texture:
+        # Set this to `sizeof(kerna_native_texture)`.
+        uint64_t struct_size
+        # The `cudaTextureObject_t`.
+        uint64_t texture
+        # The `cudaSurfaceObject_t`, if it is writable; otherwise 0.
+        uint64_t surface
 
     # Options for a new tensor map. Only `box` is needed. Its lists follow the array's axes.
     ctypedef struct kerna_tensor_map_options:
@@ -1332,6 +1349,24 @@ cdef extern from "kerna/kerna.h" nogil:
         kerna_texture* out,
     )
 
+    # Makes a texture as if from an array of that type and shape, but with texels that are not set.
+    kerna_status kerna_texture_empty(
+        kerna_context context,
+        kerna_dtype dtype,
+        uint32_t ndim,
+        const int64_t* shape,
+        const kerna_texture_options* options,
+        kerna_texture* out,
+    )
+
+    # Makes another texture over the same texels, which samples them as the options say. It has the
+    # first one's channels, storage, layers and faces, whatever the options are.
+    kerna_status kerna_texture_share(
+        kerna_texture texture,
+        const kerna_texture_options* options,
+        kerna_texture* out,
+    )
+
     # Refills a texture from an array of the same shape and type, without waiting.
     kerna_status kerna_texture_copy(kerna_texture texture, kerna_array source, kerna_stream stream)
 
@@ -1341,6 +1376,29 @@ cdef extern from "kerna/kerna.h" nogil:
         kerna_array destination,
         kerna_stream stream,
     )
+
+    # Refills a box of the texels, which has the array's shape. `origin` is its first index along
+    # each of the array's axes but that of channels; with null, the box is the whole texture.
+    kerna_status kerna_texture_copy_box(
+        kerna_texture texture,
+        const int64_t* origin,
+        kerna_array source,
+        kerna_stream stream,
+    )
+
+    # Copies such a box to an array. Neither waits.
+    kerna_status kerna_texture_read_box(
+        kerna_texture texture,
+        const int64_t* origin,
+        kerna_array destination,
+        kerna_stream stream,
+    )
+
+    # Gets a texture's handles, to put in a struct or in memory, or to pass with
+    # kerna_arg_address(). Streams do not see such a use: order it yourself, and keep the texture
+    # until it has ended. A CPU stops a kernel that uses a handle which is not, or no longer, a
+    # texture's.
+    kerna_status kerna_texture_get_native(kerna_texture texture, kerna_native_texture* out)
 
     # Ends a handle to a texture.
     kerna_status kerna_texture_release(kerna_texture texture)

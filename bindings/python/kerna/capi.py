@@ -384,7 +384,7 @@ KERNA_FILTER_LINEAR: Final = 1
 KERNA_EDGE_CLAMP: Final = 0
 """The nearest texel."""
 KERNA_EDGE_BORDER: Final = 1
-"""Zero."""
+"""The border colour, which is zero by default."""
 KERNA_EDGE_WRAP: Final = 2
 """The texture again. Takes normalized coordinates."""
 KERNA_EDGE_MIRROR: Final = 3
@@ -970,6 +970,14 @@ class kerna_texture_options(_Struct):
     """1 to read 8- or 16-bit integers as floats from 0, or -1, to 1."""
     storage: kerna_storage
     """A copy that kernels only read, by default."""
+    is_layered: int
+    """1 if the array's first axis numbers images that are never blended."""
+    is_cubemap: int
+    """1 if it numbers the 6 faces of a cube, or of a cube for each layer."""
+    edges: Any
+    """In place of `edge`, one for each coordinate, x first; or null."""
+    border: Any
+    """The border colour, a number for each channel; or null."""
 
     _fields_ = (
         ("struct_size", ctypes.c_uint64),
@@ -979,6 +987,27 @@ class kerna_texture_options(_Struct):
         ("is_normalized", ctypes.c_uint32),
         ("as_fractions", ctypes.c_uint32),
         ("storage", ctypes.c_int32),
+        ("is_layered", ctypes.c_uint32),
+        ("is_cubemap", ctypes.c_uint32),
+        ("edges", ctypes.POINTER(ctypes.c_int32)),
+        ("border", ctypes.POINTER(ctypes.c_double)),
+    )
+
+
+class kerna_native_texture(_Struct):
+    """A texture's handles, which CUDA C takes as 64-bit integers."""
+
+    struct_size: int
+    """Set this to `sizeof(kerna_native_texture)`."""
+    texture: int
+    """The `cudaTextureObject_t`."""
+    surface: int
+    """The `cudaSurfaceObject_t`, if it is writable; otherwise 0."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint64),
+        ("texture", ctypes.c_uint64),
+        ("surface", ctypes.c_uint64),
     )
 
 
@@ -2469,6 +2498,47 @@ def kerna_texture_create(
     return out.value
 
 
+def kerna_texture_empty(
+    context: kerna_context | None,
+    dtype: kerna_dtype,
+    ndim: int,
+    shape: Sequence[int] | None,
+    options: _Structs[kerna_texture_options],
+) -> kerna_texture:
+    """
+    Makes a texture as if from an array of that type and shape, but with texels that are not set.
+    """
+    out = _Address()
+    status = library.kerna_texture_empty(
+        _convert(context, "context", _Address),
+        _convert(dtype, "dtype", ctypes.c_int32),
+        _convert(ndim, "ndim", ctypes.c_uint32),
+        _convert(shape, "shape", ctypes.POINTER(ctypes.c_int64)),
+        _convert(options, "options", ctypes.POINTER(kerna_texture_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_texture_share(
+    texture: kerna_texture | None,
+    options: _Structs[kerna_texture_options],
+) -> kerna_texture:
+    """
+    Makes another texture over the same texels, which samples them as the options say. It has the
+    first one's channels, storage, layers and faces, whatever the options are.
+    """
+    out = _Address()
+    status = library.kerna_texture_share(
+        _convert(texture, "texture", _Address),
+        _convert(options, "options", ctypes.POINTER(kerna_texture_options)),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
 def kerna_texture_copy(
     texture: kerna_texture | None,
     source: kerna_array | None,
@@ -2495,6 +2565,56 @@ def kerna_texture_read(
         _convert(stream, "stream", _Address),
     )
     check(status)
+
+
+def kerna_texture_copy_box(
+    texture: kerna_texture | None,
+    origin: Sequence[int] | None,
+    source: kerna_array | None,
+    stream: kerna_stream | None,
+) -> None:
+    """
+    Refills a box of the texels, which has the array's shape. `origin` is its first index along each
+    of the array's axes but that of channels; with null, the box is the whole texture.
+    """
+    status = library.kerna_texture_copy_box(
+        _convert(texture, "texture", _Address),
+        _convert(origin, "origin", ctypes.POINTER(ctypes.c_int64)),
+        _convert(source, "source", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_texture_read_box(
+    texture: kerna_texture | None,
+    origin: Sequence[int] | None,
+    destination: kerna_array | None,
+    stream: kerna_stream | None,
+) -> None:
+    """Copies such a box to an array. Neither waits."""
+    status = library.kerna_texture_read_box(
+        _convert(texture, "texture", _Address),
+        _convert(origin, "origin", ctypes.POINTER(ctypes.c_int64)),
+        _convert(destination, "destination", _Address),
+        _convert(stream, "stream", _Address),
+    )
+    check(status)
+
+
+def kerna_texture_get_native(texture: kerna_texture | None) -> kerna_native_texture:
+    """
+    Gets a texture's handles, to put in a struct or in memory, or to pass with kerna_arg_address().
+    Streams do not see such a use: order it yourself, and keep the texture until it has ended. A CPU
+    stops a kernel that uses a handle which is not, or no longer, a texture's.
+    """
+    out = kerna_native_texture()
+    status = library.kerna_texture_get_native(
+        _convert(texture, "texture", _Address),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out
 
 
 def kerna_texture_release(texture: kerna_texture | None) -> None:

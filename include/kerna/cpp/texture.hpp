@@ -5,7 +5,9 @@
 #ifndef KERNA_CPP_TEXTURE_HPP
 #define KERNA_CPP_TEXTURE_HPP
 
+#include <array>
 #include <kerna/cpp/array.hpp>
+#include <optional>
 
 namespace kerna {
 
@@ -18,7 +20,7 @@ enum class Filter : kerna_filter {
 /** What lies past a texture's edge. */
 enum class Edge : kerna_edge {
   clamp = KERNA_EDGE_CLAMP,   /**< The nearest texel. */
-  border = KERNA_EDGE_BORDER, /**< Zero. */
+  border = KERNA_EDGE_BORDER, /**< The border colour. */
   wrap = KERNA_EDGE_WRAP,     /**< The texture again. Takes normalized coordinates. */
   mirror = KERNA_EDGE_MIRROR  /**< Its mirror image. Takes normalized coordinates. */
 };
@@ -38,6 +40,10 @@ struct TextureOptions {
   uint32_t channels = 1;           /**< Or 2 or 4, the extent of the array's last axis. */
   bool as_fractions = false;       /**< Integers of 8 or 16 bits read as floats up to 1. */
   Storage storage = Storage::copy; /**< Where its texels are. */
+  bool is_layered = false;         /**< The array's first axis numbers layers. */
+  bool is_cubemap = false;         /**< It numbers 6 faces, for each layer if there are any. */
+  std::optional<std::array<Edge, 3>> edges{}; /**< In place of `edge`, one each for x, y and z. */
+  std::array<double, 4> border{};             /**< The border colour. */
 };
 
 /** A texture object on CUDA; an image and its sampler on OpenCL. */
@@ -48,7 +54,20 @@ class Texture : public Handle<kerna_texture, kerna_texture_release> {
   /** Takes an array of shape (x), (y, x) or (z, y, x), with one more axis for channels. */
   template <class T>
   explicit Texture(const Array<T>& source, const TextureOptions& options = {})
-      : Handle(create(source.get(), options)) {}
+      : Handle(create(options, kerna_texture_create, source.get())) {}
+
+  /** Makes one as if from such an array, with texels that are not set. */
+  template <class T>
+  static Texture empty(const Context& context, const Shape& shape,
+                       const TextureOptions& options = {}) {
+    return Texture(create(options, kerna_texture_empty, context.get(),
+                          detail::dtype_with_fields<T>(), shape.size(), shape.data()));
+  }
+
+  /** Makes another over the same texels, with the filter, edges and coordinates of `options`. */
+  Texture share(const TextureOptions& options) const {
+    return Texture(create(options, kerna_texture_share, get()));
+  }
 
   /** Refills it from an array of the same shape and type, and does not wait. */
   template <class T>
@@ -62,16 +81,45 @@ class Texture : public Handle<kerna_texture, kerna_texture_release> {
     check(kerna_texture_read(get(), destination.get(), stream.get()));
   }
 
+  /** A first index along each of an array's axes but that of channels. */
+  using Origin = std::array<int64_t, 3>;
+
+  /** Fills the box that starts at `origin` and has the array's shape, and does not wait. */
+  template <class T>
+  void write(const Origin& origin, const Array<T>& source, const Stream& stream = {}) const {
+    check(kerna_texture_copy_box(get(), origin.data(), source.get(), stream.get()));
+  }
+
+  /** Copies such a box to an array, and does not wait. */
+  template <class T>
+  void read(const Origin& origin, const Array<T>& destination, const Stream& stream = {}) const {
+    check(kerna_texture_read_box(get(), origin.data(), destination.get(), stream.get()));
+  }
+
+  /** Its handles for CUDA C; see kerna_texture_get_native(). */
+  kerna_native_texture native() const {
+    return detail::describe<kerna_native_texture>(kerna_texture_get_native, get());
+  }
+
  private:
-  static kerna_texture create(kerna_array source, const TextureOptions& options) {
+  template <class Function, class... Args>
+  static kerna_texture create(const TextureOptions& options, Function function, Args... args) {
+    kerna_edge edges[3];
+    for (size_t axis = 0; axis < 3; ++axis) {
+      edges[axis] = static_cast<kerna_edge>(options.edges ? (*options.edges)[axis] : options.edge);
+    }
     const kerna_texture_options raw{sizeof raw,
                                     options.channels,
                                     static_cast<kerna_filter>(options.filter),
-                                    static_cast<kerna_edge>(options.edge),
+                                    KERNA_EDGE_CLAMP,
                                     options.is_normalized,
                                     options.as_fractions,
-                                    static_cast<kerna_storage>(options.storage)};
-    return detail::fetch<kerna_texture>(kerna_texture_create, source, &raw);
+                                    static_cast<kerna_storage>(options.storage),
+                                    options.is_layered,
+                                    options.is_cubemap,
+                                    edges,
+                                    options.border.data()};
+    return detail::fetch<kerna_texture>(function, args..., &raw);
   }
 };
 

@@ -194,8 +194,8 @@ class Context : public backend::Context {
     return cuda::link(gpu_, link);
   }
 
-  std::unique_ptr<backend::Texture> create_texture(const backend::TextureShape& shape) override {
-    return std::make_unique<Texture>(gpu_, shape);
+  std::shared_ptr<backend::Texels> create_texels(const backend::TexelShape& shape) override {
+    return std::make_shared<Texels>(gpu_, shape);
   }
 
   backend::TensorMap encode(const backend::TensorShape& shape) override {

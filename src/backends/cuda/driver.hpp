@@ -2,6 +2,7 @@
 // toolkit. A test holds every name, number and layout against cuda.h.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -139,7 +140,9 @@ using ArrayHandle = struct ArrayTag*;
   X(CU_AD_FORMAT_SIGNED_INT32, 0x0a) \
   X(CU_AD_FORMAT_HALF, 0x10) \
   X(CU_AD_FORMAT_FLOAT, 0x20) \
+  X(CUDA_ARRAY3D_LAYERED, 1) \
   X(CUDA_ARRAY3D_SURFACE_LDST, 2) \
+  X(CUDA_ARRAY3D_CUBEMAP, 4) \
   X(CU_RESOURCE_TYPE_ARRAY, 0) \
   X(CU_RESOURCE_TYPE_LINEAR, 2) \
   X(CU_RESOURCE_TYPE_PITCH2D, 3) \
@@ -216,7 +219,9 @@ struct TextureDescriptor {
   int address_modes[3];
   int filter_mode;
   unsigned flags;
-  int unused[21];
+  int of_mipmaps[5];
+  std::array<uint32_t, 4> border;
+  int reserved[12];
 };
 
 // CUtensorMap

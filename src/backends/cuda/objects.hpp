@@ -61,23 +61,26 @@ class Kernel : public backend::Kernel {
   const uint32_t compute_units_;
 };
 
-class Texture : public backend::Texture {
+class Texels : public backend::Texels {
  public:
-  Texture(Gpu& gpu, const backend::TextureShape& shape);
+  Texels(Gpu& gpu, const backend::TexelShape& shape);
 
+  std::unique_ptr<backend::Texture> sample(const backend::Sampling& sampling) const override;
   // These need the context to be current.
-  void fill(Address from, StreamHandle stream) const;
-  void read(Address to, StreamHandle stream) const;
+  void fill(const backend::Box& box, Address from, StreamHandle stream) const;
+  void read(const backend::Box& box, Address to, StreamHandle stream) const;
 
  private:
   ResourceDescriptor create_array();
-  Copy3D copy_from(Address dense) const;
+  Copy3D copy_from(const backend::Box& box, Address dense) const;
 
+  const ContextHandle context_;
+  const backend::TexelShape shape_;
   Owned<ArrayHandle, &Driver::cuArrayDestroy> array_;
-  Owned<unsigned long long, &Driver::cuTexObjectDestroy> object_;
+  ResourceDescriptor resource_{};
+  // Those that are one plane are filled by a kernel, through a surface.
   Owned<unsigned long long, &Driver::cuSurfObjectDestroy> surface_;
   FunctionHandle texel_kernel_ = nullptr;
-  const backend::TextureShape shape_;
 };
 
 std::unique_ptr<backend::Context> open_context(int device, int ordinal,

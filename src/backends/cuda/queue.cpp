@@ -208,14 +208,16 @@ class Queue : public backend::Queue {
     }
   }
 
-  void fill_texture(const backend::Texture& to, backend::Place from) override {
+  void fill_texture(const backend::Texels& to, const backend::Box& box,
+                    backend::Place from) override {
     const Current current(gpu_.context);
-    static_cast<const Texture&>(to).fill(address_of(from), stream_);
+    static_cast<const Texels&>(to).fill(box, address_of(from), stream_);
   }
 
-  void read_texture(backend::Place to, const backend::Texture& from) override {
+  void read_texture(backend::Place to, const backend::Texels& from,
+                    const backend::Box& box) override {
     const Current current(gpu_.context);
-    static_cast<const Texture&>(from).read(address_of(to), stream_);
+    static_cast<const Texels&>(from).read(box, address_of(to), stream_);
   }
 
   void call_host(backend::HostCall& call) override {

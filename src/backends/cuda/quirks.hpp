@@ -3,8 +3,8 @@
 // These remedies cost little, so all drivers get them. The symptoms are those of version 580.
 //   PTX with a byte order mark, or with more than ASCII even in a comment, is refused:
 //   compile/source/text_encoding.hpp and compile/signature/from_ptx.hpp clean it.
-//   A texture is filtered along the axes that it lacks, and a border there dims it: texture.cpp
-//   clamps those.
+//   A texture is filtered along the axes that it lacks, and a border there dims it:
+//   core/memory/texture_options.cpp clamps those.
 //   What kernels print appears only at a wait, not at a query: core/order/timeline.cpp waits after
 //   each poll.
 // A function that older drivers lack is optional in driver.hpp, and is tested where it is called.

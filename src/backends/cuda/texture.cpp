@@ -46,17 +46,15 @@ int address_mode_of(kerna_edge edge) {
 constexpr unsigned tile_width = 32;
 constexpr unsigned tile_height = 8;
 
-uint32_t texel_bytes(const backend::TextureShape& shape) {
+uint32_t texel_bytes(const backend::TexelShape& shape) {
   return shape.channels * traits(shape.dtype).bytes;
 }
 
-// The texel kernel fills those of two dimensions through one.
-bool has_surface(const backend::TextureShape& shape) {
-  return shape.storage == KERNA_STORAGE_WRITABLE ||
-         (shape.storage == KERNA_STORAGE_COPY && shape.ndim == 2);
+bool is_one_plane(const backend::TexelShape& shape) {
+  return shape.storage != KERNA_STORAGE_VIEW && shape.ndim == 2 && !shape.has_layers();
 }
 
-ResourceDescriptor linear_memory(const backend::TextureShape& shape) {
+ResourceDescriptor linear_memory(const backend::TexelShape& shape) {
   ResourceDescriptor resource{shape.ndim == 1 ? CU_RESOURCE_TYPE_LINEAR : CU_RESOURCE_TYPE_PITCH2D};
   resource.linear = {address_of(shape.place), format_of(shape.dtype), shape.channels,
                      shape.size[0] * texel_bytes(shape)};
@@ -82,77 +80,98 @@ FunctionHandle texel_kernel(Gpu& gpu, uint32_t bytes) {
   return gpu.texel_kernels[size].get(load)->function;
 }
 
+struct Texture : backend::Texture {
+  Texture(ContextHandle context, std::shared_ptr<const backend::Texels> sampled)
+      : texels(std::move(sampled)), object(context), surface_object(context) {}
+
+  const std::shared_ptr<const backend::Texels> texels;
+  Owned<unsigned long long, &Driver::cuTexObjectDestroy> object;
+  Owned<unsigned long long, &Driver::cuSurfObjectDestroy> surface_object;
+};
+
 }  // namespace
 
-Texture::Texture(Gpu& gpu, const backend::TextureShape& shape)
-    : array_(gpu.context), object_(gpu.context), surface_(gpu.context), shape_(shape) {
-  const Current current(gpu.context);
-  const ResourceDescriptor resource =
-      shape.storage == KERNA_STORAGE_VIEW ? linear_memory(shape) : create_array();
-  // A border needs no normalized coordinates: the programming guide asks for them only to wrap or
-  // mirror, though cuda.h's comment names clamping alone.
-  // The hardware filters along axes that the texture lacks too, and a border there would dim it.
-  const auto mode = [&](uint32_t axis) {
-    return address_mode_of(axis < shape.ndim ? shape.edge : KERNA_EDGE_CLAMP);
-  };
-  TextureDescriptor sampling{
-      {mode(0), mode(1), mode(2)},
-      shape.filter == KERNA_FILTER_LINEAR ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT};
-  if (is_integer(shape.dtype) && !shape.as_fractions) sampling.flags |= CU_TRSF_READ_AS_INTEGER;
-  if (shape.is_normalized) sampling.flags |= CU_TRSF_NORMALIZED_COORDINATES;
-  check(cu.cuTexObjectCreate(object_.out(), &resource, &sampling, nullptr), "make a texture");
-  handle = object_.get();
-
-  if (!has_surface(shape)) return;
-  check(cu.cuSurfObjectCreate(surface_.out(), &resource), "make a texture");
-  surface = surface_.get();
-  if (shape.ndim == 2) texel_kernel_ = texel_kernel(gpu, texel_bytes(shape));
+Texels::Texels(Gpu& gpu, const backend::TexelShape& shape)
+    : context_(gpu.context), shape_(shape), array_(gpu.context), surface_(gpu.context) {
+  const Current current(context_);
+  resource_ = shape.storage == KERNA_STORAGE_VIEW ? linear_memory(shape) : create_array();
+  if (!is_one_plane(shape)) return;
+  check(cu.cuSurfObjectCreate(surface_.out(), &resource_), "make a texture");
+  texel_kernel_ = texel_kernel(gpu, texel_bytes(shape));
 }
 
-ResourceDescriptor Texture::create_array() {
-  const ArrayDescriptor array{shape_.size[0],
-                              shape_.ndim > 1 ? shape_.size[1] : 0,
-                              shape_.ndim > 2 ? shape_.size[2] : 0,
-                              format_of(shape_.dtype),
-                              shape_.channels,
-                              has_surface(shape_) ? unsigned{CUDA_ARRAY3D_SURFACE_LDST} : 0};
+std::unique_ptr<backend::Texture> Texels::sample(const backend::Sampling& sampling) const {
+  // A border needs no normalized coordinates: the programming guide asks for them only to wrap or
+  // mirror, though cuda.h's comment names clamping alone.
+  const auto mode = [&](size_t axis) { return address_mode_of(sampling.edges[axis]); };
+  TextureDescriptor how{.address_modes = {mode(0), mode(1), mode(2)},
+                        .filter_mode = sampling.filter == KERNA_FILTER_LINEAR
+                                           ? CU_TR_FILTER_MODE_LINEAR
+                                           : CU_TR_FILTER_MODE_POINT,
+                        .border = sampling.border};
+  if (is_integer(shape_.dtype) && !sampling.as_fractions) how.flags |= CU_TRSF_READ_AS_INTEGER;
+  if (sampling.is_normalized) how.flags |= CU_TRSF_NORMALIZED_COORDINATES;
+  const Current current(context_);
+  auto texture = std::make_unique<Texture>(context_, shared_from_this());
+  check(cu.cuTexObjectCreate(texture->object.out(), &resource_, &how, nullptr), "make a texture");
+  texture->handle = texture->object.get();
+  if (shape_.storage == KERNA_STORAGE_WRITABLE) {
+    check(cu.cuSurfObjectCreate(texture->surface_object.out(), &resource_), "make a texture");
+    texture->surface = texture->surface_object.get();
+  }
+  return texture;
+}
+
+ResourceDescriptor Texels::create_array() {
+  ArrayDescriptor array{shape_.size[0], shape_.ndim > 1 ? shape_.size[1] : 0,
+                        shape_.ndim > 2 || shape_.has_layers() ? shape_.size[2] : 0,
+                        format_of(shape_.dtype), shape_.channels};
+  if (shape_.storage == KERNA_STORAGE_WRITABLE || is_one_plane(shape_)) {
+    array.flags |= CUDA_ARRAY3D_SURFACE_LDST;
+  }
+  if (shape_.is_layered) array.flags |= CUDA_ARRAY3D_LAYERED;
+  if (shape_.is_cubemap) array.flags |= CUDA_ARRAY3D_CUBEMAP;
   check(cu.cuArray3DCreate(array_.out(), &array), "allocate a texture");
   ResourceDescriptor resource{CU_RESOURCE_TYPE_ARRAY};
   resource.array = array_.get();
   return resource;
 }
 
-void Texture::fill(Address from, StreamHandle stream) const {
-  if (texel_kernel_ && from % texel_bytes(shape_) == 0) {
+void Texels::fill(const backend::Box& box, Address from, StreamHandle stream) const {
+  if (texel_kernel_ && box.origin == backend::Dim3{} && from % texel_bytes(shape_) == 0) {
     unsigned long long to = surface_.get();
-    auto width = static_cast<unsigned>(shape_.size[0]);
-    auto height = static_cast<unsigned>(shape_.size[1]);
+    auto width = static_cast<unsigned>(box.size[0]);
+    auto height = static_cast<unsigned>(box.size[1]);
     std::array<void*, 4> values{&to, &from, &width, &height};
     return check(cu.cuLaunchKernel(texel_kernel_, (width + tile_width - 1) / tile_width,
                                    (height + tile_height - 1) / tile_height, 1, tile_width,
                                    tile_height, 1, 0, stream, values.data(), nullptr),
                  "fill the texture");
   }
-  const Copy3D copy = copy_from(from);
+  const Copy3D copy = copy_from(box, from);
   check(cu.cuMemcpy3DAsync(&copy, stream), "fill the texture");
 }
 
-void Texture::read(Address to, StreamHandle stream) const {
-  Copy3D copy = copy_from(to);
+void Texels::read(const backend::Box& box, Address to, StreamHandle stream) const {
+  Copy3D copy = copy_from(box, to);
   std::swap(copy.from, copy.to);
   check(cu.cuMemcpy3DAsync(&copy, stream), "read the texture");
 }
 
-Copy3D Texture::copy_from(Address dense) const {
-  const size_t row_bytes = shape_.size[0] * texel_bytes(shape_);
+Copy3D Texels::copy_from(const backend::Box& box, Address dense) const {
+  const size_t row_bytes = box.size[0] * texel_bytes(shape_);
   return {.from = {.memory_type = CU_MEMORYTYPE_UNIFIED,
                    .address = dense,
                    .pitch = row_bytes,
-                   .height = shape_.size[1]},
-          .to = {.memory_type = CU_MEMORYTYPE_ARRAY, .array = array_.get()},
+                   .height = box.size[1]},
+          .to = {.x_bytes = box.origin[0] * texel_bytes(shape_),
+                 .y = box.origin[1],
+                 .z = box.origin[2],
+                 .memory_type = CU_MEMORYTYPE_ARRAY,
+                 .array = array_.get()},
           .width_bytes = row_bytes,
-          .height = shape_.size[1],
-          .depth = shape_.size[2]};
+          .height = box.size[1],
+          .depth = box.size[2]};
 }
 
 }  // namespace kerna::cuda

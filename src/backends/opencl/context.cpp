@@ -84,11 +84,11 @@ class Context : public backend::Context {
     return program;
   }
 
-  std::unique_ptr<backend::Texture> create_texture(const backend::TextureShape& shape) override {
-    return std::make_unique<Texture>(target_, shape);
+  std::shared_ptr<backend::Texels> create_texels(const backend::TexelShape& shape) override {
+    return std::make_shared<Texels>(target_, shape);
   }
 
-  uint32_t texture_channels(const backend::TextureShape& shape) const override {
+  uint32_t texture_channels(const backend::TexelShape& shape) const override {
     return needs_padding(target_, shape) ? 4 : shape.channels;
   }
 

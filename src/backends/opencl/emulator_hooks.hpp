@@ -19,7 +19,10 @@ void deliver_reports(const Target& target);
 // The address of the process's ptx::TextureViews, in which kernels look up a handle.
 uint64_t texture_table();
 
-// Lets translated kernels sample a texture whose texels lie at this address, row after row.
-std::shared_ptr<void> make_texture_view(const backend::TextureShape& shape, const void* texels);
+// A handle by which translated kernels reach texels that lie at this address, row after row, for as
+// long as the result lasts. With no sampling, it is a surface's.
+std::shared_ptr<const uint64_t> make_texture_view(const backend::TexelShape& shape,
+                                                  const backend::Sampling* sampling,
+                                                  const void* texels);
 
 }  // namespace kerna::opencl

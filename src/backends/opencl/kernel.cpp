@@ -123,7 +123,7 @@ void Kernel::enqueue(cl_command_queue queue, const backend::Launch& launch, cl_e
       case Argument::Kind::local:
         check(cl.clSetKernelArg(kernel, index, argument.bytes, nullptr), setting);
         break;
-      case Argument::Kind::texture: set_handle(kernel, index, texture()->image.get()); break;
+      case Argument::Kind::texture: set_handle(kernel, index, texture()->image); break;
       case Argument::Kind::sampler: set_handle(kernel, index, texture()->sampler.get()); break;
     }
     ++index;

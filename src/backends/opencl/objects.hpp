@@ -144,23 +144,35 @@ class Kernel : public Launcher {
 };
 
 // Whether a CPU's driver is right only if the texture is stored with four channels.
-bool needs_padding(const Target& target, const backend::TextureShape& shape);
+bool needs_padding(const Target& target, const backend::TexelShape& shape);
 
 struct Texture : backend::Texture {
-  Texture(const Target& target, const backend::TextureShape& shape);
-
-  void fill(cl_command_queue queue, backend::Place from) const;
-  void read(cl_command_queue queue, backend::Place to) const;
-
-  std::unique_ptr<std::byte[]> texels;  // of the image, where PTX can sample it
-  std::shared_ptr<void> view;           // which `handle` then points to
-  Owned<cl_mem> image;
+  std::shared_ptr<const backend::Texels> texels;
+  std::shared_ptr<const uint64_t> view, surface_view;  // its handles, where PTX can use it
+  cl_mem image = nullptr;                              // which the texels own
   Owned<cl_sampler> sampler;
-  backend::Dim3 size;
+};
+
+class Texels : public backend::Texels {
+ public:
+  Texels(const Target& target, const backend::TexelShape& shape);
+
+  std::unique_ptr<backend::Texture> sample(const backend::Sampling& sampling) const override;
+  void fill(const backend::Box& box, cl_command_queue queue, backend::Place from) const;
+  void read(const backend::Box& box, cl_command_queue queue, backend::Place to) const;
 
  private:
-  void create_copy(const Target& target, const backend::TextureShape& shape);
-  void create_view(const Target& target, const backend::TextureShape& shape);
+  void create_copy();
+  void create_view();
+  const char* why_no_image(const backend::Sampling& sampling) const;
+  backend::Box in_image(backend::Box box) const;
+
+  const Target& target_;
+  const backend::TexelShape shape_;
+  std::unique_ptr<std::byte[]> memory_;  // of the image, on a CPU
+  const void* host_ = nullptr;           // where PTX finds the texels; null if it cannot
+  Owned<cl_mem> image_;
+  const char* why_no_view_ = nullptr;
 };
 
 std::unique_ptr<backend::Context> open_context(cl_device_id device,

@@ -161,13 +161,15 @@ class Queue : public backend::Queue {
     start();
   }
 
-  void fill_texture(const backend::Texture& to, backend::Place from) override {
-    static_cast<const Texture&>(to).fill(queue_, from);
+  void fill_texture(const backend::Texels& to, const backend::Box& box,
+                    backend::Place from) override {
+    static_cast<const Texels&>(to).fill(box, queue_, from);
     start();
   }
 
-  void read_texture(backend::Place to, const backend::Texture& from) override {
-    static_cast<const Texture&>(from).read(queue_, to);
+  void read_texture(backend::Place to, const backend::Texels& from,
+                    const backend::Box& box) override {
+    static_cast<const Texels&>(from).read(box, queue_, to);
     start();
   }
 

@@ -1,4 +1,6 @@
-// Textures, each an image and its sampler.
+// Texels are an image, and a texture adds a sampler.
+#include <algorithm>
+
 #include "backends/opencl/emulator_hooks.hpp"
 #include "backends/opencl/objects.hpp"
 #include "support/dtype.hpp"
@@ -57,7 +59,7 @@ bool is_kept_in(void* host, cl_mem image, const Target& target) {
   return first == texel[0];
 }
 
-Owned<cl_mem> create_image(const Target& target, const backend::TextureShape& shape,
+Owned<cl_mem> create_image(const Target& target, const backend::TexelShape& shape,
                            cl_mem_flags flags, const cl_image_desc& layout, void* host) {
   const cl_image_format format{
       channel_order_of(shape.channels),
@@ -69,94 +71,148 @@ Owned<cl_mem> create_image(const Target& target, const backend::TextureShape& sh
 
 }  // namespace
 
-bool needs_padding(const Target& target, const backend::TextureShape& shape) {
+bool needs_padding(const Target& target, const backend::TexelShape& shape) {
   return target.quirks.needs_padded_images && shape.channels != 4 &&
          (shape.channels == 2 || shape.dtype == KERNA_FLOAT16);
 }
 
-Texture::Texture(const Target& target, const backend::TextureShape& shape) : size(shape.size) {
-  shape.storage == KERNA_STORAGE_VIEW ? create_view(target, shape) : create_copy(target, shape);
-  surface = handle = reinterpret_cast<uintptr_t>(view.get());
-  const cl_filter_mode filter =
-      shape.filter == KERNA_FILTER_LINEAR ? CL_FILTER_LINEAR : CL_FILTER_NEAREST;
-  sampler.reset(create("make a sampler", cl.clCreateSampler, target.context.get(),
-                       cl_bool{shape.is_normalized}, addressing_of(shape.edge), filter));
+Texels::Texels(const Target& target, const backend::TexelShape& shape)
+    : target_(target), shape_(shape) {
+  shape.storage == KERNA_STORAGE_VIEW ? create_view() : create_copy();
 }
 
-void Texture::create_copy(const Target& target, const backend::TextureShape& shape) {
-  constexpr std::array<cl_mem_object_type, 3> types{CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE2D,
+std::unique_ptr<backend::Texture> Texels::sample(const backend::Sampling& sampling) const {
+  auto texture = std::make_unique<Texture>();
+  texture->texels = shared_from_this();
+  if (host_) {
+    texture->view = make_texture_view(shape_, &sampling, host_);
+    texture->handle = *texture->view;
+  }
+  if (host_ && shape_.storage == KERNA_STORAGE_WRITABLE) {
+    texture->surface_view = make_texture_view(shape_, nullptr, host_);
+    texture->surface = *texture->surface_view;
+  }
+  texture->why_no_image = why_no_image(sampling);
+  if (texture->why_no_image) return texture;
+  texture->image = image_.get();
+  const cl_filter_mode filter =
+      sampling.filter == KERNA_FILTER_LINEAR ? CL_FILTER_LINEAR : CL_FILTER_NEAREST;
+  texture->sampler.reset(create("make a sampler", cl.clCreateSampler, target_.context.get(),
+                                cl_bool{sampling.is_normalized}, addressing_of(sampling.edges[0]),
+                                filter));
+  return texture;
+}
+
+const char* Texels::why_no_image(const backend::Sampling& sampling) const {
+  if (shape_.is_cubemap) return "that is a cubemap, which OpenCL lacks";
+  const auto edges = std::span(sampling.edges).first(shape_.ndim);
+  if (std::ranges::min(edges) != std::ranges::max(edges)) {
+    return "whose edges differ, but an OpenCL sampler has one for all axes";
+  }
+  if (edges[0] == KERNA_EDGE_BORDER && sampling.border != decltype(sampling.border){}) {
+    return "with a border colour, but OpenCL's is always zero";
+  }
+  if (sampling.as_fractions != shape_.as_fractions) {
+    return "whose as_fractions differs from that of the one whose texels it shares, but in OpenCL "
+           "that belongs to the image";
+  }
+  return why_no_view_;
+}
+
+void Texels::create_copy() {
+  constexpr std::array<cl_mem_object_type, 3> plain{CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE2D,
                                                     CL_MEM_OBJECT_IMAGE3D};
+  constexpr std::array<cl_mem_object_type, 2> layered{CL_MEM_OBJECT_IMAGE1D_ARRAY,
+                                                      CL_MEM_OBJECT_IMAGE2D_ARRAY};
+  const auto [width, height, depth] = shape_.size;
+  const cl_image_desc layout =
+      shape_.has_layers() ? cl_image_desc{layered[shape_.ndim - 1], width, height, 1, depth}
+                          : cl_image_desc{plain[shape_.ndim - 1], width, height, depth};
   cl_mem_flags flags = CL_MEM_READ_WRITE;
   void* host = nullptr;
-  if (target.description.has_addresses) {
+  if (target_.description.has_addresses) {
     constexpr size_t alignment = 4096;  // Intel's driver copies memory that is not aligned.
-    const size_t bytes = size[0] * size[1] * size[2] * shape.channels * traits(shape.dtype).bytes;
+    const size_t bytes = width * height * depth * shape_.channels * traits(shape_.dtype).bytes;
     size_t room = bytes + alignment;
-    texels = std::make_unique_for_overwrite<std::byte[]>(room);
-    host = texels.get();
+    memory_ = std::make_unique_for_overwrite<std::byte[]>(room);
+    host = memory_.get();
     std::align(alignment, bytes, host, room);
     flags |= CL_MEM_USE_HOST_PTR;
   }
-  image =
-      create_image(target, shape, flags, {types[shape.ndim - 1], size[0], size[1], size[2]}, host);
-  if (host && (!target.quirks.may_copy_images || is_kept_in(host, image.get(), target))) {
-    view = make_texture_view(shape, host);
+  image_ = create_image(target_, shape_, flags, layout, host);
+  if (host && (!target_.quirks.may_copy_images || is_kept_in(host, image_.get(), target_))) {
+    host_ = host;
   }
 }
 
-void Texture::create_view(const Target& target, const backend::TextureShape& shape) {
-  const Memory& memory = memory_of(shape.place);
-  if (memory.address == 0 && (memory.is_mirrored() || shape.place.offset != 0 || shape.ndim != 1)) {
+void Texels::create_view() {
+  const Memory& memory = memory_of(shape_.place);
+  if (memory.address == 0 &&
+      (memory.is_mirrored() || shape_.place.offset != 0 || shape_.ndim != 1)) {
     fail(KERNA_ERROR_UNSUPPORTED,
          "cannot make a texture that views this array: on {}, it must have 1 dimension, and be at "
          "the start of its "
          "device memory.",
-         target.description.info.id);
+         target_.description.info.id);
   }
-  std::byte* const host = memory.address == 0 ? nullptr : memory.host + shape.place.offset;
-  if (host) view = make_texture_view(shape, host);
+  std::byte* const host = memory.address == 0 ? nullptr : memory.host + shape_.place.offset;
+  host_ = host;
   constexpr cl_mem_flags over_host = CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR;
-  if (needs_padding(target, shape)) {
-    why_no_image = "this driver reads no such texels in place; use 4 channels, or a copy";
-  } else if (host && target.quirks.may_copy_images) {
-    why_no_image = "this driver may keep an image in a copy of its own; use a copy";
-  } else if (shape.ndim == 2) {
-    image = create_image(target, shape, over_host,
-                         {.image_type = CL_MEM_OBJECT_IMAGE2D,
-                          .image_width = size[0],
-                          .image_height = size[1],
-                          .image_row_pitch = shape.row_bytes},
-                         host);
-  } else if (!target.quirks.crashes_on_buffer_images || !target.description.has_addresses) {
-    cl_image_desc layout{CL_MEM_OBJECT_IMAGE1D_BUFFER, size[0]};
+  if (needs_padding(target_, shape_)) {
+    why_no_view_ =
+        "that views its array, but this driver reads no such texels in place; use 4 channels, or a "
+        "copy";
+  } else if (host && target_.quirks.may_copy_images) {
+    why_no_view_ =
+        "that views its array, but this driver may keep an image in a copy of its own; use a copy";
+  } else if (shape_.ndim == 2) {
+    image_ = create_image(target_, shape_, over_host,
+                          {.image_type = CL_MEM_OBJECT_IMAGE2D,
+                           .image_width = shape_.size[0],
+                           .image_height = shape_.size[1],
+                           .image_row_pitch = shape_.row_bytes},
+                          host);
+  } else if (!target_.quirks.crashes_on_buffer_images || !target_.description.has_addresses) {
+    cl_image_desc layout{CL_MEM_OBJECT_IMAGE1D_BUFFER, shape_.size[0]};
     layout.buffer = memory.as_buffer();
-    image = create_image(target, shape, CL_MEM_READ_ONLY, layout, nullptr);
-  } else if (host && size[0] <= target.description.info.max_texture[0]) {
-    image = create_image(target, shape, over_host, {CL_MEM_OBJECT_IMAGE1D, size[0]}, host);
+    image_ = create_image(target_, shape_, CL_MEM_READ_ONLY, layout, nullptr);
+  } else if (host && shape_.size[0] <= target_.description.info.max_texture[0]) {
+    image_ =
+        create_image(target_, shape_, over_host, {CL_MEM_OBJECT_IMAGE1D, shape_.size[0]}, host);
   } else {
-    why_no_image =
-        "this driver reads no view of a cl_mem, nor one longer than max_texture; pass the array";
+    why_no_view_ =
+        "that views its array, but this driver reads no view of a cl_mem, nor one longer than "
+        "max_texture; pass the array";
   }
 }
 
-void Texture::read(cl_command_queue queue, backend::Place to) const {
+// OpenCL counts layers along the first axis that is free.
+backend::Box Texels::in_image(backend::Box box) const {
+  if (shape_.ndim == 1) {
+    std::swap(box.origin[1], box.origin[2]);
+    std::swap(box.size[1], box.size[2]);
+  }
+  return box;
+}
+
+void Texels::read(const backend::Box& box, cl_command_queue queue, backend::Place to) const {
   const Memory& target = memory_of(to);
-  constexpr backend::Dim3 origin{};
+  const auto [origin, size] = in_image(box);
   check(target.host
-            ? cl.clEnqueueReadImage(queue, image.get(), CL_FALSE, origin.data(), size.data(), 0, 0,
+            ? cl.clEnqueueReadImage(queue, image_.get(), CL_FALSE, origin.data(), size.data(), 0, 0,
                                     target.host + to.offset, 0, nullptr, nullptr)
-            : cl.clEnqueueCopyImageToBuffer(queue, image.get(), target.as_buffer(), origin.data(),
+            : cl.clEnqueueCopyImageToBuffer(queue, image_.get(), target.as_buffer(), origin.data(),
                                             size.data(), to.offset, 0, nullptr, nullptr),
         "read the texture");
 }
 
-void Texture::fill(cl_command_queue queue, backend::Place from) const {
+void Texels::fill(const backend::Box& box, cl_command_queue queue, backend::Place from) const {
   const Memory& source = memory_of(from);
-  constexpr backend::Dim3 origin{};
+  const auto [origin, size] = in_image(box);
   check(source.host
-            ? cl.clEnqueueWriteImage(queue, image.get(), CL_FALSE, origin.data(), size.data(), 0, 0,
-                                     source.host + from.offset, 0, nullptr, nullptr)
-            : cl.clEnqueueCopyBufferToImage(queue, source.as_buffer(), image.get(), from.offset,
+            ? cl.clEnqueueWriteImage(queue, image_.get(), CL_FALSE, origin.data(), size.data(), 0,
+                                     0, source.host + from.offset, 0, nullptr, nullptr)
+            : cl.clEnqueueCopyBufferToImage(queue, source.as_buffer(), image_.get(), from.offset,
                                             origin.data(), size.data(), 0, nullptr, nullptr),
         "fill the texture");
 }

@@ -258,7 +258,10 @@ Parameter texture_parameter(const ReportedArgument& reported) {
                       .access = reported.image_access,
                       .is_sampler = reported.type == "sampler_t"};
   for (uint32_t dims = 1; dims <= 3; ++dims) {
-    if (reported.type.ends_with(text("image{}d_t", dims))) parameter.texture_dims = dims;
+    if (reported.type.ends_with(text("image{}d_t", dims)) ||
+        reported.type.ends_with(text("image{}d_array_t", dims))) {
+      parameter.texture_dims = dims;
+    }
   }
   if (reported.type.ends_with("image1d_buffer_t")) {
     parameter.texture_dims = 1;

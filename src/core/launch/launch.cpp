@@ -83,8 +83,8 @@ struct Cursor {
   } else if (given.tensor_map) {
     *next.access++ = given.tensor_map->access(function.signature.needs.may_store_tensors);
   } else if (argument.kind == Argument::Kind::texture) {
-    *next.access++ = given.texture->access(argument.is_written);
-    if (const Array* viewed = given.texture->viewed()) *next.access++ = viewed->access(false);
+    *next.access++ = given.texture->sampler_access();
+    *next.access++ = given.texture->texel_access(argument.is_written);
     for (const auto* after = &parameter + 1;
          after <= &function.signature.parameters.back() && after->is_sampler; ++after) {
       *next.argument++ = {.kind = Argument::Kind::sampler, .texture = argument.texture};

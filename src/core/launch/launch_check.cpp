@@ -174,11 +174,11 @@ void check_storage(const Parameter& parameter, const Texture& texture, bool is_h
          "cudaTextureObject_t or a cudaSurfaceObject_t.");
   }
   if (parameter.access == compile::Mutability::writable &&
-      (is_handle ? !texture.is_writable() : texture.viewed() != nullptr)) {
+      (is_handle ? !texture.is_writable() : texture.is_view())) {
     fail(KERNA_ERROR_TYPE, "is {}, but the texture's storage is not writable.",
          is_handle ? "a surface" : "an image that is written");
   }
-  const bool is_fetched = texture.viewed() && texture.ndim() == 1;
+  const bool is_fetched = texture.shape().is_fetched();
   if (parameter.accessed_as == KERNA_INT32 && !is_fetched) {
     fail(KERNA_ERROR_TYPE,
          "is {}, which takes a texture of 1 dimension whose storage is a view of its array.",
@@ -190,7 +190,18 @@ void check_storage(const Parameter& parameter, const Texture& texture, bool is_h
          is_handle ? "by tex1Dfetch" : "as an image1d_buffer_t");
   }
   if (const char* why = is_handle ? nullptr : texture.native().why_no_image) {
-    fail(KERNA_ERROR_UNSUPPORTED, "got a texture that views its array, but {}.", why);
+    fail(KERNA_ERROR_UNSUPPORTED, "got a texture {}.", why);
+  }
+}
+
+void check_image(const Parameter& parameter, const backend::TexelShape& shape) {
+  if (parameter.texture_dims != shape.ndim) {
+    fail(KERNA_ERROR_TYPE, "takes a texture of {}, but got one of {}.",
+         counted(parameter.texture_dims, "dimension"), shape.ndim);
+  }
+  if (parameter.spelling.ends_with("_array_t") != shape.is_layered) {
+    fail(KERNA_ERROR_TYPE, "is an {}, but the texture is {}layered.", parameter.spelling,
+         shape.is_layered ? "" : "not ");
   }
 }
 
@@ -210,13 +221,11 @@ void check_texture(const Parameter& parameter, compile::Dialect dialect, const G
     refuse_kind(parameter, given);
   }
   if (parameter.texture_dims == 0 && handle == 0) {
-    fail(KERNA_ERROR_UNSUPPORTED, "is {}, and Kerna's textures are plain 1, 2 or 3-D images.",
+    fail(KERNA_ERROR_UNSUPPORTED,
+         "is {}, and Kerna's textures are 1, 2 or 3-D images, or arrays of those.",
          parameter.spelling);
   }
-  if (parameter.texture_dims != 0 && parameter.texture_dims != texture.ndim()) {
-    fail(KERNA_ERROR_TYPE, "takes a texture of {}, but got one of {}.",
-         counted(parameter.texture_dims, "dimension"), texture.ndim());
-  }
+  if (parameter.texture_dims != 0) check_image(parameter, texture.shape());
   check_storage(parameter, texture, handle != 0);
   const bool holds_integers = texture.gives_integers();
   if (parameter.texels == (holds_integers ? compile::Texels::floats : compile::Texels::integers)) {
@@ -258,11 +267,11 @@ void check_tensor_map(const Parameter& parameter, const Given& given, const Devi
   out.external = &given.tensor_map->encoded();
 }
 
-void check_address(const Parameter& parameter, const Given& given, const Device& device,
-                   Argument& out) {
+void check_address(const Parameter& parameter, compile::Dialect dialect, const Given& given,
+                   const Device& device, Argument& out) {
   const bool is_null = given.raw.kind == KERNA_ARG_NULL;
-  const bool is_texture_word = parameter.kind == KERNA_PARAM_TEXTURE &&
-                               parameter.texture_dims == 0 && device.loads(KERNA_FORMAT_CUBIN);
+  const bool is_texture_word =
+      parameter.kind == KERNA_PARAM_TEXTURE && dialect == compile::Dialect::cuda;
   if (!may_be_pointer(parameter) && (is_null || !(is_plain_word(parameter) || is_texture_word))) {
     refuse_kind(parameter, given);
   }
@@ -342,7 +351,7 @@ void check_argument(const Parameter& parameter, compile::Dialect dialect, const 
     case KERNA_ARG_VALUE:
       return check_by_value(parameter, given, device.description().has_addresses, out);
     case KERNA_ARG_NULL:
-    case KERNA_ARG_ADDRESS: return check_address(parameter, given, device, out);
+    case KERNA_ARG_ADDRESS: return check_address(parameter, dialect, given, device, out);
     case KERNA_ARG_TEXTURE: return check_texture(parameter, dialect, given, device, out);
     case KERNA_ARG_TENSOR_MAP: return check_tensor_map(parameter, given, device, out);
     case KERNA_ARG_LOCAL:

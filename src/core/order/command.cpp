@@ -9,8 +9,12 @@ struct Enqueuer {
   void operator()(const backend::Launch& launch) const { queue.launch(launch); }
   void operator()(const work::Copy& copy) const { queue.copy(copy.to, copy.from, copy.bytes); }
   void operator()(const work::Fill& fill) const { queue.fill(fill.to, fill.pattern, fill.bytes); }
-  void operator()(const work::FillTexture& fill) const { queue.fill_texture(*fill.to, fill.from); }
-  void operator()(const work::ReadTexture& read) const { queue.read_texture(read.to, *read.from); }
+  void operator()(const work::FillTexture& fill) const {
+    queue.fill_texture(*fill.to, fill.box, fill.from);
+  }
+  void operator()(const work::ReadTexture& read) const {
+    queue.read_texture(read.to, *read.from, read.box);
+  }
   void operator()(const work::CallHost& host) const { queue.call_host(*host.call); }
   void operator()(const work::Prefetch& move) const {
     queue.prefetch(move.start, move.bytes, move.to_host);

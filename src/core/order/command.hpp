@@ -27,13 +27,15 @@ struct Fill {
 };
 
 struct FillTexture {
-  const backend::Texture* to;
+  const backend::Texels* to;
+  backend::Box box;
   backend::Place from;
 };
 
 struct ReadTexture {
   backend::Place to;
-  const backend::Texture* from;
+  const backend::Texels* from;
+  backend::Box box;
 };
 
 struct CallHost {

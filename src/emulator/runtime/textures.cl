@@ -5,13 +5,19 @@
 
 typedef global const struct TextureView* Texture;
 
+// Null unless the handle is in use, and of that sort.
+HELPER Texture find_texture(global uchar* memory, ulong table, ulong handle, bool is_surface) {
+  const Texture entry = (Texture)(memory + table) + handle % MAX_TEXTURES;
+  return handle != 0 && entry->handle == handle && entry->is_surface == is_surface ? entry : 0;
+}
+
 // Negative outside a border.
 HELPER int texel_index(Texture texture, int index, uint axis) {
   const int size = texture->size[axis];
   if ((uint)index < size) return index;
-  if (texture->edge == EDGE_BORDER) return -1;
-  if (texture->edge == EDGE_WRAP) return (index % size + size) % size;
-  if (texture->edge == EDGE_MIRROR) {
+  if (texture->edges[axis] == EDGE_BORDER) return -1;
+  if (texture->edges[axis] == EDGE_WRAP) return (index % size + size) % size;
+  if (texture->edges[axis] == EDGE_MIRROR) {
     index = (index % (2 * size) + 2 * size) % (2 * size);
     return index < size ? index : 2 * size - 1 - index;
   }
@@ -35,11 +41,10 @@ HELPER uint read_channel(global uchar* memory, Texture texture, ulong texel, uin
   }
 }
 
-static uint4 fetch(global uchar* memory, ulong handle, int x, int y, int z) {
-  const Texture texture = (Texture)(memory + handle);
+static uint4 fetch(global uchar* memory, Texture texture, int x, int y, int z) {
   x = texel_index(texture, x, 0), y = texel_index(texture, y, 1), z = texel_index(texture, z, 2);
+  if ((x | y | z) < 0) return vload4(0, texture->border);
   uint4 texel = 0;
-  if ((x | y | z) < 0) return texel;
   const ulong at = texture->texels + ((ulong)z * texture->size[1] + y) * texture->row_bytes +
                    (ulong)x * texture->stored_bytes;
   texel.x = read_channel(memory, texture, at, 0);
@@ -51,26 +56,59 @@ static uint4 fetch(global uchar* memory, ulong handle, int x, int y, int z) {
   return texel;
 }
 
-#define IS_FETCHED(handle) (((Texture)(memory + (handle)))->is_fetched)
-
 // At whole coordinates there is nothing outside, whatever the edge.
-static uint4 fetch_within(global uchar* memory, ulong handle, int x, int y, int z) {
-  const Texture texture = (Texture)(memory + handle);
+static uint4 fetch_within(global uchar* memory, Texture texture, int x, int y, int z) {
   const bool is_inside =
       (uint)x < texture->size[0] && (uint)y < texture->size[1] && (uint)z < texture->size[2];
-  return is_inside ? fetch(memory, handle, x, y, z) : (uint4)0;
+  return is_inside ? fetch(memory, texture, x, y, z) : (uint4)0;
 }
 
-// The position along an axis, in 256ths of a texel; for linear filtering, from the first one's
-// centre.
-HELPER long texel_position(Texture texture, float coordinate, uint axis) {
-  if (axis >= texture->ndim) return 0;
+// The position along an axis, in 256ths of a texel; to blend, from the first one's centre.
+HELPER long texel_position(Texture texture, float coordinate, uint axis, bool blends) {
   double x = coordinate == coordinate ? clamp(coordinate, -0x1p24f, 0x1p24f) : 0;
-  if (texture->edge >= EDGE_WRAP) x -= 2 * floor(x / 2);
+  if (texture->edges[axis] >= EDGE_WRAP) x -= 2 * floor(x / 2);
   if (texture->is_normalized) x = clamp(x, -2.0, 2.0) * texture->size[axis];
-  const long position = floor(256 * x + (texture->is_linear ? 0.5 - 128 : 0));
-  return texture->edge == EDGE_CLAMP ? clamp(position, 0L, 256L * (texture->size[axis] - 1))
-                                     : position;
+  return floor(256 * x + (blends ? 0.5 - 128 : 0));
+}
+
+HELPER long filter_position(Texture texture, float coordinate, uint axis) {
+  if (axis >= texture->ndim) return 0;
+  const long position = texel_position(texture, coordinate, axis, texture->is_linear);
+  return texture->edges[axis] == EDGE_CLAMP ? clamp(position, 0L, 256L * (texture->size[axis] - 1))
+                                            : position;
+}
+
+// A point of a texture: its coordinates, and its layer or face.
+struct TexturePoint {
+  float x, y, z;
+  uint layer;
+};
+
+HELPER struct TexturePoint in_layer(Texture texture, uint layer, float x, float y, float z) {
+  return (struct TexturePoint){x, y, z, min(layer, texture->size[2] - 1)};
+}
+
+// Where a direction meets the cube, as the programming guide's table of faces has it.
+HELPER struct TexturePoint on_cube(Texture texture, uint layer, float x, float y, float z) {
+  const float major = fmax(fabs(x), fmax(fabs(y), fabs(z)));
+  const uint face = fabs(z) == major ? 4 + (z < 0) : fabs(y) == major ? 2 + (y < 0) : x < 0;
+  const float s = face == 0 ? -z : face == 1 ? z : face == 5 ? -x : x;
+  const float t = face == 2 ? z : face == 3 ? -z : -y;
+  return (struct TexturePoint){(s / major + 1) / 2, (t / major + 1) / 2, 0,
+                               6 * min(layer, texture->size[2] / 6 - 1) + face};
+}
+
+// One channel of the four texels that a linear filter would blend.
+static uint4 gather(global uchar* memory, Texture texture, struct TexturePoint point,
+                    uint channel) {
+  const int x = texel_position(texture, point.x, 0, true) >> 8;
+  const int y = texel_position(texture, point.y, 1, true) >> 8;
+  uint corners[4];
+  for (int i = 0; i < 4; ++i) {
+    const uint4 texel = fetch(memory, texture, x + (i == 1 || i == 2), y + (i < 2), point.layer);
+    corners[i] = shuffle(texel, (uint2)channel).x;
+  }
+  return vload4(0, corners);
 }
 
 // The corners share 256 parts, axis by axis. One of each two shares is rounded, and the other takes
@@ -80,11 +118,11 @@ HELPER int share(int whole, int fraction, bool is_far, bool rounds_far) {
   return is_far == rounds_far ? rounded : whole - rounded;
 }
 
-static uint4 sample(global uchar* memory, ulong handle, float x, float y, float z) {
-  const Texture texture = (Texture)(memory + handle);
-  const long3 at = (long3)(texel_position(texture, x, 0), texel_position(texture, y, 1),
-                           texel_position(texture, z, 2));
-  if (!texture->is_linear) return fetch(memory, handle, at.x >> 8, at.y >> 8, at.z >> 8);
+static uint4 sample(global uchar* memory, Texture texture, struct TexturePoint point) {
+  const long3 at =
+      (long3)(filter_position(texture, point.x, 0), filter_position(texture, point.y, 1),
+              filter_position(texture, point.z, 2) + 256L * point.layer);
+  if (!texture->is_linear) return fetch(memory, texture, at.x >> 8, at.y >> 8, at.z >> 8);
   double4 sum = 0;
   for (int corner = 0; corner < 1 << texture->ndim; ++corner) {
     const long3 side = (long3)(corner & 1, corner >> 1 & 1, corner >> 2);
@@ -93,7 +131,7 @@ static uint4 sample(global uchar* memory, ulong handle, float x, float y, float 
     const long3 index = (at >> 8) + side;
     if (weight == 0) continue;
     sum += weight * 0x1p-8 *
-           convert_double4(as_float4(fetch(memory, handle, index.x, index.y, index.z)));
+           convert_double4(as_float4(fetch(memory, texture, index.x, index.y, index.z)));
   }
   if (texture->texel == TEXEL_F16) {
 #define AS_HALF(x) from_f16(to_f16(x, NEAREST))
@@ -102,15 +140,24 @@ static uint4 sample(global uchar* memory, ulong handle, float x, float y, float 
   return as_uint4(convert_float4(sum));
 }
 
+// Layers count along the first axis that is free, and a cubemap's faces do not count.
+HELPER uint queried_height(Texture texture) { return texture->size[texture->ndim == 1 ? 2 : 1]; }
+
+HELPER uint queried_depth(Texture texture) {
+  const bool is_layered = texture->kind & KIND_LAYERED;
+  return texture->ndim + is_layered != 3
+             ? 0
+             : texture->size[2] / (texture->kind & KIND_CUBEMAP ? 6 : 1);
+}
+
 // Surfaces. Their x counts bytes, and what they hold is not converted.
 
 enum Outside { OUTSIDE_TRAP, OUTSIDE_CLAMP, OUTSIDE_ZERO };
 enum { SURFACE_SKIPS = -1, SURFACE_STOPS = -2 };
 
 // The offset of an access among the texels' bytes, less any padding; or one of those two.
-static long surface_offset(global uchar* memory, ulong handle, int x, int y, int z, int bytes,
+static long surface_offset(global uchar* memory, Texture texture, int x, int y, int z, int bytes,
                            enum Outside outside) {
-  const Texture texture = (Texture)(memory + handle);
   const int width = texture->size[0] * texture->texel_bytes;
   if (x % bytes != 0 || bytes > width) return SURFACE_STOPS;
   const int3 last =
@@ -128,18 +175,18 @@ HELPER ulong surface_address(Texture texture, ulong offset) {
   return texture->texels + offset / bytes * texture->stored_bytes + offset % bytes;
 }
 
-static ulong read_surface(global uchar* memory, ulong handle, long offset, int first, int bytes) {
+static ulong read_surface(global uchar* memory, Texture texture, long offset, int first,
+                          int bytes) {
   ulong bits = 0;
   for (int i = 0; offset >= 0 && i < bytes; ++i) {
-    bits |= (ulong)GLOBAL(uchar, surface_address((Texture)(memory + handle), offset + first + i))
-            << 8 * i;
+    bits |= (ulong)GLOBAL(uchar, surface_address(texture, offset + first + i)) << 8 * i;
   }
   return bits;
 }
 
-static void write_surface(global uchar* memory, ulong handle, long offset, int first, int bytes,
+static void write_surface(global uchar* memory, Texture texture, long offset, int first, int bytes,
                           ulong bits) {
   for (int i = 0; offset >= 0 && i < bytes; ++i) {
-    GLOBAL(uchar, surface_address((Texture)(memory + handle), offset + first + i)) = bits >> 8 * i;
+    GLOBAL(uchar, surface_address(texture, offset + first + i)) = bits >> 8 * i;
   }
 }

@@ -30,7 +30,8 @@ from kerna._runtime.stream import (
     current_owner,
 )
 from kerna._runtime.tensor_map import Fill, TensorMap
-from kerna._runtime.texture import Edge, Filter, Storage, Texture
+from kerna._runtime.texture import Edge, Filter, Storage, Texture, TextureOptions, texture_options
+from kerna._support import dtypes
 from kerna._support.errors import type_name
 
 if TYPE_CHECKING:
@@ -240,10 +241,13 @@ class Context(_native.ContextHandle):
         *,
         channels: int = 1,
         filter: Filter = "nearest",
-        edge: Edge = "clamp",
+        edge: Edge | Sequence[Edge] = "clamp",
         normalized: bool = False,
         as_fractions: bool = False,
         storage: Storage = "copy",
+        border: float | Sequence[float] = 0,
+        layered: bool = False,
+        cubemap: bool = False,
     ) -> Texture:
         """A texture from an array of the shape (x), (y, x) or (z, y, x).
 
@@ -251,6 +255,10 @@ class Context(_native.ContextHandle):
         coordinates, which run from 0 to 1. `as_fractions` reads integers of 8 or 16 bits as floats
         from 0, or -1, to 1. `storage` is "copy"; "writable", a copy that kernels may also write,
         as a surface or an image; or "view", which reads the array's own memory.
+
+        `edge` may be one for each coordinate, x first, and `border` a number for each channel; any
+        that are left out are "clamp" and 0. With `layered`, the first axis numbers layers. With
+        `cubemap` it numbers 6 faces, for each layer if there are any.
         """
         self._check_open()
         self._check_default_stream()
@@ -264,7 +272,30 @@ class Context(_native.ContextHandle):
             raise capi.KernaValueError(
                 f"a texture on {self.device.id} cannot view an array on {texels.device.id}."
             )
-        return make(Texture, texels, channels, filter, edge, normalized, as_fractions, storage)
+        options = texture_options(
+            channels=channels,
+            filter=filter,
+            edge=edge,
+            border=border,
+            normalized=normalized,
+            as_fractions=as_fractions,
+            storage=storage,
+            layered=layered,
+            cubemap=cubemap,
+        )
+        handle = capi.kerna_texture_create(texels.handle, options)
+        axes = texels.ndim - (channels > 1)
+        return make(Texture, handle, texels.context, texels.shape, texels.dtype, axes)
+
+    def empty_texture(
+        self, shape: Sequence[int], dtype: Any, **options: Unpack[TextureOptions]
+    ) -> Texture:
+        """A texture as if from an array of that shape and type, whose texels are not set."""
+        self._check_open()
+        dtype, code = dtypes.resolve(dtype)
+        raw = texture_options(**options)
+        handle = capi.kerna_texture_empty(self.handle, code, len(shape), shape, raw)
+        return make(Texture, handle, self, tuple(shape), dtype, len(shape) - (raw.channels > 1))
 
     def tensor_map(
         self,
