@@ -1,11 +1,12 @@
 // A libFuzzer target. Whatever the text, reading and translating it either works or fails with an
-// error that gives a line of that text.
+// error that gives a line of that text. Likewise, a fatbin is unpacked or refused.
 #include <algorithm>
 #include <cctype>
 #include <cstdio>
 #include <cstdlib>
 #include <random>
 
+#include "compile/cuda/fatbin.hpp"
 #include "ptx/parse/parameter_use.hpp"
 #include "ptx/translate.hpp"
 #include "support/error.hpp"
@@ -62,6 +63,20 @@ void translate_all(const std::string& text) {
   }
 }
 
+bool is_fatbin(std::string_view bytes) { return bytes.starts_with("\x50\xED\x55\xBA"); }
+
+void unpack_all(const std::string& bytes) {
+  const compile::Source fatbin{.name = "k", .format = KERNA_FORMAT_FATBIN, .bytes = bytes};
+  for (const bool wants_ptx : {true, false}) {
+    try {
+      const compile::Source code = compile::code_in(fatbin, {90, 13000, wants_ptx});
+      if (code.bytes.size() > compile::max_source_bytes) std::abort();
+    } catch (const Error& error) {
+      if (error.status() == KERNA_ERROR_INTERNAL) std::abort();
+    }
+  }
+}
+
 // The word or line around a place in the text, as a start and a length.
 std::pair<size_t, size_t> piece_at(const std::string& text, size_t place, const char* separators) {
   const size_t start = text.find_last_of(separators, place) + 1;
@@ -77,7 +92,8 @@ extern "C" size_t LLVMFuzzerCustomMutator(char* data, size_t size, size_t max_si
   constexpr std::array separators{"\n", ";\n", ";,{}\n", " ,;[]{}()<>+\n", " .,;[]<>+\n"};
   constexpr std::array edges{"", "0", "-1", "3", "65536", "4294967296", "9223372036854775808", "_"};
   std::mt19937 random(seed);
-  if (size == 0 || random() % 4 == 0) return LLVMFuzzerMutate(data, size, max_size);
+  if (size == 0 || is_fatbin({data, size}) || random() % 4 == 0)
+    return LLVMFuzzerMutate(data, size, max_size);
   std::string text(data, size);
   const char* around = separators.at(random() % separators.size());
   const auto [start, length] = piece_at(text, random() % size, around);
@@ -90,6 +106,6 @@ extern "C" size_t LLVMFuzzerCustomMutator(char* data, size_t size, size_t max_si
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   const std::string text(data, size);
-  attempt(text, [&] { translate_all(text); });
+  is_fatbin(text) ? unpack_all(text) : attempt(text, [&] { translate_all(text); });
   return 0;
 }

@@ -6,6 +6,7 @@ with `cmake --preset fuzz -DCMAKE_CXX_FLAGS_RELEASE=-O1`, and pass -runs=-1 -see
 FUZZER, which takes that file as its argument to show the fault again.
 """
 
+import struct
 import subprocess
 import sys
 import tempfile
@@ -25,10 +26,24 @@ def seeds():
         yield from (module_text([case]) for case in cases[:: 1 + len(cases) // 12])
 
 
+def fatbins():
+    """PTX as it is, and in blocks of LZ4 and zstd that compress nothing."""
+    ptx = b".version 8.0\n.target sm_80\n"
+    lz4 = bytes([0xF0, len(ptx) - 15]) + ptx
+    zstd = b"\x28\xb5\x2f\xfd\x20" + struct.pack("<BHx", len(ptx), len(ptx) << 3 | 1) + ptx
+    parts = [
+        struct.pack("<HHIQI8xI8xQ8xQ", 1, 0x101, 64, len(data), len(data), 80, flags, len(ptx))
+        + data
+        for flags, data in [(0, ptx), (0x2000, lz4), (0x8000, zstd)]
+    ]
+    for body in [*parts, b"".join(parts)]:
+        yield struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(body)) + body
+
+
 def main(fuzzer, *options):
     with tempfile.TemporaryDirectory(prefix="kerna-fuzz-") as folder:
-        for number, text in enumerate(seeds()):
-            Path(folder, str(number)).write_text(text)
+        for number, data in enumerate([*map(str.encode, seeds()), *fatbins()]):
+            Path(folder, str(number)).write_bytes(data)
         defaults = ["-seed=1", "-runs=1500", "-max_len=8192", "-timeout=30", "-print_funcs=0"]
         defaults.append("-verbosity=0")
         saved = f"-artifact_prefix={Path(fuzzer).parent}/"

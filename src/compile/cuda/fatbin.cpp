@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <set>
+#include <tuple>
 
 #include "compile/cuda/binary_reader.hpp"
 

@@ -89,7 +89,7 @@ void use_surface(Lowering& lowering, const Row&) {
   const Operand& place = lowering.operand(stores ? 0 : 1);
   open_texture(lowering, place, 2, true);
   Coordinates at = coordinates_of(lowering, place, u32);
-  if (at.is_layered) at.along[2] = at.layer;
+  if (at.is_layered) at.along[2] = text("min((uint){}, (uint)INT_MAX)", at.layer);
   const Type type = lowering.type();
   const auto values = lowering.parts(lowering.operand(stores ? 1 : 0), vector_size(lowering));
   lowering.emit("const long offset = surface_offset(memory, texture, {}, {}, OUTSIDE_{});",
