@@ -7,11 +7,10 @@ namespace {
 
 // The driver cannot open these files, so each line that includes one is replaced with its text.
 void append_file(std::string& source, std::string_view path, const ptx::GeneratedCode& code) {
-  const EmbeddedFile generated[] = {{"generated/constants.h", code.constants},
-                                    {"generated/sites.h", code.sites},
-                                    {"generated/points.h", code.points},
-                                    {"generated/functions.cl", code.functions},
-                                    {"generated/regions.cl", code.regions}};
+  const EmbeddedFile generated[] = {
+      {"generated/constants.h", code.constants},  {"generated/sites.h", code.sites},
+      {"generated/points.h", code.points},        {"generated/matrices.h", code.matrices},
+      {"generated/functions.cl", code.functions}, {"generated/regions.cl", code.regions}};
   for (const EmbeddedFile& file : generated) {
     if (file.path != path) continue;
     source += file.content;

@@ -109,6 +109,7 @@ enum Wait {
   WAIT_PERHAPS_SPIN,    // likewise at the end of a loop that polls, so others must get a turn too
   WAIT_LIKELY_SPIN,     // the same, where they need it sooner
   WAIT_LANES,           // the lanes in its mask
+  WAIT_WARP,            // all 32 lanes, at this very point
   WAIT_BLOCK,           // barrier 0, with all threads
   WAIT_BARRIER,         // any other barrier
   WAIT_BARRIER_ARRIVE,  // only its own warp
@@ -123,7 +124,52 @@ enum Exchange {
   EXCHANGE_SUM,
   EXCHANGE_MINIMUM,
   EXCHANGE_OR,
-  EXCHANGE_XOR
+  EXCHANGE_XOR,
+  EXCHANGE_MATRIX
+};
+
+// Of a matrix. The factors that are floats come first.
+enum Element {
+  ELEMENT_F16,
+  ELEMENT_BF16,
+  ELEMENT_TF32,
+  ELEMENT_E4M3,
+  ELEMENT_E5M2,
+  ELEMENT_F32,
+  ELEMENT_F64,
+  ELEMENT_S32,
+  ELEMENT_S8,
+  ELEMENT_U8,
+  ELEMENT_S4,
+  ELEMENT_U4,
+  ELEMENT_B1
+};
+enum MatrixKind {
+  MATRIX_PRODUCT,
+  MATRIX_QUAD_PRODUCTS,
+  MATRIX_FROM_ROWS,
+  MATRIX_TO_ROWS,
+  MATRIX_TRANSPOSE
+};
+// The first four are the roundings of floats.cl.
+enum MatrixMode { MODE_PLAIN, MODE_TO_ZERO, MODE_DOWN, MODE_UP, MODE_SATURATE, MODE_XOR };
+
+// The registers for 8 by 8 elements of d = a b + c. A move goes from `a` to `b`. The translator
+// has their numbers here, and a kernel their offsets in the saved state.
+struct MatrixTile {
+  uint a[4], b[4], c[2], d[2];
+};
+
+// What a tensor core does with a warp's registers.
+struct MatrixOperation {
+  uint kind;
+  uint a, b, c, d;  // their Elements
+  uint
+      mode;  // or whether a move transposes; or for quads, a bit for each factor that is by columns
+  uint tile_count;
+  uint depth;  // a tile's registers of each factor; or the matrices that are moved
+  uint steps;  // in which the hardware adds them, rounding after each
+  struct MatrixTile tiles[4];
 };
 
 // What is constant about a checked access.

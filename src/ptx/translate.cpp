@@ -10,6 +10,7 @@ namespace kerna::ptx {
 Translation translate(const ModuleIndex& module, std::string_view kernel,
                       const Settings& settings) {
   Flow flow = lower(module, kernel, settings);
+  drop_needless_meetings(flow);
   if (settings.checks != Checks::none) add_checks(flow, settings.checks);
   if (settings.form == Form::block) split_long_blocks(flow);
   order_blocks(flow, settings.form);

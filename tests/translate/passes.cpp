@@ -75,8 +75,10 @@ struct Passes {
 
 TEST_ONCE(what_is_not_translated_is_refused_with_its_instruction_and_line) {
   const char* const cases[][3] = {
-      {"mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%d1,%d2}, {%d1}, {%d2}, {%d3,%d4};",
-       "mma.sync", "tensor cores"},
+      {"wgmma.fence.sync.aligned;", "wgmma.fence", "tensor cores"},
+      {"wmma.load.a.sync.aligned.row.m16n16k16.b1 {%r1}, [%d1];", "wmma.load", "suit its shape"},
+      {"mma.sync.aligned.m8n8k4.row.col.f32.f64.f64.f32 {%r1,%r2}, {%d1}, {%d2}, {%r3,%r4};",
+       "mma.sync", "this form"},
       {"barrier.cluster.arrive;", "barrier.cluster.arrive", "clusters"},
       {"ld.shared::cluster.u32 %r1, [%r2];", "ld.shared::cluster", "clusters"},
       {"mov.u32 %r1, %cluster_ctarank;", "mov.u32", "clusters"},
@@ -84,7 +86,7 @@ TEST_ONCE(what_is_not_translated_is_refused_with_its_instruction_and_line) {
       {"call absent;", "call", "absent, which the module does not define"},
       {"frobnicate.b32 %r1;", "frobnicate.b32", "not supported"},
       {"add.sideways.s32 %r1, %r2, %r3;", "add.sideways.s32", "this form"},
-      {"cvt.rna.tf32.f32 %r1, %r2;", "cvt.rna.tf32", "this form"},
+      {"cvt.rs.f16x2.f32 %r1, %r2, %r3, %r4;", "cvt.rs.f16x2", "this form"},
       {"max.f32 %r1, %r2, %r3, %r4;", "max.f32", "3 operands, not 4"},
       {"add.s32 %r1, %r2, 3 * 4;", "add.s32", "3 * 4"},
       {"add.s64 %d1, %r2, 1;", "add.s64", "wrong size"},

@@ -76,7 +76,7 @@ static void expect_only_one_kernel_refused(const char* name, const char* instruc
 
 TEST(a_kernel_that_needs_a_gpu_does_not_stop_the_rest_of_its_module) {
   if (tested.is_cuda) skip_because("this is for OpenCL devices");
-  expect_only_one_kernel_refused("needs_a_gpu", "movmatrix");
+  expect_only_one_kernel_refused("needs_a_gpu", "mov.u32");
 }
 
 CHILD(run_with_buffers) {

@@ -57,5 +57,5 @@ __device__ int scale = 3;
 extern "C" __global__ void scaled(int* data) { data[threadIdx.x] *= scale; }
 
 extern "C" __global__ void needs_a_gpu(int* data) {
-  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(*data));
+  asm volatile("mov.u32 %0, %%pm0;" : "=r"(*data));
 }

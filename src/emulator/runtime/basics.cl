@@ -15,6 +15,9 @@ MAY_ALL_ALIAS(uchar)
 MAY_ALL_ALIAS(ushort)
 MAY_ALL_ALIAS(uint)
 MAY_ALL_ALIAS(ulong)
+MAY_ALIAS(int)
+MAY_ALIAS(float)
+MAY_ALIAS(double)
 
 struct Launch {
   struct LaunchHeader header;

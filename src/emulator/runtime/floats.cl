@@ -186,6 +186,10 @@ RARE __attribute__((const)) ushort to_16_bits(double x, int fraction_bits, int b
 #define to_f16(x, mode) to_16_bits(x, 10, 15, mode)
 #define to_bf16(x, mode) to_16_bits(x, 7, 127, mode)
 
+HELPER uint to_tf32(float x, uint nudge) {
+  return (x != x ? as_uint(GPU_NAN) : as_uint(x) + nudge) & 0xFFFFE000;
+}
+
 // These saturate. The top exponent of e4m3 holds numbers, so large ones are halved on the way.
 HELPER uchar to_e4m3(double x) {
   const double size = at_most(fabs(x), 448);

@@ -15,6 +15,7 @@
 struct Point {
   uchar wait;
   uchar exchange;
+  ushort matrix_operation;
   uint place;
 };
 
@@ -97,12 +98,23 @@ HELPER uint lane_at(uint lane, uint b, uint c) {
 LANES_WHERE(lanes_at, ushort)
 LANES_WHERE(lanes_with, uint)
 
+#if MATRIX_KINDS_USED
+#include "emulator/runtime/matrices.cl"
+#endif
+
 // Gives each of these lanes its answer.
 RARE void exchange(TeamPointer team, uint kind, ulong base, uint lanes) {
   global const uint* const offer = team->offer + base;
   global const uint* const detail = team->detail + base;
   global uint* const answer = team->answer + base;
   if (kind == EXCHANGE_NONE) return;
+#if MATRIX_KINDS_USED
+  if (kind == EXCHANGE_MATRIX) {
+    operate_on_matrices((global uchar*)team + STATE_OFFSET, base,
+                        points[team->at[base]].matrix_operation);
+    return;
+  }
+#endif
   if (IS_EXCHANGE(kind, EXCHANGE_SHUFFLE)) {
     if (lanes == ~0U) {
 #pragma clang loop unroll_count(8) vectorize(disable)
@@ -233,7 +245,7 @@ HELPER uint choose_lanes(TeamPointer team) {
       at_barriers |= group;
     } else if (IS_WAIT(wait, WAIT_LANES)) {
       ready |= release_masks(team, base, group, live, kind);
-    } else {
+    } else if (!IS_WAIT(wait, WAIT_WARP) || group == ~0U) {
       exchange(team, kind, base, group);
       ready |= group;
       if (group == live) team->impatience[warp] = 0;
@@ -252,7 +264,7 @@ HELPER uint lanes_in_warp(uint base, uint threads) { return low_bits(min(threads
 // All threads are at one point. Releases them, unless that takes a closer look.
 HELPER bool release_all(TeamPointer team, uint threads) {
   const uint wait = points[team->at[0]].wait, kind = points[team->at[0]].exchange;
-  if (wait > WAIT_LANES) return false;
+  if (wait >= WAIT_BLOCK || IS_WAIT(wait, WAIT_WARP) && threads % 32 != 0) return false;
   if (IS_WAIT(wait, WAIT_LANES)) {
     uint in_all = ~0U;
 #pragma clang loop unroll(disable)

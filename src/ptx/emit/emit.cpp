@@ -2,6 +2,7 @@
 #include "ptx/emit/emit.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "ptx/emit/emit_regions.hpp"
@@ -111,13 +112,40 @@ class Emitter {
     define("EACH_BUFFER(X)", list);
   }
 
+  void write_matrix_operation(const MatrixOperation& operation) {
+    const auto& [kind, a, b, c, d, mode, tile_count, depth, steps, tiles] = operation;
+    std::vector<uint64_t> fields{kind, a, b, c, d, mode, tile_count, depth, steps};
+    for (const MatrixTile& tile : tiles) {
+      for (const auto registers :
+           std::initializer_list<std::span<const uint>>{tile.a, tile.b, tile.c, tile.d}) {
+        // A place that is not used holds 0, which is no operand's number.
+        for (const Register id : registers) fields.push_back(id == 0 ? 0 : state_.offsets[id]);
+      }
+    }
+    code_.matrices += text("{{{}}},\n", join(fields));
+  }
+
   void write_points() {
     code_.points = "{WAIT_NONE},\n";
+    uint32_t matrices = 0;
+    uint32_t kinds_used = 0;
+    uint32_t elements_used = 0;
     for (size_t i = 1; i < regions_.size(); ++i) {
       const Block& waiter = flow_.blocks[regions_[i].waiter];
-      code_.points += text("{{{}, {}, {}}},\n", static_cast<int>(waiter.wait),
-                           static_cast<int>(waiter.exchange), waiter.place);
+      code_.points += text("{{{}, {}, {}, {}}},\n", static_cast<int>(waiter.wait),
+                           static_cast<int>(waiter.exchange), matrices, waiter.place);
+      if (waiter.exchange != EXCHANGE_MATRIX) continue;
+      const MatrixOperation& operation =
+          *std::get<MatrixExchange>(waiter.steps.back().operation).operation;
+      write_matrix_operation(operation);
+      ++matrices;
+      kinds_used |= 1U << operation.kind;
+      if (operation.kind != MATRIX_PRODUCT) continue;
+      for (const uint element : {operation.a, operation.b, operation.c, operation.d})
+        elements_used |= 1U << element;
     }
+    define("MATRIX_KINDS_USED", std::to_string(kinds_used));
+    define("ELEMENTS_USED", std::to_string(elements_used));
     uint32_t waits_used = 0;
     uint32_t exchanges_used = 0;
     for (const BlockId id : flow_.order) {

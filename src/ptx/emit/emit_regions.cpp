@@ -145,6 +145,7 @@ class RegionWriter {
   }
 
   void declare(const Step& step) {
+    if (step.uses_saved_state()) return;
     for (const Register id : step.reads) declare(id);
     for (const Register id : step.writes) declare(id);
   }
@@ -203,6 +204,7 @@ class RegionWriter {
   void write_steps(const Block& block, Copy copy) {
     std::vector<Register> written;
     for (const Step& step : block.steps) {
+      if (step.uses_saved_state()) continue;
       line("{}", emit_step(step, form_, copy == Copy::checked));
       written.insert(written.end(), step.writes.begin(), step.writes.end());
     }

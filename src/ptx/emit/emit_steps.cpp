@@ -103,6 +103,7 @@ class StepWriter {
   }
 
   void write(std::monostate) {}
+  void write(const MatrixExchange&) {}
 
   void write(const Load& load) {
     const MemoryAccess& access = begin_access();
@@ -226,6 +227,12 @@ class StepWriter {
       case RuntimeCall::Kind::allocate: return put("{} = allocate(HEAP, {});", slot(0), slot(1));
       case RuntimeCall::Kind::release:
         return put("if (!release(HEAP, {})) STOP(CAUSE_FREE, {});", slot(0), call.place);
+      case RuntimeCall::Kind::cuda_allocate:  // 2 is cudaErrorMemoryAllocation.
+        return put("{} = (GLOBAL(any_ulong, {}) = allocate(HEAP, {})) ? 0 : 2;", slot(0, "uint"),
+                   slot(1), slot(2));
+      case RuntimeCall::Kind::cuda_release:
+        return put("if (!release(HEAP, {})) STOP(CAUSE_FREE, {}); {} = 0;", slot(1), call.place,
+                   slot(0, "uint"));
     }
   }
 

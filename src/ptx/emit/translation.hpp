@@ -13,6 +13,7 @@ struct GeneratedCode {
   std::string constants;  // macros for its sizes, and for the parts of the runtime that it needs
   std::string sites;      // the elements of an array of Site
   std::string points;     // and of Point, one for each region
+  std::string matrices;   // and of MatrixOperation
   std::string functions;  // that `regions` calls; see passes/parts.hpp
   std::string regions;    // in the block form, a `case` for each
 };

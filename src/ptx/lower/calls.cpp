@@ -166,6 +166,15 @@ void Lowering::call_runtime(const Call& call, const Function& callee) {
   } else if (callee.name == "free" && call.results.empty() && call.arguments.size() == 1) {
     flow_.needs.uses_heap = true;
     add_call(release, allow_stop());
+  } else if (callee.name == "__cudaCDP2Malloc" && call.results.size() == 1 &&
+             call.arguments.size() == 2) {
+    require_block_form("allocate from a heap");
+    flow_.needs.uses_heap = true;
+    add_call(cuda_allocate, 0);
+  } else if (callee.name == "__cudaCDP2Free" && call.results.size() == 1 &&
+             call.arguments.size() == 1) {
+    flow_.needs.uses_heap = true;
+    add_call(cuda_release, allow_stop());
   } else if (callee.name.starts_with("cuda") || callee.name.starts_with("__cuda")) {
     refuse(text("it calls {}, and launches from a kernel need an NVIDIA GPU", callee.name));
   } else {

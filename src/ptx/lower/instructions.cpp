@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ptx/lower/matrices.hpp"
 #include "ptx/lower/textures.hpp"
 
 namespace kerna::ptx {
@@ -44,6 +45,13 @@ void trap(Lowering& lowering, const Row&) {
   "L2::evict_normal L2::evict_first L2::evict_last L2::cache_hint L2::64B L2::128B L2::256B"
 #define OBJECT "shared shared::cta relaxed acquire release cta"
 #define ATOMIC "global shared shared::cta noftz L2::cache_hint " ORDERS
+#define WMMA "aligned row col m16n16k16 m32n8k16 m8n32k16 m16n16k8 m8n8k4 m8n8k32 m8n8k128"
+#define MMA                                                                                     \
+  "aligned row col m8n8k4 m8n8k16 m8n8k32 m8n8k128 m16n8k4 m16n8k8 m16n8k16 m16n8k32 m16n8k64 " \
+  "m16n8k128 m16n8k256"
+#define ELEMENTS " f16 bf16 tf32 f32 f64 s32 s8 u8 s4 u4 b1"
+#define PRODUCT ELEMENTS " rn satfinite xor and popc " DIRECTED
+#define ROWS "aligned x1 x2 x4 trans shared shared::cta"
 
 // clang-format off
 constexpr Row integer_rows[] = {
@@ -184,6 +192,9 @@ constexpr Row selection_rows[] = {
     {"mov", "pred " BITS " " INTEGERS " f32 f64", "", "", "", move},
     {"cvt", NUMBERS " f16x2 bf16x2", NUMBERS " rn rni rzi rmi rpi ftz sat relu " DIRECTED, "", "", convert},
     {"cvt.satfinite", HALVES, "f32 rn rz relu", "", "", convert},
+    {"cvt.rna.tf32", "f32", "", "Tt", "to_tf32($1, 0x1000)"},
+    {"cvt.rn.tf32", "f32", "", "Tt", "to_tf32($1, 0xFFF + (as_uint($1) >> 13 & 1))"},
+    {"cvt.rz.tf32", "f32", "", "Tt", "to_tf32($1, 0)"},
     {"cvt.pack.sat", "u16", "s32", "uii", "PAIR16(clamp($2, 0, 65535), clamp($1, 0, 65535))"},
     {"cvt.pack.sat", "s16", "s32", "uii", "PAIR16(clamp($2, -32768, 32767), clamp($1, -32768, 32767))"},
     {"cvt.pack.sat", "u8", "s32 b32", "uiiu", "PAIR16(PAIR8(clamp($2, 0, 255), clamp($1, 0, 255)), $3)"},
@@ -256,6 +267,16 @@ constexpr Row cooperation_rows[] = {
     {"elect.sync", "", "", "", "", meet},
 };
 
+constexpr Row matrix_rows[] = {
+    {"wmma.load.sync", "", WMMA ELEMENTS " a b c global shared shared::cta", "", "", transfer_fragment},
+    {"wmma.store.d.sync", "", WMMA ELEMENTS " global shared shared::cta", "", "", transfer_fragment},
+    {"wmma.mma.sync", "", WMMA PRODUCT, "", "", multiply_fragments},
+    {"mma.sync", "", MMA PRODUCT " e4m3 e5m2", "", "", multiply_fragments},
+    {"ldmatrix.sync.m8n8", "b16", ROWS, "", "", move_matrices},
+    {"stmatrix.sync.m8n8", "b16", ROWS, "", "", move_matrices},
+    {"movmatrix.sync.m8n8.trans", "b16", "aligned", "", "", move_matrices},
+};
+
 constexpr Row control_rows[] = {
     {"bra", "", "uni", "", "", jump},
     {"brx.idx", "", "uni", "", "", jump_through_table},
@@ -301,11 +322,12 @@ constexpr Family families[] = {
     {"Textures and surfaces", texture_rows},
     {"Atomics (also as `red`) and fences", atomic_rows},
     {"Barriers (also as `bar`) and warps", cooperation_rows},
+    {"Tensor cores", matrix_rows},
     {"Control", control_rows},
 };
 
 constexpr std::pair<std::string_view, std::string_view> hardware_features[] = {
-    {"mma wmma wgmma tcgen05 ldmatrix stmatrix movmatrix", "tensor cores need"},
+    {"wgmma tcgen05 sp sp::ordered_metadata", "sparse and asynchronous tensor cores need"},
     {"cluster shared::cluster mapa getctarank clusterlaunchcontrol multimem", "clusters need"},
     {"bulk tensormap expect_tx complete_tx", "bulk copies need"},
     {"sured suq", "reductions and queries of surfaces need"},

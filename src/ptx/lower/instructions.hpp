@@ -52,6 +52,13 @@ std::string result_bits(const Lowering& lowering, Type type, std::string value);
 // From .v2, .v4 or .v8; otherwise 1.
 uint32_t vector_size(const Lowering& lowering);
 
+// That the instruction names.
+Space space_of(const Lowering& lowering);
+
+// The result is valid until the step gains another.
+const MemoryAccess& add_access(Lowering& lowering, Address address, uint64_t bytes, Touch touch,
+                               Order usual_order = Order::weak, Scope usual_scope = Scope::system);
+
 // arithmetic.cpp
 Handler add_with_carry, compare, move;
 // conversion.cpp

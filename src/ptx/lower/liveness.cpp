@@ -15,7 +15,7 @@ struct Occurrences {
   std::vector<BlockId> early_readers;  // that read it before they write it
 };
 
-std::vector<Occurrences> find_occurrences(const Flow& flow, BlockId first_block,
+std::vector<Occurrences> find_occurrences(const Flow& flow, Reach reach, BlockId first_block,
                                           Register first_register) {
   std::vector<Occurrences> all(flow.register_bits.size() - first_register);
   for (BlockId id = 0; first_block + id < flow.blocks.size(); ++id) {
@@ -28,6 +28,7 @@ std::vector<Occurrences> find_occurrences(const Flow& flow, BlockId first_block,
     };
     const Block& block = flow.blocks[first_block + id];
     for (const Step& step : block.steps) {
+      if (reach == Reach::to_next_wait && step.uses_saved_state()) continue;
       for (const Register read : step.reads) note(read, false);
       for (const Register written : step.writes) note(written, true);
     }
@@ -54,7 +55,7 @@ std::vector<std::vector<Register>> find_live(Flow& flow, const std::vector<Block
   std::vector<uint32_t> start_at(count, nothing);
   for (uint32_t i = 0; i < starts.size(); ++i) start_at[starts[i] - first_block] = i;
 
-  std::vector<Occurrences> all = find_occurrences(flow, first_block, first_register);
+  std::vector<Occurrences> all = find_occurrences(flow, reach, first_block, first_register);
   std::vector<std::vector<Register>> live(starts.size());
   std::vector<uint32_t> settled(count, nothing);
   flow.live_steps += 8 * (count + all.size());

@@ -318,6 +318,18 @@ void Lowering::branch(Register selector, std::vector<BlockId> next, std::optiona
   end_block(std::move(next), then);
 }
 
+void Lowering::only_if(std::string_view condition, const std::function<void()>& add_steps) {
+  if (condition.empty()) return add_steps();
+  const Register guard = add_register(1);
+  emit("{} = {};", write_register(guard), condition);
+  step_.is_cheap = true;
+  const BlockId skipped = flow_.add_block();
+  const BlockId taken = flow_.add_block();
+  branch(guard, {skipped, taken}, taken);
+  add_steps();
+  end_block({skipped}, skipped);
+}
+
 void Lowering::wait(Wait wait, Exchange exchange) {
   require_block_form("let threads wait for one another");
   const BlockId resumed = flow_.add_block();

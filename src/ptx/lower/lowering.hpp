@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -65,6 +66,11 @@ class Lowering {
   void emit(fmt::format_string<Args...> pattern, Args&&... args) {
     step_.arithmetic += format_erased(pattern, fmt::make_format_args(args...));
   }
+  // For an instruction of several steps.
+  Register add_register(uint32_t bits);
+  void end_step();
+  // The steps that `add_steps` adds run only if `condition` holds, or is empty.
+  void only_if(std::string_view condition, const std::function<void()>& add_steps);
   // Notes that the step may stop the kernel, and gives its place.
   uint32_t allow_stop();
   // Emits code that stops the kernel if `condition` holds.
@@ -133,8 +139,6 @@ class Lowering {
   void lower_guarded(const Instruction& instruction);
   std::string describe_place() const;
   uint32_t add_place(std::string description);
-  Register add_register(uint32_t bits);
-  void end_step();
   // Goes on in `then`, or else in a block that nothing leads to.
   void end_block(std::vector<BlockId> next, std::optional<BlockId> then = std::nullopt);
   void branch(Register selector, std::vector<BlockId> next, std::optional<BlockId> then);

@@ -4,16 +4,6 @@
 namespace kerna::ptx {
 namespace {
 
-Space space_of(const Lowering& lowering) {
-  for (const std::string_view modifier : lowering.instruction().modifiers) {
-    if (modifier == ".global" || modifier == ".const") return Space::global;
-    if (modifier == ".local") return Space::local;
-    if (modifier.starts_with(".shared")) return Space::shared;
-    if (modifier.starts_with(".param")) return Space::parameter;
-  }
-  return Space::generic;
-}
-
 // `usual` is for an instruction that names none.
 Order order_of(const Lowering& lowering, Order usual) {
   constexpr std::pair<std::string_view, Order> orders[] = {
@@ -32,22 +22,6 @@ Scope scope_of(const Lowering& lowering, Scope usual) {
   return lowering.has(".sys") ? Scope::system : usual;
 }
 
-// The result is valid until the step gains another.
-const MemoryAccess& add_access(Lowering& lowering, Address address, uint64_t bytes, Touch touch,
-                               Order usual_order = Order::weak, Scope usual_scope = Scope::system) {
-  if (address.space == Space::parameter && touch != TOUCH_READ) {
-    lowering.refuse("a kernel cannot write to its parameters");
-  }
-  if (bytes > 32) lowering.refuse("an access has at most 32 bytes");
-  const bool reads_argument = address.space == Space::parameter && address.is_fixed;
-  const bool has_place = lowering.settings().checks != Checks::none && !reads_argument;
-  Step& step = lowering.step();
-  step.provenance_rule.kind = ProvenanceRule::Kind::forgets;
-  return step.accesses.emplace_back(MemoryAccess{
-      std::move(address), touch, static_cast<uint32_t>(bytes), order_of(lowering, usual_order),
-      scope_of(lowering, usual_scope), has_place ? lowering.place() : 0});
-}
-
 Address address_in(Lowering& lowering, size_t operand, uint64_t bytes) {
   return lowering.address(lowering.operand(operand), space_of(lowering), bytes);
 }
@@ -63,6 +37,31 @@ bool is_watched(const Lowering& lowering, const MemoryAccess& access) {
 }
 
 }  // namespace
+
+Space space_of(const Lowering& lowering) {
+  for (const std::string_view modifier : lowering.instruction().modifiers) {
+    if (modifier == ".global" || modifier == ".const") return Space::global;
+    if (modifier == ".local") return Space::local;
+    if (modifier.starts_with(".shared")) return Space::shared;
+    if (modifier.starts_with(".param")) return Space::parameter;
+  }
+  return Space::generic;
+}
+
+const MemoryAccess& add_access(Lowering& lowering, Address address, uint64_t bytes, Touch touch,
+                               Order usual_order, Scope usual_scope) {
+  if (address.space == Space::parameter && touch != TOUCH_READ) {
+    lowering.refuse("a kernel cannot write to its parameters");
+  }
+  if (bytes > 32) lowering.refuse("an access has at most 32 bytes");
+  const bool reads_argument = address.space == Space::parameter && address.is_fixed;
+  const bool has_place = lowering.settings().checks != Checks::none && !reads_argument;
+  Step& step = lowering.step();
+  step.provenance_rule.kind = ProvenanceRule::Kind::forgets;
+  return step.accesses.emplace_back(MemoryAccess{
+      std::move(address), touch, static_cast<uint32_t>(bytes), order_of(lowering, usual_order),
+      scope_of(lowering, usual_scope), has_place ? lowering.place() : 0});
+}
 
 uint32_t vector_size(const Lowering& lowering) {
   return lowering.has(".v2") ? 2 : lowering.has(".v4") ? 4 : lowering.has(".v8") ? 8 : 1;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -198,7 +199,14 @@ struct Spill {
 
 // A call of a function that the driver supplies.
 struct RuntimeCall {
-  enum class Kind : uint8_t { print, fail_assertion, allocate, release };
+  enum class Kind : uint8_t {
+    print,
+    fail_assertion,
+    allocate,
+    release,
+    cuda_allocate,
+    cuda_release
+  };
 
   Kind kind;
   Register frame_pointer;
@@ -227,8 +235,15 @@ struct WarpArrival {
   Expression mask;
 };
 
-using Operation = std::variant<std::monostate, Load, Store, AtomicUpdate, BarrierUpdate, AsyncCopy,
-                               FrameCopy, Spill, RuntimeCall, Fence, BarrierArrival, WarpArrival>;
+// Ends a Block that waits for the warp. It then works on the registers where they are saved, so the
+// step itself has no code.
+struct MatrixExchange {
+  std::shared_ptr<const MatrixOperation> operation;
+};
+
+using Operation =
+    std::variant<std::monostate, Load, Store, AtomicUpdate, BarrierUpdate, AsyncCopy, FrameCopy,
+                 Spill, RuntimeCall, Fence, BarrierArrival, WarpArrival, MatrixExchange>;
 
 // Which addresses a step's result keeps the origin of.
 struct ProvenanceRule {
@@ -248,6 +263,7 @@ struct ProvenanceRule {
 
 struct Step {
   bool has_operation() const { return !std::holds_alternative<std::monostate>(operation); }
+  bool uses_saved_state() const { return std::holds_alternative<MatrixExchange>(operation); }
 
   std::string arithmetic;  // statements of OpenCL C, which run before any operation
   Operation operation;

@@ -17,6 +17,8 @@ struct Provenance {
 // For each register.
 std::vector<Provenance> find_provenance(Flow& flow);
 
+void drop_needless_meetings(Flow& flow);
+
 void add_checks(Flow& flow, Checks checks);
 
 // Fills `flow.order`, in which a block follows all that lead to it, back edges aside, and a loop's

@@ -19,6 +19,7 @@ struct Uses {
   uint32_t write_count = 0;
   const Step* recipe = nullptr;
   uint32_t cost = 0;
+  bool must_be_saved = false;
 };
 
 std::vector<Uses> find_uses(const Flow& flow) {
@@ -26,6 +27,9 @@ std::vector<Uses> find_uses(const Flow& flow) {
   for (const BlockId id : flow.order) {
     for (const Step& step : flow.blocks[id].steps) {
       for (const Register written : step.writes) ++all[written].write_count;
+      if (!step.uses_saved_state()) continue;
+      for (const Register read : step.reads) all[read].must_be_saved = true;
+      for (const Register written : step.writes) all[written].must_be_saved = true;
     }
   }
   return all;
@@ -64,6 +68,15 @@ SavedState plan_state(Flow& flow, const std::vector<Region>& regions) {
   for (const Region& region : regions) entries.push_back(region.blocks[0]);
   const std::vector<std::vector<Register>> inputs = find_live(flow, entries, Reach::to_next_wait);
 
+  const auto save = [&](Register id) {
+    if (state.offsets[id] != SavedState::unsaved) return;
+    state.offsets[id] = state.bytes;
+    state.bytes += (flow.register_bits[id] + 7) / 8 * MAX_BLOCK_THREADS + stagger_bytes;
+  };
+  for (Register id = 0; id < all.size(); ++id) {
+    if (all[id].must_be_saved) save(id);
+  }
+
   std::vector<size_t> repeated_in(all.size());
   for (size_t region = 1; region < regions.size(); ++region) {
     SavedState::Entry& entry = state.entries[region];
@@ -78,9 +91,7 @@ SavedState plan_state(Flow& flow, const std::vector<Region>& regions) {
         repeat(repeat, id);
       } else if (all[id].write_count != 0) {
         entry.loads.push_back(id);
-        if (state.offsets[id] != SavedState::unsaved) continue;
-        state.offsets[id] = state.bytes;
-        state.bytes += (flow.register_bits[id] + 7) / 8 * MAX_BLOCK_THREADS + stagger_bytes;
+        save(id);
       }
     }
   }

@@ -255,3 +255,32 @@ def test_a_launch_is_stopped_exactly_if_some_thread_leaves_its_array(ptx_ctx, se
         for out, indices in zip(outs, written, strict=True):
             np.testing.assert_array_equal(np.flatnonzero(out.to_host()), np.unique(indices))
     assert 20 < stops < 195
+
+
+def test_the_device_runtimes_cuda_malloc_and_cuda_free_use_the_heap(ctx, kernel):
+    source = """
+        .version 8.2
+        .target sm_80
+        .address_size 64
+        .extern .func (.param .b32 e) __cudaCDP2Malloc(.param .b64 to, .param .b64 bytes);
+        .extern .func (.param .b32 e) __cudaCDP2Free(.param .b64 at);
+        .visible .entry k(.param .u64 out, .param .u64 bytes) {
+          .reg .b64 %out, %x;
+          .reg .b32 %e;
+          .param .b32 e;
+          .param .b64 p;
+          .param .b64 q;
+          ld.param.u64 %out, [out]; st.param.b64 [p], %out;
+          ld.param.u64 %x, [bytes]; st.param.b64 [q], %x;
+          call (e), __cudaCDP2Malloc, (p, q);
+          ld.param.b32 %e, [e]; st.u32 [%out+8], %e;
+          ld.u64 %x, [%out]; st.param.b64 [p], %x;
+          call (e), __cudaCDP2Free, (p);
+          ld.param.b32 %e, [e]; st.u32 [%out+12], %e;
+        }"""
+    allocate = ctx.compile(source, language="ptx")["k"]
+    for size, error in [(100, 0), (1 << 40, 2)]:
+        out = ctx.to_device(np.full(4, 113, "uint32"))
+        allocate[1, 1](kerna.unchecked(out), size)
+        words = out.to_host()
+        assert (words[:2].any(), *words[2:]) == (error == 0, error, 0)
