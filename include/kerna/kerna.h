@@ -241,6 +241,27 @@ KERNA_API kerna_status kerna_device_set_memory_limit(kerna_device device, uint64
 /** Gives pooled memory back to the driver. Waits for work that still uses it. */
 KERNA_API kerna_status kerna_device_trim_memory(kerna_device device);
 
+/** Memory that a device sets aside for kernels of PTX or CUDA C: one of #kerna_limit_value. */
+typedef int32_t kerna_limit;
+
+/** The values of #kerna_limit. */
+enum kerna_limit_value {
+  KERNA_LIMIT_STACK = 0,  /**< Each thread's stack, for recursion. */
+  KERNA_LIMIT_PRINTF = 1, /**< What `printf` may leave between two waits. */
+  KERNA_LIMIT_HEAP = 2    /**< The heap of `malloc`. */
+};
+
+/** Gets such a size in bytes; 0 if the device has no such memory. */
+KERNA_API kerna_status kerna_device_get_limit(kerna_device device, kerna_limit limit,
+                                              uint64_t* out);
+
+/**
+ * Asks for such a size, and gets the nearest that the device has: on OpenCL, sizes are fixed. CUDA
+ * may wait for the device, and refuses to change a buffer that a kernel has already used.
+ */
+KERNA_API kerna_status kerna_device_set_limit(kerna_device device, kerna_limit limit,
+                                              uint64_t bytes);
+
 /** @} */
 
 /** @defgroup contexts Contexts

@@ -11,6 +11,17 @@
 using namespace kerna;
 using namespace kerna::api;
 
+namespace {
+
+kerna_limit checked_limit(kerna_limit limit) {
+  if (limit < KERNA_LIMIT_STACK || limit > KERNA_LIMIT_HEAP) {
+    fail(KERNA_ERROR_VALUE, "{} is no limit; see kerna_limit.", limit);
+  }
+  return limit;
+}
+
+}  // namespace
+
 #define KERNA_SPELL(token) #token
 #define KERNA_SPELL_VALUE(macro) KERNA_SPELL(macro)
 
@@ -114,4 +125,15 @@ kerna_status kerna_device_set_memory_limit(kerna_device device, uint64_t bytes) 
 
 kerna_status kerna_device_trim_memory(kerna_device device) {
   return guarded([&] { resolve(device).pool().trim(); });
+}
+
+kerna_status kerna_device_get_limit(kerna_device device, kerna_limit limit, uint64_t* out) {
+  return give(out, [&] { return resolve(device).native().limit(checked_limit(limit)); });
+}
+
+kerna_status kerna_device_set_limit(kerna_device device, kerna_limit limit, uint64_t bytes) {
+  return guarded([&] {
+    Device& owner = resolve(device);
+    owner.making_room_for([&] { owner.native().set_limit(checked_limit(limit), bytes); });
+  });
 }

@@ -407,6 +407,7 @@ class Context : public Object {
                                         const compile::Options& options) = 0;
   virtual std::unique_ptr<Program> link(const compile::Link& link) = 0;
   virtual std::shared_ptr<Texels> create_texels(const TexelShape& shape) = 0;
+  virtual uint64_t limit(kerna_limit which) = 0;
   // Whether such a call goes to a library, and not to Kerna's own kernels. Ignores the arrays.
   virtual bool has_library_for(const LibraryCall& call) = 0;
   // Must succeed before a queue is given such a call. Gives the plan, if the call takes one.
@@ -421,6 +422,7 @@ class Context : public Object {
   virtual std::unique_ptr<Queue> create_priority_queue(int32_t /*priority*/) {
     return create_queue(false);
   }
+  virtual void set_limit(kerna_limit /*which*/, uint64_t /*bytes*/) {}
   // Only for a device with that feature.
   virtual TensorMap encode(const TensorShape& /*shape*/) { return {}; }
   // Called after each wait of the user's. Prints for kernels, and fails if one was stopped.

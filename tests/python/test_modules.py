@@ -189,3 +189,13 @@ def test_a_component_is_found_by_its_name():
     assert "libOpenCL" in kerna.find_component("opencl_loader")
     with pytest.raises(ValueError, match="'nvrtc'"):
         kerna.find_component("compiler")
+
+
+def test_a_limit_is_the_nearest_that_the_device_has(ctx):
+    device, before = ctx.device, ctx.device.limit("stack")
+    device.set_limit("stack", before + 1024)
+    after = device.limit("stack")
+    device.set_limit("stack", before)
+    assert after == before + (1024 if device.backend == "cuda" else 0)
+    with pytest.raises(ValueError, match="heap"):
+        device.limit("pile")

@@ -39,7 +39,7 @@ export @cuprint, @cuprintln, @cuprintf, @cushow, @cuassert
 const PREFIXED = (
     :CAPI, :check_backend, :add_cuda_root, :find_component, :cache_info, :clear_cache,
     :nvtx_range, :info, :native, :load_code, :compile_code,
-    :memory_info, :memory_limit!, :reclaim, :default_context, :default_stream,
+    :memory_info, :memory_limit!, :limit, :limit!, :reclaim, :default_context, :default_stream,
     :zeros, :fill, :use_on, :compile, :variable, :parameters, :occupancy, :typed,
     :fft, :ifft, :rfft, :irfft, :fft!, :batched_mul!,
     :with_failures, :update!,

@@ -193,6 +193,12 @@ const KERNA_FEATURE_PRIORITIES = 64
 const KERNA_FEATURE_IPC = 128
 """Prefetching managed memory."""
 const KERNA_FEATURE_PREFETCH = 256
+"""Each thread's stack, for recursion."""
+const KERNA_LIMIT_STACK = 0
+"""What `printf` may leave between two waits."""
+const KERNA_LIMIT_PRINTF = 1
+"""The heap of `malloc`."""
+const KERNA_LIMIT_HEAP = 2
 """No type is stated or known. No array has this."""
 const KERNA_UNKNOWN = 0
 """One byte, 0 or 1."""
@@ -417,6 +423,9 @@ const kerna_operation = Ptr{kerna_operation_handle}
 
 struct kerna_tensor_map_handle end
 const kerna_tensor_map = Ptr{kerna_tensor_map_handle}
+
+"""Memory that a device sets aside for kernels of PTX or CUDA C: one of `kerna_limit_value`."""
+const kerna_limit = Int32
 
 """The type of an element or a number: one of `kerna_dtype_value`."""
 const kerna_dtype = Int32
@@ -1185,6 +1194,26 @@ end
 """Gives pooled memory back to the driver. Waits for work that still uses it."""
 @inline function kerna_device_trim_memory(device; retry = never)
     @checked retry kerna_device_trim_memory(device::kerna_device)
+    return nothing
+end
+
+"""Gets such a size in bytes; 0 if the device has no such memory."""
+@inline function kerna_device_get_limit(device, limit; retry = never)
+    out = Ref{UInt64}(0)
+    @checked retry kerna_device_get_limit(
+        device::kerna_device,
+        limit::kerna_limit,
+        out::Ptr{UInt64},
+    )
+    return out[]
+end
+
+"""
+Asks for such a size, and gets the nearest that the device has: on OpenCL, sizes are fixed. CUDA may
+wait for the device, and refuses to change a buffer that a kernel has already used.
+"""
+@inline function kerna_device_set_limit(device, limit, bytes; retry = never)
+    @checked retry kerna_device_set_limit(device::kerna_device, limit::kerna_limit, bytes::UInt64)
     return nothing
 end
 

@@ -103,6 +103,12 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_FEATURE_IPC
         # Prefetching managed memory.
         KERNA_FEATURE_PREFETCH
+        # Each thread's stack, for recursion.
+        KERNA_LIMIT_STACK
+        # What `printf` may leave between two waits.
+        KERNA_LIMIT_PRINTF
+        # The heap of `malloc`.
+        KERNA_LIMIT_HEAP
         # No type is stated or known. No array has this.
         KERNA_UNKNOWN
         # One byte, 0 or 1.
@@ -327,6 +333,9 @@ cdef extern from "kerna/kerna.h" nogil:
 
     struct kerna_tensor_map_handle
     ctypedef kerna_tensor_map_handle* kerna_tensor_map
+
+    # Memory that a device sets aside for kernels of PTX or CUDA C: one of `kerna_limit_value`.
+    ctypedef int32_t kerna_limit
 
     # The type of an element or a number: one of `kerna_dtype_value`.
     ctypedef int32_t kerna_dtype
@@ -992,6 +1001,13 @@ cdef extern from "kerna/kerna.h" nogil:
 
     # Gives pooled memory back to the driver. Waits for work that still uses it.
     kerna_status kerna_device_trim_memory(kerna_device device)
+
+    # Gets such a size in bytes; 0 if the device has no such memory.
+    kerna_status kerna_device_get_limit(kerna_device device, kerna_limit limit, uint64_t* out)
+
+    # Asks for such a size, and gets the nearest that the device has: on OpenCL, sizes are fixed.
+    # CUDA may wait for the device, and refuses to change a buffer that a kernel has already used.
+    kerna_status kerna_device_set_limit(kerna_device device, kerna_limit limit, uint64_t bytes)
 
     # Makes a context, with a default stream of its own.
     kerna_status kerna_context_create(kerna_device device, kerna_context* out)

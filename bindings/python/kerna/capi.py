@@ -311,6 +311,12 @@ KERNA_FEATURE_IPC: Final = 128
 """Arrays that processes share."""
 KERNA_FEATURE_PREFETCH: Final = 256
 """Prefetching managed memory."""
+KERNA_LIMIT_STACK: Final = 0
+"""Each thread's stack, for recursion."""
+KERNA_LIMIT_PRINTF: Final = 1
+"""What `printf` may leave between two waits."""
+KERNA_LIMIT_HEAP: Final = 2
+"""The heap of `malloc`."""
 KERNA_UNKNOWN: Final = 0
 """No type is stated or known. No array has this."""
 KERNA_BOOL: Final = 1
@@ -612,6 +618,8 @@ kerna_array: TypeAlias = int
 kerna_texture: TypeAlias = int
 kerna_operation: TypeAlias = int
 kerna_tensor_map: TypeAlias = int
+kerna_limit: TypeAlias = int
+"""Memory that a device sets aside for kernels of PTX or CUDA C: one of `kerna_limit_value`."""
 kerna_dtype: TypeAlias = int
 """The type of an element or a number: one of `kerna_dtype_value`."""
 kerna_arg_kind: TypeAlias = int
@@ -1737,6 +1745,31 @@ def kerna_device_set_memory_limit(device: kerna_device | None, bytes: int) -> No
 def kerna_device_trim_memory(device: kerna_device | None) -> None:
     """Gives pooled memory back to the driver. Waits for work that still uses it."""
     status = library.kerna_device_trim_memory(_convert(device, "device", _Address))
+    check(status)
+
+
+def kerna_device_get_limit(device: kerna_device | None, limit: kerna_limit) -> int:
+    """Gets such a size in bytes; 0 if the device has no such memory."""
+    out = ctypes.c_uint64()
+    status = library.kerna_device_get_limit(
+        _convert(device, "device", _Address),
+        _convert(limit, "limit", ctypes.c_int32),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+def kerna_device_set_limit(device: kerna_device | None, limit: kerna_limit, bytes: int) -> None:
+    """
+    Asks for such a size, and gets the nearest that the device has: on OpenCL, sizes are fixed. CUDA
+    may wait for the device, and refuses to change a buffer that a kernel has already used.
+    """
+    status = library.kerna_device_set_limit(
+        _convert(device, "device", _Address),
+        _convert(limit, "limit", ctypes.c_int32),
+        _convert(bytes, "bytes", ctypes.c_uint64),
+    )
     check(status)
 
 

@@ -12,6 +12,13 @@
 
 namespace kerna {
 
+/** Memory that a device sets aside for kernels of PTX or CUDA C. */
+enum class Limit : kerna_limit {
+  stack = KERNA_LIMIT_STACK,   /**< Each thread's stack, for recursion. */
+  printf = KERNA_LIMIT_PRINTF, /**< What `printf` may leave between two waits. */
+  heap = KERNA_LIMIT_HEAP      /**< The heap of `malloc`. */
+};
+
 /** A GPU or CPU that runs kernels. Devices last as long as the process, and copy freely. */
 class Device {
  public:
@@ -47,6 +54,16 @@ class Device {
 
   /** Gives pooled memory back to the driver. */
   void trim_memory() const { check(kerna_device_trim_memory(raw_)); }
+
+  /** The bytes that it sets aside for kernels' stacks, `printf` or `malloc`. */
+  uint64_t limit(Limit which) const {
+    return detail::fetch<uint64_t>(kerna_device_get_limit, raw_, static_cast<kerna_limit>(which));
+  }
+
+  /** Asks for that many, and gets the nearest that the device has. */
+  void set_limit(Limit which, uint64_t bytes) const {
+    check(kerna_device_set_limit(raw_, static_cast<kerna_limit>(which), bytes));
+  }
 
   /** Whether two are the same device. */
   bool operator==(const Device& other) const noexcept { return raw_ == other.raw_; }

@@ -229,6 +229,20 @@ class Context : public backend::Context {
     check(cu.cuCtxSynchronize(), "wait for the device");
   }
 
+  // Kerna's limits have CUDA's numbers.
+  uint64_t limit(kerna_limit which) override {
+    const Current current(gpu_.context);
+    size_t bytes = 0;
+    check(cu.cuCtxGetLimit(&bytes, which), "get the limit");
+    return bytes;
+  }
+
+  void set_limit(kerna_limit which, uint64_t bytes) override {
+    const std::shared_lock lock(capturing_);
+    const Current current(gpu_.context);
+    check(cu.cuCtxSetLimit(which, bytes), "set the limit");
+  }
+
   bool is_pinned(const void* host) override {
     const Current current(gpu_.context);
     return is_known(reinterpret_cast<Address>(host));

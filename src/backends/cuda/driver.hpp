@@ -279,6 +279,8 @@ struct Edge {
   required(cuCtxPushCurrent, _v2, (ContextHandle)) \
   required(cuCtxPopCurrent, _v2, (ContextHandle*)) \
   required(cuCtxSynchronize, , ()) \
+  required(cuCtxGetLimit, , (size_t*, int)) \
+  required(cuCtxSetLimit, , (int, size_t)) \
   required(cuMemAlloc, _v2, (Address*, size_t)) \
   required(cuMemAllocManaged, , (Address*, size_t, unsigned)) \
   required(cuMemFree, _v2, (Address)) \

@@ -3,6 +3,7 @@
 
 #include "backends/opencl/emulator_hooks.hpp"
 #include "backends/opencl/objects.hpp"
+#include "ptx/limits.hpp"
 #include "support/error.hpp"
 
 namespace kerna::opencl {
@@ -86,6 +87,12 @@ class Context : public backend::Context {
 
   std::shared_ptr<backend::Texels> create_texels(const backend::TexelShape& shape) override {
     return std::make_shared<Texels>(target_, shape);
+  }
+
+  uint64_t limit(kerna_limit which) override {
+    constexpr std::array<uint64_t, 3> sizes{ptx::recursion_bytes, ptx::PRINT_BYTES,
+                                            ptx::HEAP_BYTES};
+    return target_.description.can_check_ptx ? sizes.at(static_cast<size_t>(which)) : 0;
   }
 
   uint32_t texture_channels(const backend::TexelShape& shape) const override {

@@ -117,6 +117,9 @@ Result cuCtxPopCurrent(ContextHandle* out) {
   --contexts.top;
   return 0;
 }
+std::array<size_t, 3> limits;
+Result cuCtxGetLimit(size_t* out, int which) { return *out = limits.at(which), 0; }
+Result cuCtxSetLimit(int which, size_t bytes) { return limits.at(which) = bytes, 0; }
 Result cuCtxSynchronize() {
   if (!strict_capture.expired()) throw Misuse("a stream is being captured");
   return current_device(), finish_cuda_work(), 0;

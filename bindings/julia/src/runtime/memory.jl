@@ -60,6 +60,26 @@ Limits the memory that arrays may take. 0 means all that the device has.
 """
 memory_limit!(bytes::Integer, dev::CuDevice = device()) = kerna_device_set_memory_limit(dev, bytes)
 
+const LIMITS = (stack = KERNA_LIMIT_STACK, printf = KERNA_LIMIT_PRINTF, heap = KERNA_LIMIT_HEAP)
+
+"""
+    Kerna.limit(which, device = device())
+
+The bytes set aside for each thread's `:stack`, for `:printf`, or for the `:heap` of `malloc`.
+"""
+function limit(which::Symbol, dev::CuDevice = device())
+    return Int(kerna_device_get_limit(dev, choose(:limit, LIMITS, which)))
+end
+
+"""
+    Kerna.limit!(which, bytes, device = device())
+
+Asks for that many, and gets the nearest that the device has. A CPU's are fixed.
+"""
+function limit!(which::Symbol, bytes::Integer, dev::CuDevice = device())
+    return kerna_device_set_limit(dev, choose(:limit, LIMITS, which), bytes)
+end
+
 """
     Kerna.reclaim(device = device())
 

@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 
 Backend = Literal["cuda", "opencl"]
 
+Limit = Literal["stack", "printf", "heap"]
+
+_LIMITS = {
+    "stack": capi.KERNA_LIMIT_STACK,
+    "printf": capi.KERNA_LIMIT_PRINTF,
+    "heap": capi.KERNA_LIMIT_HEAP,
+}
 _BACKENDS = {"cuda": capi.KERNA_BACKEND_CUDA, "opencl": capi.KERNA_BACKEND_OPENCL}
 _FEATURES = {
     name.removeprefix("KERNA_FEATURE_").lower(): bit
@@ -129,6 +136,15 @@ class Device:
     def trim_memory(self) -> None:
         """Gives pooled memory back to the driver. Waits for work that still uses it."""
         capi.kerna_device_trim_memory(self.handle)
+
+    def limit(self, which: Limit) -> int:
+        """The bytes set aside for each thread's "stack", for "printf", or for malloc's "heap"."""
+        return capi.kerna_device_get_limit(self.handle, choose("limit", which, _LIMITS))
+
+    def set_limit(self, which: Limit, nbytes: int) -> None:
+        """Asks for that many, and gets the nearest that the device has. A CPU's are fixed."""
+        size = _native.read_size(nbytes, "a limit")
+        capi.kerna_device_set_limit(self.handle, choose("limit", which, _LIMITS), size)
 
     def __reduce__(self) -> Reduced:
         return pickling.reduce(self)
