@@ -61,7 +61,7 @@ def test_shapes_and_types_are_spelled_as_in_numpy(ctx):
         (2**50, "f4", {}, MemoryError, "memory|large"),
         (2, "float33", {}, TypeError, "float33"),
         (2, object, {}, TypeError, "objects"),
-        (2, "U3", {}, TypeError, "cannot hold"),
+        (2, np.longdouble, {}, TypeError, "cannot hold"),
         (2, np.longdouble, {}, TypeError, "cannot hold"),
         (2, "3f4", {}, TypeError, "shape"),
         (2, "f4", {"order": "K"}, ValueError, "column-major"),

@@ -114,7 +114,7 @@ def test_a_host_array_that_does_not_match_is_refused(ctx, host, kind, words):
         ([1, None], "objects"),
         ({"a": 1}, "objects"),
         ("12", "cannot hold"),
-        (np.array(["2020"], "datetime64"), "cannot hold"),
+        (np.ones(1, np.longdouble), "cannot hold"),
     ],
 )
 def test_what_is_no_array_of_numbers_is_refused(ctx, source, words):

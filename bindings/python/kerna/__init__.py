@@ -46,12 +46,13 @@ from kerna.capi import (
 
 if TYPE_CHECKING:
     from kerna import blas, cuda, types, urutu
+    from kerna import numba as numba
     from kerna import numpy as numpy
     from kerna._jit.fuse import fuse
     from kerna._jit.text import ElementwiseKernel, ReductionKernel, ScanKernel
     from kerna._runtime.installation import CacheInfo, cache_info, clear_cache, find_component
     from kerna._runtime.modules.code import Code, FunctionInfo
-    from kerna.cuda import vectorize
+    from kerna.cuda import guvectorize, vectorize
     from kerna.types import (
         boolean,
         complex64,
@@ -84,20 +85,20 @@ __all__ = [
     "int64", "intp", "local", "nvtx_range", "restore", "types", "uint8", "uint16", "uint32",
     "uint64", "unchecked", "urutu", "vectorize", "void", "zeros_like",
 ]  # fmt: skip
-__all__ += ["ElementwiseKernel", "ReductionKernel", "ScanKernel"]
+__all__ += ["ElementwiseKernel", "ReductionKernel", "ScanKernel", "guvectorize"]
 
 __version__ = capi.kerna_version()
 
 library.add_cuda_wheels()
 
 # These are imported only by programs that use them.
-_LAZY_MODULES = ("blas", "cuda", "numpy", "types", "urutu")
+_LAZY_MODULES = ("blas", "cuda", "numba", "numpy", "types", "urutu")
 _LAZY_NAMES = {
     "kerna._runtime.modules.code": ("Code", "FunctionInfo"),
     "kerna._jit.fuse": ("fuse",),
     "kerna._jit.text": ("ElementwiseKernel", "ReductionKernel", "ScanKernel"),
     "kerna._runtime.installation": ("CacheInfo", "cache_info", "clear_cache", "find_component"),
-    "kerna.cuda": ("vectorize",),
+    "kerna.cuda": ("guvectorize", "vectorize"),
     "kerna.types": (
         "boolean", "complex64", "complex128", "float16", "float32", "float64", "int8", "int16",
         "int32", "int64", "intp", "uint8", "uint16", "uint32", "uint64", "void",

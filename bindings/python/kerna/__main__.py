@@ -8,9 +8,10 @@ from kerna._support.library import cuda_wheel_roots
 
 
 def main() -> NoReturn:
-    """Becomes the native command, which is told where NVIDIA's wheels are."""
+    """Becomes the native command, which is told of this Python and of NVIDIA's wheels."""
     command = os.path.join(os.path.dirname(__file__), "bin", "kerna")
     roots = [f"--cuda-root={root}" for root in cuda_wheel_roots()]
+    os.environ["KERNA_PYTHON"] = sys.executable
     os.execv(command, ["kerna", *roots, *sys.argv[1:]])
 
 

@@ -56,7 +56,7 @@ cdef StreamHandle home_stream(ContextHandle context, native, bint keep):
 @cython.boundscheck(True)
 cpdef ArrayHandle from_interface(ContextHandle context, value, description, bint lasts):
     """The array that a __cuda_array_interface__ describes. If it `lasts`, it keeps `value`."""
-    if context._cuda_ordinal < 0:
+    if context._cuda_ordinal < 0 and not context._stands_in_for_cuda():
         raise KernaValueError(f"this {type_name(value)} is on a CUDA device, but the context is "
                               f"on {context.device.id}.")
     cdef dict interface

@@ -31,13 +31,13 @@ REFUSED = {
     "a[n / 2] = 1 #": "an index must be an integer, but is a float64",
     "a[0, 1] = 1 #": "2 indices for a 1-dimensional",
     "a[0] = a + 1 #": "no whole-array arithmetic",
-    "a[:] = a[::-1] #": "copy it in a loop",
+    "a[0] = a #": "does not fit in a 0-dimensional",
     "a[0] = 1j #": "complex128 cannot become a float32",
     "a[0] = 1j < n #": "less is not defined for complex128",
     "a[0] = a[0] << 1 #": "left_shift is not defined for float32",
     "a[0] = 2**64 #": "does not fit in 64",
     "a[0] = 'text' #": "must be a number, but is a str",
-    "a[0] = a.std() #": "has no attribute 'std'",
+    "a[0] = a.ptp() #": "has no attribute 'ptp'",
     "a[0] = a.sum(0) #": "cannot be called so",
     "a[0] = a.imag[0] #": "no real and imaginary parts",
     "a[0] = math.nope(1) #": "module 'math' has no attribute 'nope'",
@@ -67,12 +67,12 @@ REFUSED = {
     "cuda.atomic.xor(a, 0, 1) #": "takes an array of int32, int64, uint32, uint64; not of float32",
     "cuda.atomic.add(a[0], 1) #": "missing a required argument",
     "cuda.synchronize() #": "cannot be called in a kernel",
-    "a[0] = endless(n) #": "endless calls itself",
     "a[0] = either(a) #": "either returns an int64 or a 1-dimensional",
     "a[0] = either() #": "either needs a value for 'a'",
     "print(a) #": "can print text, numbers and tuples",
 }
 REFUSED_ON_OPENCL = {
+    "a[0] = endless(n) #": "recursion needs CUDA C",
     "a[0] = cuda.shfl_sync(-1, n, 0) #": "shfl_sync needs CUDA C",
     "if cuda.grid(1) < n:\n    cuda.syncthreads() #\ncuda.syncthreads()": "differs between",
     "if a[cuda.grid(1)]:\n    cuda.syncthreads() #\nelse:\n    cuda.syncthreads()": "differs",
@@ -99,13 +99,6 @@ def test_calls_that_multiply_without_end_are_refused(monkeypatch):
     text += "".join(f"def f{n + 1}(x):\n    return f{n}(f{n}(x))\n" for n in range(30))
     with pytest.raises(kerna.CompileError, match="too long to compile"):
         cuda.jit(function_from(text + "def kernel(n):\n    f30(n)")).source("int64")
-
-
-def test_a_function_without_source_says_so():
-    names = {}
-    exec("def kernel(a):\n    a[0] = 1", names)
-    with pytest.raises(kerna.CompileError, match="no source for kernel"):
-        cuda.jit(names["kernel"]).source("int64[:]")
 
 
 def test_a_wrong_decorator_says_what_would_work():
@@ -168,7 +161,7 @@ def test_a_wrong_launch_is_refused_and_a_right_one_then_works(current):
         (lambda: copy_first[1, 1](a), TypeError, "takes 2 arguments, but got 1"),
         (lambda: copy_first[1, 1](a, target=out), TypeError, "by position"),
         (lambda: copy_first[1, 1]([1], out), TypeError, "argument 1: .* not a list"),
-        (lambda: copy_first[1, 1](np.array(["x"]), out), TypeError, "argument 1: .*U1"),
+        (lambda: copy_first[1, 1](np.array([None]), out), TypeError, "argument 1: .*object"),
         (lambda: copy_first[1, 1](2**70, out), ValueError, "argument 1: .*71 bits"),
         (lambda: copy_first[1, 1](a, fixed), ValueError, "read-only"),
         (lambda: copy_first[1, 1](freed, freed), kerna.HandleError, "freed"),

@@ -3,7 +3,6 @@
 import importlib.util
 import sys
 
-import kerna
 import pytest
 
 from support import run
@@ -50,13 +49,12 @@ def test_a_file_gives_the_same_kernels_however_it_was_saved(tmp_path):
     assert others == [clean] * 3
 
 
-def test_a_function_edited_since_its_import_is_refused(tmp_path):
+def test_a_function_edited_since_its_import_is_compiled_as_it_was_imported(tmp_path):
     path = tmp_path / "edited.py"
     module = imported(path, FILE.encode())
     path.write_text(FILE.replace("a[0] = x", "a[1] = -x"), encoding="utf-8")
     assert "8L" in module.kernels[2].source("i8[:], i8")
-    with pytest.raises(kerna.CompileError, match="put has changed in its file"):
-        module.kernels[0].source("i8[:], i8")
+    assert "= 5L;" in module.kernels[0].source("i8[:], i8")
 
 
 def test_kernels_can_be_defined_and_redefined_in_ipython_and_under_its_timers(tmp_path):

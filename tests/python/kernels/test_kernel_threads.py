@@ -279,7 +279,7 @@ def test_without_nvrtc_a_cpu_says_why_it_needs_it(ctx, cpu, monkeypatch):
         raise kerna.UnavailableError("NVRTC was not found.")
 
     monkeypatch.setattr(kerna.Context, "compile", compile)
-    with pytest.raises(kerna.UnavailableError, match=r"uses warps.* NVRTC was not found"):
+    with pytest.raises(kerna.UnavailableError, match=r"such as warps.* NVRTC was not found"):
         cuda.jit(lambda out: cuda.syncwarp())[1, 32](ctx.zeros(1))
 
 

@@ -13,7 +13,18 @@ from kerna._compiler.known_bits import EXTENT_BITS, natural_bits
 from kerna._compiler.operations import OPERATIONS, supports
 from kerna._compiler.targets import Target
 from kerna._compiler.tree import Body, Const, Expr, Number, Op, Var
-from kerna._compiler.types import BOOL, INT32, INT64, POINTERS, UINT64, ArrayType, Scalar, Space
+from kerna._compiler.types import (
+    BFLOAT16,
+    BOOL,
+    FLOAT32,
+    INT32,
+    INT64,
+    POINTERS,
+    UINT64,
+    ArrayType,
+    Scalar,
+    Space,
+)
 
 # C compilers limit the nesting of brackets.
 _DEEPEST_EXPRESSION = 12
@@ -28,8 +39,20 @@ _FOLDED = frozenset(
 )
 
 
+NOT_A_TIME = Const(INT64, -(2**63))
+
+_ONLY_IN_CUDA = {
+    "recursion": "OpenCL C has none: there, write a loop.",
+    "linking": "OpenCL C cannot call CUDA's functions.",
+    "pointer": "OpenCL C takes no bare address: there, pass an array.",
+    "grid_sync": "OpenCL C cannot wait for a grid: there, end the kernel and launch another.",
+}
+
+
 def const(value: Number, type: Scalar = INT64) -> Const:
     """`value`, which must be of the type's kind or a lesser one, rounded to the type."""
+    if type is BFLOAT16:
+        return Const(type, value)
     if type.kind in "fc":
         with np.errstate(all="ignore"):
             return Const(type, type.dtype.type(value).item())
@@ -121,8 +144,17 @@ class Builder:
         if self.target.primitive(name, type) is None:
             raise OnlyInCuda(
                 f"{name} needs CUDA C, which runs on NVIDIA's GPUs and, through NVRTC, on CPUs. "
-                "OpenCL C has no warps: there, share values through a shared array."
+                + _ONLY_IN_CUDA.get(
+                    name, "OpenCL C has no warps: there, share values through a shared array."
+                )
             )
+
+    def invoke(self, callee: tree.Callee, *args: Expr) -> Var | None:
+        self.require("linking")
+        self.kernel.calls_out = True
+        target = None if callee.result is None else Var(callee.result)
+        self.emit(tree.Effect(target, callee.name, args, callee))
+        return target
 
     # Expressions
 
@@ -138,7 +170,7 @@ class Builder:
             raise Refusal(f"{name} is not defined for {operand}.")
         type = OPERATIONS[name].result_type(operand)
         values = [arg.value for arg in args if isinstance(arg, Const)]
-        if len(values) == len(args) and name in _FOLDED and operand.kind != "c":
+        if len(values) == len(args) and name in _FOLDED and operand.dtype.kind in "biuf":
             with np.errstate(all="ignore"):
                 return Const(type, getattr(np, name)(*map(operand.dtype.type, values)).item())
         divisor = known_integer(args[-1]) if name in ("floor_divide", "remainder") else None
@@ -159,6 +191,12 @@ class Builder:
             return self.cast(bits, type)
         if source is type:
             return value
+        if source.is_time or type.is_time:
+            return self._in_unit(value, type)
+        if isinstance(value, Const) and BFLOAT16 in (source, type):
+            if source is BFLOAT16:
+                return self.cast(Const(FLOAT32, value.value), type)
+            value = self.snapshot(value)
         if source.kind == "c" and type.kind not in "bc":
             raise Refusal(f"a {source} cannot become a {type}; take its .real, .imag or abs().")
         if isinstance(value, Const) and (source.kind != "f" or not type.is_integer):
@@ -170,8 +208,21 @@ class Builder:
                 return Const(type, int(value.value))
         return self.primitive("cast", type, value)
 
+    def _in_unit(self, value: Expr, type: Scalar) -> Expr:
+        """A time, in a unit that is a whole fraction of its own."""
+        source, factor = value.type, 0
+        if source.kind == type.kind and np.can_cast(source.dtype, type.dtype):
+            old, new = (each.name.replace("datetime", "timedelta") for each in (source, type))
+            if np.can_cast(old, new):  # Months are no whole number of days.
+                factor = int(np.ones((), old).astype(new).astype(np.int64))
+        if not factor:
+            raise Refusal(f"in a kernel, a {source} cannot become a {type}.")
+        count = self.hold(self.bitcast(value, INT64))
+        scaled = self.op("multiply", count, const(factor))
+        return self.bitcast(self.where(self.op("equal", count, NOT_A_TIME), count, scaled), type)
+
     def bitcast(self, value: Expr, type: Scalar) -> Expr:
-        if value.type.size != type.size or {value.type.kind, type.kind} - set("iuf"):
+        if value.type.size != type.size or {value.type.kind, type.kind} - set("iufmM"):
             raise Refusal(f"a {value.type} cannot be viewed as a {type}.")
         return value if value.type is type else self.primitive("bitcast", type, value)
 
@@ -245,8 +296,8 @@ class Builder:
         self.kernel.parameters.append(parameter)
         return parameter
 
-    def buffer(self, space: Space, nbytes: int, contents: bytes = b"") -> Var:
-        buffer = tree.Buffer(Var(POINTERS[space], space), space, nbytes, contents)
+    def buffer(self, space: Space, nbytes: int, contents: bytes = b"", alignment: int = 16) -> Var:
+        buffer = tree.Buffer(Var(POINTERS[space], space), space, nbytes, contents, alignment)
         self.kernel.buffers.append(buffer)
         return buffer.pointer
 

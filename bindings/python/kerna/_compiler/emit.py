@@ -35,9 +35,14 @@ class Source(NamedTuple):
 
 
 def emit(
-    kernel: tree.Kernel, target: Target, written: Collection[ArrayParameter], fma: bool = True
+    kernel: tree.Kernel,
+    target: Target,
+    written: Collection[ArrayParameter],
+    fma: bool = True,
+    bounds: tuple[int, ...] = (),
 ) -> Source:
-    return Emitter(kernel, target).source(written, fma)
+    """`bounds` are those of CUDA's `__launch_bounds__`."""
+    return Emitter(kernel, target).source(written, fma, bounds)
 
 
 def _identifier(name: str) -> str:
@@ -50,8 +55,15 @@ def _string(text: str) -> str:
     return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in data) + '"'
 
 
+def _launch_bounds(bounds: tuple[int, ...]) -> str:
+    if len(bounds) == 3:
+        newer, older = f"__launch_bounds__{bounds}", _launch_bounds(bounds[:2])
+        return f"\n#if __CUDA_ARCH__ >= 900\n{newer}\n#else\n{older}\n#endif\n"
+    return f" __launch_bounds__({', '.join(map(str, bounds))})" if bounds else ""
+
+
 def _pointee(element: Element) -> str:
-    if isinstance(element, Record) or element.name == "float16":
+    if isinstance(element, Record) or element.is_time or element.is_half:
         return "void"
     return _PARAMETER_TYPES[element.name]
 
@@ -73,7 +85,10 @@ class Emitter:
         """The functions that the one being written calls."""
         self.locals: dict[Var, None] = {}
         """The variables that it has."""
+        self.callees: dict[tree.Callee, str] = {}
+        """The names of the recursive functions."""
         if beside is not None:
+            self.callees = beside.callees
             self.names, self.uses, self.functions = beside.names, beside.uses, beside.functions
             self.text.functions = beside.text.functions
 
@@ -90,16 +105,21 @@ class Emitter:
         self.uses[stem] += 1
         return f"{stem}_{self.uses[stem] - 1}"
 
-    def source(self, written: Collection[ArrayParameter], fma: bool) -> Source:
+    def source(
+        self, written: Collection[ArrayParameter], fma: bool, bounds: tuple[int, ...]
+    ) -> Source:
         real, declared, opening = self.parameters(written)
         constants = self.buffers(opening)
         self.bound = set(self.names)
         self.body(self.kernel.body, 1)
+        if self.callees and self.kernel.report is None:
+            opening.append("void* k_report = 0;")
         if self.counts_votes:
             opening.append("__local int k_votes;")
         opening += self.declarations(self.bound)
         name = f"{_identifier(self.kernel.name).lstrip('_') or 'python'}_kernel"
         is_cuda = self.target.language == "cuda"
+        head = self.target.kernel + _launch_bounds(bounds if is_cuda else ())
         pieces = [
             "" if fma or is_cuda else "#pragma OPENCL FP_CONTRACT OFF",
             self.target.prelude,
@@ -107,7 +127,7 @@ class Emitter:
             *self.text.functions.values(),
             *constants,
             *self.functions,
-            f"{self.target.kernel} {name}(" + ",".join(f"\n    {each}" for each in real) + ") {",
+            f"{head} {name}(" + ",".join(f"\n    {each}" for each in real) + ") {",
             *(f"  {line}" for line in (*self.target.entry, *opening)),
             *self.lines,
             "}\n",
@@ -158,6 +178,26 @@ class Emitter:
             *(f"{each} = k_passed.{name}.{each};" for each in outputs),
         ]
 
+    def recursive(self, callee: tree.Callee, function: tree.Kernel) -> str:
+        """Writes the function if it is new, and gives its name."""
+        if callee not in self.callees:
+            name = self.callees[callee] = self.new_name(f"k_{callee.name}")
+            inner = Emitter(function, self.target, beside=self)
+            opening: list[str] = []
+            declared = [
+                inner.declaration(x)[:-1] for x in function.parameters if isinstance(x, Var)
+            ]
+            head = f"static __device__ void {name}({', '.join(declared)}, void* k_report)"
+            self.text.functions[name] = f"{head};"
+            self.functions += inner.buffers(opening)
+            if function.report is not None:
+                opening.append(inner.pointer_to(function.report, "k_report"))
+            bound = set(inner.locals)
+            inner.body(function.body, 1)
+            opening += inner.declarations(bound)
+            self.functions += [f"{head} {{", *(f"  {x}" for x in opening), *inner.lines, "}\n"]
+        return self.callees[callee]
+
     def parameters(
         self, written: Collection[ArrayParameter]
     ) -> tuple[list[str], list[str], list[str]]:
@@ -204,7 +244,7 @@ class Emitter:
             storage = self.new_name(f"{buffer.pointer.name}_words")
             count = max(1, -(-buffer.nbytes // 4))
             declaration = f"{self.target.buffer_spaces[buffer.space]}uint {storage}[{count}]"
-            declaration += " __attribute__((aligned(16)))"
+            declaration += f" __attribute__((aligned({buffer.alignment})))"
             if buffer.space == "constant":
                 words = np.frombuffer(buffer.contents.ljust(4 * count, b"\0"), np.uint32).tolist()
                 constants.append(f"{declaration} = {{{', '.join(map(hex, words))}}};")
@@ -246,6 +286,12 @@ class Emitter:
         match statement:
             case tree.Assign(target, value):
                 return f"{self.name(target)} = {text(value)}"
+            case tree.Load(hint=str(hint)) | tree.Store(hint=str(hint)) if hint:
+                return self.with_hint(statement)
+            case tree.Effect(_, _, args, tree.Callee(body=tree.Kernel() as function) as callee):
+                return f"{self.recursive(callee, function)}({', '.join(map(text, args))}, k_report)"
+            case tree.Effect(target, _, args, tree.Callee() as callee):
+                return (f"{self.name(target)} = " if target else "") + text.invoke(callee, args)
             case tree.Load(target, address, is_aligned):
                 loaded = self.load(text.space(address), text(address), target.type, is_aligned)
                 return f"{self.name(target)} = {loaded}"
@@ -269,18 +315,30 @@ class Emitter:
                 return "return" if label == tree.KERNEL_END else f"goto end{label}"
         raise AssertionError(statement)
 
+    def with_hint(self, access: tree.Load | tree.Store) -> str:
+        """Of an unsigned integer in a GPU's global memory."""
+        type = (access.target if isinstance(access, tree.Load) else access.value).type
+        register, word = {8: ("l", "ulong"), 4: ("r", "uint")}.get(type.size, ("h", "ushort"))
+        how = f"global.{access.hint}.b{8 * type.size}"
+        address = f'"l"(__cvta_generic_to_global({self.text(access.address)}))'
+        if isinstance(access, tree.Store):
+            value = f'"{register}"(({word}){self.text(access.value)})'
+            return f'asm volatile("st.{how} [%0], %1;" :: {address}, {value} : "memory")'
+        load = f'asm volatile("ld.{how} %0, [%1];" : "={register}"(k_word) : {address} : "memory")'
+        return f"{{ {word} k_word; {load}; {self.name(access.target)} = k_word; }}"
+
     def in_memory(self, type: Scalar) -> str:
         """A type whose accesses keep their order with those of others, as bytes and vectors do."""
-        is_marked = self.target.language == "opencl" and type.kind in "iuf" and type.size > 1
+        is_marked = self.target.language == "opencl" and type.kind in "iufmM" and type.size > 1
         return ("k_" if is_marked else "") + self.text.c_type(type)
 
     def load(self, space: str, address: str, type: Scalar, is_aligned: bool) -> str:
         if type.kind == "b":
             return f"*({space}uchar*){address} != 0"
-        if is_aligned and type.name != "float16":
+        if is_aligned and not type.is_half:
             return f"*({space}{self.in_memory(type)}*){address}"
         if is_aligned:
-            return f"half_to_float(*({space}{self.in_memory(UINT16)}*){address})"
+            return self.text.from_bits(f"*({space}{self.in_memory(UINT16)}*){address}", type)
         if type.kind == "c":
             x, y = (
                 self.load(space, f"({address} + {offset})", type.real, False)
@@ -294,10 +352,12 @@ class Emitter:
     def store(self, space: str, address: str, value: str, type: Scalar, is_aligned: bool) -> str:
         if type.kind == "b":
             return f"*({space}uchar*){address} = {value}"
-        if is_aligned and type.name != "float16":
+        if is_aligned and not type.is_half:
             return f"*({space}{self.in_memory(type)}*){address} = {value}"
         if is_aligned:
-            return f"*({space}{self.in_memory(UINT16)}*){address} = float_to_half({value})"
+            return (
+                f"*({space}{self.in_memory(UINT16)}*){address} = {self.text.to_bits(value, type)}"
+            )
         if type.kind == "c":
             return "; ".join(
                 self.store(space, f"({address} + {offset})", f"{value}.{part}", type.real, False)

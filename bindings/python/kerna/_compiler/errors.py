@@ -36,6 +36,10 @@ class OnlyInCuda(Refusal):
     """OpenCL C has no way to say this."""
 
 
+class Unresolved(Exception):
+    """This path makes a recursive call, whose type is not known yet."""
+
+
 class KernelError(capi.CompileError):
     """A kernel cannot be compiled."""
 

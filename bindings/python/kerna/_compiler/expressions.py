@@ -10,14 +10,15 @@ from collections.abc import Callable, Sequence
 from kerna._compiler import types
 from kerna._compiler.operations import OPERATIONS
 from kerna._compiler.targets import Target
-from kerna._compiler.tree import Const, Expr, Number, Var
-from kerna._compiler.types import REPORTER, Pointer, Scalar
+from kerna._compiler.tree import Callee, Const, Expr, Number, Var
+from kerna._compiler.types import BFLOAT16, FLOAT32, REPORTER, Pointer, Scalar
 
-# A float16 is held in a float, already rounded.
+# A float16 or a bfloat16 is held in a float, already rounded.
 C_TYPES = {
     "bool": "bool", "int8": "signed char", "int16": "short", "int32": "int", "int64": "long",
     "uint8": "uchar", "uint16": "ushort", "uint32": "uint", "uint64": "ulong", "float16": "float",
     "float32": "float", "float64": "double", "complex64": "float2", "complex128": "double2",
+    "bfloat16": "float",
 }  # fmt: skip
 
 _PLACEHOLDER = re.compile(r"\$(SPACE |BITS|Z\(|[TURabcd])")
@@ -36,7 +37,7 @@ class Expressions:
             return "kerna_reporter"
         if isinstance(type, Pointer):
             return f"{self.target.pointer_spaces[type.space]}char*"
-        return C_TYPES[type.name]
+        return C_TYPES["int64" if type.is_time else type.name]
 
     def space(self, pointer: Expr) -> str:
         type = pointer.type
@@ -49,6 +50,8 @@ class Expressions:
         if isinstance(expression, Const):
             return self._literal(expression.value, expression.type)
         name, type, args = expression.name, expression.type, expression.args
+        if expression.callee is not None:
+            return self.invoke(expression.callee, args)
         if name == "cast":
             return self.convert(self(args[0]), args[0].type, type)
         if name == "bitcast":
@@ -65,7 +68,16 @@ class Expressions:
             text = f"(({self.c_type(type)})({self._fill(code, operand, texts)}))"
         else:
             text = f"({self._fill(code, operand, texts)})"
+        if type is BFLOAT16:
+            return self.convert(text, FLOAT32, type)
         return f"half_to_float(float_to_half({text}))" if type.name == "float16" else text
+
+    def invoke(self, callee: Callee, args: Sequence[Expr]) -> str:
+        """A call of a function that is linked in."""
+        result = "void" if callee.result is None else self.c_type(callee.result)
+        parameters = ", ".join(self.c_type(arg.type) for arg in args)
+        self.functions[callee.name] = f'extern "C" __device__ {result} {callee.name}({parameters});'
+        return f"{callee.name}({', '.join(map(self, args))})"
 
     def primitive(self, name: str, type: Scalar | None, args: Sequence[Expr]) -> str:
         code = self.target.primitive(name, type)
@@ -120,6 +132,10 @@ class Expressions:
         if type.kind == "c":
             part = self.c_type(type.real)
             return f"k_complex({self.c_type(type)}, ({part}){text}, ({part})0)"
+        if type is BFLOAT16:
+            if source.size > 2 and source is not FLOAT32:
+                text = f"{self._function('round_to_odd', source)}({text})"
+            return f"{self._function('round_to_bfloat16', FLOAT32)}((float){text})"
         if type.name == "float16":
             wide = "double" if source.name == "float64" else "float"
             return f"half_to_float({wide}_to_half(({wide}){text}))"
@@ -149,11 +165,15 @@ class Expressions:
         """A real number's bytes, as an unsigned integer."""
         if type.kind != "f":
             return f"(({self.c_type(types.scalar('u', type.size))}){text})"
+        if type is BFLOAT16:
+            return f"((ushort)(as_uint({text}) >> 16))"
         return f"{ {2: 'float_to_half', 4: 'as_uint', 8: 'as_ulong'}[type.size] }({text})"
 
     def from_bits(self, text: str, type: Scalar) -> str:
         if type.kind != "f":
             return f"(({self.c_type(type)}){text})"
+        if type is BFLOAT16:
+            return f"as_float((uint)(ushort){text} << 16)"
         return f"{ {2: 'half_to_float', 4: 'as_float', 8: 'as_double'}[type.size] }({text})"
 
     def _literal(self, value: Number, type: Scalar) -> str:

@@ -14,6 +14,7 @@ from kerna._compiler.passes.ranges import add_unchecked_copy
 from kerna._compiler.passes.state_machine import merge_barriers
 from kerna._compiler.passes.writes import written_arrays
 from kerna._compiler.targets import Target
+from kerna._compiler.types import POINTERS
 
 
 class Lowered(NamedTuple):
@@ -24,6 +25,11 @@ class Lowered(NamedTuple):
     """For each of the tree's parameters."""
     takes_shared_size: bool
     """Whether the launch's shared bytes follow those: as a number, and then as `local`."""
+    captured: tuple[object, ...]
+    """The device arrays that follow the launch's own arguments."""
+    links: tuple[object, ...]
+    buffer_bytes: dict[str, int]
+    """What its arrays take, in each kind of memory."""
 
 
 def lower(kernel: tree.Kernel, target: Target, options: Options) -> Lowered:
@@ -38,13 +44,22 @@ def lower(kernel: tree.Kernel, target: Target, options: Options) -> Lowered:
             add_unchecked_copy(kernel, target)
     end_failed_threads(kernel)
     remove_unused(kernel)
+    callees = tree.callees(kernel)
+    for function in (each.body for each in callees if each.body):
+        function.failures = kernel.failures
+        remove_unused(function)
+        end_failed_threads(function)
+        kernel.report = kernel.report or (function.report and tree.Var(function.report.type))
     written = written_arrays(kernel)
     if target.language == "opencl" and target.is_cpu:
         merge_barriers(kernel)
         wait_after_loops(kernel.body)
         outline(kernel)
     return Lowered(
-        emit(kernel, target, written, options.fma),
+        emit(kernel, target, written, options.fma, options.launch_bounds),
         tuple(parameter in written for parameter in kernel.parameters),
         kernel.dynamic_shared is not None and target.language == "opencl",
+        tuple(kernel.captured),
+        tuple(dict.fromkeys([*options.link, *(x for each in callees for x in each.links)])),
+        {space: sum(x.nbytes for x in kernel.buffers if x.space == space) for space in POINTERS},
     )

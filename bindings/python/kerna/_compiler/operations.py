@@ -9,12 +9,13 @@ expression in `$a`, `$b` and `$c`, or the body of a function of `a`, `b` and `c`
     $R  the type of a complex's parts $Z(x, y)  makes a complex number
     $BITS  the width of the type      op_name(...)  another row, for the same type
 
-float16 is computed in float32, and rounded after each operation. The letter `e` gives it other C.
+float16 and bfloat16 are computed in float32, and rounded after each operation. The letter `e` gives
+float16 other C.
 """
 
 from typing import Literal, NamedTuple
 
-from kerna._compiler.types import BOOL, FLOAT16, UINT8, Scalar
+from kerna._compiler.types import BFLOAT16, BOOL, FLOAT16, UINT8, Scalar
 
 Result = Literal["same", "bool", "real", "uint8"]
 
@@ -257,6 +258,18 @@ OPERATIONS: dict[str, Operation] = {
     "exponent": _row(1, f="return a != 0 && isfinite(a) ? ilogb(a) + 1 : 0;"),
     "scale": _row(2, f="ldexp($a, (int)$b)"),
     "nearest_remainder": _libm("remainder", 2),
+    # The float32 next to it whose last bit is odd, if it is none itself. That rounds as it would.
+    "round_to_odd": _row(1, iu="""
+        $U x = a < 0 ? -($U)a : a, n = 0;
+        while ((x >> n) >= 0x1000000) ++n;
+        x = (x >> n | ((x >> n << n) != x)) << n;
+        return a < 0 ? -x : x;""", f="""
+        float near = (float)a;
+        return as_float((as_uint(near) - (fabs(($T)near) > fabs(a))) | (a < near || a > near));"""),
+    "round_to_bfloat16": _row(1, f="""
+        uint bits = as_uint((float)a);
+        bits = a != a ? 0x7fff0000u : bits + 0x7fff + (bits >> 16 & 1);
+        return as_float(bits & 0xffff0000u);"""),
     "fma": _libm("fma", 3),
     "heaviside": _row(2, f="return a != a ? a : a == 0 ? b : ($T)(a > 0);"),
     "real": _row(1, result="real", biuf="$a", c="$a.x"),
@@ -311,4 +324,5 @@ OPERATIONS["float_power"] = _row(2, f="pow($a, $b)", c="return op_power(a, b);")
 
 
 def supports(name: str, operand: Scalar) -> bool:
-    return operand.kind in OPERATIONS[name].code
+    code = OPERATIONS[name].code
+    return operand.kind in code and not (operand is BFLOAT16 and "e" in code)

@@ -17,6 +17,10 @@ class Options(NamedTuple):
     """Whether to go through CUDA C on a CPU too."""
     check: bool | Literal["none"] = False
     """Whether indices are checked on every device, by default, or never."""
+    launch_bounds: tuple[int, ...] = ()
+    """The most threads in a block; then the fewest blocks at once, and the most in a cluster."""
+    link: tuple[object, ...] = ()
+    """Code for the functions that kernels only declare."""
 
 
 def checks_indices(target: Target, options: Options) -> bool:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from kerna._compiler import mixed, tree, types
+from kerna._compiler import mixed, times, tree, types
 from kerna._compiler.builder import Builder, const, known_integer
 from kerna._compiler.errors import Refusal
 from kerna._compiler.mixed import COMPARISONS
@@ -40,6 +40,13 @@ class Rules(Protocol):
 @functools.cache
 def promote(first: Scalar, second: Scalar) -> Scalar:
     """NumPy's common type, except that uint64 with a signed integer is int64."""
+    if first is second:
+        return first
+    if first.is_time or second.is_time:
+        if first.kind != second.kind:
+            raise Refusal(f"a {first} and a {second} have no common type.")
+        return types.number_of(np.promote_types(first.dtype, second.dtype))
+    first, second = (FLOAT32 if each is types.BFLOAT16 else each for each in (first, second))
     common = np.promote_types(first.dtype, second.dtype)
     if first.is_integer and second.is_integer and common.kind == "f":
         return INT64
@@ -54,6 +61,10 @@ def inexact(operands: Sequence[Scalar], at_least: Scalar = types.FLOAT16) -> Sca
     """The float or complex type in which Numba computes with these."""
     if all(each.kind in "biu" for each in operands):
         return FLOAT64
+    if types.BFLOAT16 in operands:
+        if at_least.size == 2 and len(set(operands)) == 1:
+            return types.BFLOAT16
+        at_least = promote(at_least, FLOAT32)
     size = max(
         each.real.size if each.kind in "fc" else _FLOAT_BYTES.get(each.name, 8)
         for each in (*operands, at_least)
@@ -79,6 +90,8 @@ class NumbaRules:
         return promote(first, second)
 
     def operator(self, build: Builder, name: str, args: Sequence[Expr]) -> Expr:
+        if times.are_times(args):
+            return times.operate(build, name, args)
         operands = [arg.type for arg in args]
         kinds = {each.kind for each in operands}
         # A shift has the type of what is shifted, whatever counts it.
@@ -121,6 +134,8 @@ class NumbaRules:
         return power(build, build.cast(base, common), exponent)
 
     def ufunc(self, build: Builder, name: str, args: Sequence[Expr]) -> Expr:
+        if times.are_times(args):
+            return times.operate(build, name, args)
         if name in mixed.OPERATORS and mixed.are_mixed(args):
             return mixed.operate(build, name, args)
         if name == "power" and mixed.are_mixed(args):

@@ -48,6 +48,7 @@ class OperationText:
         """Those that have been written."""
         self.failures: dict[tree.Failure, int] = {}
         self._file = Emitter(tree.Kernel(""), target)
+        self.expressions = self._file.text
         self._constants: list[str] = []
 
     @property

@@ -12,9 +12,9 @@ from kerna import capi
 from kerna import types as names
 from kerna._compiler import types
 from kerna._compiler.errors import Refusal
-from kerna._compiler.types import ArgumentType, ArrayType, Element, Scalar
+from kerna._compiler.types import ArgumentType, ArrayType, Element, PointerType, Scalar
 
-_BY_NAME = {each.name: each for each in types.SCALARS}
+_BY_NAME = {each.name: each for each in (*types.SCALARS, types.BFLOAT16)}
 
 
 class Signature(NamedTuple):
@@ -33,6 +33,8 @@ def scalar_named(thing: Any) -> Scalar | None:
     """For a type that can be called as a cast."""
     if isinstance(thing, names.NumberType) or _is_numbas(thing):
         return _BY_NAME.get(getattr(thing, "name", ""))
+    if isinstance(thing, type) and issubclass(thing, np.generic) and thing.__name__ == "bfloat16":
+        return types.BFLOAT16
     if isinstance(thing, type) and issubclass(thing, (np.number, np.bool_)):
         return None if thing.__subclasses__() else _BY_NAME.get(np.dtype(thing).name)
     return None
@@ -43,6 +45,8 @@ def element_named(thing: Any) -> Element | None:
         return found
     if isinstance(thing, names.NumberType) or (_is_numbas(thing) and hasattr(thing, "fields")):
         thing = thing.dtype
+    elif _is_numbas(thing) and hasattr(thing, "unit_code"):
+        thing = thing.name.removesuffix("[]")
     if isinstance(thing, (np.dtype, str)) or any(thing is x for x in (bool, int, float, complex)):
         try:
             return types.element_of(np.dtype(thing))
@@ -52,11 +56,18 @@ def element_named(thing: Any) -> Element | None:
 
 
 def _read_type(thing: Any) -> ArgumentType:
-    if thing is None or thing is names.void or (_is_numbas(thing) and str(thing) == "none"):
+    if (
+        thing is None
+        or type(thing) in (names.Type, type(names.void))
+        or (_is_numbas(thing) and str(thing) == "none")
+    ):
         return None
     if isinstance(thing, names.ArrayType) or (_is_numbas(thing) and hasattr(thing, "layout")):
         if element := element_named(thing.dtype):
             return ArrayType(element, thing.ndim, thing.layout)
+    elif type(thing).__name__ == "CPointer":
+        if element := element_named(thing.dtype):
+            return PointerType(element)
     elif isinstance(thing, tuple) or (_is_numbas(thing) and hasattr(thing, "types")):
         return tuple(map(_read_type, getattr(thing, "types", thing)))
     elif element := element_named(thing):
@@ -64,6 +75,20 @@ def _read_type(thing: Any) -> ArgumentType:
     raise capi.KernaTypeError(
         f"{thing!r} is not a type that a signature can have; write float32 or float32[:, :]."
     )
+
+
+def public_type(type: ArgumentType) -> Any:
+    """As `kerna.types` writes it."""
+    match type:
+        case ArrayType(element, ndim, layout):
+            return names.ArrayType(public_type(element), ndim, layout)
+        case PointerType(element):
+            return names.CPointer(public_type(element))
+        case types.MemberType(_, value):
+            return public_type(value)
+        case tuple():
+            return names.Tuple(map(public_type, type))
+    return names.void if type is None else names.from_dtype(type.dtype)
 
 
 def _from_text(node: ast.expr) -> Any:
@@ -83,14 +108,20 @@ def _from_text(node: ast.expr) -> Any:
     raise ValueError(f"'{ast.unparse(node)}' is not a type")
 
 
+def _parsed(thing: Any) -> Any:
+    return (
+        _from_text(ast.parse(thing.strip(), mode="eval").body) if isinstance(thing, str) else thing
+    )
+
+
+def has_return_type(thing: Any) -> bool:
+    read_signature(thing)
+    return hasattr(_parsed(thing), "return_type")
+
+
 def read_signature(thing: Any) -> Signature:
     try:
-        given = (
-            _from_text(ast.parse(thing.strip(), mode="eval").body)
-            if isinstance(thing, str)
-            else thing
-        )
-        if hasattr(given, "return_type"):
+        if hasattr(given := _parsed(thing), "return_type"):
             return Signature(tuple(map(_read_type, given.args)), _read_type(given.return_type))
         return Signature(tuple(map(_read_type, given if isinstance(given, tuple) else (given,))))
     except (SyntaxError, ValueError, TypeError, Refusal) as reason:
@@ -124,11 +155,21 @@ def declared_to_numba(helper: Any) -> tuple[list[Signature], dict[str, ArgumentT
 
 def _cost(declared: ArgumentType, actual: ArgumentType) -> float:
     """How far a value must be converted; infinite if it cannot be."""
-    if isinstance(declared, Scalar) and isinstance(actual, Scalar):
+    if isinstance(actual, types.MemberType):
+        return _cost(declared, actual.value)
+    if isinstance(declared, PointerType) and actual in (types.INT64, types.UINT64):
+        return 1
+    if isinstance(declared, Scalar) and isinstance(actual, Scalar) and declared is not actual:
+        if types.BFLOAT16 in (declared, actual):
+            return 2 + _cost(
+                *(types.FLOAT32 if x is types.BFLOAT16 else x for x in (declared, actual))
+            )
+        if (declared.is_time or actual.is_time) and declared.kind != actual.kind:
+            return float("inf")
         if actual.kind == "c" != declared.kind:
             return float("inf")
         if np.can_cast(actual.dtype, declared.dtype):
-            return 0 if declared is actual else 1 + declared.size / 100
+            return 1 + declared.size / 100
         return 1e3 if np.can_cast(actual.dtype, declared.dtype, "same_kind") else 1e6
     if isinstance(declared, tuple) and isinstance(actual, tuple) and len(declared) == len(actual):
         return sum(map(_cost, declared, actual))
@@ -137,6 +178,11 @@ def _cost(declared: ArgumentType, actual: ArgumentType) -> float:
     else:
         is_same = declared == actual
     return 0 if is_same else float("inf")
+
+
+def are_alike(first: tuple[ArgumentType, ...], second: tuple[ArgumentType, ...]) -> bool:
+    """Whether they differ in no more than the layouts of arrays."""
+    return _cost(first, second) == 0
 
 
 def choose(declared: Sequence[Signature], actual: tuple[ArgumentType, ...]) -> Signature | None:

@@ -23,7 +23,7 @@ class Target(NamedTuple):
     buffer_spaces: dict[Space, str]
     primitives: dict[str, str]
     requirements: dict[str, str]
-    """For primitives that some devices lack, C that fails to compile there, and says why."""
+    """C that a primitive needs first. On a device that lacks one, it fails and says why."""
     entry: tuple[str, ...] = ()
     """A kernel's first lines."""
     is_cpu: bool = False
@@ -50,6 +50,7 @@ def _atomics(names: str, types: str, text: str) -> dict[str, str]:
 
 _COMMON = {
     "advance": "$a + $b",
+    "address": "(long)$a",
     "where": "$a ? $b : $c",
     "from_end": "$a < 0 ? $a + $b : $a",
     # For extents, offsets and counters, which cannot overflow.
@@ -147,8 +148,13 @@ CUDA = Target(
         "ballot_sync": "__ballot_sync($a, $b)",
         "match_any_sync": "__match_any_sync($a, $b)",
         "nanosleep": "__nanosleep($a)",
+        "grid_sync": "cooperative_groups::this_grid().sync()",
+        "pointer": "(char*)$a",
+        # These have no C of their own; see `tree.Callee`.
+        "linking": "available",
+        "recursion": "available",
     },
-    requirements={},
+    requirements={"grid_sync": "#include <cooperative_groups.h>"},
 )
 
 _OPENCL_PRELUDE = """\

@@ -46,6 +46,8 @@ class Op:
     name: str
     args: tuple[Expr, ...] = ()
     depth: int = 1
+    callee: Callee | None = None
+    """If set, what it calls instead."""
 
 
 Expr: TypeAlias = Const | Var | Op
@@ -69,6 +71,8 @@ class Load:
     target: Var
     address: Expr
     is_aligned: bool = True
+    hint: str = ""
+    """PTX's letters for how to cache it, such as "cs"."""
 
 
 @dataclass(eq=False, slots=True)
@@ -76,6 +80,7 @@ class Store:
     address: Expr
     value: Expr
     is_aligned: bool = True
+    hint: str = ""
 
 
 @dataclass(eq=False, slots=True)
@@ -85,6 +90,7 @@ class Effect:
     target: Var | None
     name: str
     args: tuple[Expr, ...] = ()
+    callee: Callee | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -214,13 +220,25 @@ Parameter: TypeAlias = Var | ArrayParameter
 
 @dataclass(eq=False, slots=True)
 class Buffer:
-    """Memory that a kernel declares, aligned to 16 bytes."""
+    """Memory that a kernel declares."""
 
     pointer: Var
     space: Space
     nbytes: int
     contents: bytes = b""
     """For constant memory."""
+    alignment: int = 16
+
+
+@dataclass(eq=False, slots=True)
+class Callee:
+    """A function of CUDA C: one that is linked in, or with a `body`, a recursive one."""
+
+    name: str
+    result: Scalar | None = None
+    links: tuple[object, ...] = ()
+    """The code that defines it, as paths or `LinkableCode`."""
+    body: Kernel | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -237,6 +255,10 @@ class Kernel:
     """If it can fail, the address of the `kerna_report` that the library passes last."""
     failures: dict[Failure, int] = field(default_factory=dict)
     """The number by which it reports each."""
+    captured: list[object] = field(default_factory=list)
+    """The device arrays that are its globals. They are its last parameters."""
+    calls_out: bool = False
+    """Whether it may have a `Callee`."""
     last_label: int = KERNEL_END
 
     def new_label(self) -> int:
@@ -346,3 +368,16 @@ def parts(*expressions: Expr) -> Iterator[Expr]:
 
 def variables(*expressions: Expr) -> list[Var]:
     return [part for part in parts(*expressions) if isinstance(part, Var)]
+
+
+def callees(kernel: Kernel) -> list[Callee]:
+    """All that it calls, however indirectly."""
+    found: dict[Callee, None] = {}
+    pending = [kernel] * kernel.calls_out
+    while pending:
+        for statement in walk(pending.pop().body):
+            for each in (statement, *parts(*operands(statement))):
+                if (callee := getattr(each, "callee", None)) and callee not in found:
+                    found[callee] = None
+                    pending += [callee.body] if callee.body else []
+    return list(found)

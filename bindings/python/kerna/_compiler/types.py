@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from kerna._compiler.errors import Refusal
+from kerna._support.dtypes import BFLOAT16_BITS
 
 Space = Literal["global", "shared", "local", "constant"]
 
@@ -15,15 +17,17 @@ Space = Literal["global", "shared", "local", "constant"]
 class Scalar:
     """A number's type. These compare by identity."""
 
-    __slots__ = ("dtype", "is_integer", "kind", "name", "size")
+    __slots__ = ("dtype", "is_half", "is_integer", "is_time", "kind", "name", "size")
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, dtype: Any = None, kind: str | None = None) -> None:
         self.name = name
-        self.dtype: np.dtype[Any] = np.dtype(name)
-        self.kind: str = self.dtype.kind
-        """NumPy's letter: b, i, u, f or c."""
+        self.dtype: np.dtype[Any] = np.dtype(name) if dtype is None else dtype
+        self.kind: str = kind or self.dtype.kind
+        """NumPy's letter: b, i, u, f or c; or for times, m or M."""
         self.size: int = self.dtype.itemsize
         self.is_integer = self.kind in "iu"
+        self.is_half = self.kind == "f" and self.size == 2
+        self.is_time = self.kind in "mM"
 
     @property
     def real(self) -> Scalar:
@@ -49,6 +53,7 @@ BOOL = Scalar("bool")
 INT8, INT16, INT32, INT64 = (Scalar(f"int{bits}") for bits in (8, 16, 32, 64))
 UINT8, UINT16, UINT32, UINT64 = (Scalar(f"uint{bits}") for bits in (8, 16, 32, 64))
 FLOAT16, FLOAT32, FLOAT64 = (Scalar(f"float{bits}") for bits in (16, 32, 64))
+BFLOAT16 = Scalar("bfloat16", BFLOAT16_BITS, "f")
 COMPLEX64, COMPLEX128 = Scalar("complex64"), Scalar("complex128")
 
 SCALARS = (
@@ -69,7 +74,7 @@ def scalar(kind: str, size: int) -> Scalar:
 
 @dataclass(frozen=True)
 class Record:
-    """A NumPy type with fields."""
+    """A NumPy type with fields, or one of text."""
 
     dtype: np.dtype[Any]
 
@@ -78,22 +83,37 @@ class Record:
         return self.dtype.itemsize
 
     def __repr__(self) -> str:
-        return f"record({', '.join(self.dtype.names or ())})"
+        names = self.dtype.names
+        return str(self.dtype) if names is None else f"record({', '.join(names)})"
 
 
 Element: TypeAlias = Scalar | Record
 
 
+def plain_number_of(dtype: np.dtype[Any]) -> Scalar | None:
+    """One of `SCALARS`, which are what the library's operations take."""
+    return _BY_KIND_AND_SIZE.get((dtype.kind, dtype.itemsize))
+
+
+_time = functools.cache(Scalar)
+
+
+def number_of(dtype: np.dtype[Any]) -> Scalar:
+    if found := plain_number_of(dtype):
+        return found
+    if dtype.kind in "mM":
+        return _time(dtype.name)
+    if dtype.name == "bfloat16" or dtype == BFLOAT16_BITS:
+        return BFLOAT16
+    raise Refusal(
+        f"a kernel cannot use the type {dtype}: it takes bool, integers, floats of 16 to 64 bits, "
+        "complex numbers, times, and records of those."
+    )
+
+
 def element_of(dtype: np.dtype[Any]) -> Element:
-    if dtype.names is not None and dtype.names != ("bfloat16", "opaque") and not dtype.hasobject:
-        return Record(dtype)
-    found = _BY_KIND_AND_SIZE.get((dtype.kind, dtype.itemsize))
-    if found is None:
-        raise Refusal(
-            f"a kernel cannot use the type {dtype}: it takes bool, integers, float16 to float64, "
-            "complex numbers, and records of those."
-        )
-    return found
+    has_fields = dtype.names is not None and dtype != BFLOAT16_BITS and not dtype.hasobject
+    return Record(dtype) if has_fields or dtype.kind in "SU" else number_of(dtype)
 
 
 @dataclass(frozen=True)
@@ -111,4 +131,24 @@ class ArrayType:
         return f"{self.element}[{', '.join(axes) or '()'}]"
 
 
-ArgumentType: TypeAlias = "Scalar | Record | ArrayType | tuple[ArgumentType, ...] | None"
+@dataclass(frozen=True)
+class PointerType:
+    """An argument that is the bare address of elements."""
+
+    element: Element
+
+    def __repr__(self) -> str:
+        return f"{self.element}*"
+
+
+@dataclass(frozen=True)
+class MemberType:
+    """An argument that is a member of an enum."""
+
+    kind: type
+    value: ArgumentType
+
+
+ArgumentType: TypeAlias = (
+    "Scalar | Record | ArrayType | PointerType | MemberType | tuple[ArgumentType, ...] | None"
+)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from kerna import _native, capi
 from kerna._compiler import tree
@@ -14,7 +15,8 @@ from kerna._compiler.scalar import OperationText
 from kerna._compiler.targets import CUDA, TARGETS, Target, needs_fence
 from kerna._compiler.types import FLOAT64, Scalar
 from kerna._jit import exceptions
-from kerna._runtime.modules.module import LANGUAGES
+from kerna._runtime.constructors import make
+from kerna._runtime.modules.module import LANGUAGES, Module, ModuleOptions, module_options
 from kerna._runtime.ops import operation
 
 if TYPE_CHECKING:
@@ -27,6 +29,8 @@ _CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7
 _CUDA_STATIC_SHARED_BYTES = 48 << 10
 _CUDA_CONSTANT_BYTES = 64 << 10
 _MOST_LOCAL_BYTES = {"cuda": 500 << 10, "opencl": 64 << 10}
+
+_Tree = TypeVar("_Tree")
 
 
 class Program(NamedTuple):
@@ -43,6 +47,20 @@ def runs_all_cuda(device: Device) -> bool:
 def target_for(device: Device, options: Options) -> Target:
     target = CUDA if options.prefers_cuda and runs_all_cuda(device) else TARGETS[device.backend]
     return target._replace(is_cpu=device.is_cpu, has_float64=device.has_float64)
+
+
+def for_device(
+    device: Device, options: Options, translate: Callable[[Target], _Tree]
+) -> tuple[_Tree, Target]:
+    """What OpenCL C cannot express, a CPU takes as CUDA C."""
+    target = target_for(device, options)
+    try:
+        return translate(target), target
+    except KernelError as error:
+        if not (error.needs_cuda and runs_all_cuda(device)):
+            raise
+    target = target_for(device, options._replace(prefers_cuda=True))
+    return translate(target), target
 
 
 def check_fit(kernel: tree.Kernel, device: Device, target: Target, place: Place) -> None:
@@ -98,13 +116,17 @@ def _tuning(options: Options) -> list[str]:
     return ["--generate-line-info"] * options.lineinfo + registers
 
 
+def nvrtc_options(options: Options) -> list[str]:
+    return (
+        ["--use_fast_math"] * options.fastmath
+        + ["--fmad=false"] * (not options.fma)
+        + _tuning(options)
+    )
+
+
 def compiler_options(device: Device, source: Source, options: Options) -> list[str]:
     if source.language == "cuda":
-        wanted = {
-            "--use_fast_math": options.fastmath,
-            "--fmad=false": not options.fma,
-            **dict.fromkeys(_tuning(options), True),
-        }
+        return nvrtc_options(options)
     else:
         can_round = (
             device.attribute(_CL_DEVICE_SINGLE_FP_CONFIG) & _CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
@@ -125,21 +147,36 @@ def compiler_options(device: Device, source: Source, options: Options) -> list[s
     return [option for option, is_wanted in wanted.items() if is_wanted]
 
 
-def load(source: Source, context: Context, options: Options) -> Function:
+def _linked(context: Context, source: Source, links: Sequence[Any], whole: ModuleOptions) -> Module:
+    from kerna._runtime.modules import linking
+
+    parts: list[Any] = [(source.text.encode(), module_options("cuda", {}))]
+    for each in links:
+        if isinstance(each, str):
+            parts.append((each, None))
+        else:
+            data = each.data.encode() if isinstance(each.data, str) else each.data
+            parts.append((data, module_options(each.language, {"name": each.name or "<linked>"})))
+    return make(Module, linking.link(context, parts, module_options(None, whole)))
+
+
+def load(source: Source, context: Context, options: Options, links: Sequence[Any] = ()) -> Function:
     """The disk cache's key is the C itself, so it covers every global and device function."""
     device, language = context.device, source.language
     flags = compiler_options(device, source, options)
     try:
         # The compiler has made whatever checks are wanted, and they know the arrays' shapes.
-        module = context.compile(
-            source.text, language, name=source.name, options=flags, check="none"
-        )
+        whole = ModuleOptions(name=source.name, options=flags, check="none")
+        if links and language == "cuda":
+            module = _linked(context, source, links, whole)
+        else:
+            module = context.compile(source.text, language, **whole)
     except capi.UnavailableError as missing:
         if language == device.backend:
             raise
         raise capi.UnavailableError(
-            f'a kernel that uses warps, or is under @Urutu("CU"), reaches {device.id} as CUDA C: '
-            f"{missing}"
+            f'a kernel that uses what only CUDA has, such as warps, or is under @Urutu("CU"), '
+            f"reaches {device.id} as CUDA C: {missing}"
         ) from None
     function = module.function(source.name, source.parameters)
     if not source.failures:

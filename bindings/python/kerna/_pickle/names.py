@@ -16,7 +16,15 @@ from kerna import capi
 Name: TypeAlias = tuple[str, str]
 """A module, and a dotted path within it; empty for the module itself."""
 
-_PUBLIC = ("kerna.types", "kerna.cuda", "kerna.cuda.random", "kerna.urutu", "kerna.blas", "kerna")
+_PUBLIC: tuple[str, ...] = (
+    "kerna.types",
+    "kerna.cuda",
+    "kerna.cuda.random",
+    "kerna.urutu",
+    "kerna.blas",
+    "kerna",
+)
+_PUBLIC += tuple(f"kerna.cuda.{name}" for name in ("bf16", "cg", "fp16", "libdevice"))
 
 
 def _members(path: str, value: object) -> Iterator[tuple[str, object]]:

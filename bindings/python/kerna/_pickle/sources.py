@@ -13,7 +13,7 @@ from types import CodeType, FunctionType
 from typing import NamedTuple, TypeAlias
 
 from kerna import capi
-from kerna._compiler.front.source import define, source_lines, with_nested
+from kerna._compiler.front.source import define_as_written, source_lines, with_nested
 from kerna._pickle.cache import digest
 
 Path: TypeAlias = tuple[str, ...]
@@ -42,7 +42,7 @@ def text_of(function: FunctionType, lines: list[str] | None = None) -> Text:
 def _cut_out(function: FunctionType, lines: list[str]) -> Text:
     code = function.__code__
     try:
-        node = define(function, lines).node
+        node = define_as_written(function, lines).node
     except capi.CompileError as reason:
         raise capi.KernaValueError(f"cannot pickle {function.__qualname__}: {reason}") from None
     if isinstance(node, ast.Lambda):

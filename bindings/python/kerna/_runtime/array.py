@@ -15,6 +15,7 @@ from kerna import _native, capi
 from kerna._runtime import host_arrays, indexing, interop, pickling, recording
 from kerna._runtime.arithmetic import Arithmetic, namespace
 from kerna._runtime.constructors import made_by, make
+from kerna._runtime.device_ndarray import DeviceNDArray
 from kerna._runtime.host_arrays import HostArray
 from kerna._runtime.stream import expression_stream, handle_of, resolved_stream, work_stream
 from kerna._support import dtypes, records
@@ -50,12 +51,13 @@ class Flags:
 
 
 @made_by("ctx.empty(shape, dtype), ctx.zeros(shape, dtype) or ctx.to_device(values)")
-class Array(_native.ArrayHandle, Arithmetic):
+class Array(_native.ArrayHandle, Arithmetic, DeviceNDArray):
     """A typed, strided view of memory that kernels can use. A `Context` makes them."""
 
-    __slots__ = ("__weakref__", "_loan", "_scalar_of")
+    __slots__ = ("__weakref__", "_loan", "_scalar_of", "_stream")
     _loan: object
     _scalar_of: object
+    _stream: Any
 
     def _derive(self, handle: int, dtype: DType | None = None) -> Array:
         return make(Array, handle, self.context, self.dtype if dtype is None else dtype)
@@ -191,14 +193,6 @@ class Array(_native.ArrayHandle, Arithmetic):
             host = host_arrays.converted(source, self.dtype)
         self._check_match(host, "the source")
         self._write(host, queue)
-
-    def copy_to_host(self, ary: Any = None, stream: Any = 0) -> Any:
-        """Numba's name for `to_host`."""
-        return self.to_host(ary, stream=stream)
-
-    def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
-        """Numba's name for `copy_from`."""
-        self.copy_from(ary, stream=stream)
 
     def _check_match(self, host: HostArray, what: str) -> None:
         if host.shape != self.shape:

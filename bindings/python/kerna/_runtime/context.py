@@ -316,6 +316,9 @@ class Context(_native.ContextHandle):
         self._check_open()
         return make(TensorMap, array, box, steps, swizzle, interleave, l2_promotion, fill)
 
+    def _stands_in_for_cuda(self) -> bool:
+        return interop.stands_in_for_cuda(self.device)
+
     def _check_device(self, device: tuple[int, int]) -> None:
         interop.check_device(self, device)
 

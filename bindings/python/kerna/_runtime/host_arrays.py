@@ -32,6 +32,8 @@ def _as_numpy(value: Any, dtype: DType | None = None) -> HostArray:
 def as_source(value: Any) -> HostArray:
     """`value` in its own type and the device's byte order."""
     host = value if type(value) is np.ndarray else _as_numpy(value)
+    if host.dtype.kind in "SU" and not hasattr(value, "dtype"):
+        raise capi.KernaTypeError("a device cannot hold Python's text; make it a NumPy array.")
     dtype, _ = dtypes.resolve(host.dtype)
     return host if host.dtype == dtype else host.astype(dtype)
 
@@ -82,10 +84,19 @@ def converted(value: Any, dtype: DType) -> HostArray:
         raise capi.KernaTypeError("converting to bfloat16 takes the package ml_dtypes.")
     if issubclass(dtype.type, np.void):
         return _as_records(value, dtype)
+    if dtype.kind in "mMSU":
+        result, own = _as_numpy(value, dtype), _as_numpy(value, np.dtype(dtype.char))
+        if not np.can_cast(own.dtype, dtype) and ((result != own) & (own == own)).any():
+            raise capi.KernaValueError(f"{value} does not fit {dtype}; convert it with .astype().")
+        return result
     source = as_source(_exact(value, dtype) if isinstance(value, (list, tuple, int)) else value)
     if source.dtype == dtype:
         return source
-    if issubclass(source.dtype.type, np.void) or (source.dtype.kind == "c" != dtype.kind):
+    if (
+        issubclass(source.dtype.type, np.void)
+        or source.dtype.kind in "mMSU"
+        or (source.dtype.kind == "c" != dtype.kind)
+    ):
         raise capi.KernaTypeError(f"cannot convert {source.dtype} to {dtype}.")
     with np.errstate(all="ignore"):
         result = source.astype(dtype)

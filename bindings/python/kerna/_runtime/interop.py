@@ -3,24 +3,41 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from kerna import _native, capi
 from kerna._runtime import recording
-from kerna._runtime.stream import LEGACY_STREAM, Stream, current_stream_of, native_of
+from kerna._runtime.stream import (
+    LEGACY_STREAM,
+    Stream,
+    current_stream_of,
+    native_of,
+    resolved_stream,
+)
 from kerna._support import dtypes
 from kerna._support.errors import SharingError, type_name
 
 if TYPE_CHECKING:
     from kerna._runtime.array import Array
     from kerna._runtime.context import Context
+    from kerna._runtime.device import Device
 
 # DLPack's kinds of device.
 CPU, CUDA, CUDA_HOST, OPENCL, CUDA_MANAGED = 1, 2, 3, 4, 13
 HOST_KINDS = (CPU, CUDA_HOST)
 _NO_ORDERING = -1
+
+
+# Numba's programs know a device array by its `__cuda_array_interface__`; see `kerna.numba`.
+has_no_cuda: Callable[[], bool] | None = None
+
+
+def stands_in_for_cuda(device: Device) -> bool:
+    """Whether a CPU's arrays have that interface, which no user of a real GPU can then mistake."""
+    return has_no_cuda is not None and device.shares_host_memory and has_no_cuda()
 
 
 def device_name(device: tuple[int, int]) -> str:
@@ -254,9 +271,11 @@ def _order_for_consumer(array: Array, kind: int, stream: int | None) -> Stream |
 
 
 def to_cuda_array_interface(array: Array) -> dict[str, Any]:
-    if array.device.backend != "cuda":
+    if array.device.backend != "cuda" and not (
+        stands_in_for_cuda(array.device) and not capi.kerna_array_get_native(array.handle).buffer
+    ):
         raise AttributeError(f"an array on {array.device.id} has no __cuda_array_interface__")
-    stream = array.context._own_stream()
+    stream = resolved_stream(array.context, array.stream)
     capi.kerna_stream_use_array(stream.handle, array.handle)
     # The consumer holds only this object, which free() would otherwise leave without memory.
     if not hasattr(array, "_loan"):

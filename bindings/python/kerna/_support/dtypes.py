@@ -68,11 +68,12 @@ def resolve(spec: Any) -> tuple[DType, int]:
         raise capi.KernaTypeError(
             f"the type {dtype} has a shape; add {dtype.shape} to the array's shape instead."
         )
-    if not issubclass(dtype.type, np.void) or dtype.itemsize == 0:
+    if not (issubclass(dtype.type, np.void) or dtype.kind in "mMSU") or dtype.itemsize == 0:
         raise capi.KernaTypeError(
             f"a device cannot hold {dtype}: it takes bool, integers, float16 to float64, complex "
-            "numbers and records. Convert with .astype(), or keep the bits with .view()."
+            "numbers, times, text and records. Convert with .astype(), or use .view()."
         )
+    # To the library, times and text are bytes, so that nothing takes them for numbers.
     return dtype.newbyteorder("="), capi.KERNA_RECORD
 
 

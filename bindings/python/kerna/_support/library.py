@@ -3,12 +3,9 @@
 import contextlib
 import os
 import sys
-import time
 from collections.abc import Iterator
 
 from kerna import capi
-
-IMPORTED_AT = time.time()
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 

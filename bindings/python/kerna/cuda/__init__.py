@@ -9,10 +9,14 @@ def add(a, b, out):
 add[blocks, 256](a, b, out)
 """
 
+import importlib
 from typing import TYPE_CHECKING
 
+from kerna import types
+from kerna._runtime.modules.arguments import In, InOut, Out
 from kerna.cuda import random
 from kerna.cuda._atomics import atomic
+from kerna.cuda._cache_hints import ldca, ldcg, ldcs, ldcv, ldlu, stcg, stcs, stwb, stwt
 from kerna.cuda._devices import (
     close,
     current_context,
@@ -24,7 +28,12 @@ from kerna.cuda._devices import (
     get_current_device,
     gpus,
     is_available,
+    is_bfloat16_supported,
+    is_float16_supported,
+    legacy_default_stream,
     list_devices,
+    per_thread_default_stream,
+    require_context,
     select_device,
     stream,
     synchronize,
@@ -40,6 +49,7 @@ from kerna.cuda._intrinsics import (
     grid,
     gridDim,
     gridsize,
+    literal_unroll,
     local,
     popc,
     selp,
@@ -54,12 +64,28 @@ from kerna.cuda._intrinsics import (
     threadIdx,
 )  # fmt: skip
 from kerna.cuda._intrinsics import constant as const
+from kerna.cuda._ipc import open_ipc_array
 from kerna.cuda._jit import jit
+from kerna.cuda._linking import (
+    LTOIR,
+    Cubin,
+    CUSource,
+    Fatbin,
+    LinkableCode,
+    PTXSource,
+    declare_device,
+)
 from kerna.cuda._memory import (
     as_cuda_array,
+    defer_cleanup,
     device_array,
     device_array_like,
+    from_cuda_array_interface,
     is_cuda_array,
+    managed_array,
+    mapped,
+    mapped_array,
+    mapped_array_like,
     pinned,
     pinned_array,
     pinned_array_like,
@@ -86,35 +112,51 @@ from kerna.cuda._warps import (
     warpsize,
 )  # fmt: skip
 
+if TYPE_CHECKING:
+    from kerna.cuda import bf16, cg, fp16, libdevice
+    from kerna.cuda._guvectorize import guvectorize
+    from kerna.cuda._ptx import compile_ptx, compile_ptx_for_current_device
+
 reduce = Reduce
 
 __all__ = [
+    "LTOIR", "CUSource", "Cubin", "Fatbin", "In", "InOut", "LinkableCode", "Out", "PTXSource",
     "Reduce", "activemask", "all_sync", "any_sync", "as_cuda_array", "atomic", "ballot_sync",
-    "blockDim", "blockIdx", "brev", "cbrt", "close", "clz", "const", "current_context",
-    "default_stream", "detect", "device_array", "device_array_like", "eq_sync", "event",
-    "event_elapsed_time", "external_stream", "ffs", "fma", "get_current_device", "gpus", "grid",
-    "gridDim", "gridsize", "is_available", "is_cuda_array", "jit", "laneid", "lanemask_lt",
-    "list_devices", "local", "match_all_sync", "match_any_sync", "nanosleep", "pinned",
-    "pinned_array", "pinned_array_like", "popc", "random", "reduce", "select_device", "selp",
-    "shared", "shfl_down_sync", "shfl_sync", "shfl_up_sync", "shfl_xor_sync", "stream",
-    "synchronize", "syncthreads", "syncthreads_and", "syncthreads_count", "syncthreads_or",
-    "syncwarp", "threadIdx", "threadfence", "threadfence_block", "threadfence_system", "to_device",
-    "vectorize", "warpsize",
+    "bf16", "blockDim", "blockIdx", "brev", "cbrt", "cg", "close", "clz", "compile_ptx",
+    "compile_ptx_for_current_device", "const", "current_context", "declare_device",
+    "default_stream", "defer_cleanup", "detect", "device_array", "device_array_like", "eq_sync",
+    "event", "event_elapsed_time", "external_stream", "ffs", "fma", "fp16",
+    "from_cuda_array_interface", "get_current_device", "gpus", "grid", "gridDim", "gridsize",
+    "guvectorize", "is_available", "is_bfloat16_supported", "is_cuda_array", "is_float16_supported",
+    "jit", "laneid", "lanemask_lt", "ldca", "ldcg", "ldcs", "ldcv", "ldlu", "legacy_default_stream",
+    "libdevice", "list_devices", "literal_unroll", "local", "managed_array", "mapped",
+    "mapped_array", "mapped_array_like", "match_all_sync", "match_any_sync", "nanosleep",
+    "open_ipc_array", "per_thread_default_stream", "pinned", "pinned_array", "pinned_array_like",
+    "popc", "random", "reduce", "require_context", "select_device", "selp", "shared",
+    "shfl_down_sync", "shfl_sync", "shfl_up_sync", "shfl_xor_sync", "stcg", "stcs", "stream",
+    "stwb", "stwt", "synchronize", "syncthreads", "syncthreads_and", "syncthreads_count",
+    "syncthreads_or", "syncwarp", "threadIdx", "threadfence", "threadfence_block",
+    "threadfence_system", "to_device", "types", "vectorize", "warpsize",
 ]  # fmt: skip
 
-_INSTEAD = {
-    "mapped_array": 'use kerna.current_context().empty(shape, dtype, memory="pinned")',
-    "managed_array": 'use kerna.current_context().empty(shape, dtype, memory="managed")',
-    "cudadrv": "a device array is a kerna.Array",
-    "devicearray": "a device array is a kerna.Array",
-    "defer_cleanup": "freeing an array never waits, so leave it out",
-    "compile_ptx": "kernel.source(signature) gives the CUDA C",
-    "libdevice": "use the functions of math",
-    "cg": "to synchronise a grid, end the kernel and launch another",
+# These are imported only by programs that use them.
+_LAZY_MODULES = ("bf16", "cg", "fp16", "libdevice")
+_LAZY_NAMES = {
+    "guvectorize": "_guvectorize",
+    "compile_ptx": "_ptx",
+    "compile_ptx_for_current_device": "_ptx",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        advice = f"; {_INSTEAD[name]}" if name in _INSTEAD else ""
-        raise AttributeError(f"module 'kerna.cuda' has no attribute {name!r}{advice}")
+        """As in Numba, the types are here too, and vectors such as `float32x4` only here."""
+        if name in _LAZY_MODULES:
+            return importlib.import_module(f"kerna.cuda.{name}")
+        if name in _LAZY_NAMES:
+            return getattr(importlib.import_module(f"kerna.cuda.{_LAZY_NAMES[name]}"), name)
+        if name in types.__all__:
+            return getattr(types, name)
+        if name[-1:].isdigit() and name in importlib.import_module("kerna.cuda._vectors").VECTORS:
+            return importlib.import_module("kerna.cuda._vectors").VECTORS[name]
+        raise AttributeError(f"module 'kerna.cuda' has no attribute {name!r}")

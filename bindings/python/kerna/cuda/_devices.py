@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from types import SimpleNamespace
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple, TypeVar, overload
 
 import kerna
 from kerna import capi
 from kerna._runtime.context import selection
 from kerna._runtime.stream import resolved_stream
 from kerna._support.errors import counted
+from kerna.cuda._ipc import IpcHandle
+
+_Function = TypeVar("_Function")
 
 
 class Device:
@@ -100,6 +103,19 @@ def is_available() -> bool:
     return True
 
 
+def is_float16_supported() -> bool:
+    """Kernels have 16-bit floats on every device."""
+    return True
+
+
+is_bfloat16_supported = is_float16_supported
+
+
+def require_context(function: _Function) -> _Function:
+    """Changes nothing, since Kerna makes a context when one is first needed."""
+    return function
+
+
 def detect() -> bool:
     """Prints the devices, and tells whether there are any."""
     devices = kerna.devices()
@@ -147,6 +163,8 @@ class Context:
         self.synchronize = context.synchronize
         self.reset = self.device.reset
         self.deallocations = SimpleNamespace(clear=context.device.trim_memory)
+        self.get_ipc_handle = IpcHandle
+        self.memory_manager = SimpleNamespace(deallocations=self.deallocations)
 
     def get_memory_info(self) -> MemoryInfo:
         """`free` is what Kerna's own arrays leave; other users of the device are not counted."""
@@ -170,6 +188,24 @@ class Stream(kerna.Stream):
     def query(self) -> bool:
         return self.done
 
+    def add_callback(self, callback: Callable[[Stream, int, Any], object], arg: Any = None) -> None:
+        """Has another thread call `callback(stream, 0, arg)` after the stream's earlier work."""
+        self.call(lambda: callback(self, 0, arg))
+
+    def async_done(self) -> Awaitable[Stream]:
+        """A future of the running event loop, which is done when the work given so far is."""
+        import asyncio
+
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[Stream] = loop.create_future()
+
+        def finish() -> None:
+            if not future.cancelled():
+                future.set_result(self)
+
+        self.call(loop.call_soon_threadsafe, finish)
+        return future
+
 
 def stream() -> Stream:
     context = kerna.current_context()
@@ -179,6 +215,9 @@ def stream() -> Stream:
 def default_stream() -> Stream:
     context = kerna.current_context()
     return Stream(capi.kerna_context_get_stream(context.handle), context.device)
+
+
+legacy_default_stream = per_thread_default_stream = default_stream
 
 
 def external_stream(ptr: int) -> Stream:

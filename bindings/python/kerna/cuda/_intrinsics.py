@@ -6,13 +6,13 @@ import functools
 import math
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kerna._compiler import tree, types
 from kerna._compiler.builder import const
 from kerna._compiler.errors import Refusal
 from kerna._compiler.front import arrays, maths, values
-from kerna._compiler.front.dialect import Intrinsic, Special
+from kerna._compiler.front.dialect import HANDLERS, Intrinsic, Special
 from kerna._compiler.front.evaluate import truth
 from kerna._compiler.front.values import NONE, ArrayView, Value
 from kerna._compiler.tree import Expr, Var
@@ -56,20 +56,27 @@ def gridsize(t: Translator, ndim: Value) -> Value:
 # Memory
 
 
-def _shape(shape: Value, alignment: Value) -> tuple[int, ...]:
+def _shape(shape: Value) -> tuple[int, ...]:
     given = shape if isinstance(shape, tuple) else (shape,)
     extents = tuple(values.constant_integer(each, "an array's shape") for each in given)
     if any(extent < 0 for extent in extents):
         raise Refusal(f"an array cannot have the shape {extents}.")
-    if not values.is_none(alignment) and values.constant_integer(alignment, "an alignment") > 16:
-        raise Refusal("an array can be aligned to 16 bytes at most.")
     return extents
+
+
+def _alignment(alignment: Value) -> int:
+    nbytes = 16 if values.is_none(alignment) else values.constant_integer(alignment, "an alignment")
+    if not 0 < nbytes <= 1024 or nbytes.bit_count() != 1:
+        raise Refusal(f"an alignment is a power of two, up to 1024, not {nbytes}.")
+    return max(nbytes, 16)
 
 
 def _shared_array(t: Translator, shape: Value, dtype: Value, alignment: Value = NONE) -> Value:
     """An array that the block's threads share. The shape 0 takes the launch's shared bytes."""
-    extents, element = _shape(shape, alignment), t.element_type(dtype)
+    extents, element = _shape(shape), t.element_type(dtype)
     if extents == (0,):
+        if _alignment(alignment) > 16:
+            raise Refusal("dynamic shared memory is aligned to 16 bytes.")
         pointer, nbytes = t.build.dynamic_shared()
         count = t.build.index("/", nbytes, element.size)
         alignment_ = arrays.alignment_of(element)
@@ -77,15 +84,17 @@ def _shared_array(t: Translator, shape: Value, dtype: Value, alignment: Value = 
     # However often a function is called, each of its shared arrays exists once.
     key = t.call_node, element, extents
     if key not in t.shared:
-        pointer = t.build.buffer("shared", math.prod(extents) * element.size)
+        pointer = t.build.buffer(
+            "shared", math.prod(extents) * element.size, b"", _alignment(alignment)
+        )
         t.shared[key] = arrays.dense(element, pointer, extents)
     return t.shared[key]
 
 
 def _local_array(t: Translator, shape: Value, dtype: Value, alignment: Value = NONE) -> Value:
     """An array of the thread's own."""
-    extents, element = _shape(shape, alignment), t.element_type(dtype)
-    pointer = t.build.buffer("local", math.prod(extents) * element.size)
+    extents, element = _shape(shape), t.element_type(dtype)
+    pointer = t.build.buffer("local", math.prod(extents) * element.size, b"", _alignment(alignment))
     return arrays.dense(element, pointer, extents)
 
 
@@ -143,6 +152,16 @@ def _fence(primitive: str, t: Translator) -> Value:
 threadfence = Intrinsic(functools.partial(_fence, "fence_device"), "threadfence")
 threadfence_block = Intrinsic(functools.partial(_fence, "fence_block"), "threadfence_block")
 threadfence_system = Intrinsic(functools.partial(_fence, "fence_system"), "threadfence_system")
+
+# Loops
+
+
+class _LiteralUnroll(Intrinsic):
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        return args[0]
+
+
+literal_unroll = _LiteralUnroll(HANDLERS["numba.literal_unroll"], "literal_unroll")
 
 # Numbers
 

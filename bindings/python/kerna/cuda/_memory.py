@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 import kerna
 from kerna import capi
-from kerna._jit.dispatch import order_of
+from kerna._jit.arguments import order_of
 from kerna._runtime import interop
 from kerna._runtime.array import Array, Memory, Order
 from kerna._runtime.current import context_of
+from kerna._runtime.device_ndarray import MappedArray
 from kerna._runtime.host_arrays import HostArray
 from kerna._support.errors import type_name
+
+
+def _on(stream: Any, array: Array) -> Array:
+    if stream:
+        array._stream = stream
+    return array
 
 
 def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Array | None = None) -> Array:
@@ -25,13 +33,18 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Array | None = N
     """
     if to is not None:
         if copy:
-            to.copy_from(obj, stream=stream)
+            to.copy_to_device(obj, stream)
         return to
     if is_cuda_array(obj):
         return as_cuda_array(obj)
     if not copy:
-        return device_array_like(obj)
-    return kerna.current_context().to_device(obj, order=order_of(obj), stream=stream)
+        return device_array_like(obj, stream)
+    return _on(stream, kerna.current_context().to_device(obj, order=order_of(obj), stream=stream))
+
+
+def auto_device(obj: Any, stream: Any = 0, copy: bool = True) -> tuple[Array, bool]:
+    """`to_device`, and whether that made a new array."""
+    return to_device(obj, stream, copy), not is_cuda_array(obj)
 
 
 def _allocate(shape: Any, dtype: Any, strides: Any, order: Order, memory: Memory) -> Array:
@@ -46,19 +59,22 @@ def _allocate(shape: Any, dtype: Any, strides: Any, order: Order, memory: Memory
 
 
 def _like(ary: Any) -> tuple[Any, Any, None, Order]:
+    """As in Numba, it is column-major if the strides grow, even with gaps."""
     model = as_cuda_array(ary) if is_cuda_array(ary) else np.asarray(ary)
-    return model.shape, model.dtype, None, order_of(model)
+    steps = [abs(step) for n, step in zip(model.shape, model.strides, strict=True) if n > 1]
+    grows = len(steps) > 1 and 0 < steps[0] < steps[-1] and steps == sorted(steps)
+    return model.shape, model.dtype, None, "F" if grows else "C"
 
 
 def device_array(
     shape: Any, dtype: Any = np.float64, strides: Any = None, order: Order = "C", stream: Any = 0
 ) -> Array:
     """A device array whose elements are not set."""
-    return _allocate(shape, dtype, strides, order, "device")
+    return _on(stream, _allocate(shape, dtype, strides, order, "device"))
 
 
 def device_array_like(ary: Any, stream: Any = 0) -> Array:
-    return _allocate(*_like(ary), "device")
+    return device_array(*_like(ary), stream)
 
 
 def pinned_array(
@@ -72,15 +88,63 @@ def pinned_array_like(ary: Any) -> HostArray:
     return pinned_array(*_like(ary))
 
 
+def mapped_array(
+    shape: Any,
+    dtype: Any = np.float64,
+    strides: Any = None,
+    order: Order = "C",
+    stream: Any = 0,
+    portable: bool = False,
+    wc: bool = False,
+) -> MappedArray:
+    """A NumPy array that kernels use in place. Wait for them before reading or writing it."""
+    return MappedArray.over(_on(stream, _allocate(shape, dtype, strides, order, "pinned")))
+
+
+def mapped_array_like(
+    ary: Any, stream: Any = 0, portable: bool = False, wc: bool = False
+) -> MappedArray:
+    return mapped_array(*_like(ary), stream)
+
+
+def managed_array(
+    shape: Any,
+    dtype: Any = np.float64,
+    strides: Any = None,
+    order: Order = "C",
+    stream: Any = 0,
+    attach_global: bool = True,
+) -> MappedArray:
+    """The same, in memory that moves to whichever side uses it."""
+    return MappedArray.over(_on(stream, _allocate(shape, dtype, strides, order, "managed")))
+
+
 @contextlib.contextmanager
 def pinned(*arylist: Any) -> Iterator[None]:
     """Does nothing: Kerna stages large copies through pinned memory by itself."""
     yield
 
 
+@contextlib.contextmanager
+def mapped(*arylist: Any, stream: Any = 0) -> Iterator[Array | list[Array]]:
+    """Gives device arrays over the memory of NumPy arrays, and at the end waits for their work."""
+    arrays = [_on(stream, kerna.current_context().pin(each)) for each in arylist]
+    yield arrays[0] if len(arrays) == 1 else arrays
+    for array in arrays:
+        array.synchronize()
+
+
+@contextlib.contextmanager
+def defer_cleanup() -> Iterator[None]:
+    """Does nothing, since freeing an array never waits."""
+    yield
+
+
 def is_cuda_array(obj: Any) -> bool:
     """Whether `obj` is an array on a device: Kerna's, CuPy's, PyTorch's or Numba's."""
-    return isinstance(obj, Array) or not (isinstance(obj, np.ndarray) or interop.is_on_host(obj))
+    if isinstance(obj, np.ndarray):
+        return isinstance(obj, MappedArray) and obj.on_device() is not None
+    return isinstance(obj, Array) or not interop.is_on_host(obj)
 
 
 def as_cuda_array(obj: Any, sync: bool = True) -> Array:
@@ -90,8 +154,17 @@ def as_cuda_array(obj: Any, sync: bool = True) -> Array:
     """
     if isinstance(obj, Array):
         return obj
+    if isinstance(obj, MappedArray) and (array := obj.on_device()) is not None:
+        return array
     if hasattr(obj, "__cuda_array_interface__"):
         return context_of(obj).from_cuda_array(obj)
     if isinstance(obj, np.ndarray) or not hasattr(obj, "__dlpack__"):
         raise capi.KernaTypeError(f"a {type_name(obj)} is not on a device; use cuda.to_device().")
     return kerna.from_dlpack(obj)
+
+
+def from_cuda_array_interface(
+    desc: Mapping[str, Any], owner: object = None, sync: bool = True
+) -> Array:
+    """An array over the memory that the dictionary describes. It keeps `owner` alive."""
+    return as_cuda_array(SimpleNamespace(__cuda_array_interface__=dict(desc), owner=owner))

@@ -16,7 +16,7 @@ from kerna._jit.decorated import Decorated
 from kerna._runtime.array import Array
 from kerna._runtime.context import compiled_for
 from kerna._runtime.stream import work_stream
-from kerna.cuda._jit import jit, python_function
+from kerna.cuda._jit import Kernel, jit, python_function
 from kerna.cuda._memory import as_cuda_array, is_cuda_array, to_device
 from kerna.cuda._scalar import number_type, translate_scalar
 
@@ -31,7 +31,8 @@ class Reduce(Decorated):
         function = python_function(functor, "cuda.reduce")
         functools.update_wrapper(self, function, updated=())
         self._made_by("kerna.cuda.reduce", function)
-        self._combine, self._name = jit(function, device=True), function.__name__
+        self._combine = functor if isinstance(functor, Kernel) else jit(function, device=True)
+        self._name = function.__name__
 
     def __call__(
         self,

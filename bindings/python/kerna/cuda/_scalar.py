@@ -7,7 +7,7 @@ from typing import Any
 
 from kerna import capi
 from kerna._compiler import tree, types
-from kerna._compiler.errors import KernelError, Refusal
+from kerna._compiler.errors import KernelError
 from kerna._compiler.front import values
 from kerna._compiler.front.dialect import Intrinsic
 from kerna._compiler.front.source import define
@@ -19,14 +19,14 @@ from kerna._compiler.types import Scalar
 from kerna.cuda._jit import NUMBA, Kernel
 
 
-def number_type(dtype: Any, function: str) -> Scalar:
-    try:
-        element = types.element_of(dtype)
-    except Refusal as reason:
-        raise capi.KernaTypeError(f"{function}: {reason}") from None
-    if not isinstance(element, Scalar):
-        raise capi.KernaTypeError(f"{function} takes arrays of numbers, not of records.")
-    return element
+def number_type(dtype: Any, function: str, takes_times: bool = False) -> Scalar:
+    if takes_times and dtype.kind in "mM":
+        return types.number_of(dtype)
+    if found := types.plain_number_of(dtype):
+        return found
+    raise capi.KernaTypeError(
+        f"{function} takes arrays of numbers, not of {'records' if dtype.names else dtype}."
+    )
 
 
 def translate_scalar(
@@ -53,6 +53,12 @@ def translate_scalar(
     place = function._definition.place
     if not found.results:
         raise KernelError(f"{place.function} never returns a value.", place)
+    if found.captured or found.calls_out:
+        raise KernelError(
+            f"{place.function} is applied to elements, so it cannot be recursive, or use device "
+            "arrays or declared functions; write a kernel, with cuda.jit.",
+            place,
+        )
     if uses_threads(found):
         raise KernelError(
             f"{place.function} is applied to elements, so it cannot use a thread's position, "

@@ -15,7 +15,7 @@ from kerna._compiler import signatures
 from kerna._compiler.front.calls import DeviceFunction
 from kerna._compiler.passes.narrowing import narrow_parameters
 from kerna._compiler.scalar import OperationText, variables_of
-from kerna._compiler.types import Scalar
+from kerna._compiler.types import BFLOAT16, INT64, Scalar
 from kerna._jit import program
 from kerna._jit.decorated import Decorated
 from kerna._runtime import interop
@@ -24,7 +24,8 @@ from kerna._runtime.context import compiled_for
 from kerna._runtime.current import context_of
 from kerna._runtime.stream import expression_stream
 from kerna.cuda._jit import jit, python_function
-from kerna.cuda._memory import is_cuda_array
+from kerna.cuda._memory import as_cuda_array, is_cuda_array, to_device
+from kerna.cuda._reduce import Reduce
 from kerna.cuda._scalar import number_type, translate_scalar
 
 if TYPE_CHECKING:
@@ -50,37 +51,70 @@ class Vectorized(DeviceFunction, Decorated):
         context = context_of(*args, out)
         stream = expression_stream(context, stream)
         borrower = interop.Borrower(context, stream)
-        given = [_operand(borrower, each) for each in args]
+        given = [operand_of(borrower, each) for each in args]
         operands = self._choose(args, given)
-        target = None if out is None else _operand(borrower, out)
-        stored = None if target is None else number_type(target.dtype, self.py_func.__name__)
-        operation = self._operation(context, operands, stored)
+        target = None if out is None else operand_of(borrower, out)
+        name = self.py_func.__name__
+        stored = None if target is None else number_type(target.dtype, name, takes_times=True)
+        operation, result = self._operation(context, operands, stored)
 
         values: list[Any] = []
-        for each, dtype in zip(given, operation.dtypes, strict=False):
+        for each, dtype in zip(map(_counts, given), operation.dtypes, strict=False):
             if not isinstance(each, Array):
                 each = context.to_device(each, stream=stream) if each.ndim else dtype.type(each)
             values.append(each)
-        values.append(target if isinstance(target, Array) else None)
+        values.append(_counts(target) if isinstance(target, Array) else None)
         operation.run(values, stream, shape=() if target is None else target.shape)
+        if result.is_time:
+            values[-1] = values[-1].view(result.dtype)
         borrower.give_back()
         if self._scalar._options.debug:
             values[-1].synchronize()
 
         if out is not None:
+            if isinstance(target, Array) and not hasattr(out, "shape"):
+                return as_cuda_array(out)
             return out if isinstance(target, Array) else values[-1].to_host(out, stream=stream)
         if any(isinstance(each, Array) for each in given):
             return values[-1]
         return values[-1].to_host(stream=stream)[()]
 
+    def reduce(self, arg: Any, stream: Any = 0) -> Any:
+        """Combines the elements of an array of one dimension, in any order, and gives a number."""
+        values = to_device(arg, stream)
+        if values.ndim != 1 or not len(values):
+            raise capi.KernaTypeError(
+                f"reduce takes a row of elements, not the shape {values.shape}."
+            )
+        first = values[:1].to_host(stream=stream)
+        if self._declared:
+            signature = signatures.choose(self._declared, self._choose((first,) * 2, [first] * 2))
+            if signature is not None and isinstance(type := signature.return_type, Scalar):
+                values, first = values.astype(type.dtype, copy=False), first.astype(type.dtype)
+        return self._reduction(values[1:], init=first[0], stream=stream)
+
+    @functools.cached_property
+    def _reduction(self) -> Reduce:
+        return Reduce(self._scalar)
+
     def _operation(
         self, context: Context, operands: tuple[Scalar, ...], stored: Scalar | None
-    ) -> _native.Operation:
+    ) -> tuple[_native.Operation, Scalar]:
+        """With the type of its result."""
         loaded, options = compiled_for(context, self), self._scalar._options
-        found: _native.Operation | None = loaded.get((operands, stored))
+        found: tuple[_native.Operation, Scalar] | None = loaded.get((operands, stored))
         if found is None:
-            text = OperationText(program.target_for(context.device, options))
-            function = translate_scalar(self._scalar, operands, stored, text.target, options)
+            translate = functools.partial(
+                translate_scalar, self._scalar, operands, stored, options=options
+            )
+            function, target = program.for_device(context.device, options, translate)
+            text, result = OperationText(target), function.results[0].type
+            if result is BFLOAT16:
+                raise capi.KernaTypeError(
+                    "a vectorized function cannot give bfloat16; use a kernel."
+                )
+            if result.is_time:
+                function.results[0].type = INT64  # C sees no difference.
             if not text.target.has_float64:
                 narrow_parameters(function)
             for each in variables_of(function):
@@ -88,7 +122,7 @@ class Vectorized(DeviceFunction, Decorated):
                 text.add(each, capi.KERNA_ROLE_OUT if is_result else capi.KERNA_ROLE_IN)
             text.set_code(function)
             place = self._definition.place
-            found = program.prepare(self.py_func.__name__, text, context, options, place)
+            found = program.prepare(self.py_func.__name__, text, context, options, place), result
             loaded[operands, stored] = found
         return found
 
@@ -102,7 +136,7 @@ class Vectorized(DeviceFunction, Decorated):
                 narrow = np.result_type(*typed, arg)
                 with contextlib.suppress(OverflowError):
                     given[position] = np.asarray(arg, narrow)
-        numbers = tuple(number_type(each.dtype, name) for each in given)
+        numbers = tuple(number_type(each.dtype, name, takes_times=True) for each in given)
         if self._declared and not _fits(signatures.choose(self._declared, numbers), args, numbers):
             raise capi.KernaTypeError(
                 f"{name} is declared as {' and '.join(map(str, self._declared))}, "
@@ -111,10 +145,15 @@ class Vectorized(DeviceFunction, Decorated):
         return numbers
 
 
-def _operand(borrower: interop.Borrower, value: Any) -> Any:
-    if isinstance(value, Array):
-        return value
+def operand_of(borrower: interop.Borrower, value: Any) -> Any:
+    if isinstance(value, (Array, np.ndarray)) and is_cuda_array(value):
+        return as_cuda_array(value)
     return borrower.borrow(value) if is_cuda_array(value) else np.asarray(value)
+
+
+def _counts(array: Any) -> Any:
+    """The library's operations take times as integers."""
+    return array.view(np.int64) if array.dtype.kind in "mM" else array
 
 
 def _fits(
@@ -128,16 +167,23 @@ def _fits(
     )
 
 
+def check_target(target: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Gives those of a ufunc's options that are for `cuda.jit`."""
+    if target != "cuda":
+        raise capi.KernaValueError(
+            f'Kerna\'s ufuncs run on the current device, as target="cuda"; not {target!r}.'
+        )
+    if not options.get("nopython", True):
+        raise capi.KernaTypeError("nopython cannot be False: a device has no Python.")
+    return {name: value for name, value in options.items() if name not in ("nopython", "identity")}
+
+
 def vectorize(ftylist_or_function: Any = None, target: str = "cuda", **options: Any) -> Any:
     """Makes an element-wise function of a function of numbers, with or without signatures.
 
     Takes the options of `cuda.jit`.
     """
-    if target != "cuda":
-        raise capi.KernaValueError(
-            f'Kerna\'s vectorize runs on the current device, as target="cuda"; not {target!r}.'
-        )
-    options.pop("nopython", None)
+    options = check_target(target, options)
 
     def decorator(signature: Any) -> Callable[[object], Vectorized]:
         return lambda f: Vectorized(python_function(f, "vectorize"), signature, options)

@@ -13,13 +13,14 @@ import numpy as np
 from kerna import _native, capi
 from kerna._compiler import lowering, tree
 from kerna._compiler.errors import KernelError, Refusal
-from kerna._compiler.front.source import define, source_lines
+from kerna._compiler.front.source import define_as_written, source_lines
 from kerna._compiler.front.translate import complete
 from kerna._compiler.options import Options
 from kerna._compiler.types import ArgumentType, ArrayType
 from kerna._jit import program
+from kerna._jit.arguments import Launch, array_type
 from kerna._jit.decorated import Decorated
-from kerna._jit.dispatch import Launch, argument_error, array_type
+from kerna._jit.dispatch import argument_error
 from kerna._jit.fuse import Fused, signature_of
 from kerna._jit.program import Program
 from kerna._jit.tracer.calls import cache_put
@@ -112,7 +113,7 @@ class ThreadLevel(Decorated):
 
     @functools.cached_property
     def _syntax(self) -> Syntax:
-        return Syntax(define(self._function, self._lines))
+        return Syntax(define_as_written(self._function, self._lines))
 
     def source(self, *args: Any, **named: Any) -> str:
         """The CUDA C or OpenCL C that a call with these arguments would run."""

@@ -16,7 +16,8 @@ from kerna._compiler.front import values
 from kerna._compiler.front.values import ArrayView, Builtin, RecordView, Static, Value
 from kerna._compiler.known_bits import is_natural, natural_bits
 from kerna._compiler.tree import Expr
-from kerna._compiler.types import INT64, POINTERS, UINT64, Element, Record
+from kerna._compiler.types import BOOL, INT64, POINTERS, UINT8, UINT64, ArrayType, Element, Record
+from kerna._support import dtypes
 
 if TYPE_CHECKING:
     from kerna._compiler.front.translate import Translator
@@ -184,15 +185,17 @@ def as_array(record: RecordView) -> ArrayView:
     return ArrayView(record.record, record.pointer, (), (), record.alignment)
 
 
-def _is_dense(array: ArrayView) -> bool:
-    """Whether it is known to be row-major without gaps."""
-    expected: int | None = array.element.size
+def has_gaps(build: Builder, array: ArrayView) -> Expr:
+    """Whether it is anything but row-major and dense."""
+    expected: Expr = const(array.element.size)
+    found: Expr = const(False, BOOL)
     for extent, stride in zip(array.shape[::-1], array.strides[::-1], strict=True):
-        if expected is None or known_integer(stride) != expected:
-            return False
-        count = known_integer(extent)
-        expected = None if count is None else expected * count
-    return True
+        differs = build.op("not_equal", stride, expected)
+        found = build.where(
+            build.op("greater", extent, const(1)), build.op("logical_or", found, differs), found
+        )
+        found, expected = build.hold(found), build.hold(build.index("*", expected, extent))
+    return build.where(found, build.truth(expected), found)
 
 
 def reinterpret(t: Translator, array: ArrayView, dtype: Value) -> ArrayView:
@@ -209,16 +212,18 @@ def reinterpret(t: Translator, array: ArrayView, dtype: Value) -> ArrayView:
 
 def reshape(t: Translator, array: ArrayView, *shape: Value) -> ArrayView:
     build = t.build
-    if len(array.shape) != 1 and not _is_dense(array):
-        raise Refusal("only a shared, local or one-dimensional array can be reshaped in a kernel.")
+    if len(array.shape) != 1:
+        message = "only a row-major array without gaps can be reshaped in a kernel"
+        t.fail_if(has_gaps(build, array), ValueError, message)
     given = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
     extents = [build.hold(build.cast(values.integer(x, "an extent"), INT64)) for x in given]
-    unknown = [axis for axis, extent in enumerate(extents) if known_integer(extent) == -1]
-    if unknown:
-        extents[unknown[0]] = const(1)
-        rest = size(build, replace(array, shape=tuple(extents)))
-        extents[unknown[0]] = build.hold(build.op("floor_divide", size(build, array), rest))
-    strides = [array.strides[-1] if array.strides else const(array.element.size)]
+    if not all(map(is_natural, extents)):
+        rest = build.op("negative", product(build, extents))
+        left = build.hold(build.op("floor_divide", size(build, array), rest))
+        extents = [
+            build.hold(build.where(build.op("equal", x, const(-1)), left, x)) for x in extents
+        ]
+    strides = [array.strides[0] if len(array.strides) == 1 else const(array.element.size)]
     for extent in extents[:0:-1]:
         strides.append(build.hold(build.index("*", strides[-1], extent)))
     result = replace(array, shape=tuple(extents), strides=tuple(strides[::-1][: len(extents)]))
@@ -255,6 +260,8 @@ def write(t: Translator, view: ArrayView, value: Value) -> None:
     if view.shape:
         _fill(t, view, t.hold(value))
     elif isinstance(element, Record):
+        if element.dtype.names is None:
+            return _write_text(t, view, value)
         if not isinstance(value, RecordView) or value.record != element:
             raise Refusal(f"a {element} cannot be set to {values.describe(value)}.")
         for name in element.dtype.names or ():
@@ -264,37 +271,46 @@ def write(t: Translator, view: ArrayView, value: Value) -> None:
         build.emit(tree.Store(view.pointer, stored, view.alignment >= element.size))
 
 
-def _row(build: Builder, view: ArrayView, index: Expr) -> ArrayView:
+def _write_text(t: Translator, view: ArrayView, value: Value) -> None:
+    dtype = view.element.dtype
+    if isinstance(value, Static) and isinstance(value.object, str if dtype.kind == "U" else bytes):
+        value = read(t.build, constant(t, np.array(value.object, dtype)))
+    if not isinstance(value, RecordView) or value.record != view.element:
+        raise Refusal(f"a {view.element} cannot be set to {values.describe(value)}.")
+    _copy(t, *(dense(UINT8, each.pointer, [dtype.itemsize]) for each in (view, value)))
+
+
+def row_view(build: Builder, view: ArrayView, index: Expr) -> ArrayView:
     pointer = build.advance(view.pointer, build.index("*", index, view.strides[0]))
     return replace(view, pointer=pointer, shape=view.shape[1:], strides=view.strides[1:])
 
 
 def row(build: Builder, view: ArrayView, index: Expr) -> Value:
     """`view[index]`, for an index that is known to be in range."""
-    return read(build, _row(build, view, index))
+    return read(build, row_view(build, view, index))
 
 
 def _copy(t: Translator, view: ArrayView, source: ArrayView) -> None:
     if not view.shape:
         return write(t, view, read(t.build, source))
     with t.build.count(view.shape[0]) as index:
-        _copy(t, _row(t.build, view, index), _row(t.build, source, index))
+        _copy(t, row_view(t.build, view, index), row_view(t.build, source, index))
 
 
 def _fill(t: Translator, view: ArrayView, value: Value) -> None:
     build = t.build
     if isinstance(value, ArrayView):
-        raise Refusal("one array cannot be assigned to another in a kernel; copy it in a loop.")
+        raise Refusal("an array cannot stand for each element of another.")
     if isinstance(value, tuple) and len(value) == 1 == len(view.shape):
         (value,) = value
     elif isinstance(value, tuple) and len(view.shape) == 1:
         differs = build.op("not_equal", view.shape[0], const(len(value)))
         t.fail_if(differs, ValueError, f"{len(value)} values do not fit this slice")
         for position, item in enumerate(value):
-            write(t, _row(build, view, const(position)), item)
+            write(t, row_view(build, view, const(position)), item)
         return
     with build.count(view.shape[0]) as index:
-        write(t, _row(build, view, index), value)
+        write(t, row_view(build, view, index), value)
 
 
 def constant(t: Translator, host: np.ndarray[Any, Any]) -> ArrayView:
@@ -309,6 +325,27 @@ def constant(t: Translator, host: np.ndarray[Any, Any]) -> ArrayView:
         pointer = t.build.buffer("constant", native.nbytes, native.tobytes())
         t.constants[id(host)] = host, dense(element, pointer, host.shape)
     return t.constants[id(host)][1]
+
+
+def captured(t: Translator, array: Any) -> ArrayView:
+    """A device array that is a global. Each launch passes it, so the kernel can write to it."""
+    if id(array) not in t.constants:
+        if hasattr(array, "__cuda_ndarray__"):
+            dtype, shape = array.dtype, array.shape
+        else:
+            interface = array.__cuda_array_interface__
+            dtype, shape = np.dtype(interface["typestr"]), interface["shape"]
+            dtype = dtypes.record_of(array, interface) if dtype.kind == "V" else dtype
+        parameter = t.build.array_parameter(
+            "global", ArrayType(types.element_of(dtype), len(shape))
+        )
+        t.build.kernel.captured.append(array)
+        t.constants[id(array)] = array, of_parameter(parameter)
+    return t.constants[id(array)][1]
+
+
+def pointer_to(view: ArrayView) -> Builtin:
+    return Builtin("pointer", (replace(view, shape=(), strides=()),))
 
 
 # Tuples

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from kerna._compiler import mixed
 from kerna._compiler.builder import const
 from kerna._compiler.errors import Refusal
 from kerna._compiler.front import arrays, reductions, values
 from kerna._compiler.front.values import ArrayView, Builtin, Method, RecordView, Static, Value
 from kerna._compiler.tree import Const, Expr, Op, Var
-from kerna._compiler.types import Record, Scalar
+from kerna._compiler.types import INT64, UINT64, Record, Scalar
 
 if TYPE_CHECKING:
     from kerna._compiler.front.translate import Translator
@@ -50,6 +51,8 @@ _OF_ARRAYS: dict[str, Callable[[Translator, ArrayView], Value]] = {
     "transpose": lambda t, a: Method(_transpose, a),
     "view": lambda t, a: Method(arrays.reinterpret, a),
     "reshape": lambda t, a: Method(arrays.reshape, a),
+    "ravel": lambda t, a: Method(lambda t, a: arrays.reshape(t, a, arrays.size(t.build, a)), a),
+    "ctypes": lambda t, a: arrays.pointer_to(a),
 }
 
 
@@ -61,12 +64,27 @@ def _view(t: Translator, number: Expr, dtype: Value) -> Value:
     return t.build.bitcast(number, t.scalar_type(dtype))
 
 
+def _bit_count(t: Translator, number: Expr) -> Value:
+    count = t.build.op("bitwise_count", mixed.magnitude(t.build, values.integer(number, "this")))
+    return t.build.cast(count, number.type)
+
+
+_OF_NUMBERS: dict[str, Callable[..., Value]] = {
+    "conjugate": _conjugate,
+    "view": _view,
+    "bit_count": _bit_count,
+}
+
+
 def _is_field(array: ArrayView, name: str) -> bool:
-    return name in ("real", "imag", "fill", "flat") and name in (array.element.dtype.names or ())
+    shadowed = ("real", "imag", "fill", "flat", "ravel", "ctypes")
+    return name in shadowed and name in (array.element.dtype.names or ())
 
 
 def attribute(t: Translator, owner: Value, name: str) -> Value:
-    match owner:
+    if name == "value" and (values.enum_of(owner) or isinstance(owner, values.NUMBERS)):
+        return values.member_value(owner)
+    match owner := t.present(owner, items=False):
         case Static(thing):
             try:
                 return t.lift(getattr(thing, name))
@@ -82,10 +100,10 @@ def attribute(t: Translator, owner: Value, name: str) -> Value:
             return arrays.read(t.build, arrays.field(t.build, arrays.as_array(owner), name))
         case Const() | Var() | Op() if name in ("real", "imag"):
             return t.build.op(name, owner)
-        case Const() | Var() | Op() if name in ("conjugate", "view"):
-            return Method(_conjugate if name == "conjugate" else _view, owner)
-        case Const() | Var() | Op() if name == "value":  # An enum's member is already that.
-            return owner
+        case Const() | Var() | Op() if name in _OF_NUMBERS:
+            return Method(_OF_NUMBERS[name], owner)
+        case Builtin("pointer", (ArrayView() as first,)) if name == "data":
+            return t.build.cast(t.build.primitive("address", INT64, first.pointer), UINT64)
         case tuple() if name in (fields := getattr(owner, "_fields", ())):
             return owner[list(fields).index(name)]
         case Builtin("range") if name in (parts := ("start", "stop", "step")):

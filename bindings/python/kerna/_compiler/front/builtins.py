@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import operator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from kerna._compiler import mixed, tree
 from kerna._compiler.builder import const
 from kerna._compiler.errors import Refusal
-from kerna._compiler.front import reductions, sequences, values
+from kerna._compiler.front import arrays, reductions, sequences, values
 from kerna._compiler.front.dialect import HANDLERS, handles
 from kerna._compiler.front.evaluate import OPERATORS, apply, truth
 from kerna._compiler.front.values import NONE, ArrayView, Builtin, Static, Value, number
@@ -30,7 +31,7 @@ _EXTREME_TYPES = {"min": INT64, "max": UINT64}
 # Sequences
 
 
-@handles(range)
+@handles(range, "numba.prange")
 def _range(t: Translator, /, *args: Value) -> Value:
     if not 1 <= len(args) <= 3:
         raise Refusal(f"range takes one to three integers, but got {len(args)}.")
@@ -40,6 +41,11 @@ def _range(t: Translator, /, *args: Value) -> Value:
     start, stop, step = map(t.build.hold, [*bounds, const(1)][:3])
     t.require_step(step, "range")
     return Builtin("range", (start, stop, step))
+
+
+@handles("numba.literal_unroll")
+def _literal_unroll(t: Translator, container: Value, /) -> Value:
+    return Builtin("literal_unroll", sequences.unpack(t, container))
 
 
 @handles(enumerate)
@@ -116,6 +122,37 @@ HANDLERS[min] = functools.partial(_extreme, "min")
 HANDLERS[max] = functools.partial(_extreme, "max")
 
 
+# Pointers
+
+
+@handles("cffi.from_buffer", "cffi_backend.from_buffer")
+def _from_buffer(t: Translator, array: Value, /) -> Value:
+    if not isinstance(array, ArrayView):
+        raise Refusal(f"from_buffer takes an array, not {values.describe(array)}.")
+    t.fail_if(arrays.has_gaps(t.build, array), ValueError, "from_buffer takes a dense array")
+    return arrays.pointer_to(array)
+
+
+@handles("numba.carray")
+def _carray(t: Translator, ptr: Value, shape: Value, dtype: Value = NONE) -> ArrayView:
+    match ptr:
+        case Builtin("pointer", (ArrayView() as first,)):
+            if not values.is_none(dtype) and t.element_type(dtype) != first.element:
+                raise Refusal(f"this is a pointer to {first.element}, which is not the type given.")
+            given = shape if isinstance(shape, tuple) else (shape,)
+            extents = [t.build.cast(values.integer(each, "an extent"), INT64) for each in given]
+            count, step = arrays.product(t.build, extents), const(first.element.size)
+            return arrays.reshape(t, replace(first, shape=(count,), strides=(step,)), *extents)
+    raise Refusal(f"this takes a pointer, not {values.describe(ptr)}.")
+
+
+@handles("numba.farray")
+def _farray(t: Translator, ptr: Value, shape: Value, dtype: Value = NONE) -> Value:
+    array = _carray(t, ptr, shape[::-1] if isinstance(shape, tuple) else shape, dtype)
+    assert isinstance(array, ArrayView)
+    return replace(array, shape=array.shape[::-1], strides=array.strides[::-1])
+
+
 # Numbers
 
 
@@ -142,6 +179,8 @@ def _abs(t: Translator, x: Value, /) -> Value:
     value = number(x, "the argument of abs")
     if tree.sign_bit(value):
         return mixed.operate(t.build, "absolute", [value])
+    if value.type.is_time:
+        return t.rules.ufunc(t.build, "absolute", [value])
     return t.build.op("absolute", value)
 
 
@@ -245,7 +284,7 @@ def _format(t: Translator, value: Value, numbers: list[Expr], choices: list[_Cho
     if isinstance(value, tuple):
         items = ", ".join([_format(t, item, numbers, choices) for item in value])
         return f"({items},)" if len(value) == 1 else f"({items})"
-    if not isinstance(value, values.NUMBERS):
+    if not isinstance(value, values.NUMBERS) or value.type.is_time:
         raise Refusal(f"a kernel can print text, numbers and tuples, not {values.describe(value)}.")
     build, kind = t.build, value.type.kind
     if kind == "b":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import inspect
 from collections.abc import Mapping, Sequence
 from types import FunctionType
@@ -11,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kerna._compiler import signatures
-from kerna._compiler.errors import Place, Refusal
-from kerna._compiler.front import values
+from kerna._compiler.errors import Place, Refusal, Unresolved
+from kerna._compiler.front import elementwise, recursion, values
 from kerna._compiler.front.dialect import HANDLERS, Handler, Intrinsic
 from kerna._compiler.front.flow import Exit, Frame, Names, Path
 from kerna._compiler.front.source import Definition, assigned_names, define
 from kerna._compiler.front.values import NONE, ArrayView, Closure, Method, Static, Value
 from kerna._compiler.operations import OPERATIONS
-from kerna._compiler.types import ArgumentType, ArrayType, Scalar
+from kerna._compiler.types import ArgumentType, ArrayType, PointerType, Scalar
 from kerna._support.errors import counted
 
 if TYPE_CHECKING:
@@ -81,6 +82,9 @@ def call(
         return _call_python(t, thing._definition, args, keywords, thing._declared)
     if type(thing).__hash__ is not None and thing in HANDLERS:
         return _handle(t, name, HANDLERS[thing], args, keywords)
+    package = str(getattr(thing, "__module__", "")).partition(".")[0].lstrip("_")
+    if (known := f"{package}.{name}") in HANDLERS:
+        return _handle(t, name, HANDLERS[known], args, keywords)
     if isinstance(thing, np.ufunc) and name in OPERATIONS and getattr(np, name, None) is thing:
         return _ufunc(t, name, args, keywords)
     if not isinstance(thing, np.dtype) and (cast := signatures.scalar_named(thing)):
@@ -119,11 +123,21 @@ def _handle(
 
 
 def _ufunc(t: Translator, name: str, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
-    arity = OPERATIONS[name].arity
-    if len(args) != arity or keywords:
-        raise Refusal(f"in a kernel, numpy.{name} takes {counted(arity, 'number')}.")
-    numbers = [values.number(t.present(arg), f"an argument of numpy.{name}") for arg in args]
-    return t.rules.ufunc(t.build, name, numbers)
+    arity, given = OPERATIONS[name].arity, list(map(t.present, [*args, *keywords.values()]))
+
+    def compute(*elements: Value) -> Value:
+        numbers = [values.number(each, f"an argument of numpy.{name}") for each in elements]
+        return t.rules.ufunc(t.build, name, numbers)
+
+    if len(args) == arity and not keywords:
+        return compute(*given)
+    if len(given) != arity + 1 or keywords.keys() - {"out"} or not isinstance(given[-1], ArrayView):
+        raise Refusal(
+            f"in a kernel, numpy.{name} takes {counted(arity, 'number')}, and perhaps an array for "
+            "its result."
+        )
+    elementwise.assign(t, given[-1], given[:-1], compute)
+    return given[-1]
 
 
 def _named_tuple(
@@ -218,6 +232,10 @@ def _type_of(value: Value) -> ArgumentType:
         return ArrayType(value.element, len(value.shape))
     if isinstance(value, values.RecordView):
         return value.record
+    if isinstance(value, values.Builtin) and isinstance(
+        first := next(iter(value.args), None), ArrayView
+    ):
+        return PointerType(first.element) if value.name == "pointer" else None
     return tuple(map(_type_of, value)) if isinstance(value, tuple) else None
 
 
@@ -247,7 +265,11 @@ def _inline(
 ) -> Value:
     function = getattr(node, "name", "<lambda>")
     if node in t.active:
-        raise Refusal(f"{function} calls itself, which a kernel cannot; write it as a loop.")
+        if parent is not None:
+            raise Refusal(f"{function} calls itself, so it must be defined outside the kernel.")
+        again = functools.partial(_inline, definition=definition, node=node, types=types)
+        return recursion.call(t, node, function, names, lambda t, names: again(t, names=names))
+    unresolved = t.unresolved
     body, returns = statements_of(node), Exit(t.build.kernel.new_label())
     place = Place(definition.place.file, node.lineno, function, t.frame.place)
     types = types or {}
@@ -261,6 +283,8 @@ def _inline(
         if frame.is_reachable:
             returns.paths.append(Path({RESULT: NONE}, inlined))
     result = (t.flow.close(returns, inlined) or {RESULT: NONE})[RESULT]
+    if not returns.paths and t.unresolved > unresolved:
+        raise Unresolved
     if isinstance(result, values.Conflict):
         raise Refusal(f"{function} returns {values.describe(result)}; it must keep to one.")
     return result

@@ -17,7 +17,7 @@ Handler: TypeAlias = Callable[..., Value]
 """Takes the translator and the values of a call's arguments, and gives the call's value."""
 
 HANDLERS: dict[Any, Handler] = {}
-"""For functions that Python and NumPy have."""
+"""For functions that Python and NumPy have, and by a name such as "numba.prange", for others."""
 
 
 def handles(*functions: object) -> Callable[[Handler], Handler]:

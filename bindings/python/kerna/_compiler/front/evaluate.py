@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
+import enum
 import functools
 import operator
 from collections.abc import Callable
@@ -14,7 +16,7 @@ from kerna._compiler.front import arrays, calls, reductions, sequences, values
 from kerna._compiler.front.attributes import attribute
 from kerna._compiler.front.values import NONE, ArrayView, Builtin, Maybe, RecordView, Static, Value
 from kerna._compiler.tree import Const, Expr, Op, Var
-from kerna._compiler.types import BOOL
+from kerna._compiler.types import BOOL, INT64
 
 if TYPE_CHECKING:
     from kerna._compiler.front.translate import Translator
@@ -66,7 +68,7 @@ def evaluate(t: Translator, node: ast.expr) -> Value:
         case ast.Constant(value):
             return t.lift(value)
         case ast.Attribute(owner, name):
-            return attribute(t, t.present(evaluate(t, owner), items=False), name)
+            return attribute(t, evaluate(t, owner), name)
         case ast.Subscript(owner, key):
             return _subscript(t, evaluate(t, owner), evaluate(t, key))
         case ast.Call():
@@ -116,7 +118,7 @@ def evaluate_sequence(t: Translator, node: ast.expr) -> Value:
 
 
 def truth(t: Translator, value: Value) -> Expr:
-    if isinstance(value, values.NUMBERS):
+    if isinstance(value := values.member_value(value), values.NUMBERS):
         return t.build.truth(value)
     if isinstance(value, Maybe):
         return t.build.op("logical_and", value.is_present, truth(t, value.value))
@@ -210,6 +212,12 @@ def _compare(t: Translator, sign: ast.cmpop, left: Value, right: Value) -> Expr:
     build = t.build
     if type(sign) in (ast.Lt, ast.LtE, ast.Gt, ast.GtE):
         left, right = t.present(left), t.present(right)
+    kinds = values.enum_of(left), values.enum_of(right)
+    if any(kinds) and type(sign) in (ast.Eq, ast.Is) and Maybe not in (type(left), type(right)):
+        is_by_value = isinstance(sign, ast.Eq) and all(issubclass(x or int, int) for x in kinds)
+        if all(kinds) and kinds[0] is not kinds[1] and not is_by_value:
+            return const(False, BOOL)
+        return _compare(t, ast.Eq(), values.member_value(left), values.member_value(right))
     are_numbers = isinstance(left, values.NUMBERS) and isinstance(right, values.NUMBERS)
     if are_numbers and type(sign) in OPERATORS:
         return truth(t, apply(t, sign, left, right))
@@ -226,7 +234,7 @@ def _compare(t: Translator, sign: ast.cmpop, left: Value, right: Value) -> Expr:
             left = t.hold(left)
             tests = [_compare(t, ast.Eq(), left, item) for item in items]
             return _combine(t, "logical_or", tests, False)
-        case ast.In(), Const() | Var() | Op(), ArrayView():
+        case ast.In(), Const() | Var() | Op() | Builtin("member"), ArrayView():
             flat = Builtin("flat", (right,))
             return truth(t, reductions.inline(t, reductions.contains, flat, left))
         case ast.Eq(), tuple(first), tuple(second):
@@ -255,6 +263,9 @@ def _combine(t: Translator, name: str, tests: list[Expr], start: bool) -> Expr:
 def _subscript(t: Translator, owner: Value, key: Value) -> Value:
     if isinstance(owner := t.present(owner, items=False), tuple):
         return arrays.tuple_item(t, owner, t.present(key))
+    match owner, key:
+        case Static(enum.EnumType() as kind), Static(str(name)) if name in kind.__members__:
+            return t.lift(kind[name])
     return arrays.read(t.build, locate(t, owner, key))
 
 
@@ -266,6 +277,12 @@ def locate(t: Translator, owner: Value, key: Value) -> ArrayView:
         assert isinstance(array, ArrayView)
         index = arrays.position(t, key, arrays.size(t.build, array))
         return sequences.flat_element(t, array, index)
+    if isinstance(owner, Builtin) and owner.name == "pointer":
+        (first,) = owner.args
+        assert isinstance(first, ArrayView)
+        count = t.build.cast(values.integer(key, "an index"), INT64)
+        offset = t.build.index("*", count, first.element.size)
+        return dataclasses.replace(first, pointer=t.build.advance(first.pointer, offset))
     if isinstance(owner, RecordView):
         if not isinstance(key, Static):
             names = owner.record.dtype.names or ()

@@ -69,6 +69,8 @@ class Frame:
     is_reachable: bool = True
     has_ended: bool = False
     loops: list[LoopScope] = field(default_factory=list)
+    exits: dict[object, Exit] = field(default_factory=dict)
+    """Of the labelled blocks that are open."""
 
 
 def _is_same_number(first: Expr, second: Expr) -> bool:
@@ -111,7 +113,15 @@ class Flow:
             isinstance(each, Maybe) for each in (first, second)
         ):
             return self._maybe(first, second, name, keep) or conflict
+        if (kinds := {values.enum_of(first), values.enum_of(second)}) != {None}:
+            plain = values.member_value(first)
+            value = self.common(plain, values.member_value(second), name, keep)
+            if len(kinds) > 1 or isinstance(value, Conflict):
+                return value
+            return first if value is plain else values.member(kinds.pop(), value)
         if isinstance(first, values.NUMBERS) and isinstance(second, values.NUMBERS):
+            if first.type.kind != second.type.kind and (first.type.is_time or second.type.is_time):
+                return conflict
             if _is_same_number(first, second):
                 return first
             type = self.type_for(first, second)
@@ -235,6 +245,8 @@ def _is_same_kind(first: Value, second: Value) -> bool:
             return this.record == that.record and this.pointer.type is that.pointer.type
         case Builtin("range"), Builtin("range"):
             return True
+        case Builtin("pointer", (this_one,)), Builtin("pointer", (that_one,)):
+            return _is_same_kind(this_one, that_one)
     return False
 
 

@@ -79,8 +79,7 @@ def run_loop(
     assigned = assigned_names(node.target if isinstance(node, ast.For) else node.test, *node.body)
     entry = frame.names
     top = {name: fresh(entry[name], name) for name in assigned if name in entry}
-    returns = frame.returns.paths if frame.returns else []
-    earlier_returns = len(returns)
+    outer = {each: len(each.paths) for each in (frame.returns, *frame.exits.values()) if each}
     # What starts as 0 and then takes a uint64 is tried as one, in case that is all it ever holds.
     may_be_unsigned = {
         name
@@ -89,7 +88,8 @@ def run_loop(
     }
     t.flow.mixed_signs -= may_be_unsigned
     while True:
-        del returns[earlier_returns:]
+        for exit, earlier in outer.items():
+            del exit.paths[earlier:]
         ends, breaks, continues = (Exit(build.kernel.new_label()) for _ in range(3))
         scope = LoopScope(assigned, breaks, continues)
         t.resume(entry | top)
@@ -114,6 +114,29 @@ def run_loop(
 
     with build.inside([]) as whole:
         t.resume(t.flow.close(ends, [tree.Loop(body)]))
+        t.run(node.orelse)
+        t.leave(breaks)
+    t.resume(t.flow.close(breaks, whole))
+
+
+def run_unrolled(
+    t: Translator, node: ast.For, items: tuple[Value, ...], take: Callable[[Value], None]
+) -> None:
+    """Translates the body for each item, so that they need no common type."""
+    frame, build, breaks = t.frame, t.build, Exit(t.build.kernel.new_label())
+    with build.inside([]) as whole:
+        for item in items:
+            if not frame.is_reachable:
+                break
+            frame.loops.append(scope := LoopScope({}, breaks, Exit(build.kernel.new_label())))
+            try:
+                with build.inside([]) as body:
+                    take(item)
+                    t.run(node.body)
+                    t.leave(scope.continues)
+            finally:
+                frame.loops.pop()
+            t.resume(t.flow.close(scope.continues, body))
         t.run(node.orelse)
         t.leave(breaks)
     t.resume(t.flow.close(breaks, whole))

@@ -36,6 +36,36 @@ def _mean(items: Any, zero: Any) -> Any:
     return add_up(items, zero) / len(items)
 
 
+def _variance(items: Any, zero: Any) -> Any:
+    mean, total = _mean(items, zero), 0.0
+    for item in items:
+        total += abs(item - mean) ** 2
+    return total / len(items)
+
+
+def _deviation(items: Any, zero: Any) -> Any:
+    return np.sqrt(_variance(items, zero))
+
+
+def _fold_numbers(items: Any, combine: Any, total: Any) -> Any:
+    for item in items:
+        if item == item:
+            total = combine(total, item)
+    return total
+
+
+def _mean_of_numbers(items: Any) -> Any:
+    count = _fold_numbers(items, lambda count, _: count + 1, 0)
+    return _fold_numbers(items, np.add, 0.0) / count
+
+
+def _count_nonzero(items: Any) -> Any:
+    count = 0
+    for item in items:
+        count += item != 0
+    return count
+
+
 def pick(items: Any, better: Any) -> Any:
     if len(items) == 0:
         raise ValueError("there is no least or greatest of no items")
@@ -83,7 +113,9 @@ def inline(t: Translator, function: Callable[..., Any], *args: Value) -> Value:
 
 
 def _wide(element: Scalar) -> Scalar:
-    return element if element.kind in "fc" else types.scalar("u" if element.kind == "u" else "i", 8)
+    return (
+        element if element.kind in "fcmM" else types.scalar("u" if element.kind == "u" else "i", 8)
+    )
 
 
 # Each one's function, and the arguments that follow the items, for a type of element.
@@ -97,6 +129,15 @@ _REDUCTIONS: dict[str, tuple[Callable[..., Any], Callable[[Scalar], tuple[Value,
     "argmax": (_place_of_best, lambda _: (Static(np.greater),)),
     "any": (_any, lambda _: ()),
     "all": (_all, lambda _: ()),
+    "var": (_variance, lambda _: (const(0, FLOAT64),)),
+    "std": (_deviation, lambda _: (const(0, FLOAT64),)),
+    # These are no methods.
+    "nansum": (_fold_numbers, lambda element: (Static(np.add), const(0, _wide(element)))),
+    "nanprod": (_fold_numbers, lambda element: (Static(np.multiply), const(1, _wide(element)))),
+    "nanmean": (_mean_of_numbers, lambda _: ()),
+    "nanmin": (pick, lambda _: (Static(np.fmin),)),
+    "nanmax": (pick, lambda _: (Static(np.fmax),)),
+    "count_nonzero": (_count_nonzero, lambda _: ()),
 }
 
 
@@ -107,7 +148,7 @@ def _reduce(name: str, t: Translator, array: Value, /) -> Value:
     return inline(t, function, Builtin("flat", (array,)), *arguments(array.element))
 
 
-METHODS = {name: functools.partial(_reduce, name) for name in _REDUCTIONS}
-HANDLERS.update({getattr(np, name): method for name, method in METHODS.items()})
+HANDLERS.update({getattr(np, name): functools.partial(_reduce, name) for name in _REDUCTIONS})
+METHODS = {name: HANDLERS[getattr(np, name)] for name in _REDUCTIONS if hasattr(np.ndarray, name)}
 HANDLERS[any] = lambda t, items, /: inline(t, _any, items)
 HANDLERS[all] = lambda t, items, /: inline(t, _all, items)

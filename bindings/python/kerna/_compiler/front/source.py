@@ -1,20 +1,23 @@
 """Finds a Python function's syntax tree, and what its free names mean."""
 
 from __future__ import annotations
+import __future__
 
 import ast
 import builtins
+import contextlib
 import inspect
 import linecache
 import sys
-import time
 import traceback
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
+from typing import cast
 
 from kerna._compiler.errors import KernelError, Place, Refusal
-from kerna._support.library import IMPORTED_AT
+from kerna._compiler.front.decompile import decompile
 
 _TIMED_BY_IPYTHON = ("<timed exec>", "<timed eval>", "<magic-timeit>")
 
@@ -93,40 +96,79 @@ def _timed_lines(code: CodeType) -> list[str]:
     return []
 
 
-def _was_edited(code: CodeType, lines: list[str]) -> bool:
-    """Whether `lines` were read from a file that has changed since Python compiled `code`."""
-    match linecache.cache.get(code.co_filename):
-        case (_, float(modified), kept, _) if (
-            kept is lines and IMPORTED_AT < modified <= time.time()
-        ):
-            now = compile("".join(lines), code.co_filename, "exec", dont_inherit=True)
-            return code not in with_nested(now)
+def _is_same_code(first: object, second: object) -> bool:
+    """Whether they do the same, wherever they stand."""
+    if not (isinstance(first, CodeType) and isinstance(second, CodeType)):
+        return type(first) is type(second) and (first == second or repr(first) == repr(second))
+    parts = ("co_code", "co_names", "co_varnames", "co_cellvars", "co_freevars")
+    return (
+        all(getattr(first, part) == getattr(second, part) for part in parts)
+        and len(first.co_consts) == len(second.co_consts)
+        and all(map(_is_same_code, first.co_consts, second.co_consts))
+    )
+
+
+def _is_source_of(function: FunctionType, node: ast.stmt | ast.expr, lines: list[str]) -> bool:
+    """The file may have been edited, or a program may have rewritten the tree and kept its name."""
+    code = function.__code__
+    if any("@pytest_ar" in each.co_names for each in with_nested(code)):
+        return True  # pytest rewrites each assert, to the same effect.
+    # What the function captures changes its bytecode, and so does which names its file imports.
+    modules = [x for x in code.co_names if isinstance(function.__globals__.get(x), ModuleType)]
+    outer = f"def outer({', '.join(code.co_freevars)}): pass"
+    inner = node if isinstance(node, ast.stmt) else ast.copy_location(ast.Expr(node), node)
+
+    def candidates() -> Iterator[ast.Module | str]:
+        for imported in (modules, []):
+            module = ast.parse("".join(f"import {each}\n" for each in imported) + outer)
+            cast(ast.FunctionDef, module.body[-1]).body = [inner]
+            yield module
+        yield "".join(lines)
+
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    for candidate in candidates():
+        with contextlib.suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
+            again = compile(candidate, code.co_filename, "exec", flags, dont_inherit=True)
+            found = (x for x in with_nested(again) if x.co_firstlineno == code.co_firstlineno)
+            if any(_is_same_code(each, code) for each in found):
+                return True
     return False
 
 
-def define(function: FunctionType, lines: list[str] | None = None) -> Definition:
+def _written(function: FunctionType, lines: list[str]) -> ast.FunctionDef | ast.Lambda | None:
     code = function.__code__
-    place = Place(code.co_filename, code.co_firstlineno, code.co_name)
-    lines = lines or source_lines(function)
-    if not lines:
-        raise KernelError(
-            f"Python has kept no source for {code.co_name}. Define it in a file, in IPython, in "
-            "a notebook or at the prompt of Python 3.13 or later, rather than through exec() or "
-            "standard input.",
-            place,
-        )
     try:
         node = _lambda(code, lines) if code.co_name == "<lambda>" else _function(code, lines)
-        node = None if _was_edited(code, lines) else node
     except SyntaxError:
-        node = None
+        return None
     if isinstance(node, ast.AsyncFunctionDef):
+        place = Place(code.co_filename, code.co_firstlineno, code.co_name)
         raise KernelError("a kernel cannot be an async function.", place)
-    if node is None:
+    return node if node is not None and _is_source_of(function, node, lines) else None
+
+
+def define(function: FunctionType, lines: list[str] | None = None) -> Definition:
+    """From its source, or where Python has kept none that is true, from its bytecode."""
+    node = _written(function, lines or source_lines(function))
+    return Definition(function, node or decompile(function.__code__))
+
+
+def define_as_written(function: FunctionType, lines: list[str] | None = None) -> Definition:
+    """For those who need the very statements, or their text."""
+    code, lines = function.__code__, lines or source_lines(function)
+    if node := _written(function, lines):
+        return Definition(function, node)
+    place = Place(code.co_filename, code.co_firstlineno, code.co_name)
+    if lines:
         raise KernelError(
             f"{code.co_name} has changed in its file since it was imported; import it again.", place
         )
-    return Definition(function, node)
+    raise KernelError(
+        f"Python has kept no source for {code.co_name}. Define it in a file, in IPython, in a "
+        "notebook or at the prompt of Python 3.13 or later, rather than through exec() or standard "
+        "input.",
+        place,
+    )
 
 
 def _function(code: CodeType, lines: list[str]) -> ast.FunctionDef | ast.AsyncFunctionDef | None:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kerna._compiler import tree
 from kerna._compiler.errors import Refusal
-from kerna._compiler.front import arrays, calls, sequences, values
+from kerna._compiler.front import arrays, calls, elementwise, sequences, values
+from kerna._compiler.front.decompile import Labelled, Leave
 from kerna._compiler.front.evaluate import apply, condition, evaluate, evaluate_sequence, locate
 from kerna._compiler.front.flow import Exit, Path
-from kerna._compiler.front.loops import run_loop
+from kerna._compiler.front.loops import run_loop, run_unrolled
 from kerna._compiler.front.values import NONE, ArrayView, Static, Value
 from kerna._compiler.tree import Const, Expr
 
@@ -53,7 +55,11 @@ def execute(t: Translator, node: ast.stmt) -> None:
             branch(t, condition(t, test), lambda: t.run(then), lambda: t.run(otherwise))
         case ast.For(target, sequence):
             items = t.hold(t.present(evaluate_sequence(t, sequence), items=False))
-            run_loop(t, node, items, lambda item: assign(t, target, item))
+            take = functools.partial(assign, t, target)
+            if isinstance(items, values.Builtin) and items.name == "literal_unroll":
+                run_unrolled(t, node, items.args, take)
+            else:
+                run_loop(t, node, items, take)
         case ast.While():
             run_loop(t, node)
         case ast.Break():
@@ -78,6 +84,10 @@ def execute(t: Translator, node: ast.stmt) -> None:
                 raise Refusal(f"a kernel cannot change the global '{changed[0]}'; pass an array.")
         case ast.Pass():
             pass
+        case Labelled():
+            _labelled(t, node)
+        case Leave():
+            t.leave(frame.exits[node.label])
         case _:
             what = _UNSUPPORTED.get(type(node), f"this statement ({type(node).__name__})")
             raise Refusal(f"a kernel cannot use {what}.")
@@ -89,7 +99,11 @@ def assign(t: Translator, target: ast.expr, value: Value) -> None:
     elif isinstance(target, (ast.Tuple, ast.List)):
         _unpack(t, target.elts, value)
     else:
-        arrays.write(t, _memory(t, target), t.present(value))
+        view, value = _memory(t, target), t.present(value)
+        if isinstance(value, ArrayView):
+            elementwise.assign(t, view, [value], lambda element: element)
+        else:
+            arrays.write(t, view, value)
 
 
 def _unpack(t: Translator, targets: list[ast.expr], value: Value) -> None:
@@ -131,6 +145,15 @@ def branch(
         if frame.is_reachable:
             paths.append(Path(frame.names, body))
     t.resume(t.flow.join(paths) if paths else None)
+
+
+def _labelled(t: Translator, node: Labelled) -> None:
+    exit = t.frame.exits[node.label] = Exit(t.build.kernel.new_label())
+    with t.build.inside([]) as body:
+        t.run(node.body)
+        t.leave(exit)
+    del t.frame.exits[node.label]
+    t.resume(t.flow.close(exit, body))
 
 
 def _return(t: Translator, value: Value, returns: Exit | None) -> None:

@@ -5,15 +5,24 @@ from __future__ import annotations
 import ast
 import contextlib
 import enum
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from types import FunctionType
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from types import FunctionType, ModuleType
 
 import numpy as np
 
 from kerna._compiler import signatures, tree, types
 from kerna._compiler.builder import Builder, const
-from kerna._compiler.errors import KernelError, OnlyInCuda, Refusal
-from kerna._compiler.front import arrays, builtins, calls, evaluate, maths, statements, values
+from kerna._compiler.errors import KernelError, OnlyInCuda, Refusal, Unresolved
+from kerna._compiler.front import (
+    arrays,
+    builtins,
+    calls,
+    evaluate,
+    maths,
+    recursion,
+    statements,
+    values,
+)
 from kerna._compiler.front.calls import RESULT
 from kerna._compiler.front.dialect import Dialect, Special
 from kerna._compiler.front.flow import Exit, Flow, Frame, Names, Path
@@ -23,7 +32,6 @@ from kerna._compiler.options import Options, checks_indices
 from kerna._compiler.targets import Target
 from kerna._compiler.tree import Const, Expr
 from kerna._compiler.types import ArgumentType, ArrayType, Element, Record, Scalar
-from kerna._support.errors import type_name
 
 __all__ = ["Translator", "builtins", "complete", "maths", "translate"]
 
@@ -32,6 +40,12 @@ _MOST_STATEMENTS = 50_000
 
 class _Unbound(KernelError):
     name = ""
+
+
+def _is_device_array(thing: object) -> bool:
+    if isinstance(thing, (type, ModuleType)):
+        return False
+    return hasattr(thing, "__cuda_ndarray__") or hasattr(thing, "__cuda_array_interface__")
 
 
 def translate(
@@ -51,7 +65,7 @@ def complete(translator: Translator, arguments: Sequence[ArgumentType]) -> tree.
     try:
         translator.run_kernel(arguments)
     except Refusal as reason:
-        raise KernelError(str(reason), definition.place) from None
+        raise KernelError(str(reason), definition.place, type(reason) is OnlyInCuda) from None
     except KernelError as error:
         raise KernelError(error.reason, error.place, error.needs_cuda) from None
     except RecursionError:
@@ -60,7 +74,11 @@ def complete(translator: Translator, arguments: Sequence[ArgumentType]) -> tree.
 
 
 class Translator:
-    passed_as: Mapping[Scalar, Scalar] = {types.BOOL: types.UINT8, types.FLOAT16: types.FLOAT32}
+    passed_as: Mapping[Scalar, Scalar] = {
+        types.BOOL: types.UINT8,
+        types.FLOAT16: types.FLOAT32,
+        types.BFLOAT16: types.FLOAT32,
+    }
     """A launch passes these numbers in wider types, in which other values could arrive."""
 
     def __init__(
@@ -76,6 +94,10 @@ class Translator:
         self.definitions: dict[FunctionType, Definition] = {}
         self.constants: dict[int, tuple[object, ArrayView]] = {}
         self.shared: dict[object, ArrayView] = {}
+        self.versions: dict[Hashable, recursion.Version] = {}
+        """Of the recursive functions."""
+        self.unresolved = 0
+        """How many paths have been left out, for want of a recursive call's type."""
         self.checks_indices = checks_indices(target, options)
         self._statements = 0
 
@@ -92,6 +114,19 @@ class Translator:
         self.run(body)
 
     def _parameter(self, name: str, type: ArgumentType) -> Value:
+        if isinstance(type, types.MemberType):
+            return values.member(type.kind, self._parameter(name, type.value))
+        if isinstance(type, types.PointerType):
+            self.build.require("pointer")
+            address = self.build.scalar_parameter(name, types.UINT64)
+            pointer = self.build.hold(
+                self.build.primitive("pointer", types.POINTERS["global"], address)
+            )
+            return arrays.pointer_to(arrays.dense(type.element, pointer, ()))
+        if isinstance(type, Scalar) and type.is_time:
+            return self.hold(
+                self.build.bitcast(self.build.scalar_parameter(name, types.INT64), type), name
+            )
         if isinstance(type, Scalar):
             passed = self.passed_as.get(type, type)
             return self.hold(self.build.cast(self.build.scalar_parameter(name, passed), type), name)
@@ -123,6 +158,9 @@ class Translator:
                 statements.execute(self, node)
             except Refusal as reason:
                 raise KernelError(str(reason), frame.place, type(reason) is OnlyInCuda) from None
+            except Unresolved:
+                self.unresolved += 1
+                self.resume(None)
             except _Unbound as error:
                 # A later statement of a loop may set the name for the next pass.
                 loops = [loop for loop in frame.loops if error.name in loop.assigned]
@@ -160,9 +198,14 @@ class Translator:
         before, paths = frame.names, []
         for arm, body in ((then, statement.then), (otherwise, statement.otherwise)):
             frame.names = dict(before)
-            with build.inside(body):
+            with build.inside(body), contextlib.suppress(Unresolved):
                 result = arm()
-            paths.append(Path(frame.names | {RESULT: result}, body))
+                paths.append(Path(frame.names | {RESULT: result}, body))
+        if len(paths) < 2:  # This translation only finds the type of a recursive call.
+            if not paths:
+                raise Unresolved
+            frame.names = before
+            return result
         first, second = (path.names[RESULT] for path in paths)
         is_plain = not (statement.then or statement.otherwise) and all(
             path.names == before | {RESULT: path.names[RESULT]} for path in paths
@@ -214,7 +257,8 @@ class Translator:
         return evaluate.evaluate_all(self, nodes)
 
     def present(self, value: Value, items: bool = True) -> Value:
-        """`value`, where None will not do. As in Numba, a thread that has None there fails."""
+        """`value`, where neither None nor an enum will do. A thread that has None there fails."""
+        value = values.member_value(value)
         if isinstance(value, tuple) and items:
             return values.tuple_like(value, map(self.present, value))
         if not isinstance(value, values.Maybe):
@@ -260,21 +304,21 @@ class Translator:
         if isinstance(thing, Special):
             return thing.read(self)
         if isinstance(thing, enum.Enum):
-            return self.lift(thing.value)
-        if isinstance(thing, (np.bool_, np.number)):
-            type = types.element_of(thing.dtype)
-            assert isinstance(type, Scalar)
-            return Const(type, thing.item())
+            return values.member(type(thing), self.lift(thing.value))
+        if isinstance(thing, (np.datetime64, np.timedelta64)):
+            return Const(types.number_of(thing.dtype), int(thing.view(np.int64)))
+        if isinstance(thing, np.generic) and not isinstance(thing, (np.flexible, np.object_)):
+            return Const(types.number_of(thing.dtype), thing.item())
         if isinstance(thing, (int, float, complex)):
             return self.rules.constant(thing)
         if isinstance(thing, (tuple, list)):
             return values.tuple_like(thing, [self.lift(item) for item in thing])
+        if _is_device_array(thing):
+            return arrays.captured(self, thing)
         if isinstance(thing, np.ndarray):
             return arrays.constant(self, thing)
         if isinstance(thing, np.void):
             return arrays.read(self.build, arrays.constant(self, np.array(thing)))
-        if type_name(thing) == "kerna.Array":
-            raise Refusal("a device array cannot be a kernel's global; pass it as an argument.")
         return Static(thing)
 
     def element_type(self, value: Value) -> Element:

@@ -47,7 +47,7 @@ class RecordView:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Builtin:
-    """A slice, or a sequence such as a `range` or an array's `flat`, with its arguments."""
+    """A slice, a pointer, a member of an enum, or a sequence such as a `range`, with its parts."""
 
     name: str
     args: tuple[Value, ...]
@@ -97,6 +97,22 @@ def tuple_like(model: object, items: Iterable[Value]) -> tuple[Value, ...]:
     kind: Any = type(model) if hasattr(model, "_fields") else tuple
     result: tuple[Value, ...] = tuple.__new__(kind, items)
     return result
+
+
+def member(kind: type | None, value: Value) -> Builtin:
+    """It stands for its value, except beside another member."""
+    return Builtin("member", (Static(kind), value))
+
+
+def enum_of(value: Value) -> type | None:
+    match value:
+        case Builtin("member", (Static(type() as kind), _)):
+            return kind
+    return None
+
+
+def member_value(value: Value) -> Value:
+    return value.args[1] if isinstance(value, Builtin) and value.name == "member" else value
 
 
 def map_numbers(value: Value, change: Callable[[Expr], Expr]) -> Value:
