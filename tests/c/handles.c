@@ -174,6 +174,10 @@ static void pass_as_array(const char* kind, kerna_array bad, void* const* good) 
 static void pass_as_texture(const char* kind, kerna_texture bad, void* const* good) {
   const kerna_arg fine = kerna_arg_array(good[ARRAY]);
   REFUSES(kerna_texture_release(bad));
+  REFUSES(kerna_texture_share(bad, NULL, OUT));
+  REFUSES(kerna_texture_copy_box(bad, NULL, good[ARRAY], NULL));
+  REFUSES(kerna_texture_read_box(bad, NULL, good[ARRAY], NULL));
+  REFUSES(kerna_texture_get_native(bad, OUT_STRUCT(kerna_native_texture)));
   REFUSES(kerna_texture_copy(bad, good[ARRAY], NULL));
   REFUSES(kerna_launch(kernel("textures", "sample_1d"), ONE_THREAD,
                        ARGS(kerna_arg_texture(bad), fine, fine)));

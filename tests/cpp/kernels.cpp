@@ -271,3 +271,17 @@ TEST(a_texture_samples_as_its_options_say) {
   k.module["sample"](kOneThread, k.out, texture, 1.375);
   EXPECT_TRUE(k.out.to_host()[0] == 7);
 }
+
+TEST(textures_share_texels_of_which_a_box_is_written) {
+  const Kernels k;
+  kerna::TextureOptions options;
+  options.channels = 4;
+  const auto nearest = kerna::Texture::empty<float>(k.context, {1, 2, 4}, options);
+  const auto texel = kerna::to_device(k.context, Floats{0, 10, 0, 0}, {1, 1, 4});
+  nearest.copy_from(kerna::zeros<float>(k.context, {1, 2, 4}));
+  nearest.write({0, 1}, texel);
+  k.module["sample"](kOneThread, k.out, nearest.share({kerna::Filter::linear}), 1.0);
+  EXPECT_TRUE(k.out.to_host()[0] == 5);
+  nearest.read({0, 0}, texel);
+  EXPECT_TRUE(texel.to_host() == Floats(4, 0));
+}

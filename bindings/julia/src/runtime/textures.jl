@@ -39,7 +39,7 @@ const STORAGES =
     (copy = KERNA_STORAGE_COPY, writable = KERNA_STORAGE_WRITABLE, view = KERNA_STORAGE_VIEW)
 
 # The library reads as many as the texture has axes or channels.
-padded(value, count) = fill(value, count)
+padded(value, count) = Base.fill(value, count)
 padded(values::Tuple, count) = [values..., Base.zeros(Int, count - length(values))...]
 
 # Calls `make` with the options, while what they point to is alive.
