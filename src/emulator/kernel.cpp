@@ -56,9 +56,7 @@ class TranslatedKernel : public Launcher {
     std::memcpy(packed_.data(), &header, sizeof header);
     check(cl.clSetKernelArg(kernel_.get(), 0, packed_.size(), packed_.data()),
           "pass the arguments");
-    check(cl.clEnqueueNDRangeKernel(queue, kernel_.get(), ndim, nullptr, items.data(), group.data(),
-                                    0, nullptr, nullptr),
-          "launch");
+    enqueue_kernel(target_, queue, kernel_.get(), {ndim, items, group});
   }
 
   static ptx::LaunchHeader header_for(const backend::Geometry& geometry) {

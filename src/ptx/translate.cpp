@@ -11,6 +11,7 @@ Translation translate(const ModuleIndex& module, std::string_view kernel,
                       const Settings& settings) {
   Flow flow = lower(module, kernel, settings);
   drop_needless_meetings(flow);
+  drop_needless_steps(flow);
   if (settings.checks != Checks::none) add_checks(flow, settings.checks);
   if (settings.form == Form::block) split_long_blocks(flow);
   order_blocks(flow, settings.form);

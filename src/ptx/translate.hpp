@@ -2,6 +2,7 @@
 //
 //   lower           resolves names, inlines calls, and looks each instruction up in the table
 //   drop_needless_meetings  joins the code around the waits of a warp that order nothing
+//   drop_needless_steps  removes cheap steps whose results nothing reads
 //   add_checks      finds what each address comes from, and holds it to that
 //   order_blocks    sorts the blocks as a warp would meet them, and makes loops give way
 //   find_regions    cuts the code at each point where a thread waits

@@ -37,6 +37,17 @@ struct Run {
 #define END_THREAD
 #endif
 
+#if IS_HUGE
+#define UNOPTIMIZED __attribute__((optnone))
+#else
+#define UNOPTIMIZED
+#endif
+#if IS_HUGE && !HAS_FUNCTIONS
+#define RUNNER RARE UNOPTIMIZED
+#else
+#define RUNNER HELPER
+#endif
+
 #if CAN_STOP || PRINTS
 #include "emulator/runtime/reports.cl"
 #endif
@@ -62,12 +73,6 @@ struct Run {
 #endif
 #if HAS_FUNCTIONS
 #include "emulator/runtime/functions.cl"
-#endif
-
-#if IS_HUGE
-#define RUNNER RARE __attribute__((optnone))
-#else
-#define RUNNER HELPER
 #endif
 
 #define CLAIM ((ulong)atomic_inc(&claims->next) * launch.header.blocks_per_claim)

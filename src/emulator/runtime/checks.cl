@@ -36,6 +36,17 @@ struct Checker {
 #define CHECK_ANYWHERE(misses, ...) \
   if (__builtin_expect(misses, 0) && !is_allowed(&checker, thread, __VA_ARGS__)) goto stopped;
 
+#if IS_HUGE
+// With no optimiser, a call is less to compile than the test, and no slower.
+RARE bool misses_bounds(ulong at, ulong bytes, ulong reach, ulong first, ulong size,
+                        bool is_short) {
+  return (at & bytes - 1) != 0 || (is_short ? MISSES_BOUNDS(uint, at, 1, reach, first, size)
+                                            : MISSES_BOUNDS(ulong, at, 1, reach, first, size));
+}
+#undef MISSES
+#define MISSES(type, ...) misses_bounds(__VA_ARGS__, sizeof(type) == 4)
+#endif
+
 // Compilers widen a load as far as its alignment allows, so a read need only start in bounds.
 #define REACH(site) (site->touch == TOUCH_READ && !CHECKS_VIEWS ? 1 : site->bytes)
 #define EACH(i, count)                                     \

@@ -38,9 +38,9 @@ struct Row {
 #define CHECKER_POINTER 0
 #endif
 
-#define FUNCTION(type, name, ...)                                                               \
-  RARE type name(const struct Launch* restrict launch_pointer, const struct Row* restrict here, \
-                 ##__VA_ARGS__)
+#define FUNCTION(type, name, ...)                                          \
+  RARE UNOPTIMIZED type name(const struct Launch* restrict launch_pointer, \
+                             const struct Row* restrict here, ##__VA_ARGS__)
 #define BEGIN_FUNCTION                               \
   EACH_IN_ROW(AS_LOCAL)                              \
   global uchar* const parameters = own + TEAM_BYTES; \

@@ -15,8 +15,8 @@
 struct Point {
   uchar wait;
   uchar exchange;
-  ushort matrix_operation;
   uint place;
+  uint first_matrix_operation, last_matrix_operation;
 };
 
 constant struct Point points[] = {
@@ -110,8 +110,9 @@ RARE void exchange(TeamPointer team, uint kind, ulong base, uint lanes) {
   if (kind == EXCHANGE_NONE) return;
 #if MATRIX_KINDS_USED
   if (kind == EXCHANGE_MATRIX) {
-    operate_on_matrices((global uchar*)team + STATE_OFFSET, base,
-                        points[team->at[base]].matrix_operation);
+    constant struct Point* const point = points + team->at[base];
+    for (uint i = point->first_matrix_operation; i < point->last_matrix_operation; ++i)
+      operate_on_matrices((global uchar*)team + STATE_OFFSET, base, i);
     return;
   }
 #endif

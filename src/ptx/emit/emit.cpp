@@ -35,7 +35,7 @@ class Emitter {
         state_(state),
         settings_(settings),
         is_huge_(is_huge(flow, regions)),
-        code_(emit_regions(flow, regions, state, proof, settings.form, !is_huge_)) {}
+        code_(emit_regions(flow, regions, state, proof, settings.form)) {}
 
   bool waits() const { return regions_.size() > 1; }
   bool schedules() const {
@@ -132,17 +132,19 @@ class Emitter {
     uint32_t elements_used = 0;
     for (size_t i = 1; i < regions_.size(); ++i) {
       const Block& waiter = flow_.blocks[regions_[i].waiter];
-      code_.points += text("{{{}, {}, {}, {}}},\n", static_cast<int>(waiter.wait),
-                           static_cast<int>(waiter.exchange), matrices, waiter.place);
-      if (waiter.exchange != EXCHANGE_MATRIX) continue;
-      const MatrixOperation& operation =
-          *std::get<MatrixExchange>(waiter.steps.back().operation).operation;
-      write_matrix_operation(operation);
-      ++matrices;
-      kinds_used |= 1U << operation.kind;
-      if (operation.kind != MATRIX_PRODUCT) continue;
-      for (const uint element : {operation.a, operation.b, operation.c, operation.d})
-        elements_used |= 1U << element;
+      const uint32_t first = matrices;
+      for (const Step& step : waiter.steps) {
+        if (!step.uses_saved_state()) continue;
+        const MatrixOperation& operation = *std::get<MatrixExchange>(step.operation).operation;
+        write_matrix_operation(operation);
+        ++matrices;
+        kinds_used |= 1U << operation.kind;
+        if (operation.kind != MATRIX_PRODUCT) continue;
+        for (const uint element : {operation.a, operation.b, operation.c, operation.d})
+          elements_used |= 1U << element;
+      }
+      code_.points += text("{{{}, {}, {}, {}, {}}},\n", static_cast<int>(waiter.wait),
+                           static_cast<int>(waiter.exchange), waiter.place, first, matrices);
     }
     define("MATRIX_KINDS_USED", std::to_string(kinds_used));
     define("ELEMENTS_USED", std::to_string(elements_used));

@@ -39,10 +39,10 @@ class RegionWriter {
     return {.regions = std::move(out_)};
   }
 
-  GeneratedCode write_cases(bool is_optimized) {
+  GeneratedCode write_cases() {
     size_t weight = 0;
     for (const Region& region : regions_) weight += weigh(flow_, region, true);
-    has_functions_ = is_optimized && weight > max_kernel_weight;
+    has_functions_ = weight > max_kernel_weight;
     for (size_t i = 0; i < regions_.size(); ++i) {
       line("case {}:", i);
       if (has_functions_) {
@@ -256,10 +256,9 @@ class RegionWriter {
 }  // namespace
 
 GeneratedCode emit_regions(const Flow& flow, const std::vector<Region>& regions,
-                           const SavedState& state, const Proof& proof, Form form,
-                           bool is_optimized) {
+                           const SavedState& state, const Proof& proof, Form form) {
   RegionWriter writer(flow, regions, state, proof, form);
-  return form == Form::thread ? writer.write_thread() : writer.write_cases(is_optimized);
+  return form == Form::thread ? writer.write_thread() : writer.write_cases();
 }
 
 }  // namespace kerna::ptx

@@ -8,7 +8,6 @@ namespace kerna::ptx {
 
 // Fills in only the regions and their functions.
 GeneratedCode emit_regions(const Flow& flow, const std::vector<Region>& regions,
-                           const SavedState& state, const Proof& proof, Form form,
-                           bool is_optimized);
+                           const SavedState& state, const Proof& proof, Form form);
 
 }  // namespace kerna::ptx

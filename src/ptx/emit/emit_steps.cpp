@@ -18,7 +18,7 @@ std::string vector_name(Type type, size_t count) {
 }
 
 std::string element_address(Type type, size_t index) {
-  return text("at + {}", index * type.bytes());
+  return index == 0 ? "at" : text("at + {}", index * type.bytes());
 }
 
 std::string frame_slot(Register frame_pointer, uint64_t offset, std::string_view type = "ulong") {

@@ -156,14 +156,15 @@ void load_fragment(Lowering& lowering, const Fragment& fragment) {
       pieces.push_back(matrix.pieces() == 1 ? all[index] : lowering.add_register(32));
       load_words(lowering, matrix.address(index, piece), type, {pieces.back()});
     }
-    std::vector<std::string> terms;
-    for (const Register piece : pieces)
-      terms.push_back(text("{} << {}", lowering.read_register(piece), terms.size() * type.bits));
     for (size_t copy = index; copy < all.size(); copy += count) {
-      if (all[copy] != pieces[0])
-        lowering.emit("{} = {};", lowering.write_register(all[copy]), join(terms, " | "));
+      if (all[copy] == pieces[0]) continue;
+      std::vector<std::string> terms;
+      for (const Register piece : pieces)
+        terms.push_back(text("{} << {}", lowering.read_register(piece), terms.size() * type.bits));
+      lowering.emit("{} = {};", lowering.write_register(all[copy]), join(terms, " | "));
+      lowering.step().is_cheap = true;
+      lowering.end_step();
     }
-    lowering.end_step();
   }
 }
 

@@ -235,8 +235,8 @@ struct WarpArrival {
   Expression mask;
 };
 
-// Ends a Block that waits for the warp. It then works on the registers where they are saved, so the
-// step itself has no code.
+// These come last in a Block that waits for the warp. They then work on the registers where those
+// are saved, so the steps themselves have no code.
 struct MatrixExchange {
   std::shared_ptr<const MatrixOperation> operation;
 };

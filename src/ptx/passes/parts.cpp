@@ -93,7 +93,9 @@ void split_long_blocks(Flow& flow) {
   for (const Block& block : flow.blocks) steps += block.steps.size();
   if (steps > max_optimized_steps) return;
   for (BlockId id = 0; id < flow.blocks.size(); ++id) {
-    if (flow.blocks[id].steps.size() <= max_block_steps) continue;
+    // Exchanges stay with their wait.
+    const std::vector<Step>& own = flow.blocks[id].steps;
+    if (own.size() <= max_block_steps || own[max_block_steps - 1].uses_saved_state()) continue;
     const BlockId rest = flow.add_block();
     flow.blocks[rest] = std::exchange(flow.blocks[id], {.next = {rest}});
     std::vector<Step>& all = flow.blocks[rest].steps;

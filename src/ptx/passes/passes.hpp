@@ -19,6 +19,8 @@ std::vector<Provenance> find_provenance(Flow& flow);
 
 void drop_needless_meetings(Flow& flow);
 
+void drop_needless_steps(Flow& flow);
+
 void add_checks(Flow& flow, Checks checks);
 
 // Fills `flow.order`, in which a block follows all that lead to it, back edges aside, and a loop's

@@ -2,6 +2,7 @@
 // thread's number and the parameters, it is computed again, which lets the OpenCL compiler see that
 // neighbouring threads touch neighbouring memory. Any other is saved whenever it is written.
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "ptx/interface.h"
@@ -55,6 +56,64 @@ void find_recipes(const Flow& flow, std::vector<Uses>& all) {
   }
 }
 
+// The stretch of straight code, waits aside, in which a register is first written and then used.
+struct Lifetime {
+  std::optional<size_t> first;  // these are ranks in the order of blocks
+  size_t last = 0;
+  bool is_straight = false;
+};
+
+std::vector<Lifetime> find_lifetimes(const Flow& flow) {
+  std::vector<uint32_t> ways_in(flow.blocks.size());
+  for (const BlockId id : flow.order) {
+    for (const BlockId next : flow.blocks[id].next) ++ways_in[next];
+  }
+  std::vector<Lifetime> all(flow.register_bits.size());
+  for (size_t rank = 0, start = 0; rank < flow.order.size(); ++rank) {
+    const BlockId id = flow.order[rank];
+    if (rank == 0 || ways_in[id] != 1 || flow.blocks[flow.order[rank - 1]].next != std::vector{id})
+      start = rank;
+    const auto note = [&](Register used, bool is_write) {
+      Lifetime& lifetime = all[used];
+      if (!lifetime.first) lifetime = {rank, rank, is_write};
+      lifetime.last = rank;
+      lifetime.is_straight &= *lifetime.first >= start;
+    };
+    const Block& block = flow.blocks[id];
+    for (const Step& step : block.steps) {
+      for (const Register read : step.reads) note(read, false);
+      for (const Register written : step.writes) note(written, true);
+    }
+    if (block.next.size() > 1) note(block.selector, false);
+  }
+  return all;
+}
+
+// An unrolled loop has new registers for each pass. They share arrays, which then stay in the
+// cache.
+void place_registers(const Flow& flow, const std::vector<Uses>& uses, SavedState& state) {
+  const std::vector<Lifetime> lifetimes = find_lifetimes(flow);
+  std::vector<Register> saved;
+  for (Register id = 0; id < uses.size(); ++id) {
+    if (uses[id].must_be_saved) saved.push_back(id);
+  }
+  std::ranges::stable_sort(saved, {}, [&](Register id) { return lifetimes[id].first; });
+  // For each width, the offsets that are shared, by the rank after which each is free.
+  std::map<uint64_t, std::multimap<size_t, uint64_t>> shared;
+  for (const Register id : saved) {
+    const auto& [first, last, is_straight] = lifetimes[id];
+    const uint64_t bytes = (flow.register_bits[id] + 7) / 8;
+    std::multimap<size_t, uint64_t>& offsets = shared[bytes];
+    if (is_straight && !offsets.empty() && offsets.begin()->first < first) {
+      state.offsets[id] = offsets.extract(offsets.begin()).mapped();
+    } else {
+      state.offsets[id] = state.bytes;
+      state.bytes += bytes * MAX_BLOCK_THREADS + stagger_bytes;
+    }
+    if (is_straight) offsets.emplace(last, state.offsets[id]);
+  }
+}
+
 }  // namespace
 
 SavedState plan_state(Flow& flow, const std::vector<Region>& regions) {
@@ -67,15 +126,6 @@ SavedState plan_state(Flow& flow, const std::vector<Region>& regions) {
   entries.reserve(regions.size());
   for (const Region& region : regions) entries.push_back(region.blocks[0]);
   const std::vector<std::vector<Register>> inputs = find_live(flow, entries, Reach::to_next_wait);
-
-  const auto save = [&](Register id) {
-    if (state.offsets[id] != SavedState::unsaved) return;
-    state.offsets[id] = state.bytes;
-    state.bytes += (flow.register_bits[id] + 7) / 8 * MAX_BLOCK_THREADS + stagger_bytes;
-  };
-  for (Register id = 0; id < all.size(); ++id) {
-    if (all[id].must_be_saved) save(id);
-  }
 
   std::vector<size_t> repeated_in(all.size());
   for (size_t region = 1; region < regions.size(); ++region) {
@@ -91,10 +141,11 @@ SavedState plan_state(Flow& flow, const std::vector<Region>& regions) {
         repeat(repeat, id);
       } else if (all[id].write_count != 0) {
         entry.loads.push_back(id);
-        save(id);
+        all[id].must_be_saved = true;
       }
     }
   }
+  place_registers(flow, all, state);
   return state;
 }
 
