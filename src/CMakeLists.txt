@@ -21,7 +21,7 @@ add_custom_command(OUTPUT ${embedded} DEPENDS ${embed} ${device_code} VERBATIM
 
 # A static library, so that tests of the inner layers link only what they use.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB command_sources cli/*.cpp)
+file(GLOB command_sources cli/*.cpp cudart/*.cpp)
 list(REMOVE_ITEM sources ${command_sources})
 add_library(kerna_internal STATIC ${sources} ${embedded})
 target_include_directories(kerna_internal PUBLIC . ../include)
@@ -59,4 +59,5 @@ include(CMakeDependentOption)
 cmake_dependent_option(KERNA_BUILD_COMMAND "Build the kerna command" ON "NOT KERNA_SANITIZE" OFF)
 if(KERNA_BUILD_COMMAND)
   add_subdirectory(cli)
+  add_subdirectory(cudart)
 endif()

@@ -30,6 +30,7 @@ LAYERS = [
     "ops/",
     "api/",
     "cli/",
+    "cudart/",
 ]
 # What a layer may not include, though it lies below.
 HIDDEN = {
@@ -39,9 +40,9 @@ HIDDEN = {
     "ops/": ("backends/", "emulator/"),
     "api/": ("backends/", "emulator/"),
 }
-KNOW_THE_SYSTEM = ("os/", "cli/system.")
+KNOW_THE_SYSTEM = ("os/", "cli/system.", "cli/processes.", "cudart/system.")
 # Any other header in angle brackets that ends in .h belongs to the system.
-PORTABLE = ("kerna/", "fmt/", "CL/", "xxhash.h", "cxxabi.h", "elf.h")
+PORTABLE = ("kerna/", "fmt/", "CL/", "xxhash.h", "cxxabi.h", "elf.h", "cuda_runtime_api.h")
 
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]+)', re.MULTILINE)
 RAW_STRING = re.compile(r'\bR"(\w*)\(.*?\)\1"', re.DOTALL)
@@ -58,11 +59,11 @@ def objection(path: str, layer: str, header: str, is_quoted: bool, src: Path) ->
             header.endswith(".h") and not header.startswith(PORTABLE)
         )
         if is_system and not path.startswith(KNOW_THE_SYSTEM):
-            return "only src/os and src/cli/system.cpp call the operating system"
+            return f"only {', '.join(KNOW_THE_SYSTEM)} call the operating system"
         return None
-    if layer == "cli/":
+    if layer in ("cli/", "cudart/"):
         is_own = "/" not in header and (src / layer / header).is_file()
-        return None if is_own else "the command is a client of the public header alone"
+        return None if is_own else f"{layer} is a client of the public header alone"
     included = layer_of(header)
     if included is None or ".." in header:
         return "a header must be named by its path from src"
