@@ -11,3 +11,5 @@ target_link_libraries(kerna_cli PRIVATE kerna::kerna ${CMAKE_DL_LIBS})
 set_target_properties(kerna_cli PROPERTIES OUTPUT_NAME kerna UNITY_BUILD ${KERNA_UNITY}
                       UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_custom_command(TARGET kerna_cli POST_BUILD WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+                   COMMAND ${CMAKE_COMMAND} -E create_symlink kerna kerna-nvcc)

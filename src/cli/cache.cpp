@@ -5,6 +5,7 @@
 #include "json.hpp"
 #include "output.hpp"
 #include "system.hpp"
+#include "toolkit.hpp"
 
 namespace kerna::cli {
 
@@ -30,6 +31,7 @@ int show_cache(const Request& request) {
 int empty_cache(const Request& request) {
   const kerna_cache_info before = cache_info();
   clear_cache();
+  if (*before.folder) std::filesystem::remove_all(programs_folder(before.folder));
   if (request.wants_json) {
     print(document({{"folder", text_or_null(before.folder)},
                     {"removed_count", before.entry_count},

@@ -1,6 +1,7 @@
 // The commands. Each prints its result and returns the exit code, or throws.
 #pragma once
 
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,11 @@ namespace kerna::cli {
 
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
+
+// A wrong command line.
+struct UsageError : std::runtime_error {
+  using runtime_error::runtime_error;
+};
 
 struct Request {
   bool wants_json = false;
@@ -25,10 +31,15 @@ struct Request {
   std::string device;
   std::string output;
 
+  // run and nvcc: all that follows the command
+  std::vector<std::string> passed_on;
+
   // doctor
   double timeout_seconds = 60;
 };
 
+int run_program(const Request& request);
+int run_nvcc(const Request& request);
 int list_devices(const Request& request);
 int run_doctor(const Request& request);
 int inspect_file(const Request& request);

@@ -6,6 +6,7 @@
 #include "json.hpp"
 #include "opencl_drivers.hpp"
 #include "output.hpp"
+#include "processes.hpp"
 #include "system.hpp"
 #include "test_launch.hpp"
 

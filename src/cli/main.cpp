@@ -5,6 +5,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <utility>
 
 #include "commands.hpp"
 #include "names.hpp"
@@ -15,6 +16,23 @@ namespace {
 
 constexpr const char* about_compiler_options =
     "What follows -- goes to the compiler, as in: -- --use_fast_math -std=c++20";
+
+constexpr const char* about_running =
+    "kerna run [--check] [OPTION...] FILE.cu [SOURCE...] [ARGS...]\n"
+    "kerna run [--check] FILE.py [ARGS...]\n\n"
+    "An OPTION is nvcc's. If there is a --, all before it is for nvcc, and all after it for the "
+    "program.";
+
+// Where the words begin that `run` or `nvcc` passes on unread; null for any other command.
+char** find_passed_on(char** word, char** end) {
+  while (word < end && std::string_view(*word).starts_with("--cuda-root")) {
+    word += std::string_view(*word).find('=') == std::string_view::npos ? 2 : 1;
+  }
+  if (word >= end) return nullptr;
+  const std::string_view command = *word++, next = word == end ? "" : *word;
+  return command == "nvcc" || (command == "run" && next != "--help" && next != "-h") ? word
+                                                                                     : nullptr;
+}
 
 // Leaves "90a" of "sm_90a" or "compute_90a".
 std::string reduce_architecture(std::string& name) {
@@ -36,6 +54,14 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     add_list(app_, "--cuda-root", request_.cuda_roots, "DIR",
              "Look here for NVRTC and CUDA's headers, before CUDA_HOME");
+
+    add_plain_command(app_, "run", "Compile and run a CUDA program, or run one written for Numba",
+                      run_program)
+        .footer(about_running)
+        ->add_flag("--check")
+        ->description("On the CPU, also find races and reads of unwritten memory");
+    add_plain_command(app_, "nvcc", "Run nvcc, but so that the program that it links runs on Kerna",
+                      run_nvcc);
 
     add_command(app_, "devices", "List the devices, best first", list_devices);
     add_command(app_, "doctor", "Check drivers and libraries, and run a kernel on each device",
@@ -64,7 +90,10 @@ class CommandLine {
   }
 
   int run(int count, char** arguments) {
-    char** const end = arguments + count;
+    char** end = arguments + count;
+    if (char** const passed_on = find_passed_on(arguments + 1, end)) {
+      request_.passed_on.assign(passed_on, std::exchange(end, passed_on));
+    }
     char** const divider = std::find(arguments, end, std::string_view("--"));
     if (divider != end) request_.compiler_options.assign(divider + 1, end);
     try {
@@ -86,17 +115,26 @@ class CommandLine {
     for (const std::string& root : request_.cuda_roots) {
       if (kerna_add_cuda_root(root.c_str()) != KERNA_OK) return refuse(kerna_last_error());
     }
-    return command_(request_);
+    try {
+      return command_(request_);
+    } catch (const UsageError& error) {
+      return refuse(error.what());
+    }
   }
 
  private:
   using Command = int (*)(const Request&);
 
+  CLI::App& add_plain_command(CLI::App& parent, const char* name, const char* about,
+                              Command command) {
+    return *parent.add_subcommand(name, about)->footer("")->callback([this, command] {
+      command_ = command;
+    });
+  }
+
   CLI::App& add_command(CLI::App& parent, const char* name, const char* about, Command command) {
-    CLI::App& added = *parent.add_subcommand(name, about);
-    added.footer("");
+    CLI::App& added = add_plain_command(parent, name, about, command);
     added.add_flag("--json", request_.wants_json, "Print JSON");
-    added.callback([this, command] { command_ = command; });
     return added;
   }
 
@@ -152,7 +190,11 @@ int main(int count, char** arguments) {
   using namespace kerna::cli;
   prepare_standard_streams();
   try {
-    return CommandLine().run(count, arguments);
+    // Under a name such as kerna-nvcc it is that command, for what takes a compiler as one word.
+    std::vector<char*> words(arguments, arguments + count);
+    std::string nvcc = "nvcc";
+    if (std::string_view(words.at(0)).ends_with(nvcc)) words.insert(words.begin() + 1, nvcc.data());
+    return CommandLine().run(static_cast<int>(words.size()), words.data());
   } catch (const ReaderLeft&) {
     return ReaderLeft::exit_code;
   } catch (const std::exception& error) {

@@ -31,16 +31,10 @@ void open_registered_driver(const std::filesystem::path& file) {
                            ". Reinstall that driver, or remove " + file.string() + ".");
 }
 
-DriverChoice::DriverChoice(const std::vector<std::filesystem::path>& files)
-    : folder_(make_temporary_folder()) {
-  for (const auto& file : files) create_symlink(file, folder_ / file.filename());
+DriverChoice::DriverChoice(const std::vector<std::filesystem::path>& files) {
+  for (const auto& file : files) create_symlink(file, folder_.path() / file.filename());
 }
 
-DriverChoice::~DriverChoice() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
-}
-
-void DriverChoice::apply() const { set_environment("OCL_ICD_VENDORS", folder_ + "/"); }
+void DriverChoice::apply() const { set_environment("OCL_ICD_VENDORS", folder_.path() / ""); }
 
 }  // namespace kerna::cli

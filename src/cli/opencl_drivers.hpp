@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <vector>
 
+#include "system.hpp"
+
 namespace kerna::cli {
 
 std::vector<std::filesystem::path> registered_drivers();
@@ -15,15 +17,12 @@ void open_registered_driver(const std::filesystem::path& file);
 class DriverChoice {
  public:
   explicit DriverChoice(const std::vector<std::filesystem::path>& files);
-  DriverChoice(const DriverChoice&) = delete;
-  DriverChoice& operator=(const DriverChoice&) = delete;
-  ~DriverChoice();
 
   // Has the loader read it, in this process and those that it starts.
   void apply() const;
 
  private:
-  std::string folder_;
+  TemporaryFolder folder_;
 };
 
 }  // namespace kerna::cli

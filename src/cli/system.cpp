@@ -2,35 +2,25 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
+#include <kerna/kerna.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <cstdlib>
 #include <cstring>
-#include <filesystem>
+#include <fstream>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
-#include <thread>
 
 namespace kerna::cli {
 
 // ---- Streams and files
 
 namespace {
-
-// Throws "cannot <doing>: <what errno says>."
-[[noreturn]] void fail_with_errno(const std::string& doing) {
-  const char* reason = std::strerror(errno);
-  throw std::runtime_error("cannot " + doing + ": " + reason + ".");
-}
 
 bool write_fully(int file, std::string_view text) {
   while (!text.empty()) {
@@ -70,6 +60,11 @@ int replace_atomically(const std::filesystem::path& path, std::string_view text,
 }
 
 }  // namespace
+
+void fail_with_errno(const std::string& doing) {
+  const char* reason = std::strerror(errno);
+  throw std::runtime_error("cannot " + doing + ": " + reason + ".");
+}
 
 void prepare_standard_streams() {
   std::signal(SIGPIPE, SIG_IGN);
@@ -122,120 +117,51 @@ void write_whole_file(const std::string& path, std::string_view text) {
   if (errno != 0) fail_with_errno(doing);
 }
 
-std::string make_temporary_folder() {
-  std::string folder = std::filesystem::temp_directory_path() / "kerna-XXXXXX";
-  if (!mkdtemp(folder.data())) fail_with_errno("make a folder in TMPDIR");
-  return folder;
+std::string read_whole_file(const std::string& path) {
+  const std::ifstream file(path, std::ios::binary);
+  if (!file) fail_with_errno("read " + path);
+  return (std::ostringstream() << file.rdbuf()).str();
+}
+
+std::string file_stamp(const std::string& path) {
+  struct stat file {};
+  if (stat(path.c_str(), &file) != 0) return "";
+  return (std::ostringstream() << file.st_ino << ' ' << file.st_size << ' ' << file.st_ctim.tv_sec
+                               << '.' << file.st_ctim.tv_nsec)
+      .str();
+}
+
+TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent) {
+  std::string folder = parent / "kerna-XXXXXX";
+  if (!mkdtemp(folder.data())) fail_with_errno("make a folder in " + parent.string());
+  path_ = std::filesystem::absolute(folder);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
 }
 
 // ---- This process
+
+std::string own_program() { return "/proc/self/exe"; }
+
+std::string library_file() {
+  Dl_info place{};
+  dladdr(kerna_version(), &place);
+  return place.dli_fname;
+}
+
+std::optional<std::string> get_environment(const char* name) {
+  const char* const value = std::getenv(name);
+  return value && *value ? std::optional<std::string>(value) : std::nullopt;
+}
 
 void set_environment(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
 std::optional<std::string> why_library_fails(const std::string& name) {
   if (dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL)) return std::nullopt;
   return dlerror();
-}
-
-// ---- Child processes
-
-namespace {
-
-// Unlike a pipe, it never fills, and has an end even if the driver left a process behind.
-class MemoryFile {
- public:
-  MemoryFile() : file_(memfd_create("kerna", MFD_CLOEXEC)) {
-    if (file_ < 0) fail_with_errno("make a file in memory");
-  }
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile() { close(file_); }
-
-  void stand_in_for(int stream) const { dup2(file_, stream); }
-
-  bool append(const std::string& bytes) const {
-    return write(file_, bytes.data(), bytes.size()) > 0;
-  }
-
-  std::string last(off_t most) const {
-    const off_t size = lseek(file_, 0, SEEK_END);
-    const off_t count = std::min(size, most);
-    std::string bytes(static_cast<size_t>(count), '\0');
-    return pread(file_, bytes.data(), bytes.size(), size - count) == count ? bytes : "";
-  }
-
- private:
-  int file_;
-};
-
-constexpr std::string_view end_mark = "end";
-
-// The child's status, or nothing if it outlasts the time.
-std::optional<int> wait_for_child(pid_t child, double seconds) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) != child) {
-    if (std::chrono::steady_clock::now() > deadline) return std::nullopt;
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
-  return status;
-}
-
-[[noreturn]] void work_as_child(const std::function<std::vector<std::string>()>& work,
-                                const MemoryFile& answer, const MemoryFile& printed) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  printed.stand_in_for(STDOUT_FILENO);
-  printed.stand_in_for(STDERR_FILENO);
-  try {
-    std::string joined;
-    for (const std::string& part : work()) joined.append(part).append(1, '\0');
-    _exit(answer.append(joined.append(end_mark)) ? 0 : 1);
-  } catch (const std::exception& error) {
-    print_diagnostic(error.what());
-    _exit(1);
-  }
-}
-
-std::string describe_end(const std::optional<int>& status, double timeout_seconds) {
-  std::ostringstream words;
-  if (!status) {
-    words << "hung, and was stopped after " << timeout_seconds << " s";
-  } else if (WIFSIGNALED(*status)) {
-    words << "crashed (" << strsignal(WTERMSIG(*status)) << ")";
-  } else {
-    words << "ended the process (exit code " << WEXITSTATUS(*status) << ")";
-  }
-  return words.str();
-}
-
-}  // namespace
-
-Isolated run_isolated(const std::function<std::vector<std::string>()>& work,
-                      double timeout_seconds) {
-  const MemoryFile answer;
-  const MemoryFile printed;
-  std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, there would be no status to read.
-  const pid_t child = fork();
-  if (child < 0) fail_with_errno("start a process");
-  if (child == 0) work_as_child(work, answer, printed);
-
-  const std::optional<int> status = wait_for_child(child, timeout_seconds);
-  if (!status) {
-    kill(child, SIGKILL);
-    wait_for_child(child, 1);  // One that is stuck in the kernel's driver never ends.
-  }
-  Isolated result;
-  std::istringstream parts(answer.last(1 << 20));
-  for (std::string part; std::getline(parts, part, '\0');) result.answer.push_back(part);
-  if (!result.answer.empty() && result.answer.back() == end_mark) {
-    result.answer.pop_back();
-    return result;
-  }
-  std::string last_words = printed.last(400);
-  last_words.erase(last_words.find_last_not_of(" \n") + 1);
-  return {{},
-          describe_end(status, timeout_seconds) +
-              (last_words.empty() ? "" : ", after printing \"" + last_words + "\"")};
 }
 
 }  // namespace kerna::cli

@@ -1,12 +1,11 @@
-// Every call that the command makes to the operating system. A failure throws.
+// The command's calls to the operating system, but for those in processes.hpp. A failure throws.
 #pragma once
 
 #include <csignal>
-#include <functional>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace kerna::cli {
 
@@ -29,23 +28,37 @@ void print_diagnostic(std::string_view text);
 // The file gets all of the text, or stays as it was.
 void write_whole_file(const std::string& path, std::string_view text);
 
-// Returns its path.
-std::string make_temporary_folder();
+std::string read_whole_file(const std::string& path);
 
+// Text that changes whenever the file does; empty if there is no such file.
+std::string file_stamp(const std::string& path);
+
+// A new folder, which goes with all that is in it when this object does.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(
+      const std::filesystem::path& parent = std::filesystem::temp_directory_path());
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+// The files of this command, and of the library that it has loaded.
+std::string own_program();
+std::string library_file();
+
+std::optional<std::string> get_environment(const char* name);
 void set_environment(const char* name, const std::string& value);
 
 // Loads a shared library. Gives the loader's reason if that fails.
 std::optional<std::string> why_library_fails(const std::string& name);
 
-struct Isolated {
-  std::vector<std::string> answer;
-  std::string mishap;  // such as "crashed (Segmentation fault)"; empty if the work returned
-};
-
-// Runs work in a process of its own, where a driver may crash or hang without taking us along. This
-// forks, so the caller must have started no driver. What the work prints is kept from our own
-// output, and its end is added to a mishap.
-Isolated run_isolated(const std::function<std::vector<std::string>()>& work,
-                      double timeout_seconds);
+// Throws "cannot <doing>: <what errno says>."
+[[noreturn]] void fail_with_errno(const std::string& doing);
 
 }  // namespace kerna::cli

@@ -17,3 +17,10 @@ def nvrtc():
     probe = run("compile", "--no-cache", "--language=cuda", "-", input=b";", code=None)
     if "cannot load NVRTC" in probe.err:
         pytest.skip("NVRTC is not installed")
+
+
+@pytest.fixture(scope="session")
+def nvcc():
+    probe = run("nvcc", "--version", code=None, env={"KERNA_CACHE_MAX_BYTES": 0})
+    if probe.code != 0:
+        pytest.skip(probe.err)
