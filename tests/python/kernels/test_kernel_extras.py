@@ -200,6 +200,8 @@ def test_times_are_never_taken_for_the_integers_that_hold_them():
     assert str(on_device[0]) == "2021-03-04"
     with pytest.raises(ValueError, match="does not fit"):
         on_device[0] = np.datetime64("2021-03-04T05")
+    with pytest.raises(TypeError, match=r"holds datetime64\[s\]"):
+        on_device.copy_to_device(cuda.to_device(days.astype("M8[s]")))
     double = cuda.jit(lambda a: a.fill(a[0] * 2))
     double[1, 1](on_device.view(np.int64).copy())
     fails(double, on_device, error=kerna.CompileError, match="multiply is not defined")

@@ -124,7 +124,10 @@ def test_devices_are_listed_and_selected(current, capsys):
     with cuda.gpus[number]:
         assert kerna.current_context() is current.device.default_context
     assert kerna.current_context() is current
-    assert current.device.max_block_threads == cuda.select_device(number).MAX_THREADS_PER_BLOCK
+    assert (
+        min(current.device.max_block_threads, 1024)
+        == cuda.select_device(number).MAX_THREADS_PER_BLOCK
+    )
     kept = cuda.to_device([5])
     cuda.close()
     assert kept[0] == 5

@@ -83,6 +83,15 @@ def test_kernels_use_mapped_arrays_and_their_views_in_place(make):
     np.testing.assert_array_equal(copy, 2 * a)
 
 
+def test_a_mapped_array_is_a_device_array_to_copies_and_as_a_global(slow_add):
+    a, copy = cuda.mapped_array(4, "int32"), cuda.device_array(4, "int32")
+    a[:] = 1
+    cuda.jit(lambda: a.fill(2))[1, 1]()
+    slow_add(cuda.as_cuda_array(a), 5)
+    copy.copy_to_device(a)
+    assert copy.tolist() == [7] * 4
+
+
 def test_a_numpy_array_can_be_mapped_or_only_sent():
     a = np.arange(5)
     with cuda.mapped(a) as on_device, cuda.defer_cleanup():

@@ -181,6 +181,10 @@ class Array(_native.ArrayHandle, Arithmetic, DeviceNDArray):
         if type(source) is np.ndarray and source.dtype == self.dtype:
             host = source
         elif (shared := interop.any_source(self.context, source, queue)) is not None:
+            if shared.dtype != self.dtype and {shared.dtype.kind, self.dtype.kind} & set("mMSU"):
+                raise capi.KernaTypeError(  # The library sees only their bytes.
+                    f"the source holds {shared.dtype}, but the device array holds {self.dtype}."
+                )
             if shared.device is not self.device:
                 # The copy would wait for both anyway, but Ctrl-C can end these waits.
                 shared.synchronize()

@@ -165,6 +165,10 @@ class MappedArray(np.ndarray[Any, Any]):
         return view
 
     @property
+    def __cuda_ndarray__(self) -> bool:
+        return self._whole is not None
+
+    @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if (array := self.on_device()) is None:
             raise AttributeError("a copy of a mapped array has no __cuda_array_interface__")

@@ -10,6 +10,7 @@ import numpy as np
 
 from kerna import _native, capi
 from kerna._runtime import recording
+from kerna._runtime.device_ndarray import MappedArray
 from kerna._runtime.stream import (
     LEGACY_STREAM,
     Stream,
@@ -96,6 +97,8 @@ def borrow(context: Context, value: Any, stream: Stream | None) -> Array | None:
 
 def device_source(context: Context, value: Any, stream: Stream | None) -> Array | None:
     """`value` as an array of the context's device, if that takes no copy from the host."""
+    if isinstance(value, MappedArray):
+        value = value if (mapped := value.on_device()) is None else mapped
     if isinstance(value, _native.ArrayHandle):
         return cast("Array", value) if value.context.device is context.device else None
     if isinstance(value, np.ndarray) or is_on_host(value):

@@ -25,10 +25,11 @@ class Device:
         self._device = device
         self._outer: list[kerna.Context | None] = []
         self.name = device.name.encode()
-        self.compute_capability = device.capability
-        self.WARP_SIZE = device.warp_size
+        # To a program written for CUDA, a CPU is the GPU that the translator takes it for.
+        self.compute_capability = (8, 0) if device.is_cpu else device.capability
+        self.WARP_SIZE = 32 if device.is_cpu else device.warp_size
         self.MULTIPROCESSOR_COUNT = device.compute_units
-        self.MAX_THREADS_PER_BLOCK = device.max_block_threads
+        self.MAX_THREADS_PER_BLOCK = min(device.max_block_threads, 1024)
         self.MAX_BLOCK_DIM_X, self.MAX_BLOCK_DIM_Y, self.MAX_BLOCK_DIM_Z = device.max_block
         self.MAX_GRID_DIM_X, self.MAX_GRID_DIM_Y, self.MAX_GRID_DIM_Z = device.max_grid
         self.MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = device.max_shared_bytes

@@ -73,6 +73,9 @@ class Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None
     ) -> importlib.machinery.ModuleSpec | None:
+        if name.startswith("numba.cuda.") and name not in _HOMES:
+            # Another finder might supply numba-cuda's, which cannot work with Kerna's.
+            raise ModuleNotFoundError(f"numba.cuda is Kerna's here, which has no {name}", name=name)
         if name not in _HOMES or (not name.startswith("numba.cuda") and self._has_numba(name)):
             return None
         return importlib.machinery.ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]

@@ -197,6 +197,9 @@ class ThreadLevel(Decorated):
         target = program.target_for(context.device, options)
         translator = UrutuTranslator(syntax.definition, block, target, options)
         kernel = complete(translator, types)
+        if kernel.captured:
+            reason = "under Urutu, a device array cannot be a global; pass it as an argument."
+            raise KernelError(reason, syntax.definition.place)
         declared: dict[str, tree.ArrayParameter] = {}
         for key, at in places.items():
             name = key.removesuffix(" copy")

@@ -118,6 +118,8 @@ def evaluate_sequence(t: Translator, node: ast.expr) -> Value:
 
 
 def truth(t: Translator, value: Value) -> Expr:
+    if not issubclass(values.enum_of(value) or int, (int, float, enum.Flag)):
+        return const(True, BOOL)
     if isinstance(value := values.member_value(value), values.NUMBERS):
         return t.build.truth(value)
     if isinstance(value, Maybe):

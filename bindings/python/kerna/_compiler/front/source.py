@@ -10,7 +10,6 @@ import inspect
 import linecache
 import sys
 import traceback
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType, FunctionType, ModuleType
@@ -99,7 +98,7 @@ def _timed_lines(code: CodeType) -> list[str]:
 def _is_same_code(first: object, second: object) -> bool:
     """Whether they do the same, wherever they stand."""
     if not (isinstance(first, CodeType) and isinstance(second, CodeType)):
-        return type(first) is type(second) and (first == second or repr(first) == repr(second))
+        return first == second if isinstance(first, frozenset) else repr(first) == repr(second)
     parts = ("co_code", "co_names", "co_varnames", "co_cellvars", "co_freevars")
     return (
         all(getattr(first, part) == getattr(second, part) for part in parts)
@@ -127,7 +126,7 @@ def _is_source_of(function: FunctionType, node: ast.stmt | ast.expr, lines: list
 
     flags = code.co_flags & __future__.annotations.compiler_flag
     for candidate in candidates():
-        with contextlib.suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
+        with contextlib.suppress(SyntaxError):
             again = compile(candidate, code.co_filename, "exec", flags, dont_inherit=True)
             found = (x for x in with_nested(again) if x.co_firstlineno == code.co_firstlineno)
             if any(_is_same_code(each, code) for each in found):

@@ -45,7 +45,9 @@ class _Unbound(KernelError):
 def _is_device_array(thing: object) -> bool:
     if isinstance(thing, (type, ModuleType)):
         return False
-    return hasattr(thing, "__cuda_ndarray__") or hasattr(thing, "__cuda_array_interface__")
+    return getattr(thing, "__cuda_ndarray__", False) is True or hasattr(
+        thing, "__cuda_array_interface__"
+    )
 
 
 def translate(
