@@ -98,10 +98,12 @@ class _RoundTrip:
             if value is host:
                 return array
             is_view |= np.may_share_memory(value, host)
+        if value.dtype.kind in "mMSU":
+            return value  # A device could hold text and times, but not compute with them.
         try:
             result = upload(value, context)
         except capi.KernaTypeError:
-            return value  # Text, dates or objects.
+            return value  # Such as objects.
         # A write to it would not reach the array that NumPy's view was of.
         return result.broadcast_to(result.shape) if is_view else result
 
