@@ -94,6 +94,9 @@ std::shared_ptr<const uint64_t> make_texture_view(const backend::TexelShape& sha
   if (sampling) {
     std::ranges::copy(sampling->edges, view.edges);
     std::ranges::copy(sampling->border, view.border);
+    for (uint32_t axis = 0; axis < shape.ndim; ++axis) {
+      view.scale[axis] = sampling->is_normalized ? side(axis) : 1;
+    }
     view.is_linear = sampling->filter == KERNA_FILTER_LINEAR;
     view.is_normalized = sampling->is_normalized;
     view.as_fractions = sampling->as_fractions;

@@ -32,6 +32,7 @@ struct TextureView {
   uint is_surface;
   uint kind;
   // How a texture is sampled.
+  double scale[3];  // from coordinates to texels; 0 for an axis that it lacks
   uint edges[3];
   uint border[4];
   uint is_linear;

@@ -41,12 +41,8 @@ HELPER uint read_channel(global uchar* memory, Texture texture, ulong texel, uin
   }
 }
 
-static uint4 fetch(global uchar* memory, Texture texture, int x, int y, int z) {
-  x = texel_index(texture, x, 0), y = texel_index(texture, y, 1), z = texel_index(texture, z, 2);
-  if ((x | y | z) < 0) return vload4(0, texture->border);
+RARE uint4 convert_texel(global uchar* memory, Texture texture, ulong at) {
   uint4 texel = 0;
-  const ulong at = texture->texels + ((ulong)z * texture->size[1] + y) * texture->row_bytes +
-                   (ulong)x * texture->stored_bytes;
   texel.x = read_channel(memory, texture, at, 0);
   if (texture->channels > 1) texel.y = read_channel(memory, texture, at, 1);
   if (texture->channels > 2) {
@@ -56,11 +52,25 @@ static uint4 fetch(global uchar* memory, Texture texture, int x, int y, int z) {
   return texel;
 }
 
+// One that lies inside.
+HELPER uint4 texel_at(global uchar* memory, Texture texture, uint x, uint y, uint z) {
+  const ulong at = texture->texels + ((ulong)z * texture->size[1] + y) * texture->row_bytes +
+                   (ulong)x * texture->stored_bytes;
+  if (texture->texel != TEXEL_BITS32 || texture->channels != 1)
+    return convert_texel(memory, texture, at);
+  return (uint4)(GLOBAL(any_uint, at), 0, 0, 0);
+}
+
+static uint4 fetch(global uchar* memory, Texture texture, int x, int y, int z) {
+  x = texel_index(texture, x, 0), y = texel_index(texture, y, 1), z = texel_index(texture, z, 2);
+  return (x | y | z) < 0 ? vload4(0, texture->border) : texel_at(memory, texture, x, y, z);
+}
+
 // At whole coordinates there is nothing outside, whatever the edge.
-static uint4 fetch_within(global uchar* memory, Texture texture, int x, int y, int z) {
+HELPER uint4 fetch_within(global uchar* memory, Texture texture, int x, int y, int z) {
   const bool is_inside =
       (uint)x < texture->size[0] && (uint)y < texture->size[1] && (uint)z < texture->size[2];
-  return is_inside ? fetch(memory, texture, x, y, z) : (uint4)0;
+  return is_inside ? texel_at(memory, texture, x, y, z) : (uint4)0;
 }
 
 // The position along an axis, in 256ths of a texel; to blend, from the first one's centre.
@@ -118,10 +128,14 @@ HELPER int share(int whole, int fraction, bool is_far, bool rounds_far) {
   return is_far == rounds_far ? rounded : whole - rounded;
 }
 
-static uint4 sample(global uchar* memory, Texture texture, struct TexturePoint point) {
-  const long3 at =
-      (long3)(filter_position(texture, point.x, 0), filter_position(texture, point.y, 1),
-              filter_position(texture, point.z, 2) + 256L * point.layer);
+HELPER double4 weighted(int weight, uint4 texel) {
+  return weight == 0 ? 0 : weight * 0x1p-8 * convert_double4(as_float4(texel));
+}
+
+RARE uint4 sample_anywhere(global uchar* memory, Texture texture, float x, float y, float z,
+                           uint layer) {
+  const long3 at = (long3)(filter_position(texture, x, 0), filter_position(texture, y, 1),
+                           filter_position(texture, z, 2) + 256L * layer);
   if (!texture->is_linear) return fetch(memory, texture, at.x >> 8, at.y >> 8, at.z >> 8);
   double4 sum = 0;
   for (int corner = 0; corner < 1 << texture->ndim; ++corner) {
@@ -129,15 +143,42 @@ static uint4 sample(global uchar* memory, Texture texture, struct TexturePoint p
     const int of_layer = share(256, at.z & 255, side.z, true);
     const int weight = share(share(of_layer, at.x & 255, side.x, true), at.y & 255, side.y, side.x);
     const long3 index = (at >> 8) + side;
-    if (weight == 0) continue;
-    sum += weight * 0x1p-8 *
-           convert_double4(as_float4(fetch(memory, texture, index.x, index.y, index.z)));
+    if (weight != 0) sum += weighted(weight, fetch(memory, texture, index.x, index.y, index.z));
   }
   if (texture->texel == TEXEL_F16) {
 #define AS_HALF(x) from_f16(to_f16(x, NEAREST))
     sum = (double4)(AS_HALF(sum.x), AS_HALF(sum.y), AS_HALF(sum.z), AS_HALF(sum.w));
   }
   return as_uint4(convert_float4(sum));
+}
+
+// Four texels of a plane that all lie inside. The positions are as texel_position() gives them.
+RARE uint4 blend_inside(global uchar* memory, Texture texture, uint x, uint y, uint layer) {
+  double4 sum = 0;
+#pragma unroll
+  for (int corner = 0; corner < 4; ++corner) {
+    const bool right = corner & 1, below = corner >> 1;
+    sum += weighted(share(share(256, x & 255, right, true), y & 255, below, right),
+                    texel_at(memory, texture, (x >> 8) + right, (y >> 8) + below, layer));
+  }
+  return as_uint4(convert_float4(sum));
+}
+
+// Most points lie inside, where the edges do not matter.
+HELPER uint4 sample(global uchar* memory, Texture texture, struct TexturePoint point) {
+  const double x = point.x * texture->scale[0], y = point.y * texture->scale[1],
+               z = point.z * texture->scale[2];
+  const double width = texture->size[0], height = texture->size[1];
+  if (!texture->is_linear) {
+    if (x >= 0 && x < width && y >= 0 && y < height && z >= 0 && z < texture->size[2]) {
+      return texel_at(memory, texture, (int)x, (int)y, (int)z + point.layer);
+    }
+  } else if (texture->ndim == 2 && texture->texel != TEXEL_F16 && x >= 0.5 && x < width - 0.51 &&
+             y >= 0.5 && y < height - 0.51) {
+    return blend_inside(memory, texture, (int)(256 * x - 127.5), (int)(256 * y - 127.5),
+                        point.layer);
+  }
+  return sample_anywhere(memory, texture, point.x, point.y, point.z, point.layer);
 }
 
 // Layers count along the first axis that is free, and a cubemap's faces do not count.
