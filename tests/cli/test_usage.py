@@ -10,7 +10,7 @@ import sys
 import pytest
 from command import ROOT, VADD, environment, refusal, run
 
-COMMANDS = ["devices", "doctor", "inspect", "compile", "cache", "cache info", "cache clear"]
+COMMANDS = ["run", "devices", "doctor", "inspect", "compile", "cache", "cache info", "cache clear"]
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
@@ -108,11 +108,14 @@ def test_python_runs_the_command_with_the_compiler_of_its_wheels(tmp_path):
     assert checks["nvcc"] == str(nvcc)
 
 
-def test_the_manuals_commands_work(nvrtc, tmp_path):
-    page = (ROOT / "docs/cli.md").read_text()
-    shutil.copytree(ROOT / "ptx", tmp_path / "ptx")
+@pytest.mark.parametrize(("name", "needed"), [("cli", "nvrtc"), ("programs", "nvcc")])
+def test_the_manuals_commands_work(name, needed, request, tmp_path):
+    request.getfixturevalue(needed)
+    page = (ROOT / f"docs/{name}.md").read_text()
+    for folder in "ptx", "examples/cuda":
+        shutil.copytree(ROOT / folder, tmp_path / folder)
     blocks = re.findall(r"```sh\n(.*?)```(?:\n\n```text\n(.*?)```)?", page, re.S)
-    assert len(blocks) >= 5
+    assert len(blocks) >= 2
     for commands, shown in blocks:
         done = subprocess.run(
             ["bash", "-e", "-o", "pipefail", "-c", commands],

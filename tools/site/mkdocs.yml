@@ -51,6 +51,7 @@ nav:
       - Constants and textures: constants-and-textures.md
       - BLAS: blas.md
       - Fourier transforms: fft.md
+      - Whole CUDA programs: programs.md
       - PTX with no GPU: ptx.md
       - Kernels in Python: kernels.md
       - NumPy on a device: numpy.md

@@ -6,7 +6,7 @@ from pathlib import Path
 import kerna
 import numpy as np
 
-SIDE = 512
+SIDE = 32 if kerna.device().is_cpu else 512
 BLOCK = 256
 TOLERANCE = 1e-8
 
@@ -14,7 +14,7 @@ TOLERANCE = 1e-8
 def main() -> int:
     context = kerna.device().create_context()
     if "cooperative" not in context.device.features:
-        print(f"{context.device.name} has no cooperative launches; they take a GPU on CUDA.")
+        print(f"{context.device.name} has no cooperative launches; they take CUDA or a CPU.")
         return 77
     solve = context.load(Path(__file__).with_suffix(".cu"))["solve"]
 

@@ -1,0 +1,162 @@
+"""kerna run and kerna nvcc, as a student, a Makefile and CMake use them."""
+
+import codecs
+import shutil
+import subprocess
+
+import pytest
+from command import KERNA, refusal, run
+
+pytestmark = pytest.mark.usefixtures("nvcc")
+
+# C is quickest for nvcc, and these tests are of the command.
+ECHO = r"""
+#include <stdio.h>
+#include "number.h"
+int main(int count, char** words) {
+  printf("%d %c", NUMBER, getchar());
+  for (int i = 1; i < count; ++i) printf("|%s", words[i]);
+  return count - 1;
+}
+"""
+MAIN = r"""
+#include <cstdio>
+extern __device__ int offset;
+__device__ int twice(int);
+static __device__ int own = 100;
+__managed__ int result;
+__global__ void compute(int x) { result = twice(x) + offset + own; }
+void set_offset(int);
+int main() {
+  const int hundreds = 300;
+  cudaMemcpyToSymbol(own, &hundreds, sizeof hundreds);
+  set_offset(1);
+  compute<<<1, 1>>>(20);
+  printf("%d ", cudaDeviceSynchronize());
+  printf("%d\n", result);
+}
+"""
+PART = r"""
+__device__ int offset;
+static __device__ int own = 2;
+__device__ int twice(int x) { return own * x; }
+void set_offset(int value) { cudaMemcpyToSymbol(offset, &value, sizeof value); }
+"""
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    here = tmp_path / "données d'un cours"
+    (here / "headers").mkdir(parents=True)
+    monkeypatch.chdir(here)
+    for name, text in {
+        "echo.c": ECHO,
+        "headers/number.h": "#define NUMBER 1\n",
+        "main.cu": MAIN,
+        "part.cu": PART,
+    }.items():
+        (here / name).write_text(text)
+    return here
+
+
+def echo(*arguments, **options):
+    return run("run", "-I", "headers", "echo.c", *arguments, input=b"x", **options).out
+
+
+def output_of(*command):
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_input_arguments_and_the_exit_code_pass_through(folder):
+    assert echo("-h", "a b", "$(x).cu", code=3) == "1 x|-h|a b|$(x).cu"
+    assert echo("-O2", "--", "--check", "--", code=2) == "1 x|--check|--"
+
+
+def test_a_program_is_compiled_again_only_when_it_has_changed(folder, cache):
+    def built():
+        return [path.stat().st_ino for path in cache.glob("programs-*/*/*.out")]
+
+    assert echo() == "1 x"
+    first = built()
+    assert echo() == "1 x"
+    assert built() == first != []
+    (folder / "headers/number.h").write_text("#define NUMBER 2\n")
+    assert echo() == "2 x"
+    (folder / "number.h").write_text("#define NUMBER 3\n")  # This hides the other.
+    assert echo() == "3 x"
+    assert len(built()) == 1
+    run("cache", "clear")
+    assert built() == []
+
+
+def test_a_library_that_has_changed_is_linked_again(folder):
+    (folder / "headers/number.h").write_text("int number(void);\n#define NUMBER number()\n")
+    for number in 4, 5:
+        (folder / "number.c").write_text(f"int number(void) {{ return {number}; }}")
+        run("nvcc", "-lib", "number.c", "-o", "libnumber.a")
+        assert echo("-L.", "-lnumber", "--") == f"{number} x"
+
+
+def test_programs_keep_to_the_limit_of_the_cache(folder, cache):
+    assert echo(env={"KERNA_CACHE_MAX_BYTES": 0}) == "1 x"
+    assert not cache.exists()
+    for option in "-O1", "-O2":
+        echo(option, "--", env={"KERNA_CACHE_MAX_BYTES": 1000})
+    assert len(list(cache.glob("programs-*/*"))) == 1
+
+
+def test_a_file_as_an_editor_on_windows_saves_it_runs(folder):
+    text = '#include <cstdio>\n// é\n__global__ void k() { printf("hi\\n"); }\n'
+    text += "int main() { k<<<1, 1>>>(); }\n"
+    (folder / "HELLO.CU").write_bytes(codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode())
+    assert run("run", "HELLO.CU").out == "hi\n"
+    (folder / "wide.cu").write_text(text, "utf-16")
+    assert "UTF-16" in refusal("run", "wide.cu")
+
+
+def test_what_cannot_be_run_is_refused_with_the_cause(folder):
+    assert "FILE must be" in refusal("run", code=2)
+    assert "No such file" in refusal("run", "missing.cu")
+    assert "kerna nvcc" in refusal("run", "-o", "echo", "echo.c")
+    assert "number.h" in run("run", "echo.c", code=1).err
+    shutil.copy("echo.c", "`touch ran`.c")
+    assert "shell" in refusal("run", "`touch ran`.c")
+    assert "shell" in refusal("run", "-DX=$(touch ran)", "echo.c")
+    assert not (folder / "ran").exists()
+
+
+def test_a_function_that_is_missing_fails_by_name(folder):
+    (folder / "fft.c").write_text("int cufftPlan1d(void);\nint main() { return cufftPlan1d(); }")
+    assert "undefined reference to `cufftPlan1d'" in run("run", "-lcufft", "fft.c", code=1).err
+
+
+def test_an_old_makefile_compiles_separately(folder):
+    (folder / "Makefile").write_text(
+        "FLAGS = -gencode arch=compute_35,code=sm_35\n"
+        "program: main.o part.o\n"
+        "\t$(NVCC) $(FLAGS) -L/usr/local/cuda/lib64 $^ -lcudart -lcuda -o $@\n"
+        "%.o: %.cu\n"
+        "\t$(NVCC) $(FLAGS) -dc $<\n"
+    )
+    output_of("make", "-j2", "NVCC=kerna nvcc")
+    assert output_of("./program") == "0 341\n"
+
+
+def test_cmake_takes_it_as_its_cuda_compiler(folder):
+    (folder / "CMakeLists.txt").write_text(
+        """
+        cmake_minimum_required(VERSION 3.25)
+        project(course CXX CUDA)
+        find_package(CUDAToolkit REQUIRED)
+        set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
+        set(CMAKE_CUDA_ARCHITECTURES 80-real)
+        add_library(part STATIC part.cu)
+        add_executable(program main.cu)
+        target_link_libraries(program part CUDA::cudart)
+        """
+    )
+    output_of("cmake", "-B", "build", f"-DCMAKE_CUDA_COMPILER={KERNA}-nvcc")
+    output_of("cmake", "--build", "build")
+    assert output_of("build/program") == "0 341\n"
