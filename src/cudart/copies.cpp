@@ -163,7 +163,10 @@ Work copy_work(const cudaMemcpy3DParms& copy) {
   Work work(cudaGraphNodeTypeMemcpy, [](const Stream&) {});
   work.params.memcpy.copyParams = copy;
   if (is_empty(copy.extent)) return work;
-  if (copy.srcArray || copy.dstArray) fail(cudaErrorNotSupported, "it does not take CUDA arrays.");
+  if (copy.srcArray || copy.dstArray) {
+    work.enqueue = array_copy(copy);
+    return work;
+  }
   const Side to = locate(End::destination, copy.dstPtr, copy.dstPos, copy.extent, copy.kind);
   const Side from = locate(End::source, copy.srcPtr, copy.srcPos, copy.extent, copy.kind);
   if (to.is_misnamed || from.is_misnamed) {

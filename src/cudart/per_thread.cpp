@@ -2,6 +2,8 @@
 // Those are the same calls, with another meaning for a null one.
 #include "streams.hpp"
 
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // Programs still make those calls.
+
 namespace kerna::cudart {
 namespace {
 
@@ -41,6 +43,10 @@ PER_THREAD(cudaMallocFromPoolAsync, _ptsz)
 PER_THREAD(cudaMemPrefetchAsync, _ptsz)
 PER_THREAD(cudaMemcpy2DAsync, _ptsz)
 PER_THREAD(cudaMemcpy3DAsync, _ptsz)
+PER_THREAD(cudaMemcpy2DFromArrayAsync, _ptsz)
+PER_THREAD(cudaMemcpy2DToArrayAsync, _ptsz)
+PER_THREAD(cudaMemcpyFromArrayAsync, _ptsz)
+PER_THREAD(cudaMemcpyToArrayAsync, _ptsz)
 PER_THREAD(cudaMemcpyAsync, _ptsz)
 PER_THREAD(cudaMemcpyFromSymbolAsync, _ptsz)
 PER_THREAD(cudaMemcpyToSymbolAsync, _ptsz)
@@ -67,6 +73,12 @@ PER_THREAD(cudaStreamWaitEvent, _ptsz)
 PER_THREAD(cudaMemcpy, _ptds)
 PER_THREAD(cudaMemcpy2D, _ptds)
 PER_THREAD(cudaMemcpy3D, _ptds)
+PER_THREAD(cudaMemcpy2DArrayToArray, _ptds)
+PER_THREAD(cudaMemcpy2DFromArray, _ptds)
+PER_THREAD(cudaMemcpy2DToArray, _ptds)
+PER_THREAD(cudaMemcpyArrayToArray, _ptds)
+PER_THREAD(cudaMemcpyFromArray, _ptds)
+PER_THREAD(cudaMemcpyToArray, _ptds)
 PER_THREAD(cudaMemcpyFromSymbol, _ptds)
 PER_THREAD(cudaMemcpyToSymbol, _ptds)
 PER_THREAD(cudaMemset, _ptds)

@@ -33,6 +33,9 @@ cudaMemcpy3DParms copy_to_symbol(const void* symbol, const void* from, size_t co
 cudaMemcpy3DParms copy_from_symbol(void* to, const void* symbol, size_t count, size_t offset,
                                    cudaMemcpyKind kind);
 
+// array_copies.cpp
+Work::Enqueue array_copy(cudaMemcpy3DParms copy);
+
 // streams.cpp
 Work host_work(cudaHostFn_t function, void* data);
 
