@@ -1,6 +1,4 @@
 // cuBLAS's routines on matrices, which are column-major.
-#include <library_types.h>
-
 #include <algorithm>
 #include <span>
 
@@ -139,17 +137,17 @@ void gemm(Session& session, kerna_dtype factor_type, const void* alpha, const vo
                               : multiplying(of_product, product, of_result));
 }
 
-// KERNA_UNKNOWN for one that Kerna lacks.
+// From a cudaDataType; KERNA_UNKNOWN for one that Kerna lacks.
 kerna_dtype dtype_named(int cuda_data_type) {
   switch (cuda_data_type) {
-    case CUDA_R_8I: return KERNA_INT8;
-    case CUDA_R_32I: return KERNA_INT32;
-    case CUDA_R_16F: return KERNA_FLOAT16;
-    case CUDA_R_16BF: return KERNA_BFLOAT16;
-    case CUDA_R_32F: return KERNA_FLOAT32;
-    case CUDA_R_64F: return KERNA_FLOAT64;
-    case CUDA_C_32F: return KERNA_COMPLEX64;
-    case CUDA_C_64F: return KERNA_COMPLEX128;
+    case 0: return KERNA_FLOAT32;
+    case 1: return KERNA_FLOAT64;
+    case 2: return KERNA_FLOAT16;
+    case 3: return KERNA_INT8;
+    case 4: return KERNA_COMPLEX64;
+    case 5: return KERNA_COMPLEX128;
+    case 10: return KERNA_INT32;
+    case 14: return KERNA_BFLOAT16;
     default: return KERNA_UNKNOWN;
   }
 }
