@@ -19,6 +19,8 @@ constexpr uint64_t max_statements = 400'000;  // with its calls inlined
 // A longer kernel is not optimised, since that would take minutes. -G asks for no speed.
 constexpr uint64_t max_optimized_steps = 15'000;
 constexpr uint64_t max_optimized_debug_steps = 3'000;
+// Nor is one with more of these, whose time goes to the products, which always are.
+constexpr uint64_t max_optimized_exchanges = 1'000;
 constexpr uint64_t max_scope_nesting = 256;
 constexpr uint64_t max_loop_nesting = 256;
 constexpr uint64_t max_call_depth = 200;

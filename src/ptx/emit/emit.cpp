@@ -20,10 +20,15 @@ constexpr uint64_t margin_bytes = 16 << 10;
 
 bool is_huge(const Flow& flow, const std::vector<Region>& regions) {
   size_t steps = 0;
+  size_t exchanges = 0;
   for (const Region& region : regions) {
-    for (const BlockId id : region.blocks) steps += flow.blocks[id].steps.size();
+    for (const BlockId id : region.blocks) {
+      for (const Step& step : flow.blocks[id].steps)
+        ++(step.uses_saved_state() ? exchanges : steps);
+    }
   }
-  return steps > (flow.is_debug_build ? max_optimized_debug_steps : max_optimized_steps);
+  return steps > (flow.is_debug_build ? max_optimized_debug_steps : max_optimized_steps) ||
+         exchanges > max_optimized_exchanges;
 }
 
 class Emitter {

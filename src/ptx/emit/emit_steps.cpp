@@ -189,9 +189,16 @@ class StepWriter {
     put("{{ const ulong to = {}, from = {}, count = {};", to.address.code, from.address.code,
         copy.count);
     write_check(to, "to");
-    if (!copy.is_partial) write_check(from, "from");
+    if (!copy.is_partial) {
+      write_check(from, "from");
+      for (uint32_t i = 0; i < to.bytes; i += 4) {
+        put("{} = {};", memory_at(Space::shared, "uint", text("to + {}", i)),
+            memory_at(Space::global, "uint", text("from + {}", i)));
+      }
+      return put("}}");
+    }
     put("for (uint i = 0; i < {}; ++i) {{ uchar byte = 0; if (i < count) {{", to.bytes);
-    if (copy.is_partial) write_check(from, "(from + i)");
+    write_check(from, "(from + i)");
     put("byte = {}; }} {} = byte; }} }}", memory_at(Space::global, "uchar", "from + i"),
         memory_at(Space::shared, "uchar", "to + i"));
   }

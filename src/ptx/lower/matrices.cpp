@@ -74,8 +74,9 @@ Space space_at(Lowering& lowering, size_t operand) {
 }
 
 Address address_from(Lowering& lowering, Space space, Register base, uint64_t offset) {
+  const std::string name = lowering.read_register(base);
   return {space,
-          text("({} + {})", lowering.read_register(base), offset),
+          offset == 0 ? name : text("({} + {})", name, offset),
           {Term::Kind::held, base, 64, offset}};
 }
 
