@@ -192,7 +192,7 @@ constexpr Row selection_rows[] = {
     {"mov", "pred " BITS " " INTEGERS " f32 f64", "", "", "", move},
     {"cvt", NUMBERS " f16x2 bf16x2", NUMBERS " rn rni rzi rmi rpi ftz sat relu " DIRECTED, "", "", convert},
     {"cvt.satfinite", HALVES, "f32 rn rz relu", "", "", convert},
-    {"cvt.rna.tf32", "f32", "", "Tt", "to_tf32($1, 0x1000)"},
+    {"cvt.rna.tf32", "f32", "", "Tt", "(as_uint($1) + ($1 == $1 ? 0x1000 : 0)) & 0xFFFFE000"},
     {"cvt.rn.tf32", "f32", "", "Tt", "to_tf32($1, 0xFFF + (as_uint($1) >> 13 & 1))"},
     {"cvt.rz.tf32", "f32", "", "Tt", "to_tf32($1, 0)"},
     {"cvt.pack.sat", "u16", "s32", "uii", "PAIR16(clamp($2, 0, 65535), clamp($1, 0, 65535))"},

@@ -207,6 +207,11 @@ def matrix_moves():
             yield Case(name, f"{fill} bar.sync 0; {code} bar.sync 0;", (("b32", 12),), results)
     name = "movmatrix.sync.aligned.m8n8.trans.b16"
     yield Case(name, f"{name} %d0, %r0;", (("b32", 1),), 1)
+    for name in ("cvt.rna.tf32.f32", "cvt.rn.tf32.f32", "cvt.rz.tf32.f32"):
+        # Some of the last four are halfway between two results.
+        ties = "".join(f"and.b32 %r{i}, %r{i}, 0xFFFFF000;" for i in range(4, 8))
+        code = "".join(f"{name} %d{i}, %r{i};" for i in range(8))
+        yield Case(name, ties + code, (("f32", 8),), 8)
 
 
 FAMILIES = {
