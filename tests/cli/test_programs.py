@@ -25,7 +25,10 @@ def recorded(program):
 def test_a_program_prints_what_it_does_on_a_gpu(program):
     assert DEVICES
     for device in DEVICES:
-        assert run("run", program, env={"KERNA_DEVICE": device}).out == recorded(program), device
+        result = run("run", program, code=None, env={"KERNA_DEVICE": device})
+        if "cublas_v2.h: No such file" in result.err:
+            pytest.skip("cuBLAS's headers are not installed")
+        assert (result.code, result.out) == (0, recorded(program)), device + result.err
 
 
 def test_each_thread_can_have_its_own_default_stream():

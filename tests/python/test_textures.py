@@ -91,6 +91,12 @@ def test_textures_share_texels_and_keep_their_own_sampling(ctx, module):
         linear.share(storage="view")
 
 
+def test_cuda_c_reads_a_view_as_tall_as_a_gpu_allows(ctx, cuda_c):
+    host = random_array((65000, 8), np.float32)
+    texture = ctx.texture(ctx.to_device(host), storage="view")
+    assert read(ctx, cuda_c["plane"], texture, [(3, 64999, 0, 0)]) == host[-1, 3]
+
+
 def test_each_axis_has_its_edge_and_the_border_a_colour(ctx, cuda_c):
     texels = np.float32([[1, 2], [3, 4]])
     texture = ctx.texture(texels, edge=("wrap", "border"), border=9, normalized=True)

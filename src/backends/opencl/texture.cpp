@@ -165,6 +165,9 @@ void Texels::create_view() {
   } else if (host && target_.quirks.may_copy_images) {
     why_no_view_ =
         "that views its array, but this driver may keep an image in a copy of its own; use a copy";
+  } else if (std::ranges::max(shape_.size) >
+             target_.description.texture_views.max_side[shape_.ndim - 1]) {
+    why_no_view_ = "that views its array, but this driver has no image that large; pass the array";
   } else if (shape_.ndim == 2) {
     image_ = create_image(target_, shape_, over_host,
                           {.image_type = CL_MEM_OBJECT_IMAGE2D,

@@ -29,7 +29,12 @@ std::string why_no_layers(const backend::TexelShape& shape) {
 // The longest side; 0 if there is no such texture.
 uint64_t max_side_of(const backend::TexelShape& shape, const backend::Description& limits) {
   const size_t last = shape.ndim - 1;
-  if (shape.storage == KERNA_STORAGE_VIEW) return limits.texture_views.max_side[last];
+  if (shape.storage == KERNA_STORAGE_VIEW) {
+    // On a CPU, PTX reads a view with no image of the driver's, so it may be as large as on a GPU.
+    constexpr uint64_t on_a_gpu[] = {1 << 28, 1 << 17};
+    return std::max(limits.texture_views.max_side[last],
+                    limits.info.shares_host_memory ? on_a_gpu[last] : 0);
+  }
   uint64_t side = limits.info.max_texture[last];
   if (shape.storage == KERNA_STORAGE_WRITABLE) side = std::min(side, limits.max_surface[last]);
   return shape.has_layers() ? std::min(side, max_layer_side) : side;

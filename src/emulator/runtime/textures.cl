@@ -181,14 +181,18 @@ HELPER uint4 sample(global uchar* memory, Texture texture, struct TexturePoint p
   return sample_anywhere(memory, texture, point.x, point.y, point.z, point.layer);
 }
 
-// Layers count along the first axis that is free, and a cubemap's faces do not count.
-HELPER uint queried_height(Texture texture) { return texture->size[texture->ndim == 1 ? 2 : 1]; }
+// Layers count along the first axis that is free. Only a surface counts a cubemap's faces.
+HELPER uint queried_height(Texture texture) {
+  if (texture->ndim != 1) return texture->size[1];
+  return texture->kind & KIND_LAYERED ? texture->size[2] : !texture->is_surface;
+}
 
 HELPER uint queried_depth(Texture texture) {
-  const bool is_layered = texture->kind & KIND_LAYERED;
-  return texture->ndim + is_layered != 3
-             ? 0
-             : texture->size[2] / (texture->kind & KIND_CUBEMAP ? 6 : 1);
+  if (texture->kind & KIND_CUBEMAP && !texture->is_surface) {
+    return texture->kind & KIND_LAYERED ? texture->size[2] / 6 : 0;
+  }
+  const bool has_layers = texture->kind & (KIND_LAYERED | KIND_CUBEMAP);
+  return texture->ndim + has_layers == 3 ? texture->size[2] : 0;
 }
 
 // Surfaces. Their x counts bytes, and what they hold is not converted.
