@@ -5,6 +5,7 @@
 #include <functional>
 #include <iterator>
 #include <unordered_set>
+#include <utility>
 
 #include "ptx/passes/passes.hpp"
 
@@ -75,7 +76,8 @@ void drop_needless_meetings(Flow& flow) {
       block = std::exchange(next, {});
     }
     if (block.exchange == EXCHANGE_MATRIX)
-      std::ranges::stable_partition(block.steps, std::not_fn(&Step::uses_saved_state));
+      std::stable_partition(block.steps.begin(), block.steps.end(),
+                            std::not_fn(&Step::uses_saved_state));
   }
 }
 

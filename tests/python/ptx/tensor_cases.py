@@ -256,8 +256,9 @@ def module_text(cases):
     return text.replace("CASES", "\n".join(map(case_text, cases)))
 
 
-def run(ctx, cases, warps=len(KINDS)):
+def run(ctx, cases):
     """For each case, the words that each warp left."""
+    warps = len(KINDS)
     given = np.array([[operands(case, warp) for case in cases] for warp in range(warps)])
     results = ctx.to_device(np.full_like(given, 0xDEADBEEF))
     kernel = ctx.compile(module_text(cases), language="ptx")["cases"]
