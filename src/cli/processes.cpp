@@ -129,6 +129,22 @@ Isolated run_isolated(const std::function<std::vector<std::string>()>& work,
               (last_words.empty() ? "" : ", after printing \"" + last_words + "\"")};
 }
 
+SideJob::SideJob(const std::function<void()>& work) : child_(start_child()) {
+  if (child_ != 0) return;
+  const auto answer_nothing = [&] { return work(), std::vector<std::string>(); };
+  work_as_child(answer_nothing, MemoryFile(), MemoryFile());
+}
+
+SideJob::~SideJob() {
+  if (child_ == 0) return;
+  kill(child_, SIGKILL);
+  wait_for_child(child_, 1);
+}
+
+void SideJob::wait_for(double seconds) {
+  if (wait_for_child(child_, seconds)) child_ = 0;
+}
+
 Finished run_command(const std::vector<std::string>& command, Output output,
                      const std::vector<std::string>& variables, const std::string& notice) {
   const MemoryFile printed;

@@ -37,6 +37,21 @@ struct Isolated {
 Isolated run_isolated(const std::function<std::vector<std::string>()>& work,
                       double timeout_seconds);
 
+// Work that may fail or be cut short unseen, in a process of its own. The caller must have started
+// no driver.
+class SideJob {
+ public:
+  explicit SideJob(const std::function<void()>& work);
+  SideJob(const SideJob&) = delete;
+  SideJob& operator=(const SideJob&) = delete;
+  ~SideJob();
+
+  void wait_for(double seconds);
+
+ private:
+  int child_;
+};
+
 enum class Output { passed_on, kept };
 
 struct Finished {

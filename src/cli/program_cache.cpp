@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "system.hpp"
+#include "warm_up.hpp"
 
 namespace kerna::cli {
 namespace {
@@ -106,6 +107,11 @@ void evict(const fs::path& programs, const fs::path& newest) {
 std::optional<Files> compile(Words command, const fs::path& program, const Words& sources) {
   const TemporaryFolder scratch;
   const MemoryFile rules;
+  std::optional<SideJob> kernels;
+  if (std::ranges::any_of(sources,
+                          [](const std::string& source) { return source.ends_with(".cu"); })) {
+    kernels.emplace([&] { warm_up(scratch.path()); });
+  }
   // nvcc's own list of headers takes another pass. GCC writes one as it goes, and so does ld.
   command.insert(command.end(), {"-Xlinker=--trace", "-o", program});
   const Finished nvcc = run_command(
@@ -113,6 +119,7 @@ std::optional<Files> compile(Words command, const fs::path& program, const Words
       {"SUNPRO_DEPENDENCIES=" + rules.path() + " program", "TMPDIR=" + scratch.path().string()},
       "kerna: compiling " + sources[0] + " with nvcc");
   if (nvcc.exit_code != 0) return std::nullopt;
+  if (kernels) kernels->wait_for(0.3);
   Files files = words_of_rules(rules.all());
   const bool are_headers_known = !files.empty();
   files.merge(lines_of(nvcc.output));
