@@ -82,6 +82,13 @@ def test_a_failure_deep_in_recursion_ends_the_thread(cuda_c):
     fails(cuda.jit(lambda a: forever(1)), a, error=kerna.CompileError, match="on every path")
 
 
+def test_recursion_that_would_outgrow_the_stack_fails(cuda_c):
+    kernel, a = cuda.jit(lambda a, n: a.fill(is_even(n) + fibonacci(n))), poisoned(1)
+    fails(kernel, a, 10**6, error=RecursionError, match="set_limit")
+    kernel[1, 1](a, 20)
+    assert a[0] == 1 + 6765
+
+
 # Whole arrays
 
 

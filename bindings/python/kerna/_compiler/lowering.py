@@ -11,6 +11,7 @@ from kerna._compiler.passes.failures import end_failed_threads
 from kerna._compiler.passes.narrowing import narrow_parameters
 from kerna._compiler.passes.outline import LONGEST, cost, outline
 from kerna._compiler.passes.ranges import add_unchecked_copy
+from kerna._compiler.passes.stack import guard_stack
 from kerna._compiler.passes.state_machine import merge_barriers
 from kerna._compiler.passes.writes import written_arrays
 from kerna._compiler.targets import Target
@@ -45,6 +46,7 @@ def lower(kernel: tree.Kernel, target: Target, options: Options) -> Lowered:
     end_failed_threads(kernel)
     remove_unused(kernel)
     callees = tree.callees(kernel)
+    guard_stack(kernel, callees, target.stack_bytes)
     for function in (each.body for each in callees if each.body):
         function.failures = kernel.failures
         remove_unused(function)

@@ -28,6 +28,8 @@ class Target(NamedTuple):
     """A kernel's first lines."""
     is_cpu: bool = False
     has_float64: bool = True
+    stack_bytes: int = 6144
+    """What a thread has for recursion."""
 
     def primitive(self, name: str, result: Scalar | None = None) -> str | None:
         return self.primitives.get(f"{name}:{result}") or self.primitives.get(name)

@@ -239,6 +239,7 @@ class Callee:
     links: tuple[object, ...] = ()
     """The code that defines it, as paths or `LinkableCode`."""
     body: Kernel | None = None
+    place: Place | None = None
 
 
 @dataclass(eq=False, slots=True)

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from kerna import _native, capi
-from kerna._compiler import lowering, signatures, types
+from kerna._compiler import lowering, signatures, tree, types
 from kerna._compiler.errors import Refusal
 from kerna._compiler.front.calls import python_defaults
 from kerna._compiler.front.dialect import Dialect
@@ -85,6 +85,8 @@ class Dispatcher(_native.KernelHandle):
             options,
             lambda to: translate(self._definition, arguments, self._dialect, to, options),
         )
+        if any(each.body for each in tree.callees(kernel)):
+            target = program.with_stack(device, target)
         lowered = lowering.lower(kernel, target, options)
         program.check_fit(kernel, device, target, self._definition.place)
         return Program(program.load(lowered.source, context, options, lowered.links), lowered)

@@ -63,6 +63,13 @@ def for_device(
     return translate(target), target
 
 
+def with_stack(device: Device, target: Target) -> Target:
+    """For a recursive kernel. CUDA's own default holds only a few calls."""
+    if device.limit("stack") < target.stack_bytes:
+        device.set_limit("stack", target.stack_bytes)
+    return target._replace(stack_bytes=device.limit("stack"))
+
+
 def check_fit(kernel: tree.Kernel, device: Device, target: Target, place: Place) -> None:
     """Refuses, in the user's terms, a lowered kernel that the device's compiler would."""
     is_cuda = target.language == "cuda"

@@ -81,7 +81,7 @@ def call(t: Translator, function: object, name: str, names: Names, body: Body) -
     # The first slot tells whether the thread goes on.
     slots = build.buffer("local", _SLOT_BYTES * (1 + len(words)))
     build.emit(tree.Store(slots, const(False, BOOL)))
-    build.invoke(version.callee, slots, *_words(args))
+    build.invoke(version.callee, slots, t.stack_root or slots, *_words(args))
     with build.when(build.op("logical_not", build.load(slots, BOOL))):
         build.emit(tree.Leave(tree.KERNEL_END))
     for position, word in enumerate(words, 1):
@@ -91,7 +91,7 @@ def call(t: Translator, function: object, name: str, names: Names, body: Body) -
 
 
 def _translate(t: Translator, key: Hashable, name: str, names: Names, body: Body) -> Version:
-    version = t.versions[key] = Version(tree.Callee(name))
+    version = t.versions[key] = Version(tree.Callee(name, place=t.frame.place))
     position = len(t.versions)
     for _ in range(_MOST_VERSIONS * (position <= 4 * _MOST_VERSIONS)):
         # What this one led to last time saw a narrower result.
@@ -113,9 +113,9 @@ def _attempt(caller: Translator, version: Version, names: Names, body: Body) -> 
     t.flow, t.active, t.constants, t.shared = Flow(build, t.rules), [], {}, {}
     t.frame = Frame(caller.frame.definition, caller.frame.place, {}, {}, None)
     parameters = {name: fresh(value, name) for name, value in names.items()}
-    slots = Var(POINTERS["local"], "slots")
+    slots, t.stack_root = Var(POINTERS["local"], "slots"), Var(POINTERS["local"], "root")
     words = _words(tuple(parameters.values()))
-    build.kernel.parameters = [slots, *(each for each in words if isinstance(each, Var))]
+    build.kernel.parameters = [x for x in (slots, t.stack_root, *words) if isinstance(x, Var)]
     try:
         value = body(t, parameters)
     except Unresolved:

@@ -98,6 +98,8 @@ class Translator:
         self.shared: dict[object, ArrayView] = {}
         self.versions: dict[Hashable, recursion.Version] = {}
         """Of the recursive functions."""
+        self.stack_root: tree.Var | None = None
+        """Inside one, an address in the kernel's own frame."""
         self.unresolved = 0
         """How many paths have been left out, for want of a recursive call's type."""
         self.checks_indices = checks_indices(target, options)
