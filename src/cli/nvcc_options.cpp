@@ -1,9 +1,11 @@
 #include "nvcc_options.hpp"
 
 #include <algorithm>
+#include <kerna/kerna.hpp>
 #include <regex>
 #include <stdexcept>
 
+#include "processes.hpp"
 #include "system.hpp"
 
 namespace kerna::cli {
@@ -33,6 +35,17 @@ std::string raise_architectures(const std::string& value) {
   return raised;
 }
 
+// nvcc's own "native" keeps no PTX, and knows nothing of a CPU.
+std::string native_architecture() {
+  const auto ask = []() -> Words {
+    const kerna_device_info info = device().info();
+    if (info.backend != KERNA_BACKEND_CUDA) return {};
+    return {"sm_" + std::to_string(10 * info.capability_major + info.capability_minor)};
+  };
+  const Words answer = run_isolated(ask, 60).answer;
+  return answer.empty() ? "sm_80" : answer[0];
+}
+
 // Such as "compute_90a"; empty if it names none.
 std::string virtual_architecture(const std::string& value) {
   static const std::regex name(R"(compute_\d+[af]?)");
@@ -57,6 +70,8 @@ Words adapt_options(const Words& arguments) {
   bool names_code = false;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string& word = arguments[i];
+    // Kerna links device code itself, and nvlink cannot optimise it with the wheels' files.
+    if (makes_fatbin && (word == "-dlto" || word == "--dlink-time-opt")) continue;
     const size_t equals = word.find('=');
     Option option{word.substr(0, equals), equals == word.npos ? "" : word.substr(equals + 1)};
     const bool is_pair = option.is("-gencode", "--generate-code");
@@ -66,7 +81,9 @@ Words adapt_options(const Words& arguments) {
       continue;
     }
     if (equals == word.npos && i + 1 < arguments.size()) option.value = arguments[++i];
-    option.value = raise_architectures(option.value);
+    option.value =
+        option.value == "native" ? native_architecture() : raise_architectures(option.value);
+    if (makes_fatbin) option.value = std::regex_replace(option.value, std::regex("lto_"), "sm_");
     adapted.push_back(option.name + "=" + option.value);
     const std::string named = virtual_architecture(option.value);
     if (is_pair && makes_fatbin && !named.empty()) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 #include <kerna/kerna.hpp>
+#include <regex>
 #include <set>
 #include <sstream>
 
@@ -58,6 +59,36 @@ Files words_of_rules(const std::string& rules) {
   return words;
 }
 
+bool is_library(const fs::path& file) {
+  static const std::regex name(R"(.*\.(a|so[.\d]*))");
+  return std::regex_match(file.filename().string(), name);
+}
+
+// The headers that a file asks about, which may be missing now.
+Files asked_about(const fs::path& file) {
+  static const std::regex question(R"(__has_include\s*\(\s*["<]([^">]+))");
+  constexpr size_t longest = 300;
+  Files headers;
+  if (is_library(file)) return headers;
+  const std::string text = read_whole_file(file);
+  for (size_t at = 0; (at = text.find("__has_include", at)) != text.npos; ++at) {
+    const std::string part = text.substr(at, longest);
+    if (std::smatch found; std::regex_search(part, found, question)) headers.insert(found[1]);
+  }
+  return headers;
+}
+
+// Any part of an option may name a file, as after --options-file or an @.
+Files named_by(const Words& arguments) {
+  Files files;
+  for (std::string word : arguments) {
+    std::ranges::replace_if(
+        word, [](char c) { return c == '=' || c == ',' || c == '@'; }, '\n');
+    files.merge(lines_of(word));
+  }
+  return files;
+}
+
 // A header that appears in the source's folder, or under an -I, may hide one that was read.
 Files rivals_of(const Files& files, const Words& arguments, const Words& sources) {
   std::set<fs::path> folders;
@@ -69,9 +100,12 @@ Files rivals_of(const Files& files, const Words& arguments, const Words& sources
   }
   Files rivals;
   for (const fs::path file : files) {
+    const Files asked = asked_about(file);
+    for (const std::string& header : asked) rivals.insert(file.parent_path() / header);
     for (const fs::path& folder : folders) {
       rivals.insert(folder / file.filename());
       rivals.insert(folder / file.parent_path().filename() / file.filename());
+      for (const std::string& header : asked) rivals.insert(folder / header);
     }
   }
   // Such a name may be a folder that the program writes to.
@@ -112,6 +146,7 @@ std::optional<Files> compile(Words command, const fs::path& program, const Words
                           [](const std::string& source) { return source.ends_with(".cu"); })) {
     kernels.emplace([&] { warm_up(scratch.path()); });
   }
+  Files files = named_by({command.begin() + 1, command.end()});
   // nvcc's own list of headers takes another pass. GCC writes one as it goes, and so does ld.
   command.insert(command.end(), {"-Xlinker=--trace", "-o", program});
   const Finished nvcc = run_command(
@@ -120,8 +155,8 @@ std::optional<Files> compile(Words command, const fs::path& program, const Words
       "kerna: compiling " + sources[0] + " with nvcc");
   if (nvcc.exit_code != 0) return std::nullopt;
   if (kernels) kernels->wait_for(0.3);
-  Files files = words_of_rules(rules.all());
-  const bool are_headers_known = !files.empty();
+  const bool are_headers_known = !rules.all().empty();
+  files.merge(words_of_rules(rules.all()));
   files.merge(lines_of(nvcc.output));
   files.insert(sources.begin(), sources.end());
   std::erase_if(files, [](const std::string& file) {

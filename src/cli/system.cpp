@@ -144,8 +144,6 @@ TemporaryFolder::~TemporaryFolder() {
 
 // ---- This process
 
-std::string own_program() { return "/proc/self/exe"; }
-
 std::string library_file() {
   Dl_info place{};
   dladdr(kerna_version(), &place);

@@ -48,8 +48,7 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
-// The files of this command, and of the library that it has loaded.
-std::string own_program();
+// The file of the library that this command has loaded.
 std::string library_file();
 
 std::optional<std::string> get_environment(const char* name);

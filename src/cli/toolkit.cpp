@@ -22,19 +22,27 @@ constexpr const char* library_names[] = {"cudart", "cudart_static", "cuda",     
                                          "cufft",  "curand",        "cusolver", "cusparse",
                                          "nvrtc",  "nvToolsExt"};
 
-// The runtime reads a condition's value from the address that it gave as the handle.
+// The runtime reads a condition's value from the address that it gave as the handle. And an object
+// that g++ linked to NVIDIA's runtime would fail in every call where there is no GPU, mostly
+// unseen.
 constexpr std::string_view prelude = R"(#ifdef __CUDACC__
 #define cudaGraphSetConditional(handle, ...) (void)(*(volatile unsigned*)(handle) = (__VA_ARGS__))
+extern "C" void link_this_program_with_kerna_nvcc();
+#ifndef __CUDA_ARCH__
+__attribute__((used)) static void (*const kerna_runtime_)() = link_this_program_with_kerna_nvcc;
+#endif
 #endif
 )";
 
 fs::path find_nvcc() {
   const char* found = nullptr;
-  if (kerna_component_find(KERNA_COMPONENT_NVCC, &found) != KERNA_OK ||
-      fs::equivalent(found, own_program())) {
+  if (kerna_component_find(KERNA_COMPONENT_NVCC, &found) != KERNA_OK) {
     throw std::runtime_error(std::string("cannot find nvcc. ") + how_to_get_nvcc);
   }
-  return fs::canonical(found);
+  fs::path nvcc = fs::canonical(found);
+  if (fs::exists(nvcc.parent_path() / "nvcc.profile")) return nvcc;
+  // It may well run this command again.
+  throw std::runtime_error(std::string(found) + " only stands in for nvcc. " + how_to_get_nvcc);
 }
 
 fs::path find_runtime() {
@@ -91,9 +99,13 @@ fs::path make_toolkit(const Workshop& workshop) {
   const fs::path nvcc = find_nvcc(), runtime = find_runtime();
   fs::path toolkit = workshop.folder() / "toolkits-1" /
                      digest(file_stamp(nvcc) + nvcc.string() + '\0' + runtime.string() + '\0' +
-                            workshop.folder().string() + kerna_version());
+                            workshop.folder().string() + kerna_version() + std::string(prelude));
   if (fs::exists(toolkit)) return toolkit;
   require_inert(toolkit.string(), "the cache's folder");
+  if (toolkit.string().find(',') != std::string::npos) {
+    throw std::runtime_error("nvcc cannot use " + toolkit.string() +
+                             ", since it has a comma. Set KERNA_CACHE_DIR to another folder.");
+  }
   require_inert(runtime.string(), "Kerna's folder");
   require_cuda_13(nvcc);
   fs::create_directories(toolkit.parent_path());

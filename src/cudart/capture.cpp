@@ -171,12 +171,11 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream,
     const auto found = find_stream(stream);
     at(captureStatus_out) = status_of(*found);
     if (*captureStatus_out != cudaStreamCaptureStatusActive) return;
-    thread_local std::vector<cudaGraphEdgeData> plain_edges;
-    plain_edges.resize(found->frontier.size());
+    found->plain_edges.resize(found->frontier.size());
     if (id_out) *id_out = found->capture->id;
     if (graph_out) *graph_out = found->capture->graph;
     if (dependencies_out) *dependencies_out = found->frontier.data();
-    if (edgeData_out) *edgeData_out = plain_edges.data();
+    if (edgeData_out) *edgeData_out = found->plain_edges.data();
     if (numDependencies_out) *numDependencies_out = found->frontier.size();
   });
 }

@@ -106,6 +106,13 @@ cudaMemcpy3DParms pitched_copy(void* to, size_t to_pitch, const void* from, size
           .kind = kind};
 }
 
+cudaMemcpy3DParms peer_copy(const cudaMemcpy3DPeerParms& copy) {
+  require_device(copy.srcDevice);
+  require_device(copy.dstDevice);
+  return {copy.srcArray, copy.srcPos, copy.srcPtr, copy.dstArray,
+          copy.dstPos,   copy.dstPtr, copy.extent, cudaMemcpyDeviceToDevice};
+}
+
 template <class Word>
 Work::Enqueue filling(const Side& side, unsigned value) {
   return [words = std::make_shared<Array<Word>>(side.view->reinterpret<Word>()),
@@ -259,6 +266,14 @@ cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* p) {
 
 cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* p, cudaStream_t stream) {
   return copy([&] { return at(p); }, stream);
+}
+
+cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* p) {
+  return copy([&] { return peer_copy(at(p)); });
+}
+
+cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* p, cudaStream_t stream) {
+  return copy([&] { return peer_copy(at(p)); }, stream);
 }
 
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* src, size_t count, size_t offset,

@@ -1,5 +1,6 @@
 #include "device.hpp"
 
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 
@@ -11,6 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+std::atomic<bool> is_exiting = false;
 unsigned device_flags = cudaDeviceMapHost;
 cudaFuncCache cache_config = cudaFuncCachePreferNone;
 // Those from cudaLimitDevRuntimeSyncDepth on change no result here.
@@ -34,6 +36,7 @@ Device choose_device() {
 }
 
 void wait_for_leftovers() {
+  is_exiting = true;
   if (context().synchronize_for(5s)) return;
   std::fputs("kerna: the program has ended; waiting for kernels that it left running.\n", stderr);
   context().synchronize();
@@ -68,6 +71,13 @@ const kerna_device_info& device_info() {
 void require_device(int number) {
   context();
   if (number != 0) fail(cudaErrorInvalidDevice, "there is no device ", number, ", only device 0.");
+}
+
+bool has_ended() { return is_exiting; }
+
+void require_compiler() {
+  if (!is_exiting || !device_info().is_cpu) return;
+  fail(cudaErrorCudartUnloading, "the program is exiting, and a CPU runs no kernels after main.");
 }
 
 void synchronize_device() {
@@ -110,6 +120,12 @@ cudaError_t cudaSetDevice(int device) {
   return query([&] { require_device(device); });
 }
 
+cudaError_t cudaSetValidDevices(int* device_arr, int len) {
+  return query([&] {
+    for (int i = 0; i < len; ++i) require_device((&at(device_arr))[i]);
+  });
+}
+
 cudaError_t cudaInitDevice(int device, unsigned deviceFlags, unsigned flags) {
   return call([&] {
     require_device(device);
@@ -131,6 +147,14 @@ cudaError_t cudaDeviceCanAccessPeer(int* canAccessPeer, int device, int peerDevi
     require_device(device);
     require_device(peerDevice);
     at(canAccessPeer) = 0;
+  });
+}
+
+cudaError_t cudaDeviceGetP2PAttribute(int*, cudaDeviceP2PAttr, int srcDevice, int dstDevice) {
+  return query([&] {
+    require_device(srcDevice);
+    require_device(dstDevice);
+    fail(cudaErrorInvalidDevice, "a device is not its own peer.");
   });
 }
 
@@ -191,6 +215,10 @@ cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig) {
 
 cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* pCacheConfig) {
   return call([&] { at(pCacheConfig) = cache_config; });
+}
+
+cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* pConfig) {
+  return call([&] { at(pConfig) = cudaSharedMemBankSizeFourByte; });
 }
 
 cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig) { return call(context); }

@@ -179,6 +179,17 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* pGraphExec, cudaGraph
   return call([&] { at(pGraphExec) = instantiate(graph, flags); });
 }
 
+cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t* pGraphExec, cudaGraph_t graph,
+                                           cudaGraphInstantiateParams* instantiateParams) {
+  return call([&] {
+    cudaGraphInstantiateParams& params = at(instantiateParams);
+    params.errNode_out = nullptr;
+    params.result_out = cudaGraphInstantiateError;
+    at(pGraphExec) = instantiate(graph, params.flags);
+    params.result_out = cudaGraphInstantiateSuccess;
+  });
+}
+
 cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long* flags) {
   return call([&] { at(flags) = execs[graphExec]->flags; });
 }

@@ -19,10 +19,11 @@ struct KernelCall {
 struct PendingLaunch {
   cudaLaunchConfig_t config;
   CallSite site;
+  PendingLaunch* outer;  // An argument of one <<< >>> may make another.
 };
 
-// An argument of one <<< >>> may make another.
-thread_local std::vector<PendingLaunch> pending_launches;
+// These have no destructors, since those would run before the program's own at its exit.
+thread_local PendingLaunch* pending_launch = nullptr;
 thread_local CallSite launch_site;
 
 std::string describe(const dim3& size) {
@@ -112,6 +113,7 @@ Work launch_work(const void* function, const cudaLaunchConfig_t& config, void** 
     call->args.push_back(to_argument(parameter, kept));
   }
   Work work(cudaGraphNodeTypeKernel, [call](const Stream& queue) {
+    require_compiler();
     call->kernel->function.launch(call->size.on(queue), call->args.data(),
                                   static_cast<uint32_t>(call->args.size()));
   });
@@ -121,7 +123,10 @@ Work launch_work(const void* function, const cudaLaunchConfig_t& config, void** 
 }
 
 void launch(const void* function, const cudaLaunchConfig_t& config, void** arguments) {
-  submit(config.stream, launch_work(function, config, arguments));
+  static const bool is_blocking = is_variable_on("CUDA_LAUNCH_BLOCKING");
+  const Work work = launch_work(function, config, arguments);
+  const bool waits = is_blocking && !find_stream(config.stream)->capture;
+  waits ? submit_and_wait(config.stream, work) : submit(config.stream, work);
 }
 
 }  // namespace
@@ -143,22 +148,22 @@ extern "C" {
 // Only this call is made from the line of the launch.
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                      cudaStream_t stream) {
-  pending_launches.push_back(
-      {{grid, block, shared_bytes, stream}, {{__builtin_return_address(0)}}});
+  pending_launch = new PendingLaunch{
+      {grid, block, shared_bytes, stream}, {{__builtin_return_address(0)}}, pending_launch};
   return 0;
 }
 
 cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
                                        void* stream) {
-  if (pending_launches.empty()) {
+  if (!pending_launch) {
     return call_unseen([] { fail(cudaErrorMissingConfiguration, "a kernel needs <<< >>>."); },
                        CallSite::here());
   }
-  const auto& [config, site] = pending_launches.back();
+  const auto [config, site, outer] = *pending_launch;
   *grid = config.gridDim, *block = config.blockDim, *shared_bytes = config.dynamicSmemBytes;
   *static_cast<cudaStream_t*>(stream) = config.stream;
   launch_site = site;
-  pending_launches.pop_back();
+  delete std::exchange(pending_launch, outer);
   return cudaSuccess;
 }
 

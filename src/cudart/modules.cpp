@@ -62,6 +62,7 @@ Module load_module(const FatbinWrapper& wrapper) {
 
 void load(Binary& binary) {
   if (binary.module) return;
+  require_compiler();
   binary.module = load_module(*binary.wrapper);
   for (auto& [symbol, variable] : binary.variables) {
     const auto kind =
@@ -87,7 +88,7 @@ void reload(Binary& binary) {
   for (auto& [symbol, variable] : binary.variables) {
     is_in_use |= std::exchange(variable.loaded, nullptr) && variable.managed_pointer;
   }
-  if (is_in_use) load(binary);
+  if (is_in_use && !has_ended()) load(binary);
 }
 
 std::list<Binary>& binaries = *[] {
@@ -116,8 +117,10 @@ std::shared_ptr<Kernel> find_kernel(const void* function) {
     const auto found = binary.kernels.find(function);
     if (found == binary.kernels.end()) continue;
     auto& [name, loaded] = found->second;
+    if (loaded) return loaded;
     load(binary);
-    if (!loaded) loaded = load_kernel(binary.module, name);
+    require_compiler();
+    loaded = load_kernel(binary.module, name);
     return loaded;
   }
   fail(function ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction,
@@ -148,6 +151,9 @@ using namespace kerna::cudart;
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
+
+// Each object of kerna nvcc's names this, so it is not linked to NVIDIA's runtime by mistake.
+void link_this_program_with_kerna_nvcc() {}
 
 void** __cudaRegisterFatBinary(void* wrapper) {
   Binary* binary = nullptr;

@@ -2,6 +2,7 @@
 // have, so that a program which passes there fits one.
 #include <algorithm>
 #include <cstddef>
+#include <cstdio>
 #include <cstring>
 
 #include "device.hpp"
@@ -150,5 +151,31 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device) {
     require_device(device);
     static const cudaDeviceProp described = describe_device();
     at(prop) = described;
+  });
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char* pciBusId, int len, int device) {
+  return query([&] {
+    require_device(device);
+    if (len < 1) fail(cudaErrorInvalidValue, "there is no room for the name.");
+    std::snprintf(&at(pciBusId), static_cast<size_t>(len), "%04X:%02X:%02X.0",
+                  attribute(cudaDevAttrPciDomainId), attribute(cudaDevAttrPciBusId),
+                  attribute(cudaDevAttrPciDeviceId));
+  });
+}
+
+cudaError_t cudaDeviceGetByPCIBusId(int* device, const char* pciBusId) {
+  return query([&] {
+    // It is "domain:bus:device.function", and may lack either end.
+    std::string name = &at(pciBusId);
+    if (std::ranges::count(name, ':') == 1) name.insert(0, "0:");
+    std::istringstream fields(name);
+    for (const auto field : {cudaDevAttrPciDomainId, cudaDevAttrPciBusId, cudaDevAttrPciDeviceId}) {
+      int number = 0;
+      if (!(fields >> std::hex >> number)) fail(cudaErrorInvalidValue, name, " is no PCI address.");
+      if (number != attribute(field)) fail(cudaErrorInvalidDevice, "no device is at ", name, ".");
+      fields.ignore();
+    }
+    at(device) = 0;
   });
 }

@@ -23,7 +23,8 @@ struct CudaStream {
   uint64_t legacy_work_seen = 0;
 
   std::shared_ptr<Capture> capture;
-  std::vector<cudaGraphNode_t> frontier;  // the captured nodes that its next one follows
+  std::vector<cudaGraphNode_t> frontier;       // the captured nodes that its next one follows
+  std::vector<cudaGraphEdgeData> plain_edges;  // to them, as the program last read them
 
   std::map<cudaStreamAttrID, cudaStreamAttrValue> hints;
 };

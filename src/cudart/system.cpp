@@ -9,9 +9,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <sstream>
 #include <system_error>
 
@@ -50,22 +52,18 @@ std::string lines_of_call(const link_map& object, const void* return_address) {
   return lines;
 }
 
-// Not CUDA's inline wrappers, Thrust or the standard library.
+// Not CUDA's inline wrappers, Thrust or the standard libraries. The C library's paths are relative.
 bool is_programs_own(const std::string& line) {
-  return !line.starts_with('?') && !line.ends_with('?') && line.find("/include/") == line.npos;
+  constexpr const char* libraries[] = {
+      "/usr/include/",    "/include/c++/", "/include/cccl/", "/include/crt/",
+      "/cuda_runtime.h:", "/cublas_v2.h:", "/cublas_api.h:"};
+  const auto is_in = [&](const char* part) { return line.find(part) != line.npos; };
+  return line.starts_with('/') && !line.ends_with('?') && std::ranges::none_of(libraries, is_in);
 }
 
-}  // namespace
-
-CallSite CallSite::here() {
-  CallSite site;
-  backtrace(site.frames.data(), static_cast<int>(site.frames.size()));
-  return site;
-}
-
-std::string CallSite::describe() const {
+std::string find_place(const CallSite& site) {
   const link_map* const runtime = object_holding(reinterpret_cast<void*>(object_holding));
-  for (const void* frame : frames) {
+  for (const void* frame : site.frames) {
     const link_map* const object = frame ? object_holding(frame) : nullptr;
     if (!object || object == runtime) continue;
     std::istringstream lines(lines_of_call(*object, frame));
@@ -78,6 +76,26 @@ std::string CallSite::describe() const {
     }
   }
   return "";
+}
+
+}  // namespace
+
+CallSite CallSite::here() {
+  CallSite site;
+  backtrace(site.frames.data(), static_cast<int>(site.frames.size()));
+  return site;
+}
+
+std::string CallSite::describe() const {
+  static auto& places = *new std::map<CallSite, std::string>;
+  const auto [place, is_new] = places.try_emplace(*this);
+  if (is_new) place->second = find_place(*this);
+  return place->second;
+}
+
+bool is_variable_on(const char* name) {
+  const char* const value = std::getenv(name);
+  return value && std::string_view(value) == "1";
 }
 
 void watch_exit(void (*finish)(), bool (*has_failed)()) {

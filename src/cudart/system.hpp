@@ -13,13 +13,16 @@ namespace kerna::cudart {
 struct CallSite {
   static CallSite here();
 
-  // Such as "vadd.cu:12"; empty if the program has no table of lines. This is slow.
+  // Such as "vadd.cu:12"; empty if the program has no table of lines. The first time is slow.
   std::string describe() const;
 
   auto operator<=>(const CallSite&) const = default;
 
   std::array<void*, 12> frames{};
 };
+
+// Whether the environment has it as 1.
+bool is_variable_on(const char* name);
 
 // At the main thread's exit, calls `finish` while the drivers still work. Last of all, turns an
 // exit code of 0 into 1 if `has_failed` says so. Call it before the program's own constructors run.

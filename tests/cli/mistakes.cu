@@ -16,6 +16,10 @@ __global__ void fill_through(const Vector* vector) {
   vector->values[threadIdx.x] = 1;  // indirect store
 }
 
+void after_main() {
+  fill<<<1, 1>>>(nullptr);  // late launch
+}
+
 int main(int, char** arguments) {
   const std::string mistake = arguments[1];
   int *host = static_cast<int*>(calloc(64, sizeof(int))), *device;
@@ -35,5 +39,14 @@ int main(int, char** arguments) {
   if (mistake == "use after free") fill<<<1, 32>>>(device);
   for (int i = 0; i < 3 && mistake.find("launch") == 0; ++i) fill<<<1, 2048>>>(device);  // launch
   if (mistake == "launch, checked") cudaGetLastError();
+  for (int i = 0; i < 5000 && mistake == "many"; ++i) cudaMemset(device, 0, 256);
+  if (mistake == "blocking") {
+    fill<<<1, 33>>>(device);
+    fprintf(stderr, "at once: %s\n", cudaGetErrorName(cudaGetLastError()));
+  }
+  if (mistake == "late launch") {
+    atexit(after_main);
+    fill<<<1, 32>>>(device);
+  }
   puts("done");
 }

@@ -44,6 +44,7 @@ def test_a_right_program_is_told_nothing(commit):
         ("shallow copy", "indirect store", "the host's memory"),
         ("use after free", "store", "out of bounds"),
         ("launch", "launch", "fill has a block of (2048, 1, 1)"),
+        ("late launch", "late launch", "no kernels after main"),
     ],
 )
 def test_what_the_program_never_learns_of_fails_it(commit, mistake, place, words):
@@ -60,13 +61,19 @@ def test_what_the_program_never_learns_of_fails_it(commit, mistake, place, words
         ("direction", ["direction"], "cudaMemcpyHostToDevice, but the destination"),
         ("double free", ["second free", "free"], "already freed"),
         ("launch, checked", ["launch"], "from 1 to 1024"),
+        ("many", ["allocation"], "256 bytes are too many"),
     ],
 )
 def test_an_error_that_the_program_got_is_its_own_affair(commit, mistake, places, words):
     code, report = commit(mistake)
     assert code == 0
-    assert words in report
+    assert report.count(words) == 1
     assert all(line(place) in report for place in places)
+
+
+def test_a_launch_can_be_made_to_wait(commit):
+    assert "at once: cudaSuccess" in commit("blocking")[1]
+    assert "at once: cudaErrorIllegalAddress" in commit("blocking", CUDA_LAUNCH_BLOCKING=1)[1]
 
 
 def test_checks_can_be_turned_off(commit):

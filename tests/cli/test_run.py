@@ -91,6 +91,17 @@ def test_a_program_is_compiled_again_only_when_it_has_changed(folder, cache):
     assert built() == []
 
 
+def test_a_file_of_options_and_a_header_that_was_missing_count_too(folder):
+    (folder / "headers/number.h").write_text(
+        '#if __has_include("own.h")\n#include "own.h"\n#else\n#define NUMBER GIVEN\n#endif\n'
+    )
+    for number in 4, 5:
+        (folder / "options").write_text(f"-DGIVEN={number}")
+        assert echo("--options-file=options", "--") == f"{number} x"
+    (folder / "headers/own.h").write_text("#define NUMBER 6\n")
+    assert echo("--options-file=options", "--") == "6 x"
+
+
 def test_a_library_that_has_changed_is_linked_again(folder):
     (folder / "headers/number.h").write_text("int number(void);\n#define NUMBER number()\n")
     for number in 4, 5:
@@ -132,6 +143,38 @@ def test_a_function_that_is_missing_fails_by_name(folder):
     assert "undefined reference to `cufftPlan1d'" in run("run", "-lcufft", "fft.c", code=1).err
 
 
+def test_a_cpu_is_native_sm_80_and_a_report_names_the_programs_own_header(folder):
+    (folder / "include").mkdir()
+    (folder / "include/launch.cuh").write_text(
+        """#include <cstdio>
+        __global__ void k() {
+        #ifdef __CUDA_ARCH__
+          printf("%d", __CUDA_ARCH__);
+        #endif
+        }
+        inline void launch(int threads) { k<<<1, threads>>>(); }"""
+    )
+    (folder / "k.cu").write_text('#include "launch.cuh"\nint main() { launch(0), launch(1); }')
+    done = run("run", "-arch=native", "-Iinclude", "k.cu", env={"KERNA_DEVICE": "cpu"}, code=1)
+    assert done.out == "800"
+    assert "include/launch.cuh:7: the launch failed" in done.err
+
+
+def test_an_object_is_not_linked_to_another_runtime(folder):
+    (folder / "other.c").write_text("int main() {}")
+    run("nvcc", "-O2", "-c", "part.cu")
+    linked = subprocess.run(["gcc", "part.o", "other.c"], capture_output=True, text=True)
+    assert "undefined reference to `link_this_program_with_kerna_nvcc'" in linked.stderr
+
+
+def test_a_script_that_stands_in_for_nvcc_is_not_run(folder):
+    (folder / "bin").mkdir()
+    (folder / "bin/nvcc").write_text("#!/bin/sh\ntouch ran\n")
+    (folder / "bin/nvcc").chmod(0o755)
+    assert "only stands in" in refusal("nvcc", "--version", env={"CUDA_HOME": folder})
+    assert not (folder / "ran").exists()
+
+
 def test_an_old_makefile_compiles_separately(folder):
     (folder / "Makefile").write_text(
         "FLAGS = -gencode arch=compute_35,code=sm_35\n"
@@ -142,6 +185,24 @@ def test_an_old_makefile_compiles_separately(folder):
     )
     output_of("make", "-j2", "NVCC=kerna nvcc")
     assert output_of("./program") == "0 341\n"
+
+
+def test_a_shared_library_can_be_opened_twice(folder):
+    (folder / "main.cu").write_text(MAIN.replace("int main()", 'extern "C" void start()'))
+    (folder / "host.c").write_text(
+        """#include <dlfcn.h>
+        int main() {
+          for (int i = 0; i < 2; ++i) {
+            void* library = dlopen("./libk.so", RTLD_NOW);
+            ((void (*)(void))dlsym(library, "start"))();
+            dlclose(library);
+          }
+        }"""
+    )
+    options = "-rdc=true", "-dlto", "-arch=sm_80", "-shared", "-Xcompiler=-fPIC"
+    run("nvcc", *options, "main.cu", "part.cu", "-o", "libk.so")
+    output_of("gcc", "host.c", "-o", "host")
+    assert output_of("./host") == "0 341\n" * 2
 
 
 def test_cmake_takes_it_as_its_cuda_compiler(folder):
