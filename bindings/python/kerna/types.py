@@ -7,7 +7,9 @@ NumPy takes them wherever it takes a dtype. They have Numba's names, and its cla
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
@@ -25,12 +27,16 @@ __all__ = [
 ]  # fmt: skip
 
 
-class Signature(NamedTuple):
+@dataclass(frozen=True)
+class Signature:
     return_type: object
     args: tuple[object, ...]
 
 
 class Type:
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+
     def __call__(self, *args: Any) -> Any:
         return Signature(self, args)
 
@@ -167,6 +173,9 @@ class NPTimedelta(NumberType):
 class Tuple(Type, tuple[object, ...]):
     """`Tuple((int32, float32))`"""
 
+    def __init__(self, types: Iterable[object]) -> None:
+        super().__init__("Tuple")
+
 
 def UniTuple(dtype: object, count: int) -> Tuple:
     return Tuple([dtype] * count)
@@ -174,7 +183,7 @@ def UniTuple(dtype: object, count: int) -> Tuple:
 
 Array = ArrayType
 
-void = none = _Void()
+void = none = _Void("none")
 boolean = bool_ = b1 = Boolean("bool")
 int8 = i1 = char = Integer("int8")
 int16 = i2 = short = Integer("int16")

@@ -333,6 +333,16 @@ def keep(out, at, results):
     out[at] = results
 
 
+def test_lanes_that_do_not_exist_take_no_part_in_a_match(cuda_c):
+    @cuda.jit
+    def kernel(out):
+        i = cuda.grid(1)
+        out[i] = *cuda.match_all_sync(-1, 7), *cuda.match_all_sync(-1, i // 4)
+
+    kernel[1, 5](out := poisoned((5, 4)))
+    assert out.tolist() == [[0b11111, 1, 0, 0]] * 5
+
+
 def test_a_grid_can_wait_for_all_its_threads(cuda_c):
     @cuda.jit
     def kernel(rows):

@@ -127,7 +127,7 @@ class _Writer:
             return "name", "builtins", "Ellipsis"
         if isinstance(value, enum.Enum) and _travels_as_data(kind):
             return "instance", self.value(kind), [self.value(value.value)]
-        if _is_named_tuple(kind) and kind is not types.Signature and _travels_as_data(kind):
+        if _is_named_tuple(kind) and _travels_as_data(kind):
             return "instance", self.value(kind), self._all(value)
         if isinstance(value, np.dtype):
             return "dtype", arrays.write_dtype(value)

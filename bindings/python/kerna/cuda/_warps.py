@@ -80,8 +80,9 @@ def match_any_sync(t: Translator, mask: Value, value: Value) -> Value:
 
 @Intrinsic
 def match_all_sync(t: Translator, mask: Value, value: Value) -> Value:
-    """`(mask, True)` if all its lanes have this value, and otherwise `(0, False)`."""
-    build, lanes = t.build, t.build.hold(_word(t, mask))
+    """`(lanes, True)` if all of the mask's lanes that exist have this value, else `(0, False)`."""
+    build = t.build
+    lanes = build.effect("ballot_sync", UINT32, _word(t, mask), const(True, BOOL))
     is_shared = build.hold(build.op("equal", _match(t, lanes, value), lanes))
     return build.where(is_shared, build.cast(lanes, INT32), const(0, INT32)), is_shared
 
