@@ -123,6 +123,7 @@ Factor Session::factor(const void* pointer, kerna_dtype dtype) const {
 }
 
 void Session::submit(Work::Enqueue enqueue) const {
+  require_compiler();
   cudart::submit(stream, {cudaGraphNodeTypeEmpty, std::move(enqueue)});
 }
 
@@ -133,6 +134,7 @@ void Session::give(void* result, kerna_dtype dtype,
                       const Stream& queue) { compute(out, queue); });
   }
   require_on_host(result);
+  require_compiler();
   submit_and_wait(
       stream, {cudaGraphNodeTypeEmpty, [=](const Stream& queue) {
                  const View out = scratch(dtype, {});

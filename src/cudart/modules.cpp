@@ -57,7 +57,15 @@ Module load_module(const FatbinWrapper& wrapper) {
                      {.format = Format::fatbin, .name = text("object ", parts.size() + 1)}));
   }
   options.format = Format::automatic;
-  return link(context(), parts, options);
+  try {
+    return link(context(), parts, options);
+  } catch (const Error& error) {
+    // libcudadevrt calls functions named so, which only NVIDIA's driver has.
+    if (std::string_view(error.what()).find("\ncnp") == std::string_view::npos) throw;
+    fail(cudaErrorNotSupported,
+         "the program's kernels launch kernels, or make other calls to the runtime, which takes an "
+         "NVIDIA GPU.");
+  }
 }
 
 void load(Binary& binary) {

@@ -105,6 +105,31 @@ constexpr Property properties[] = {
 
 #undef FIELD
 
+// Where a CPU may have less than a GPU.
+uint64_t own_limit(cudaDeviceAttr name, const kerna_device_info& info) {
+  switch (name) {
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin:
+    case cudaDevAttrMaxSharedMemoryPerMultiprocessor: return info.max_shared_bytes;
+    case cudaDevAttrMaxTexture1DWidth:
+    case cudaDevAttrMaxTexture1DLayeredWidth:
+    case cudaDevAttrMaxSurface1DWidth: return info.max_texture[0];
+    case cudaDevAttrMaxTexture2DWidth:
+    case cudaDevAttrMaxTexture2DHeight:
+    case cudaDevAttrMaxTexture2DLayeredWidth:
+    case cudaDevAttrMaxTexture2DLayeredHeight:
+    case cudaDevAttrMaxTextureCubemapWidth:
+    case cudaDevAttrMaxSurface2DWidth:
+    case cudaDevAttrMaxSurface2DHeight: return info.max_texture[1];
+    case cudaDevAttrMaxTexture3DWidth:
+    case cudaDevAttrMaxTexture3DHeight:
+    case cudaDevAttrMaxTexture3DDepth:
+    case cudaDevAttrMaxSurface3DWidth:
+    case cudaDevAttrMaxSurface3DHeight:
+    case cudaDevAttrMaxSurface3DDepth: return info.max_texture[2];
+    default: return UINT64_MAX;
+  }
+}
+
 cudaDeviceProp describe_device() {
   cudaDeviceProp device{};
   const std::string name = text(device_info().is_cpu ? "Kerna on " : "", device_info().name);
@@ -129,10 +154,7 @@ int attribute(cudaDeviceAttr name) {
   if (name == cudaDevAttrMultiProcessorCount) return static_cast<int>(info.compute_units);
   const auto* const property = std::ranges::find(properties, name, &Property::name);
   if (property == std::end(properties)) return 0;
-  const bool is_shared_memory = name == cudaDevAttrMaxSharedMemoryPerBlockOptin ||
-                                name == cudaDevAttrMaxSharedMemoryPerMultiprocessor;
-  return is_shared_memory ? std::min(property->on_cpu, static_cast<int>(info.max_shared_bytes))
-                          : property->on_cpu;
+  return static_cast<int>(std::min(static_cast<uint64_t>(property->on_cpu), own_limit(name, info)));
 }
 
 }  // namespace kerna::cudart

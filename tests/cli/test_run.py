@@ -160,6 +160,15 @@ def test_a_cpu_is_native_sm_80_and_a_report_names_the_programs_own_header(folder
     assert "include/launch.cuh:7: the launch failed" in done.err
 
 
+def test_a_cpu_says_that_its_kernels_cannot_launch_kernels(folder):
+    (folder / "nested.cu").write_text(
+        "__global__ void inner() {}\n__global__ void outer() { inner<<<1, 1>>>(); }\n"
+        "int main() { outer<<<1, 1>>>(); }"
+    )
+    done = run("run", "-rdc=true", "nested.cu", env={"KERNA_DEVICE": "cpu"}, code=1)
+    assert "nested.cu:3: the launch failed: the program's kernels launch kernels" in done.err
+
+
 def test_an_object_is_not_linked_to_another_runtime(folder):
     (folder / "other.c").write_text("int main() {}")
     run("nvcc", "-O2", "-c", "part.cu")
