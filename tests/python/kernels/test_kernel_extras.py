@@ -1,5 +1,6 @@
 """Recursion, whole arrays, enums, times, text, globals, and what only CUDA C has."""
 
+import cmath
 import enum
 import math
 import pickle
@@ -225,6 +226,16 @@ def test_vectors_are_made_of_numbers_and_shorter_vectors():
 
     kernel[1, 1](out := poisoned(4, "float64"))
     assert out.tolist() == [float(np.float32(0.1)), 1, 70000 - 65536, 4]
+
+
+def test_rect_gives_pythons_values_at_zeros_and_infinities():
+    def kernel(pairs, out):
+        for i, (r, phi) in enumerate(pairs):
+            z = cmath.rect(r, phi)
+            out[i] = z.real, z.imag
+
+    pairs = [(r, phi) for r in (0, -2, -np.inf, np.nan) for phi in (0, 2, np.nan)]
+    assert_runs_as_in_python(kernel, np.array([*pairs, (0, np.inf)]), poisoned((13, 2), "f8"))
 
 
 # Floats of 16 bits

@@ -143,6 +143,11 @@ def test_a_stream_calls_back_after_its_work():
     assert seen == [(stream, 0, "mine", 6)]
 
 
+def test_a_cpu_refuses_a_cuda_stream(cpu):
+    with pytest.raises(ValueError, match="cannot run work on a CUDA stream"):
+        cuda.external_stream(0x1000)
+
+
 def test_a_kernel_tells_of_its_compiled_forms():
     @cuda.jit
     def kernel(a):

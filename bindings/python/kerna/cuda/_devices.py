@@ -224,6 +224,8 @@ legacy_default_stream = per_thread_default_stream = default_stream
 def external_stream(ptr: int) -> Stream:
     """A `CUstream` of another library, which must outlive the result."""
     context = kerna.current_context()
+    if context.device.backend != "cuda":
+        raise capi.KernaValueError(f"{context.device.id} cannot run work on a CUDA stream.")
     return Stream(capi.kerna_stream_wrap(context.handle, ptr), context.device)
 
 

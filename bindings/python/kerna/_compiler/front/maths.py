@@ -105,6 +105,15 @@ def _polar(t: Translator, z: Value, /) -> Value:
 def _rect(t: Translator, r: Value, phi: Value, /) -> Value:
     build, (size, angle) = t.build, reals(t, "cmath.rect", r, phi)
     x, y = (build.op("multiply", size, build.op(name, angle)) for name in ("cos", "sin"))
+    # C99's values, where those products are of a zero and an infinity or NaN.
+    zero, is_wild = const(0, size.type), build.op("logical_not", build.op("isfinite", angle))
+    x = build.where(
+        build.op("logical_and", is_wild, build.op("isinf", size)), build.op("fabs", size), x
+    )
+    flat = build.op("multiply", angle, build.op("copysign", const(1, size.type), size))
+    y = build.where(build.op("equal", angle, zero), flat, y)
+    is_origin = build.hold(build.op("logical_and", is_wild, build.op("equal", size, zero)))
+    x, y = (build.where(is_origin, zero, each) for each in (x, y))
     return build.complex(x, y, rules.promote(size.type, COMPLEX64))
 
 
