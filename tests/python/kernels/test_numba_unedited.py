@@ -90,6 +90,21 @@ def test_pytest_has_options_for_it(tmp_path):
     assert "1 passed" in run(command, tmp_path, PYTEST_DISABLE_PLUGIN_AUTOLOAD=1).stdout
 
 
+def test_under_pytest_a_kernels_failure_belongs_to_the_test_that_launched_it(tmp_path, device):
+    (tmp_path / "test_it.py").write_text(
+        "from numba import cuda\n"
+        "kernel = cuda.jit(lambda a: a.fill(a[1]), check=True)\n"
+        "def test_wrong():\n"
+        "    kernel[1, 1](cuda.device_array(1))\n"
+        "def test_right():\n"
+        "    cuda.synchronize()"
+    )
+    code = "import pytest; pytest.main(['-p', 'kerna.numba.pytest_plugin', '--kerna', '-v'])"
+    settings = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1, "KERNA_DEVICE": device.id}
+    output = run([sys.executable, "-c", code], tmp_path, **settings).stdout
+    assert "test_wrong FAILED" in output and "test_right PASSED" in output
+
+
 def test_only_the_call_changes_anything_and_it_must_come_first():
     script = """
         import os, sys, types

@@ -160,6 +160,12 @@ def _device_of(handle: int) -> Device:
     return _known.get(handle) or _known.setdefault(handle, make(Device, handle))
 
 
+def default_contexts() -> list[Context]:
+    """Those that have been used. This starts no driver."""
+    made = (each._default_context for each in list(_known.values()))
+    return [each for each in made if each is not None and not each._closed]
+
+
 def devices() -> list[Device]:
     """CUDA GPUs, OpenCL GPUs, CPUs, then accelerators. With no driver, the list is empty."""
     return [_device_of(capi.kerna_device_get(i)) for i in range(capi.kerna_device_count())]

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Generator
 
+import pytest
+
+from kerna import capi
+from kerna._runtime.device import default_contexts
 from kerna.numba import install
-
-if TYPE_CHECKING:
-    import pytest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -26,3 +28,22 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         os.environ["KERNA_CHECK"] = "all"
     if options.kerna or options.kerna_check:
         install()
+
+
+def _wait() -> None:
+    for context in default_contexts():
+        context.synchronize()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """A kernel's failure is raised at a later wait, which must not be another test's."""
+    if not (item.config.option.kerna or item.config.option.kerna_check):
+        return (yield)
+    try:
+        yield
+    except BaseException:
+        with contextlib.suppress(capi.Error):
+            _wait()
+        raise
+    _wait()
