@@ -74,5 +74,13 @@ def test_the_wheel_installs_and_runs_and_extensions_build_on_it(wheel, tmp_path)
     run_outside([python, "-m", "kerna_gallery", "vector_add"], tmp_path)
 
 
+def test_the_extra_cpu_gives_a_device_where_there_is_no_driver(wheel, tmp_path, monkeypatch):
+    python = install(tmp_path, f"{wheel}[cpu]")
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path / "env"))
+    monkeypatch.setenv("KERNA_DEVICE", "cpu")
+    assert "Intel" in run_outside([python, "-m", "kerna", "devices"], tmp_path).stdout
+    assert_adds(python, tmp_path)
+
+
 def test_a_git_url_installs_and_runs(tmp_path):
     assert_adds(install(tmp_path, f"git+{ROOT.as_uri()}"), tmp_path)

@@ -9,12 +9,11 @@
 namespace kerna::opencl {
 namespace {
 
+// The device implies its platform. If that were named, Debian's loader would refuse one that it had
+// not listed itself.
 Owned<cl_context> create_context(cl_device_id device) {
-  const auto platform = query<cl_platform_id>(cl.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
-  const std::array<cl_context_properties, 3> properties{
-      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
-  return Owned<cl_context>(create("open the device", cl.clCreateContext, properties.data(), 1U,
-                                  &device, nullptr, nullptr));
+  return Owned<cl_context>(
+      create("open the device", cl.clCreateContext, nullptr, 1U, &device, nullptr, nullptr));
 }
 
 class Context : public backend::Context {

@@ -7,6 +7,7 @@
 #include "os/process.hpp"
 #include "os/vendor_state.hpp"
 #include "support/error.hpp"
+#include "vendor/libraries.hpp"
 
 namespace kerna::opencl {
 namespace {
@@ -176,6 +177,20 @@ std::vector<cl_platform_id> list_platforms() {
   return platforms;
 }
 
+// Asks the driver as a loader would. Any loader then passes calls on its objects back to it.
+std::vector<cl_platform_id> list_wheels_platforms() {
+  const std::optional<Library> driver = wheels_cpu_driver();
+  if (!driver) return {};
+  confine(driver->object());
+  void* (*find_extension)(const char*) = nullptr;
+  driver->bind(find_extension, "clGetExtensionFunctionAddress");
+  auto get_platforms = cl.clGetPlatformIDs;
+  get_platforms.address =
+      reinterpret_cast<decltype(get_platforms.address)>(find_extension("clIcdGetPlatformIDsKHR"));
+  return get_platforms.address ? list<cl_platform_id>(get_platforms)
+                               : std::vector<cl_platform_id>();
+}
+
 }  // namespace
 }  // namespace kerna::opencl
 
@@ -193,7 +208,7 @@ std::vector<std::unique_ptr<kerna::backend::Device>> kerna::backend::find_opencl
       problem = error;
     }
   };
-  for (const cl_platform_id platform : list_platforms()) {
+  const auto add_devices_of = [&](cl_platform_id platform) {
     attempt([&] {
       for (const cl_device_id id :
            list<cl_device_id>(cl.clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL})) {
@@ -203,11 +218,16 @@ std::vector<std::unique_ptr<kerna::backend::Device>> kerna::backend::find_opencl
         });
       }
     });
+  };
+  std::ranges::for_each(list_platforms(), add_devices_of);
+  if (std::ranges::none_of(
+          devices, [](const auto& device) { return device->description.info.is_cpu != 0; })) {
+    attempt([&] { std::ranges::for_each(list_wheels_platforms(), add_devices_of); });
   }
   if (devices.empty()) {
     const std::string advice =
         "no driver has a device for OpenCL 1.2 or later. Install your GPU's driver or, for the "
-        "CPU, PoCL (on Debian, pocl-opencl-icd).";
+        "CPU, PoCL (on Debian, pocl-opencl-icd) or pip install \"kerna[cpu]\".";
     if (problem) throw problem->prefixed(advice + " One driver failed: ");
     throw Error(KERNA_ERROR_UNAVAILABLE, advice);
   }
