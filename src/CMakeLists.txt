@@ -1,14 +1,6 @@
-# Finds a header that is compiled in, or says which package has it.
-function(kerna_require_header variable header package)
-  find_path(${variable} ${header})
-  if(NOT ${variable})
-    message(FATAL_ERROR "Kerna needs <${header}> to build. On Debian, install ${package}.")
-  endif()
-endfunction()
-
-kerna_require_header(KERNA_FMT_INCLUDE fmt/core.h libfmt-dev)
-kerna_require_header(KERNA_XXHASH_INCLUDE xxhash.h libxxhash-dev)
-kerna_require_header(KERNA_OPENCL_INCLUDE CL/cl.h opencl-c-headers)
+kerna_require_header(KERNA_FMT_INCLUDE fmt/core.h libfmt-dev fmt=9.1)
+kerna_require_header(KERNA_XXHASH_INCLUDE xxhash.h libxxhash-dev xxhash=0.8)
+kerna_require_header(KERNA_OPENCL_INCLUDE CL/cl.h opencl-c-headers opencl-headers)
 find_package(Threads REQUIRED)
 
 # Device code, which the library hands to a compiler when it runs (support/embedded.hpp).
@@ -23,7 +15,7 @@ add_custom_command(OUTPUT ${embedded} DEPENDS ${embed} ${device_code} VERBATIM
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB command_sources cli/*.cpp cudart/*.cpp)
 list(REMOVE_ITEM sources ${command_sources})
-add_library(kerna_internal STATIC ${sources} ${embedded})
+add_library(kerna_internal STATIC EXCLUDE_FROM_ALL ${sources} ${embedded})
 target_include_directories(kerna_internal PUBLIC . ../include)
 target_include_directories(kerna_internal SYSTEM PUBLIC ${KERNA_FMT_INCLUDE}
                            ${KERNA_XXHASH_INCLUDE} ${KERNA_OPENCL_INCLUDE})
@@ -45,19 +37,26 @@ if(KERNA_UNITY)
   set_source_files_properties(support/text.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
-add_library(kerna SHARED $<TARGET_OBJECTS:kerna_internal>)
+if(BUILD_SHARED_LIBS)
+  add_library(kerna SHARED $<TARGET_OBJECTS:kerna_internal>)
+  target_link_libraries(kerna PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  # nodelete: staging threads and exit handlers outlive a dlclose.
+  target_link_options(kerna PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                      LINKER:-z,nodelete LINKER:-z,defs)
+  set_target_properties(kerna PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+else()
+  add_library(kerna STATIC $<TARGET_OBJECTS:kerna_internal>)
+  target_link_libraries(kerna PRIVATE stdc++ m pthread ${CMAKE_DL_LIBS})
+  # The classes of kerna.hpp have the names of inner ones, and would be linked in their place.
+  target_compile_definitions(kerna_internal PUBLIC kerna=kerna_inner)
+endif()
 add_library(kerna::kerna ALIAS kerna)
 target_include_directories(kerna INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(kerna PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-# nodelete: staging threads and exit handlers outlive a dlclose.
-target_link_options(kerna PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                    LINKER:-z,nodelete LINKER:-z,defs)
-set_target_properties(kerna PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-                      LINKER_LANGUAGE CXX)
+set_target_properties(kerna PROPERTIES LINKER_LANGUAGE CXX)
 
-include(CMakeDependentOption)
-cmake_dependent_option(KERNA_BUILD_COMMAND "Build the kerna command" ON "NOT KERNA_SANITIZE" OFF)
 if(KERNA_BUILD_COMMAND)
   add_subdirectory(cli)
-  add_subdirectory(cudart)
+  if(BUILD_SHARED_LIBS)
+    add_subdirectory(cudart)
+  endif()
 endif()

@@ -1,5 +1,14 @@
 # Lays out an importable package in <build>/python/kerna. A wheel is that folder, installed.
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+execute_process(COMMAND ${Python_EXECUTABLE} -c
+  "import sysconfig as s; print(s.get_path('include'), s.get_config_var('Py_GIL_DISABLED'), sep=';', end='')"
+  OUTPUT_VARIABLE facts)
+list(POP_FRONT facts python_include is_free_threaded)
+if(is_free_threaded STREQUAL 1)
+  message(FATAL_ERROR "Kerna does not work on a free-threaded Python. Use the usual build of it.")
+endif()
+# The extension keeps to the stable ABI, so any Python's headers will do.
+kerna_require_header(KERNA_PYTHON_INCLUDE Python.h python3-dev python=3.11 HINTS ${python_include})
 set(package ${PROJECT_BINARY_DIR}/python/kerna)
 set(soname libkerna.so.${PROJECT_VERSION_MAJOR})
 
@@ -32,7 +41,8 @@ add_dependencies(kerna_python kerna_python_files)
 target_compile_definitions(kerna_python PRIVATE Py_LIMITED_API=0x030B0000)
 target_compile_options(kerna_python PRIVATE -O2 -fno-plt)
 target_include_directories(kerna_python PRIVATE native)
-target_link_libraries(kerna_python PRIVATE kerna::kerna Python::Module)
+target_include_directories(kerna_python SYSTEM PRIVATE ${KERNA_PYTHON_INCLUDE})
+target_link_libraries(kerna_python PRIVATE kerna::kerna)
 set_target_properties(kerna_python PROPERTIES
   PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package}
   C_VISIBILITY_PRESET hidden BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)

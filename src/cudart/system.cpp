@@ -7,6 +7,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -104,7 +105,7 @@ void watch_exit(void (*finish)(), bool (*has_failed)()) {
     ~AtThreadExit() { action(); }
     void (*action)();
   };
-  if (gettid() == getpid()) {
+  if (syscall(SYS_gettid) == getpid()) {
     [[maybe_unused]] thread_local const AtThreadExit first{finish};
   }
   const auto last = [](int code, void* judge) {

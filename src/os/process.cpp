@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,7 +21,7 @@ namespace kerna {
 namespace {
 
 std::atomic<int> fork_watches = 0;
-std::atomic<pid_t> closing_thread = 0;
+std::atomic<long> closing_thread = 0;
 std::atomic<void (*)()> exit_action = nullptr;
 
 void run_exit_action() {
@@ -34,12 +35,12 @@ std::atomic<bool> is_forked_child = false;
 std::atomic<bool> is_closed = false;
 
 void close_to_other_threads() {
-  closing_thread = gettid();
+  closing_thread = syscall(SYS_gettid);
   is_closed = true;
   std::this_thread::sleep_for(std::chrono::milliseconds(20));
 }
 
-bool is_closing_thread() { return closing_thread == gettid(); }
+bool is_closing_thread() { return closing_thread == syscall(SYS_gettid); }
 
 std::optional<std::string> environment(const char* name) {
   const char* value = std::getenv(name);
@@ -140,7 +141,7 @@ void run_before_exit(void (*action)()) {
   struct AtThreadExit {
     ~AtThreadExit() { run_exit_action(); }
   };
-  if (gettid() == getpid()) {
+  if (syscall(SYS_gettid) == getpid()) {
     [[maybe_unused]] thread_local const AtThreadExit first;
   }
 }

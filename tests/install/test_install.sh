@@ -11,7 +11,7 @@ prefix=$scratch/moved
 
 cmake --install "$build" --prefix "$scratch/first"
 mv "$scratch/first" "$prefix"
-cp -r tests/install/consumer/CMakeLists.txt examples/c/vadd.c examples/cpp/vadd.cpp ptx "$scratch"
+cp -r tests/install/consumer/* examples/c/vadd.c examples/cpp/vadd.cpp ptx "$scratch"
 cd "$scratch"
 
 runs_on_the_installed_library() {
@@ -21,10 +21,15 @@ runs_on_the_installed_library() {
 
 runs_on_the_installed_library "$prefix/bin/kerna" inspect ptx/vadd.ptx
 
+echo "#define FACTOR 2" >factor.h
 cmake -S . -B build -DCMAKE_PREFIX_PATH="$prefix"
 cmake --build build
 runs_on_the_installed_library build/vadd_c
 runs_on_the_installed_library build/vadd_cpp
+[[ $(build/embedded) == "333333 KERNA_ERROR_INDEX" ]]
+echo "#define FACTOR 4" >factor.h
+cmake --build build
+[[ $(build/embedded) == 555555* ]]
 
 PKG_CONFIG_PATH=$(find "$prefix" -name pkgconfig)
 export PKG_CONFIG_PATH

@@ -10,7 +10,7 @@
 
 namespace kerna {
 
-/** The size of a grid or block: `x`, `{x, y}` or `{x, y, z}`. */
+/** The size of a grid or block: `x`, `{x, y}`, `{x, y, z}` or a `dim3`. */
 struct Dims {
   uint64_t extents[3] = {1, 1, 1}; /**< Along x, y and z. */
   uint32_t ndim;                   /**< How many of them were given. */
@@ -22,6 +22,11 @@ struct Dims {
     uint64_t* next = extents;
     ((*next++ = extent(x)), ..., (*next++ = extent(rest)));
   }
+
+  /** From CUDA's `dim3`, or anything else with an `x`, a `y` and a `z`. */
+  template <class Dim3,
+            class = detail::if_integers<decltype(Dim3::x), decltype(Dim3::y), decltype(Dim3::z)>>
+  Dims(const Dim3& size) : Dims(size.x, size.y, size.z) {}
 
  private:
   template <class Integer>
