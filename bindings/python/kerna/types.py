@@ -210,12 +210,15 @@ number_domain = integer_domain | real_domain | complex_domain
 _NUMBERS = {each.dtype: each for each in (boolean, float16, bfloat16, *number_domain)}
 
 
-def from_dtype(dtype: Any) -> NumberType:
-    dtype = np.dtype(dtype)
-    if dtype.kind in "mM":
-        unit = dtype.name.partition("[")[2].rstrip("]")
-        return NPDatetime(unit) if dtype.kind == "M" else NPTimedelta(unit)
-    return bfloat16 if dtype.name == "bfloat16" else _NUMBERS.get(dtype) or Record(dtype)
+class from_dtype(NumberType):
+    """Gives the type for one of NumPy's, in the class that it belongs to."""
+
+    def __new__(cls, dtype: Any) -> NumberType:  # type: ignore[misc]
+        dtype = np.dtype(dtype)
+        if dtype.kind in "mM":
+            unit = dtype.name.partition("[")[2].rstrip("]")
+            return NPDatetime(unit) if dtype.kind == "M" else NPTimedelta(unit)
+        return bfloat16 if dtype.name == "bfloat16" else _NUMBERS.get(dtype) or Record(dtype)
 
 
 def as_dtype(nbtype: Any) -> np.dtype[Any]:

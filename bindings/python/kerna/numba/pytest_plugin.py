@@ -12,6 +12,8 @@ from kerna import capi
 from kerna._runtime.device import default_contexts
 from kerna.numba import install
 
+__all__: list[str] = []
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("kerna")
