@@ -957,7 +957,8 @@ typedef int32_t kerna_check;
 enum kerna_check_value {
   KERNA_CHECK_DEFAULT = 0, /**< As `KERNA_CHECK` says; else, that each stays in its allocation. */
   KERNA_CHECK_NONE = 1,    /**< Not at all, for speed. */
-  KERNA_CHECK_BOUNDS = 2   /**< Also that it stays in its view, and that it is in some array. */
+  KERNA_CHECK_BOUNDS = 2,  /**< Also that it stays in its view, and that it is in some array. */
+  KERNA_CHECK_ALL = 3      /**< Also that it has no data race, and reads nothing unwritten. */
 };
 
 /** Options for a new module. Each list is null, or ends in a null pointer. */
@@ -973,7 +974,8 @@ typedef struct kerna_module_options {
   uint64_t check;                  /**< 1 for #KERNA_CHECK_BOUNDS, unless `check_level` is set. */
   int64_t check_level;             /**< A #kerna_check. */
   /** 1 if kernels may use only memory that Kerna has allocated or pinned. A CPU's checks then stop
-   *  an access to any other, such as the host's own. */
+   *  an access to any other, such as the host's own, and take it that the host writes to device
+   *  memory only through Kerna. */
   uint64_t keeps_to_arrays;
 } kerna_module_options;
 

@@ -20,7 +20,7 @@ std::vector<std::string> list_of(const char* const* items) {
 }
 
 kerna_check check_from(const kerna_module_options& options) {
-  if (options.check_level < KERNA_CHECK_DEFAULT || options.check_level > KERNA_CHECK_BOUNDS) {
+  if (options.check_level < KERNA_CHECK_DEFAULT || options.check_level > KERNA_CHECK_ALL) {
     fail(KERNA_ERROR_VALUE, "{} is no level of checking; see kerna_check.", options.check_level);
   }
   const auto level = static_cast<kerna_check>(options.check_level);

@@ -31,10 +31,24 @@ class Object {
 
 using Dim3 = std::array<uint64_t, 3>;
 
+// The bytes from `first` up to `last`.
+struct Span {
+  uint64_t first = 0;
+  uint64_t last = 0;
+
+  uint64_t size() const { return last - first; }
+  bool overlaps(const Span& other) const { return first < other.last && other.first < last; }
+  bool covers(const Span& other) const { return first <= other.first && other.last <= last; }
+  bool operator==(const Span&) const = default;
+};
+
 // Kernels reach it by `address`, or else through `buffer`.
 struct Memory : Object {
   // The pool gives it to an array of that size.
   virtual void hand_out(uint64_t /*asked_bytes*/) const {}
+  // For a CPU's check of unwritten reads: the host writes those bytes; or may write any, unseen.
+  virtual void note_write(const Span& /*span*/) const {}
+  virtual void expose() const {}
 
   uint64_t bytes = 0;
   uint64_t address = 0;
@@ -50,17 +64,6 @@ struct Place {
   uint64_t offset = 0;
 
   Place operator+(uint64_t bytes) const { return {memory, offset + bytes}; }
-};
-
-// The bytes from `first` up to `last`.
-struct Span {
-  uint64_t first = 0;
-  uint64_t last = 0;
-
-  uint64_t size() const { return last - first; }
-  bool overlaps(const Span& other) const { return first < other.last && other.first < last; }
-  bool covers(const Span& other) const { return first <= other.first && other.last <= last; }
-  bool operator==(const Span&) const = default;
 };
 
 struct TexelShape {

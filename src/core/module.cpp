@@ -38,7 +38,7 @@ void require_format(const Device& device, const compile::Source& source) {
 void require_checks(const Device& device, const compile::Source& source,
                     const compile::Options& options) {
   const bool can_check = device.description().can_check_ptx && source.format != KERNA_FORMAT_OPENCL;
-  if (options.check != KERNA_CHECK_BOUNDS || can_check) return;
+  if (options.check < KERNA_CHECK_BOUNDS || can_check) return;
   fail(KERNA_ERROR_UNSUPPORTED,
        "cannot check the kernels of {} on {}: the checking mode is for PTX and CUDA C on a CPU. "
        "Use compute-sanitizer on an NVIDIA GPU, and Oclgrind for OpenCL C.",

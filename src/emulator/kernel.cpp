@@ -1,8 +1,10 @@
 // The launch of a translated kernel, in its two forms.
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 #include "emulator/emulator.hpp"
+#include "emulator/races/detector.hpp"
 #include "emulator/ranges.hpp"
 #include "ptx/interface.h"
 #include "support/error.hpp"
@@ -130,6 +132,7 @@ class BlockKernel : public TranslatedKernel {
     }
     set_buffer(ranges_index, nullptr);
     limits.features = KERNA_FEATURE_COOPERATIVE;
+    notes_writes = code_.settings.finds_races;
   }
 
   // Programs fit their grids to the device's occupancy, or else to the GPU of their author.
@@ -141,7 +144,7 @@ class BlockKernel : public TranslatedKernel {
                            gpu_warps_per_multiprocessor / ((block_threads + 31) / 32));
     const uint64_t here = uint64_t{occupancy(block_threads, shared_bytes)} * device().compute_units;
     const uint64_t bytes =
-        std::min(max_cooperative_bytes, device().max_allocation_bytes - sizeof(ptx::Claims));
+        std::min(max_cooperative_bytes, device().max_allocation_bytes - claims_bytes);
     return {std::min({std::max(on_gpu, here), uint64_t{ptx::MAX_SEATS},
                       bytes / worker_bytes(block_threads, shared_bytes)})};
   }
@@ -150,7 +153,8 @@ class BlockKernel : public TranslatedKernel {
     const auto& [ndim, grid, block, shared_bytes] = launch.geometry;
     const uint64_t blocks = grid[0] * grid[1] * grid[2];
     const uint64_t threads = block[0] * block[1] * block[2];
-    const uint64_t workers = std::min<uint64_t>(blocks, device().compute_units);
+    const uint64_t workers =
+        code_.settings.finds_races ? 1 : std::min<uint64_t>(blocks, device().compute_units);
     ptx::LaunchHeader header = header_for(launch.geometry);
     header.frames_offset = frames_offset(shared_bytes);
     header.worker_bytes = worker_bytes(threads, shared_bytes);
@@ -174,8 +178,7 @@ class BlockKernel : public TranslatedKernel {
     if (needs().reads_time) set_clock(header);
     header.texts = reinterpret_cast<uintptr_t>(texts_.data());
     const cl_mem memory = scratch.reserve(
-        target_, queue,
-        sizeof(ptx::Claims) + (takes_turns ? blocks : workers) * header.worker_bytes,
+        target_, queue, claims_bytes + (takes_turns ? blocks : workers) * header.worker_bytes,
         sizeof(ptx::Claims));
 
     const std::lock_guard lock(mutex_);
@@ -185,13 +188,16 @@ class BlockKernel : public TranslatedKernel {
     set_buffer(scratch_index, memory);
     if (code_.settings.checks != ptx::Checks::none) prepare_checks(launch.arguments, header);
     const Owned<cl_mem> further = pass_further_ranges(launch.arguments, header);
+    auto detector = prepare_detector(header);
     enqueue(queue, header, 1, {workers}, {1});
+    std::ignore = detector.release();
   }
 
  private:
   static constexpr cl_uint scratch_index = 2;
   static constexpr cl_uint ranges_index = 3;
   static constexpr uint64_t claims_per_worker = 64;
+  static constexpr uint64_t claims_bytes = sizeof(ptx::Claims) + 4096;  // up to a page's start
   // Of scratch memory for blocks that take turns. Only the pages that they touch cost anything.
   static constexpr uint64_t max_cooperative_bytes = uint64_t{4} << 30;
   static constexpr uint64_t max_unasked_bytes = 256 << 20;
@@ -213,6 +219,20 @@ class BlockKernel : public TranslatedKernel {
     std::memcpy(packed_.data(), &header, sizeof header);
     ranges_.fill(arguments, packed_);
     header.proven_regions = ptx::proven_regions(code_.translation.proof, packed_);
+  }
+
+  races::OwnedDetector prepare_detector(ptx::LaunchHeader& header) {
+    if (!code_.settings.finds_races) {
+      if (code_.keeps_to_arrays) target_.unwritten.remove_exposed();
+      return nullptr;
+    }
+    // The host may write to any array whose address it has, unless all its work is Kerna's.
+    races::OwnedDetector detector = races::create_detector(
+        {description_, needs(), *code_.sources, header, code_.translation.shared_offset,
+         !code_.translation.keeps_all_frames, ranges_.name_memory(packed_)},
+        target_.unwritten.snapshot(code_.keeps_to_arrays));
+    header.detector = reinterpret_cast<uintptr_t>(detector.get());
+    return detector;
   }
 
   Owned<cl_mem> pass_further_ranges(std::span<const Argument> arguments,

@@ -17,18 +17,24 @@
 namespace kerna::opencl {
 namespace {
 
+#ifdef __x86_64__
+constexpr bool is_x86_64 = true;
+#else
+constexpr bool is_x86_64 = false;
+#endif
+
 // The option overrides the variable.
-ptx::Checks checks_for(const compile::Options& options) {
-  if (options.check == KERNA_CHECK_NONE) return ptx::Checks::none;
-  if (options.check == KERNA_CHECK_BOUNDS) return ptx::Checks::views;
+kerna_check level_of(const compile::Options& options) {
   const std::optional<std::string> level = environment("KERNA_CHECK");
-  if (!level) return ptx::Checks::allocations;
-  if (level != "0" && level != "1") {
-    fail(KERNA_ERROR_VALUE,
-         "KERNA_CHECK is \"{}\"; set it to 0 for no checks or 1 for the strictest, or unset it.",
-         *level);
-  }
-  return level == "0" ? ptx::Checks::none : ptx::Checks::views;
+  if (options.check != KERNA_CHECK_DEFAULT || !level) return options.check;
+  if (level == "0") return KERNA_CHECK_NONE;
+  if (level == "1") return KERNA_CHECK_BOUNDS;
+  if (level == "all") return KERNA_CHECK_ALL;
+  fail(
+      KERNA_ERROR_VALUE,
+      "KERNA_CHECK is \"{}\"; set it to 0 for no checks, 1 for strict bounds, or \"all\" for races "
+      "too; or unset it.",
+      *level);
 }
 
 bool asks_for_lines(const std::string& flag) {
@@ -37,9 +43,28 @@ bool asks_for_lines(const std::string& flag) {
 }
 
 ptx::Settings settings_for(const Target& target, const compile::Options& options) {
-  const bool is_host = target.description.info.shares_host_memory != 0;
-  return {is_host ? ptx::Form::block : ptx::Form::thread,
-          is_host ? checks_for(options) : ptx::Checks::none};
+  if (!target.description.info.shares_host_memory) return {ptx::Form::thread};
+  const kerna_check level = level_of(options);
+  const bool finds_races = level == KERNA_CHECK_ALL;
+  if (finds_races && !(target.quirks.takes_assembly && is_x86_64)) {
+    fail(KERNA_ERROR_UNSUPPORTED,
+         "cannot look for races on {}: that takes the driver PoCL, on an x86-64 processor.",
+         target.description.info.id);
+  }
+  // A program that has only raw pointers has no views, and its own checks are already as strict.
+  const bool has_views = level == KERNA_CHECK_BOUNDS || (finds_races && !options.keeps_to_arrays);
+  return {ptx::Form::block,
+          level == KERNA_CHECK_NONE ? ptx::Checks::none
+          : has_views               ? ptx::Checks::views
+                                    : ptx::Checks::allocations,
+          finds_races};
+}
+
+// A report quotes its lines, and can read the others from their files.
+void keep_source(const compile::Source& source, const ptx::Settings& settings,
+                 races::Sources& kept) {
+  if (settings.finds_races && source.format == KERNA_FORMAT_CUDA && source.folder.empty())
+    kept[source.name] = source.bytes;
 }
 
 // A failed check then gives its line of CUDA C.
@@ -79,11 +104,13 @@ std::vector<std::string> flags_for(const Target& target) {
 class TranslatedProgram : public backend::Program {
  public:
   TranslatedProgram(const Target& target, const ptx::Settings& settings, compile::Compiled ptx,
-                    const std::string& name, const compile::Options& options)
+                    const std::string& name, const compile::Options& options,
+                    races::Sources sources)
       : target_(target),
         settings_(settings),
         skip_cache_(options.skip_cache),
         keeps_to_arrays_(options.keeps_to_arrays),
+        sources_(std::make_shared<races::Sources>(std::move(sources))),
         module_(std::exchange(ptx.image, {}), name) {
     compiled = std::move(ptx);
   }
@@ -97,6 +124,7 @@ class TranslatedProgram : public backend::Program {
     }
     TranslatedCode code{settings_, ptx::translate(module_, signature.symbol, settings_)};
     code.keeps_to_arrays = keeps_to_arrays_;
+    code.sources = sources_;
     const ptx::Needs& needs = code.translation.needs;
     if (needs.shared_bytes > target_.description.info.max_shared_bytes) {
       fail(KERNA_ERROR_UNSUPPORTED, "{} has {} of shared memory, and the limit on {} is {}.",
@@ -172,6 +200,7 @@ class TranslatedProgram : public backend::Program {
   const ptx::Settings settings_;
   const bool skip_cache_;
   const bool keeps_to_arrays_;
+  const std::shared_ptr<const races::Sources> sources_;
   const ptx::ModuleIndex module_;
   Variables variables_;
 };
@@ -182,18 +211,25 @@ std::unique_ptr<backend::Program> load_translated(const Target& target,
                                                   const compile::Source& source,
                                                   const compile::Options& options) {
   const ptx::Settings settings = settings_for(target, options);
+  races::Sources sources;
+  keep_source(source, settings, sources);
   return std::make_unique<TranslatedProgram>(
       target, settings, compile_to_ptx(source, options, settings),
-      source.format == KERNA_FORMAT_CUDA ? "the PTX of " + source.name : source.name, options);
+      source.format == KERNA_FORMAT_CUDA ? "the PTX of " + source.name : source.name, options,
+      std::move(sources));
 }
 
 std::unique_ptr<backend::Program> link_translated(const Target& target, const compile::Link& link) {
   const ptx::Settings settings = settings_for(target, link.options);
   compile::Link with_lines = link;
-  for (compile::Part& part : with_lines.parts) ask_for_lines(part.options, settings);
+  races::Sources sources;
+  for (compile::Part& part : with_lines.parts) {
+    ask_for_lines(part.options, settings);
+    keep_source(part.source, settings, sources);
+  }
   return std::make_unique<TranslatedProgram>(
       target, settings, compile::link_for_cuda(with_lines, compile::translated_gpu),
-      "the merged PTX of " + link.name, link.options);
+      "the merged PTX of " + link.name, link.options, std::move(sources));
 }
 
 }  // namespace kerna::opencl

@@ -30,7 +30,7 @@ RangeFinder::RangeFinder(const Target& target, const TranslatedCode& code,
   for (const compile::Parameter& parameter : signature.parameters) {
     std::string name = text("argument {}", names_.size() + 1);
     if (!parameter.name.empty()) name += text(" ({})", parameter.name);
-    names_.push_back({name, "the allocation behind " + name});
+    names_.push_back({name, "the allocation behind " + name, parameter.type.bytes});
   }
   for (const auto& [variable, slot] : code.translation.needs.variables) {
     names_.push_back({"the variable " + compile::demangle(std::string(variable->name)).name});
@@ -99,6 +99,24 @@ void RangeFinder::fill(std::span<const backend::Argument> arguments,
   for (const ptx::Slot& member : needs.members) {
     add(of_address(word_at(launch.data(), sizeof(ptx::LaunchHeader) + member.offset), *names++));
   }
+}
+
+std::vector<races::NamedMemory> RangeFinder::name_memory(std::span<const std::byte> launch) const {
+  const ptx::Needs& needs = code_.translation.needs;
+  std::vector<ptx::Slot> slots = needs.parameters;
+  for (const auto& variable : needs.variables) slots.push_back(variable.second);
+  slots.insert(slots.end(), needs.members.begin(), needs.members.end());
+  std::vector<races::NamedMemory> all;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    ptx::Range range{};
+    std::memcpy(&range, &launch[needs.ranges_offset() + i * sizeof range], sizeof range);
+    races::NamedMemory& memory = all.emplace_back();
+    if (range.name == 0) continue;
+    memory = {names_[i].own, range.first, range.last,
+              word_at(launch.data(), sizeof(ptx::LaunchHeader) + slots[i].offset),
+              names_[i].element_bytes};
+  }
+  return all;
 }
 
 std::vector<ptx::Range> RangeFinder::find_further(

@@ -14,6 +14,9 @@ class RangeFinder {
   // Fills in the Ranges of the kernel's first argument, whose slots are already filled.
   void fill(std::span<const backend::Argument> arguments, std::span<std::byte> launch) const;
 
+  // The memory of each of those Ranges, once they are filled.
+  std::vector<races::NamedMemory> name_memory(std::span<const std::byte> launch) const;
+
   // With Checks::views, all else that it may touch.
   std::vector<ptx::Range> find_further(std::span<const backend::Argument> arguments) const;
 
@@ -21,6 +24,7 @@ class RangeFinder {
   struct Names {
     std::string own;
     std::string of_allocation;  // for a view that is only a part of it
+    uint64_t element_bytes = 0;
   };
 
   ptx::Range of_array(const backend::Argument& argument, const Names& names) const;

@@ -68,6 +68,7 @@ std::string describe_cause(const ptx::Stop& stop) {
 }
 
 std::string describe_stop(const ptx::Stop& stop) {
+  if (stop.cause == ptx::CAUSE_DESCRIBED) return stop.description;
   const std::string place =
       stop.cause == ptx::CAUSE_ASSERT ? text("{}:{}", stop.place, stop.bytes) : stop.place;
   return text(
@@ -108,6 +109,16 @@ uint64_t open_reports(const Target& target) {
     return std::shared_ptr<ptx::Reports>(static_cast<ptx::Reports*>(memory), std::free);
   });
   return reinterpret_cast<uintptr_t>(reports.get());
+}
+
+void post_stop(uint64_t address, std::string_view description) {
+  ptx::Reports& reports = *reinterpret_cast<ptx::Reports*>(address);
+  const ReportsLock lock(reports);
+  if (std::exchange(reports.has_stop, 1) != 0) return;
+  ptx::Stop& stop = reports.stop;
+  stop.cause = ptx::CAUSE_DESCRIBED;
+  stop.description[description.copy(stop.description, sizeof stop.description - 1)] = '\0';
+  std::atomic_ref(reports.has_news).store(1, std::memory_order_release);
 }
 
 void deliver_reports(const Target& target) {

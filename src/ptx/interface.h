@@ -39,6 +39,7 @@ struct LaunchHeader {
   ulong heap;              // its address
   ulong textures;          // the address of the table of TextureViews
   ulong address_map;       // its address
+  ulong detector;          // the address of its Hooks, if the kernel looks for races
   ulong serial;            // of the last array that was made before the launch
   ulong time_at_cycle_0;   // in nanoseconds
   ulong time_per_cycle;    // in nanoseconds, times 2 to the 32nd
@@ -83,7 +84,28 @@ struct AddressMap {
   struct Extents arenas;
 };
 
+// Two functions of the host's, which take this struct's address and three numbers.
+struct Hooks {
+  ulong on_probe;  // its index, the thread, and the address that it is about to use
+  ulong on_event;  // an Event, and what that lists
+};
+
+enum Event {
+  EVENT_START,      // the address of the Claims
+  EVENT_RUN_BLOCK,  // its index, and the address of its scratch memory
+  EVENT_END_BLOCK,
+  EVENT_SYNC_BLOCK,
+  EVENT_ARRIVE,      // a barrier that is not for all, and a warp
+  EVENT_PASS,        // such a barrier, and a bit for each warp that waited
+  EVENT_SYNC_LANES,  // a warp, and a bit for each lane
+  EVENT_EXCHANGE,    // likewise
+  EVENT_RENEW,       // an address, and the bytes there that the runtime hands out or writes
+  EVENT_STOP,        // for a cause of the kernel's own
+  EVENT_FINISH
+};
+
 enum Cause {
+  CAUSE_DESCRIBED,  // by the host
   CAUSE_TRAP,
   CAUSE_ASSERT,
   CAUSE_DEADLOCK,
@@ -197,6 +219,7 @@ struct Stop {
   char signature[REPORT_TEXT_BYTES];
   char place[REPORT_TEXT_BYTES];
   char subject[REPORT_TEXT_BYTES];  // the nearest memory's name, or the assertion
+  char description[8 * REPORT_TEXT_BYTES];
 };
 
 // What a device's kernels have to tell the host. A call of printf leaves its format, then 8 bytes

@@ -4,6 +4,7 @@
 //   drop_needless_meetings  joins the code around the waits of a warp that order nothing
 //   drop_needless_steps  removes cheap steps whose results nothing reads
 //   add_checks      finds what each address comes from, and holds it to that
+//   add_probes      has each access and fence call the race detector
 //   order_blocks    sorts the blocks as a warp would meet them, and makes loops give way
 //   find_regions    cuts the code at each point where a thread waits
 //   choose_vectors  decides in which regions threads may run as the lanes of a vector

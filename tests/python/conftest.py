@@ -94,3 +94,12 @@ def cuda(device):
 def cpu(device):
     if not device.shares_host_memory:
         pytest.skip("takes a device that shares the host's memory")
+
+
+@pytest.fixture(scope="session")
+def race_ctx(ctx):
+    try:
+        ctx.compile("__global__ void empty() {}", check="all")
+    except kerna.UnsupportedError as reason:
+        pytest.skip(str(reason))
+    return ctx

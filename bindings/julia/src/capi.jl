@@ -303,6 +303,8 @@ const KERNA_CHECK_DEFAULT = 0
 const KERNA_CHECK_NONE = 1
 """Also that it stays in its view, and that it is in some array."""
 const KERNA_CHECK_BOUNDS = 2
+"""Also that it has no data race, and reads nothing unwritten."""
+const KERNA_CHECK_ALL = 3
 """Only its size is known."""
 const KERNA_PARAM_OPAQUE = 0
 """An array."""
@@ -751,7 +753,8 @@ Base.@kwdef struct kerna_module_options
     check_level::Int64 = 0
     """
     1 if kernels may use only memory that Kerna has allocated or pinned. A CPU's checks then stop an
-    access to any other, such as the host's own.
+    access to any other, such as the host's own, and take it that the host writes to device memory
+    only through Kerna.
     """
     keeps_to_arrays::UInt64 = 0
 end

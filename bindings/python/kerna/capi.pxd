@@ -213,6 +213,8 @@ cdef extern from "kerna/kerna.h" nogil:
         KERNA_CHECK_NONE
         # Also that it stays in its view, and that it is in some array.
         KERNA_CHECK_BOUNDS
+        # Also that it has no data race, and reads nothing unwritten.
+        KERNA_CHECK_ALL
         # Only its size is known.
         KERNA_PARAM_OPAQUE
         # An array.
@@ -645,7 +647,8 @@ cdef extern from "kerna/kerna.h" nogil:
         # A `kerna_check`.
         int64_t check_level
         # 1 if kernels may use only memory that Kerna has allocated or pinned. A CPU's checks then
-        # stop an access to any other, such as the host's own.
+        # stop an access to any other, such as the host's own, and take it that the host writes to
+        # device memory only through Kerna.
         uint64_t keeps_to_arrays
 
     # What a module is.

@@ -421,6 +421,8 @@ KERNA_CHECK_NONE: Final = 1
 """Not at all, for speed."""
 KERNA_CHECK_BOUNDS: Final = 2
 """Also that it stays in its view, and that it is in some array."""
+KERNA_CHECK_ALL: Final = 3
+"""Also that it has no data race, and reads nothing unwritten."""
 KERNA_PARAM_OPAQUE: Final = 0
 """Only its size is known."""
 KERNA_PARAM_POINTER: Final = 1
@@ -1077,7 +1079,8 @@ class kerna_module_options(_Struct):
     keeps_to_arrays: int
     """
     1 if kernels may use only memory that Kerna has allocated or pinned. A CPU's checks then stop an
-    access to any other, such as the host's own.
+    access to any other, such as the host's own, and take it that the host writes to device memory
+    only through Kerna.
     """
 
     _fields_ = (

@@ -14,7 +14,8 @@ namespace kerna {
 enum class Check : kerna_check {
   by_default = KERNA_CHECK_DEFAULT, /**< As `KERNA_CHECK` says; else, against allocations. */
   none = KERNA_CHECK_NONE,          /**< Not at all, for speed. */
-  bounds = KERNA_CHECK_BOUNDS       /**< Also against views. */
+  bounds = KERNA_CHECK_BOUNDS,      /**< Also against views. */
+  all = KERNA_CHECK_ALL             /**< Also for races, and reads of unwritten memory. */
 };
 
 /** Options for a new module. */

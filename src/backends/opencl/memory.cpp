@@ -57,7 +57,7 @@ void place_in_buffer(Memory& memory, cl_mem buffer, uint64_t bytes) {
   memory.max_fill_bytes = buffer_fill_bytes(bytes);
 }
 
-std::unique_ptr<Memory> allocate_shared(const Target& target, uint64_t bytes) {
+std::unique_ptr<Memory> allocate_shared(const Target& target, uint64_t bytes, kerna_memory kind) {
   Arena::Block block = target.arena.allocate(bytes);
   void* const start = block.get();
   Owned<cl_mem> over = create_buffer(target, CL_MEM_USE_HOST_PTR, bytes, start);
@@ -65,6 +65,7 @@ std::unique_ptr<Memory> allocate_shared(const Target& target, uint64_t bytes) {
   place_on_host(*memory, start, bytes);
   memory->address = reinterpret_cast<uintptr_t>(start);
   memory->max_fill_bytes = max_pattern_bytes;
+  memory->starts_unwritten = kind == KERNA_MEMORY_DEVICE;
   target.host_memory.add(*memory);
   return memory;
 }
@@ -131,16 +132,27 @@ Memory::Memory(const Target& target, Owned<cl_mem> own, Arena::Block block)
 
 Memory::~Memory() {
   if (address != 0) target_.host_memory.remove(*this);
+  if (starts_unwritten) target_.unwritten.remove(address);
   if (is_in_file_) SharedFile::unmap(host, bytes);
 }
 
 void Memory::move_to(const SharedFile& file, bool keeps_content) const {
   keeps_content ? file.take_over(host, bytes) : file.map_at(host, bytes);
   is_in_file_ = true;
+  target_.unwritten.remove(address);
 }
 
 void Memory::hand_out(uint64_t asked_bytes) const {
   if (address != 0) target_.host_memory.resize(*this, asked_bytes);
+  if (starts_unwritten && !is_in_file_) target_.unwritten.add({address, address + asked_bytes});
+}
+
+void Memory::note_write(const backend::Span& span) const {
+  if (address != 0) target_.unwritten.note_write({address + span.first, address + span.last});
+}
+
+void Memory::expose() const {
+  if (starts_unwritten) target_.unwritten.expose(address);
 }
 
 cl_mem Memory::as_buffer() const {
@@ -159,7 +171,7 @@ SubBuffers& Memory::sub_buffers() const {
 }
 
 std::unique_ptr<Memory> allocate(const Target& target, uint64_t bytes, kerna_memory kind) {
-  if (target.description.info.shares_host_memory) return allocate_shared(target, bytes);
+  if (target.description.info.shares_host_memory) return allocate_shared(target, bytes, kind);
   if (kind == KERNA_MEMORY_DEVICE) return allocate_buffer(target, bytes);
   return std::make_unique<MirroredMemory>(target, bytes);
 }

@@ -10,6 +10,7 @@
 #include "backends/opencl/memory_list.hpp"
 #include "backends/opencl/quirks.hpp"
 #include "backends/opencl/sub_buffers.hpp"
+#include "backends/opencl/unwritten.hpp"
 #include "core/backend.hpp"
 #include "os/arena.hpp"
 #include "support/lazy.hpp"
@@ -32,6 +33,7 @@ struct Target {
   const Owned<cl_context> context;
   const Owned<cl_command_queue> mapping_queue;  // never behind a kernel
   mutable MemoryList host_memory;
+  mutable UnwrittenMemory unwritten;
   // Where a CPU's buffers lie.
   mutable Arena arena{[this](uint64_t first, uint64_t last, bool is_mapped) {
     is_mapped ? host_memory.add_arena({first, last}) : host_memory.remove_arena({first, last});
@@ -51,6 +53,8 @@ class Memory : public backend::Memory {
   ~Memory() override;
 
   void hand_out(uint64_t asked_bytes) const override;
+  void note_write(const backend::Span& span) const override;
+  void expose() const override;
 
   // Puts a CPU's own memory in the file, with what it holds now or with what the file does.
   void move_to(const SharedFile& file, bool keeps_content) const;
@@ -61,6 +65,8 @@ class Memory : public backend::Memory {
   cl_mem as_buffer() const;
   // Those of that buffer.
   SubBuffers& sub_buffers() const;
+
+  bool starts_unwritten = false;  // It is a CPU's device memory, which the host leaves alone.
 
  protected:
   const Target& target_;
@@ -104,7 +110,8 @@ class Launcher : public backend::Kernel {
  public:
   virtual void launch(cl_command_queue queue, const backend::Launch& launch, Scratch& scratch) = 0;
 
-  bool may_trap = false;  // by dividing an integer by zero
+  bool may_trap = false;      // by dividing an integer by zero
+  bool notes_writes = false;  // in the target's UnwrittenMemory
 
  protected:
   struct Range {

@@ -116,6 +116,7 @@ class Queue : public backend::Queue {
       may_trap_.store(true, std::memory_order_relaxed);
       survive_kernel_division();
     }
+    if (!kernel.notes_writes && target_.description.info.shares_host_memory) note_writes(launch);
     kernel.launch(queue_, launch, scratch_);
     start();
   }
@@ -128,6 +129,7 @@ class Queue : public backend::Queue {
       // OpenCL 1.2 has no copy from host to host, so this one goes by way of the source's mirror.
       update_mirror(queue_, source, {from.offset, from.offset + bytes});
     }
+    target.note_write({to.offset, to.offset + bytes});
     if (target.host) return read(target.host + to.offset, from, bytes);
     check(cl.clEnqueueCopyBuffer(queue_, source.as_buffer(), target.as_buffer(), from.offset,
                                  to.offset, bytes, 0, nullptr, nullptr),
@@ -137,6 +139,7 @@ class Queue : public backend::Queue {
 
   void write(backend::Place to, const void* from, uint64_t bytes) override {
     const Memory& target = memory_of(to);
+    target.note_write({to.offset, to.offset + bytes});
     if (target.address != 0) return copy_shared(target.host + to.offset, from, bytes);
     check(cl.clEnqueueWriteBuffer(queue_, target.as_buffer(), CL_FALSE, to.offset, bytes, from, 0,
                                   nullptr, nullptr),
@@ -155,6 +158,7 @@ class Queue : public backend::Queue {
 
   // Never by address: PoCL 7 fills only what its own clSVMAlloc gave.
   void fill(backend::Place to, std::span<const std::byte> pattern, uint64_t bytes) override {
+    to.memory->note_write({to.offset, to.offset + bytes});
     check(cl.clEnqueueFillBuffer(queue_, memory_of(to).as_buffer(), pattern.data(), pattern.size(),
                                  to.offset, bytes, 0, nullptr, nullptr),
           "fill");
@@ -169,6 +173,7 @@ class Queue : public backend::Queue {
 
   void read_texture(backend::Place to, const backend::Texels& from,
                     const backend::Box& box) override {
+    note_any_write(to);
     static_cast<const Texels&>(from).read(box, queue_, to);
     start();
   }
@@ -196,6 +201,7 @@ class Queue : public backend::Queue {
   }
 
   void call_library(const backend::LibraryCall& call) override {
+    note_any_write(std::get<backend::BlasCall>(call).c.place);
     run_clblast(queue_, std::get<backend::BlasCall>(call));
     start();
   }
@@ -226,6 +232,19 @@ class Queue : public backend::Queue {
   }
 
  private:
+  void note_any_write(backend::Place place) const {
+    target_.unwritten.note_any_write(place.memory->address + place.offset);
+  }
+
+  void note_writes(const backend::Launch& launch) const {
+    using Kind = backend::Argument::Kind;
+    for (const backend::Argument& argument : launch.arguments) {
+      if (argument.kind == Kind::memory && argument.is_written)
+        note_any_write({argument.place.memory, argument.span.first});
+      if (argument.kind == Kind::address) target_.unwritten.note_any_write(argument.immediate[0]);
+    }
+  }
+
   // The host may have installed a handler since their launch.
   void protect_pending_kernels() const {
     if (may_trap_.load(std::memory_order_relaxed)) survive_kernel_division();

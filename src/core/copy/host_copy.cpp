@@ -41,6 +41,7 @@ void move(Direction direction, const Array& array, HostArray host, Stream& strea
   array.await_access(is_up, deadline, &stream);
   if (array.memory().is_host_resident) {
     stream.drain(deadline);
+    if (is_up) array.memory().note_write(array.span());
     return copy_between(direction, {array.memory().host + array.place().offset, array.layout()},
                         host);
   }

@@ -41,6 +41,7 @@ void for_each_piece(const Array& leading, const Array& other, const Visit& visit
 
 // `on_host` is host memory on which no work is pending.
 void transfer_array(Direction direction, const Array& array, const Array& on_host, Stream& stream) {
+  if (direction == Direction::down) on_host.memory().note_write(on_host.span());
   transfer(direction, array, on_host.memory().host + on_host.place().offset,
            on_host.layout().strides.data(), stream, {});
 }

@@ -176,6 +176,7 @@ kerna_native_memory Array::native() const {
   tracked_.resource->expose();
   for (const Mark& mark : allocation_->usage.inherited()) mark.wait({});
   const backend::Memory& whole = memory();
+  whole.expose();
   return {.address = whole.address ? whole.address + place_.offset : 0,
           .buffer = whole.buffer,
           .offset = whole.buffer ? place_.offset : 0,

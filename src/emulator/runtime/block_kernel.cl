@@ -48,6 +48,11 @@ struct Run {
 #define RUNNER HELPER
 #endif
 
+#if FINDS_RACES
+#include "emulator/runtime/probes.cl"
+#else
+#define TELL(...)
+#endif
 #if CAN_STOP || PRINTS
 #include "emulator/runtime/reports.cl"
 #endif
@@ -75,6 +80,9 @@ struct Run {
 #include "emulator/runtime/functions.cl"
 #endif
 
+// On a page, so that the race detector finds no two kinds of memory in one.
+#define FIRST_SEAT(scratch) \
+  ((scratch) + sizeof(struct Claims) + (-((ulong)(scratch) + sizeof(struct Claims)) & 4095))
 #define CLAIM ((ulong)atomic_inc(&claims->next) * launch.header.blocks_per_claim)
 
 // Work-items claim blocks in rising order, so a block that waits for an earlier one, as in a
@@ -101,13 +109,14 @@ RUNNER void run_blocks(struct Launch launch, global uchar* memory, global uchar*
   for (uint i = 0; i < RANGES; ++i) checker.ranges[i] = launch.ranges[i];
 #endif
 #endif
+  TELL(launch.header.detector, EVENT_START, (ulong)claims, 0);
   while (!claims->is_stopped) {
 #if SPINS
     const uint seats = launch.header.seats;
     const uint found = seats ? take_seat(claims, seats, &seat) : SEAT_EMPTY;
     if (found == SEAT_TAKEN) break;
 #endif
-    global uchar* const own = scratch + sizeof(struct Claims) + seat * launch.header.worker_bytes;
+    global uchar* const own = FIRST_SEAT(scratch) + seat * launch.header.worker_bytes;
     global uchar* const parameters = own + TEAM_BYTES;
     global uchar* const shared = own + SHARED_OFFSET;
     global uchar* const frames = own + launch.header.frames_offset;
@@ -121,6 +130,9 @@ RUNNER void run_blocks(struct Launch launch, global uchar* memory, global uchar*
 #if WAITS
     global struct Team* const team = (global struct Team*)own;
     for (uint i = threads; i % 32 != 0; ++i) team->at[i] = ENDED;
+#endif
+#if FINDS_RACES && !SWEEPS
+    team->detector = launch.header.detector;
 #endif
 #if SPINS
     if (seats && found == SEAT_EMPTY) {
@@ -147,6 +159,8 @@ RUNNER void run_blocks(struct Launch launch, global uchar* memory, global uchar*
 #if SPINS
       if (seats) run = team->run;
 #endif
+      TELL(launch.header.detector, EVENT_RUN_BLOCK, block_x + grid_x * (block_y + grid_y * block_z),
+           (ulong)own);
       for (;;) {
         ushort in_any = 0, in_all = ENDED;
         uint thread_y = 0, thread_z = 0;
@@ -168,10 +182,15 @@ RUNNER void run_blocks(struct Launch launch, global uchar* memory, global uchar*
         const bool is_together = run.last - run.first == threads && in_any == in_all;
         if (is_together && in_all == ENDED) break;
 #if SWEEPS
-        run = is_together ? (struct Run){in_all, 0, threads} : sweep(team, threads, run.last);
+        const uint done = run.last;
+        run = is_together ? (struct Run){in_all, 0, threads} : sweep(team, threads, done);
         if (run.point == ENDED) break;
+        if (run.first < done) TELL(launch.header.detector, EVENT_SYNC_BLOCK, 0, 0);
+        if (FINDS_RACES && claims->is_stopped) goto finished;
 #else
         if (is_together && points[in_all].wait == WAIT_BLOCK) {
+          TELL(launch.header.detector, EVENT_SYNC_BLOCK, 0, 0);
+          if (FINDS_RACES && claims->is_stopped) goto finished;
           run.point = in_all;
           continue;
         }
@@ -196,6 +215,7 @@ RUNNER void run_blocks(struct Launch launch, global uchar* memory, global uchar*
         break;
 #endif
       }
+      TELL(launch.header.detector, EVENT_END_BLOCK, 0, 0);
       if (++block_x == grid_x) {
         block_x = 0;
         if (++block_y == grid_y) block_y = 0, ++block_z;
@@ -210,9 +230,11 @@ RUNNER void run_blocks(struct Launch launch, global uchar* memory, global uchar*
   goto finished;
 stopped:
   claims->is_stopped = 1;
+  TELL(launch.header.detector, EVENT_STOP, 0, 0);
   report(memory, launch.header, stopping, (uint3)(block_x, block_y, block_z));
-finished:
 #endif
+finished:
+  TELL(launch.header.detector, EVENT_FINISH, 0, 0);
   if (atomic_inc(&claims->finished_workers) == WORKERS - 1) {
 #if SPINS
     clear_seats(claims, launch.header.seats);

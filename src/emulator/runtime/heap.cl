@@ -22,6 +22,14 @@ RARE ulong allocate(HeapPointer heap, ulong bytes) {
   return piece != 0 ? (ulong)(heap->words + piece) : 0;
 }
 
+#define RENEW(at, bytes) TELL(launch.header.detector, EVENT_RENEW, at, bytes)
+#define ALLOCATE(bytes)                        \
+  ({                                           \
+    const ulong piece = allocate(HEAP, bytes); \
+    RENEW(piece, bytes);                       \
+    piece;                                     \
+  })
+
 RARE bool release(HeapPointer heap, ulong address) {
   const ulong piece = (address - (ulong)heap->words) / 8;
   if (address == 0) return true;

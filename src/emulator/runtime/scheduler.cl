@@ -61,6 +61,7 @@ struct Team {
   uint grid_syncs;  // how often the block has arrived at the grid's barrier
   uint block;       // these two say where a waiting seat goes on
   struct Run run;
+  ulong detector;
 };
 typedef global struct Team* TeamPointer;
 typedef char team_fits[sizeof(struct Team) <= TEAM_BYTES ? 1 : -1];
@@ -145,6 +146,14 @@ RARE void exchange(TeamPointer team, uint kind, ulong base, uint lanes) {
   }
 }
 
+// Tells the race detector of lanes that have waited for one another.
+HELPER void note_meeting(TeamPointer team, uint wait, uint kind, uint base, uint lanes) {
+  if (wait != WAIT_LANES && wait != WAIT_WARP) return;
+  TELL(team->detector,
+       wait == WAIT_WARP || kind == EXCHANGE_NONE ? EVENT_SYNC_LANES : EVENT_EXCHANGE, base / 32,
+       lanes);
+}
+
 // Releases each set of lanes, among or with those of `group`, that has all the lanes in its mask.
 // They need not be at the same point, only at the same kind.
 HELPER uint release_masks(TeamPointer team, uint base, uint group, uint live, uint kind) {
@@ -160,6 +169,7 @@ HELPER uint release_masks(TeamPointer team, uint base, uint group, uint live, ui
       is_complete &= point->wait == WAIT_LANES && point->exchange == kind;
     }
     if (is_complete) {
+      note_meeting(team, WAIT_LANES, kind, base, needed);
       exchange(team, kind, base, needed);
       ready |= needed;
     }
@@ -192,6 +202,7 @@ HELPER uint arrive(TeamPointer team, uint base, uint live) {
   barrier->expected = expected;
   barrier->threads += popcount(live);
   barrier->votes += votes;
+  if (expected != 0) TELL(team->detector, EVENT_ARRIVE, id, base / 32);
   if (passing == live) return live;
   barrier->waiting |= bit;
   team->parked |= bit;
@@ -206,6 +217,7 @@ HELPER void complete_barriers(TeamPointer team, uint threads) {
                    : 32 * popcount(barrier->arrived) < barrier->expected)
       continue;
     if (barrier->expected >= threads + 32) continue;
+    TELL(team->detector, barrier->expected ? EVENT_PASS : EVENT_SYNC_BLOCK, id, barrier->waiting);
     team->open_barriers &= ~(1U << id);
     team->parked &= ~barrier->waiting;
     team->released |= barrier->waiting;
@@ -247,6 +259,7 @@ HELPER uint choose_lanes(TeamPointer team) {
     } else if (IS_WAIT(wait, WAIT_LANES)) {
       ready |= release_masks(team, base, group, live, kind);
     } else if (!IS_WAIT(wait, WAIT_WARP) || group == ~0U) {
+      note_meeting(team, wait, kind, base, group);
       exchange(team, kind, base, group);
       ready |= group;
       if (group == live) team->impatience[warp] = 0;
@@ -272,9 +285,10 @@ HELPER bool release_all(TeamPointer team, uint threads) {
     for (ulong thread = 0; thread < threads; ++thread) in_all &= MASK;
     if (in_all != ~0U) return false;
   }
-  if (kind == EXCHANGE_NONE) return true;
+  if (kind == EXCHANGE_NONE && !FINDS_RACES) return true;
   PLAIN_LOOP
   for (uint base = 0; base < threads; base += 32) {
+    note_meeting(team, wait, kind, base, lanes_in_warp(base, threads));
     exchange(team, kind, base, lanes_in_warp(base, threads));
   }
   return true;

@@ -97,6 +97,7 @@ class Emitter {
         {"CAN_STOP", flow_.can_stop || schedules()},
         {"CHECKS", !flow_.sites.empty()},
         {"CHECKS_VIEWS", settings_.checks == Checks::views},
+        {"FINDS_RACES", settings_.finds_races},
         {"RANGES", needs.range_count},
         {"PRINTS", flow_.prints},
         {"USES_HEAP", needs.uses_heap},

@@ -82,9 +82,18 @@ class StepWriter {
     if (result) put("{} = {};", name_of(*result), bits_of(type, value));
   }
 
-  void write_check(const MemoryAccess& access, std::string_view address) {
-    if (!is_checked_ || !access.check) return;
-    const Check& check = *access.check;
+  void write_checks(const MemoryAccess& access, std::string_view address) {
+    if (is_checked_ && access.check) write_check(access, *access.check, address);
+    if (!access.probe) return;
+    const Space space = access.space();
+    put("PROBE({}, {}({}));", *access.probe,
+        space == Space::shared  ? "shared + "
+        : space == Space::local ? "frame + "
+                                : "",
+        address);
+  }
+
+  void write_check(const MemoryAccess& access, const Check& check, std::string_view address) {
     const std::string common =
         text("{}, {}, {}", test_of(access, check, address), check.site, address);
     if (check.bounds && check.bounds->space != Space::global) {
@@ -98,7 +107,7 @@ class StepWriter {
   const MemoryAccess& begin_access() {
     const MemoryAccess& access = step_.accesses.at(0);
     put("{{ const ulong at = {};", access.address.code);
-    write_check(access, "at");
+    write_checks(access, "at");
     return access;
   }
 
@@ -188,9 +197,9 @@ class StepWriter {
     const MemoryAccess& from = step_.accesses.at(1);
     put("{{ const ulong to = {}, from = {}, count = {};", to.address.code, from.address.code,
         copy.count);
-    write_check(to, "to");
+    write_checks(to, "to");
     if (!copy.is_partial) {
-      write_check(from, "from");
+      write_checks(from, "from");
       for (uint32_t i = 0; i < to.bytes; i += 4) {
         put("{} = {};", memory_at(Space::shared, "uint", text("to + {}", i)),
             memory_at(Space::global, "uint", text("from + {}", i)));
@@ -198,7 +207,7 @@ class StepWriter {
       return put("}}");
     }
     put("for (uint i = 0; i < {}; ++i) {{ uchar byte = 0; if (i < count) {{", to.bytes);
-    write_check(from, "(from + i)");
+    write_checks(from, "(from + i)");
     put("byte = {}; }} {} = byte; }} }}", memory_at(Space::global, "uchar", "from + i"),
         memory_at(Space::shared, "uchar", "to + i"));
   }
@@ -208,6 +217,7 @@ class StepWriter {
       return memory_at(Space::local, unsigned_name(8 * access.bytes), access.address.code);
     };
     for (size_t i = 0; i < step_.accesses.size(); i += 2) {
+      write_checks(step_.accesses[i + 1], step_.accesses[i + 1].address.code);
       put("{} = {};", cell(step_.accesses[i + 1]), cell(step_.accesses[i]));
     }
   }
@@ -231,12 +241,12 @@ class StepWriter {
       case RuntimeCall::Kind::fail_assertion:
         return put("ASSERTION_FAILED({}, {}, {}, {});", call.place, slot(0), slot(1),
                    slot(2, "uint"));
-      case RuntimeCall::Kind::allocate: return put("{} = allocate(HEAP, {});", slot(0), slot(1));
+      case RuntimeCall::Kind::allocate: return put("{} = ALLOCATE({});", slot(0), slot(1));
       case RuntimeCall::Kind::release:
         return put("if (!release(HEAP, {})) STOP(CAUSE_FREE, {});", slot(0), call.place);
       case RuntimeCall::Kind::cuda_allocate:  // 2 is cudaErrorMemoryAllocation.
-        return put("{} = (GLOBAL(any_ulong, {}) = allocate(HEAP, {})) ? 0 : 2;", slot(0, "uint"),
-                   slot(1), slot(2));
+        return put("RENEW({1}, 8); {0} = (GLOBAL(any_ulong, {1}) = ALLOCATE({2})) ? 0 : 2;",
+                   slot(0, "uint"), slot(1), slot(2));
       case RuntimeCall::Kind::cuda_release:
         return put("if (!release(HEAP, {})) STOP(CAUSE_FREE, {}); {} = 0;", slot(1), call.place,
                    slot(0, "uint"));
@@ -245,6 +255,7 @@ class StepWriter {
 
   // In the block form, a block's threads are one work-item.
   void write(Fence fence) {
+    if (fence.probe) put("PROBE({}, 0);", *fence.probe);
     if (fence.scope != Scope::block || form_ == Form::thread) put("FENCE;");
   }
 

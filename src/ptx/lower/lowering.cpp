@@ -33,6 +33,11 @@ std::array<uint64_t, 3> take_numbers(Lexer& lexer) {
   return numbers;
 }
 
+bool is_library(std::string_view file) {
+  return file.find("/include/") != std::string_view::npos ||
+         file.find("__nv_") != std::string_view::npos;
+}
+
 std::string spell(const Instruction& instruction) {
   return std::string(instruction.opcode) + join(instruction.modifiers, "");
 }
@@ -121,6 +126,7 @@ Lowering::Frame& Lowering::open_frame(const Function& function) {
   if (!body) refuse_size();
   spend(body->weight + function.results.size() + function.parameters.size() + 1);
   Frame& frame = frames_.emplace_back(Frame{.function = &function, .body = body});
+  if (frames_.size() > 1) frame.own_source = frames_[frames_.size() - 2].own_source;
   frame.entry = flow_.add_block();
   frame.exit = flow_.add_block();
   frame.first_register = frame.return_site = add_register(32);
@@ -228,12 +234,16 @@ void Lowering::note_source(Frame& frame, const Directive& location) {
   if (file.ends_with('>')) file.remove_prefix(file.rfind('/') + 1);
   if (file.empty() || position[1] == 0) return;
   frame.outermost_source = frame.source = text("{}:{}", file, position[1]);
+  frame.own_source = frames_.size() > 1 ? frames_[frames_.size() - 2].own_source : "";
   while (lexer.peek().kind != Token::Kind::end) {
     if (lexer.take() != "inlined_at") continue;
-    const auto outer = outermost_sources_.find(take_numbers(lexer));
-    if (outer != outermost_sources_.end()) frame.outermost_source = outer->second;
+    const auto outer = callers_.find(take_numbers(lexer));
+    if (outer == callers_.end()) continue;
+    frame.outermost_source = outer->second.outermost;
+    frame.own_source = outer->second.own;
   }
-  outermost_sources_[position] = frame.outermost_source;
+  if (frame.own_source.empty() || !is_library(file)) frame.own_source = frame.source;
+  callers_[position] = {frame.outermost_source, frame.own_source};
 }
 
 void Lowering::lower_guarded(const Instruction& instruction) {
@@ -280,6 +290,7 @@ uint32_t Lowering::place() { return add_place(describe_place()); }
 
 uint32_t Lowering::add_place(std::string description) {
   flow_.needs.places.push_back(std::move(description));
+  if (settings_.finds_races) flow_.needs.own_lines.push_back(frames_.back().own_source);
   return static_cast<uint32_t>(flow_.needs.places.size());  // 0 is the kernel's own name
 }
 

@@ -126,6 +126,7 @@ class Lowering {
     std::vector<Recursion> recursions;
     std::string source;  // the latest .loc, as "file:line"
     std::string outermost_source;
+    std::string own_source;  // the innermost that is not in a library's header
   };
 
   // lowering.cpp
@@ -201,7 +202,10 @@ class Lowering {
   uint64_t shared_alignment_ = 16;
   std::unordered_map<const void*, uint64_t> shared_offsets_;
   std::unordered_map<const Variable*, size_t> variable_indices_;  // in the needs
-  std::map<std::array<uint64_t, 3>, std::string> outermost_sources_;
+  struct Callers {
+    std::string outermost, own;
+  };
+  std::map<std::array<uint64_t, 3>, Callers> callers_;  // of each position in the source
 };
 
 }  // namespace kerna::ptx

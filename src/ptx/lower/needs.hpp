@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ptx/interface.h"
+#include "ptx/lower/step.hpp"
 #include "ptx/parse/module.hpp"
 
 namespace kerna::ptx {
@@ -23,6 +24,7 @@ enum class Checks : uint8_t { none, allocations, views };
 struct Settings {
   Form form = Form::block;
   Checks checks = Checks::none;
+  bool finds_races = false;  // and reads of what was never written; only with checks
 };
 
 // Where a value lies in the kernel's first argument, counted from the end of its LaunchHeader.
@@ -51,6 +53,12 @@ struct Needs {
   bool loads_addresses = false;     // so it may reach arrays that are not its arguments
   bool uses_heap = false;
   bool reads_time = false;
+
+  // For finding races.
+  std::vector<Probe> probes;
+  std::vector<Origin> shared_variables;
+  std::vector<std::string> own_lines;  // for each place, "file:line" in the user's code, if known
+  bool probes_frames = false;
 };
 
 }  // namespace kerna::ptx

@@ -142,6 +142,22 @@ struct MemoryAccess {
   Scope scope = Scope::system;
   uint32_t place = 0;          // 0 without checks, and for what only passes arguments
   std::optional<Check> check;  // unless it needs none, or an earlier access's covers it
+  std::optional<uint32_t> probe;
+};
+
+// What the race detector must know of an access; or of a fence, which has no bytes.
+struct Probe {
+  Touch touch = TOUCH_READ;
+  Order order = Order::weak;
+  Scope scope = Scope::system;
+  uint32_t bytes = 0;
+  uint32_t element_bytes = 0;
+  uint32_t place = 0;
+  uint32_t range = 0;           // one more than the index of the Range that it comes from
+  uint32_t used = 0;            // a bit for each element whose old value is computed with
+  uint32_t copied = 0;          // and for each whose value is only stored again
+  bool has_neighbours = false;  // that are loaded with it, as the members of a struct are
+  bool observes = false;        // its thread may act on what it reads
 };
 
 // Where a value goes; nowhere if the PTX has "_" there.
@@ -217,6 +233,7 @@ struct RuntimeCall {
 struct Fence {
   Order order;
   Scope scope;
+  std::optional<uint32_t> probe;
 };
 
 // These two hold a thread's part in the collective operation with which its Block ends. After the

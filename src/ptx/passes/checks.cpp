@@ -17,8 +17,8 @@ constexpr Cause causes[] = {CAUSE_GLOBAL, CAUSE_GLOBAL, CAUSE_SHARED, CAUSE_LOCA
 // check. An unrolled loop then has a few, not one for each element.
 class CheckPlanner {
  public:
-  CheckPlanner(Flow& flow, Checks checks)
-      : flow_(flow), checks_(checks), provenance_(find_provenance(flow)) {}
+  CheckPlanner(Flow& flow, Checks checks, const std::vector<Provenance>& provenance)
+      : flow_(flow), checks_(checks), provenance_(provenance) {}
 
   void plan(Block& block) {
     std::vector<Group> groups;
@@ -99,15 +99,17 @@ class CheckPlanner {
 
   Flow& flow_;
   const Checks checks_;
-  const std::vector<Provenance> provenance_;
+  const std::vector<Provenance>& provenance_;
 };
 
 }  // namespace
 
-void add_checks(Flow& flow, Checks checks) {
+void add_checks(Flow& flow, const Settings& settings) {
   flow.needs.range_count = flow.needs.parameters.size() + flow.needs.variables.size();
-  CheckPlanner planner(flow, checks);
+  const std::vector<Provenance> provenance = find_provenance(flow);
+  CheckPlanner planner(flow, settings.checks, provenance);
   for (Block& block : flow.blocks) planner.plan(block);
+  if (settings.finds_races) add_probes(flow, provenance);
   flow.can_stop |= !flow.sites.empty();
 }
 

@@ -21,7 +21,10 @@ void drop_needless_meetings(Flow& flow);
 
 void drop_needless_steps(Flow& flow);
 
-void add_checks(Flow& flow, Checks checks);
+void add_checks(Flow& flow, const Settings& settings);
+
+// The part of add_checks that looks for races.
+void add_probes(Flow& flow, const std::vector<Provenance>& provenance);
 
 // Fills `flow.order`, in which a block follows all that lead to it, back edges aside, and a loop's
 // blocks stand together. Lanes that are run in this order meet again where a GPU's would.

@@ -32,7 +32,7 @@ function build(
 end
 
 check_level(check::Bool) = check ? KERNA_CHECK_BOUNDS : KERNA_CHECK_DEFAULT
-check_level(check::Symbol) = choose(:check, (; none = KERNA_CHECK_NONE), check)
+check_level(check::Symbol) = choose(:check, (; none = KERNA_CHECK_NONE, all = KERNA_CHECK_ALL), check)
 
 function (job::Build)()
     (; context, source, format, skip_cache, check_level, texts) = job

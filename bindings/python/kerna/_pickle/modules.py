@@ -35,6 +35,7 @@ _CHECKS = {
     capi.KERNA_CHECK_DEFAULT: False,
     capi.KERNA_CHECK_NONE: "none",
     capi.KERNA_CHECK_BOUNDS: True,
+    capi.KERNA_CHECK_ALL: "all",
 }
 
 _loaded: LruCache[LoadedModule] = LruCache()

@@ -71,9 +71,9 @@ def module_options(language: Language | None, given: ModuleOptions) -> capi.kern
 def check_level(check: object) -> int:
     if not isinstance(check, str):
         return capi.KERNA_CHECK_BOUNDS if check else capi.KERNA_CHECK_DEFAULT
-    if check != "none":
-        raise capi.KernaValueError(f"check is True, False or 'none', not {check!r}.")
-    return capi.KERNA_CHECK_NONE
+    if check not in ("none", "all"):
+        raise capi.KernaValueError(f"check is True, False, 'none' or 'all', not {check!r}.")
+    return capi.KERNA_CHECK_NONE if check == "none" else capi.KERNA_CHECK_ALL
 
 
 def _as_command_line(options: object) -> object:

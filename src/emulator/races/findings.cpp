@@ -1,0 +1,158 @@
+#include "emulator/races/findings.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "compile/signature/symbols.hpp"
+#include "os/file.hpp"
+
+namespace kerna::races {
+namespace {
+
+using ptx::Order;
+using ptx::Space;
+
+constexpr uint64_t max_quoted_file_bytes = 64 << 20;
+constexpr size_t max_quoted_bytes = 200;
+
+// How a language spells what orders accesses.
+struct Words {
+  const char *sync_block, *sync_warp, *fence;
+};
+
+Words words_for(std::string_view line) {
+  const std::string_view file = line.substr(0, line.rfind(':'));
+  if (file.ends_with(".py")) return {"syncthreads()", "syncwarp()", "threadfence()"};
+  if (file.ends_with(".jl")) return {"sync_threads()", "sync_warp()", "threadfence()"};
+  return {"__syncthreads()", "__syncwarp()", "__threadfence()"};
+}
+
+// Of "file:line". Empty if that cannot be read.
+std::string text_at(const std::string& line, const Sources& sources) {
+  const size_t colon = line.rfind(':');
+  if (colon == std::string::npos) return {};
+  const std::string file = line.substr(0, colon);
+  auto known = sources.find(file);
+  if (known == sources.end()) known = sources.find(file.substr(file.rfind('/') + 1));
+  const std::string all = known != sources.end()
+                              ? known->second
+                              : try_read_file(file, max_quoted_file_bytes).value_or("");
+  std::string_view rest = all;
+  for (uint64_t number = std::strtoull(&line[colon + 1], nullptr, 10); number > 1; --number) {
+    const size_t end = rest.find('\n');
+    if (end == std::string_view::npos) return {};
+    rest.remove_prefix(end + 1);
+  }
+  rest = rest.substr(0, rest.find_first_of("\r\n"));
+  rest.remove_prefix(std::min(rest.find_first_not_of(" \t"), rest.size()));
+  size_t length = std::min(rest.size(), max_quoted_bytes);
+  while (length > 0 && length < rest.size() && (rest[length] & 0xC0) == 0x80) --length;
+  return std::string(rest.substr(0, length));
+}
+
+std::string describe_element(uint64_t offset, uint64_t element_bytes, std::string_view name) {
+  const auto byte = static_cast<int64_t>(offset);
+  return text("index {} (byte {}) of {}", byte / static_cast<int64_t>(element_bytes), byte, name);
+}
+
+// Of those that have the address: the one that it was computed from, or else the nearest below.
+const NamedMemory* find_memory(const Finding& finding, const Subject& subject) {
+  const NamedMemory* best = nullptr;
+  const uint64_t at = finding.address;
+  for (size_t i = 0; i < subject.memory.size(); ++i) {
+    const NamedMemory& memory = subject.memory[i];
+    if (at < memory.first || at >= memory.last) continue;
+    if (finding.access.probe->range == i + 1) return &memory;
+    if (!best || at - memory.start < at - best->start) best = &memory;
+  }
+  return best;
+}
+
+std::string describe_memory(const Finding& finding, const Subject& subject) {
+  const uint64_t at = finding.address;
+  const uint64_t accessed_bytes = finding.access.probe->element_bytes;
+  if (finding.space == Space::local) return "a local variable";
+  if (finding.space == Space::shared) {
+    for (const ptx::Origin& variable : subject.needs.shared_variables) {
+      if (at < variable.number || (!variable.is_dynamic && at - variable.number >= variable.bytes))
+        continue;
+      const std::string name = compile::demangle(subject.needs.places[variable.place - 1]).name;
+      const size_t scope = name.rfind("::");
+      return describe_element(
+          at - variable.number, accessed_bytes,
+          "the shared variable " + name.substr(scope == std::string::npos ? 0 : scope + 2));
+    }
+    return describe_element(at, accessed_bytes, "shared memory");
+  }
+  const NamedMemory* memory = find_memory(finding, subject);
+  if (!memory) return "global memory that is no argument";
+  return describe_element(at - memory->start,
+                          memory->element_bytes != 0 ? memory->element_bytes : accessed_bytes,
+                          memory->name);
+}
+
+std::string coordinates(uint32_t index, const uint32_t (&size)[3]) {
+  return text("({}, {}, {})", index % size[0], index / size[0] % size[1],
+              index / size[0] / size[1]);
+}
+
+const char* verb_of(const ptx::Probe& probe) {
+  constexpr const char* plain[] = {"reads", "writes", "atomically updates"};
+  constexpr const char* atomic[] = {"atomically reads", "atomically writes", "atomically updates"};
+  return (probe.order > Order::as_volatile ? atomic : plain)[probe.touch];
+}
+
+const std::string& line_of(const Witness& witness, const Subject& subject) {
+  return subject.needs.own_lines[witness.probe->place - 1];
+}
+
+std::string describe_witness(const Witness& witness, const Subject& subject) {
+  const std::string& line = line_of(witness, subject);
+  const std::string quoted = text_at(line, subject.sources);
+  return text("  thread {} of block {} {} it at {}\n{}",
+              coordinates(witness.thread, subject.header.block),
+              coordinates(witness.block, subject.header.grid), verb_of(*witness.probe),
+              line.empty() ? subject.needs.places[witness.probe->place - 1] : line,
+              quoted.empty() ? "" : text("      {}\n", quoted));
+}
+
+std::string advise(const Finding& finding, const Witness& earlier, const Words& words) {
+  const Witness& later = finding.access;
+  const int strong = (earlier.probe->order != Order::weak) + (later.probe->order != Order::weak);
+  if (strong == 2) {
+    return "An atomic with the scope of a block does not hold for other blocks. Give both the "
+           "scope of the device.";
+  }
+  std::string advice = "Nothing orders the two. ";
+  if (earlier.block != later.block) {
+    advice += "No barrier holds between blocks, so use two launches or a sync of the grid";
+  } else if (earlier.thread / 32 == later.thread / 32) {
+    advice += text("Put {} or {} between them", words.sync_block, words.sync_warp);
+  } else {
+    advice += text("Put {} between them", words.sync_block);
+  }
+  advice += strong == 1 ? ", or make the other access atomic too."
+                        : ". If threads are meant to update it together, use atomics.";
+  if (!finding.has_flags) return advice;
+  return text("{} A flag or a lock orders them only with {} before it is set and after it is seen.",
+              advice, words.fence);
+}
+
+}  // namespace
+
+std::string describe(const Finding& finding, const Subject& subject) {
+  const std::string memory = describe_memory(finding, subject);
+  const std::string access = describe_witness(finding.access, subject);
+  if (!finding.earlier) {
+    return text(
+        "{} was stopped: it reads uninitialised memory, at {}.\n{}Nothing has written it. {}",
+        subject.signature, memory, access,
+        finding.space == Space::global ? "Fill the array, or copy to it, before the launch."
+                                       : "Give it a value first.");
+  }
+  return text("{} was stopped: it has a data race on {}.\n{}{}{}", subject.signature, memory,
+              describe_witness(*finding.earlier, subject), access,
+              advise(finding, *finding.earlier, words_for(line_of(finding.access, subject))));
+}
+
+}  // namespace kerna::races

@@ -1,0 +1,63 @@
+// What the race detector remembers of the memory that one launch has touched.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "backends/opencl/unwritten.hpp"
+#include "ptx/lower/step.hpp"
+
+namespace kerna::races {
+
+// An access's Kind in the low bits, and its time above them. 0 for none.
+using Stamp = uint32_t;
+enum Kind : Stamp {
+  writes = 1,
+  strong = 2,    // volatile or atomic
+  narrow = 4,    // and only for its own block
+  observes = 8,  // it is strong, and its thread heeds what it read
+};
+constexpr unsigned kind_bits = 4;
+
+// Three accesses to one element: the last plain write, the latest of all others, and the one of the
+// rest that is furthest from the latest. Barriers nest, so a thread that they order after those two
+// is ordered after all.
+struct Cell {
+  enum Slot : unsigned { written, furthest, latest };
+
+  uint32_t thread(unsigned slot) const { return threads >> 10 * slot & 1023; }
+  void set(unsigned slot, Stamp stamp, uint32_t thread) {
+    stamps[slot] = stamp;
+    threads = (threads & ~(1023U << 10 * slot)) | thread << 10 * slot;
+  }
+
+  std::array<Stamp, 3> stamps;
+  uint32_t threads;
+};
+
+constexpr uint64_t page_bytes = opencl::UnwrittenArray::page_bytes;
+
+// A page has a Cell for each element, of the size of the smallest access to it so far.
+class Page {
+ public:
+  Page() = default;
+  Page(const Page&) = delete;
+  Page& operator=(const Page&) = delete;
+  ~Page();
+
+  bool has_cells_for(unsigned shift) const { return shift_ <= shift; }
+  void make_cells_for(unsigned shift);
+  std::span<Cell> cells(uint64_t at, uint64_t bytes) const {
+    return {cells_ + (at % page_bytes >> shift_), bytes >> shift_};
+  }
+
+  opencl::UnwrittenArray::Bits written{};
+  ptx::Space space = ptx::Space::global;
+
+ private:
+  Cell* cells_ = nullptr;
+  unsigned shift_ = UINT32_MAX;
+};
+
+}  // namespace kerna::races
