@@ -154,6 +154,8 @@ class RegionWriter {
                     const std::vector<BlockId>& entries = {}) {
     ++copy_number_;
     const SavedState::Entry& entry = state_.entries[region];
+    const bool pins_integers = copy == Copy::unchecked && blocks.size() > 1 &&
+                               regions_[region].vectors == Vectors::compared;
     const bool is_first = blocks[0] == regions_[region].blocks[0];
     if (is_first) {
       for (const Register id : entry.loads) declare(id);
@@ -170,7 +172,8 @@ class RegionWriter {
     if (is_first) write_entry(entry);
     for (const BlockId id : blocks) {
       line("b{}_{}:;", copy_number_, id);
-      copy == Copy::dry_run ? write_slice(flow_.blocks[id]) : write_steps(flow_.blocks[id], copy);
+      copy == Copy::dry_run ? write_slice(flow_.blocks[id])
+                            : write_steps(flow_.blocks[id], copy, pins_integers);
       write_exit(id);
     }
     line("end{}:;", copy_number_);
@@ -201,11 +204,27 @@ class RegionWriter {
     }
   }
 
-  void write_steps(const Block& block, Copy copy) {
+  // Where it has compared addresses, LLVM 15 merges two masked accesses of one address across a
+  // store, and aborts if it has made one of them a float's. Through a zero that it cannot see, all
+  // stay accesses of integers.
+  void pin_integers(const Step& step, const std::vector<Register>& registers) {
+    const Address& address = step.accesses.at(0).address;
+    if (address.space == Space::parameter) return;
+    for (const Register id : registers) {
+      if (id != address.base())
+        line("{} ^= launch.header.dynamic_shared_bytes >> 31;", name_of(id));
+    }
+  }
+
+  void write_steps(const Block& block, Copy copy, bool pins_integers) {
     std::vector<Register> written;
     for (const Step& step : block.steps) {
       if (step.uses_saved_state()) continue;
+      if (pins_integers && std::holds_alternative<Store>(step.operation))
+        pin_integers(step, step.reads);
       line("{}", emit_step(step, form_, copy == Copy::checked));
+      if (pins_integers && std::holds_alternative<Load>(step.operation))
+        pin_integers(step, step.writes);
       written.insert(written.end(), step.writes.begin(), step.writes.end());
     }
     std::ranges::sort(written);

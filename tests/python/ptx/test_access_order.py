@@ -74,3 +74,23 @@ def test_generated_kernels_that_read_write_and_read_again(ptx_ctx, cpu, seed):
         for array, host, phase in zip(arrays, hosts, phases, strict=True):
             np.testing.assert_array_equal(array.to_host(), host, f"{shift}: {phase}")
         np.testing.assert_array_equal(total.to_host(), sums, f"{shift}: {phases}")
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("a[i] = x[i]; b[i] = x[i] * x[i];", lambda x: (x, x * x)),
+        ("a[i] = x[i] + 1; b[i] = x[i];", lambda x: (x + 1, x)),
+        ("a[i] = x[i] + 1; b[i] = 0; x[i] = a[i];", lambda x: (x + 1, 0 * x)),
+    ],
+)
+@pytest.mark.parametrize("real", ["float", "double"])
+def test_an_element_that_is_both_copied_and_computed_with(ptx_ctx, body, expected, real):
+    source = f"""__global__ void both(int n, {real}* x, {real}* a, {real}* b) {{
+      const int i = blockIdx.x * 512 + threadIdx.x;
+      if (i < n) {{ {body} }}
+    }}"""
+    host = integers(0, 1000, 1000, "int32").astype("float32" if real == "float" else "float64")
+    x, a, b = (ptx_ctx.to_device(values) for values in (host, -host - 1, -host - 1))
+    ptx_ctx.compile(source)["both"][2, 512](1000, x, a, b)
+    np.testing.assert_array_equal([a.to_host(), b.to_host()], expected(host))
