@@ -48,7 +48,8 @@ void require_checks(const Device& device, const compile::Source& source,
 // `has_more_variables` if kernels may write some that the compiled code does not list.
 template <class Load>
 std::shared_ptr<Program> make_program(Device& device, const char* action, const std::string& name,
-                                      bool has_more_variables, const Load& load) {
+                                      const compile::Options& options, bool has_more_variables,
+                                      const Load& load) {
   settle_before_exit(device);
   destroy_retired(Sweep::stalling);
   const SlowNotice notice(text("{} {} for {}", action, name, device.info().id));
@@ -56,7 +57,9 @@ std::shared_ptr<Program> make_program(Device& device, const char* action, const 
   const bool has_variables =
       has_more_variables ||
       !std::ranges::all_of(native->compiled.variables, &compile::Variable::is_constant);
-  return retiring(std::make_unique<Program>(std::move(native), has_variables), &device);
+  return retiring(
+      std::make_unique<Program>(std::move(native), has_variables, !options.keeps_to_arrays),
+      &device);
 }
 
 std::shared_ptr<Program> load_program(Device& device, const compile::Source& source,
@@ -72,7 +75,7 @@ std::shared_ptr<Program> load_program(Device& device, const compile::Source& sou
   require_checks(device, source, options);
   const bool is_binary =
       source.format == KERNA_FORMAT_CUBIN || source.format == KERNA_FORMAT_FATBIN;
-  return make_program(device, "compiling", source.name,
+  return make_program(device, "compiling", source.name, options,
                       is_binary && compile::may_have_device_variables(source),
                       [&] { return device.native().load(source, options); });
 }
@@ -84,14 +87,17 @@ std::shared_ptr<Program> link_program(Device& device, const compile::Link& link)
     if (!becomes_cubin) require_format(device, source);
     require_checks(device, source, options);
   }
-  return make_program(device, "compiling and linking", link.name, false,
+  return make_program(device, "compiling and linking", link.name, link.options, false,
                       [&] { return device.native().link(link); });
 }
 
 }  // namespace
 
-Program::Program(std::unique_ptr<backend::Program> native, bool may_have_variables)
-    : native_(std::move(native)), may_have_variables_(may_have_variables) {
+Program::Program(std::unique_ptr<backend::Program> native, bool may_have_variables,
+                 bool orders_variables)
+    : native_(std::move(native)),
+      may_have_variables_(may_have_variables),
+      orders_variables_(orders_variables) {
   set_private(true);
 }
 
@@ -128,7 +134,7 @@ Function::Function(std::shared_ptr<Context> owner, std::shared_ptr<Program> code
       description(compile::describe(declared)),
       device(context->device().description()),
       kernel(*context->device().making_room_for([&] { return &program->kernel(signature); })),
-      may_write_variables(program->may_have_variables()) {
+      may_write_variables(program->may_have_variables() && program->orders_variables()) {
   if (signature.parameters.size() > KERNA_MAX_ARGS) {
     fail(KERNA_ERROR_UNSUPPORTED, "{} has {} parameters, and the limit is {}; pass a struct.",
          signature.name, signature.parameters.size(), KERNA_MAX_ARGS);
@@ -311,7 +317,7 @@ Array Module::variable(const std::string& name, Element element) const {
   }
   auto allocation = std::make_shared<Allocation>();
   allocation->memory = {program_, memory};
-  allocation->parent = program_;
+  if (program_->orders_variables()) allocation->parent = program_;
   const auto count = static_cast<int64_t>(memory->bytes / element.bytes);
   return {context_, std::move(allocation), Layout::dense(element, {&count, 1}, KERNA_ROW_MAJOR),
           0,        KERNA_MEMORY_DEVICE,   false};

@@ -20,13 +20,14 @@ namespace kerna {
 // The loaded code. Launches note their use of it, so it is never unloaded under one.
 class Program : public Resource {
  public:
-  Program(std::unique_ptr<backend::Program> native, bool may_have_variables);
+  Program(std::unique_ptr<backend::Program> native, bool may_have_variables, bool orders_variables);
 
   ~Program() override { drop_all_chains(); }
 
   const compile::Compiled& compiled() const { return native_->compiled; }
   int architecture() const { return native_->architecture; }
   bool may_have_variables() const { return may_have_variables_; }
+  bool orders_variables() const { return orders_variables_; }
   backend::Kernel& kernel(const compile::Signature& signature);
   const backend::Memory* variable(const std::string& symbol);
   // Keeps a report from other use for as long as these kernels may run.
@@ -35,6 +36,7 @@ class Program : public Resource {
  private:
   const std::unique_ptr<backend::Program> native_;
   const bool may_have_variables_;  // that kernels can write
+  const bool orders_variables_;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<backend::Kernel>> kernels_;
   std::map<std::string, std::unique_ptr<backend::Memory>> variables_;

@@ -1078,9 +1078,9 @@ class kerna_module_options(_Struct):
     """A `kerna_check`."""
     keeps_to_arrays: int
     """
-    1 if kernels may use only memory that Kerna has allocated or pinned. A CPU's checks then stop an
-    access to any other, such as the host's own, and take it that the host writes to device memory
-    only through Kerna.
+    1 for a runtime library, which gives kernels addresses and orders its own streams. Uses of the
+    module's variables then keep no order. A CPU's checks stop an access to memory that Kerna has
+    not allocated or pinned, and take it that the host writes device memory only through Kerna.
     """
 
     _fields_ = (
