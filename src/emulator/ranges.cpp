@@ -30,7 +30,7 @@ RangeFinder::RangeFinder(const Target& target, const TranslatedCode& code,
   for (const compile::Parameter& parameter : signature.parameters) {
     std::string name = text("argument {}", names_.size() + 1);
     if (!parameter.name.empty()) name += text(" ({})", parameter.name);
-    names_.push_back({name, "the allocation behind " + name, parameter.type.bytes});
+    names_.push_back({name, "the allocation behind " + name, parameter.name, parameter.type.bytes});
   }
   for (const auto& [variable, slot] : code.translation.needs.variables) {
     names_.push_back({"the variable " + compile::demangle(std::string(variable->name)).name});
@@ -112,9 +112,14 @@ std::vector<races::NamedMemory> RangeFinder::name_memory(std::span<const std::by
     std::memcpy(&range, &launch[needs.ranges_offset() + i * sizeof range], sizeof range);
     races::NamedMemory& memory = all.emplace_back();
     if (range.name == 0) continue;
-    memory = {names_[i].own, range.first, range.last,
-              word_at(launch.data(), sizeof(ptx::LaunchHeader) + slots[i].offset),
-              names_[i].element_bytes};
+    const uint64_t pointer = word_at(launch.data(), sizeof(ptx::LaunchHeader) + slots[i].offset);
+    const Names& names = names_[i];
+    memory = {names.own,
+              names.identifier,
+              range.first,
+              range.last,
+              std::max(pointer, range.first),
+              names.element_bytes};
   }
   return all;
 }

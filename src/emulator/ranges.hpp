@@ -24,6 +24,7 @@ class RangeFinder {
   struct Names {
     std::string own;
     std::string of_allocation;  // for a view that is only a part of it
+    std::string identifier;
     uint64_t element_bytes = 0;
   };
 

@@ -11,10 +11,11 @@ from measure import Skipped, compare, main, timed
 
 KERNELS = Path(__file__).with_name("ptx_kernels")
 ROUNDS = 9
+LEVELS = {"kerna": False, "no checks": "none", "bounds": True, "all": "all"}
 RANDOM = np.random.default_rng(1)
 
-# The seconds of each kernel measured so far, for the mean.
-measured = []
+# The seconds of each kernel measured so far, for the means.
+measured, checked = [], []
 
 
 def floats(*shape):
@@ -127,7 +128,6 @@ def beside_opencl(make, work, ctx):
     makers = {
         "kerna": lambda: maker(".cu"),
         "no checks": lambda: maker(".cu", "none"),
-        "bounds": lambda: maker(".cu", True),
         "OpenCL C": lambda: maker(".cl"),
     }
     result = compare(work, makers, ROUNDS, {"OpenCL C": 3})
@@ -135,22 +135,24 @@ def beside_opencl(make, work, ctx):
     return result
 
 
-def geometric_mean(work, ctx):
+def geometric_mean(measured, peer, work, ctx):
     if len(measured) < len(PROBLEMS):
         raise Skipped("it takes every kernel's result")
     seconds = {
         name: [statistics.geometric_mean(statistics.median(kernel[name]) for kernel in measured)]
         for name in measured[0]
     }
-    targets = [{"peer": "OpenCL C", "at_most": 1.3}]
+    targets = [{"peer": peer, "at_most": 1.3}]
     return {"seconds": seconds, "targets": targets, "note": f"of {len(measured)} kernels' medians"}
 
 
-def with_checking(make, work, ctx):
+def at_each_level(make, work, ctx):
     load(ctx.device, ".cu")
     maker = functools.partial(contender, ctx, make.__name__, make(), ".cu")
-    makers = {"kerna": lambda: maker(True), "unchecked": lambda: maker("none")}
-    return compare(work, makers, 5, {"unchecked": 5})
+    makers = {name: functools.partial(maker, level) for name, level in LEVELS.items()}
+    result = compare(work, makers, 5, {"no checks": 2.5})
+    checked.append(result["seconds"])
+    return result
 
 
 @functools.cache
@@ -208,8 +210,9 @@ if __name__ == "__main__":
     bind = functools.partial
     main(
         {f"translated PTX: {make.__name__}": bind(beside_opencl, make) for make in PROBLEMS}
-        | {"translated PTX: geometric mean": geometric_mean}
-        | {f"checked PTX: {make.__name__}": bind(with_checking, make) for make in PROBLEMS}
+        | {"translated PTX: geometric mean": bind(geometric_mean, measured, "OpenCL C")}
+        | {f"checked PTX: {make.__name__}": bind(at_each_level, make) for make in PROBLEMS}
+        | {"checked PTX: geometric mean": bind(geometric_mean, checked, "no checks")}
         | {
             "PTX or Numba's simulator: vector_add": bind(beside_simulator, vector_add, 2**12),
             "PTX or Numba's simulator: reduction": bind(beside_simulator, reduction, 8),

@@ -201,3 +201,31 @@ end
     @test_throws "takes no keyword" @macroexpand @cuda advance!(a; b = 1)
     @test_throws "Call it in a kernel" threadIdx()
 end
+
+function mirror!(mirrored, values, waits)
+    tile, t = CuStaticSharedArray(Float32, 64), threadIdx().x
+    tile[t] = values[t]
+    waits && sync_threads()
+    mirrored[t] = tile[65-t]
+    return nothing
+end
+const MIRROR_LINE = @__LINE__() - 7
+
+@testset "a race or an unwritten read is reported in the user's terms" begin
+    if Kerna.info(device()).is_cpu && can_run(:cuda) && occursin(r"^(pthread|cpu)-", name(device()))
+        values, mirrored = CuArray(Float32.(1:64)), CuArray{Float32}(undef, 64)
+        launch(from, waits) = @cuda threads = 64 check = :all mirror!(mirrored, from, waits)
+        launch(values, true)
+        @test Array(mirrored) == 64:-1:1
+        text = failure(() -> launch(values, false))
+        @test occursin("mirror! was stopped: it has a data race on index 33 (byte 128)", text)
+        @test occursin("the shared array from kernels.jl:$(MIRROR_LINE + 1)", text)
+        @test occursin("kernels.jl:$(MIRROR_LINE + 2)\n      tile[t] = values[t]", text)
+        @test occursin("kernels.jl:$(MIRROR_LINE + 4)\n      mirrored[t] = tile[65-t]", text)
+        @test occursin("sync_threads()", text)
+        text = failure(() -> launch(CuArray{Float32}(undef, 64), true))
+        @test occursin("uninitialised memory, at index 1 (byte 0) of the argument values", text)
+    else
+        skip("only PoCL's CPU looks for races")
+    end
+end

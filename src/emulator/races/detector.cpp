@@ -247,6 +247,7 @@ class RaceDetector : public Detector {
   [[gnu::noinline]] void judge_read(const Site& site, uint32_t thread, uint64_t at,
                                     uint32_t written) {
     const ptx::Probe& probe = *site.probe;
+    if (probe.may_read_ahead && site.page->space == Space::shared) return;
     const bool is_local = site.page->space == Space::local;
     const auto is_unwritten = [&](uint64_t within, uint64_t bytes) {
       return (written & bits_at(within - within % bytes, bytes)) == 0;

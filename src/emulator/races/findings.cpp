@@ -15,15 +15,26 @@ using ptx::Space;
 constexpr uint64_t max_quoted_file_bytes = 64 << 20;
 constexpr size_t max_quoted_bytes = 200;
 
-// How a language spells what orders accesses.
-struct Words {
+struct Language {
   const char *sync_block, *sync_warp, *fence;
+  uint32_t first_index = 0;
 };
 
-Words words_for(std::string_view line) {
-  const std::string_view file = line.substr(0, line.rfind(':'));
-  if (file.ends_with(".py")) return {"syncthreads()", "syncwarp()", "threadfence()"};
-  if (file.ends_with(".jl")) return {"sync_threads()", "sync_warp()", "threadfence()"};
+std::optional<std::string> find_term(std::string_view key, const Subject& subject) {
+  const std::string start = text("\n// term {} = ", key);
+  for (const auto& [name, source] : subject.sources) {
+    const size_t found = source.find(start);
+    if (found == std::string::npos) continue;
+    const size_t first = found + start.size();
+    return source.substr(first, source.find(".\n", first) - first);
+  }
+  return std::nullopt;
+}
+
+Language language_of(const Subject& subject) {
+  const std::optional<std::string> name = find_term("language", subject);
+  if (name == "Python") return {"cuda.syncthreads()", "cuda.syncwarp()", "cuda.threadfence()"};
+  if (name == "Julia") return {"sync_threads()", "sync_warp()", "threadfence()", 1};
   return {"__syncthreads()", "__syncwarp()", "__threadfence()"};
 }
 
@@ -50,11 +61,6 @@ std::string text_at(const std::string& line, const Sources& sources) {
   return std::string(rest.substr(0, length));
 }
 
-std::string describe_element(uint64_t offset, uint64_t element_bytes, std::string_view name) {
-  const auto byte = static_cast<int64_t>(offset);
-  return text("index {} (byte {}) of {}", byte / static_cast<int64_t>(element_bytes), byte, name);
-}
-
 // Of those that have the address: the one that it was computed from, or else the nearest below.
 const NamedMemory* find_memory(const Finding& finding, const Subject& subject) {
   const NamedMemory* best = nullptr;
@@ -70,30 +76,34 @@ const NamedMemory* find_memory(const Finding& finding, const Subject& subject) {
 
 std::string describe_memory(const Finding& finding, const Subject& subject) {
   const uint64_t at = finding.address;
-  const uint64_t accessed_bytes = finding.access.probe->element_bytes;
+  const auto element_of = [&](std::string_view name, uint64_t start, uint64_t element_bytes = 0) {
+    if (element_bytes == 0) element_bytes = finding.access.probe->element_bytes;
+    const auto byte = static_cast<int64_t>(at - start);
+    return text("index {} (byte {}) of {}",
+                byte / static_cast<int64_t>(element_bytes) + language_of(subject).first_index, byte,
+                name);
+  };
   if (finding.space == Space::local) return "a local variable";
   if (finding.space == Space::shared) {
     for (const ptx::Origin& variable : subject.needs.shared_variables) {
       if (at < variable.number || (!variable.is_dynamic && at - variable.number >= variable.bytes))
         continue;
-      const std::string name = compile::demangle(subject.needs.places[variable.place - 1]).name;
-      const size_t scope = name.rfind("::");
-      return describe_element(
-          at - variable.number, accessed_bytes,
-          "the shared variable " + name.substr(scope == std::string::npos ? 0 : scope + 2));
+      std::string name = compile::demangle(subject.needs.places[variable.place - 1]).name;
+      name.erase(0, name.rfind(':') + 1);
+      return element_of(find_term(name, subject).value_or("the shared variable " + name),
+                        variable.number);
     }
-    return describe_element(at, accessed_bytes, "shared memory");
+    return element_of("shared memory", 0);
   }
   const NamedMemory* memory = find_memory(finding, subject);
   if (!memory) return "global memory that is no argument";
-  return describe_element(at - memory->start,
-                          memory->element_bytes != 0 ? memory->element_bytes : accessed_bytes,
-                          memory->name);
+  return element_of(find_term(memory->identifier, subject).value_or(memory->name), memory->start,
+                    memory->element_bytes);
 }
 
-std::string coordinates(uint32_t index, const uint32_t (&size)[3]) {
-  return text("({}, {}, {})", index % size[0], index / size[0] % size[1],
-              index / size[0] / size[1]);
+std::string coordinates(uint32_t index, const uint32_t (&size)[3], uint32_t first) {
+  return text("({}, {}, {})", index % size[0] + first, index / size[0] % size[1] + first,
+              index / size[0] / size[1] + first);
 }
 
 const char* verb_of(const ptx::Probe& probe) {
@@ -102,21 +112,18 @@ const char* verb_of(const ptx::Probe& probe) {
   return (probe.order > Order::as_volatile ? atomic : plain)[probe.touch];
 }
 
-const std::string& line_of(const Witness& witness, const Subject& subject) {
-  return subject.needs.own_lines[witness.probe->place - 1];
-}
-
 std::string describe_witness(const Witness& witness, const Subject& subject) {
-  const std::string& line = line_of(witness, subject);
-  const std::string quoted = text_at(line, subject.sources);
+  const std::string& line = subject.needs.own_lines[witness.probe->place - 1];
+  const std::string quoted = find_term(line, subject).value_or(text_at(line, subject.sources));
+  const uint32_t first = language_of(subject).first_index;
   return text("  thread {} of block {} {} it at {}\n{}",
-              coordinates(witness.thread, subject.header.block),
-              coordinates(witness.block, subject.header.grid), verb_of(*witness.probe),
+              coordinates(witness.thread, subject.header.block, first),
+              coordinates(witness.block, subject.header.grid, first), verb_of(*witness.probe),
               line.empty() ? subject.needs.places[witness.probe->place - 1] : line,
               quoted.empty() ? "" : text("      {}\n", quoted));
 }
 
-std::string advise(const Finding& finding, const Witness& earlier, const Words& words) {
+std::string advise(const Finding& finding, const Witness& earlier, const Language& words) {
   const Witness& later = finding.access;
   const int strong = (earlier.probe->order != Order::weak) + (later.probe->order != Order::weak);
   if (strong == 2) {
@@ -141,18 +148,21 @@ std::string advise(const Finding& finding, const Witness& earlier, const Words& 
 }  // namespace
 
 std::string describe(const Finding& finding, const Subject& subject) {
+  const std::string& signature = subject.signature;
+  const std::string kernel =
+      find_term(signature.substr(0, signature.find('(')), subject).value_or(signature);
   const std::string memory = describe_memory(finding, subject);
   const std::string access = describe_witness(finding.access, subject);
   if (!finding.earlier) {
     return text(
         "{} was stopped: it reads uninitialised memory, at {}.\n{}Nothing has written it. {}",
-        subject.signature, memory, access,
+        kernel, memory, access,
         finding.space == Space::global ? "Fill the array, or copy to it, before the launch."
                                        : "Give it a value first.");
   }
-  return text("{} was stopped: it has a data race on {}.\n{}{}{}", subject.signature, memory,
+  return text("{} was stopped: it has a data race on {}.\n{}{}{}", kernel, memory,
               describe_witness(*finding.earlier, subject), access,
-              advise(finding, *finding.earlier, words_for(line_of(finding.access, subject))));
+              advise(finding, *finding.earlier, language_of(subject)));
 }
 
 }  // namespace kerna::races

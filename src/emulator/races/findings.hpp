@@ -11,11 +11,16 @@
 namespace kerna::races {
 
 // The text of sources that are no files, by their names.
+//
+// A compiler that writes CUDA C can give its user's own words, in lines "// term KEY = WORDS.". A
+// key is the name of a kernel, parameter or shared variable; "file:line", for the text of that
+// line; or "language".
 using Sources = std::map<std::string, std::string, std::less<>>;
 
 // An argument or a variable in global memory.
 struct NamedMemory {
   std::string name;
+  std::string identifier;  // of a parameter
   uint64_t first = 0;
   uint64_t last = 0;
   uint64_t start = 0;          // of its element 0

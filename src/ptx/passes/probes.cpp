@@ -1,4 +1,6 @@
 // A probe before each access and fence tells the race detector (emulator/races) of it.
+#include <algorithm>
+#include <array>
 #include <map>
 
 #include "ptx/passes/passes.hpp"
@@ -22,6 +24,13 @@ std::vector<Fate> find_fates(const Flow& flow) {
     }
   }
   return fates;
+}
+
+// Their merges and exchanges load whole tiles, however little is in them.
+bool is_in_block_library(std::string_view place) {
+  const std::string_view file = place.substr(0, place.find(':'));
+  return std::ranges::any_of(std::array{"/cub/", "/thrust/", "/cuda/std/"},
+                             [&](const char* part) { return file.find(part) != file.npos; });
 }
 
 class ProbePlanner {
@@ -80,6 +89,7 @@ class ProbePlanner {
   void add_details(Probe& probe, const Load& load) const {
     probe.element_bytes = load.type.bytes();
     probe.observes = true;
+    probe.may_read_ahead = is_in_block_library(flow_.needs.places[probe.place - 1]);
     if (load.is_watched && probe.order == Order::weak) probe.order = Order::as_volatile;
     for (size_t i = 0; i < load.results.size(); ++i) {
       const Fate fate = fate_of(load.results[i]);

@@ -28,11 +28,15 @@ function call_effect(unit::Unit, name::Symbol, values::Vector{Value})::Outcome
     return constant(nothing)
 end
 
+function users_place(unit::Unit)
+    found = trace(unit)
+    return found[something(findlast(is_users, found), 1)]
+end
+
 """Has the CPU's checks, compute-sanitizer and profilers give the user's line for what follows."""
 function mark_line!(unit::Unit)
     unit.target.is_kernel || return nothing
-    found = trace(unit)
-    place = found[something(findlast(is_users, found), 1)]
+    place = users_place(unit)
     emit!(unit, "#line $(max(place.line, 1)) $(c_string(place.file))")
 end
 
@@ -41,7 +45,10 @@ function memory_at(T, space::String, pointer::String, offset::Int)
 end
 
 function load_at(unit::Unit, T, space::String, pointer::String, offset::Int)::Value
-    form_of(T) == PRIMITIVE && return compute(unit, T, memory_at(T, space, pointer, offset))
+    if form_of(T) == PRIMITIVE
+        offset == 0 || mark_line!(unit)
+        return compute(unit, T, memory_at(T, space, pointer, offset))
+    end
     parts = Value[]
     for index in 1:part_count(T)
         push!(parts, load_at(unit, part_type(T, index), space, pointer, offset + part_offset(T, index)))
@@ -51,6 +58,7 @@ end
 
 function store_at!(unit::Unit, value::Value, space::String, pointer::String, offset::Int)
     if value.form == PRIMITIVE
+        offset == 0 || mark_line!(unit)
         emit!(unit, "$(memory_at(value.type, space, pointer, offset)) = $(value.text);")
     end
     for (index, part) in enumerate(value.parts)
@@ -105,6 +113,8 @@ function declare_shared!(unit::Unit, bytes::Value)
     count >= 0 || refuse(unit, "the size of a CuStaticSharedArray is negative")
     unit.static_shared_bytes += 16 * cld(min(count, 1 << 40), 16)
     name = new_name(unit, "shared")
+    place = users_place(unit)
+    add_term!(unit, name, "the shared array from $(basename(place.file)):$(place.line)")
     push!(unit.declarations, "J_STATIC_SHARED($name, $(max(count, 1)));")
     return compute(unit, DevicePtr{UInt8,Shared}, "(J_SHARED char*)$name")
 end

@@ -45,6 +45,13 @@ function receive(unit::Unit, inputs::Vector{Input}, T, is_dense::Bool)::Value
            record(T, parts)
 end
 
+"""How many inputs `receive` takes."""
+function input_count(T)::Int
+    (is_type_constant(T) || T <: TypeConstant) && return 0
+    (T <: Union{CuDeviceArray,Element,Position} || form_of(T) == PRIMITIVE) && return 1
+    return sum(Int[input_count(part_type(T, index)) for index in 1:part_count(T)])
+end
+
 item_bytes(T) = Base.aligned_sizeof(T)::Int
 
 """Where all arrays are dense, the C compiler is shown their strides, which saves it a product."""

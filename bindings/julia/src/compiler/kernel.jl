@@ -41,14 +41,40 @@ the bytes of dynamic shared memory. `qualifier` stands before its name in CUDA C
 function kernel_source(target::Target, T, is_dense::Bool, name::String, qualifier::String)
     held = Held(T)
     return translation(target, name) do unit
+        add_term!(unit, identifier(name), name)
         write_kernel(unit, held.item, is_dense, identifier(name), qualifier)
     end::KernelSource
+end
+
+"""The user's own words for a name in the C; see src/emulator/races/findings.hpp."""
+function add_term!(unit::Unit, key::String, words::String)
+    unit.target.is_cuda_c || return nothing
+    push!(unit.definitions, "\n// term $key = $(filter(c -> isvalid(c) && isprint(c), words)).\n")
+    return nothing
+end
+
+function name_arguments!(unit::Unit, inputs::Vector{Input}, T)
+    add_term!(unit, "language", "Julia")
+    add_term!(unit, "j_dynamic_shared", "dynamic shared memory")
+    types = Any[parameter(T, 1), (parameter(T, 2)::DataType).parameters...]
+    found = Base._methods_by_ftype(Tuple{types...}, 1, unit.target.world)
+    names = found isa Vector && !isempty(found) ? Base.method_argnames(found[1].method) : Symbol[]
+    done = 0
+    for (index, Argument) in enumerate(types)
+        name = index <= length(names) ? String(names[index]) : "#"
+        words = index == 1 ? "what the function captures" :
+                "the argument $(startswith(name, '#') ? index - 1 : name)"
+        for _ in 1:input_count(Argument)
+            add_term!(unit, inputs[done+=1].name, Argument <: CuDeviceArray ? words : "an array in $words")
+        end
+    end
 end
 
 function write_kernel(unit::Unit, T, is_dense::Bool, name::String, qualifier::String)
     inputs, is_cuda_c = Input[], unit.target.is_cuda_c
     emit!(unit, "J_BEGIN();")
     call = receive(unit, inputs, T, is_dense)
+    name_arguments!(unit, inputs, T)
     start = length(unit.lines)
     evaluate_call(unit, call)
     write_report!(unit)

@@ -75,5 +75,5 @@ end
 """Whether a CPU checks each index, even under `@inbounds`."""
 function checks_every_index(dev::CuDevice, check::Union{Bool,Symbol})
     is_off = check === :none || (check === false && get(ENV, "KERNA_CHECK", "") == "0")
-    return check === true || (kerna_device_get_info(dev).is_cpu != 0 && !is_off)
+    return check === true || check === :all || (kerna_device_get_info(dev).is_cpu != 0 && !is_off)
 end

@@ -9,13 +9,15 @@ struct LoadedKernel
 end
 
 """A CPU runs CUDA C where it can, because that has warps, and Kerna checks what it does."""
-function takes_cuda_c(dev::CuDevice, language::Symbol)
+function takes_cuda_c(dev::CuDevice, language::Symbol, check::Union{Bool,Symbol} = false)
     choose(:language, (auto = 0, cuda = 1, opencl = 2), language)
     about = kerna_device_get_info(dev)
     language === :auto || return language === :cuda
     about.backend == KERNA_BACKEND_CUDA && return true
     translates_all = about.is_cpu != 0 && about.shares_host_memory != 0
     (translates_all && isodd(about.formats >> KERNA_FORMAT_CUDA)) || return false
+    # Only that can be checked for races, so a missing NVRTC is then an error.
+    (check === :all || (check === false && get(ENV, "KERNA_CHECK", "") == "all")) && return true
     try
         find_component(:nvrtc)
         return true
@@ -29,7 +31,8 @@ const CUDA_STATIC_SHARED_BYTES = 48 << 10
 
 function translate_kernel(@nospecialize(T), variant::Variant, world::UInt)
     (; device, options) = variant
-    about, is_cuda_c = kerna_device_get_info(device), takes_cuda_c(device, options.language)
+    about = kerna_device_get_info(device)
+    is_cuda_c = takes_cuda_c(device, options.language, options.check)
     target = Compiler.Target(world, true, is_cuda_c, about.has_float64 != 0,
                              checks_every_index(device, options.check))
     name = options.name === Symbol() ? Compiler.name_of_call(T) : String(options.name)
@@ -49,7 +52,7 @@ const CL_DEVICE_SINGLE_FP_CONFIG = 0x101b
 const CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7
 
 function load_kernel(source::Compiler.KernelSource, (; device, options)::Variant)
-    is_cuda_c, flags = takes_cuda_c(device, options.language), String[]
+    is_cuda_c, flags = takes_cuda_c(device, options.language, options.check), String[]
     if is_cuda_c
         push!(flags, "-w", options.fastmath ? "--use_fast_math" : "--fmad=false", "--generate-line-info")
         options.maxregs > 0 && push!(flags, "--maxrregcount=$(options.maxregs)")
@@ -59,7 +62,8 @@ function load_kernel(source::Compiler.KernelSource, (; device, options)::Variant
         rounds && !options.fastmath && push!(flags, "-cl-fp32-correctly-rounded-divide-sqrt")
     end
     # Only translated CUDA C has levels of checks in the library.
-    check = is_cuda_c && kerna_device_get_info(device).is_cpu != 0 ? options.check : false
+    has_levels = is_cuda_c && kerna_device_get_info(device).is_cpu != 0
+    check = has_levels || options.check === :all ? options.check : false
     language = is_cuda_c ? :cuda : :opencl
     md = build(default_context(device), content(source.text); language, source.name, options = flags,
                check)::CuModule
@@ -161,6 +165,7 @@ immutable struct of those. The kernel sees each `CuArray` as a [`CuDeviceArray`]
 - `fastmath = true` allows quicker, less exact arithmetic.
 - `maxregs`, `maxthreads` and `blocks_per_sm` bound the registers, in CUDA C.
 - `check = true` checks indices under `@inbounds` on a GPU too, as a CPU does. `:none` does not.
+  With `:all`, a CPU also finds races and reads of unwritten memory.
 - `language` is `:cuda` or `:opencl`, for a device that takes both.
 """
 macro cuda(arguments...)

@@ -40,9 +40,19 @@ def emit(
     written: Collection[ArrayParameter],
     fma: bool = True,
     bounds: tuple[int, ...] = (),
+    has_terms: bool = False,
 ) -> Source:
-    """`bounds` are those of CUDA's `__launch_bounds__`."""
-    return Emitter(kernel, target).source(written, fma, bounds)
+    """`bounds` are those of CUDA's `__launch_bounds__`. The terms are for reports of races."""
+    emitter = Emitter(kernel, target)
+    source = emitter.source(written, fma, bounds)
+    terms = {"language": "Python", source.name: kernel.name} | emitter.terms
+    notes = "".join(_term(*each) for each in terms.items()) if has_terms else ""
+    return source._replace(text=source.text + notes)
+
+
+def _term(key: str, words: str) -> str:
+    """See src/emulator/races/findings.hpp. The full stop keeps a backslash from joining lines."""
+    return "".join(c if c.isprintable() else " " for c in f"// term {key} = {words}.") + "\n"
 
 
 def _identifier(name: str) -> str:
@@ -87,8 +97,12 @@ class Emitter:
         """The variables that it has."""
         self.callees: dict[tree.Callee, str] = {}
         """The names of the recursive functions."""
+        self.terms: dict[str, str] = {}
+        """The user's own words for names and lines of the C."""
+        self.directive: list[str] = []
+        """The `#line` that holds for each statement, until the next."""
         if beside is not None:
-            self.callees = beside.callees
+            self.callees, self.terms = beside.callees, beside.terms
             self.names, self.uses, self.functions = beside.names, beside.uses, beside.functions
             self.text.functions = beside.text.functions
 
@@ -211,6 +225,7 @@ class Emitter:
             qualifier = "" if parameter in written else "const "
             pointee = qualifier + _pointee(parameter.type.element)
             base, offset = self.new_name(parameter.name), self.new_name(f"{parameter.name}_offset")
+            self.terms[base] = f"the argument {parameter.name}"
             layout = [offset, *map(self.name, parameter.shape + parameter.strides)]
             space, pointer = self.text.space(parameter.pointer), parameter.pointer
             restrict = "__restrict__ " if parameter.is_constant else ""
@@ -222,6 +237,7 @@ class Emitter:
             pointer, nbytes = self.kernel.dynamic_shared
             if self.target.language == "cuda":
                 opening.append("extern __shared__ uint4 k_dynamic[];")
+                self.terms["k_dynamic"] = "dynamic shared memory"
                 opening.append(f"long {self.name(nbytes)} = k_dynamic_bytes();")
             else:
                 hidden = [f"long {self.name(nbytes)}", "__local uint4* k_dynamic"]
@@ -242,6 +258,7 @@ class Emitter:
         constants = []
         for buffer in self.kernel.buffers:
             storage = self.new_name(f"{buffer.pointer.name}_words")
+            self.terms[storage] = f"the {buffer.space} array {buffer.name}".rstrip()
             count = max(1, -(-buffer.nbytes // 4))
             declaration = f"{self.target.buffer_spaces[buffer.space]}uint {storage}[{count}]"
             declaration += f" __attribute__((aligned({buffer.alignment})))"
@@ -277,8 +294,12 @@ class Emitter:
                     lines = self.call(statement.body)
                     self.lines += [margin + line for line in lines]
                 case tree.Line(place):
-                    self.lines.append(f"#line {place.line} {_string(place.file)}")
+                    self.directive = [f"#line {place.line} {_string(place.file)}"]
+                    self.terms[f"{place.file}:{place.line}"] = place.text()
+                    self.lines += self.directive
                 case _:
+                    if self.lines[-1:] != self.directive:
+                        self.lines += self.directive
                     self.lines.append(f"{margin}{self.simple(statement)};")
 
     def simple(self, statement: tree.Statement) -> str:

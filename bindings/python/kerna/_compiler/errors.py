@@ -21,8 +21,11 @@ class Place(NamedTuple):
                 return str(lines[self.line - 1].strip())
         return ""
 
+    def text(self) -> str:
+        return linecache.getline(self.file, self.line).strip() or self.typed_line()
+
     def __str__(self) -> str:
-        text = linecache.getline(self.file, self.line).strip() or self.typed_line()
+        text = self.text()
         here = f'  File "{self.file}", line {self.line}, in {self.function}'
         here += f"\n    {text}" if text else ""
         return here if self.caller is None else f"{self.caller}\n{here}"

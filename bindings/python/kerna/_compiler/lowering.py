@@ -58,7 +58,7 @@ def lower(kernel: tree.Kernel, target: Target, options: Options) -> Lowered:
         wait_after_loops(kernel.body)
         outline(kernel)
     return Lowered(
-        emit(kernel, target, written, options.fma, options.launch_bounds),
+        emit(kernel, target, written, options.fma, options.launch_bounds, options.check == "all"),
         tuple(parameter in written for parameter in kernel.parameters),
         kernel.dynamic_shared is not None and target.language == "opencl",
         tuple(kernel.captured),

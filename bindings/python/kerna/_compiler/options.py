@@ -15,8 +15,8 @@ class Options(NamedTuple):
     max_registers: int | None = None
     prefers_cuda: bool = False
     """Whether to go through CUDA C on a CPU too."""
-    check: bool | Literal["none"] = False
-    """Whether indices are checked on every device, by default, or never."""
+    check: bool | Literal["none", "all"] = False
+    """Whether indices are checked on every device, by default, or never; or races too."""
     launch_bounds: tuple[int, ...] = ()
     """The most threads in a block; then the fewest blocks at once, and the most in a cluster."""
     link: tuple[object, ...] = ()

@@ -228,6 +228,8 @@ class Buffer:
     contents: bytes = b""
     """For constant memory."""
     alignment: int = 16
+    name: str = ""
+    """The first that the user gave it."""
 
 
 @dataclass(eq=False, slots=True)

@@ -79,7 +79,7 @@ class Dispatcher(_native.KernelHandle):
         return tuple(map(_narrowed, signature.args, arguments))
 
     def _compile(self, context: Context, arguments: tuple[ArgumentType, ...]) -> Program:
-        device, options = context.device, self._options
+        device, options = context.device, program.with_checks(context.device, self._options)
         kernel, target = program.for_device(
             device,
             options,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -42,6 +43,14 @@ def runs_all_cuda(device: Device) -> bool:
     """An OpenCL GPU takes CUDA C too, but not barriers or warps."""
     is_translated = device.is_cpu and device.shares_host_memory and "cuda" in device.languages
     return device.backend == "cuda" or is_translated
+
+
+def with_checks(device: Device, options: Options) -> Options:
+    """For a kernel. Only CUDA C can be checked for races, and a report needs its lines."""
+    can_find_races = device.is_cpu and runs_all_cuda(device)
+    if options.check is False and can_find_races and os.environ.get("KERNA_CHECK") == "all":
+        options = options._replace(check="all")
+    return options._replace(prefers_cuda=True, lineinfo=True) if options.check == "all" else options
 
 
 def target_for(device: Device, options: Options) -> Target:
@@ -172,8 +181,10 @@ def load(source: Source, context: Context, options: Options, links: Sequence[Any
     device, language = context.device, source.language
     flags = compiler_options(device, source, options)
     try:
-        # The compiler has made whatever checks are wanted, and they know the arrays' shapes.
-        whole = ModuleOptions(name=source.name, options=flags, check="none")
+        # The compiler has made whatever checks of bounds are wanted, and they know the arrays' shapes.
+        whole = ModuleOptions(
+            name=source.name, options=flags, check="all" if options.check == "all" else "none"
+        )
         if links and language == "cuda":
             module = _linked(context, source, links, whole)
         else:
@@ -181,9 +192,10 @@ def load(source: Source, context: Context, options: Options, links: Sequence[Any
     except capi.UnavailableError as missing:
         if language == device.backend:
             raise
+        why = 'uses what only CUDA has, such as warps, or is under @Urutu("CU"),'
+        why = "is checked for races" if options.check == "all" else why
         raise capi.UnavailableError(
-            f'a kernel that uses what only CUDA has, such as warps, or is under @Urutu("CU"), '
-            f"reaches {device.id} as CUDA C: {missing}"
+            f"a kernel that {why} reaches {device.id} as CUDA C: {missing}"
         ) from None
     function = module.function(source.name, source.parameters)
     if not source.failures:

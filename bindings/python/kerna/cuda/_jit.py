@@ -168,7 +168,7 @@ def jit(
     func_or_sig: Any = None,
     device: bool = False,
     *,
-    check: bool | Literal["none"] = False,
+    check: bool | Literal["none", "all"] = False,
     debug: bool | None = False,
     fastmath: Any = False,
     fma: bool = True,
@@ -181,6 +181,7 @@ def jit(
     """Makes a kernel of a function, or with `device=True` a function for kernels to call.
 
     A CPU checks each index; with `check=True` every device does, and with `check="none"` none.
+    With `check="all"`, a CPU also finds races and reads of unwritten memory.
     `debug` checks too, and makes the launch itself wait and raise. `fastmath` trades accuracy for
     speed. Without `fma`, a product is rounded before it is added to anything. `launch_bounds` is
     the largest block, and `link` has the code of functions from `declare_device`.
@@ -203,8 +204,8 @@ def jit(
             'shared_memory_carveout is a percentage, -1, "MaxL1", "MaxShared" or "default", '
             f"not {carveout!r}."
         )
-    if (level := check_level(check)) != capi.KERNA_CHECK_DEFAULT:
-        options = options._replace(check="none" if level == capi.KERNA_CHECK_NONE else True)
+    if check_level(check) != capi.KERNA_CHECK_DEFAULT:
+        options = options._replace(check=check if isinstance(check, str) else True)
 
     def decorator(signature: Any) -> Callable[[object], Kernel]:
         return lambda f: Kernel(python_function(f, "cuda.jit"), options, signature, device)

@@ -193,7 +193,7 @@ class ThreadLevel(Decorated):
         types: Sequence[ArgumentType],
         places: dict[str, int],
     ) -> Program:
-        syntax, options = self._syntax, self._options
+        syntax, options = self._syntax, program.with_checks(context.device, self._options)
         target = program.target_for(context.device, options)
         translator = UrutuTranslator(syntax.definition, block, target, options)
         kernel = complete(translator, types)

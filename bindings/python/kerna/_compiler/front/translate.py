@@ -151,9 +151,7 @@ class Translator:
             if not frame.is_reachable:
                 return
             frame.place = frame.place._replace(line=node.lineno)
-            # Where there is no float64, the refusal of one names its line.
-            if self.options.lineinfo or not self.build.target.has_float64:
-                self.build.emit(tree.Line(frame.place))
+            self.mark_line()
             self._statements += 1
             before = frame.names
             try:
@@ -173,6 +171,11 @@ class Translator:
                 loops[-1].unbound = loops[-1].unbound or error
                 self.resume(before)
 
+    def mark_line(self) -> None:
+        # Where there is no float64, the refusal of one names its line.
+        if self.options.lineinfo or not self.build.target.has_float64:
+            self.build.emit(tree.Line(self.frame.place))
+
     def resume(self, names: Names | None) -> None:
         """Goes on with these names. None means that no path gets here."""
         self.frame.names, self.frame.is_reachable = names or {}, names is not None
@@ -191,6 +194,7 @@ class Translator:
         finally:
             self.frame, frame.has_ended = caller, True
             self.active.pop()
+        self.mark_line()
 
     def choose(
         self, test: Expr, then: Callable[[], Value], otherwise: Callable[[], Value]
@@ -277,6 +281,10 @@ class Translator:
 
     def bind(self, name: str, value: Value) -> Value:
         value = calls.convert(self, value, self.frame.types.get(name))
+        if isinstance(value, ArrayView):
+            for buffer in self.build.kernel.buffers:
+                if value.pointer is buffer.pointer:
+                    buffer.name = buffer.name or name
         self.frame.names[name] = value = self.hold(value, name)
         return value
 

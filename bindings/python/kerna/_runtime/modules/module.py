@@ -44,7 +44,7 @@ class ModuleOptions(TypedDict, total=False):
     instances: Iterable[str]
     name: str
     cache: bool
-    check: bool | Literal["none"]
+    check: bool | Literal["none", "all"]
 
 
 def module_options(language: Language | None, given: ModuleOptions) -> capi.kerna_module_options:
