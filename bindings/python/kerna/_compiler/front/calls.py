@@ -283,6 +283,7 @@ def _inline(
         if frame.is_reachable:
             returns.paths.append(Path({RESULT: NONE}, inlined))
     result = (t.flow.close(returns, inlined) or {RESULT: NONE})[RESULT]
+    t.mark_line()
     if not returns.paths and t.unresolved > unresolved:
         raise Unresolved
     if isinstance(result, values.Conflict):

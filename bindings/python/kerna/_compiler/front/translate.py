@@ -194,7 +194,6 @@ class Translator:
         finally:
             self.frame, frame.has_ended = caller, True
             self.active.pop()
-        self.mark_line()
 
     def choose(
         self, test: Expr, then: Callable[[], Value], otherwise: Callable[[], Value]
