@@ -87,7 +87,7 @@ Words adapt_options(const Words& arguments) {
     adapted.push_back(option.name + "=" + option.value);
     const std::string named = virtual_architecture(option.value);
     if (is_pair && makes_fatbin && !named.empty()) {
-      adapted.push_back("-gencode=arch=" + named + ",code=" + named);
+      adapted.push_back(("-gencode=arch=" + named).append(",code=").append(named));
     }
     if (!is_pair && !is_code) architecture = named;
     names_code |= is_code;
