@@ -13,6 +13,7 @@ namespace {
 
 using ptx::Space;
 
+constexpr unsigned never = 64;
 constexpr Time max_time = UINT32_MAX >> kind_bits;
 
 Stamp kind_of(const ptx::Probe& probe) {
@@ -24,22 +25,25 @@ Stamp kind_of(const ptx::Probe& probe) {
 
 Time time_of(Stamp stamp) { return stamp >> kind_bits; }
 
+// From an earlier access to the thread at hand.
+enum Distance { ordered, in_warp, in_block, in_grid };
+
 // In a word of a page's bits.
 uint32_t bits_at(uint64_t at, uint64_t bytes) { return ~0U >> (32 - bytes) << at % 32; }
 
 class RaceDetector : public Detector {
  public:
   RaceDetector(Subject subject, std::vector<opencl::UnwrittenArray> unwritten)
-      : Detector{{reinterpret_cast<uintptr_t>(&hook<&RaceDetector::probe>),
+      : Detector{{reinterpret_cast<uintptr_t>(&on_probe),
                   reinterpret_cast<uintptr_t>(&hook<&RaceDetector::tell>)}},
         subject_(std::move(subject)),
         unwritten_(std::move(unwritten)),
         order_(header().block[0] * header().block[1] * header().block[2], now_) {
     for (const ptx::Probe& probe : subject_.needs.probes) {
-      sites_.push_back({.probe = &probe,
-                        .kind = kind_of(probe),
-                        .shift = static_cast<unsigned>(std::countr_zero(probe.bytes)),
-                        .bytes = probe.bytes});
+      const Stamp kind = kind_of(probe);
+      const auto shift = static_cast<unsigned>(std::countr_zero(probe.bytes));
+      sites_.push_back({&probe, kind, probe.bytes, shift, kind & strong ? never : shift,
+                        probe.bytes == 0 ? 0 : bits_at(0, probe.bytes)});
     }
   }
 
@@ -48,8 +52,10 @@ class RaceDetector : public Detector {
   struct Site {
     const ptx::Probe* probe;
     Stamp kind;
-    unsigned shift;
     uint32_t bytes;
+    unsigned shift;        // that gives those
+    unsigned quick_shift;  // of the pages in which probe_quickly may take it
+    uint32_t bits;         // one for each byte
     Stamp stamp = 0;
     uint64_t page_start = 1;
     Page* page = nullptr;
@@ -63,7 +69,8 @@ class RaceDetector : public Detector {
 
   // No exception can pass through a kernel.
   template <auto member>
-  static void hook(Detector* detector, uint64_t a, uint64_t b, uint64_t c) noexcept {
+  [[gnu::noinline]] static void hook(Detector* detector, uint64_t a, uint64_t b,
+                                     uint64_t c) noexcept {
     auto* const self = static_cast<RaceDetector*>(detector);
     try {
       (self->*member)(a, b, c);
@@ -86,6 +93,7 @@ class RaceDetector : public Detector {
   void halt() {
     claims_->is_stopped = 1;
     is_halted_ = true;
+    quick_from_ = UINT32_MAX;
   }
 
   void report(const Finding& finding) {
@@ -96,6 +104,11 @@ class RaceDetector : public Detector {
   void tell(uint64_t event, uint64_t a, uint64_t b) {
     if (event == ptx::EVENT_FINISH) return finish();
     if (is_halted_) return;
+    follow(event, a, b);
+    if (event != ptx::EVENT_START && event != ptx::EVENT_END_BLOCK) note_tick();
+  }
+
+  void follow(uint64_t event, uint64_t a, uint64_t b) {
     const auto first = static_cast<uint32_t>(a);
     const auto second = static_cast<uint32_t>(b);
     switch (event) {
@@ -190,7 +203,7 @@ class RaceDetector : public Detector {
     page.written.fill(~0U);
   }
 
-  [[gnu::noinline]] void find_page(Site& site, uint64_t at) {
+  void find_page(Site& site, uint64_t at) {
     Page& page = page_at(at);
     if (page.space <= Space::shared && !page.has_cells_for(site.shift))
       page.make_cells_for(site.shift);
@@ -200,7 +213,7 @@ class RaceDetector : public Detector {
     site.page_start = at - at % page_bytes;
   }
 
-  [[gnu::noinline]] void renew_stamp(Site& site) {
+  void renew_stamp(Site& site) {
     if (now_ == max_time) {
       fail(KERNA_ERROR_UNSUPPORTED, "its threads synchronise too often. Try a smaller problem.");
     }
@@ -208,24 +221,78 @@ class RaceDetector : public Detector {
     site.stamp = now_++ << kind_bits | site.kind;
   }
 
-  [[gnu::always_inline]] void probe(uint64_t index, uint64_t thread_index, uint64_t at) {
+  // Nearly every call ends here, so it must stay a leaf with little to save.
+  [[gnu::flatten, gnu::hot]] static void on_probe(Detector* detector, uint64_t index,
+                                                  uint64_t thread, uint64_t at) noexcept {
+    auto* const self = static_cast<RaceDetector*>(detector);
+    if (!self->probe_quickly(self->sites_[index], static_cast<uint32_t>(thread), at))
+      hook<&RaceDetector::probe>(detector, index, thread, at);
+  }
+
+  // Does the work of probe() for a plain access to one cell, where barriers alone show the order.
+  [[gnu::always_inline]] bool probe_quickly(const Site& site, uint32_t thread, uint64_t at) {
+    if (at - at % page_bytes != site.page_start || site.stamp < quick_from_) return false;
+    Page& page = *site.page;
+    if (!page.has_cells_of(site.quick_shift)) return false;
+    uint32_t& written = page.written[at % page_bytes / 32];
+    const uint32_t bits = site.bits << at % 32;
+    Cell& cell = page.cells(at, site.bytes)[0];
+    const Stamp start = order_.block_start() << kind_bits;
+    const Stamp block_sync = order_.block_sync() << kind_bits;
+    const auto distance = [&](unsigned slot) __attribute__((always_inline)) {
+      const Stamp stamp = cell.stamps[slot];
+      if (stamp < start) return stamp == 0 ? ordered : in_grid;
+      if (stamp < block_sync) return ordered;
+      const uint32_t apart = cell.thread(slot) ^ thread;
+      if (apart >= 32) return in_block;
+      return apart == 0 || time_of(stamp) < order_.warp_sync(thread) ? ordered : in_warp;
+    };
+    if (distance(Cell::written) != ordered) return false;
+    if (site.kind == writes) {
+      if (distance(Cell::furthest) != ordered || distance(Cell::latest) != ordered) return false;
+      written |= bits;
+      cell = {{site.stamp}, thread};
+      return true;
+    }
+    if ((written & bits) != bits ||
+        (cell.stamps[Cell::furthest] | cell.stamps[Cell::latest]) & strong)
+      return false;
+    if (distance(Cell::latest) > distance(Cell::furthest))
+      cell.set(Cell::furthest, cell.stamps[Cell::latest], cell.thread(Cell::latest));
+    cell.set(Cell::latest, site.stamp, thread);
+    return true;
+  }
+
+  void probe(uint64_t index, uint64_t thread_index, uint64_t at) {
     if (is_halted_) return;
     Site& site = sites_[index];
     const auto thread = static_cast<uint32_t>(thread_index);
-    if (site.bytes == 0) return order_.fence(thread, site.probe->scope);
+    if (site.bytes == 0) {
+      order_.fence(thread, site.probe->scope);
+      return note_tick();
+    }
     if (at - at % page_bytes != site.page_start) find_page(site, at);
-    Page& page = *site.page;
-    if (page.space > Space::shared) return use_own(site, thread, at);
+    if (site.page->space > Space::shared) return use_own(site, thread, at);
     if (time_of(site.stamp) < order_.last_tick()) renew_stamp(site);
+    if (probe_quickly(site, thread, at)) return;
     note_bytes(site, thread, at);
-    if (site.kind & strong) return access_strongly(site, thread, at);
-    for (Cell& cell : page.cells(at, site.bytes)) {
-      if (!access_quickly(cell, site.stamp, thread)) access(cell, site, thread, at);
+    if (site.kind & observes) order_.observe(thread, *site.probe, at);
+    has_flags_ |= site.kind & observes;
+    for (Cell& cell : site.page->cells(at, site.bytes)) access(cell, site, thread, at);
+    if (site.kind & strong && site.kind & writes) {
+      order_.publish(thread, *site.probe, at, site.page->space == Space::shared);
+      note_tick();
     }
   }
 
+  // The times of a block that has been resumed are mixed with those of others.
+  void note_tick() {
+    const bool is_quick = !is_halted_ && order_.block_start() == order_.last_switch();
+    quick_from_ = is_quick ? order_.last_tick() << kind_bits : UINT32_MAX;
+  }
+
   // No other thread can reach a frame, but threads that never wait use the same one in turn.
-  [[gnu::noinline]] void use_own(Site& site, uint32_t thread, uint64_t at) {
+  void use_own(Site& site, uint32_t thread, uint64_t at) {
     if (!subject_.needs.probes_frames) return;
     if (std::exchange(frame_user_, thread) != thread && subject_.shares_frame) {
       drop_pages({frames_, own_.last});
@@ -244,10 +311,10 @@ class RaceDetector : public Detector {
 
   // An element counts as written if any of its bytes is, since the rest may be padding. Padding may
   // be copied on its own too, and then lies beside a member.
-  [[gnu::noinline]] void judge_read(const Site& site, uint32_t thread, uint64_t at,
-                                    uint32_t written) {
+  void judge_read(const Site& site, uint32_t thread, uint64_t at, uint32_t written) {
     const ptx::Probe& probe = *site.probe;
-    if (probe.may_read_ahead && site.page->space == Space::shared) return;
+    // CUB's merges and exchanges load whole tiles, however little is in them.
+    if (probe.is_in_library && site.page->space == Space::shared) return;
     const bool is_local = site.page->space == Space::local;
     const auto is_unwritten = [&](uint64_t within, uint64_t bytes) {
       return (written & bits_at(within - within % bytes, bytes)) == 0;
@@ -271,51 +338,13 @@ class RaceDetector : public Detector {
         space, space == Space::shared ? at - shared_ : at, {site.probe, order_.block(), thread}};
   }
 
-  enum Distance { ordered, in_warp, in_block, in_grid };
-
-  // For an access that barriers alone may order.
-  Distance plain_distance(const Cell& cell, unsigned slot, uint32_t thread) const {
-    const Time time = time_of(cell.stamps[slot]);
-    if (time < order_.last_switch()) {
-      if (time == 0) return ordered;
-      if (moments_[time].block != order_.block()) return in_grid;
-    }
-    const uint32_t earlier = cell.thread(slot);
-    if (order_.is_plainly_ordered(earlier, time, thread)) return ordered;
-    return (earlier ^ thread) < 32 ? in_warp : in_block;
-  }
-
-  // Does the work of access() for most plain ones.
-  [[gnu::always_inline]] bool access_quickly(Cell& cell, Stamp stamp, uint32_t thread) const {
-    if (plain_distance(cell, Cell::written, thread) != ordered) return false;
-    const Distance furthest = plain_distance(cell, Cell::furthest, thread);
-    const Distance latest = plain_distance(cell, Cell::latest, thread);
-    if (stamp & writes) {
-      if (furthest != ordered || latest != ordered) return false;
-      cell = {{stamp}, thread};
-      return true;
-    }
-    if ((cell.stamps[Cell::furthest] | cell.stamps[Cell::latest]) & strong) return false;
-    if (latest > furthest)
-      cell.set(Cell::furthest, cell.stamps[Cell::latest], cell.thread(Cell::latest));
-    cell.set(Cell::latest, stamp, thread);
-    return true;
-  }
-
-  [[gnu::noinline]] void access_strongly(const Site& site, uint32_t thread, uint64_t at) {
-    has_flags_ |= site.probe->observes;
-    if (site.probe->observes) order_.observe(thread, *site.probe, at);
-    for (Cell& cell : site.page->cells(at, site.bytes)) access(cell, site, thread, at);
-    if (site.kind & writes)
-      order_.publish(thread, *site.probe, at, site.page->space == Space::shared);
-  }
-
   Distance distance(const Cell& cell, unsigned slot, Stamp kind, uint32_t thread) const {
-    const Distance plain = plain_distance(cell, slot, thread);
-    if (plain == ordered) return ordered;
     const Stamp stamp = cell.stamps[slot];
+    if (stamp == 0) return ordered;
     const Epoch earlier{moments_[time_of(stamp)].block, cell.thread(slot), time_of(stamp)};
-    return order_.is_ordered(earlier, !(stamp & writes), thread, kind & strong) ? ordered : plain;
+    if (order_.is_ordered(earlier, !(stamp & writes), thread, kind & strong)) return ordered;
+    if (earlier.block != order_.block()) return in_grid;
+    return (earlier.thread ^ thread) < 32 ? in_warp : in_block;
   }
 
   static bool conflict(Stamp a, Stamp b, Distance distance) {
@@ -323,7 +352,7 @@ class RaceDetector : public Detector {
            (!(a & b & strong) || (distance == in_grid && (a | b) & narrow));
   }
 
-  [[gnu::noinline]] void access(Cell& cell, const Site& site, uint32_t thread, uint64_t at) {
+  void access(Cell& cell, const Site& site, uint32_t thread, uint64_t at) {
     if (is_halted_) return;
     std::array<Distance, 3> distances{};
     for (unsigned slot = 0; slot < 3; ++slot)
@@ -337,6 +366,8 @@ class RaceDetector : public Detector {
     for (unsigned slot = 0; slot < 3; ++slot) {
       const Stamp stamp = cell.stamps[slot];
       if (!conflict(stamp, site.kind, distances[slot])) continue;
+      // In cooperative groups, all of a warp's lanes store its one result.
+      if (site.probe->is_in_library && distances[slot] == in_warp && stamp == site.stamp) continue;
       if (!has_seen || slot == Cell::latest || site.kind & strong ||
           (stamp & (strong | writes)) != (strong | writes))
         return report_race(cell, slot, site, thread, at);
@@ -375,6 +406,7 @@ class RaceDetector : public Detector {
   }
 
   bool is_halted_ = false;
+  Stamp quick_from_ = UINT32_MAX;  // a site with an older stamp takes the slow path
   Time now_ = 1;
   std::vector<Site> sites_;
   std::vector<Moment> moments_{1};

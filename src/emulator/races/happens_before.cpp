@@ -42,8 +42,9 @@ void HappensBefore::Knowledge::join(const Knowledge& other) {
 bool HappensBefore::is_ordered(const Epoch& earlier, bool was_read, uint32_t thread,
                                bool is_strong) const {
   if (earlier.block == index_) {
-    if (is_plainly_ordered(earlier.thread, earlier.time, thread)) return true;
-    if (was_read && (earlier.thread ^ thread) < 32 && earlier.time < block_->warps[thread / 32].met)
+    if (earlier.thread == thread || earlier.time < block_->synced) return true;
+    const Warp& warp = block_->warps[thread / 32];
+    if ((earlier.thread ^ thread) < 32 && earlier.time < (was_read ? warp.met : warp.synced))
       return true;
   }
   if (covers(block_->known, earlier)) return true;
@@ -58,6 +59,7 @@ void HappensBefore::run_block(uint32_t index) {
   index_ = index;
   block_ = &blocks_[index];
   last_switch_ = tick();
+  if (block_->start == 0) block_->start = last_switch_;
 }
 
 void HappensBefore::end_block() {

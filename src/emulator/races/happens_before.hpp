@@ -34,14 +34,13 @@ class HappensBefore {
   uint32_t block() const { return index_; }
   // Accesses from this time on are not yet told apart by any synchronisation.
   Time last_tick() const { return last_tick_; }
-  // From this time on, all accesses are the present block's.
+  // Accesses before the first are other blocks'; and from the second on, all are the present one's.
+  Time block_start() const { return block_->start; }
   Time last_switch() const { return last_switch_; }
+  // The last barriers of the whole block, and of the thread's whole warp.
+  Time block_sync() const { return block_->synced; }
+  Time warp_sync(uint32_t thread) const { return block_->warps[thread / 32].synced; }
 
-  // For an access of the present block. It may say no where is_ordered says yes.
-  bool is_plainly_ordered(uint32_t earlier, Time time, uint32_t thread) const {
-    return time < block_->synced || earlier == thread ||
-           ((earlier ^ thread) < 32 && time < block_->warps[thread / 32].synced);
-  }
   bool is_ordered(const Epoch& earlier, bool was_read, uint32_t thread, bool is_strong) const;
 
   void run_block(uint32_t index);
@@ -83,6 +82,7 @@ class HappensBefore {
   using Flags = std::unordered_map<uint64_t, VectorClock>;  // what each word has had released
 
   struct Block : Knowledge {
+    Time start = 0;
     Time synced = 0;
     std::array<Warp, 32> warps;
     std::vector<Thread> threads;  // empty until one needs more than the above

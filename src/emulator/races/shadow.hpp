@@ -47,6 +47,7 @@ class Page {
   ~Page();
 
   bool has_cells_for(unsigned shift) const { return shift_ <= shift; }
+  bool has_cells_of(unsigned shift) const { return shift_ == shift; }
   void make_cells_for(unsigned shift);
   std::span<Cell> cells(uint64_t at, uint64_t bytes) const {
     return {cells_ + (at % page_bytes >> shift_), bytes >> shift_};

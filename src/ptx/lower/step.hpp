@@ -157,7 +157,7 @@ struct Probe {
   uint32_t used = 0;            // a bit for each element whose old value is computed with
   uint32_t copied = 0;          // and for each whose value is only stored again
   bool has_neighbours = false;  // that are loaded with it, as the members of a struct are
-  bool may_read_ahead = false;  // in shared memory, of what is written, and ignore that
+  bool is_in_library = false;   // CUB, Thrust, libcu++ or cooperative groups
   bool observes = false;        // its thread may act on what it reads
 };
 

@@ -26,10 +26,9 @@ std::vector<Fate> find_fates(const Flow& flow) {
   return fates;
 }
 
-// Their merges and exchanges load whole tiles, however little is in them.
-bool is_in_block_library(std::string_view place) {
+bool is_in_library(std::string_view place) {
   const std::string_view file = place.substr(0, place.find(':'));
-  return std::ranges::any_of(std::array{"/cub/", "/thrust/", "/cuda/std/"},
+  return std::ranges::any_of(std::array{"/cub/", "/thrust/", "/cuda/std/", "/cooperative_groups/"},
                              [&](const char* part) { return file.find(part) != file.npos; });
 }
 
@@ -82,6 +81,8 @@ class ProbePlanner {
       if (from.space == Space::global) probe.range = static_cast<uint32_t>(from.number + 1);
     }
     std::visit([&](const auto& operation) { add_details(probe, operation); }, step.operation);
+    probe.is_in_library = probe.place != 0 && probe.touch != TOUCH_UPDATE &&
+                          is_in_library(flow_.needs.places[probe.place - 1]);
     probe.has_neighbours = probe.copied != 0 && loads_[base_of(access)] > 1;
     return probe;
   }
@@ -89,7 +90,6 @@ class ProbePlanner {
   void add_details(Probe& probe, const Load& load) const {
     probe.element_bytes = load.type.bytes();
     probe.observes = true;
-    probe.may_read_ahead = is_in_block_library(flow_.needs.places[probe.place - 1]);
     if (load.is_watched && probe.order == Order::weak) probe.order = Order::as_volatile;
     for (size_t i = 0; i < load.results.size(); ++i) {
       const Fate fate = fate_of(load.results[i]);
@@ -104,7 +104,8 @@ class ProbePlanner {
 
   void add_details(Probe& probe, const AtomicUpdate& update) const {
     for (const Result& result : update.results) probe.observes |= fate_of(result) != Fate::ignored;
-    probe.used = update.formula != "$2";
+    // An exchange writes a word, and an "and" may be what clears some of its bits.
+    probe.used = probe.observes || (update.formula != "$2" && update.formula != "$1 & $2");
   }
 
   static void add_details(Probe& probe, const BarrierUpdate&) {

@@ -1,13 +1,16 @@
 """The level "all": each race and unwritten read is reported, and its corrected twin is not."""
 
 import functools
+import os
 import re
 
+import compare
 import kerna
 import numpy as np
 import pytest
 from launching import KERNELS
 
+SWEEPS = bool(os.environ.get("KERNA_TEST_SWEEP"))
 SOURCE = KERNELS / "races.cu"
 LINES = SOURCE.read_text().splitlines()
 ENUMS = re.findall(r"enum \{(.*?)\}", SOURCE.read_text(), re.DOTALL)
@@ -159,3 +162,14 @@ def test_a_debug_build_has_its_local_variables_checked_too(race_ctx):
     text = report(race_ctx)
     assert "uninitialised memory, at a local variable" in text and "thread (1, 0, 0)" in text
     assert ":10\n      out[threadIdx.x] = terms[3]" in text, text
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["together.cu:tiles_of_two_warps", "together.cu:pipelines", "together.cu:split_barriers"]
+    + ["together.cu:semaphores", "libraries.cu:merge_sort"] * SWEEPS,
+)
+def test_nvidias_libraries_have_no_report(race_ctx, name):
+    file, probe = name.split(":")
+    _, notes = compare.run(race_ctx.device.id, compare.IDIOMS / file, probe, "default", "all")
+    assert notes.any()
