@@ -227,10 +227,11 @@ class BlockKernel : public TranslatedKernel {
       return nullptr;
     }
     // The host may write to any array whose address it has, unless all its work is Kerna's.
-    races::OwnedDetector detector = races::create_detector(
-        {description_, needs(), *code_.sources, header, code_.translation.shared_offset,
-         !code_.translation.keeps_all_frames, ranges_.name_memory(packed_)},
-        target_.unwritten.snapshot(code_.keeps_to_arrays));
+    races::OwnedDetector detector =
+        races::create_detector({description_, needs(), *code_.sources, target_.host_memory, header,
+                                code_.translation.shared_offset,
+                                !code_.translation.keeps_all_frames, ranges_.name_memory(packed_)},
+                               target_.unwritten.snapshot(code_.keeps_to_arrays));
     header.detector = reinterpret_cast<uintptr_t>(detector.get());
     return detector;
   }

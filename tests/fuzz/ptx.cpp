@@ -55,7 +55,8 @@ void translate_all(const std::string& text) {
   using enum ptx::Checks;
   constexpr ptx::Checks checks[] = {none, none, allocations, views};
   const ptx::Settings settings{.form = text.size() % 4 == 0 ? ptx::Form::thread : ptx::Form::block,
-                               .checks = checks[text.size() % 4]};
+                               .checks = checks[text.size() % 4],
+                               .finds_races = text.size() % 8 >= 6};
   for (const ptx::Function& function : index.module().functions) {
     ptx::find_parameter_uses(function, index.name());
     if (!function.is_kernel || !function.is_defined) continue;

@@ -142,6 +142,7 @@ void Texels::create_copy() {
   image_ = create_image(target_, shape_, flags, layout, host);
   if (host && (!target_.quirks.may_copy_images || is_kept_in(host, image_.get(), target_))) {
     host_ = host;
+    target_.unwritten.note_any_write(reinterpret_cast<uintptr_t>(host));  // It may be a surface.
   }
 }
 

@@ -14,6 +14,7 @@ namespace {
 using ptx::Space;
 
 constexpr unsigned never = 64;
+constexpr uint64_t no_page = 1;
 constexpr Time max_time = UINT32_MAX >> kind_bits;
 
 Stamp kind_of(const ptx::Probe& probe) {
@@ -31,6 +32,35 @@ enum Distance { ordered, in_warp, in_block, in_grid };
 // In a word of a page's bits.
 uint32_t bits_at(uint64_t at, uint64_t bytes) { return ~0U >> (32 - bytes) << at % 32; }
 
+// A bit for each element of a vector that the compiler loads only to make the load wider.
+uint32_t find_ignored(const ptx::Probe& probe) {
+  const uint32_t heeded = probe.used | probe.copied;
+  return heeded == 0 ? 0 : bits_at(0, probe.bytes / probe.element_bytes) & ~heeded;
+}
+
+// A probe, and what it last met.
+struct Site {
+  explicit Site(const ptx::Probe& of)
+      : probe(&of),
+        kind(kind_of(of)),
+        bytes(of.bytes),
+        bits(bytes == 0 ? 0 : bits_at(0, bytes)),
+        ignored(find_ignored(of)),
+        shift(static_cast<unsigned>(std::countr_zero(ignored != 0 ? of.element_bytes : bytes))),
+        quick_shift(kind & strong || ignored != 0 ? never : shift) {}
+
+  const ptx::Probe* probe;
+  Stamp kind;
+  uint32_t bytes;
+  uint32_t bits;  // one for each of those
+  uint32_t ignored;
+  unsigned shift;        // that gives the size of the largest cells that it can use
+  unsigned quick_shift;  // of the cells with which it may take the quick path
+  Stamp stamp = 0;
+  uint64_t page_start = no_page;
+  Page* page = nullptr;
+};
+
 class RaceDetector : public Detector {
  public:
   RaceDetector(Subject subject, std::vector<opencl::UnwrittenArray> unwritten)
@@ -39,28 +69,10 @@ class RaceDetector : public Detector {
         subject_(std::move(subject)),
         unwritten_(std::move(unwritten)),
         order_(header().block[0] * header().block[1] * header().block[2], now_) {
-    for (const ptx::Probe& probe : subject_.needs.probes) {
-      const Stamp kind = kind_of(probe);
-      const auto shift = static_cast<unsigned>(std::countr_zero(probe.bytes));
-      sites_.push_back({&probe, kind, probe.bytes, shift, kind & strong ? never : shift,
-                        probe.bytes == 0 ? 0 : bits_at(0, probe.bytes)});
-    }
+    for (const ptx::Probe& probe : subject_.needs.probes) sites_.emplace_back(probe);
   }
 
  private:
-  // A probe, and what it last met.
-  struct Site {
-    const ptx::Probe* probe;
-    Stamp kind;
-    uint32_t bytes;
-    unsigned shift;        // that gives those
-    unsigned quick_shift;  // of the pages in which probe_quickly may take it
-    uint32_t bits;         // one for each byte
-    Stamp stamp = 0;
-    uint64_t page_start = 1;
-    Page* page = nullptr;
-  };
-
   // A time stands for one probe in one block, between two ticks.
   struct Moment {
     uint32_t block;
@@ -160,15 +172,16 @@ class RaceDetector : public Detector {
   void renew(uint64_t first, uint64_t bytes) {
     for (uint64_t at = first; first != 0 && at < first + bytes; at += 8) {
       Page& page = page_at(at);
+      page.written[at % page_bytes / 32] |= bits_at(at, 8);
+      if (page.space > Space::shared) continue;
       if (!page.has_cells_for(3)) page.make_cells_for(3);
       std::ranges::fill(page.cells(at, 8), Cell{});
-      page.written[at % page_bytes / 32] |= bits_at(at, 8);
     }
   }
 
   void drop_pages(const backend::Span& span) {
     pages_.erase(pages_.lower_bound(span.first), pages_.lower_bound(span.last));
-    for (Site* site : std::exchange(sites_in_own_, {})) site->page_start = 1;
+    for (Site* site : std::exchange(sites_in_own_, {})) site->page_start = no_page;
   }
 
   const opencl::UnwrittenArray* unwritten_array(uint64_t at) const {
@@ -207,7 +220,7 @@ class RaceDetector : public Detector {
     Page& page = page_at(at);
     if (page.space <= Space::shared && !page.has_cells_for(site.shift))
       page.make_cells_for(site.shift);
-    const bool is_listed = site.page_start != 1 && site.page->space != Space::global;
+    const bool is_listed = site.page_start != no_page && site.page->space != Space::global;
     if (page.space != Space::global && !is_listed) sites_in_own_.push_back(&site);
     site.page = &page;
     site.page_start = at - at % page_bytes;
@@ -278,7 +291,12 @@ class RaceDetector : public Detector {
     note_bytes(site, thread, at);
     if (site.kind & observes) order_.observe(thread, *site.probe, at);
     has_flags_ |= site.kind & observes;
-    for (Cell& cell : site.page->cells(at, site.bytes)) access(cell, site, thread, at);
+    uint64_t byte = at;
+    for (Cell& cell : site.page->cells(at, site.bytes)) {
+      if (site.ignored == 0 || !(site.ignored >> ((byte - at) >> site.shift) & 1))
+        access(cell, site, thread, byte);
+      byte += site.page->cell_bytes();
+    }
     if (site.kind & strong && site.kind & writes) {
       order_.publish(thread, *site.probe, at, site.page->space == Space::shared);
       note_tick();
@@ -396,9 +414,7 @@ class RaceDetector : public Detector {
 
   [[gnu::cold]] void report_race(const Cell& cell, unsigned slot, const Site& site, uint32_t thread,
                                  uint64_t at) {
-    const std::span<const Cell> cells = site.page->cells(at, site.bytes);
-    const auto index = static_cast<uint64_t>(&cell - cells.data());
-    Finding finding = finding_at(site, thread, at + index * site.bytes / cells.size());
+    Finding finding = finding_at(site, thread, at);
     const Moment& moment = moments_[time_of(cell.stamps[slot])];
     finding.earlier = {sites_[moment.site].probe, moment.block, cell.thread(slot)};
     finding.has_flags = has_flags_;

@@ -38,13 +38,22 @@ Language language_of(const Subject& subject) {
   return {"__syncthreads()", "__syncwarp()", "__threadfence()"};
 }
 
+// NVRTC puts the working folder before the name of a source that is no file.
+std::string without_false_folder(const std::string& line, const Sources& sources) {
+  const size_t colon = line.rfind(':');
+  for (const auto& [name, source] : sources) {
+    if (colon != std::string::npos && line.substr(0, colon).ends_with('/' + name))
+      return line.substr(colon - name.size());
+  }
+  return line;
+}
+
 // Of "file:line". Empty if that cannot be read.
 std::string text_at(const std::string& line, const Sources& sources) {
   const size_t colon = line.rfind(':');
   if (colon == std::string::npos) return {};
   const std::string file = line.substr(0, colon);
-  auto known = sources.find(file);
-  if (known == sources.end()) known = sources.find(file.substr(file.rfind('/') + 1));
+  const auto known = sources.find(file);
   const std::string all = known != sources.end()
                               ? known->second
                               : try_read_file(file, max_quoted_file_bytes).value_or("");
@@ -96,7 +105,12 @@ std::string describe_memory(const Finding& finding, const Subject& subject) {
     return element_of("shared memory", 0);
   }
   const NamedMemory* memory = find_memory(finding, subject);
-  if (!memory) return "global memory that is no argument";
+  if (!memory) {
+    const std::optional<backend::Span> array = subject.arrays.find(at);
+    if (!array) return "memory that is in no array, such as malloc's";
+    return element_of(text("an array of {} that is no argument", counted(array->size(), "byte")),
+                      array->first);
+  }
   return element_of(find_term(memory->identifier, subject).value_or(memory->name), memory->start,
                     memory->element_bytes);
 }
@@ -113,7 +127,8 @@ const char* verb_of(const ptx::Probe& probe) {
 }
 
 std::string describe_witness(const Witness& witness, const Subject& subject) {
-  const std::string& line = subject.needs.own_lines[witness.probe->place - 1];
+  const std::string line =
+      without_false_folder(subject.needs.own_lines[witness.probe->place - 1], subject.sources);
   const std::string quoted = find_term(line, subject).value_or(text_at(line, subject.sources));
   const uint32_t first = language_of(subject).first_index;
   return text("  thread {} of block {} {} it at {}\n{}",

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/opencl/memory_list.hpp"
 #include "ptx/lower/needs.hpp"
 
 namespace kerna::races {
@@ -32,6 +33,7 @@ struct Subject {
   const std::string& signature;
   const ptx::Needs& needs;
   const Sources& sources;
+  opencl::MemoryList& arrays;
   ptx::LaunchHeader header;
   uint64_t shared_offset;  // as in its Translation
   bool shares_frame;

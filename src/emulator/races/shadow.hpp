@@ -1,6 +1,7 @@
 // What the race detector remembers of the memory that one launch has touched.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -48,9 +49,11 @@ class Page {
 
   bool has_cells_for(unsigned shift) const { return shift_ <= shift; }
   bool has_cells_of(unsigned shift) const { return shift_ == shift; }
+  uint64_t cell_bytes() const { return uint64_t{1} << shift_; }
   void make_cells_for(unsigned shift);
   std::span<Cell> cells(uint64_t at, uint64_t bytes) const {
-    return {cells_ + (at % page_bytes >> shift_), bytes >> shift_};
+    return {cells_ + (at % page_bytes >> shift_),
+            std::min(bytes, page_bytes - at % page_bytes) >> shift_};
   }
 
   opencl::UnwrittenArray::Bits written{};

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from launching import KERNELS
 
+from support import ROOT
+
 SWEEPS = bool(os.environ.get("KERNA_TEST_SWEEP"))
 SOURCE = KERNELS / "races.cu"
 LINES = SOURCE.read_text().splitlines()
@@ -173,3 +175,35 @@ def test_nvidias_libraries_have_no_report(race_ctx, name):
     file, probe = name.split(":")
     _, notes = compare.run(race_ctx.device.id, compare.IDIOMS / file, probe, "default", "all")
     assert notes.any()
+
+
+BENCHMARK = (ROOT / "tests/bench/ptx_kernels.cu").read_text()
+# For each kernel: its grid, its block, the types of its arrays, and its other arguments.
+PROGRAMS = {
+    "reduction": (2, 256, ["f4", "f4"], []),
+    "scan": (2, 256, ["i4", "i4"], []),
+    "histogram": (2, 256, ["u1", "i4"], [2]),
+    "transpose": ((2, 2), (16, 16), ["f4", "f4"], [32]),
+    "matmul": ((2, 2), (16, 16), ["f4", "f4", "f4"], [32]),
+    "n_body": (2, 64, ["f4", "f4"], [128]),
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS if SWEEPS else ["histogram"])
+def test_a_right_kernel_races_once_any_barrier_or_atomic_is_taken_out(race_ctx, name):
+    grid, block, dtypes, numbers = PROGRAMS[name]
+    source = re.search(rf"__global__ void {name}\(.*?^\}}", BENCHMARK, re.M | re.S)[0]
+
+    def launch(text):
+        plain = "#define plainAdd(at, value) (*(at) += (value))\n"
+        arrays = [race_ctx.zeros(1024, dtype) for dtype in dtypes]
+        race_ctx.compile(plain + text, check="all")[name][grid, block](*arrays, *numbers)
+
+    launch(source)
+    race_ctx.synchronize()
+    guards = list(re.finditer(r"__syncthreads\(\)|atomicAdd", source))
+    assert guards
+    for guard in guards:
+        weaker = "plainAdd" if guard[0] == "atomicAdd" else ""
+        launch(source[: guard.start()] + weaker + source[guard.end() :])
+        assert "data race" in report(race_ctx)

@@ -120,8 +120,8 @@ class Context(_native.ContextHandle):
         macros to text, numbers or None; `options` are the compiler's own; `instances` names the
         template kernels to compile, such as "scale<float>"; `name` is what messages call the
         source; `cache=False` neither reads nor writes the disk cache; `check=True` makes a CPU
-        hold PTX and CUDA C to the bounds of views, not just of allocations, and `check="none"`
-        turns its checks off.
+        hold PTX and CUDA C to the bounds of views, not just of allocations, `check="all"` has it
+        find races and unwritten reads too, and `check="none"` turns its checks off.
         """
         self._check_open()
         data, settings = source_bytes(source), module_options(language, options)

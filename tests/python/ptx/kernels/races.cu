@@ -4,7 +4,7 @@
 enum {
   neighbours, reused_tile, tree_sum, left_early, same_value, bytes, wide_and_narrow, last_writes,
   late_warp, between_blocks, lost_update, peek, reset_counter, narrow_scope, cleared_bins,
-  unwritten_shared, unwritten_counter
+  widened_load, unwritten_shared, unwritten_counter
 };
 enum {
   warp_sync, half_warp, shuffle, volatile_warp, named_barrier, counted_vote, last_block,
@@ -87,6 +87,10 @@ extern "C" __global__ void barriers(int* data, int* out, int which, bool fixed) 
     tile[t] = 0;  // cleared_bins
     if (fixed) __syncthreads();
     atomicAdd(tile + t / 2, 1);  // cleared_bins
+  }
+  CASE(widened_load) {
+    if (i == 0) data[fixed ? 3 : 2] = 19;  // widened_load
+    if (i == 1) asm volatile("{ .reg .b32 a, b, c, d; ld.v4.u32 {a, b, c, d}, [%1]; add.u32 %0, a, c; }" : "=r"(out[0]) : "l"(data));  // widened_load
   }
   CASE(unwritten_shared) {
     if (fixed || t != 17) tile[t] = i - 17;
