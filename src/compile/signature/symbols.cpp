@@ -21,6 +21,9 @@ size_t opening_of_last(std::string_view text, char open) {
 }  // namespace
 
 Demangled demangle(const std::string& symbol) {
+  // In relocatable code, a static function's symbol follows the name of its file.
+  const size_t own = symbol.starts_with("__nv_static_") ? symbol.find("__Z") : std::string::npos;
+  if (own != std::string::npos) return demangle(symbol.substr(own + 1));
   if (!symbol.starts_with("_Z")) return {symbol};
   const std::unique_ptr<char, void (*)(void*)> plain(
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "emulator/emulator.hpp"
 #include "emulator/races/happens_before.hpp"
@@ -94,7 +95,7 @@ class RaceDetector : public Detector {
   const ptx::LaunchHeader& header() const { return subject_.header; }
 
   [[gnu::cold]] void give_up(const std::exception& error) {
-    pages_.clear();
+    pages_ = {};
     halt();
     opencl::post_stop(header().reports,
                       text("{} was stopped, since its races cannot be checked: {}",
@@ -153,16 +154,16 @@ class RaceDetector : public Detector {
         unwritten_read_->access.block == order_.block())
       return report(*unwritten_read_);
     order_.end_block();
-    drop_pages(own_);
+    drop_pages({shared_, own_.last});
   }
 
   void finish() {
     const std::unique_ptr<RaceDetector> self(this);
     try {
       if (unwritten_read_ && !is_halted_) report(*unwritten_read_);
-      for (const auto& [start, page] : pages_) {
+      pages_.for_each([&](uint64_t start, const Page& page) {
         if (const auto* array = unwritten_array(start)) array->write_page(start, page.written);
-      }
+      });
     } catch (const std::exception& error) {
       give_up(error);
     }
@@ -180,7 +181,7 @@ class RaceDetector : public Detector {
   }
 
   void drop_pages(const backend::Span& span) {
-    pages_.erase(pages_.lower_bound(span.first), pages_.lower_bound(span.last));
+    for (uint64_t at = span.first; at < span.last; at += page_bytes) pages_[at].reset();
     for (Site* site : std::exchange(sites_in_own_, {})) site->page_start = no_page;
   }
 
@@ -191,15 +192,12 @@ class RaceDetector : public Detector {
   }
 
   Page& page_at(uint64_t at) {
-    const uint64_t start = at - at % page_bytes;
-    Page*& recent = recent_pages_[start / page_bytes % recent_pages_.size()].second;
-    uint64_t& recent_start = recent_pages_[start / page_bytes % recent_pages_.size()].first;
-    if (recent_start == start && recent) return *recent;
-    const auto [entry, is_new] = pages_.try_emplace(start);
-    Page& page = entry->second;
-    if (is_new) open(page, start);
-    if (page.space == Space::global) recent = &page, recent_start = start;
-    return page;
+    std::unique_ptr<Page>& page = pages_[at];
+    if (!page) {
+      page = std::make_unique<Page>();
+      open(*page, at - at % page_bytes);
+    }
+    return *page;
   }
 
   void open(Page& page, uint64_t start) const {
@@ -429,9 +427,8 @@ class RaceDetector : public Detector {
   const Subject subject_;
   const std::vector<opencl::UnwrittenArray> unwritten_;
   HappensBefore order_;
-  std::map<uint64_t, Page> pages_;
-  std::array<std::pair<uint64_t, Page*>, 1024> recent_pages_{};  // of global memory
-  std::vector<Site*> sites_in_own_;                              // whose page is in `own_`
+  PageTable pages_;
+  std::vector<Site*> sites_in_own_;  // whose page is in `own_`
   volatile ptx::Claims* claims_ = nullptr;
   backend::Span own_;  // the scratch memory of the present block, with these two in it
   uint64_t shared_ = 0;

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <span>
+#include <unordered_map>
 
 #include "backends/opencl/unwritten.hpp"
 #include "ptx/lower/step.hpp"
@@ -62,6 +64,29 @@ class Page {
  private:
   Cell* cells_ = nullptr;
   unsigned shift_ = UINT32_MAX;
+};
+
+// In a loop with the grid's stride, each access is to another page, so a look-up must be quick.
+class PageTable {
+ public:
+  // Null until the caller makes the page.
+  std::unique_ptr<Page>& operator[](uint64_t at) {
+    return directories_[at / directory_bytes][at % directory_bytes / page_bytes];
+  }
+
+  void for_each(const auto& visit) const {
+    for (const auto& [number, pages] : directories_) {
+      for (size_t i = 0; i < pages.size(); ++i) {
+        if (pages[i]) visit(number * directory_bytes + i * page_bytes, *pages[i]);
+      }
+    }
+  }
+
+ private:
+  static constexpr uint64_t directory_bytes = 512 * page_bytes;
+
+  std::unordered_map<uint64_t, std::array<std::unique_ptr<Page>, directory_bytes / page_bytes>>
+      directories_;
 };
 
 }  // namespace kerna::races

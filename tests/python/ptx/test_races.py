@@ -38,7 +38,7 @@ def marked(name):
     return [
         (number, line.strip())
         for number, line in enumerate(LINES, 1)
-        if name in line.partition("  // ")[2].split()
+        if name in line.partition(" // ")[2].split()
     ]
 
 

@@ -1,14 +1,41 @@
 // Each case is right if `fixed`, and otherwise lacks one barrier, fence or atomic. A comment that
 // is the case's name marks each line that its report must give.
+#define FIRST_PLUS_THIRD "{ .reg .b32 a, b, c, d; ld.v4.u32 {a, b, c, d}, [%1]; add.u32 %0, a, c; }"
 #define CASE(name) if (which == name)
 enum {
-  neighbours, reused_tile, tree_sum, left_early, same_value, bytes, wide_and_narrow, last_writes,
-  late_warp, between_blocks, lost_update, peek, reset_counter, narrow_scope, cleared_bins,
-  widened_load, unwritten_shared, unwritten_counter
+  neighbours,
+  reused_tile,
+  tree_sum,
+  left_early,
+  same_value,
+  bytes,
+  wide_and_narrow,
+  last_writes,
+  late_warp,
+  between_blocks,
+  lost_update,
+  peek,
+  reset_counter,
+  narrow_scope,
+  cleared_bins,
+  widened_load,
+  unwritten_shared,
+  unwritten_counter
 };
 enum {
-  warp_sync, half_warp, shuffle, volatile_warp, named_barrier, counted_vote, last_block,
-  fenced_by_all, lock_release, lock_acquire, block_lock, narrow_fence, relayed_flag
+  warp_sync,
+  half_warp,
+  shuffle,
+  volatile_warp,
+  named_barrier,
+  counted_vote,
+  last_block,
+  fenced_by_all,
+  lock_release,
+  lock_acquire,
+  block_lock,
+  narrow_fence,
+  relayed_flag
 };
 
 // Threads wait only at __syncthreads(). Launch 3 blocks of 64, with `data` all zero.
@@ -74,7 +101,7 @@ extern "C" __global__ void barriers(int* data, int* out, int which, bool fixed) 
     if (t == 0) fixed ? atomicAdd(data + 2, 1) : data[2] += 3;  // lost_update
   }
   CASE(peek) {
-    atomicMax(data + 3, i);  // peek
+    atomicMax(data + 3, i);                                          // peek
     if (i == 191) out[0] = fixed ? atomicOr(data + 3, 0) : data[3];  // peek
   }
   CASE(reset_counter) {
@@ -89,8 +116,8 @@ extern "C" __global__ void barriers(int* data, int* out, int which, bool fixed) 
     atomicAdd(tile + t / 2, 1);  // cleared_bins
   }
   CASE(widened_load) {
-    if (i == 0) data[fixed ? 3 : 2] = 19;  // widened_load
-    if (i == 1) asm volatile("{ .reg .b32 a, b, c, d; ld.v4.u32 {a, b, c, d}, [%1]; add.u32 %0, a, c; }" : "=r"(out[0]) : "l"(data));  // widened_load
+    if (i == 0) data[fixed ? 3 : 2] = 19;                                   // widened_load
+    if (i == 1) asm volatile(FIRST_PLUS_THIRD : "=r"(out[0]) : "l"(data));  // widened_load
   }
   CASE(unwritten_shared) {
     if (fixed || t != 17) tile[t] = i - 17;
@@ -131,7 +158,9 @@ extern "C" __global__ void flags(int* data, int* out, int which, bool fixed) {
     if (fixed) __syncthreads();
     volatile int* const in_step = tile;
 #pragma unroll 1
-    for (int width = 32; width > 0 && t < 32; width /= 2) in_step[t] += in_step[t + width];  // volatile_warp
+    for (int width = 32; width > 0 && t < 32; width /= 2) {
+      in_step[t] += in_step[t + width];  // volatile_warp
+    }
   }
   CASE(named_barrier) {
     if (t < 32) {
