@@ -330,13 +330,14 @@ class RaceDetector : public Detector {
   void judge_read(const Site& site, uint32_t thread, uint64_t at, uint32_t written) {
     const ptx::Probe& probe = *site.probe;
     // CUB's merges and exchanges load whole tiles, however little is in them.
-    if (probe.is_in_library && site.page->space == Space::shared) return;
+    if (probe.is_in_library && site.page->space != Space::global) return;
     const bool is_local = site.page->space == Space::local;
     const auto is_unwritten = [&](uint64_t within, uint64_t bytes) {
       return (written & bits_at(within - within % bytes, bytes)) == 0;
     };
-    // An empty class is copied as one byte.
-    const bool may_be_padding = probe.has_neighbours || (is_local && probe.bytes == 1);
+    // A debug build copies whole objects among its locals, and an empty one as a byte.
+    const bool may_be_padding =
+        probe.has_neighbours || (is_local && (probe.bytes == 1 || !probe.leaves_frame));
     for (uint32_t i = 0; i * probe.element_bytes < probe.bytes && !unwritten_read_; ++i) {
       const uint64_t element = at + uint64_t{i} * probe.element_bytes;
       const bool is_wrong =

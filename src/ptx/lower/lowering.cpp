@@ -234,7 +234,6 @@ void Lowering::note_source(Frame& frame, const Directive& location) {
   if (file.ends_with('>')) file.remove_prefix(file.rfind('/') + 1);
   if (file.empty() || position[1] == 0) return;
   frame.outermost_source = frame.source = text("{}:{}", file, position[1]);
-  frame.own_source = frames_.size() > 1 ? frames_[frames_.size() - 2].own_source : "";
   while (lexer.peek().kind != Token::Kind::end) {
     if (lexer.take() != "inlined_at") continue;
     const auto outer = callers_.find(take_numbers(lexer));

@@ -263,7 +263,9 @@ Address Lowering::address(const Operand& operand, Space space, uint64_t bytes) {
       if (space != variable->space && space != Space::generic && !is_passed) {
         refuse(text("{} is in another state space", base.text));
       }
-      if (settings_.checks != Checks::none && !variable->is_fixed) {
+      // A report of a race names the variable, even where no check is needed.
+      const bool is_shown = settings_.finds_races && variable->space <= Space::shared;
+      if (is_shown || (settings_.checks != Checks::none && !variable->is_fixed)) {
         variable->origin = origin_of(base);
       }
       return *variable;

@@ -42,6 +42,10 @@ void Lowering::note_provenance_rule() {
   if (opcode == "call") return;
   if (opcode == "setp") provenance_rule.kind = Kind::forgets;
 
+  if (const auto condition = opcode == "selp" ? find_register(operand(3).text) : std::nullopt) {
+    step_.selection = {*condition, find_register(operand(1).text), find_register(operand(2).text)};
+  }
+
   // The operands from `first` to `last` may pass their origin on.
   const bool is_whole = operand(0).kind == Operand::Kind::name && operand_count() > 1 &&
                         operand(1).kind != Operand::Kind::vector;

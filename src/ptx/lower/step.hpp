@@ -157,6 +157,7 @@ struct Probe {
   uint32_t used = 0;            // a bit for each element whose old value is computed with
   uint32_t copied = 0;          // and for each whose value is only stored again
   bool has_neighbours = false;  // that are loaded with it, as the members of a struct are
+  bool leaves_frame = false;    // some of those are stored outside the thread's local memory
   bool is_in_library = false;   // CUB, Thrust, libcu++ or cooperative groups
   bool observes = false;        // its thread may act on what it reads
 };
@@ -279,6 +280,12 @@ struct ProvenanceRule {
   bool takes_address = false;      // its parent is one, into global memory
 };
 
+// Of `selp`. A choice is empty unless it is a register.
+struct Selection {
+  Register condition;
+  std::optional<Register> if_true, if_false;
+};
+
 struct Step {
   bool has_operation() const { return !std::holds_alternative<std::monostate>(operation); }
   bool uses_saved_state() const { return std::holds_alternative<MatrixExchange>(operation); }
@@ -293,6 +300,7 @@ struct Step {
   std::vector<MemoryAccess> accesses;
   ProvenanceRule provenance_rule;
   std::vector<Formula> formulas;
+  std::optional<Selection> selection;  // with checks
 };
 
 }  // namespace kerna::ptx

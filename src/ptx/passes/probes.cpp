@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <span>
 
 #include "ptx/passes/passes.hpp"
 
@@ -9,33 +10,39 @@ namespace kerna::ptx {
 namespace {
 
 // What becomes of a register's value, at most.
-enum class Fate : uint8_t { ignored, copied, used };
+enum class Fate : uint8_t { ignored, kept_in_frame, copied, used };
 
-std::vector<Fate> find_fates(const Flow& flow) {
-  std::vector<Fate> fates(flow.register_bits.size());
-  for (const Block& block : flow.blocks) {
-    if (block.next.size() > 1) fates[block.selector] = Fate::used;
-    for (const Step& step : block.steps) {
-      const bool stores = std::holds_alternative<Store>(step.operation);
-      for (const Register id : step.reads) {
-        const bool is_copied = stores && step.accesses[0].address.base() != id;
-        fates[id] = std::max(fates[id], is_copied ? Fate::copied : Fate::used);
-      }
-    }
-  }
-  return fates;
+Fate fate_in(const Step& step, Register id, const Flow& flow,
+             const std::vector<Provenance>& provenance) {
+  if (!std::holds_alternative<Store>(step.operation)) return Fate::used;
+  const std::optional<Register> base = step.accesses[0].address.base();
+  if (base == id) return Fate::used;
+  const std::optional<OriginId> origin = base ? provenance[*base].origin : std::nullopt;
+  const Space space = origin ? flow.origins[*origin].space : step.accesses[0].space();
+  return space == Space::local ? Fate::kept_in_frame : Fate::copied;
 }
 
 bool is_in_library(std::string_view place) {
   const std::string_view file = place.substr(0, place.find(':'));
-  return std::ranges::any_of(std::array{"/cub/", "/thrust/", "/cuda/std/", "/cooperative_groups/"},
-                             [&](const char* part) { return file.find(part) != file.npos; });
+  return std::ranges::any_of(
+      std::array{"/cub/", "/thrust/", "/cuda/std/", "/cuda/__", "/cooperative_groups"},
+      [&](const char* part) { return file.find(part) != file.npos; });
 }
 
 class ProbePlanner {
  public:
   ProbePlanner(Flow& flow, const std::vector<Provenance>& provenance)
-      : flow_(flow), fates_(find_fates(flow)), provenance_(provenance) {}
+      : flow_(flow),
+        provenance_(provenance),
+        fates_(flow.register_bits.size()),
+        reads_(flow.register_bits.size()) {
+    for (const Block& block : flow.blocks) {
+      if (block.next.size() > 1) note_read(block.selector, Fate::used);
+      for (const Step& step : block.steps) {
+        for (const Register id : step.reads) note_read(id, fate_in(step, id, flow, provenance));
+      }
+    }
+  }
 
   void plan(Block& block) {
     loads_.clear();
@@ -49,10 +56,60 @@ class ProbePlanner {
       for (MemoryAccess& access : step.accesses) {
         if (is_probed(step, access)) access.probe = add(describe(step, access));
       }
+      if (const auto* load = std::get_if<Load>(&step.operation)) {
+        defer_guesses(*load, step.accesses[0],
+                      std::span(&step, &block.steps.back() + 1).subspan(1));
+      }
     }
   }
 
  private:
+  void note_read(Register id, Fate fate) {
+    fates_[id] = std::max(fates_[id], fate);
+    ++reads_[id];
+  }
+
+  // A load from a fixed place cannot fail, so the compiler may turn `if (c) x += s[0]` into a load,
+  // a sum and a selection. Such an element is probed at the selection, and only if it is chosen.
+  void defer_guesses(const Load& load, MemoryAccess& access, std::span<Step> rest) {
+    if (!access.probe || !access.address.is_fixed || access.space() > Space::shared ||
+        load.is_watched)
+      return;
+    const Probe whole = flow_.needs.probes[*access.probe];
+    uint32_t deferred = 0;
+    for (size_t i = 0; i < load.results.size(); ++i) {
+      if (!load.results[i]) continue;
+      const auto [step, id] = find_selection(*load.results[i], rest);
+      if (!step) continue;
+      Probe part = whole;
+      part.bytes = part.element_bytes;
+      part.used = 1;
+      part.copied = 0;
+      step->arithmetic.insert(
+          0, text("if ({}{}) PROBE({}, {}({}) + {});", step->selection->if_true == id ? "" : "!",
+                  name_of(step->selection->condition), add(part),
+                  access.space() == Space::shared ? "shared + " : "", access.address.code,
+                  i * part.bytes));
+      step->is_cheap = false;
+      deferred |= 1U << i;
+    }
+    Probe& left = flow_.needs.probes[*access.probe];
+    left.used &= ~deferred;
+    if (deferred != 0 && (left.used | left.copied) == 0) access.probe.reset();
+  }
+
+  // The selection in which all that is computed from the register ends, and as which choice.
+  std::pair<Step*, Register> find_selection(Register id, std::span<Step> steps) const {
+    for (Step& step : steps) {
+      if (reads_[id] != 1 || step.is_serial) break;
+      if (std::ranges::count(step.reads, id) == 0) continue;
+      if (step.selection && step.selection->condition != id) return {&step, id};
+      if (step.has_operation() || step.writes.size() != 1) break;
+      id = step.writes[0];
+    }
+    return {};
+  }
+
   static std::pair<Space, uint64_t> base_of(const MemoryAccess& access) {
     return {access.space(), access.address.term.number};
   }
@@ -94,6 +151,7 @@ class ProbePlanner {
     for (size_t i = 0; i < load.results.size(); ++i) {
       const Fate fate = fate_of(load.results[i]);
       if (fate != Fate::ignored) (fate == Fate::used ? probe.used : probe.copied) |= 1U << i;
+      probe.leaves_frame |= fate == Fate::copied;
     }
   }
 
@@ -124,8 +182,9 @@ class ProbePlanner {
   static void add_details(Probe&, const auto&) {}
 
   Flow& flow_;
-  const std::vector<Fate> fates_;
   const std::vector<Provenance>& provenance_;
+  std::vector<Fate> fates_;
+  std::vector<uint32_t> reads_;                           // how many each register has
   std::map<std::pair<Space, uint64_t>, unsigned> loads_;  // of the block at hand, by their base
 };
 

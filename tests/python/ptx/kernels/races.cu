@@ -20,7 +20,8 @@ enum {
   cleared_bins,
   widened_load,
   unwritten_shared,
-  unwritten_counter
+  unwritten_counter,
+  unwritten_term
 };
 enum {
   warp_sync,
@@ -123,6 +124,16 @@ extern "C" __global__ void barriers(int* data, int* out, int which, bool fixed) 
     if (fixed || t != 17) tile[t] = i - 17;
     __syncthreads();
     out[i] = tile[t ^ 1];  // unwritten_shared
+  }
+  CASE(unwritten_term) {
+    if (t < 2) tile[t] = i;
+    __syncthreads();
+    int sum = t;
+#pragma unroll
+    for (int k = 0; k < 4; ++k) {
+      if (k < data[0] + (fixed ? 2 : 3)) sum += tile[k];  // unwritten_term
+    }
+    out[i] = sum;
   }
   CASE(unwritten_counter) {
     if (t == 0 && (fixed || blockIdx.x != 1)) tile[5] = 0;
