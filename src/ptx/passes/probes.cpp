@@ -9,6 +9,9 @@
 namespace kerna::ptx {
 namespace {
 
+// How far after a load its idioms are looked for.
+constexpr size_t max_steps_ahead = 256;
+
 // What becomes of a register's value, at most.
 enum class Fate : uint8_t { ignored, kept_in_frame, copied, used };
 
@@ -56,9 +59,15 @@ class ProbePlanner {
       for (MemoryAccess& access : step.accesses) {
         if (is_probed(step, access)) access.probe = add(describe(step, access));
       }
-      if (const auto* load = std::get_if<Load>(&step.operation)) {
-        defer_guesses(*load, step.accesses[0],
-                      std::span(&step, &block.steps.back() + 1).subspan(1));
+      const auto* load = std::get_if<Load>(&step.operation);
+      if (!load || !step.accesses[0].probe || load->is_watched) continue;
+      const Step* const end = &block.steps.back();
+      const std::span<Step> rest(&step + 1,
+                                 std::min(static_cast<size_t>(end - &step), max_steps_ahead));
+      if (sets_bit_field(*load, step.accesses[0], rest)) {
+        flow_.needs.probes[*step.accesses[0].probe].used = 0;
+      } else {
+        defer_guesses(*load, step.accesses[0], rest);
       }
     }
   }
@@ -69,12 +78,25 @@ class ProbePlanner {
     ++reads_[id];
   }
 
+  // It masks the word and stores it back, which may be how the word first gets a value.
+  bool sets_bit_field(const Load& load, const MemoryAccess& access, std::span<Step> rest) const {
+    if (load.results.size() != 1 || !load.results[0] || reads_[*load.results[0]] != 1) return false;
+    const auto masks = [&](const Step& step) {
+      return std::ranges::count(step.reads, *load.results[0]) != 0 && step.formulas.size() == 1 &&
+             (step.formulas[0].op == Formula::Op::bit_and ||
+              step.formulas[0].op == Formula::Op::bit_or);
+    };
+    const auto stores_back = [&](const Step& step) {
+      return std::holds_alternative<Store>(step.operation) &&
+             step.accesses[0].address.code == access.address.code;
+    };
+    return std::ranges::any_of(rest, masks) && std::ranges::any_of(rest, stores_back);
+  }
+
   // A load from a fixed place cannot fail, so the compiler may turn `if (c) x += s[0]` into a load,
   // a sum and a selection. Such an element is probed at the selection, and only if it is chosen.
   void defer_guesses(const Load& load, MemoryAccess& access, std::span<Step> rest) {
-    if (!access.probe || !access.address.is_fixed || access.space() > Space::shared ||
-        load.is_watched)
-      return;
+    if (!access.address.is_fixed || access.space() > Space::shared) return;
     const Probe whole = flow_.needs.probes[*access.probe];
     uint32_t deferred = 0;
     for (size_t i = 0; i < load.results.size(); ++i) {

@@ -142,7 +142,7 @@ def test_memory_that_malloc_hands_out_again_has_no_past(ctx, kernel):
 
 
 LOCAL = """
-struct Pair { char letter; int number; };
+struct Pair { char letter; int number : 9; };
 struct Empty {};
 __device__ int number_of(Pair pair, Empty) { return pair.number; }
 __global__ void sum(int* out, int count) {
