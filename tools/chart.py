@@ -127,7 +127,7 @@ def main() -> None:
     met = [target["met"] for result in results.values() for target in targets_of(result)]
     title = f"Kerna's speed as a multiple of the peer's: {device}"
     summary = (
-        f"Medians of one run, on a log scale; a black mark is the target. Of {len(met)} targets "
+        f"Medians, on a log scale; a black mark is the target. Of {len(met)} targets "
         f"and aims for time, {sum(met)} were met. Each miss is shown."
     )
     arguments.svg.write_text(draw(rows, title, summary), "utf-8")

@@ -143,6 +143,12 @@ void unlocked(const std::function<void()>& wait) {
   wait();
 }
 
+bool give_up_failed_device() {
+  if (sticky_error == cudaSuccess) return false;
+  sticky_error = cudaErrorDevicesUnavailable;
+  return true;
+}
+
 void warn(const std::string& message) { report_once(CallSite::here(), message); }
 
 void finish_at_exit(void (*wait)()) { wait_at_exit = wait; }

@@ -52,6 +52,9 @@ cudaError_t call_unseen(const std::function<void()>& body, const CallSite& site)
 // uses by shared pointers.
 void unlocked(const std::function<void()>& wait);
 
+// After a kernel has failed, a reset succeeds but leaves no device. Says whether that is so.
+bool give_up_failed_device();
+
 // Reports a mistake that CUDA forgives.
 void warn(const std::string& message);
 

@@ -80,6 +80,9 @@ cudaGraph_t end_capture(CudaStream& origin) {
 }
 
 cudaStreamCaptureStatus status_of(const CudaStream& stream) {
+  const auto is_followed = [](const auto& other) { return other->capture && other->is_blocking(); };
+  if (is_legacy(stream) && std::ranges::any_of(all_streams(), is_followed))
+    fail(cudaErrorStreamCaptureImplicit);
   return !stream.capture              ? cudaStreamCaptureStatusNone
          : stream.capture->is_spoiled ? cudaStreamCaptureStatusInvalidated
                                       : cudaStreamCaptureStatusActive;

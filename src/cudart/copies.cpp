@@ -149,7 +149,8 @@ cudaError_t fill(const cudaPitchedPtr& memory, int value, const cudaExtent& exte
 Side locate(End end, const cudaPitchedPtr& memory, const cudaPos& corner, const cudaExtent& extent,
             cudaMemcpyKind kind) {
   const char* const role = end == End::source ? "the source" : "the destination";
-  if (memory.pitch < multiply_add(1, corner.x, extent.width)) {
+  const bool has_rows = extent.height > 1 || extent.depth > 1;
+  if (has_rows && memory.pitch < multiply_add(1, corner.x, extent.width)) {
     fail(cudaErrorInvalidPitchValue, "rows of ", extent.width, " bytes exceed the pitch of ", role,
          ", ", memory.pitch, ".");
   }

@@ -180,8 +180,10 @@ cudaError_t cudaDeviceSynchronize() {
 }
 
 cudaError_t cudaDeviceReset() {
+  if (give_up_failed_device()) return cudaSuccess;
   return call([] {
     synchronize_device();
+    device_flags = cudaDeviceMapHost;
     for (const auto& forget : reset_actions()) forget();
     context().device().trim_memory();
   });

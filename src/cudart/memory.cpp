@@ -1,6 +1,7 @@
 #include "memory.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "capture.hpp"
 #include "handles.hpp"
@@ -58,6 +59,8 @@ cudaError_t allocate_into(void** out, Kind kind, size_t size, unsigned flags, un
   const auto body = [&] {
     at(out) = nullptr;
     require_flags(flags, known_flags);
+    if (kind == Kind::managed && std::popcount(flags) != 1)
+      fail(cudaErrorInvalidValue, "it takes one cudaMemAttach flag.");
     *out = allocate_now(kind, size, flags, name);
   };
   return call(body, name);
@@ -247,7 +250,9 @@ cudaError_t cudaHostRegister(void* ptr, size_t size, unsigned flags) {
     for (const auto& other : all_allocations()) {
       if (offset_of(ptr, other->start) < other->size ||
           offset_of(other->start, static_cast<uint8_t*>(ptr)) < size) {
-        fail(cudaErrorHostMemoryAlreadyRegistered, "it overlaps ", other->describe(), ".");
+        fail(other->kind == Kind::registered ? cudaErrorHostMemoryAlreadyRegistered
+                                             : cudaErrorInvalidValue,
+             "it overlaps ", other->describe(), ".");
       }
     }
     const std::shared_ptr<Allocation> allocation(
@@ -297,8 +302,9 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   return call([&] {
-    at(total) = device_info().memory_bytes;
-    at(free) = *total - std::min(*total, context().device().memory().used_bytes);
+    const size_t all = device_info().memory_bytes;
+    if (total) *total = all;
+    if (free) *free = all - std::min(all, context().device().memory().used_bytes);
   });
 }
 

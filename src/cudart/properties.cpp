@@ -105,11 +105,12 @@ constexpr Property properties[] = {
 
 #undef FIELD
 
-// Where a CPU may have less than a GPU.
+// Where Kerna may allow less than a GPU does.
 uint64_t own_limit(cudaDeviceAttr name, const kerna_device_info& info) {
   switch (name) {
     case cudaDevAttrMaxSharedMemoryPerBlockOptin:
-    case cudaDevAttrMaxSharedMemoryPerMultiprocessor: return info.max_shared_bytes;
+    case cudaDevAttrMaxSharedMemoryPerMultiprocessor:
+      return info.is_cpu ? info.max_shared_bytes : INT32_MAX;
     case cudaDevAttrMaxTexture1DWidth:
     case cudaDevAttrMaxTexture1DLayeredWidth:
     case cudaDevAttrMaxSurface1DWidth: return info.max_texture[0];
@@ -126,7 +127,7 @@ uint64_t own_limit(cudaDeviceAttr name, const kerna_device_info& info) {
     case cudaDevAttrMaxSurface3DWidth:
     case cudaDevAttrMaxSurface3DHeight:
     case cudaDevAttrMaxSurface3DDepth: return info.max_texture[2];
-    default: return UINT64_MAX;
+    default: return INT32_MAX;
   }
 }
 
@@ -150,11 +151,11 @@ int attribute(cudaDeviceAttr name) {
     fail(cudaErrorInvalidValue, "there is no attribute ", name, ".");
   }
   if (name == cudaDevAttrMemoryPoolSupportedHandleTypes) return 0;  // Pools cannot be exported.
-  if (!info.is_cpu) return static_cast<int>(context().device().attribute(name));
+  const auto limit = static_cast<int>(std::min<uint64_t>(own_limit(name, info), INT32_MAX));
+  if (!info.is_cpu) return std::min(static_cast<int>(context().device().attribute(name)), limit);
   if (name == cudaDevAttrMultiProcessorCount) return static_cast<int>(info.compute_units);
   const auto* const property = std::ranges::find(properties, name, &Property::name);
-  if (property == std::end(properties)) return 0;
-  return static_cast<int>(std::min(static_cast<uint64_t>(property->on_cpu), own_limit(name, info)));
+  return property == std::end(properties) ? 0 : std::min(property->on_cpu, limit);
 }
 
 }  // namespace kerna::cudart
