@@ -53,6 +53,7 @@ nav:
       - Fourier transforms: fft.md
       - Whole CUDA programs: programs.md
       - PTX with no GPU: ptx.md
+      - Races and unwritten reads: races.md
       - Kernels in Python: kernels.md
       - NumPy on a device: numpy.md
       - Whole-array functions: fuse.md
