@@ -181,10 +181,10 @@ def load(source: Source, context: Context, options: Options, links: Sequence[Any
     device, language = context.device, source.language
     flags = compiler_options(device, source, options)
     try:
-        # The compiler has made whatever checks of bounds are wanted, and they know the arrays' shapes.
-        whole = ModuleOptions(
-            name=source.name, options=flags, check="all" if options.check == "all" else "none"
-        )
+        # The compiler has made whatever checks of indices are wanted, and they know the shapes.
+        whole = ModuleOptions(name=source.name, options=flags, check="none")
+        if options.check == "all":
+            whole["check"] = "all"
         if links and language == "cuda":
             module = _linked(context, source, links, whole)
         else:
