@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 std::filesystem::path finished_ptx(const std::filesystem::path& folder) {
   std::filesystem::path ptx;
   bool is_finished = false;
-  for (const std::filesystem::path file : std::filesystem::directory_iterator(folder)) {
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(folder)) {
     if (file.extension() == ".ptx") ptx = file;
     is_finished |= file.string().ends_with(".fatbin.c");
   }

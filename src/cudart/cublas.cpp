@@ -11,7 +11,8 @@
 namespace kerna::cudart::cublas {
 namespace {
 
-auto& sessions = Handles<Id, Session>::make("cuBLAS handle", cudaErrorInvalidResourceHandle);
+auto& blas_contexts =
+    Handles<Id, BlasContext>::make("cuBLAS handle", cudaErrorInvalidResourceHandle);
 
 // `otherwise` is the status for an error of CUDA's.
 Status guarded(const std::function<void()>& body, Status otherwise, const char* name) {
@@ -61,25 +62,25 @@ Status copy_runs(int count, int length, int element, const void* from, int from_
   return guarded(body, mapping_error, name);
 }
 
-void set_stream(Session& session, cudaStream_t stream) {
+void set_stream(BlasContext& blas, cudaStream_t stream) {
   find_stream(stream);
-  session.stream = stream;
+  blas.stream = stream;
 }
 
-void set_pointer_mode(Session& session, int mode) {
+void set_pointer_mode(BlasContext& blas, int mode) {
   require(mode == 0 || mode == 1, "a mode of CUBLAS_POINTER_MODE_HOST or _DEVICE");
-  session.has_device_pointers = mode == 1;
+  blas.has_device_pointers = mode == 1;
 }
 
 // Each mode only allows less precision, and Kerna keeps all of it.
-void set_math_mode(Session& session, int mode) {
+void set_math_mode(BlasContext& blas, int mode) {
   constexpr int all_bits = 31;
   require((mode & ~all_bits) == 0, "one of the modes of cublasMath_t");
-  session.math_mode = mode;
+  blas.math_mode = mode;
 }
 
 template <class T>
-void get(Session&, T* out, T value) {
+void get(BlasContext&, T* out, T value) {
   given(out) = value;
 }
 
@@ -118,17 +119,17 @@ kerna_arg Factor::argument() const {
   return kerna_arg_value(dtype_, bits_.data(), static_cast<uint64_t>(bytes_of(dtype_)));
 }
 
-Factor Session::factor(const void* pointer, kerna_dtype dtype) const {
+Factor BlasContext::factor(const void* pointer, kerna_dtype dtype) const {
   return {pointer, dtype, has_device_pointers};
 }
 
-void Session::submit(Work::Enqueue enqueue) const {
+void BlasContext::submit(Work::Enqueue enqueue) const {
   require_compiler();
   cudart::submit(stream, {cudaGraphNodeTypeEmpty, std::move(enqueue)});
 }
 
-void Session::give(void* result, kerna_dtype dtype,
-                   const std::function<void(const View&, const Stream&)>& compute) const {
+void BlasContext::give(void* result, kerna_dtype dtype,
+                       const std::function<void(const View&, const Stream&)>& compute) const {
   if (has_device_pointers) {
     return submit([=, out = view_elements(result, dtype, {}, {}, "the result")](
                       const Stream& queue) { compute(out, queue); });
@@ -145,11 +146,11 @@ void Session::give(void* result, kerna_dtype dtype,
                }});
 }
 
-Status run(Id handle, const std::function<void(Session&)>& body, const char* name) {
+Status run(Id handle, const std::function<void(BlasContext&)>& body, const char* name) {
   const auto with_session = [&] {
-    if (!sessions.contains(handle))
+    if (!blas_contexts.contains(handle))
       throw Refusal{not_initialized, "the handle was destroyed, or never created."};
-    body(*std::shared_ptr(sessions[handle]));
+    body(*std::shared_ptr(blas_contexts[handle]));
   };
   return guarded(with_session, execution_failed, name);
 }
@@ -186,23 +187,23 @@ void compute(const char* code, const std::vector<kerna_operand>& operands,
 extern "C" Status cublasCreate_v2(Id* handle) {
   const auto body = [&] {
     context();
-    given(handle) = sessions.add(std::make_shared<Session>());
+    given(handle) = blas_contexts.add(std::make_shared<BlasContext>());
   };
   return guarded(body, not_initialized, "cublasCreate");
 }
 
 extern "C" Status cublasDestroy_v2(Id handle) {
   return run(
-      handle, [&](Session&) { sessions.take(handle); }, "cublasDestroy");
+      handle, [&](BlasContext&) { blas_contexts.take(handle); }, "cublasDestroy");
 }
 
 CUBLAS_ENTRY(cublasSetStream_v2, (Id handle, cudaStream_t stream), set_stream, stream)
-CUBLAS_ENTRY(cublasGetStream_v2, (Id handle, cudaStream_t* stream), get, stream, session.stream)
+CUBLAS_ENTRY(cublasGetStream_v2, (Id handle, cudaStream_t* stream), get, stream, blas.stream)
 CUBLAS_ENTRY(cublasSetPointerMode_v2, (Id handle, int mode), set_pointer_mode, mode)
 CUBLAS_ENTRY(cublasGetPointerMode_v2, (Id handle, int* mode), get, mode,
-             int{session.has_device_pointers})
+             int{blas.has_device_pointers})
 CUBLAS_ENTRY(cublasSetMathMode, (Id handle, int mode), set_math_mode, mode)
-CUBLAS_ENTRY(cublasGetMathMode, (Id handle, int* mode), get, mode, session.math_mode)
+CUBLAS_ENTRY(cublasGetMathMode, (Id handle, int* mode), get, mode, blas.math_mode)
 CUBLAS_ENTRY(cublasGetVersion_v2, (Id handle, int* version), get, version, 130000)
 
 // Set and Get differ only in which end is on the device, and the pointers show that.

@@ -47,7 +47,7 @@ class Factor {
 };
 
 // What a cublasHandle_t stands for.
-struct Session {
+struct BlasContext {
   Factor factor(const void* pointer, kerna_dtype dtype) const;
   void submit(Work::Enqueue enqueue) const;
   // Has `compute` store one number, which goes where the pointer mode says.
@@ -60,7 +60,7 @@ struct Session {
 };
 
 // Runs the body of an entry point.
-Status run(Id handle, const std::function<void(Session&)>& body, const char* name);
+Status run(Id handle, const std::function<void(BlasContext&)>& body, const char* name);
 
 // With a negative increment, BLAS counts from the far end.
 View vector(const void* start, kerna_dtype dtype, int count, int increment, const char* role);
@@ -76,9 +76,9 @@ void compute(const char* code, const std::vector<kerna_operand>& operands,
 
 }  // namespace kerna::cudart::cublas
 
-// Defines an entry point whose first parameter is `handle`, as a call of `body` with its session.
-#define CUBLAS_ENTRY(name, parameters, body, ...)                              \
-  extern "C" Status name parameters {                                          \
-    return run(                                                                \
-        handle, [&](Session& session) { body(session, __VA_ARGS__); }, #name); \
+// Defines an entry point whose first parameter is `handle`, as a call of `body` with its state.
+#define CUBLAS_ENTRY(name, parameters, body, ...)                            \
+  extern "C" Status name parameters {                                        \
+    return run(                                                              \
+        handle, [&](BlasContext& blas) { body(blas, __VA_ARGS__); }, #name); \
   }

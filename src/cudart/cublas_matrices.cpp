@@ -123,7 +123,7 @@ Work::Enqueue multiplying_each(const Factor& alpha, const Product& product, cons
   };
 }
 
-void gemm(Session& session, kerna_dtype factor_type, const void* alpha, const void* beta,
+void gemm(BlasContext& blas, kerna_dtype factor_type, const void* alpha, const void* beta,
           const Product& product) {
   const auto& [m, n, k, a, b, c, batch, has_pointers] = product;
   require(std::min({m, n, k, batch}) >= 0, "sizes >= 0");
@@ -131,10 +131,10 @@ void gemm(Session& session, kerna_dtype factor_type, const void* alpha, const vo
   b.check_for(k, n, "ldb >= the rows of B");
   c.check_for(m, n, "ldc >= m");
   if (std::min({m, n, batch}) == 0) return;
-  const Factor of_product = session.factor(alpha, factor_type),
-               of_result = session.factor(beta, factor_type);
-  session.submit(has_pointers ? multiplying_each(of_product, product, of_result)
-                              : multiplying(of_product, product, of_result));
+  const Factor of_product = blas.factor(alpha, factor_type),
+               of_result = blas.factor(beta, factor_type);
+  blas.submit(has_pointers ? multiplying_each(of_product, product, of_result)
+                           : multiplying(of_product, product, of_result));
 }
 
 // From a cudaDataType; KERNA_UNKNOWN for one that Kerna lacks.
@@ -172,7 +172,7 @@ kerna_dtype precision_of(int compute_type) {
   }
 }
 
-void gemm_mixed(Session& session, int compute_type, const void* alpha, const void* beta,
+void gemm_mixed(BlasContext& blas, int compute_type, const void* alpha, const void* beta,
                 const Product& product) {
   struct Types {
     kerna_dtype precision, operands, result, factors;
@@ -187,7 +187,7 @@ void gemm_mixed(Session& session, int compute_type, const void* alpha, const voi
   for (const Types& types : allowed) {
     if (types.precision == precision_of(compute_type) && types.operands == product.a.dtype &&
         types.operands == product.b.dtype && types.result == product.c.dtype) {
-      return gemm(session, types.factors, alpha, beta, product);
+      return gemm(blas, types.factors, alpha, beta, product);
     }
   }
   throw Refusal{not_supported, "it does not take that mix of types. (CUBLAS_STATUS_NOT_SUPPORTED)"};
@@ -198,20 +198,20 @@ View plain_view(const Matrix& matrix, int rows, int columns, const char* role) {
   return view_from(kerna_array_select, matrix.view(1, rows, columns, role).get(), 0U, 0);
 }
 
-void gemv(Session& session, int m, int n, const void* alpha, const Matrix& a, const void* x,
+void gemv(BlasContext& blas, int m, int n, const void* alpha, const Matrix& a, const void* x,
           int incx, const void* beta, void* y, int incy) {
   require(m >= 0 && n >= 0, "sizes >= 0");
   if (a.form != as_it_is) std::swap(m, n);
   a.check_for(m, n, "lda >= m");
   require(incx != 0 && incy != 0, "increments other than 0");
   if (m == 0 || n == 0) return;
-  session.submit(multiplying(session.factor(alpha, a.dtype), plain_view(a, m, n, "A"),
-                             vector(x, a.dtype, n, incx, "x"), session.factor(beta, a.dtype),
-                             vector(y, a.dtype, m, incy, "y"), a.dtype,
-                             conjugates_of(a.form, as_it_is)));
+  blas.submit(multiplying(blas.factor(alpha, a.dtype), plain_view(a, m, n, "A"),
+                          vector(x, a.dtype, n, incx, "x"), blas.factor(beta, a.dtype),
+                          vector(y, a.dtype, m, incy, "y"), a.dtype,
+                          conjugates_of(a.form, as_it_is)));
 }
 
-void ger(Session& session, int form_of_y, int m, int n, const void* alpha, const void* x, int incx,
+void ger(BlasContext& blas, int form_of_y, int m, int n, const void* alpha, const void* x, int incx,
          const void* y, int incy, const Matrix& a) {
   require(m >= 0 && n >= 0, "sizes >= 0");
   a.check_for(m, n, "lda >= m");
@@ -220,13 +220,13 @@ void ger(Session& session, int form_of_y, int m, int n, const void* alpha, const
   const auto shaped = [](const View& line, const Extents& shape) {
     return view_from(kerna_array_reshape, line.get(), 2U, shape.data(), KERNA_ROW_MAJOR);
   };
-  session.submit(
-      multiplying(session.factor(alpha, a.dtype), shaped(vector(x, a.dtype, m, incx, "x"), {m, 1}),
-                  shaped(vector(y, a.dtype, n, incy, "y"), {1, n}), Factor(1),
-                  plain_view(a, m, n, "A"), a.dtype, conjugates_of(as_it_is, form_of_y)));
+  blas.submit(multiplying(blas.factor(alpha, a.dtype),
+                          shaped(vector(x, a.dtype, m, incx, "x"), {m, 1}),
+                          shaped(vector(y, a.dtype, n, incy, "y"), {1, n}), Factor(1),
+                          plain_view(a, m, n, "A"), a.dtype, conjugates_of(as_it_is, form_of_y)));
 }
 
-void geam(Session& session, int m, int n, const void* alpha, const Matrix& a, const void* beta,
+void geam(BlasContext& blas, int m, int n, const void* alpha, const Matrix& a, const void* beta,
           const Matrix& b, const Matrix& c) {
   require(m >= 0 && n >= 0, "sizes >= 0");
   a.check_for(m, n, "lda >= the rows of A");
@@ -243,12 +243,12 @@ void geam(Session& session, int m, int n, const void* alpha, const Matrix& a, co
   for (const auto& [scale, matrix] : {std::pair(alpha, a), std::pair(beta, b)}) {
     require(matrix.start != c.start || (matrix.form == as_it_is && matrix.leading == c.leading),
             "an operand that is also C to have its layout");
-    const Factor factor = session.factor(scale, dtype);
+    const Factor factor = blas.factor(scale, dtype);
     if (factor.is_known_zero()) continue;
     terms.push_back({factor, plain_view(matrix, m, n, "an operand"),
                      matrix.form == adjoint && dtype >= KERNA_COMPLEX64});
   }
-  session.submit([=, result = plain_view(c, m, n, "C")](const Stream& queue) {
+  blas.submit([=, result = plain_view(c, m, n, "C")](const Stream& queue) {
     const View sum = scratch(dtype, {m, n});
     check(kerna_array_fill(sum.get(), kerna_arg_int(0), queue.get()));
     for (const auto& [factor, view, is_conjugated] : terms) {

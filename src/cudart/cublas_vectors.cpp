@@ -14,38 +14,36 @@ void store_zero(const View& out, const Stream& queue) {
   check(kerna_array_fill(out.get(), kerna_arg_int(0), queue.get()));
 }
 
-void axpy(Session& session, kerna_dtype dtype, int n, const void* alpha, const void* x, int incx,
+void axpy(BlasContext& blas, kerna_dtype dtype, int n, const void* alpha, const void* x, int incx,
           void* y, int incy) {
   if (n <= 0) return;
-  session.submit([factor = session.factor(alpha, dtype), from = vector(x, dtype, n, incx, "x"),
-                  to = vector(y, dtype, n, incy, "y")](const Stream& queue) {
+  blas.submit([factor = blas.factor(alpha, dtype), from = vector(x, dtype, n, incx, "x"),
+               to = vector(y, dtype, n, incy, "y")](const Stream& queue) {
     axpby(factor, from, Factor(1), to, queue);
   });
 }
 
-void scal(Session& session, kerna_dtype dtype, kerna_dtype factor_type, int n, const void* alpha,
+void scal(BlasContext& blas, kerna_dtype dtype, kerna_dtype factor_type, int n, const void* alpha,
           void* x, int incx) {
   if (n <= 0 || incx <= 0) return;
-  session.submit([factor = session.factor(alpha, factor_type),
-                  view = vector(x, dtype, n, incx, "x")](const Stream& queue) {
-    axpby(factor, view, Factor(0), view, queue);
-  });
+  blas.submit([factor = blas.factor(alpha, factor_type), view = vector(x, dtype, n, incx, "x")](
+                  const Stream& queue) { axpby(factor, view, Factor(0), view, queue); });
 }
 
-void copy_vector(Session& session, kerna_dtype dtype, int n, const void* x, int incx, void* y,
+void copy_vector(BlasContext& blas, kerna_dtype dtype, int n, const void* x, int incx, void* y,
                  int incy) {
   if (n <= 0) return;
-  session.submit([from = vector(x, dtype, n, incx, "x"),
-                  to = vector(y, dtype, n, incy, "y")](const Stream& queue) {
+  blas.submit([from = vector(x, dtype, n, incx, "x"),
+               to = vector(y, dtype, n, incy, "y")](const Stream& queue) {
     check(kerna_array_copy(to.get(), from.get(), queue.get()));
   });
 }
 
-void swap_vectors(Session& session, kerna_dtype dtype, int n, void* x, int incx, void* y,
+void swap_vectors(BlasContext& blas, kerna_dtype dtype, int n, void* x, int incx, void* y,
                   int incy) {
   if (n <= 0) return;
-  session.submit([=, a = vector(x, dtype, n, incx, "x"),
-                  b = vector(y, dtype, n, incy, "y")](const Stream& queue) {
+  blas.submit([=, a = vector(x, dtype, n, incx, "x"),
+               b = vector(y, dtype, n, incy, "y")](const Stream& queue) {
     const View kept = scratch(dtype, {n});
     for (const auto& [to, from] : {std::pair(kept, a), std::pair(a, b), std::pair(b, kept)}) {
       check(kerna_array_copy(to.get(), from.get(), queue.get()));
@@ -53,34 +51,34 @@ void swap_vectors(Session& session, kerna_dtype dtype, int n, void* x, int incx,
   });
 }
 
-void dot(Session& session, kerna_dtype dtype, kerna_conjugate conjugate, int n, const void* x,
+void dot(BlasContext& blas, kerna_dtype dtype, kerna_conjugate conjugate, int n, const void* x,
          int incx, const void* y, int incy, void* result) {
-  if (n <= 0) return session.give(result, dtype, store_zero);
-  session.give(result, dtype,
-               [=, a = vector(x, dtype, n, incx, "x"), b = vector(y, dtype, n, incy, "y")](
-                   const View& out, const Stream& queue) {
-                 check(kerna_blas_gemm(kerna_arg_int(1), a.get(), b.get(), kerna_arg_int(0),
-                                       out.get(), conjugate, queue.get()));
-               });
+  if (n <= 0) return blas.give(result, dtype, store_zero);
+  blas.give(result, dtype,
+            [=, a = vector(x, dtype, n, incx, "x"), b = vector(y, dtype, n, incy, "y")](
+                const View& out, const Stream& queue) {
+              check(kerna_blas_gemm(kerna_arg_int(1), a.get(), b.get(), kerna_arg_int(0), out.get(),
+                                    conjugate, queue.get()));
+            });
 }
 
 // Reduces a vector to one number, which is 0 if the count or the increment is not positive. The
 // code has an element's parts as `re` and `im`, and sets `total`.
-void reduce_vector(Session& session, kerna_dtype dtype, int n, const void* x, int incx,
+void reduce_vector(BlasContext& blas, kerna_dtype dtype, int n, const void* x, int incx,
                    void* result, const char* code, const kerna_operand& total,
                    const char* preamble = nullptr) {
-  if (n <= 0 || incx <= 0) return session.give(result, total.dtype, store_zero);
+  if (n <= 0 || incx <= 0) return blas.give(result, total.dtype, store_zero);
   const std::string whole = text(
       "const double re = ", dtype == part_of(dtype) ? "x, im = 0; " : "x.re, im = x.im; ", code);
-  session.give(result, total.dtype,
-               [=, view = vector(x, dtype, n, incx, "x")](const View& out, const Stream& queue) {
-                 compute(whole.c_str(), {{.name = "x", .dtype = dtype}, total}, {view, out}, queue,
-                         preamble);
-               });
+  blas.give(result, total.dtype,
+            [=, view = vector(x, dtype, n, incx, "x")](const View& out, const Stream& queue) {
+              compute(whole.c_str(), {{.name = "x", .dtype = dtype}, total}, {view, out}, queue,
+                      preamble);
+            });
 }
 
-void asum(Session& session, kerna_dtype dtype, int n, const void* x, int incx, void* result) {
-  reduce_vector(session, dtype, n, x, incx, result, "total = fabs(re) + fabs(im);",
+void asum(BlasContext& blas, kerna_dtype dtype, int n, const void* x, int incx, void* result) {
+  reduce_vector(blas, dtype, n, x, incx, result, "total = fabs(re) + fabs(im);",
                 {.name = "total",
                  .dtype = part_of(dtype),
                  .role = KERNA_ROLE_REDUCE,
@@ -90,7 +88,7 @@ void asum(Session& session, kerna_dtype dtype, int n, const void* x, int incx, v
 }
 
 // Blue's way: the squares of tiny and of huge numbers are scaled, and summed apart.
-void nrm2(Session& session, kerna_dtype dtype, int n, const void* x, int incx, void* result) {
+void nrm2(BlasContext& blas, kerna_dtype dtype, int n, const void* x, int incx, void* result) {
   constexpr const char* preamble = R"(
 typedef struct { double tiny, usual, huge; } Squares;
 Squares squares(double tiny, double usual, double huge) { const Squares s = {tiny, usual, huge}; return s; }
@@ -104,7 +102,7 @@ double root(Squares s) {
   if (s.huge > 0) return sqrt(s.huge + s.usual * 0x1p-538 * 0x1p-538) * 0x1p538;
   return hypot(sqrt(s.usual), sqrt(s.tiny) * 0x1p-537);
 })";
-  reduce_vector(session, dtype, n, x, incx, result, "total = plus(square(re), square(im));",
+  reduce_vector(blas, dtype, n, x, incx, result, "total = plus(square(re), square(im));",
                 {.name = "total",
                  .dtype = part_of(dtype),
                  .role = KERNA_ROLE_REDUCE,
@@ -118,9 +116,9 @@ double root(Squares s) {
 }
 
 // Its index counts from 1.
-void find_extreme(Session& session, kerna_dtype dtype, kerna_role role, int n, const void* x,
+void find_extreme(BlasContext& blas, kerna_dtype dtype, kerna_role role, int n, const void* x,
                   int incx, int* result) {
-  reduce_vector(session, dtype, n, x, incx, result, "total = fabs(re) + fabs(im);",
+  reduce_vector(blas, dtype, n, x, incx, result, "total = fabs(re) + fabs(im);",
                 {.name = "total",
                  .dtype = KERNA_INT32,
                  .role = role,
