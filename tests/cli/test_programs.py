@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from command import run
 
-pytestmark = pytest.mark.usefixtures("nvcc")
+# With empty caches, Thrust's kernels take a busy CPU minutes.
+pytestmark = [pytest.mark.usefixtures("nvcc"), pytest.mark.timeout(900)]
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.cu"))
 DEVICES = [
