@@ -1,4 +1,4 @@
-// The level of checks called "bounds", and the bugs that are caught at any level.
+// The levels of checks, and the bugs that are caught at any level.
 #include <string.h>
 #include <time.h>
 
@@ -97,6 +97,43 @@ TEST(the_environment_holds_a_pointer_to_its_view) {
   require_cpu();
   load_module(KERNELS "bugs.cu", false, NULL);
   EXPECT_CLEAN(run_child("overrun_with_no_option", LIST("KERNA_CHECK=1")));
+}
+
+static kerna_module load_at_level(kerna_check level) {
+  const char* const source =
+      ".version 7.0\n.target sm_75\n.address_size 64\n"
+      ".entry count(.param .u64 data) {\n"
+      "  .reg .b64 at;\n  .reg .b32 n;\n"
+      "  ld.param.u64 at, [data];\n"
+      "  ld.global.u32 n, [at];\n  add.u32 n, n, 1;\n  st.global.u32 [at], n;\n"
+      "}\n";
+  const kerna_module_options options = {
+      .struct_size = sizeof options, .format = KERNA_FORMAT_PTX, .check_level = level};
+  kerna_module module;
+  const kerna_status status =
+      kerna_module_compile(tested.context, source, strlen(source), &options, &module);
+  if (status == KERNA_ERROR_UNSUPPORTED) skip_because("the level \"all\" takes PoCL on x86-64");
+  ASSERT_OK(status);
+  return own_module(module);
+}
+
+static kerna_status count(kerna_module module, uint64_t threads, kerna_array counter) {
+  LAUNCH(module, "count", 1, threads, kerna_arg_array(counter));
+  return kerna_context_synchronize(tested.context);
+}
+
+TEST(only_the_level_all_finds_races_and_unwritten_reads) {
+  require_cpu();
+  const kerna_module all = load_at_level(KERNA_CHECK_ALL);
+  EXPECT_FAILS(count(all, 2, upload_ints(zeros, 1)), KERNA_ERROR_STOPPED, "data race",
+               "thread (0, 0, 0)", "thread (1, 0, 0)");
+  kerna_array counter;
+  ASSERT_OK(kerna_array_empty(tested.context, KERNA_INT32, 1, (int64_t[]){1}, NULL, &counter));
+  EXPECT_FAILS(count(all, 1, own_array(counter)), KERNA_ERROR_STOPPED, "uninitialised");
+  ASSERT_OK(kerna_array_write(counter, (int32_t[]){41}, NULL, NULL, KERNA_FOREVER));
+  EXPECT_OK(count(all, 1, counter));
+  EXPECT_EQUAL(download_ints(counter, 1)[0], 42);
+  EXPECT_OK(count(load_at_level(KERNA_CHECK_BOUNDS), 2, counter));
 }
 
 TEST(asking_for_checks_that_cannot_be_made_is_refused) {

@@ -1,6 +1,7 @@
 // A probe before each access and fence tells the race detector (emulator/races) of it.
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <map>
 #include <span>
 
@@ -32,11 +33,37 @@ bool is_in_library(std::string_view place) {
       [&](const char* part) { return file.find(part) != file.npos; });
 }
 
+// For each register, whether a compare-and-swap expects its value, or one made of it alone.
+std::vector<bool> find_expected(const Flow& flow) {
+  std::vector<Register> pending;
+  std::multimap<Register, Register> sources;
+  for (const Block& block : flow.blocks) {
+    for (const Step& step : block.steps) {
+      if (!step.has_operation() && step.reads.size() == 1 && step.writes.size() == 1)
+        sources.emplace(step.writes[0], step.reads[0]);
+      const auto* update = std::get_if<AtomicUpdate>(&step.operation);
+      if (!update || update->formula.find("$3") == std::string_view::npos) continue;
+      std::ranges::copy_if(step.reads, std::back_inserter(pending),
+                           [&](Register id) { return name_of(id) == update->operands[0]; });
+    }
+  }
+  std::vector<bool> expected(flow.register_bits.size());
+  while (!pending.empty()) {
+    const Register id = pending.back();
+    pending.pop_back();
+    if (expected[id]) continue;
+    expected[id] = true;
+    for (auto [at, end] = sources.equal_range(id); at != end; ++at) pending.push_back(at->second);
+  }
+  return expected;
+}
+
 class ProbePlanner {
  public:
   ProbePlanner(Flow& flow, const std::vector<Provenance>& provenance)
       : flow_(flow),
         provenance_(provenance),
+        expected_(find_expected(flow)),
         fates_(flow.register_bits.size()),
         reads_(flow.register_bits.size()) {
     for (const Block& block : flow.blocks) {
@@ -169,7 +196,11 @@ class ProbePlanner {
   void add_details(Probe& probe, const Load& load) const {
     probe.element_bytes = load.type.bytes();
     probe.observes = true;
-    if (load.is_watched && probe.order == Order::weak) probe.order = Order::as_volatile;
+    // A loop of compare-and-swap starts with a plain read, and tries again if that was stale.
+    const bool may_be_stale = load.is_watched || std::ranges::any_of(load.results, [&](Result id) {
+                                return id && expected_[*id];
+                              });
+    if (may_be_stale && probe.order == Order::weak) probe.order = Order::as_volatile;
     for (size_t i = 0; i < load.results.size(); ++i) {
       const Fate fate = fate_of(load.results[i]);
       if (fate != Fate::ignored) (fate == Fate::used ? probe.used : probe.copied) |= 1U << i;
@@ -205,6 +236,7 @@ class ProbePlanner {
 
   Flow& flow_;
   const std::vector<Provenance>& provenance_;
+  const std::vector<bool> expected_;
   std::vector<Fate> fates_;
   std::vector<uint32_t> reads_;                           // how many each register has
   std::map<std::pair<Space, uint64_t>, unsigned> loads_;  // of the block at hand, by their base

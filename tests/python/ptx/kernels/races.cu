@@ -15,6 +15,8 @@ enum {
   between_blocks,
   lost_update,
   peek,
+  swap_loop,
+  swapped_early,
   reset_counter,
   narrow_scope,
   cleared_bins,
@@ -38,6 +40,13 @@ enum {
   narrow_fence,
   relayed_flag
 };
+
+__device__ __forceinline__ void raise_to(float* most, float value) {
+  for (float old = *most; old < value;) {
+    const int expected = __float_as_int(old);
+    old = __int_as_float(atomicCAS(reinterpret_cast<int*>(most), expected, __float_as_int(value)));
+  }
+}
 
 // Threads wait only at __syncthreads(). Launch 3 blocks of 64, with `data` all zero.
 extern "C" __global__ void barriers(int* data, int* out, int which, bool fixed) {
@@ -104,6 +113,17 @@ extern "C" __global__ void barriers(int* data, int* out, int which, bool fixed) 
   CASE(peek) {
     atomicMax(data + 3, i);                                          // peek
     if (i == 191) out[0] = fixed ? atomicOr(data + 3, 0) : data[3];  // peek
+  }
+  CASE(swap_loop) {
+    float* const most = reinterpret_cast<float*>(data) + blockIdx.x;
+    raise_to(most, i);
+    if (fixed) __syncthreads();
+    if (t == 1) out[i] = *most * 21;  // swap_loop
+  }
+  CASE(swapped_early) {
+    if (t == 0) tile[0] = 0;  // swapped_early
+    if (fixed) __syncthreads();
+    raise_to(reinterpret_cast<float*>(tile), i);
   }
   CASE(reset_counter) {
     if (atomicAdd(data + 4, 1) == (fixed ? 191 : 100)) data[4] = -200;  // reset_counter
