@@ -3,6 +3,7 @@
 #include <array>
 #include <iterator>
 #include <map>
+#include <set>
 #include <span>
 
 #include "ptx/passes/passes.hpp"
@@ -149,12 +150,18 @@ class ProbePlanner {
 
   // The selection in which all that is computed from the register ends, and as which choice.
   std::pair<Step*, Register> find_selection(Register id, std::span<Step> steps) const {
+    std::set<Register> computed{id};
+    const auto is_computed = [&](Register read) { return computed.contains(read); };
+    int64_t reads_left = reads_[id];
     for (Step& step : steps) {
-      if (reads_[id] != 1 || step.is_serial) break;
-      if (std::ranges::count(step.reads, id) == 0) continue;
-      if (step.selection && step.selection->condition != id) return {&step, id};
+      if (reads_left <= 0 || step.is_serial) break;
+      const auto read = std::ranges::find_if(step.reads, is_computed);
+      if (read == step.reads.end()) continue;
+      if (reads_left == 1 && step.selection && step.selection->condition != *read)
+        return {&step, *read};
       if (step.has_operation() || step.writes.size() != 1) break;
-      id = step.writes[0];
+      reads_left += reads_[step.writes[0]] - std::ranges::count_if(step.reads, is_computed);
+      computed.insert(step.writes[0]);
     }
     return {};
   }

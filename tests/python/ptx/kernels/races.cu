@@ -23,6 +23,7 @@ enum {
   widened_load,
   unwritten_shared,
   unwritten_counter,
+  unwritten_factor,
   unwritten_term
 };
 enum {
@@ -154,6 +155,11 @@ extern "C" __global__ void barriers(int* data, int* out, int which, bool fixed) 
       if (k < data[0] + (fixed ? 2 : 3)) sum += tile[k];  // unwritten_term
     }
     out[i] = sum;
+  }
+  CASE(unwritten_factor) {
+    int value = out[i];
+    if (data[0] == fixed) value = value * tile[9] + tile[9];  // unwritten_factor
+    out[i] = value;
   }
   CASE(unwritten_counter) {
     if (t == 0 && (fixed || blockIdx.x != 1)) tile[5] = 0;
