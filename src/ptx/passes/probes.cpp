@@ -203,11 +203,13 @@ class ProbePlanner {
   void add_details(Probe& probe, const Load& load) const {
     probe.element_bytes = load.type.bytes();
     probe.observes = true;
-    // A loop of compare-and-swap starts with a plain read, and tries again if that was stale.
-    const bool may_be_stale = load.is_watched || std::ranges::any_of(load.results, [&](Result id) {
-                                return id && expected_[*id];
-                              });
-    if (may_be_stale && probe.order == Order::weak) probe.order = Order::as_volatile;
+    if (load.is_watched && probe.order == Order::weak) probe.order = Order::as_volatile;
+    // A loop of compare-and-swap starts with a plain read, which may be stale and orders nothing.
+    const auto is_expected = [&](const Result& id) { return id && expected_[*id]; };
+    if (probe.order == Order::weak && std::ranges::any_of(load.results, is_expected)) {
+      probe.order = Order::as_volatile;
+      probe.observes = false;
+    }
     for (size_t i = 0; i < load.results.size(); ++i) {
       const Fate fate = fate_of(load.results[i]);
       if (fate != Fate::ignored) (fate == Fate::used ? probe.used : probe.copied) |= 1U << i;
