@@ -32,6 +32,7 @@ end
     # A macro names the releases, waits go by their forms with a timeout, and Julia knows the rest.
     needless = r"_(release|synchronize|upload|to_host|get_device|version)$|_(status|dtype|last)_"
     filter!(!contains(r"_blas_(matmul|gemv|dot|axpy)$") ∘ String, unused)  # forms of gemm and axpby
+    filter!(!contains(r"_texture_(copy|read)$") ∘ String, unused)  # and of the copies of a box
     for_pickles = ["kerna_module_get_file", "kerna_module_retain"]
     @test filter(!contains(needless), String.(unused)) == for_pickles
 end
