@@ -44,6 +44,7 @@ class Context : public backend::Context {
   std::unique_ptr<backend::Memory> import_memory(const backend::IpcToken& /*token*/,
                                                  const SharedFile& file, uint64_t bytes) override {
     std::unique_ptr<Memory> memory = opencl::allocate(target_, bytes, KERNA_MEMORY_DEVICE);
+    memory->starts_unwritten = false;  // The exporter may have written any of it.
     memory->move_to(file, false);
     return memory;
   }

@@ -144,7 +144,7 @@ void Memory::move_to(const SharedFile& file, bool keeps_content) const {
 
 void Memory::hand_out(uint64_t asked_bytes) const {
   if (address != 0) target_.host_memory.resize(*this, asked_bytes);
-  if (starts_unwritten && !is_in_file_) target_.unwritten.add({address, address + asked_bytes});
+  if (starts_unwritten) target_.unwritten.add({address, address + asked_bytes});
 }
 
 void Memory::note_write(const backend::Span& span) const {

@@ -116,6 +116,16 @@ def test_memory_is_unwritten_until_something_writes_it_and_again_once_pooled(ctx
         del a
 
 
+def test_memory_that_was_once_exported_is_unwritten_when_it_comes_back(ctx, kernel):
+    a, out = ctx.zeros(77_777, "float32"), ctx.zeros(64, "float32")
+    a.ipc_handle()
+    del a
+    # Several at once, so that the pool has to hand out that block too.
+    for again in [ctx.empty(77_777, "float32") for _ in range(8)]:
+        kernel("twice")[1, 64](again, out)
+        assert "uninitialised memory" in report(ctx)
+
+
 @pytest.mark.parametrize("by_kernel", [False, True])
 def test_the_one_element_that_was_left_out_is_found(ctx, kernel, by_kernel):
     a = ctx.empty(64, "float32")
