@@ -137,7 +137,7 @@ void evict(const fs::path& programs, const fs::path& newest) {
   }
 }
 
-// What the build read; nothing if it failed.
+// What the build read, which is empty if its headers are unknown; nothing if it failed.
 std::optional<Files> compile(Words command, const fs::path& program, const Words& sources) {
   const TemporaryFolder scratch;
   const MemoryFile rules;
@@ -155,15 +155,16 @@ std::optional<Files> compile(Words command, const fs::path& program, const Words
       "kerna: compiling " + sources[0] + " with nvcc");
   if (nvcc.exit_code != 0) return std::nullopt;
   if (kernels) kernels->wait_for(0.3);
-  const bool are_headers_known = !rules.all().empty();
-  files.merge(words_of_rules(rules.all()));
+  const std::string headers = rules.all();
+  if (headers.empty()) return Files();
+  files.merge(words_of_rules(headers));
   files.merge(lines_of(nvcc.output));
   files.insert(sources.begin(), sources.end());
   std::erase_if(files, [](const std::string& file) {
     std::error_code unknown;
     return !fs::is_regular_file(file, unknown);
   });
-  return are_headers_known ? files : Files();
+  return files;
 }
 
 // In place of the folder's older program, which whoever runs it has open.
